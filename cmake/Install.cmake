@@ -1,0 +1,15 @@
+# lib/spillway holds what the programs need beside themselves; the build tree links to it.
+set(parts ${PROJECT_BINARY_DIR}/lib/spillway)
+file(MAKE_DIRECTORY ${parts}/clang)
+file(CREATE_LINK ${CLANG_RESOURCE_DIR}/include ${parts}/clang/include SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share ${parts}/share SYMBOLIC)
+file(CREATE_LINK ${SPILLWAY_DEPS_DIR} ${parts}/deps SYMBOLIC)
+
+install(TARGETS spillway spillway-runner RUNTIME DESTINATION bin)
+if(TARGET spillway-recorder)
+  install(TARGETS spillway-recorder LIBRARY DESTINATION lib/spillway)
+endif()
+install(DIRECTORY ${CLANG_RESOURCE_DIR}/include/ DESTINATION lib/spillway/clang/include)
+install(DIRECTORY share DESTINATION lib/spillway)
+install(DIRECTORY docs examples DESTINATION share/doc/spillway)
+install(FILES README.md DESTINATION share/doc/spillway)

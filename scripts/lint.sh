@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# lint.sh check|format
+set -euo pipefail
+cd "$(dirname "$(dirname "$(readlink -f "$0")")")"
+scripts/install.sh lint
+export PATH=$PWD/.deps/venv/bin:$PATH
+
+# The kernels under tests/data are inputs, and tests refer to their lines.
+mapfile -t code < <(find src tools tests share examples bench -path tests/data -prune -o -type f \
+  \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cl' \) -print)
+
+if [ "${1:-}" = format ]; then
+  clang-format-22 -i "${code[@]}"
+  exec ruff format --quiet scripts bench
+fi
+clang-format-22 --dry-run --Werror "${code[@]}"
+shellcheck dev .ci/run scripts/*.sh
+ruff format --check --quiet scripts bench
+ruff check --quiet scripts bench
+mypy scripts bench
+run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*'
+echo "lint: clean"
