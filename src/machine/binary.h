@@ -1,0 +1,63 @@
+// What a GPU binary says of its kernels. Reading it needs no disassembler.
+#pragma once
+
+#include "support/dim3.h"
+#include "support/text.h"
+#include "target/occupancy.h"
+
+#include <optional>
+
+namespace spillway {
+
+struct Resources {
+  int registers = 0; ///< a thread; on AMD, VGPRs and AGPRs together
+  int scalar_registers = 0;
+  int shared_bytes = 0; ///< static, a block
+  int stack_bytes = 0;  ///< all private memory, a thread
+  int spill_bytes = 0;  ///< the part of `stack_bytes` that holds spills
+
+  bool operator==(const Resources &) const = default;
+};
+
+struct Kernel {
+  std::string symbol;
+  std::string name; ///< as in the source, with scope and template arguments, without parameters
+  Resources resources;
+  int instructions = 0;
+  int barriers = 0;
+  int wave_size = 0;
+  bool cu_mode = false;
+  bool unbounded_stack = false; ///< recursion or indirect calls: `stack_bytes` is a lower bound
+  std::optional<Dim3> required_block;
+  std::optional<int> max_threads; ///< a block, from the kernel's launch bounds
+  std::vector<int> parameter_bytes;
+  std::string code_hash;
+
+  Usage usage(int block_threads, int dynamic_shared_bytes = 0) const;
+  /// Whether the two would behave alike in every way, whatever they are called.
+  bool same_code(const Kernel &other) const;
+};
+
+/// A `__device__` or `__constant__` variable.
+struct Variable {
+  std::string symbol;
+  bool holds_addresses = false; ///< the loader fills it in, so its bytes suit one process only
+};
+
+struct Binary {
+  std::string target;
+  std::string virtual_target; ///< NVIDIA: the architecture of the PTX, such as `compute_75`
+  Strings assembler_options;  ///< NVIDIA: what ptxas was given
+  std::vector<Kernel> kernels;
+  std::vector<Variable> variables;
+
+  /// Finds a kernel of another build of the same source, whose symbols may differ.
+  const Kernel *find(const std::string &symbol) const;
+};
+
+bool is_gpu_binary(std::string_view bytes);
+
+/// Reads a cubin or an AMD code object. Throws InputError for anything else.
+Binary read_binary(std::string_view bytes);
+
+} // namespace spillway

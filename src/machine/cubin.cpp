@@ -1,0 +1,202 @@
+// NVIDIA documents neither the attributes of a cubin nor its instructions. The codes here were read
+// from the output of `cuobjdump -elf` and `nvdisasm -hex`; the tests hold them to ptxas and
+// nvdisasm.
+#include "machine/cubin.h"
+
+#include "machine/symbol.h"
+#include "support/error.h"
+#include "support/hash.h"
+
+#include <llvm/BinaryFormat/ELF.h>
+
+#include <map>
+#include <set>
+
+namespace spillway {
+namespace {
+
+/// EIATTR_*: the keys of the records in `.nv.info` sections.
+enum Attribute {
+  max_threads = 0x05,
+  required_threads = 0x10,
+  frame_size = 0x11,
+  min_stack_size = 0x12,
+  parameter = 0x17,
+  register_count = 0x2f,
+  large_parameter = 0x45,
+  barrier_count = 0x4c,
+  annotations = 0x55,
+};
+
+constexpr int entry_point_flag = 0x10; // in a symbol's st_other
+constexpr int cuda_object_type = 13;   // the symbol type of variables in relocatable code
+constexpr size_t instruction_bytes = 16;
+constexpr uint64_t unknown_stack = 0xffffffff;
+
+using Attributes = std::multimap<int, std::string_view>;
+
+/// A record is a format byte, a key byte, and two bytes that are the value or its length.
+Attributes read_attributes(std::string_view bytes) {
+  constexpr uint64_t sized_format = 4;
+  Attributes attributes;
+  while (!bytes.empty()) {
+    const bool sized = read_integer(bytes, 0, 1) == sized_format;
+    const size_t length = sized ? read_integer(bytes, 2, 2) : 0;
+    if (4 + length > bytes.size()) throw InputError("damaged GPU binary: a cut attribute");
+    attributes.emplace(read_integer(bytes, 1, 1),
+                       sized ? bytes.substr(4, length) : bytes.substr(2, 2));
+    bytes.remove_prefix(4 + length);
+  }
+  return attributes;
+}
+
+std::vector<std::string_view> values_of(const Attributes &attributes, Attribute key) {
+  std::vector<std::string_view> values;
+  for (auto [at, end] = attributes.equal_range(key); at != end; ++at) values.push_back(at->second);
+  return values;
+}
+
+/// The module's attributes hold a symbol's index and then its value.
+using Figures = std::map<std::pair<int, uint64_t>, uint64_t>;
+
+Figures read_figures(const Elf &elf) {
+  Figures figures;
+  for (const auto &[key, value] : read_attributes(elf.section(".nv.info").bytes))
+    if (key == register_count || key == frame_size || key == min_stack_size)
+      figures[{key, read_integer(value, 0, 4)}] = read_integer(value, 4, 4);
+  return figures;
+}
+
+std::optional<Dim3> read_block(const Attributes &attributes, Attribute key) {
+  const auto found = attributes.find(key);
+  if (found == attributes.end()) return std::nullopt;
+  Dim3 block{};
+  for (size_t i = 0; i < block.size(); ++i) block[i] = read_integer(found->second, 4 * i, 4);
+  return block;
+}
+
+std::vector<int> read_parameters(const Attributes &attributes) {
+  std::map<uint64_t, int> by_position;
+  for (std::string_view value : values_of(attributes, parameter))
+    by_position[read_integer(value, 4, 2)] = read_integer(value, 8, 4) >> 18;
+  for (std::string_view value : values_of(attributes, large_parameter))
+    by_position[read_integer(value, 4, 2)] = read_integer(value, 8, 2);
+  std::vector<int> sizes;
+  sizes.reserve(by_position.size());
+  for (const auto &[position, size] : by_position) sizes.push_back(size);
+  return sizes;
+}
+
+uint64_t opcode_at(std::string_view code, size_t offset) {
+  return read_integer(code, offset, 2) & 0xfff;
+}
+
+/// Not counting the NOPs that pad the end.
+int count_instructions(std::string_view code) {
+  constexpr uint64_t nop = 0x918;
+  size_t count = code.size() / instruction_bytes;
+  while (count > 0 && opcode_at(code, (count - 1) * instruction_bytes) == nop) --count;
+  return count;
+}
+
+/// ptxas marks each instruction that spills or refills. The stack slots that its marked stores
+/// (STL) write are the spill area: ptxas's own "spill stores" counts a slot once for each store.
+int count_spill_bytes(const Attributes &attributes, std::string_view code) {
+  constexpr uint64_t spill_mark = 1;
+  constexpr uint64_t store_local = 0x187; // the upper three bits only choose the operand form
+  constexpr std::array widths{1, 1, 2, 2, 4, 8, 16, 16};
+  std::set<uint64_t> bytes;
+  for (std::string_view marks : values_of(attributes, annotations))
+    for (size_t at = 0; at + 8 <= marks.size() && read_integer(marks, at, 4) == spill_mark;
+         at += 8) {
+      const size_t offset = read_integer(marks, at + 4, 4);
+      if ((opcode_at(code, offset) & 0x1ff) != store_local) continue;
+      const uint64_t slot = read_integer(code, offset + 5, 3);
+      const int width = widths[(read_integer(code, offset + 9, 1) >> 1) & 7];
+      for (int i = 0; i < width; ++i) bytes.insert(slot + i);
+    }
+  return bytes.size();
+}
+
+/// From sm_90 on, a linked kernel's section also holds the 1 KiB that the system reserves.
+int shared_bytes(const Elf &elf, const std::string &symbol, int sm) {
+  const uint64_t size = elf.section(".nv.shared." + symbol).size;
+  const uint64_t reserved = sm >= 90 && !elf.relocatable ? 1024 : 0;
+  return size >= reserved ? size - reserved : size;
+}
+
+Kernel read_kernel(const Elf &elf, size_t index, Figures &figures, int sm) {
+  const std::string symbol(elf.symbols[index].name);
+  const Elf::Section &text = elf.sections[elf.symbols[index].section];
+  const Attributes attributes = read_attributes(elf.section(".nv.info." + symbol).bytes);
+  const uint64_t stack = figures[{min_stack_size, index}];
+  const uint64_t frame = figures[{frame_size, index}];
+
+  Kernel kernel{.symbol = symbol, .name = name_of(symbol)};
+  kernel.unbounded_stack = stack == unknown_stack;
+  Resources &resources = kernel.resources;
+  resources.registers = figures[{register_count, index}];
+  resources.shared_bytes = shared_bytes(elf, symbol, sm);
+  resources.stack_bytes = kernel.unbounded_stack ? frame : std::max(stack, frame);
+  resources.spill_bytes =
+      std::min(resources.stack_bytes, count_spill_bytes(attributes, text.bytes));
+  kernel.instructions = count_instructions(text.bytes);
+  // Before CUDA 13 the count was kept in the section's flags.
+  const auto barriers = attributes.find(barrier_count);
+  kernel.barriers = barriers != attributes.end() ? read_integer(barriers->second, 0, 1)
+                                                 : (text.flags >> 20) & 0x1f;
+  kernel.required_block = read_block(attributes, required_threads);
+  if (const auto bound = read_block(attributes, max_threads)) kernel.max_threads = volume(*bound);
+  kernel.parameter_bytes = read_parameters(attributes);
+  kernel.code_hash = hash_of(text.bytes);
+  return kernel;
+}
+
+bool is_variable(const Elf &elf, const Elf::Symbol &symbol) {
+  if (symbol.type != llvm::ELF::STT_OBJECT && symbol.type != cuda_object_type) return false;
+  // String literals and the math library's tables are the compiler's, and never change.
+  if (symbol.size == 0 || !match(R"(^(\$|__unnamed_|__cudart_|__const))", symbol.name).empty())
+    return false;
+  const std::string_view home = elf.sections[symbol.section].name;
+  return home == ".nv.global" || home == ".nv.global.init" || home == ".nv.constant3";
+}
+
+Variable read_variable(const Elf &elf, const Elf::Symbol &symbol) {
+  const auto inside = [&](uint64_t offset) { return offset - symbol.value < symbol.size; };
+  return {std::string(symbol.name),
+          std::ranges::any_of(elf.sections[symbol.section].relocated_offsets, inside)};
+}
+
+Strings read_assembler_options(const Elf &elf) {
+  const auto found = [note = elf.note(".note.nv.tkinfo")] {
+    const std::string_view strings = note.substr(0, note.find_last_not_of('\0') + 1);
+    return strings.substr(strings.rfind('\0') + 1);
+  }();
+  return split_arguments(found);
+}
+
+} // namespace
+
+Binary read_cubin(const Elf &elf) {
+  // ELF ABI version 8 moved the architecture, and put that of the PTX in a note.
+  const bool moved = elf.abi_version >= 8;
+  const int sm = (elf.flags >> (moved ? 8 : 0)) & 0xff;
+  const std::string_view info = elf.note(".note.nv.cuinfo");
+  const int ptx = !moved ? (elf.flags >> 16) & 0xff : info.empty() ? sm : read_integer(info, 2, 2);
+
+  Binary binary{.target = fmt::format("sm_{}", sm),
+                .virtual_target = fmt::format("compute_{}", ptx),
+                .assembler_options = read_assembler_options(elf)};
+  Figures figures = read_figures(elf);
+  for (size_t index = 0; index < elf.symbols.size(); ++index) {
+    const Elf::Symbol &symbol = elf.symbols[index];
+    if (symbol.section == 0) continue;
+    if (symbol.type == llvm::ELF::STT_FUNC && (symbol.other & entry_point_flag) != 0)
+      binary.kernels.push_back(read_kernel(elf, index, figures, sm));
+    else if (is_variable(elf, symbol))
+      binary.variables.push_back(read_variable(elf, symbol));
+  }
+  return binary;
+}
+
+} // namespace spillway

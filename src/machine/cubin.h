@@ -1,0 +1,10 @@
+#pragma once
+
+#include "machine/binary.h"
+#include "machine/elf.h"
+
+namespace spillway {
+
+Binary read_cubin(const Elf &elf);
+
+} // namespace spillway

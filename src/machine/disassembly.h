@@ -1,0 +1,51 @@
+#pragma once
+
+#include "support/files.h"
+
+#include <map>
+#include <memory>
+#include <vector>
+
+namespace spillway {
+
+struct Location {
+  std::string file;
+  int line = 0;
+
+  auto operator<=>(const Location &) const = default;
+};
+
+/// A machine instruction, or one of PTX or LLVM IR.
+struct Instruction {
+  uint64_t offset = 0; ///< machine code: bytes from the kernel's start; IR: position
+  std::string text;
+  /// Where it comes from, then each call that it was inlined through. Empty without line tables.
+  std::vector<Location> locations;
+};
+
+/// Instructions by kernel symbol.
+using Disassembly = std::map<std::string, std::vector<Instruction>>;
+
+/// Reads the output of `nvdisasm -c -gi`. Branch targets become offsets.
+Disassembly parse_sass(std::string_view listing);
+
+/// Every function of an AMD code object.
+Disassembly disassemble_code_object(std::string_view bytes, const std::string &target);
+
+/// The source files that a binary's line tables name.
+std::vector<fs::path> files_in_line_table(std::string_view binary);
+
+class AmdDisassembler {
+public:
+  explicit AmdDisassembler(const std::string &target);
+  ~AmdDisassembler();
+
+  int count(std::string_view code) const;
+  std::vector<Instruction> decode(std::string_view code) const;
+
+private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+} // namespace spillway

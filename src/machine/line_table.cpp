@@ -1,0 +1,80 @@
+// The part of disassembly.h that reads DWARF.
+#include "machine/disassembly.h"
+#include "machine/elf.h"
+#include "support/error.h"
+
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/DebugInfo/DWARF/DWARFDebugLine.h>
+#include <llvm/Object/ObjectFile.h>
+
+namespace spillway {
+namespace {
+
+using PathKind = llvm::DILineInfoSpecifier::FileLineInfoKind;
+
+/// Line tables are a help, not a need: what cannot be read is left out in silence.
+void ignore(llvm::Error error) { llvm::consumeError(std::move(error)); }
+
+class Dwarf {
+public:
+  explicit Dwarf(std::string_view bytes) {
+    auto object = llvm::object::ObjectFile::createELFObjectFile({bytes, "binary"});
+    if (!object) throw InputError("damaged GPU binary: {}", llvm::toString(object.takeError()));
+    object_ = std::move(*object);
+    context_ =
+        llvm::DWARFContext::create(*object_, llvm::DWARFContext::ProcessDebugRelocations::Process,
+                                   nullptr, "", ignore, ignore);
+  }
+
+  llvm::DWARFContext &context() { return *context_; }
+
+  std::vector<Location> locations_at(uint64_t address, uint64_t section) {
+    const llvm::DIInliningInfo frames = context_->getInliningInfoForAddress(
+        {address, section}, {PathKind::AbsoluteFilePath, llvm::DINameKind::None});
+    std::vector<Location> locations;
+    for (uint32_t i = 0; i < frames.getNumberOfFrames(); ++i)
+      if (const llvm::DILineInfo &frame = frames.getFrame(i); frame.Line != 0)
+        locations.push_back({frame.FileName, static_cast<int>(frame.Line)});
+    return locations;
+  }
+
+private:
+  std::unique_ptr<llvm::object::ObjectFile> object_;
+  std::unique_ptr<llvm::DWARFContext> context_;
+};
+
+} // namespace
+
+Disassembly disassemble_code_object(std::string_view bytes, const std::string &target) {
+  const Elf elf(bytes);
+  const AmdDisassembler disassembler(target);
+  Dwarf dwarf(bytes);
+  Disassembly functions;
+  for (const Elf::Symbol &symbol : elf.symbols) {
+    if (symbol.type != llvm::ELF::STT_FUNC || symbol.section == 0) continue;
+    std::vector<Instruction> code = disassembler.decode(elf.bytes_of(symbol));
+    for (Instruction &instruction : code)
+      instruction.locations = dwarf.locations_at(symbol.value + instruction.offset, symbol.section);
+    functions.emplace(symbol.name, std::move(code));
+  }
+  return functions;
+}
+
+// A cubin built with -lineinfo has line tables and no compile units, so the tables are walked
+// alone.
+std::vector<fs::path> files_in_line_table(std::string_view binary) {
+  Dwarf dwarf(binary);
+  llvm::DWARFDataExtractor data(Elf(binary).section(".debug_line").bytes, true, 8);
+  llvm::DWARFDebugLine::SectionParser tables(data, dwarf.context(), dwarf.context().normal_units());
+  std::vector<fs::path> files;
+  while (!tables.done()) {
+    const auto table = tables.parseNext(ignore, ignore);
+    for (uint64_t index = 0; index <= table.Prologue.FileNames.size(); ++index)
+      if (std::string name; table.getFileNameByIndex(index, "", PathKind::AbsoluteFilePath, name))
+        files.emplace_back(name);
+  }
+  return files;
+}
+
+} // namespace spillway

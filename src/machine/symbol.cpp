@@ -1,0 +1,103 @@
+#include "machine/symbol.h"
+
+#include "support/error.h"
+
+#include <llvm/Demangle/Demangle.h>
+
+#include <memory>
+
+namespace spillway {
+namespace {
+
+/// Drops the scopes that differ from build to build: nvcc's own, and anonymous namespaces.
+std::string without_hidden_scopes(std::string name) {
+  for (;;) {
+    const auto found = match(R"(_INTERNAL_[A-Za-z0-9_]*::|\(anonymous namespace\)::)", name);
+    if (found.empty()) return name;
+    name.erase(found[0].data() - name.data(), found[0].size());
+  }
+}
+
+/// With relocatable code, nvcc puts `__nv_static_N__<N characters>_` before a static symbol.
+std::string without_static_prefix(const std::string &symbol) {
+  const auto found = match("^__nv_static_([0-9]{1,4})_", symbol);
+  if (found.empty()) return symbol;
+  return symbol.substr(
+      std::min<size_t>(symbol.size(), found[0].size() + *parse_integer(found[1]) + 1));
+}
+
+struct Parts {
+  std::string scope; ///< with its trailing `::`
+  std::string identifier;
+  std::string template_arguments; ///< with their brackets
+  std::string parameters;         ///< with their parentheses
+
+  std::string name() const { return scope + identifier + template_arguments; }
+};
+
+Parts parts_of(const std::string &full_symbol) {
+  const std::string symbol = without_static_prefix(full_symbol);
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(symbol.c_str())) return {.identifier = symbol};
+  if (!demangler.isFunction()) return {.identifier = without_hidden_scopes(llvm::demangle(symbol))};
+  const auto take = [](char *text, std::string_view suffix = "") {
+    const std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
+    if (text == nullptr || *text == '\0') return std::string();
+    return without_hidden_scopes(text + std::string(suffix));
+  };
+  Parts parts{.scope = take(demangler.getFunctionDeclContextName(nullptr, nullptr), "::"),
+              .identifier = take(demangler.getFunctionBaseName(nullptr, nullptr)),
+              .parameters = take(demangler.getFunctionParameters(nullptr, nullptr))};
+  const std::string name = take(demangler.getFunctionName(nullptr, nullptr));
+  parts.template_arguments = name.substr(std::min(name.size(), parts.name().size()));
+  return parts;
+}
+
+std::string without_blanks(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+} // namespace
+
+std::string name_of(const std::string &symbol) { return parts_of(symbol).name(); }
+
+std::string identifier_of(const std::string &symbol) { return parts_of(symbol).identifier; }
+
+std::string signature_of(const std::string &symbol) {
+  const Parts parts = parts_of(symbol);
+  return parts.name() + parts.parameters;
+}
+
+std::string signature_with_leading_argument(const std::string &symbol, std::string_view argument) {
+  Parts parts = parts_of(symbol);
+  std::string &arguments = parts.template_arguments;
+  arguments = arguments.size() <= 2 ? fmt::format("<{}>", argument)
+                                    : fmt::format("<{}, {}", argument, arguments.substr(1));
+  return parts.name() + parts.parameters;
+}
+
+bool kernel_matches(const std::string &pattern, const std::string &symbol) {
+  if (pattern.empty()) return true;
+  const Parts parts = parts_of(symbol);
+  const Strings spellings{symbol,
+                          parts.name(),
+                          parts.scope + parts.identifier,
+                          parts.identifier,
+                          parts.identifier + parts.template_arguments,
+                          parts.name() + parts.parameters};
+  return std::ranges::any_of(spellings, [&](const std::string &spelling) {
+    return wildcard_match(without_blanks(pattern), without_blanks(spelling));
+  });
+}
+
+void require_kernel_match(const std::string &pattern, const Strings &symbols) {
+  Strings names;
+  for (const std::string &symbol : symbols) {
+    if (kernel_matches(pattern, symbol)) return;
+    if (std::string name = name_of(symbol); !contains(names, name)) names.push_back(name);
+  }
+  throw InputError("no kernel matches '{}'; {}", pattern, suggest(pattern, names));
+}
+
+} // namespace spillway

@@ -1,0 +1,28 @@
+// Kernel symbols. Those of names with internal linkage hold a hash that can change at every
+// compile, so symbols are compared by their signatures.
+#pragma once
+
+#include "support/text.h"
+
+namespace spillway {
+
+/// `ns::scale<float>` for the symbol of `void ns::scale<float>(float*, int)`.
+std::string name_of(const std::string &symbol);
+
+/// `scale`: the identifier alone.
+std::string identifier_of(const std::string &symbol);
+
+/// `ns::scale<float>(float*, int)`, the same in every build. Also takes a variable's symbol.
+std::string signature_of(const std::string &symbol);
+
+/// The signature that the kernel has once `argument` is put first among its template arguments.
+std::string signature_with_leading_argument(const std::string &symbol, std::string_view argument);
+
+/// Whether a user's `--kernel` pattern means this kernel: its symbol, its name with or without
+/// scope and template arguments, or a wildcard over any of those.
+bool kernel_matches(const std::string &pattern, const std::string &symbol);
+
+/// Throws InputError, with near matches, unless the pattern means one of `symbols` at least.
+void require_kernel_match(const std::string &pattern, const Strings &symbols);
+
+} // namespace spillway

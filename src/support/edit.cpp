@@ -1,0 +1,91 @@
+#include "support/edit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace spillway {
+namespace {
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+bool uses_crlf(std::string_view text) {
+  const size_t first = text.find('\n');
+  return first != std::string_view::npos && first > 0 && text[first - 1] == '\r';
+}
+
+std::string with_crlf(std::string_view text) {
+  std::string result;
+  for (char c : text) {
+    if (c == '\n' && !result.ends_with('\r')) result += '\r';
+    result += c;
+  }
+  return result;
+}
+
+auto newlines_in(std::string_view text) { return std::ranges::count(text, '\n'); }
+
+std::string apply_to(std::string_view original, const Edits &edits, LineNumbers numbers) {
+  std::string result;
+  size_t copied = 0;
+  for (const auto &[span, text] : edits) {
+    result.append(original.substr(copied, span.begin - copied)).append(text);
+    copied = span.end;
+    const bool shifts =
+        newlines_in(text) != newlines_in(original.substr(span.begin, span.end - span.begin));
+    if (numbers == LineNumbers::keep && shifts)
+      result += fmt::format("\n#line {}\n", 1 + newlines_in(original.substr(0, span.end)));
+  }
+  return result.append(original.substr(copied));
+}
+
+} // namespace
+
+Edits edits_for(const fs::path &file, std::string_view original, const Edits &edits) {
+  Edits own;
+  for (const Edit &edit : edits)
+    if (edit.span.file == file)
+      own.push_back({edit.span, uses_crlf(original) ? with_crlf(edit.text) : edit.text});
+  std::ranges::stable_sort(own, {},
+                           [](const Edit &e) { return std::pair(e.span.begin, e.span.end); });
+  for (size_t i = 1; i < own.size(); ++i)
+    if (own[i].span.begin < own[i - 1].span.end)
+      throw std::logic_error(
+          fmt::format("edits overlap at {}:{}", file.string(), own[i].span.line));
+  return own;
+}
+
+FileTexts apply_edits(const FileTexts &originals, const Edits &edits, LineNumbers numbers) {
+  FileTexts edited;
+  for (const Edit &edit : edits) {
+    const fs::path &file = edit.span.file;
+    if (edited.contains(file)) continue;
+    const std::string &original = originals.at(file);
+    edited[file] = apply_to(original, edits_for(file, original, edits), numbers);
+  }
+  return edited;
+}
+
+std::string text_with_edits(const FileTexts &originals, const Span &span, const Edits &edits) {
+  const std::string_view text =
+      std::string_view(originals.at(span.file)).substr(span.begin, span.end - span.begin);
+  Edits inner;
+  for (const auto &[place, replacement] : edits)
+    if (place.file == span.file && span.begin <= place.begin && place.end <= span.end)
+      inner.push_back({{span.file, place.begin - span.begin, place.end - span.begin}, replacement});
+  return apply_to(text, edits_for(span.file, text, inner), LineNumbers::shift);
+}
+
+size_t line_start(std::string_view text, size_t offset) {
+  const size_t newline = text.substr(0, offset).rfind('\n');
+  if (newline != std::string_view::npos) return newline + 1;
+  return text.starts_with(byte_order_mark) ? std::min(offset, byte_order_mark.size()) : 0;
+}
+
+std::string_view indent_at(std::string_view text, size_t offset) {
+  const std::string_view line = text.substr(line_start(text, offset));
+  return line.substr(0, line.find_first_not_of(" \t"));
+}
+
+} // namespace spillway

@@ -1,0 +1,85 @@
+#include "support/files.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Program.h>
+
+#include <cstring>
+#include <fstream>
+#include <unistd.h>
+
+namespace spillway {
+
+std::string read_file(const fs::path &file) {
+  auto buffer = llvm::MemoryBuffer::getFile(file.string());
+  if (!buffer) throw InputError("cannot read {}: {}", file.string(), buffer.getError().message());
+  return (*buffer)->getBuffer().str();
+}
+
+void write_file(const fs::path &file, std::string_view contents) {
+  std::ofstream out(file, std::ios::binary);
+  if (!(out << contents << std::flush))
+    throw InputError("cannot write {}: {}", file.string(), std::strerror(errno));
+}
+
+void replace_file(const fs::path &file, std::string_view contents) {
+  const TempDir beside(fs::absolute(file).parent_path());
+  write_file(beside / "new", contents);
+  if (fs::exists(file)) fs::permissions(beside / "new", fs::status(file).permissions());
+  fs::rename(beside / "new", file);
+}
+
+void require_writable(const fs::path &file) {
+  if (fs::is_directory(file)) throw InputError("cannot write {}: it is a folder", file.string());
+  const fs::path checked = fs::exists(file) ? file : fs::absolute(file).parent_path();
+  if (access(checked.c_str(), W_OK) != 0)
+    throw InputError("cannot write {}: {}", file.string(), std::strerror(errno));
+}
+
+std::string extension_of(const fs::path &file) { return lower_case(file.extension().string()); }
+
+bool is_inside(const fs::path &file, const fs::path &folder) {
+  const fs::path relative = file.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+std::string display_path(const fs::path &file) {
+  const fs::path here = fs::current_path();
+  return is_inside(file, here) ? file.lexically_relative(here) : file;
+}
+
+std::optional<fs::path> find_on_path(std::string_view program) {
+  const auto found = llvm::sys::findProgramByName(program);
+  if (!found || access(found->c_str(), X_OK) != 0) return std::nullopt;
+  return fs::absolute(*found);
+}
+
+std::optional<std::string> environment(const char *name) {
+  const char *value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+fs::path installation_root() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+fs::path installed_part(std::string_view name) {
+  return installation_root() / "lib" / "spillway" / name;
+}
+
+TempDir::TempDir(const fs::path &parent) {
+  std::string name = fs::weakly_canonical(fs::absolute(parent)) / "spillway-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw InputError("cannot make a folder in {}: {}", parent.string(), std::strerror(errno));
+  path_ = name;
+}
+
+TempDir::~TempDir() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+} // namespace spillway

@@ -1,0 +1,23 @@
+#include "support/interrupt.h"
+
+#include <atomic>
+#include <csignal>
+#include <initializer_list>
+
+namespace spillway {
+namespace {
+std::atomic<int> received = 0;
+}
+
+void catch_interrupts() {
+  struct sigaction action = {};
+  action.sa_handler = [](int signal) { received = signal; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART; // a second Ctrl-C ends the process at once
+  for (int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
+}
+
+void check_interrupt() {
+  if (received != 0) throw Interrupted{received};
+}
+
+} // namespace spillway

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace spillway {
+
+/// The cores that this process may use.
+size_t core_count();
+
+/// Calls `work(i)` for each i below `count`, on all cores. Rethrows the first exception.
+void parallel_for(size_t count, const std::function<void(size_t)> &work);
+
+} // namespace spillway

@@ -1,0 +1,57 @@
+// Child processes, started from an argument list and never through a shell.
+#pragma once
+
+#include "support/files.h"
+#include "support/text.h"
+
+#include <limits>
+#include <map>
+
+namespace spillway {
+
+struct Command {
+  Strings arguments;
+  fs::path directory;
+  std::map<std::string, std::string> environment; ///< added to our own
+  double timeout_seconds = std::numeric_limits<double>::infinity();
+  bool low_priority = false;
+};
+
+struct Exit {
+  int status = 0;
+  int signal = 0;
+  bool timed_out = false;
+  std::string output; ///< standard output and standard error together
+
+  bool ok() const { return status == 0 && signal == 0 && !timed_out; }
+  /// "exited with status 1", "was killed by SIGSEGV" or "did not finish in time".
+  std::string describe() const;
+};
+
+/// Runs a tool to its end and collects what it prints.
+Exit run(const Command &command);
+
+/// Runs the user's program on our terminal, with its standard output sent to `output_descriptor`.
+Exit run_in_foreground(const Command &command, int output_descriptor);
+
+/// A child that answers lines with lines, on a socket that is its standard input.
+/// It is killed, with all that it started, when this object goes.
+class Conversation {
+public:
+  explicit Conversation(const Command &command);
+  Conversation(const Conversation &) = delete;
+  Conversation &operator=(const Conversation &) = delete;
+  ~Conversation();
+
+  /// The reply, or nothing if the child died or was too slow: `end` then tells which.
+  std::optional<std::string> ask(std::string_view line, double timeout_seconds);
+  Exit end();
+
+private:
+  TempDir scratch_;
+  int socket_ = -1;
+  int pid_ = -1;
+  bool timed_out_ = false;
+};
+
+} // namespace spillway

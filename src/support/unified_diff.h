@@ -1,0 +1,16 @@
+#pragma once
+
+#include "support/edit.h"
+
+namespace spillway {
+
+struct Patch {
+  std::string text;
+  /// Where `patch -p1` must run: the current folder, unless an edited file lies outside it.
+  /// `patch` refuses names that climb with "..".
+  fs::path folder;
+};
+
+Patch unified_diff(const FileTexts &originals, const Edits &edits);
+
+} // namespace spillway

@@ -1,0 +1,55 @@
+// Occupancy as each vendor's own calculator gives it: warps an SM on NVIDIA (cuda_occupancy.h),
+// waves a SIMD on AMD (LLVM).
+#pragma once
+
+#include "target/target.h"
+
+#include <optional>
+#include <vector>
+
+namespace spillway {
+
+/// What a kernel asks of a unit.
+struct Usage {
+  int registers = 0;
+  int scalar_registers = 0;
+  int shared_bytes = 0;
+  int barriers = 0;
+  int block_threads = 0;
+  int wave_size = 0;    ///< 0 for the target's default; RDNA also runs waves of 64
+  bool cu_mode = false; ///< on RDNA, a block keeps to one CU, half a WGP
+};
+
+enum class Limiter { none, registers, scalar_registers, shared_memory, barriers, block_size };
+
+/// What must hold for more waves. Every field that is set must be met.
+struct NextStep {
+  int waves = 0;
+  std::optional<int> registers;
+  std::optional<int> scalar_registers;
+  std::optional<int> shared_bytes;
+  std::optional<int> barriers;
+  std::optional<int> block_threads;
+};
+
+struct Occupancy {
+  int waves = 0;
+  int max_waves = 0;
+  Limiter limiter = Limiter::none;
+  std::optional<NextStep> next;
+};
+
+Occupancy occupancy(const Target &target, const Usage &usage);
+
+struct RegisterStep {
+  int registers; ///< the most that still give `waves`
+  int waves;
+};
+
+/// Every occupancy that registers alone can give a kernel, from the fewest registers to the most.
+std::vector<RegisterStep> register_steps(const Target &target, Usage usage);
+
+/// The largest block that can be launched with this many registers a thread.
+int largest_block(const Target &target, int registers);
+
+} // namespace spillway

@@ -1,0 +1,111 @@
+#include "target/target.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace spillway {
+namespace {
+
+constexpr int kib = 1024;
+
+// Sources: allocation granules, block and barrier limits from the toolkit's cuda_occupancy.h; warps
+// and shared memory an SM from CCCL's cuda/__device/arch_traits.h.
+constexpr Architecture sm(std::string_view family, int warps, int shared_kib, int blocks,
+                          int barriers = 0) {
+  const bool turing = family == "Turing";
+  return {.vendor = Vendor::nvidia,
+          .family = family,
+          .wave_size = 32,
+          .simds = 4,
+          .waves_per_simd = warps / 4,
+          .registers = 512,
+          .register_granule = 8,
+          .max_registers = 255,
+          .shared_bytes = shared_kib * kib,
+          .shared_granule = turing ? 256 : 128,
+          .shared_reserved = turing ? 0 : kib,
+          .max_blocks = blocks,
+          .barriers = barriers,
+          .scalar_registers_limit = false};
+}
+
+// Source: LLVM 22's AMDGPU back end, against whose own occupancy the tests sweep every row.
+// A block of several waves takes one of 16 barriers a CU, and a WGP is two CUs.
+constexpr Architecture gfx(std::string_view family, int waves, int registers, int granule,
+                           int lds_kib, int lds_granule = 512) {
+  const bool rdna = family.starts_with("RDNA");
+  return {.vendor = Vendor::amd,
+          .family = family,
+          .wave_size = rdna ? 32 : 64,
+          .simds = 4,
+          .waves_per_simd = waves,
+          .registers = registers,
+          .register_granule = granule,
+          .max_registers = rdna ? 256 : registers,
+          .shared_bytes = lds_kib * kib,
+          .shared_granule = lds_granule,
+          .shared_reserved = 0,
+          .max_blocks = rdna ? 32 : 16,
+          .barriers = 0,
+          .scalar_registers_limit = !rdna};
+}
+
+struct Row {
+  std::string_view names;
+  Architecture architecture;
+};
+
+constexpr std::array rows{
+    Row{"sm_75", sm("Turing", 32, 64, 16)},
+    Row{"sm_80", sm("Ampere", 64, 164, 32)},
+    Row{"sm_86 sm_88", sm("Ampere", 48, 100, 16)},
+    Row{"sm_87", sm("Ampere", 48, 164, 16)},
+    Row{"sm_89", sm("Ada", 48, 100, 24)},
+    Row{"sm_90", sm("Hopper", 64, 228, 32, 64)},
+    Row{"sm_100 sm_103", sm("Blackwell", 64, 228, 32, 64)},
+    Row{"sm_110", sm("Blackwell", 48, 228, 24, 24)},
+    Row{"sm_120 sm_121", sm("Blackwell", 48, 100, 24, 24)},
+    Row{"gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c", gfx("GCN 5", 10, 256, 4, 64)},
+    Row{"gfx908", gfx("CDNA 1", 10, 256, 4, 64)},
+    Row{"gfx90a", gfx("CDNA 2", 8, 512, 8, 64)},
+    Row{"gfx942", gfx("CDNA 3", 8, 512, 8, 64)},
+    Row{"gfx950", gfx("CDNA 4", 8, 512, 8, 160, 1280)},
+    Row{"gfx1010 gfx1011 gfx1012 gfx1013", gfx("RDNA 1", 20, 1024, 8, 128)},
+    Row{"gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036",
+        gfx("RDNA 2", 16, 1024, 16, 128)},
+    Row{"gfx1100 gfx1101 gfx1151", gfx("RDNA 3", 16, 1536, 24, 128)},
+    Row{"gfx1102 gfx1103 gfx1150 gfx1152 gfx1153", gfx("RDNA 3", 16, 1024, 16, 128)},
+    Row{"gfx1200 gfx1201", gfx("RDNA 4", 16, 1536, 24, 128)},
+};
+
+/// The chip without what only selects features: `sm_90a` and `gfx90a:xnack-` give their rows.
+std::string_view chip_of(std::string_view name) {
+  const auto parts = match("^(sm_[0-9]+)[af]$|^(gfx[0-9a-f]+):", name);
+  if (parts.empty()) return name;
+  return parts[1].empty() ? parts[2] : parts[1];
+}
+
+} // namespace
+
+std::span<const Target> known_targets() {
+  static const std::vector<Target> targets = [] {
+    std::vector<Target> all;
+    for (const Row &row : rows)
+      for (const std::string &name : split_arguments(row.names))
+        all.push_back({name, row.architecture});
+    return all;
+  }();
+  return targets;
+}
+
+Target find_target(std::string_view name) {
+  const std::string wanted = lower_case(trim(name));
+  Strings names;
+  for (const Target &target : known_targets()) {
+    if (target.name == chip_of(wanted)) return {wanted, target.architecture};
+    names.push_back(target.name);
+  }
+  throw InputError("unknown target '{}'; {}", name, suggest(wanted, names));
+}
+
+} // namespace spillway
