@@ -1,0 +1,18 @@
+// Included first when Clang parses a source that nvcc compiles, so that both see the same code.
+#pragma once
+#pragma clang system_header
+
+// Without these, kernels under `#ifdef __NVCC__` or a test of the version would vanish.
+#define __NVCC__ 1
+#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
+#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
+#define __CUDACC_VER_BUILD__ 0
+#define __CUDA_ARCH_LIST__ __CUDA_ARCH__
+
+#ifndef __maxnreg__
+#define __maxnreg__(registers)
+#endif
+
+// nvcc offers these to host code too; Clang's prelude has them for the device alone.
+template <typename A, typename B> __host__ auto min(A a, B b) -> decltype(a + b);
+template <typename A, typename B> __host__ auto max(A a, B b) -> decltype(a + b);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "machine/disassembly.h"
+
+namespace spillway {
+
+/// A line of source with all that was made of it.
+struct ListedLine {
+  Location location; ///< line 0 for code that belongs to no line
+  std::string text;
+  std::vector<Instruction> ir;
+  std::vector<Instruction> machine;
+};
+
+/// Every instruction appears once. Code inlined from a library goes to the user's line that called
+/// it. The lines are in source order, with the code that has no line last.
+std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir,
+                                            const std::vector<Instruction> &machine);
+
+} // namespace spillway

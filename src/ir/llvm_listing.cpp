@@ -1,0 +1,55 @@
+#include "ir/llvm_listing.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/ModuleSlotTracker.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/SourceMgr.h>
+
+namespace spillway {
+namespace {
+
+std::vector<Location> locations_of(const llvm::Instruction &instruction) {
+  std::vector<Location> locations;
+  for (const llvm::DILocation *at = instruction.getDebugLoc(); at != nullptr;
+       at = at->getInlinedAt())
+    if (at->getLine() != 0)
+      locations.push_back({fs::path(at->getDirectory().str()) / at->getFilename().str(),
+                           static_cast<int>(at->getLine())});
+  return locations;
+}
+
+std::string text_of(const llvm::Instruction &instruction, llvm::ModuleSlotTracker &slots) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  instruction.print(out, slots);
+  std::ranges::replace(text, '\n', ' ');
+  return std::string(trim(std::string_view(text).substr(0, text.find(", !")))); // no metadata
+}
+
+} // namespace
+
+Disassembly list_llvm_ir(std::string_view text) {
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic error;
+  const std::string terminated(text);
+  const auto module = llvm::parseIR({terminated, "module"}, error, context);
+  if (module == nullptr)
+    throw InputError("the compiler's LLVM IR cannot be read: {}", error.getMessage().str());
+  llvm::ModuleSlotTracker slots(module.get());
+  Disassembly functions;
+  for (const llvm::Function &function : *module) {
+    if (function.isDeclaration()) continue;
+    slots.incorporateFunction(function);
+    std::vector<Instruction> &code = functions[function.getName().str()];
+    for (const llvm::Instruction &instruction : llvm::instructions(function))
+      code.push_back({code.size(), text_of(instruction, slots), locations_of(instruction)});
+  }
+  return functions;
+}
+
+} // namespace spillway

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "machine/disassembly.h"
+
+namespace spillway {
+
+/// The instructions of each function in a module of LLVM IR, as text with their source lines.
+Disassembly list_llvm_ir(std::string_view module);
+
+} // namespace spillway

@@ -1,0 +1,48 @@
+// Shared by the files that read Clang's AST. Nothing outside this folder includes it.
+#pragma once
+
+#include "source/model.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Decl.h>
+
+namespace clang {
+class CUDAKernelCallExpr;
+}
+
+namespace spillway {
+
+/// Turns Clang's locations into spans of the user's files.
+class Ast {
+public:
+  explicit Ast(clang::ASTContext &ast_context);
+
+  /// The text of a range of tokens. A macro counts if the range takes in its whole expansion.
+  std::optional<Span> span(clang::SourceRange range) const;
+  /// A token that is written out at this very place, in no macro and in no macro's argument.
+  std::optional<Span> token(clang::SourceLocation location) const;
+  /// The place in a file that a location was expanded at.
+  std::optional<Span> place(clang::SourceLocation location) const;
+  std::string text(const Span &span) const;
+
+  clang::ASTContext &context;
+  FileTexts texts;
+
+private:
+  std::optional<Span> file_span(clang::SourceLocation begin, clang::SourceLocation end) const;
+  llvm::DenseMap<const clang::FileEntry *, fs::path> paths_;
+};
+
+/// The definition that a function's text comes from: for an instantiation, the template's.
+const clang::FunctionDecl &written_definition(const clang::FunctionDecl &function);
+
+/// Fills in the parameters, the declarations and what the head allows.
+void read_kernel_head(const Ast &ast, const clang::FunctionDecl &function, SourceKernel &kernel);
+
+/// Fills in the loops, the launch sizes and the local variables, and takes back what the body
+/// does not allow.
+void read_kernel_body(const Ast &ast, const clang::FunctionDecl &function, SourceKernel &kernel);
+
+LaunchSite read_launch_site(const Ast &ast, const clang::CUDAKernelCallExpr &call);
+
+} // namespace spillway

@@ -1,0 +1,174 @@
+#include "source/ast.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+
+#include <set>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+/// The `#pragma unroll` on the line before the loop, blank and comment lines aside.
+std::optional<Span> pragma_before(const Span &keyword, std::string_view text) {
+  size_t start = line_start(text, keyword.begin);
+  if (!trim(text.substr(start, keyword.begin - start)).empty()) return std::nullopt;
+  for (int line = keyword.line - 1; line > 0; --line) {
+    const size_t end = start - 1;
+    start = line_start(text, end);
+    const std::string_view before = trim(text.substr(start, end - start));
+    if (before.empty() || before.starts_with("//")) continue;
+    if (match("^#[ \t]*pragma[ \t]+(no)?unroll([^\\]*)$", before).empty()) break;
+    const std::string_view code =
+        trim(before.substr(0, std::min(before.find("//"), before.find("/*"))));
+    const size_t begin = code.data() - text.data();
+    return Span{keyword.file, begin, begin + code.size(), line};
+  }
+  return std::nullopt;
+}
+
+/// Walks a kernel and all the user's functions that it calls.
+class BodyReader : public ConstDynamicRecursiveASTVisitor {
+public:
+  BodyReader(const Ast &ast, SourceKernel &kernel) : ast_(ast), kernel_(kernel) {}
+
+  bool TraverseStmt(const Stmt *statement) override {
+    if (!isa_and_nonnull<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(statement))
+      return ConstDynamicRecursiveASTVisitor::TraverseStmt(statement);
+    const std::optional<size_t> index = add_loop(*statement);
+    const int seen = ++loops_seen_;
+    ++depth_;
+    ConstDynamicRecursiveASTVisitor::TraverseStmt(statement);
+    --depth_;
+    if (index) kernel_.loops[*index].innermost = loops_seen_ == seen;
+    return true;
+  }
+
+  bool VisitAttributedStmt(const AttributedStmt *statement) override {
+    hinted_.insert(statement->getSubStmt());
+    return true;
+  }
+
+  bool VisitCallExpr(const CallExpr *call) override {
+    const FunctionDecl *callee = call->getDirectCallee();
+    if (callee == nullptr) return true;
+    if (ast_.context.getLangOpts().OpenCL && !callee->hasBody())
+      note_builtin(*call, callee->getName());
+    // A host compiler would warn of an unroll pragma in a function that it also compiles.
+    const auto *host = callee->getAttr<CUDAHostAttr>();
+    if (!callee->hasBody() || !ast_.place(callee->getLocation()) || host != nullptr) return true;
+    if (!entered_.insert(callee->getCanonicalDecl()).second) return true;
+    ++calls_deep_;
+    TraverseStmt(callee->getBody());
+    --calls_deep_;
+    return true;
+  }
+
+  bool VisitDeclStmt(const DeclStmt *statement) override {
+    for (const Decl *declared : statement->decls())
+      if (const auto *variable = dyn_cast<VarDecl>(declared);
+          variable != nullptr && calls_deep_ == 0)
+        note_variable(*statement, *variable);
+    return true;
+  }
+
+  bool VisitImplicitCastExpr(const ImplicitCastExpr *cast) override {
+    if (cast->getCastKind() == CK_ArrayToPointerDecay)
+      decayed_.insert(cast->getSubExpr()->IgnoreParens());
+    return true;
+  }
+
+  bool VisitDeclRefExpr(const DeclRefExpr *use) override {
+    const auto local = locals_.find(use->getDecl());
+    if (local == locals_.end()) return true;
+    LocalVariable &variable = kernel_.locals[local->second];
+    const auto place = ast_.token(use->getLocation());
+    // As a parameter an array is a pointer, which `sizeof` and `&` would notice.
+    if (variable.is_array ? !decayed_.contains(use) : !place)
+      kernel_.can_move_body = false;
+    else if (!variable.is_array)
+      variable.scalar_uses.push_back(*place);
+    return true;
+  }
+
+private:
+  std::optional<size_t> add_loop(const Stmt &statement) {
+    const auto keyword = ast_.token(statement.getBeginLoc());
+    if (!keyword || std::ranges::count(kernel_.loops, *keyword, &Loop::keyword) > 0)
+      return std::nullopt;
+    const auto pragma = pragma_before(*keyword, ast_.texts.at(keyword->file));
+    if (hinted_.contains(&statement) && !pragma) return std::nullopt; // the hint is in a macro
+    kernel_.loops.push_back(
+        {.keyword = *keyword, .pragma = pragma, .depth = depth_, .in_helper = calls_deep_ > 0});
+    return kernel_.loops.size() - 1;
+  }
+
+  void note_builtin(const CallExpr &call, StringRef name) {
+    kernel_.cooperates |=
+        name.contains("barrier") || name.contains("work_group_") || name.contains("sub_group_");
+    static const std::map<StringRef, LaunchSize::Kind> queries{
+        {"get_local_size", LaunchSize::block},
+        {"get_num_groups", LaunchSize::grid},
+        {"get_global_size", LaunchSize::threads}};
+    const auto query = queries.find(name);
+    if (query == queries.end() || call.getNumArgs() != 1) return;
+    const auto dimension = call.getArg(0)->getIntegerConstantExpr(ast_.context);
+    if (!dimension || dimension->getLimitedValue() > 2) return;
+    const LaunchSize size{query->second, static_cast<int>(dimension->getLimitedValue())};
+    if (!contains(kernel_.launch_sizes, size)) kernel_.launch_sizes.push_back(size);
+  }
+
+  void note_variable(const DeclStmt &statement, const VarDecl &variable) {
+    const LangAS space = variable.getType().getAddressSpace();
+    // A static variable would be split in two; `__constant` may stand only in a kernel.
+    if ((variable.isStaticLocal() && !variable.hasAttr<CUDASharedAttr>()) ||
+        space == LangAS::opencl_constant)
+      kernel_.can_move_body = kernel_.can_become_template = false;
+    const bool declared_with_locals = llvm::any_of(statement.decls(), [](const Decl *other) {
+      return isa<VarDecl>(other) &&
+             cast<VarDecl>(other)->getType().getAddressSpace() == LangAS::opencl_local;
+    });
+    if (!declared_with_locals) return;
+    kernel_.cooperates = true;
+    if (space != LangAS::opencl_local || !add_local(statement, variable))
+      kernel_.can_move_body = false;
+  }
+
+  bool add_local(const DeclStmt &statement, const VarDecl &variable) {
+    const auto start = ast_.place(statement.getBeginLoc());
+    const auto semicolon = ast_.token(statement.getEndLoc());
+    const auto first_name = ast_.token((*statement.decl_begin())->getLocation());
+    const auto declarator = ast_.span({variable.getLocation(), variable.getEndLoc()});
+    if (!start || !semicolon || !first_name || !declarator) return false;
+    const bool is_array = variable.getType()->isArrayType();
+    const std::string specifiers = ast_.text({start->file, start->begin, first_name->begin});
+    locals_[&variable] = kernel_.locals.size();
+    kernel_.locals.push_back(
+        {.name = variable.getNameAsString(),
+         .statement = {start->file, start->begin, semicolon->end, start->line},
+         .as_parameter = specifiers + (is_array ? "" : "*") + ast_.text(*declarator),
+         .is_array = is_array});
+    return specifiers.find('*') == std::string::npos;
+  }
+
+  const Ast &ast_;
+  SourceKernel &kernel_;
+  int depth_ = 0;
+  int loops_seen_ = 0;
+  int calls_deep_ = 0;
+  std::set<const Decl *> entered_;
+  std::set<const Stmt *> hinted_;
+  std::set<const Stmt *> decayed_;
+  std::map<const Decl *, size_t> locals_;
+};
+
+} // namespace
+
+void read_kernel_body(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
+  BodyReader(ast, kernel).TraverseStmt(function.getBody());
+}
+
+} // namespace spillway

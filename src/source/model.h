@@ -1,0 +1,150 @@
+// What Spillway knows of a source, as plain structs. Clang's headers stay behind this one.
+#pragma once
+
+#include "support/dim3.h"
+#include "support/edit.h"
+#include "support/text.h"
+
+namespace spillway {
+
+enum class Language { cuda, hip, opencl };
+
+/// The scalars that a type is made of, when they are all alike: `float` for `float4`.
+struct Scalar {
+  enum Kind { mixed, integer, floating };
+  Kind kind = mixed;
+  int bytes = 0;
+  bool is_signed = false;
+};
+
+struct Parameter {
+  enum Kind { integer, boolean, enumeration, value, pointer, local_pointer };
+  std::string name;
+  std::string type;
+  Kind kind = value;
+  int bytes = 0;
+  Scalar scalar; ///< of the value, or of what the pointer points to
+  bool used = false;
+};
+
+struct Loop {
+  Span keyword;
+  std::optional<Span> pragma; ///< its own `#pragma unroll`, without the line end
+  int depth = 0;              ///< enclosing loops, through calls
+  bool innermost = true;
+  bool in_helper = false;
+};
+
+/// An expression at a launch site.
+struct Expression {
+  std::string text; ///< in parentheses unless it binds tighter than any binary operator
+  /// It is an integer, and evaluating it once more, in a guard, changes nothing.
+  bool repeatable = false;
+  bool is_signed = false;
+  bool literal = false;
+  std::optional<int64_t> value; ///< in this build; another `-D` may give another
+};
+
+/// The grid or the block of a launch.
+struct SizeExpression {
+  Span span;
+  std::array<Expression, 3> dimensions;
+
+  std::optional<Dim3> value() const {
+    Dim3 size{};
+    for (size_t i = 0; i < size.size(); ++i) {
+      if (!dimensions[i].value || *dimensions[i].value < 1) return std::nullopt;
+      size[i] = *dimensions[i].value;
+    }
+    return size;
+  }
+};
+
+/// A `<<<...>>>` launch. The spans mean something only when it is `editable`.
+struct LaunchSite {
+  bool editable = false; ///< written out as a statement of its own, not made by a macro
+  Span call;
+  Span callee;                            ///< the name with its scope
+  std::optional<Span> template_arguments; ///< between the angle brackets
+  bool uses_default_arguments = false;
+  SizeExpression grid;
+  SizeExpression block;
+  std::optional<int64_t> shared_bytes; ///< dynamic, where it is known
+  std::vector<Expression> arguments;
+};
+
+/// One declaration of a kernel, or its definition.
+struct Declaration {
+  Span head;                               ///< from the first specifier to the end of the name
+  std::optional<Span> template_parameters; ///< between the angle brackets
+  std::string template_header;             ///< the whole `template <...>`
+};
+
+/// A `__launch_bounds__(...)` or `__maxnreg__(...)` that the kernel already has.
+struct OwnBound {
+  Span span;
+  std::optional<std::string> threads; ///< the first argument of `__launch_bounds__`
+};
+
+/// A `__local` variable of an OpenCL kernel. Only a kernel may declare one.
+struct LocalVariable {
+  std::string name;
+  Span statement;
+  std::string as_parameter;
+  std::vector<Span> scalar_uses; ///< where it must be read through a pointer once it is a parameter
+  bool is_array = false;
+};
+
+/// `blockDim.x`, `get_num_groups(1)` and the like.
+struct LaunchSize {
+  enum Kind { block, grid, threads };
+  Kind kind = block;
+  int dimension = 0;
+
+  int64_t in(const Geometry &geometry) const {
+    if (kind == threads) return geometry.threads(dimension);
+    return (kind == block ? geometry.block : geometry.grid).at(dimension);
+  }
+  auto operator<=>(const LaunchSize &) const = default;
+};
+
+/// A kernel, or one instantiation of a kernel template.
+struct SourceKernel {
+  std::string symbol;
+  std::string identifier;
+  std::optional<Span> name; ///< in the definition; absent when a macro or a library made it
+  std::optional<OwnBound> bound;
+  /// Why Clang's view of it cannot be trusted. When set, the fields below are empty.
+  std::string parse_error;
+
+  std::vector<Parameter> parameters;
+  std::vector<Loop> loops;
+  std::vector<LaunchSite> sites;
+  std::vector<LaunchSize> launch_sizes; ///< OpenCL: those that it asks for
+  bool cooperates = false;              ///< OpenCL: it uses local memory or barriers
+
+  std::vector<Declaration> declarations; ///< the definition first
+  Span parameter_list;                   ///< between the parentheses
+  Span body;                             ///< with its braces
+  Strings template_arguments;            ///< its own template parameters, as arguments
+  std::vector<LocalVariable> locals;
+
+  /// In this translation unit its name occurs only in its declarations and at editable sites.
+  bool only_launched = false;
+  bool can_become_template = false;
+  bool can_move_body = false; ///< into a function of its own
+};
+
+struct SourceModel {
+  std::vector<SourceKernel> kernels;
+  FileTexts texts; ///< the user's files in the translation unit
+  std::string first_error;
+
+  /// The kernel behind a symbol of the user's compiler, if Clang saw it.
+  const SourceKernel *find(const std::string &symbol) const;
+};
+
+/// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.
+SourceModel parse_source(const fs::path &file, const Strings &clang_arguments);
+
+} // namespace spillway

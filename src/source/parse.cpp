@@ -1,0 +1,231 @@
+#include "machine/symbol.h"
+#include "source/ast.h"
+#include "source/tokens.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/Mangle.h>
+#include <clang/Frontend/ASTUnit.h>
+#include <clang/Tooling/Tooling.h>
+#include <fmt/format.h>
+
+#include <set>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+class ErrorLog : public DiagnosticConsumer {
+public:
+  struct Entry {
+    SourceLocation location;
+    std::string message;
+  };
+
+  void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
+    if (level < DiagnosticsEngine::Error) return;
+    llvm::SmallString<128> text;
+    diagnostic.FormatDiagnostic(text);
+    std::string place;
+    if (diagnostic.getLocation().isValid()) {
+      const PresumedLoc where =
+          diagnostic.getSourceManager().getPresumedLoc(diagnostic.getLocation());
+      place = fmt::format("{}:{}: ", display_path(where.getFilename()), where.getLine());
+    }
+    entries.push_back({diagnostic.getLocation(), place + text.c_str()});
+  }
+
+  std::vector<Entry> entries;
+};
+
+/// One pass over the user's declarations.
+class Survey : public ConstDynamicRecursiveASTVisitor {
+public:
+  explicit Survey(const Ast &ast) : ast_(ast) { ShouldVisitTemplateInstantiations = true; }
+
+  bool TraverseDecl(const Decl *declaration) override {
+    const bool foreign = declaration != nullptr && !isa<TranslationUnitDecl>(declaration) &&
+                         !ast_.place(declaration->getLocation());
+    return foreign || ConstDynamicRecursiveASTVisitor::TraverseDecl(declaration);
+  }
+
+  bool VisitFunctionDecl(const FunctionDecl *function) override {
+    if (is_kernel(function) && function->doesThisDeclarationHaveABody() &&
+        !function->isDependentContext() && !contains(kernels, function))
+      kernels.push_back(function);
+    return true;
+  }
+
+  bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *call) override {
+    if (call->getDirectCallee() != nullptr && !call->isInstantiationDependent())
+      launches.push_back(call);
+    return true;
+  }
+
+  bool VisitNamedDecl(const NamedDecl *declared) override {
+    return note_name(declared, declared->getLocation());
+  }
+  bool VisitDeclRefExpr(const DeclRefExpr *use) override {
+    return note_name(use->getDecl(), use->getLocation());
+  }
+  bool VisitMemberExpr(const MemberExpr *use) override {
+    return note_name(use->getMemberDecl(), use->getMemberLoc());
+  }
+
+  std::vector<const FunctionDecl *> kernels;
+  std::vector<const CUDAKernelCallExpr *> launches;
+  /// The places of names that are known to mean something other than a kernel.
+  std::set<std::pair<fs::path, size_t>> other_names;
+
+private:
+  static bool is_kernel(const FunctionDecl *function) {
+    return function != nullptr &&
+           (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<DeviceKernelAttr>());
+  }
+
+  bool note_name(const NamedDecl *meant, SourceLocation location) {
+    const auto place = is_kernel(meant->getAsFunction()) ? std::nullopt : ast_.token(location);
+    if (place) other_names.emplace(place->file, place->begin);
+    return true;
+  }
+
+  const Ast &ast_;
+};
+
+/// Counts tokens, so that uses in macros, in inactive code and in code with errors are noticed too.
+bool is_only_launched(const Ast &ast, const Survey &survey, const SourceKernel &kernel) {
+  if (kernel.sites.empty() || !std::ranges::all_of(kernel.sites, &LaunchSite::editable))
+    return false;
+  for (const auto &[file, text] : ast.texts)
+    for (const Token &token : tokenize(text)) {
+      if (token.text != kernel.identifier || survey.other_names.contains({file, token.offset}))
+        continue;
+      const auto ends_here = [&](const Span &span) {
+        return span.file == file && span.end == token.offset + token.text.size();
+      };
+      if (std::ranges::none_of(kernel.declarations, ends_here, &Declaration::head) &&
+          std::ranges::none_of(kernel.sites, ends_here, &LaunchSite::callee))
+        return false;
+    }
+  return true;
+}
+
+/// A site in a template is met once for each instantiation; only what they agree on is kept.
+void merge(LaunchSite &site, const LaunchSite &again) {
+  const auto agree = [](Expression &a, const Expression &b) {
+    if (a.value != b.value) a.value.reset();
+    a.repeatable &= b.repeatable;
+    a.is_signed &= b.is_signed;
+  };
+  for (size_t i = 0; i < 3; ++i) {
+    agree(site.grid.dimensions[i], again.grid.dimensions[i]);
+    agree(site.block.dimensions[i], again.block.dimensions[i]);
+  }
+  if (site.shared_bytes != again.shared_bytes) site.shared_bytes.reset();
+  site.editable &= again.editable && site.arguments.size() == again.arguments.size();
+  for (size_t i = 0; site.editable && i < site.arguments.size(); ++i)
+    agree(site.arguments[i], again.arguments[i]);
+}
+
+std::vector<LaunchSite> sites_of(const Ast &ast, const Survey &survey,
+                                 const FunctionDecl &definition) {
+  std::vector<LaunchSite> sites;
+  for (const CUDAKernelCallExpr *call : survey.launches) {
+    if (&written_definition(*call->getDirectCallee()) != &definition) continue;
+    const LaunchSite site = read_launch_site(ast, *call);
+    const auto known = std::ranges::find(sites, site.call, &LaunchSite::call);
+    if (known == sites.end())
+      sites.push_back(site);
+    else
+      merge(*known, site);
+  }
+  return sites;
+}
+
+std::string error_in(const Ast &ast, const ErrorLog &errors, const FunctionDecl &function) {
+  const SourceManager &sources = ast.context.getSourceManager();
+  const CharSourceRange range =
+      sources.getExpansionRange(written_definition(function).getSourceRange());
+  for (const auto &[location, message] : errors.entries)
+    if (location.isValid() &&
+        sources.isPointWithin(sources.getExpansionLoc(location), range.getBegin(), range.getEnd()))
+      return message;
+  if (!function.isInvalidDecl()) return "";
+  return errors.entries.empty() ? "its declaration is invalid" : errors.entries.front().message;
+}
+
+std::string symbol_of(MangleContext &mangler, const FunctionDecl &function) {
+  if (!mangler.shouldMangleDeclName(&function) || !function.hasAttr<CUDAGlobalAttr>())
+    return function.getNameAsString();
+  std::string symbol;
+  llvm::raw_string_ostream out(symbol);
+  mangler.mangleName(GlobalDecl(&function, KernelReferenceKind::Kernel), out);
+  return symbol;
+}
+
+/// An edit of a helper that several kernels call would change kernels that were not measured.
+void drop_shared_loops(std::vector<SourceKernel> &kernels) {
+  const std::vector<SourceKernel> all = kernels;
+  for (SourceKernel &kernel : kernels)
+    std::erase_if(kernel.loops, [&](const Loop &loop) {
+      return std::ranges::any_of(all, [&](const SourceKernel &other) {
+        if (other.name == kernel.name && other.identifier == kernel.identifier) return false;
+        return (loop.in_helper && !other.parse_error.empty()) ||
+               std::ranges::count(other.loops, loop.keyword, &Loop::keyword) > 0;
+      });
+    });
+}
+
+} // namespace
+
+const SourceKernel *SourceModel::find(const std::string &symbol) const {
+  // Clang and nvcc may mangle one parameter type in two ways; then a unique name must do.
+  for (const auto key : {signature_of, name_of}) {
+    const auto same = [&, wanted = key(symbol)](const SourceKernel &k) {
+      return key(k.symbol) == wanted;
+    };
+    if (std::ranges::count_if(kernels, same) == 1) return &*std::ranges::find_if(kernels, same);
+  }
+  return nullptr;
+}
+
+SourceModel parse_source(const fs::path &file, const Strings &clang_arguments) {
+  ErrorLog errors;
+  const std::string code = read_file(file);
+  const std::unique_ptr<ASTUnit> unit = tooling::buildASTFromCodeWithArgs(
+      code, clang_arguments, file.string(), "/usr/bin/clang",
+      std::make_shared<PCHContainerOperations>(), tooling::getClangStripDependencyFileAdjuster(),
+      {}, &errors);
+  SourceModel model{.first_error = errors.entries.empty() ? "" : errors.entries.front().message};
+  if (unit == nullptr) return model;
+
+  const Ast ast(unit->getASTContext());
+  Survey survey(ast);
+  survey.TraverseDecl(ast.context.getTranslationUnitDecl());
+  const std::unique_ptr<MangleContext> mangler(ast.context.createMangleContext());
+  for (const FunctionDecl *function : survey.kernels) {
+    if (!error_in(ast, errors, *function).empty()) {
+      const std::string symbol =
+          function->isInvalidDecl() ? function->getNameAsString() : symbol_of(*mangler, *function);
+      model.kernels.push_back(
+          find_unparsed_kernel(ast.texts, symbol, error_in(ast, errors, *function)));
+      continue;
+    }
+    const FunctionDecl &definition = written_definition(*function);
+    SourceKernel kernel{.symbol = symbol_of(*mangler, *function),
+                        .identifier = function->getNameAsString(),
+                        .name = ast.token(definition.getLocation())};
+    read_kernel_head(ast, *function, kernel);
+    read_kernel_body(ast, *function, kernel);
+    kernel.sites = sites_of(ast, survey, definition);
+    kernel.only_launched = is_only_launched(ast, survey, kernel);
+    model.kernels.push_back(std::move(kernel));
+  }
+  drop_shared_loops(model.kernels);
+  model.texts = ast.texts;
+  return model;
+}
+
+} // namespace spillway

@@ -1,0 +1,93 @@
+#include "support/error.h"
+#include "toolchain/driver.h"
+#include "toolchain/tools.h"
+
+namespace spillway {
+namespace {
+
+Strings device_library_arguments(const Unit &unit, const Target &target, Strings &notes) {
+  const Tool rocm = find_amd_device_libraries(target.name.substr(0, target.name.find(':')));
+  const Tool libclc = find_libclc();
+  if (rocm.path || unit.language == Language::hip || !libclc.path)
+    return {"--rocm-device-lib-path=" + rocm.require().string()};
+  notes.emplace_back("built with libclc, since ROCm's device libraries were not found: register "
+                     "counts can differ from ROCm's");
+  return {"-nogpulib", "-Xclang", "-mlink-builtin-bitcode", "-Xclang", *libclc.path};
+}
+
+Strings output_arguments(const Unit &unit, Output output) {
+  if (output == Output::object) return {"-c"};
+  Strings arguments;
+  if (unit.language != Language::opencl) arguments.emplace_back("--offload-device-only");
+  if (unit.language == Language::hip) arguments.emplace_back("--no-gpu-bundle-output");
+  if (output == Output::ir) arguments.emplace_back("-S");
+  if (output == Output::ir && unit.language != Language::cuda) arguments.emplace_back("-emit-llvm");
+  // Without -c, Clang links OpenCL into a code object; for the others -c does that already.
+  if (output != Output::ir && unit.language != Language::opencl) arguments.emplace_back("-c");
+  return arguments;
+}
+
+} // namespace
+
+Strings clang_language_arguments(const Unit &unit, const Target &target) {
+  switch (unit.language) {
+  case Language::opencl: return {"-x", "cl", "--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name};
+  case Language::hip:
+    return {"-x",
+            "hip",
+            "--offload-arch=" + target.name,
+            "--rocm-path=" + find_hip().require().string(),
+            fmt::format("-DSPILLWAY_WAVE_SIZE={}", contains(unit.flags.others, "-mwavefrontsize64")
+                                                       ? 64
+                                                       : target.architecture.wave_size),
+            "-include",
+            installed_part("share/hip_prelude.h")};
+  case Language::cuda: break;
+  }
+  const fs::path nvcc = uses_nvcc(unit) ? compiler_of(unit) : find_nvcc().require();
+  return {"-x",
+          "cuda",
+          "--offload-arch=" + target.name,
+          "--cuda-path=" + cuda_root(nvcc).string(),
+          "-Wno-unknown-cuda-version",
+          "-isystem",
+          cuda_root(nvcc) / "include/cccl",
+          "-idirafter",
+          installed_part("share/optional")};
+}
+
+Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
+                        const Places &places) {
+  Invocation invocation;
+  Strings &arguments = invocation.command.arguments;
+  // ROCm's OpenCL runtime and hipcc both default to -O3. The user's options come later and win.
+  arguments = {compiler_of(unit), "-O3", "-gline-tables-only"};
+  append(arguments, clang_language_arguments(unit, target));
+  if (target.vendor() == Vendor::amd) {
+    append(arguments, device_library_arguments(unit, target, invocation.notes));
+    arguments.emplace_back("-Rpass-analysis=stack-frame-layout");
+  }
+  append(arguments, unit.flags.others);
+  append(arguments, preprocessor_arguments(unit.flags));
+  append(arguments, output_arguments(unit, output));
+  // The driver's own -MD writes nothing for a device-only compile.
+  for (const std::string &word :
+       Strings{"-dependency-file", places.dependencies(), "-MT", "output", "-sys-header-deps"})
+    append(arguments, {"-Xclang", word});
+  append(arguments, {"-w", "-o", places.output(), unit.source});
+  return invocation;
+}
+
+std::map<std::string, int> spill_bytes_from_remarks(std::string_view log) {
+  std::map<std::string, int> spills;
+  int *current = nullptr;
+  for (std::string_view line : lines_of(log)) {
+    if (const auto function = match("^Function: ([^ ]+)", line); !function.empty())
+      current = &spills[std::string(function[1])];
+    const auto slot = match("^Offset: .*Type: Spill, .*Size: ([0-9]+)", line);
+    if (current != nullptr && !slot.empty()) *current += parse_integer(slot[1]).value_or(0);
+  }
+  return spills;
+}
+
+} // namespace spillway

@@ -1,0 +1,32 @@
+#include "toolchain/mirror.h"
+
+#include "toolchain/tools.h"
+
+namespace spillway {
+
+Unit mirror_unit(const Unit &unit, const BuildOptions &options, const fs::path &root) {
+  const auto mirrored = [&](const fs::path &path) {
+    return path.is_relative() || is_system_path(path) ? path : root / path.relative_path();
+  };
+  for (const auto &[file, text] : options.edited) {
+    const fs::path copy = root / file.relative_path();
+    fs::create_directories(copy.parent_path());
+    write_file(copy, text);
+  }
+  for (const fs::path &input : options.original_inputs) {
+    const fs::path link = mirrored(input);
+    if (link == input) continue;
+    fs::create_directories(link.parent_path()); // also each folder that a `..` climbs out of
+    const fs::path real = fs::weakly_canonical(input);
+    if (!fs::exists(link))
+      fs::create_symlink(options.edited.contains(real) ? mirrored(real) : real, link);
+  }
+  Unit result = unit;
+  result.source = mirrored(unit.source);
+  for (auto *paths :
+       {&result.flags.include_folders, &result.flags.system_folders, &result.flags.forced_includes})
+    std::ranges::transform(*paths, paths->begin(), mirrored);
+  return result;
+}
+
+} // namespace spillway

@@ -1,0 +1,129 @@
+#include "toolchain/tools.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace spillway {
+namespace {
+
+using Paths = std::vector<fs::path>;
+
+Paths homes(std::initializer_list<const char *> variables, const Paths &usual) {
+  Paths all;
+  for (const char *variable : variables)
+    if (const auto value = environment(variable)) all.emplace_back(*value);
+  append(all, usual);
+  return all;
+}
+
+Paths cuda_homes() {
+  return homes({"CUDA_HOME", "CUDA_PATH"}, {"/usr/local/cuda", installed_part("deps/cuda")});
+}
+
+Paths rocm_homes() {
+  return homes({"ROCM_PATH"}, {"/opt/rocm", installed_part("deps/rocm"), "/usr"});
+}
+
+/// The first `home / place` for which `home / place / proof` exists.
+std::optional<fs::path> first_of(const Paths &folders, const Paths &places,
+                                 const fs::path &proof = {}) {
+  for (const fs::path &home : folders)
+    for (const fs::path &place : places)
+      if (std::error_code ignored;
+          fs::exists(proof.empty() ? home / place : home / place / proof, ignored))
+        return fs::weakly_canonical(home / place);
+  return std::nullopt;
+}
+
+/// SPILLWAY_NVCC and its like name a tool outright; no other is tried then.
+std::optional<fs::path> program(const char *variable, const Strings &names, const Paths &folders) {
+  if (const auto chosen = environment(variable)) return find_on_path(*chosen);
+  for (const std::string &name : names) {
+    if (auto found = find_on_path(name)) return found;
+    for (const fs::path &folder : folders)
+      if (auto found = find_on_path((folder / "bin" / name).string())) return found;
+  }
+  return std::nullopt;
+}
+
+Paths toolkits() {
+  Paths all = cuda_homes();
+  if (const auto nvcc = find_nvcc().path) all.insert(all.begin(), cuda_root(*nvcc));
+  return all;
+}
+
+} // namespace
+
+const fs::path &Tool::require() const {
+  if (!path) throw MissingTool("{} was not found. It is needed to {}: {}", name, purpose, remedy);
+  return *path;
+}
+
+Tool find_nvcc() {
+  return {"nvcc", "compile CUDA", "install the CUDA toolkit and put nvcc on PATH, or set CUDA_HOME",
+          program("SPILLWAY_NVCC", {"nvcc"}, cuda_homes())};
+}
+
+Tool find_nvdisasm() {
+  return {"nvdisasm", "list NVIDIA machine code",
+          "install the CUDA toolkit's cuda-nvdisasm package, or PyPI's nvidia-cuda-nvdisasm",
+          program("SPILLWAY_NVDISASM", {"nvdisasm"}, toolkits())};
+}
+
+Tool find_cupti() {
+  Paths places;
+  for (const char *folder : {"lib64", "lib", "extras/CUPTI/lib64", "lib/x86_64-linux-gnu"})
+    for (const char *file : {"libcupti.so.13", "libcupti.so"})
+      places.push_back(fs::path(folder) / file);
+  return {"CUPTI", "record CUDA programs",
+          "install the CUDA toolkit's cuda-cupti package, or PyPI's nvidia-cuda-cupti",
+          first_of(toolkits(), places)};
+}
+
+Tool find_clang() {
+  Paths folders;
+  for (const fs::path &home : rocm_homes()) folders.push_back(home / "llvm");
+  std::optional<fs::path> path = program("SPILLWAY_CLANG", {"amdclang", "clang-22"}, folders);
+  if (!path) path = program("SPILLWAY_CLANG", {"clang"}, folders);
+  return {"clang", "compile for AMD GPUs", "install ROCm, or run `apt install clang-22 lld-22`",
+          path};
+}
+
+Tool find_amd_device_libraries(const std::string &chip) {
+  const std::string proof =
+      chip.empty() ? "ocml.bc" : fmt::format("oclc_isa_version_{}.bc", chip.substr(3));
+  return {chip.empty() ? "ROCm device libraries" : "A ROCm device library for " + chip,
+          "compile HIP, and OpenCL C as ROCm does",
+          "install ROCm, or conda-forge's rocm-device-libs and set ROCM_PATH",
+          first_of(rocm_homes(),
+                   {"amdgcn/bitcode", "lib/amdgcn/bitcode", "lib/x86_64-linux-gnu/amdgcn/bitcode"},
+                   proof)};
+}
+
+Tool find_libclc() {
+  return {"libclc", "compile OpenCL C without ROCm's device libraries",
+          "run `apt install libclc-22`",
+          first_of({"/usr/lib/clc", "/usr/share/clc"}, {"amdgcn-amd-amdhsa.bc"})};
+}
+
+Tool find_hip() {
+  return {"HIP headers", "compile HIP", "install ROCm, or run `apt install libamdhip64-dev`",
+          first_of(rocm_homes(), {"."}, "include/hip/hip_runtime.h")};
+}
+
+fs::path cuda_root(const fs::path &nvcc) { return fs::canonical(nvcc).parent_path().parent_path(); }
+
+bool is_system_path(const fs::path &file) {
+  static const Paths roots = [] {
+    Paths all{"/usr/include", "/usr/lib", "/usr/local/include", "/opt/rocm",
+              installed_part("share")};
+    for (const fs::path &toolkit : toolkits())
+      append(all, {toolkit / "include", toolkit / "targets"});
+    for (fs::path &root : all) root = fs::weakly_canonical(root);
+    return all;
+  }();
+  const fs::path real = fs::weakly_canonical(file);
+  return std::ranges::any_of(roots, [&](const fs::path &root) { return is_inside(real, root); });
+}
+
+} // namespace spillway

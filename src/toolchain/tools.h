@@ -1,0 +1,34 @@
+// Finds the vendors' tools. The user's own come first, then those that `./dev` installed.
+#pragma once
+
+#include "support/files.h"
+
+namespace spillway {
+
+struct Tool {
+  std::string name;
+  std::string purpose;
+  std::string remedy;
+  std::optional<fs::path> path;
+
+  /// Throws MissingTool with the remedy.
+  const fs::path &require() const;
+};
+
+Tool find_nvcc();
+Tool find_nvdisasm();
+Tool find_cupti();
+Tool find_clang();
+/// The folder of ROCm's bitcode libraries. With a chip, only one that supports it.
+Tool find_amd_device_libraries(const std::string &chip = "");
+Tool find_libclc();
+/// The folder that holds `include/hip`.
+Tool find_hip();
+
+/// The toolkit that an nvcc belongs to.
+fs::path cuda_root(const fs::path &nvcc);
+
+/// Whether a header belongs to a compiler or the system, and not to the user.
+bool is_system_path(const fs::path &file);
+
+} // namespace spillway
