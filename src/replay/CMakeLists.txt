@@ -1,0 +1,18 @@
+# The format alone, which the recorder can carry into a user's program.
+spillway_layer(recording SOURCES manifest.cpp recording.cpp sampler.cpp USES spillway_machine)
+
+spillway_layer(replay
+  SOURCES element_type.cpp floats.cpp launch_arguments.cpp launch_file.cpp npy.cpp opencl_device.cpp
+          protocol.cpp record_program.cpp replayer.cpp runner.cpp server.cpp statistics.cpp
+  USES spillway_recording spillway_toolchain)
+
+if(TARGET cuda_headers)
+  target_sources(spillway_replay PRIVATE cuda_addresses.cpp cuda_device.cpp)
+  target_link_libraries(spillway_replay PRIVATE cuda_headers)
+  spillway_layer(recorder
+    SOURCES recorder/allocations.cpp recorder/injection.cpp recorder/launch_call.cpp
+            recorder/recorder.cpp recorder/snapshot.cpp recorder/timeline.cpp
+    USES spillway_recording cuda_headers)
+else()
+  target_sources(spillway_replay PRIVATE cuda_absent.cpp)
+endif()

@@ -1,0 +1,66 @@
+#include "replay/cuda_addresses.h"
+
+#include "replay/cuda_driver.h"
+#include "replay/device.h"
+
+#include <sys/mman.h>
+
+namespace spillway {
+namespace {
+
+/// The driver takes an address only as a hint, and passes over hints that are aligned less.
+constexpr uint64_t reservation_alignment = 32 << 20;
+
+[[noreturn]] void throw_taken() {
+  throw AddressesTaken("the recorded device addresses are not free in a new process");
+}
+
+} // namespace
+
+std::vector<RecordedAddresses::Range> RecordedAddresses::ranges(uint64_t alignment) const {
+  std::map<uint64_t, uint64_t> ends;
+  for (const Region &region : regions_) {
+    if (region.address == 0) continue;
+    uint64_t &end = ends[region.address / alignment * alignment];
+    end = std::max(end,
+                   (region.address + region.contents.size + alignment - 1) / alignment * alignment);
+  }
+  std::vector<Range> merged;
+  for (const auto &[begin, end] : ends) {
+    if (merged.empty() || begin > merged.back().end) merged.push_back({begin, end});
+    merged.back().end = std::max(merged.back().end, end);
+  }
+  return merged;
+}
+
+RecordedAddresses::RecordedAddresses(std::span<const Region> regions) : regions_(regions) {
+  for (const auto &[begin, end] : ranges(reservation_alignment)) {
+    void *wanted = reinterpret_cast<void *>(begin);
+    if (mmap(wanted, end - begin, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
+        wanted)
+      throw_taken();
+  }
+}
+
+void RecordedAddresses::map(int device) const {
+  for (const auto &[begin, end] : ranges(reservation_alignment)) {
+    munmap(reinterpret_cast<void *>(begin), end - begin);
+    CUdeviceptr reserved = 0;
+    CUDA_CALL(cuMemAddressReserve, &reserved, end - begin, reservation_alignment, begin, 0);
+    if (reserved != begin) throw_taken();
+  }
+  const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device};
+  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+  const CUmemAccessDesc access{location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  size_t granule = 0;
+  CUDA_CALL(cuMemGetAllocationGranularity, &granule, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+  for (const auto &[begin, end] : ranges(granule)) {
+    CUmemGenericAllocationHandle memory = 0;
+    CUDA_CALL(cuMemCreate, &memory, end - begin, &properties, 0);
+    CUDA_CALL(cuMemMap, begin, end - begin, 0, memory, 0);
+    CUDA_CALL(cuMemSetAccess, begin, end - begin, &access, 1);
+    CUDA_CALL(cuMemsetD8, begin, 0, end - begin);
+  }
+}
+
+} // namespace spillway

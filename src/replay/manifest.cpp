@@ -1,0 +1,64 @@
+#include "replay/manifest.h"
+
+#include "replay/json_fields.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace spillway {
+
+using nlohmann::json;
+
+static void to_json(json &out, const Argument &argument) {
+  out = {{"bytes", llvm::toHex(argument.bytes, true)},
+         {"region", argument.region},
+         {"offset", argument.offset},
+         {"local_bytes", argument.local_bytes},
+         {"varies", argument.varies}};
+}
+
+static void from_json(const json &in, Argument &argument) {
+  argument = {"", in.at("region"), in.at("offset"), in.at("local_bytes"), in.at("varies")};
+  if (!llvm::tryGetFromHex(in.at("bytes").get<std::string>(), argument.bytes))
+    throw InputError("an argument is not hexadecimal");
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob::Chunk, offset, stored_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob, size, chunks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, geometry, shared_bytes, carveout, arguments, regions,
+                                   count, gpu_ns, grid_varies, block_varies)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
+                                   samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
+                                   modules, kernels)
+
+namespace {
+
+void validate(const Launch &launch) {
+  for (const Argument &argument : launch.arguments)
+    if (argument.region >= std::ssize(launch.regions))
+      throw InputError("an argument points into a region that is not there");
+  for (const Dim3 &size : {launch.geometry.grid, launch.geometry.block})
+    if (std::ranges::min(size) < 1 || std::ranges::max(size) > INT32_MAX)
+      throw InputError("a launch has an impossible size");
+}
+
+} // namespace
+
+std::string write_manifest(const Recording &recording) {
+  return json(recording).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+Recording read_manifest(std::string_view text) try {
+  auto recording = json::parse(text).get<Recording>();
+  for (const RecordedKernel &kernel : recording.kernels) {
+    if (kernel.module >= std::ssize(recording.modules))
+      throw InputError("a kernel belongs to a module that is not there");
+    std::ranges::for_each(kernel.samples, validate);
+  }
+  return recording;
+} catch (const json::exception &error) {
+  throw InputError("{}", error.what());
+}
+
+} // namespace spillway

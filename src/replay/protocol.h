@@ -1,0 +1,79 @@
+// What Spillway and its runner say to each other. Each request is complete in itself, so a runner
+// that died can be replaced without a replay of earlier requests.
+#pragma once
+
+#include "replay/recording.h"
+
+namespace spillway {
+
+struct DeviceInfo {
+  Api api = Api::cuda;
+  int index = 0;
+  std::string name;
+  std::string target; ///< empty for a device that is none of Spillway's targets
+  bool is_gpu = false;
+  uint64_t memory_bytes = 0;
+};
+
+/// A kernel that is ready to launch.
+struct Executable {
+  std::string file; ///< a cubin, or OpenCL C
+  std::string options;
+  std::string symbol;
+  Geometry geometry;
+};
+
+/// A change to the recorded inputs, made for the baseline and the candidate alike.
+struct Variation {
+  bool scramble_floats = false;
+  std::map<int, int64_t> integers; ///< new values of arguments, by position
+};
+
+struct Trial {
+  Executable baseline;
+  Executable candidate;
+  Variation variation;
+  std::map<int, int> float_bytes; ///< the width of the floats in each region that holds only floats
+  double tolerance = 0;
+};
+
+struct Request {
+  enum Kind { list_devices, open, load, run_baseline, compare, time };
+  Kind kind = list_devices;
+  Trial trial;
+  int pairs = 0;
+  // For `open`. With no recording, the runner can only load.
+  DeviceInfo device;
+  std::string recording;
+  int kernel = 0;
+  int sample = 0;
+};
+
+struct Comparison {
+  enum Verdict { identical, within_tolerance, different };
+  Verdict verdict = identical;
+  double error = 0; ///< the largest relative error, when only floats differ and a tolerance is set
+};
+
+struct Reply {
+  enum Failure { none, run_failed, compile_failed, bad_input, missing_tool, addresses_taken };
+  Failure failure = none;
+  std::string message;
+
+  std::vector<DeviceInfo> devices;
+  Strings missing; ///< why an API has no device
+  int max_threads = 0;
+  /// `compare`: the candidate against the baseline. `run_baseline`: the baseline against itself.
+  Comparison comparison;
+  bool matches_recording = true;
+  bool writes_memory = true;
+  std::vector<double> baseline_us;
+  std::vector<double> candidate_us;
+};
+
+std::string encode(const Request &request);
+std::string encode(const Reply &reply);
+Request decode_request(std::string_view line);
+Reply decode_reply(std::string_view line);
+
+} // namespace spillway

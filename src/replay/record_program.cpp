@@ -1,0 +1,68 @@
+#include "replay/record_program.h"
+
+#include "replay/runner.h"
+#include "support/error.h"
+#include "toolchain/tools.h"
+
+namespace spillway {
+namespace {
+
+void require_program(const std::string &program) {
+  if (find_on_path(program)) return;
+  if (fs::is_regular_file(program))
+    throw InputError("cannot run {}: {}", program,
+                     program.find('/') == std::string::npos ? "write it as ./" + program
+                                                            : "it is not executable");
+  throw InputError("cannot run {}: no such program", program);
+}
+
+/// Each process that used CUDA leaves PID.rec, and PID.error if the recorder failed in it.
+std::multimap<int64_t, fs::path>
+recordings_by_gpu_time(const fs::path &folder, const std::string &program, const Exit &exit) {
+  std::multimap<int64_t, fs::path> found;
+  bool unfinished = false;
+  for (const fs::path &file : fs::directory_iterator(folder)) {
+    if (file.extension() == ".error") throw InputError("recording failed: {}", read_file(file));
+    try {
+      const RecordingFile recorded(file);
+      if (!recorded.recording().kernels.empty())
+        found.emplace(recorded.recording().kernel_ns(), file);
+    } catch (const InputError &) {
+      unfinished = true;
+    }
+  }
+  if (!found.empty()) return found;
+  if (unfinished)
+    throw InputError("{} {} before its recording was complete; it must end through exit() or by "
+                     "returning from main",
+                     program, exit.describe());
+  throw InputError("{} {} and launched no CUDA kernel", program, exit.describe());
+}
+
+} // namespace
+
+Strings record_program(const RecordRequest &request) {
+  const std::string &program = request.command.at(0);
+  require_program(program);
+  require_writable(request.output);
+  choose_device(Api::cuda, ""); // fail before the program runs, not after
+  const TempDir folder(fs::absolute(request.output).parent_path());
+  const Exit exit = run_in_foreground(
+      {.arguments = request.command,
+       .environment = {{"CUDA_INJECTION64_PATH", installed_part("libspillway-recorder.so")},
+                       {recorder_folder_variable, folder.path()},
+                       {recorder_cupti_variable, find_cupti().require()},
+                       {recorder_kernel_variable, request.kernel_pattern}}},
+      request.program_output);
+
+  const auto recordings = recordings_by_gpu_time(folder.path(), program, exit);
+  fs::rename(recordings.rbegin()->second, request.output);
+  Strings notes;
+  if (!exit.ok()) notes.push_back(fmt::format("{} {}", program, exit.describe()));
+  if (recordings.size() > 1)
+    notes.push_back(fmt::format("{} processes used the GPU; the recording is of the busiest",
+                                recordings.size()));
+  return notes;
+}
+
+} // namespace spillway

@@ -1,0 +1,80 @@
+#include "replay/recorder/launch_call.h"
+
+#include "support/error.h"
+
+namespace spillway {
+namespace {
+
+template <typename Sizes>
+LaunchCall sized(CUfunction function, const Sizes &p, void **arguments, bool own_stream) {
+  // In the per-thread variants, stream 0 means the thread's own.
+  return {
+      .function = function,
+      .geometry = {{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}},
+      .shared_bytes = static_cast<int>(p.sharedMemBytes),
+      .stream = own_stream && p.hStream == nullptr ? CU_STREAM_PER_THREAD : p.hStream,
+      .arguments = arguments};
+}
+
+template <typename P> LaunchCall plain(const void *parameters, bool own_stream) {
+  const auto &p = *static_cast<const P *>(parameters);
+  LaunchCall call = sized(p.f, p, p.kernelParams, own_stream);
+  call.extra = p.extra;
+  return call;
+}
+
+template <typename P> LaunchCall extended(const void *parameters, bool own_stream) {
+  const auto &p = *static_cast<const P *>(parameters);
+  LaunchCall call = sized(p.f, *p.config, p.kernelParams, own_stream);
+  call.extra = p.extra;
+  if (p.config->numAttrs > 0)
+    call.refusal = "it is launched with attributes (cuLaunchKernelEx), which are not replayed";
+  return call;
+}
+
+template <typename P> LaunchCall cooperative(const void *parameters, bool own_stream) {
+  const auto &p = *static_cast<const P *>(parameters);
+  LaunchCall call = sized(p.f, p, p.kernelParams, own_stream);
+  call.refusal = "it is a cooperative launch, which is not replayed";
+  return call;
+}
+
+struct Reader {
+  CUpti_CallbackId id;
+  LaunchCall (*read)(const void *, bool);
+  bool own_stream;
+};
+
+#define BOTH_STREAMS(name, reader)                                                                 \
+  Reader{CUPTI_DRIVER_TRACE_CBID_##name, reader<name##_params>, false}, Reader {                   \
+    CUPTI_DRIVER_TRACE_CBID_##name##_ptsz, reader<name##_ptsz_params>, true                        \
+  }
+
+constexpr std::array readers{BOTH_STREAMS(cuLaunchKernel, plain),
+                             BOTH_STREAMS(cuLaunchKernelEx, extended),
+                             BOTH_STREAMS(cuLaunchCooperativeKernel, cooperative)};
+
+} // namespace
+
+std::vector<CUpti_CallbackId> LaunchCall::callbacks() {
+  std::vector<CUpti_CallbackId> ids;
+  ids.reserve(readers.size());
+  for (const Reader &reader : readers) ids.push_back(reader.id);
+  return ids;
+}
+
+std::optional<LaunchCall> LaunchCall::from(CUpti_CallbackId id, const void *parameters) {
+  for (const Reader &reader : readers)
+    if (reader.id == id) return reader.read(parameters, reader.own_stream);
+  return std::nullopt;
+}
+
+std::string LaunchCall::argument(size_t position, size_t offset, size_t size) const {
+  if (arguments != nullptr) return {static_cast<const char *>(arguments[position]), size};
+  for (void **entry = extra; entry != nullptr && *entry != CU_LAUNCH_PARAM_END; entry += 2)
+    if (*entry == CU_LAUNCH_PARAM_BUFFER_POINTER)
+      return {static_cast<const char *>(entry[1]) + offset, size};
+  throw Refusal("it is launched with no arguments, though it takes some");
+}
+
+} // namespace spillway

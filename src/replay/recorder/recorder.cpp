@@ -1,0 +1,178 @@
+#include "replay/recorder/recorder.h"
+
+#include "machine/symbol.h"
+#include "replay/cuda_driver.h"
+
+#include <cstring>
+#include <utility>
+
+namespace spillway {
+namespace {
+
+/// Past this, only a kernel's first launch is kept.
+constexpr uint64_t thrifty_after_bytes = uint64_t{16} << 30;
+
+Strings own_command() {
+  Strings words;
+  std::ifstream in("/proc/self/cmdline");
+  for (std::string word; std::getline(in, word, '\0');) words.push_back(word);
+  return words;
+}
+
+bool is_being_captured(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_TRY(cuStreamIsCapturing)(stream, &status) != CUDA_SUCCESS ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+} // namespace
+
+Recorder::Recorder(const fs::path &file, std::string kernel_pattern)
+    : writer_(file), kernel_pattern_(std::move(kernel_pattern)), timeline_(Timeline::start()),
+      recording_{.command = own_command(), .directory = fs::current_path()} {}
+
+void Recorder::module_loaded(std::string_view cubin) { modules_.push_back({std::string(cubin)}); }
+
+void Recorder::forget_handles() {
+  functions_.clear();
+  modules_by_handle_.clear();
+}
+
+// CUPTI shows a module's code and not its handle. Modules load on first use, so it is the latest
+// one that has the kernel and is not yet known under another handle.
+Recorder::Module *Recorder::module_with(CUmodule handle, const std::string &symbol) {
+  Module *&known = modules_by_handle_[handle];
+  for (const bool claimed : {false, true})
+    for (auto module = modules_.rbegin(); known == nullptr && module != modules_.rend(); ++module) {
+      if (module->claimed != claimed || module->cubin.find(symbol) == std::string::npos) continue;
+      try {
+        if (!module->binary) module->binary = read_binary(module->cubin);
+      } catch (const InputError &) {
+        continue;
+      }
+      if (std::ranges::count(module->binary->kernels, symbol, &Kernel::symbol) > 0)
+        known = &*module;
+    }
+  if (known != nullptr) known->claimed = true;
+  return known;
+}
+
+size_t Recorder::kernel_for(Module *module, const std::string &symbol) {
+  for (size_t i = 0; i < states_.size(); ++i) {
+    const Module *other = states_[i].module;
+    if (recording_.kernels[i].symbol == symbol &&
+        (other == module ||
+         (other != nullptr && module != nullptr && other->cubin == module->cubin)))
+      return i;
+  }
+  const char *refusal = !kernel_matches(kernel_pattern_, symbol)
+                            ? "--kernel left it out of the recording"
+                        : module == nullptr ? "the driver did not show its machine code"
+                                            : "";
+  recording_.kernels.push_back({.symbol = symbol, .refusal = refusal});
+  states_.push_back({.module = module, .refused = *refusal != '\0'});
+  return states_.size() - 1;
+}
+
+const Recorder::Function &Recorder::function_for(CUfunction handle, CUcontext context) {
+  if (const auto known = functions_.find({context, handle}); known != functions_.end())
+    return known->second;
+  Function function{.handle = handle};
+  const char *symbol = nullptr;
+  if (CUDA_TRY(cuFuncGetName)(&symbol, handle) != CUDA_SUCCESS) {
+    CUDA_CALL(cuKernelGetFunction, &function.handle, reinterpret_cast<CUkernel>(handle));
+    CUDA_CALL(cuFuncGetName, &symbol, function.handle);
+  }
+  CUDA_CALL(cuFuncGetModule, &function.module, function.handle);
+  for (size_t offset = 0, size = 0;
+       CUDA_TRY(cuFuncGetParamInfo)(function.handle, function.parameters.size(), &offset, &size) ==
+       CUDA_SUCCESS;)
+    function.parameters.emplace_back(offset, size);
+  function.kernel = kernel_for(module_with(function.module, symbol), symbol);
+  CUdevice device = 0;
+  CUDA_CALL(cuCtxGetDevice, &device);
+  recording_.device = cuda_device_name(device);
+  return functions_[{context, handle}] = function;
+}
+
+Shape Recorder::shape_of(const Launch &launch) const {
+  Shape shape{launch.geometry, launch.shared_bytes};
+  for (const Argument &argument : launch.arguments) {
+    std::string &bytes = shape.arguments.emplace_back(argument.bytes);
+    for (uint64_t at = 0, word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
+      std::memcpy(&word, &bytes[at], sizeof word);
+      if (allocations.find(word) != nullptr) std::memset(&bytes[at], 0, sizeof word);
+    }
+  }
+  return shape;
+}
+
+void Recorder::take_sample(const Function &function, Launch launch, const Shape &shape) {
+  KernelState &state = states_[function.kernel];
+  RecordedKernel &kernel = recording_.kernels[function.kernel];
+  CUDA_CALL(cuFuncGetAttribute, &launch.carveout,
+            CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, function.handle);
+  Snapshot snapshot(launch, function.module, *state.module->binary, allocations, writer_);
+  if (state.module->stored < 0) {
+    recording_.modules.push_back(writer_.add(state.module->cubin));
+    state.module->stored = recording_.modules.size() - 1;
+  }
+  kernel.module = state.module->stored;
+  kernel.samples.push_back(std::move(launch));
+  state.sampler.add_sample(shape);
+  pending_.emplace(function.kernel, std::move(snapshot));
+}
+
+bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t correlation) {
+  if (captures_ > 0 && is_being_captured(call.stream)) return false; // it runs later, in a graph
+  const Function &function = function_for(call.function, context);
+  KernelState &state = states_[function.kernel];
+  RecordedKernel &kernel = recording_.kernels[function.kernel];
+  ++kernel.launches;
+  int sample = -1;
+  try {
+    if (call.refusal != nullptr) throw Refusal("{}", call.refusal);
+    Launch launch{call.geometry, call.shared_bytes};
+    for (const auto &[offset, size] : function.parameters)
+      launch.arguments.push_back({call.argument(launch.arguments.size(), offset, size)});
+    const Shape shape = shape_of(launch);
+    // Waiting for the GPU while any stream is captured would spoil that capture.
+    if (!state.refused && captures_ == 0 && state.sampler.wants(shape) &&
+        (kernel.samples.empty() || writer_.bytes_written() < thrifty_after_bytes)) {
+      timeline_.ignore_copies(correlation);
+      take_sample(function, std::move(launch), shape);
+    }
+    sample = state.sampler.count(shape, kernel.samples);
+  } catch (const InputError &) {
+    throw; // the recording itself cannot be written
+  } catch (const Error &error) {
+    if (!std::exchange(state.refused, true)) kernel.refusal = error.what();
+  }
+  timeline_.expect_kernel(correlation, function.kernel, sample);
+  return pending_.has_value();
+}
+
+void Recorder::after_launch(bool launched) {
+  const auto [index, snapshot] = *std::exchange(pending_, std::nullopt);
+  RecordedKernel &kernel = recording_.kernels[index];
+  try {
+    if (!launched) throw RunError("the driver refused it");
+    snapshot.finish(kernel.samples.back());
+  } catch (const RunError &error) {
+    states_[index].refused = true;
+    kernel.refusal = fmt::format("its launch failed in the program itself: {}", error.what());
+  }
+}
+
+void Recorder::finish() {
+  timeline_.add_to(recording_);
+  for (RecordedKernel &kernel : recording_.kernels) {
+    if (kernel.samples.empty() && kernel.refusal.empty())
+      kernel.refusal = "it ran only while a CUDA graph was being captured";
+    if (!kernel.refusal.empty()) kernel.samples.clear();
+  }
+  std::ranges::stable_sort(recording_.kernels, std::greater(), &RecordedKernel::gpu_ns);
+  writer_.finish(recording_);
+}
+
+} // namespace spillway

@@ -1,0 +1,83 @@
+#include "replay/recorder/snapshot.h"
+
+#include "replay/cuda_driver.h"
+
+#include <cstring>
+
+namespace spillway {
+namespace {
+
+uint64_t word_at(std::string_view bytes, size_t offset) {
+  uint64_t word = 0;
+  std::memcpy(&word, bytes.data() + offset, sizeof word);
+  return word;
+}
+
+void download(uint64_t address, std::span<char> out) {
+  CUDA_CALL(cuMemcpyDtoH, out.data(), address, out.size());
+}
+
+} // namespace
+
+Snapshot::Snapshot(Launch &launch, CUmodule module, const Binary &binary,
+                   const Allocations &allocations, RecordingWriter &writer) {
+  CUDA_CALL(cuCtxSynchronize);
+  for (const Variable &variable : binary.variables) {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    if (variable.holds_addresses ||
+        CUDA_TRY(cuModuleGetGlobal)(&address, &size, module, variable.symbol.c_str()) !=
+            CUDA_SUCCESS)
+      continue;
+    index_by_address_[address] = places_.size();
+    places_.push_back({{address, size}, variable.symbol});
+  }
+  for (const Argument &argument : launch.arguments) reach_from(argument.bytes, allocations);
+
+  for (size_t i = 0; i < places_.size(); ++i) { // NOLINT(modernize-loop-convert): it grows
+    const Place place = places_[i];
+    if (place.memory.on_host)
+      throw Refusal("it can reach pinned host memory, which is not replayed");
+    const Blob contents = writer.add(place.memory.size, [&](uint64_t offset, std::span<char> out) {
+      download(place.memory.address + offset, out);
+      reach_from({out.data(), out.size()}, allocations);
+    });
+    launch.regions.push_back(
+        {place.variable.empty() ? place.memory.address : 0, place.variable, contents});
+  }
+
+  for (Argument &argument : launch.arguments) {
+    if (argument.bytes.size() != sizeof(uint64_t)) continue;
+    const uint64_t pointer = word_at(argument.bytes, 0);
+    const auto after = index_by_address_.upper_bound(pointer);
+    if (after == index_by_address_.begin()) continue;
+    const auto [address, index] = *std::prev(after);
+    if (pointer - address > places_[index].memory.size) continue;
+    argument.region = index;
+    argument.offset = pointer - address;
+  }
+}
+
+void Snapshot::reach_from(std::string_view bytes, const Allocations &allocations) {
+  const auto [lowest, highest] = allocations.bounds();
+  for (size_t at = 0; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
+    const uint64_t word = word_at(bytes, at);
+    const Allocation *reached =
+        word >= lowest && word <= highest ? allocations.find(word) : nullptr;
+    if (reached != nullptr && index_by_address_.emplace(reached->address, places_.size()).second)
+      places_.push_back({*reached});
+  }
+}
+
+void Snapshot::finish(Launch &launch) const {
+  CUDA_CALL(cuCtxSynchronize);
+  for (size_t i = 0; i < places_.size(); ++i) {
+    const Allocation &memory = places_[i].memory;
+    launch.regions[i].hash_after =
+        hash_contents(memory.size, [&](uint64_t offset, std::span<char> out) {
+          download(memory.address + offset, out);
+        });
+  }
+}
+
+} // namespace spillway

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "machine/binary.h"
+#include "replay/recorder/allocations.h"
+#include "replay/recording.h"
+
+namespace spillway {
+
+/// The memory that a launch can reach: its module's variables, and every allocation that a word in
+/// its arguments points into, or a word in memory already reached.
+class Snapshot {
+public:
+  /// Waits for the GPU, then stores the memory and adds it to `launch`. Throws Refusal for memory
+  /// that cannot be replayed.
+  Snapshot(Launch &launch, CUmodule module, const Binary &binary, const Allocations &allocations,
+           RecordingWriter &writer);
+
+  /// Waits for the launch and notes what it left, which a replay must reproduce.
+  void finish(Launch &launch) const;
+
+private:
+  void reach_from(std::string_view bytes, const Allocations &allocations);
+
+  struct Place {
+    Allocation memory;
+    std::string variable;
+  };
+  std::vector<Place> places_;
+  std::map<uint64_t, size_t> index_by_address_;
+};
+
+} // namespace spillway

@@ -1,0 +1,88 @@
+#include "replay/recorder/timeline.h"
+
+#include "replay/recorder/cupti_library.h"
+
+namespace spillway {
+namespace {
+
+constexpr size_t buffer_bytes = 4 << 20;
+
+// Later versions of these records keep the fields that are read here in place.
+using KernelRecord = CUpti_ActivityKernel9;
+using CopyRecord = CUpti_ActivityMemcpy5;
+
+} // namespace
+
+Timeline &Timeline::start() {
+  static auto *const timeline = new Timeline;
+  CUPTI_CALL(
+      cuptiActivityRegisterCallbacks,
+      [](uint8_t **buffer, size_t *size, size_t *most_records) {
+        *buffer = static_cast<uint8_t *>(std::malloc(buffer_bytes));
+        *size = buffer_bytes;
+        *most_records = 0;
+      },
+      [](CUcontext, uint32_t, uint8_t *buffer, size_t, size_t bytes) {
+        timeline->take(buffer, bytes);
+        std::free(buffer);
+      });
+  CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY);
+  return *timeline;
+}
+
+void Timeline::expect_kernel(uint32_t correlation, size_t kernel, int sample) {
+  const std::scoped_lock lock(mutex_);
+  expected_[correlation] = {kernel, sample};
+}
+
+void Timeline::ignore_copies(uint32_t correlation) {
+  const std::scoped_lock lock(mutex_);
+  ignored_.insert(correlation);
+}
+
+void Timeline::flush() { CUPTI_TRY(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }
+
+void Timeline::take(uint8_t *buffer, size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  const auto add = [](Total &total, int64_t ns) { total = {total.count + 1, total.ns + ns}; };
+  const auto duration = [](const auto *done) {
+    return done->end > done->start ? done->end - done->start : 0;
+  };
+  CUpti_Activity *record = nullptr;
+  while (CUPTI_TRY(cuptiActivityGetNextRecord)(buffer, bytes, &record) == CUPTI_SUCCESS) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+      const auto *copy = reinterpret_cast<const CopyRecord *>(record);
+      if (!ignored_.contains(copy->correlationId)) add(copies_, duration(copy));
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+      const auto *kernel = reinterpret_cast<const KernelRecord *>(record);
+      if (const auto slot = expected_.extract(kernel->correlationId))
+        kernel_ns_[slot.mapped()] += duration(kernel);
+      else
+        add(unannounced_[kernel->name != nullptr ? kernel->name : "unnamed"], duration(kernel));
+    }
+  }
+}
+
+void Timeline::add_to(Recording &recording) {
+  flush();
+  const std::scoped_lock lock(mutex_);
+  recording.copies = copies_.count;
+  recording.copy_ns = copies_.ns;
+  for (const auto &[slot, ns] : kernel_ns_) {
+    RecordedKernel &kernel = recording.kernels.at(slot.first);
+    kernel.gpu_ns += ns;
+    if (slot.second >= 0) kernel.samples.at(slot.second).gpu_ns += ns;
+  }
+  for (const auto &[symbol, total] : unannounced_) {
+    auto kernel = std::ranges::find(recording.kernels, symbol, &RecordedKernel::symbol);
+    if (kernel == recording.kernels.end())
+      kernel = recording.kernels.insert(kernel, {.symbol = symbol});
+    kernel->launches += total.count;
+    kernel->gpu_ns += total.ns;
+    if (kernel->samples.empty())
+      kernel->refusal = "it is launched through a CUDA graph, which is not replayed";
+  }
+}
+
+} // namespace spillway

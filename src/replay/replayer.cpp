@@ -1,0 +1,164 @@
+#include "replay/replayer.h"
+
+#include "replay/element_type.h"
+#include "replay/floats.h"
+
+namespace spillway {
+namespace {
+
+constexpr size_t programs_kept = 6;
+constexpr int baseline_repeats = 3;
+constexpr int warm_up_pairs = 2;
+
+} // namespace
+
+Replayer::Replayer(Device &device, const RecordingFile &file, const Launch &launch)
+    : device_(device), file_(file), launch_(launch) {
+  for (const Region &region : launch.regions)
+    working_.push_back(region.variable.empty() ? device.place(region) : Memory{});
+  for (const Region &region : launch.regions) recorded_.push_back(upload(region, 0));
+}
+
+Memory Replayer::upload(const Region &region, int scrambled_width) {
+  const Memory memory = device_.allocate(region.contents.size);
+  const uint64_t seed = &region - launch_.regions.data();
+  file_.read(region.contents, [&](uint64_t offset, std::span<char> bytes) {
+    if (scrambled_width != 0) scramble_floats(bytes, scrambled_width, seed, offset);
+    device_.upload(memory, offset, bytes);
+  });
+  return memory;
+}
+
+Program &Replayer::load(const Executable &executable) {
+  const std::string key = join({executable.file, executable.options, executable.symbol}, "\n");
+  const auto known =
+      std::ranges::find_if(programs_, [&](const auto &entry) { return entry.first == key; });
+  if (known != programs_.end())
+    std::rotate(known, known + 1, programs_.end());
+  else
+    programs_.emplace_back(key, device_.load(executable));
+  if (programs_.size() > programs_kept) programs_.erase(programs_.begin());
+  return *programs_.back().second;
+}
+
+std::vector<Memory> Replayer::memory_of(const Program &program) const {
+  std::vector<Memory> memory = working_;
+  for (size_t i = 0; i < memory.size(); ++i) {
+    const Region &region = launch_.regions[i];
+    if (region.variable.empty()) continue;
+    memory[i] = program.variable(region.variable).value_or(Memory{});
+    if (memory[i].size != 0 && memory[i].size != region.contents.size)
+      throw RunError("the variable {} has another size than in the recording", region.variable);
+  }
+  return memory;
+}
+
+double Replayer::run(const Executable &executable, const Reference &reference, bool restore_all) {
+  Program &program = load(executable);
+  const std::vector<Memory> memory = memory_of(program);
+  for (size_t i = 0; i < memory.size(); ++i)
+    if (memory[i].size != 0 && (restore_all || reference.after[i] != reference.before[i]))
+      device_.copy(memory[i], reference.before[i]);
+  return program.run(reference.launch, executable.geometry, memory);
+}
+
+const Replayer::Reference &Replayer::reference(const Trial &trial) {
+  const std::string key =
+      encode(Request{.trial = {.baseline = trial.baseline, .variation = trial.variation}});
+  if (const auto known = references_.find(key); known != references_.end()) return known->second;
+
+  Reference made{.launch = launch_, .before = recorded_};
+  for (const auto &[position, value] : trial.variation.integers) {
+    std::string &bytes = made.launch.arguments.at(position).bytes;
+    bytes = encode_integer(value, bytes.size());
+  }
+  if (trial.variation.scramble_floats)
+    for (const auto &[region, width] : trial.float_bytes)
+      made.before.at(region) = upload(launch_.regions.at(region), width);
+  made.after = made.before;
+  run(trial.baseline, made, true);
+  const std::vector<Memory> memory = memory_of(load(trial.baseline));
+  for (size_t i = 0; i < memory.size(); ++i) {
+    if (memory[i].size == 0 || device_.equal(memory[i], made.before[i])) continue;
+    made.after[i] = device_.allocate(memory[i].size);
+    device_.copy(made.after[i], memory[i]);
+  }
+  return references_.emplace(key, std::move(made)).first->second;
+}
+
+Comparison Replayer::compare_outputs(const Trial &trial, const Executable &executable,
+                                     const Reference &reference) {
+  const std::vector<Memory> memory = memory_of(load(executable));
+  const auto reader = [&](Memory from) -> ReadBytes {
+    return
+        [this, from](uint64_t offset, std::span<char> out) { device_.download(from, offset, out); };
+  };
+  Comparison result;
+  for (size_t i = 0; i < memory.size(); ++i) {
+    if (memory[i].size == 0 && reference.after[i] != reference.before[i])
+      return {Comparison::different};
+    if (memory[i].size == 0 || device_.equal(memory[i], reference.after[i])) continue;
+    const auto width = trial.float_bytes.find(i);
+    if (trial.tolerance <= 0 || width == trial.float_bytes.end()) return {Comparison::different};
+    result.error =
+        std::max(result.error, relative_error(memory[i].size, width->second, reader(memory[i]),
+                                              reader(reference.after[i])));
+    if (result.error > trial.tolerance) return {Comparison::different, result.error};
+    result.verdict = Comparison::within_tolerance;
+  }
+  return result;
+}
+
+Reply Replayer::run_baseline(const Trial &trial) {
+  const Reference &expected = reference(trial);
+  Reply reply{.writes_memory = expected.after != expected.before};
+  for (int i = 0; i < baseline_repeats; ++i) {
+    reply.baseline_us.push_back(run(trial.baseline, expected, true));
+    const Comparison again = compare_outputs(trial, trial.baseline, expected);
+    reply.comparison = {std::max(reply.comparison.verdict, again.verdict),
+                        std::max(reply.comparison.error, again.error)};
+  }
+  if (trial.variation.scramble_floats || !trial.variation.integers.empty()) return reply;
+  for (size_t i = 0; i < launch_.regions.size(); ++i) {
+    const std::string &recorded = launch_.regions[i].hash_after;
+    const auto read = [&](uint64_t offset, std::span<char> out) {
+      device_.download(expected.after[i], offset, out);
+    };
+    // Floats that vary from run to run, within the tolerance, cannot be held to a hash.
+    const bool varies = reply.comparison.verdict == Comparison::within_tolerance &&
+                        trial.float_bytes.contains(i) && expected.after[i] != expected.before[i];
+    if (!recorded.empty() && !varies && hash_contents(expected.after[i].size, read) != recorded)
+      reply.matches_recording = false;
+  }
+  return reply;
+}
+
+Reply Replayer::compare(const Trial &trial) {
+  const Reference &expected = reference(trial);
+  Reply reply{.candidate_us = {run(trial.candidate, expected, true)}};
+  reply.comparison = compare_outputs(trial, trial.candidate, expected);
+  return reply;
+}
+
+Reply Replayer::time(const Trial &trial, int pairs) {
+  const Reference &expected = reference(trial);
+  Reply reply;
+  for (int pair = -warm_up_pairs; pair < pairs; ++pair) {
+    // After one full restore, only what the launch writes needs restoring. Who goes first
+    // alternates.
+    const bool restore_all = pair == -warm_up_pairs;
+    const bool baseline_first = pair % 2 == 0;
+    const double first =
+        run(baseline_first ? trial.baseline : trial.candidate, expected, restore_all);
+    const double second =
+        run(baseline_first ? trial.candidate : trial.baseline, expected, restore_all);
+    if (pair < 0) continue;
+    reply.baseline_us.push_back(baseline_first ? first : second);
+    reply.candidate_us.push_back(baseline_first ? second : first);
+  }
+  reply.comparison =
+      compare_outputs(trial, pairs % 2 == 0 ? trial.baseline : trial.candidate, expected);
+  return reply;
+}
+
+} // namespace spillway

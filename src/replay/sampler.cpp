@@ -1,0 +1,48 @@
+#include "replay/sampler.h"
+
+namespace spillway {
+namespace {
+
+constexpr size_t first_shapes = 3;
+constexpr size_t later_shapes = 5;
+constexpr size_t most_shapes = 7;
+
+double threads_of(const Shape &shape) {
+  return static_cast<double>(volume(shape.geometry.grid)) *
+         static_cast<double>(volume(shape.geometry.block));
+}
+
+} // namespace
+
+// The first launches are often warm-ups, so room is kept for much later ones and much larger ones.
+bool Sampler::wants(const Shape &shape) const {
+  if (contains(shapes_, shape)) return false;
+  return shapes_.size() < first_shapes ||
+         (shapes_.size() < later_shapes && launches_ >= 8 * (last_sampled_at_ + 1)) ||
+         (shapes_.size() < most_shapes && threads_of(shape) >= 4 * most_threads_);
+}
+
+void Sampler::add_sample(const Shape &shape) {
+  shapes_.push_back(shape);
+  last_sampled_at_ = launches_;
+  most_threads_ = std::max(most_threads_, threads_of(shape));
+}
+
+int Sampler::count(const Shape &shape, std::vector<Launch> &samples) {
+  ++launches_;
+  if (shapes_.empty()) return -1;
+  const size_t index =
+      std::min<size_t>(std::ranges::find(shapes_, shape) - shapes_.begin(), shapes_.size() - 1);
+  const Shape &kept = shapes_[index];
+  Launch &sample = samples.at(index);
+  ++sample.count;
+  for (size_t d = 0; d < 3; ++d) {
+    sample.grid_varies[d] |= shape.geometry.grid[d] != kept.geometry.grid[d];
+    sample.block_varies[d] |= shape.geometry.block[d] != kept.geometry.block[d];
+  }
+  for (size_t i = 0; i < sample.arguments.size(); ++i)
+    sample.arguments[i].varies |= shape.arguments.at(i) != kept.arguments.at(i);
+  return index;
+}
+
+} // namespace spillway
