@@ -1,0 +1,206 @@
+#include "commands/commands.h"
+#include "support/error.h"
+#include "support/interrupt.h"
+#include "support/progress.h"
+
+#include <CLI/CLI.hpp>
+
+#include <cmath>
+
+namespace spillway {
+namespace {
+
+constexpr int bad_input_status = 2;
+constexpr int own_bug_status = 70; // EX_SOFTWARE
+
+CLI::Validator one_of(const Strings &choices) { return CLI::IsMember(choices, CLI::ignore_case); }
+
+const CLI::Validator above_zero(
+    [](const std::string &text) {
+      char *end = nullptr;
+      const double value = std::strtod(text.c_str(), &end);
+      return *end == '\0' && std::isfinite(value) && value > 0
+                 ? ""
+                 : "takes a number above 0, and not '" + text + "'";
+    },
+    "");
+
+void add_output(CLI::App &command, OutputOptions &output, bool to_file = true) {
+  command.add_option("--format", output.format, "The report's format")
+      ->transform(one_of({"text", "json"}));
+  command.add_option("--color", output.colour, "Colour in text")
+      ->transform(one_of({"auto", "always", "never"}));
+  if (to_file)
+    command.add_option("-o,--output", output.file, "Write the report here")->type_name("FILE");
+}
+
+void add_compiler(CLI::App &command, CompilerOptions &compiler) {
+  const auto add = [&](const char *name, const char *type, const char *help,
+                       const std::function<void(const std::string &)> &take) {
+    command.add_option(name)
+        ->description(help)
+        ->type_name(type)
+        ->expected(1)
+        ->take_all()
+        ->allow_extra_args(false)
+        ->each(take);
+  };
+  add("-D", "NAME[=VALUE]", "Define a macro",
+      [&](const std::string &macro) { compiler.arguments.push_back("-D" + macro); });
+  add("-I", "FOLDER", "Search a folder for headers",
+      [&](const std::string &folder) { append(compiler.arguments, {"-I", folder}); });
+  add("--flags", "'...'", "More compiler options",
+      [&](const std::string &flags) { append(compiler.arguments, split_arguments(flags)); });
+  add("-p", "BUILD_DIR", "Take the options from compile_commands.json",
+      [&](const std::string &place) { compiler.database = place; });
+  command
+      .add_option("--compiler", compiler.compiler,
+                  "The compiler, if not nvcc for CUDA and Clang for the rest")
+      ->type_name("PROGRAM");
+}
+
+void add_kernel(CLI::App &command, std::string &pattern) {
+  command.add_option("--kernel", pattern, "Only kernels of this name; * and ? are wildcards")
+      ->type_name("PATTERN");
+}
+
+void add_explain(CLI::App &app, ExplainArguments &arguments) {
+  CLI::App &command =
+      *app.add_subcommand("explain", "Show what the compiler did to each kernel; needs no GPU");
+  command
+      .add_option("INPUT", arguments.input,
+                  "A CUDA, HIP or OpenCL C source, a cubin or an AMD code object")
+      ->required();
+  command
+      .add_option("--target", arguments.targets, "A GPU such as sm_90 or gfx1100; may be repeated")
+      ->type_name("T")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_kernel(command, arguments.options.kernel_pattern);
+  command.add_option("--block", arguments.block, "The block shape to work out occupancy for")
+      ->type_name("X[,Y[,Z]]");
+  command
+      .add_option("--shared", arguments.options.dynamic_shared_bytes,
+                  "Dynamic shared memory a block")
+      ->type_name("BYTES")
+      ->check(CLI::Range(0, 1 << 24).description(""));
+  command.add_flag("--asm", arguments.options.with_listing,
+                   "List each source line with its IR and machine code");
+  add_compiler(command, arguments.compiler);
+  add_output(command, arguments.output);
+  command.callback([&] { run_explain(arguments); });
+}
+
+void add_record(CLI::App &app, RecordArguments &arguments) {
+  CLI::App &command = *app.add_subcommand(
+      "record", "Capture a CUDA program's launches: record -o RECORDING -- PROGRAM ARGS...");
+  command.add_option("-o,--output", arguments.recording, "The recording to write")
+      ->type_name("RECORDING")
+      ->required();
+  add_kernel(command, arguments.kernel_pattern);
+  add_output(command, arguments.output, false);
+  command.callback([&] { run_record(arguments); });
+}
+
+void add_tune(CLI::App &app, TuneArguments &arguments) {
+  TuneOptions &options = arguments.options;
+  CLI::App &command = *app.add_subcommand(
+      "tune", "Find a verified patch that makes kernels faster: tune -- PROGRAM ARGS...");
+  command.add_option("INPUT", arguments.input,
+                     "A recording or a launch file, in place of a program");
+  command
+      .add_option_function<std::string>(
+          "--source", [&](const std::string &file) { options.source = file; },
+          "The file that is compiled to give the kernel")
+      ->type_name("FILE");
+  add_kernel(command, options.kernel_pattern);
+  command
+      .add_option("--budget", options.budget_seconds,
+                  "Time for the search, over all kernels (default: up to 60 each)")
+      ->type_name("SECONDS")
+      ->check(above_zero);
+  command.add_option("--tolerance", options.tolerance, "Accept floats within this relative error")
+      ->type_name("X")
+      ->check(above_zero);
+  command
+      .add_option_function<std::string>(
+          "--allow", [&](const std::string &) { options.allow_assumed = true; },
+          "Also patch moves that are right on the recorded launches only")
+      ->transform(one_of({"assumed"}));
+  command
+      .add_option("--device", options.device_pattern,
+                  "Run on the device whose name holds this text")
+      ->type_name("NAME");
+  command.add_option("--patch", arguments.patch_file, "Write the patch here")->type_name("FILE");
+  command.add_flag("--apply", arguments.apply, "Apply the patch to your files");
+  add_compiler(command, options.compiler);
+  add_output(command, arguments.output);
+  command.callback([&] { run_tune(arguments); });
+}
+
+void require_known_command(const CLI::App &app, const Strings &arguments) {
+  if (arguments.empty() || arguments.front().starts_with('-')) return;
+  Strings names;
+  for (const CLI::App *command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (!contains(names, arguments.front()))
+    throw InputError("unknown command '{}'; {}", arguments.front(),
+                     suggest(arguments.front(), names));
+}
+
+int dispatch(Strings arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  const Strings program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  const bool runs_programs =
+      !arguments.empty() && (arguments.front() == "record" || arguments.front() == "tune");
+  if (runs_programs) arguments.erase(dashes, arguments.end());
+
+  CLI::App app("Spillway tells you what the GPU compiler did to your kernel, and makes it faster.",
+               "spillway");
+  app.set_version_flag("--version", "spillway " SPILLWAY_VERSION);
+  app.require_subcommand(1);
+  ExplainArguments explain;
+  RecordArguments record{.program = program};
+  TuneArguments tune{.program = program};
+  OutputOptions doctor;
+  add_explain(app, explain);
+  add_record(app, record);
+  add_tune(app, tune);
+  add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
+                  ->callback([&] { run_doctor(doctor); }),
+             doctor);
+
+  require_known_command(app, arguments);
+  try {
+    std::ranges::reverse(arguments); // as CLI11 takes them
+    app.parse(arguments);
+  } catch (const CLI::ParseError &error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw InputError(
+        "{}; see spillway {}--help", error.what(),
+        app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ");
+  }
+  return 0;
+}
+
+int fail(std::string_view kind, const std::exception &error, int status) {
+  announce(fmt::format("spillway: {}: {}", kind, error.what()));
+  return status;
+}
+
+} // namespace
+
+int run_command_line(Strings arguments) try {
+  catch_interrupts();
+  return dispatch(std::move(arguments));
+} catch (const Interrupted &interrupted) {
+  announce("spillway: interrupted");
+  return 128 + interrupted.signal;
+} catch (const Error &error) {
+  return fail("error", error, bad_input_status);
+} catch (const fs::filesystem_error &error) {
+  return fail("error", error, bad_input_status);
+} catch (const std::exception &error) {
+  return fail("internal error, a bug in Spillway", error, own_bug_status);
+}
+
+} // namespace spillway

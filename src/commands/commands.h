@@ -1,0 +1,41 @@
+// The commands, with their arguments as plain structs: only command_line.cpp knows the parser.
+#pragma once
+
+#include "commands/output.h"
+
+namespace spillway {
+
+struct ExplainArguments {
+  std::string input;
+  Strings targets;
+  std::string block;
+  ExplainOptions options;
+  CompilerOptions compiler;
+  OutputOptions output;
+};
+
+struct RecordArguments {
+  Strings program;
+  std::string recording;
+  std::string kernel_pattern;
+  OutputOptions output;
+};
+
+struct TuneArguments {
+  std::string input;
+  Strings program;
+  std::string patch_file;
+  bool apply = false;
+  TuneOptions options;
+  OutputOptions output;
+};
+
+void run_explain(const ExplainArguments &arguments);
+void run_record(const RecordArguments &arguments);
+void run_tune(const TuneArguments &arguments);
+void run_doctor(const OutputOptions &output);
+
+/// The whole program. Returns the exit status.
+int run_command_line(Strings arguments);
+
+} // namespace spillway

@@ -1,0 +1,26 @@
+#include "commands/commands.h"
+
+namespace spillway {
+namespace {
+
+Checkup::Part with_version(const Tool &tool) {
+  if (!tool.path) return {tool};
+  const Exit exit = run({.arguments = {*tool.path, "--version"}, .timeout_seconds = 30});
+  const auto version = match(R"((, V|version )([0-9]+(\.[0-9]+)+))", exit.output);
+  return {tool, version.empty() ? "" : std::string(version[2])};
+}
+
+} // namespace
+
+void run_doctor(const OutputOptions &output) {
+  output.report(Checkup{.parts = {with_version(find_nvcc()),
+                                  with_version(find_nvdisasm()),
+                                  {find_cupti()},
+                                  with_version(find_clang()),
+                                  {find_amd_device_libraries()},
+                                  {find_libclc()},
+                                  {find_hip()}},
+                        .devices = list_devices()});
+}
+
+} // namespace spillway

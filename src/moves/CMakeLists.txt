@@ -1,0 +1,4 @@
+spillway_layer(moves
+  SOURCES block_size.cpp constants.cpp guard_at_launch.cpp guard_in_kernel.cpp move.cpp
+          register_cap.cpp unroll.cpp variant.cpp
+  USES spillway_analysis)

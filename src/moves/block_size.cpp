@@ -1,0 +1,96 @@
+// The same threads in blocks of another shape.
+#include "moves/guard.h"
+
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+constexpr int64_t largest_grid_y = 65535;
+
+std::vector<Dim3> shapes_for(const Dim3 &block) {
+  std::vector<Dim3> shapes;
+  if (rank_of(block) == 1)
+    for (int64_t x : {128, 256, 512, 1024, 64, 32}) shapes.push_back({x, 1, 1});
+  else
+    for (const auto [x, y] : {std::pair{32, 4},
+                              {32, 8},
+                              {32, 16},
+                              {64, 4},
+                              {128, 1},
+                              {128, 2},
+                              {256, 1},
+                              {16, 16},
+                              {8, 16}})
+      shapes.push_back({x, y, block[2]});
+  std::erase(shapes, block);
+  return shapes;
+}
+
+struct Fit {
+  bool proven = true;
+  bool divides = true;
+  bool launchable = true;
+};
+
+Fit fit_of(const Subject &subject, const Dim3 &block) {
+  const Geometry &old = subject.main_launch().geometry;
+  const Geometry next = regrouped(old, block);
+  Fit fit{.launchable = volume(block) <= subject.baseline.max_threads.value_or(max_block_threads) &&
+                        next.grid[1] <= largest_grid_y};
+  for (int d = 0; d < 3; ++d) {
+    if (block[d] == old.block[d]) continue;
+    const bool divides = next.threads(d) == old.threads(d);
+    // Threads past the old end return at once, but a kernel that reads its grid would count them.
+    const bool reads_grid =
+        contains(subject.dependence.sizes_read, LaunchSize{LaunchSize::grid, d});
+    fit.proven &= subject.dependence.regroupable[d] && next.threads(d) <= INT32_MAX &&
+                  (divides || !reads_grid);
+    fit.divides &= divides;
+  }
+  return fit;
+}
+
+std::optional<Move> regroup(const Subject &subject, const Dim3 &block) {
+  const Fit fit = fit_of(subject, block);
+  const bool by_host = !subject.owns_launches;
+  if (!fit.launchable || (!fit.divides && (by_host || !fit.proven))) return std::nullopt;
+  Move move{.kind = "block-size",
+            .slot = "block",
+            .description = "blocks of " + describe(block),
+            .place = subject.source.name,
+            .apply = [block, by_host](Rewrite &rewrite) {
+              rewrite.block = block;
+              rewrite.host_sets_block = by_host;
+            }};
+  const std::string doubt = "the kernel is not shown to give the same results for every input then";
+  if (by_host) {
+    move.move_class = MoveClass::advice;
+    move.condition = fmt::format("launch the same threads in blocks of {}{}", describe(block),
+                                 fit.proven ? "" : "; " + doubt);
+  } else if (!fit.proven) {
+    move.move_class = MoveClass::assumed;
+    move.condition = fmt::format("its blocks become {}, and {}", describe(block), doubt);
+  }
+  return move;
+}
+
+} // namespace
+
+Geometry regrouped(const Geometry &geometry, const Dim3 &block) {
+  Geometry result{.block = block};
+  for (int d = 0; d < 3; ++d) result.grid[d] = (geometry.threads(d) + block[d] - 1) / block[d];
+  return result;
+}
+
+std::vector<Plan> propose_block_sizes(const Subject &subject) {
+  if (subject.launches.empty() || !subject.main_launch().geometry_is_steady() ||
+      subject.dependence.cooperates || subject.baseline.required_block)
+    return {};
+  std::vector<Plan> plans;
+  for (const Dim3 &block : shapes_for(subject.main_launch().geometry.block))
+    if (const auto move = regroup(subject, block)) plans.push_back({*move});
+  return plans;
+}
+
+} // namespace spillway

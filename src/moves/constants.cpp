@@ -1,0 +1,67 @@
+// Integer arguments and launch sizes become compile-time constants, behind a guard. Each is a move
+// of its own, so that those that do not pay can be left out of the guard.
+#include "moves/guard.h"
+
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+Move constant(const Subject &subject, const std::string &name, int64_t value,
+              std::function<void(Rewrite &)> apply) {
+  return {.kind = "constant",
+          .slot = "constants",
+          .description = fmt::format("{} = {}", name, value),
+          .place = subject.source.name,
+          .apply = std::move(apply)};
+}
+
+/// Those that have one value in all of `launches`.
+Plan argument_constants(const Subject &subject, std::span<const KnownLaunch> launches) {
+  Plan plan;
+  for (const auto &[position, value] : launches.front().integers) {
+    const Parameter &parameter = subject.source.parameters.at(position);
+    const bool shared = std::ranges::all_of(launches, [&](const KnownLaunch &launch) {
+      return launch.integers.contains(position) && launch.integers.at(position) == value;
+    });
+    if (shared && parameter.used)
+      plan.push_back(constant(subject, parameter.name, value, [position](Rewrite &rewrite) {
+        rewrite.constant_arguments.insert(position);
+      }));
+  }
+  return plan;
+}
+
+Plan size_constants(const Subject &subject, std::span<const KnownLaunch> launches) {
+  Plan plan;
+  for (const LaunchSize &size : subject.dependence.sizes_read) {
+    const int64_t value = size.in(launches.front().geometry);
+    const bool shared = std::ranges::all_of(launches, [&](const KnownLaunch &launch) {
+      return launch.steady_sizes.contains(size) && size.in(launch.geometry) == value;
+    });
+    if (shared)
+      plan.push_back(constant(subject, spelling_in_kernel(size, subject.language), value,
+                              [size](Rewrite &rewrite) { rewrite.constant_sizes.insert(size); }));
+  }
+  return plan;
+}
+
+} // namespace
+
+std::vector<Plan> propose_constants(const Subject &subject) {
+  if (!subject.source.parse_error.empty() || subject.launches.empty()) return {};
+  std::vector<Plan> plans;
+  const std::span<const KnownLaunch> all = subject.launches;
+  for (const auto launches : {all, all.first(1)}) {
+    const Plan arguments = argument_constants(subject, launches);
+    const Plan sizes = size_constants(subject, launches);
+    Plan both = arguments;
+    append(both, sizes);
+    for (const Plan &plan : {both, arguments, sizes})
+      if (!plan.empty() && std::ranges::count(plans, key_of(plan), key_of) == 0)
+        plans.push_back(plan);
+  }
+  return plans;
+}
+
+} // namespace spillway

@@ -1,0 +1,53 @@
+#include "moves/move.h"
+
+namespace spillway {
+namespace {
+
+constexpr std::array proposers{propose_constants, propose_block_sizes, propose_register_caps,
+                               propose_unroll_factors};
+
+bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
+  return std::ranges::count(launch.steady_sizes, kind, &LaunchSize::kind) == 3;
+}
+
+} // namespace
+
+bool KnownLaunch::block_is_steady() const { return all_steady(*this, LaunchSize::block); }
+
+bool KnownLaunch::geometry_is_steady() const {
+  return block_is_steady() && all_steady(*this, LaunchSize::grid);
+}
+
+std::optional<int> Subject::largest_site_block() const {
+  if (!owns_launches) return std::nullopt;
+  int64_t largest = 0;
+  for (const LaunchSite &site : source.sites) {
+    const auto block = site.block.value();
+    if (!block || std::ranges::max(*block) > max_block_threads) return std::nullopt;
+    largest = std::max(largest, volume(*block));
+  }
+  return largest;
+}
+
+Plan combine(Plan plan, const Plan &proposal) {
+  std::erase_if(plan, [&](const Move &move) {
+    return std::ranges::count(proposal, move.slot, &Move::slot) > 0;
+  });
+  append(plan, proposal);
+  return plan;
+}
+
+std::string key_of(const Plan &plan) {
+  Strings parts;
+  for (const Move &move : plan) parts.push_back(move.slot + " " + move.description);
+  std::ranges::sort(parts);
+  return join(parts, "\n");
+}
+
+std::vector<Plan> propose_moves(const Subject &subject) {
+  std::vector<Plan> all;
+  for (const auto propose : proposers) append(all, propose(subject));
+  return all;
+}
+
+} // namespace spillway

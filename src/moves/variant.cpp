@@ -1,0 +1,123 @@
+#include "moves/guard.h"
+#include "source/tokens.h"
+
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+Variant without_guard(const Subject &subject, const Rewrite &rewrite) {
+  Variant variant{.edits = rewrite.edits};
+  if (rewrite.register_cap) variant.edits.push_back(cap_edit(subject, *rewrite.register_cap));
+  return variant;
+}
+
+std::optional<Variant> choose_form(const Subject &subject, const Rewrite &rewrite) {
+  const bool has_constants = !rewrite.constant_arguments.empty() || !rewrite.constant_sizes.empty();
+  const bool regroups = rewrite.block && !rewrite.host_sets_block;
+  // A cap alone needs a guard only if a launch with a larger block might no longer fit.
+  const bool cap_needs_guard =
+      rewrite.register_cap && !subject.source.bound && !subject.largest_site_block();
+  if (subject.owns_launches && (has_constants || regroups || cap_needs_guard))
+    if (auto variant = guard_at_launch(subject, rewrite)) return variant;
+  if (regroups) return std::nullopt;
+  return has_constants ? guard_in_kernel(subject, rewrite) : without_guard(subject, rewrite);
+}
+
+} // namespace
+
+bool Guard::holds_for(const KnownLaunch &launch) const {
+  return std::ranges::includes(launch.integers, integers) &&
+         std::ranges::all_of(sizes, [&](const auto &size) {
+           return launch.steady_sizes.contains(size.first) &&
+                  size.first.in(launch.geometry) == size.second;
+         });
+}
+
+bool Guard::fixes_block() const {
+  return std::ranges::count(sizes, LaunchSize::block,
+                            [](const auto &size) { return size.first.kind; }) == 3;
+}
+
+std::optional<Variant> realize(const Subject &subject, const Plan &plan) {
+  Rewrite rewrite;
+  for (const Move &move : plan) move.apply(rewrite);
+  std::optional<Variant> variant = choose_form(subject, rewrite);
+  if (!variant) return std::nullopt;
+  variant->build_options = rewrite.build_options;
+  variant->register_cap = rewrite.register_cap;
+  if (rewrite.block) variant->geometry = regrouped(subject.main_launch().geometry, *rewrite.block);
+  return variant;
+}
+
+Guard constants_of(const Subject &subject, const Rewrite &rewrite, const Geometry &geometry) {
+  Guard guard;
+  for (int position : rewrite.constant_arguments)
+    guard.integers[position] = subject.main_launch().integers.at(position);
+  for (const LaunchSize &size : rewrite.constant_sizes) guard.sizes[size] = size.in(geometry);
+  return guard;
+}
+
+std::string spelling_in_kernel(const LaunchSize &size, Language language) {
+  constexpr std::array queries{"get_local_size", "get_num_groups", "get_global_size"};
+  if (language == Language::opencl)
+    return fmt::format("{}({})", queries.at(size.kind), size.dimension);
+  return fmt::format("{}.{}", size.kind == LaunchSize::block ? "blockDim" : "gridDim",
+                     "xyz"[size.dimension]);
+}
+
+std::string test_for(const Parameter &parameter, const std::string &operand, int64_t value) {
+  if (parameter.kind == Parameter::boolean) return value != 0 ? operand : "!" + operand;
+  return fmt::format("{}{} == {}", parameter.kind == Parameter::enumeration ? "(int)" : "", operand,
+                     value);
+}
+
+Strings tests_in_kernel(const Subject &subject, const Guard &guard) {
+  Strings tests;
+  for (const auto &[position, value] : guard.integers) {
+    const Parameter &parameter = subject.source.parameters.at(position);
+    tests.push_back(test_for(parameter, parameter.name, value));
+  }
+  for (const auto &[size, value] : guard.sizes)
+    tests.push_back(fmt::format("{} == {}", spelling_in_kernel(size, subject.language), value));
+  return tests;
+}
+
+std::string conjunction(const Strings &tests, const std::string &indent) {
+  constexpr size_t longest_line = 64;
+  std::string text;
+  size_t line_length = 0;
+  for (const std::string &test : tests) {
+    const bool breaks = line_length + test.size() > longest_line;
+    if (!text.empty()) text += breaks ? " &&\n" + indent : " && ";
+    text += test;
+    line_length = (breaks ? 0 : line_length) + test.size() + 4;
+  }
+  return text;
+}
+
+std::string unused_name(const Subject &subject, const std::string &wanted) {
+  for (int number = 1;; ++number) {
+    std::string name = number == 1 ? wanted : wanted + std::to_string(number);
+    if (std::ranges::none_of(subject.texts,
+                             [&](const auto &file) { return mentions(file.second, name); }))
+      return name;
+  }
+}
+
+Indents indents_of(const Subject &subject) {
+  const Span &body = subject.source.body;
+  const std::string &text = subject.texts.at(body.file);
+  const std::string outer(indent_at(text, subject.source.declarations.front().head.begin));
+  const std::string inside = text.substr(body.begin, body.end - body.begin);
+  for (const std::vector<std::string_view> lines = lines_of(inside);
+       std::string_view line : std::span(lines).subspan(1)) {
+    const std::string indent(indent_at(line, 0));
+    if (!trim(line).empty() && !trim(line).starts_with('#') && indent.size() > outer.size() &&
+        indent.starts_with(outer))
+      return {indent, indent.substr(outer.size())};
+  }
+  return {outer + "  ", "  "};
+}
+
+} // namespace spillway

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "moves/move.h"
+
+namespace spillway {
+
+/// The values that a special version is made for.
+struct Guard {
+  std::map<int, int64_t> integers;
+  std::map<LaunchSize, int64_t> sizes;
+
+  bool empty() const { return integers.empty() && sizes.empty(); }
+  bool holds_for(const KnownLaunch &launch) const;
+  bool fixes_block() const;
+};
+
+/// A plan, spelled out as edits.
+struct Variant {
+  enum Form {
+    plain,           ///< one kernel, no guard
+    guard_in_kernel, ///< one kernel that calls its body with constants or without
+    guard_at_launch, ///< one kernel; the launch picks another block shape
+    two_kernels,     ///< the kernel gains a leading `bool` template parameter; the launch picks
+  };
+
+  Form form = plain;
+  Edits edits;
+  Strings build_options;
+  Guard guard;
+  /// For launches with the main launch's geometry for which the guard holds.
+  std::optional<Geometry> geometry;
+  std::optional<int> register_cap;
+};
+
+/// Empty when the source does not allow these moves together.
+std::optional<Variant> realize(const Subject &subject, const Plan &plan);
+
+} // namespace spillway

@@ -1,0 +1,196 @@
+// Users' scripts rely on these names. Add freely; rename nothing. docs/json.md lists them.
+#include "report/report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace spillway {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename Range, typename Convert> Json list_of(const Range &items, Convert convert) {
+  Json list = Json::array();
+  for (const auto &item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
+
+std::string document(const Json &kernels, const Json &more = Json::object()) {
+  Json all{{"schema", json_schema}, {"kernels", kernels}};
+  all.update(more);
+  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json resources_json(const Resources &resources) {
+  return {{"registers", resources.registers},
+          {"scalar_registers", resources.scalar_registers},
+          {"shared_bytes", resources.shared_bytes},
+          {"stack_bytes", resources.stack_bytes},
+          {"spill_bytes", resources.spill_bytes}};
+}
+
+Json next_json(const NextStep &next) {
+  Json step{{"waves", next.waves}};
+  for (const auto &[name, allowed] : {std::pair{"registers", next.registers},
+                                      {"scalar_registers", next.scalar_registers},
+                                      {"shared_bytes", next.shared_bytes},
+                                      {"barriers", next.barriers},
+                                      {"block_threads", next.block_threads}})
+    if (allowed) step[name] = *allowed;
+  return step;
+}
+
+Json occupancy_json(const Explanation &one) {
+  constexpr std::array limiters{"none",          "registers", "scalar_registers",
+                                "shared_memory", "barriers",  "block_size"};
+  constexpr std::array origins{"option", "kernel_attribute", "launch_site", "launch_bounds",
+                               "assumed"};
+  const Occupancy &occupancy = one.occupancy;
+  return {{"waves", occupancy.waves},
+          {"max_waves", occupancy.max_waves},
+          {"limiter", limiters.at(static_cast<size_t>(occupancy.limiter))},
+          {"next", occupancy.next ? next_json(*occupancy.next) : Json()},
+          {"block", one.launch.block},
+          {"block_from", origins.at(one.launch.origin)},
+          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes}};
+}
+
+Json line_json(const ListedLine &line) {
+  return {{"file", line.location.line == 0 ? Json() : Json(display_path(line.location.file))},
+          {"line", line.location.line},
+          {"source", line.text},
+          {"ir", list_of(line.ir, [](const Instruction &i) { return i.text; })},
+          {"machine", list_of(line.machine, [](const Instruction &i) {
+             return Json{{"offset", i.offset}, {"text", i.text}};
+           })}};
+}
+
+Json explanation_json(const Explanation &one) {
+  Json kernel{{"name", one.kernel.name},
+              {"symbol", one.kernel.symbol},
+              {"target", one.target.name},
+              {"resources", resources_json(one.kernel.resources)},
+              {"occupancy", occupancy_json(one)},
+              {"instructions", one.kernel.instructions},
+              {"notes", one.notes}};
+  if (!one.listing.empty()) kernel["listing"] = list_of(one.listing, line_json);
+  return kernel;
+}
+
+const char *class_name(MoveClass move_class) {
+  constexpr std::array names{"exact", "assumed", "advice"};
+  return names.at(static_cast<size_t>(move_class));
+}
+
+Json moves_json(const Plan &plan) {
+  return list_of(plan, [](const Move &move) {
+    return Json{{"kind", move.kind},
+                {"class", class_name(move.move_class)},
+                {"description", move.description},
+                {"file", move.place ? Json(display_path(move.place->file)) : Json()},
+                {"line", move.place ? move.place->line : 0}};
+  });
+}
+
+Json tried_json(const CandidateResult &tried) {
+  constexpr std::array outcomes{"measured", "failed", "wrong"};
+  return {{"moves", list_of(tried.moves, [](const Move &move) { return move.description; })},
+          {"outcome", outcomes.at(tried.outcome)},
+          {"speedup", tried.outcome == CandidateResult::measured ? Json(tried.speedup) : Json()},
+          {"reason", text_or_null(tried.reason)}};
+}
+
+Json advice_json(const Advice &advice) {
+  return {{"moves", moves_json(advice.moves)},
+          {"class", class_name(advice.move_class)},
+          {"speedup", advice.speedup},
+          {"conditions", advice.conditions}};
+}
+
+Json tuned_json(const TunedKernel &kernel) {
+  const CandidateCounts &counts = kernel.candidates;
+  const char *verified =
+      kernel.comparison.verdict == Comparison::identical ? "bitwise" : "tolerance";
+  return {{"name", kernel.name},
+          {"symbol", kernel.symbol},
+          {"target", kernel.target},
+          {"share", kernel.share},
+          {"skipped", text_or_null(kernel.skipped)},
+          {"baseline_us", kernel.timing.baseline_us},
+          {"best_us", kernel.timing.candidate_us},
+          {"speedup", kernel.timing.speedup()},
+          {"speedup_interval", {kernel.timing.lowest_speedup, kernel.timing.highest_speedup}},
+          {"moves", moves_json(kernel.moves)},
+          {"verified", kernel.skipped.empty() ? Json(verified) : Json()},
+          {"verified_on", kernel.checks},
+          {"largest_error", kernel.comparison.error},
+          {"before", kernel.before ? resources_json(*kernel.before) : Json()},
+          {"after", kernel.after ? resources_json(*kernel.after) : Json()},
+          {"candidates",
+           {{"measured", counts.measured},
+            {"reused", counts.reused},
+            {"failed", counts.failed},
+            {"wrong", counts.wrong}}},
+          {"advice", list_of(kernel.advice, advice_json)},
+          {"notes", kernel.notes},
+          {"tried", list_of(kernel.tried, tried_json)}};
+}
+
+Json recorded_json(const RecordSummary::Row &kernel) {
+  return {{"name", kernel.name},
+          {"symbol", kernel.symbol},
+          {"target", kernel.target},
+          {"launches", kernel.launches},
+          {"gpu_us", kernel.gpu_us},
+          {"share", kernel.share},
+          {"recorded_launches", kernel.samples},
+          {"skipped", text_or_null(kernel.refusal)}};
+}
+
+Json part_json(const Checkup::Part &part) {
+  return {{"name", part.tool.name},
+          {"path", part.tool.path ? Json(part.tool.path->string()) : Json()},
+          {"version", text_or_null(part.version)},
+          {"purpose", part.tool.purpose},
+          {"remedy", part.tool.remedy}};
+}
+
+Json device_json(const DeviceInfo &device) {
+  return {{"api", device.api == Api::cuda ? "cuda" : "opencl"},
+          {"name", device.name},
+          {"target", text_or_null(device.target)},
+          {"gpu", device.is_gpu},
+          {"memory_bytes", device.memory_bytes}};
+}
+
+} // namespace
+
+std::string to_json_text(const std::vector<Explanation> &kernels) {
+  return document(list_of(kernels, explanation_json));
+}
+
+std::string to_json_text(const RecordSummary &summary) {
+  return document(list_of(summary.kernels, recorded_json), {{"device", summary.device},
+                                                            {"kernel_us", summary.kernel_us},
+                                                            {"copy_us", summary.copy_us},
+                                                            {"copies", summary.copies},
+                                                            {"notes", summary.notes}});
+}
+
+std::string to_json_text(const Checkup &checkup) {
+  return document(Json::array(), {{"tools", list_of(checkup.parts, part_json)},
+                                  {"devices", list_of(checkup.devices.devices, device_json)}});
+}
+
+std::string to_json_text(const TuneReport &report) {
+  const TuneResult &result = report.result;
+  return document(list_of(result.kernels, tuned_json),
+                  {{"device", result.device},
+                   {"kernel_us", result.kernel_ns / 1e3},
+                   {"copy_us", result.copy_ns / 1e3},
+                   {"patch", result.patch.text},
+                   {"patch_folder", result.patch.folder.string()}});
+}
+
+} // namespace spillway

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "support/text.h"
+
+namespace spillway {
+
+/// Terminal colours, or none.
+struct Style {
+  bool colour = false;
+
+  std::string bold(std::string_view text) const { return paint("1", text); }
+  std::string dim(std::string_view text) const { return paint("2", text); }
+  std::string bad(std::string_view text) const { return paint("31", text); }
+  std::string good(std::string_view text) const { return paint("32", text); }
+  std::string warning(std::string_view text) const { return paint("33", text); }
+  std::string code(std::string_view text) const { return paint("36", text); }
+
+private:
+  std::string paint(std::string_view attribute, std::string_view text) const;
+};
+
+/// Columns that line up. `alignment` has `<` or `>` for each column. Cells may be coloured.
+std::string table(const std::vector<Strings> &rows, std::string_view alignment,
+                  std::string_view indent);
+
+/// Three significant digits, in us, ms or s.
+std::string duration_text(double microseconds);
+std::string bytes_text(uint64_t bytes);
+
+/// At most `width` characters, cut in the middle.
+std::string shortened(const std::string &text, size_t width);
+
+} // namespace spillway

@@ -1,0 +1,130 @@
+#include "report/report.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace spillway {
+namespace {
+
+constexpr size_t candidates_shown = 5;
+
+std::string moves_text(const Plan &plan) {
+  Strings parts;
+  for (const Move &move : plan) parts.push_back(move.description);
+  return join(parts, ", ");
+}
+
+std::string overview(const TuneResult &result, const Style &style) {
+  std::vector<Strings> rows{
+      {"kernel", result.kernel_ns > 0 ? "share" : "", "baseline", "best", "speed-up", ""}};
+  for (const TunedKernel &kernel : result.kernels) {
+    const bool tuned = kernel.skipped.empty();
+    const bool gained = !kernel.moves.empty();
+    rows.push_back({shortened(kernel.name, 48),
+                    result.kernel_ns > 0 ? fmt::format("{:.1f}%", 100 * kernel.share) : "",
+                    kernel.timing.baseline_us > 0 ? duration_text(kernel.timing.baseline_us) : "-",
+                    gained ? duration_text(kernel.timing.candidate_us) : "-",
+                    gained ? style.good(fmt::format("{:.2f}x", kernel.timing.speedup())) : "-",
+                    gained  ? ""
+                    : tuned ? "no gain beyond the noise"
+                            : style.warning("left alone")});
+  }
+  const std::string times =
+      result.kernel_ns == 0
+          ? ""
+          : fmt::format(": the program spent {} in kernels and {} in copies",
+                        duration_text(result.kernel_ns / 1e3), duration_text(result.copy_ns / 1e3));
+  return fmt::format("{}{}\n\n{}", style.bold(result.device), times, table(rows, "<>>>><", "  "));
+}
+
+std::vector<Strings> winner_rows(const TunedKernel &kernel) {
+  if (kernel.moves.empty()) return {};
+  const std::string how =
+      kernel.comparison.verdict == Comparison::identical
+          ? "bit for bit"
+          : fmt::format("within the tolerance (largest error {:.1e})", kernel.comparison.error);
+  std::vector<Strings> rows{
+      {"moves", moves_text(kernel.moves)},
+      {"speed-up", fmt::format("{:.2f}x, measured afresh (95% interval {:.2f} to {:.2f})",
+                               kernel.timing.speedup(), kernel.timing.lowest_speedup,
+                               kernel.timing.highest_speedup)}};
+  if (!kernel.checks.empty())
+    rows.push_back({"verified", fmt::format("{} on {}", how, join(kernel.checks, ", "))});
+  if (kernel.before && kernel.after)
+    rows.push_back({"registers", fmt::format("{} before, {} after", kernel.before->registers,
+                                             kernel.after->registers)});
+  return rows;
+}
+
+std::string fastest_candidates(const TunedKernel &kernel, const Style &style) {
+  std::vector<Strings> rows{{"in the search", kernel.before ? "registers" : "", "moves"}};
+  std::optional<double> previous;
+  for (const CandidateResult &tried : kernel.tried) {
+    if (rows.size() > candidates_shown || tried.outcome != CandidateResult::measured) break;
+    if (std::exchange(previous, tried.speedup) == tried.speedup) continue; // the same code again
+    rows.push_back({fmt::format("{:.2f}x", tried.speedup),
+                    kernel.before ? std::to_string(tried.registers) : "",
+                    shortened(moves_text(tried.moves), 100)});
+  }
+  for (std::string &title : rows.front()) title = style.dim(title);
+  return rows.size() > 1 ? "\n" + table(rows, ">><", "  ") : "";
+}
+
+std::string details(const TunedKernel &kernel, const Style &style) {
+  if (!kernel.skipped.empty())
+    return fmt::format("{}  left alone: {}\n", style.bold(shortened(kernel.name, 80)),
+                       kernel.skipped);
+  std::vector<Strings> rows = winner_rows(kernel);
+  const CandidateCounts &counts = kernel.candidates;
+  rows.push_back({"candidates",
+                  fmt::format("{} measured, {} with the same code as another, {} failed, {} wrong",
+                              counts.measured, counts.reused, counts.failed, counts.wrong)});
+  for (const Advice &advice : kernel.advice)
+    rows.push_back({style.warning("advice"),
+                    fmt::format("{:.2f}x with {}: {}{}", advice.speedup, moves_text(advice.moves),
+                                advice.move_class == MoveClass::assumed
+                                    ? "--allow assumed patches this, on the grounds that "
+                                    : "",
+                                join(advice.conditions, "; "))});
+  for (const std::string &note : kernel.notes) rows.push_back({style.warning("note"), note});
+  return fmt::format("{}  {}:{}\n{}{}", style.bold(kernel.name), display_path(kernel.place->file),
+                     kernel.place->line, table(rows, "<<", "  "),
+                     fastest_candidates(kernel, style));
+}
+
+std::string coloured_patch(const std::string &patch, const Style &style) {
+  if (!style.colour) return patch;
+  std::string text;
+  for (std::string_view line : lines_of(patch))
+    text += (line.starts_with('+')   ? style.good(line)
+             : line.starts_with('-') ? style.bad(line)
+                                     : std::string(line)) +
+            "\n";
+  return text;
+}
+
+std::string patch_text(const TuneReport &report, const Style &style) {
+  const Patch &patch = report.result.patch;
+  if (patch.text.empty()) return "There is no patch.\n";
+  const std::string where =
+      patch.folder == fs::current_path() ? "" : " in " + patch.folder.string();
+  const std::string next =
+      report.applied ? "The patch is applied."
+      : report.patch_file.empty()
+          ? "Your files are unchanged. --patch FILE saves this, and --apply applies it."
+          : fmt::format("Your files are unchanged. To apply the patch, give {} to `patch -p1`{}.",
+                        report.patch_file.string(), where);
+  return fmt::format("{}\n\n{}", next, coloured_patch(patch.text, style));
+}
+
+} // namespace
+
+std::string to_text(const TuneReport &report, const Style &style) {
+  Strings parts{overview(report.result, style)};
+  for (const TunedKernel &kernel : report.result.kernels) parts.push_back(details(kernel, style));
+  parts.push_back(patch_text(report, style));
+  return join(parts, "\n");
+}
+
+} // namespace spillway

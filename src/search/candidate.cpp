@@ -1,0 +1,178 @@
+#include "search/candidate.h"
+
+#include "machine/symbol.h"
+#include "replay/runner.h"
+#include "support/error.h"
+#include "support/hash.h"
+
+namespace spillway {
+namespace {
+
+const Kernel &with_signature(const Binary &binary, const std::string &signature) {
+  for (const Kernel &kernel : binary.kernels)
+    if (signature_of(kernel.symbol) == signature) return kernel;
+  throw CompileError("the build has no kernel {}", signature);
+}
+
+/// A launch may be known never to take one of the two, which is then not instantiated.
+std::optional<Kernel> version_of(const Binary &binary, const std::string &symbol,
+                                 const char *flag) try {
+  return with_signature(binary, signature_with_leading_argument(symbol, flag));
+} catch (const CompileError &) {
+  return std::nullopt;
+}
+
+int largest_launch(const Kernel &kernel, const std::optional<Target> &target) {
+  const int declared = kernel.max_threads.value_or(max_block_threads);
+  const int registers = kernel.resources.registers;
+  return target && registers > 0 ? std::min(declared, largest_block(*target, registers)) : declared;
+}
+
+} // namespace
+
+const Kernel &Candidate::kernel_for(const Sample &sample) const {
+  const Versions &own = versions.at(sample.symbol);
+  return own.special && variant.guard.holds_for(sample.known) ? *own.special : own.general;
+}
+
+Executable Candidate::executable_for(const Sample &sample, const Job &job) const {
+  const bool at_launch =
+      variant.form == Variant::guard_at_launch || variant.form == Variant::two_kernels;
+  const bool regrouped =
+      variant.geometry && (at_launch ? variant.guard.holds_for(sample.known)
+                                     : sample.known.geometry == job.subject.main_launch().geometry);
+  return {file, options, kernel_for(sample).symbol,
+          regrouped ? *variant.geometry : sample.known.geometry};
+}
+
+std::string Candidate::fingerprint(const Job &job) const {
+  std::string all = assumption;
+  for (const Sample &sample : job.samples) {
+    const Kernel &kernel = kernel_for(sample);
+    all += fmt::format(" {} {} {} {} {}", kernel.code_hash, kernel.resources.registers,
+                       kernel.resources.shared_bytes,
+                       describe(executable_for(sample, job).geometry.block),
+                       versions.at(sample.symbol).general.code_hash);
+  }
+  return hash_of(all);
+}
+
+std::string opencl_options(const Unit &unit) {
+  Strings words{"-I", "."}; // the runner works in the source's folder
+  append(words, preprocessor_arguments(unit.flags));
+  append(words, unit.flags.others);
+  for (std::string &word : words)
+    if (word.find(' ') != std::string::npos) word = fmt::format("\"{}\"", word);
+  return join(words, " ");
+}
+
+Kernel build_on_device(const Unit &unit, const DeviceInfo &device, const Executable &executable,
+                       std::string_view text, double timeout_seconds) {
+  text.remove_prefix(line_start(text, std::min(text.find('\n'), text.size()))); // a byte-order mark
+  write_file(executable.file, fmt::format("#line 1 {:?}\n{}", display_path(unit.source), text));
+  try {
+    const Reply reply =
+        Runner({.kind = Request::open, .device = device}, unit.source.parent_path(), true)
+            .ask({.kind = Request::load, .trial = {.candidate = executable}}, timeout_seconds);
+    return {.symbol = executable.symbol,
+            .name = executable.symbol,
+            .max_threads = reply.max_threads,
+            .code_hash = hash_of(executable.options + std::string(text))};
+  } catch (const CompileError &error) {
+    throw CompileError("the OpenCL compiler of {} failed on {}:\n{}", device.name,
+                       display_path(unit.source), error.what());
+  }
+}
+
+CandidateBuilder::CandidateBuilder(const Job &job, const FileTexts &originals,
+                                   const Edits &accepted)
+    : job_(job), originals_(originals), accepted_(accepted) {}
+
+BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers numbers) const {
+  constexpr double least_seconds = 30;
+  constexpr double most_slowdown = 8;
+  Edits edits = accepted_;
+  append(edits, variant.edits);
+  return {.edited = apply_edits(originals_, edits, numbers),
+          .original_inputs = job_.baseline.build.inputs,
+          .low_priority = true,
+          .timeout_seconds = std::max(least_seconds, most_slowdown * job_.baseline.build_seconds)};
+}
+
+Candidate CandidateBuilder::baseline() {
+  if (job_.subject.language == Language::opencl) return build({}, LineNumbers::keep);
+  Candidate candidate{.file = scratch_ / "baseline"};
+  write_file(candidate.file, job_.baseline.build.bytes);
+  for (const std::string &symbol : job_.instances)
+    candidate.versions[symbol] = {*job_.baseline.build.binary.find(symbol)};
+  return candidate;
+}
+
+Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers) {
+  Candidate candidate{.variant = variant, .file = scratch_ / std::to_string(files_++)};
+  if (job_.subject.language == Language::opencl)
+    build_opencl(candidate, options_for(variant, LineNumbers::shift));
+  else
+    build_cuda(candidate, options_for(variant, numbers));
+  read_back(candidate);
+  return candidate;
+}
+
+void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &options) const {
+  const Build built = spillway::build(job_.baseline.unit, job_.baseline.build.target, options);
+  write_file(candidate.file, built.bytes);
+  for (const std::string &symbol : job_.instances) {
+    if (candidate.variant.form != Variant::two_kernels) {
+      candidate.versions[symbol] = {with_signature(built.binary, signature_of(symbol))};
+      continue;
+    }
+    const auto special = version_of(built.binary, symbol, "true");
+    const auto general = version_of(built.binary, symbol, "false");
+    if (!special && !general) throw CompileError("the build has no version of {}", name_of(symbol));
+    candidate.versions[symbol] = {general ? *general : *special, special};
+  }
+}
+
+void CandidateBuilder::build_opencl(Candidate &candidate, const BuildOptions &options) const {
+  const Unit &unit = job_.baseline.unit;
+  const std::string &symbol = job_.instances.front();
+  const FileTexts &texts = options.edited.contains(unit.source) ? options.edited : originals_;
+  candidate.options = opencl_options(unit) + " " + join(candidate.variant.build_options, " ");
+  candidate.versions[symbol] = {build_on_device(unit, job_.device,
+                                                {candidate.file, candidate.options, symbol},
+                                                texts.at(unit.source), options.timeout_seconds)};
+}
+
+// More registers can make a launch with a large block fail where it used to work.
+void CandidateBuilder::read_back(Candidate &candidate) const {
+  const Subject &subject = job_.subject;
+  const Variant &variant = candidate.variant;
+  for (const auto &[symbol, versions] : candidate.versions) {
+    const Kernel &changed = versions.special ? *versions.special : versions.general;
+    if (variant.register_cap && symbol == job_.samples.front().symbol && !subject.source.bound &&
+        changed.resources.registers > *variant.register_cap)
+      throw CompileError("the compiler ignored the cap");
+    const Kernel *original = job_.baseline.build.binary.find(symbol);
+    const int needed =
+        std::min(largest_launch(original != nullptr ? *original : subject.baseline, subject.target),
+                 subject.largest_site_block().value_or(INT_MAX));
+    const bool only_special =
+        versions.special && versions.special->symbol == versions.general.symbol;
+    int possible = only_special ? INT_MAX : largest_launch(versions.general, subject.target);
+    if (versions.special && !variant.guard.fixes_block())
+      possible = std::min(possible, largest_launch(*versions.special, subject.target));
+    if (possible < needed)
+      candidate.assumption =
+          fmt::format("it is never launched with more than {} threads a block", possible);
+  }
+}
+
+void CandidateBuilder::check_whole_file(const Variant &variant) const {
+  if (job_.subject.language == Language::opencl) return;
+  const Baseline &baseline = job_.baseline;
+  BuildOptions options = options_for(variant, LineNumbers::shift);
+  options.timeout_seconds *= 4;
+  check_host_build(baseline.unit, baseline.build.target, options);
+}
+
+} // namespace spillway

@@ -1,0 +1,62 @@
+// Compiles a variant, and reads back what the compiler made of it.
+#pragma once
+
+#include "moves/variant.h"
+#include "search/job.h"
+
+#include <atomic>
+
+namespace spillway {
+
+struct Candidate {
+  struct Versions {
+    Kernel general;
+    std::optional<Kernel> special;
+  };
+
+  Variant variant;
+  std::string file;
+  std::string options;
+  std::map<std::string, Versions> versions; ///< by the baseline's symbol
+  /// Set when it can no longer be launched with every block that the baseline could.
+  std::string assumption;
+
+  /// What the patched program would run for a sample.
+  const Kernel &kernel_for(const Sample &sample) const;
+  Executable executable_for(const Sample &sample, const Job &job) const;
+  /// Equal for candidates that run the same code in the same way on every sample.
+  std::string fingerprint(const Job &job) const;
+};
+
+class CandidateBuilder {
+public:
+  /// `accepted` holds the edits for earlier kernels, which every candidate is built with.
+  CandidateBuilder(const Job &job, const FileTexts &originals, const Edits &accepted);
+
+  Candidate baseline();
+  /// Safe to call from many threads. Throws Error when the compiler refuses or ignores the variant.
+  Candidate build(const Variant &variant, LineNumbers numbers);
+  /// The patched file must also compile as a whole, host code included.
+  void check_whole_file(const Variant &variant) const;
+
+private:
+  BuildOptions options_for(const Variant &variant, LineNumbers numbers) const;
+  void build_cuda(Candidate &candidate, const BuildOptions &options) const;
+  void build_opencl(Candidate &candidate, const BuildOptions &options) const;
+  void read_back(Candidate &candidate) const;
+
+  const Job &job_;
+  const FileTexts &originals_;
+  const Edits &accepted_;
+  TempDir scratch_;
+  std::atomic<int> files_ = 0;
+};
+
+std::string opencl_options(const Unit &unit);
+
+/// Writes `text` to the executable's file and has the device's driver compile it, in a runner of
+/// its own. The driver's cache then spares the timing runner the wait.
+Kernel build_on_device(const Unit &unit, const DeviceInfo &device, const Executable &executable,
+                       std::string_view text, double timeout_seconds);
+
+} // namespace spillway

@@ -1,0 +1,154 @@
+#include "search/job.h"
+
+#include "ir/ptx.h"
+#include "machine/symbol.h"
+#include "replay/element_type.h"
+#include "source/tokens.h"
+#include "support/error.h"
+
+namespace spillway {
+namespace {
+
+std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument &argument) {
+  const bool integral = parameter.kind == Parameter::integer ||
+                        parameter.kind == Parameter::boolean ||
+                        (parameter.kind == Parameter::enumeration && parameter.bytes <= 4);
+  if (!integral || argument.varies || argument.region >= 0 || parameter.bytes > 8)
+    return std::nullopt;
+  const int64_t value = decode_integer(argument.bytes, parameter.scalar.is_signed);
+  // These have no plain decimal literal, or do not survive the cast to `int` in a guard.
+  const bool awkward = value == INT64_MIN || (value < 0 && !parameter.scalar.is_signed) ||
+                       (parameter.kind == Parameter::enumeration && value > INT32_MAX);
+  return awkward ? std::nullopt : std::optional(value);
+}
+
+KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &parameters) {
+  KnownLaunch known{.geometry = launch.geometry};
+  for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i)
+    if (const auto value = steady_integer(parameters[i], launch.arguments[i]))
+      known.integers[i] = *value;
+  for (int d = 0; d < 3; ++d) {
+    if (!launch.block_varies[d]) known.steady_sizes.insert({LaunchSize::block, d});
+    if (!launch.grid_varies[d]) known.steady_sizes.insert({LaunchSize::grid, d});
+    if (!launch.block_varies[d] && !launch.grid_varies[d])
+      known.steady_sizes.insert({LaunchSize::threads, d});
+  }
+  return known;
+}
+
+/// The regions that are reached only as floats of one width.
+std::map<int, int> float_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
+  std::map<int, int> widths;
+  for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i) {
+    const Argument &argument = launch.arguments[i];
+    if (argument.region < 0) continue;
+    const Scalar &scalar = parameters[i].scalar;
+    const bool floats =
+        scalar.kind == Scalar::floating && scalar.bytes <= 8 && argument.offset % scalar.bytes == 0;
+    const auto [known, is_new] = widths.emplace(argument.region, floats ? scalar.bytes : 0);
+    if (!floats || known->second != scalar.bytes) known->second = 0;
+  }
+  std::erase_if(widths, [](const auto &entry) { return entry.second == 0; });
+  return widths;
+}
+
+bool is_program(const std::string &text) { return mentions(text, "main"); }
+
+/// Whether a file that is not part of this translation unit might launch or declare the kernel.
+bool is_used_elsewhere(const Job &job, const Project &project) {
+  const Subject &subject = job.subject;
+  const fs::path &home = subject.source.name->file;
+  if (!project.complete() || project.is_included_outside(home, subject.texts)) return true;
+  // Two programs in one folder may each have a kernel of this name.
+  const bool whole_program = is_program(subject.texts.at(job.baseline.unit.source));
+  return std::ranges::any_of(
+      project.files_mentioning(subject.source.identifier), [&](const fs::path &file) {
+        return !subject.texts.contains(file) && extension_of(file) != ".cl" &&
+               !(whole_program && is_program(read_file(file)));
+      });
+}
+
+void drop_unreachable_loops(Job &job, const Project &project) {
+  const Unit &unit = job.baseline.unit;
+  std::erase_if(job.subject.source.loops, [&](const Loop &loop) {
+    if (loop.keyword.file == unit.source) return false;
+    return unit.language == Language::opencl ||
+           (loop.in_helper && project.is_included_outside(loop.keyword.file, job.subject.texts));
+  });
+}
+
+void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbol,
+                    const Project &project) {
+  Subject &subject = job.subject;
+  const Build &build = job.baseline.build;
+  subject.target = build.target;
+  subject.baseline = *build.binary.find(symbol);
+  subject.owns_launches = subject.source.only_launched && !is_used_elsewhere(job, project);
+  const Disassembly ptx = parse_ptx(build.ir);
+  for (const Kernel &kernel : build.binary.kernels) {
+    if (identifier_of(kernel.symbol) != subject.source.identifier ||
+        kernel_in(model, kernel.symbol).name != subject.source.name)
+      continue;
+    job.instances.push_back(kernel.symbol);
+    subject.dependence.merge(launch_dependence(ptx, kernel.symbol));
+  }
+}
+
+} // namespace
+
+SourceKernel kernel_in(const SourceModel &model, const std::string &symbol) {
+  if (const SourceKernel *known = model.find(symbol)) return *known;
+  return find_unparsed_kernel(model.texts, symbol,
+                              model.first_error.empty() ? "Clang's preprocessor leaves it out"
+                                                        : model.first_error);
+}
+
+Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,
+              const Project &project) {
+  const Unit &unit = baseline.unit;
+  Job job{.baseline = baseline,
+          .subject = {
+              .language = unit.language, .source = kernel_in(model, symbol), .texts = model.texts}};
+  const SourceKernel &source = job.subject.source;
+  if (!source.name) throw Refusal("its definition cannot be edited: a macro or a library makes it");
+  if (!source.parse_error.empty())
+    job.notes.push_back(
+        fmt::format("Clang could not parse it ({}), so only the moves that need no model of "
+                    "the source were tried: register caps and block sizes",
+                    source.parse_error));
+  if (unit.language == Language::opencl) {
+    if (source.name->file != unit.source)
+      throw Refusal("it is defined in {}, and only the launch file's own source is edited",
+                    display_path(source.name->file));
+    job.instances = {symbol};
+    job.subject.baseline.symbol = symbol;
+    job.subject.dependence = {.sizes_read = source.launch_sizes, .regroupable = {}};
+    job.subject.dependence.cooperates =
+        source.cooperates ||
+        std::ranges::count(source.parameters, Parameter::local_pointer, &Parameter::kind) > 0;
+  } else {
+    add_cuda_facts(job, model, symbol, project);
+  }
+  drop_unreachable_loops(job, project);
+  return job;
+}
+
+void add_samples(Job &job, const RecordedKernel &kernel, int index, const SourceKernel &source,
+                 const std::string &symbol) {
+  for (size_t i = 0; i < kernel.samples.size(); ++i) {
+    const Launch &launch = kernel.samples[i];
+    job.samples.push_back({.kernel = index,
+                           .index = static_cast<int>(i),
+                           .symbol = symbol,
+                           .known = known_values(launch, source.parameters),
+                           .float_bytes = float_regions(launch, source.parameters),
+                           .count = std::max<int64_t>(launch.count, 1),
+                           .weight = std::max<double>(launch.gpu_ns, 1),
+                           .memory_bytes = launch.memory_bytes()});
+  }
+  std::ranges::stable_sort(job.samples, std::greater(), &Sample::weight);
+  job.subject.launches.clear();
+  for (const Sample &sample : job.samples) job.subject.launches.push_back(sample.known);
+}
+
+} // namespace spillway

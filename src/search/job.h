@@ -1,0 +1,54 @@
+#pragma once
+
+#include "search/source_finder.h"
+#include "search/tune.h"
+
+namespace spillway {
+
+/// A recorded launch, as the search sees it.
+struct Sample {
+  int kernel = 0; ///< its place in the recording
+  int index = 0;
+  std::string symbol; ///< in the rebuilt baseline
+  KnownLaunch known;
+  std::map<int, int> float_bytes;
+  int64_t count = 1;
+  double weight = 1; ///< the GPU time that it stands for
+  uint64_t memory_bytes = 0;
+};
+
+/// One kernel of the source, with the launches of all its instantiations. One edit serves them all.
+struct Job {
+  Baseline baseline; ///< for OpenCL there is no build: the driver compiles
+  Subject subject;
+  Strings instances;           ///< the symbols of every instantiation, launched or not
+  std::vector<Sample> samples; ///< the heaviest first, as `subject.launches`
+  fs::path recording;
+  DeviceInfo device;
+  Strings notes;
+};
+
+struct Workload {
+  DeviceInfo device;
+  /// One for each kernel of the recording, in its order; those without a job are `skipped`.
+  std::vector<TunedKernel> kernels;
+  std::vector<Job> jobs;
+};
+
+/// Clang's model of a kernel or, failing that, the little that its tokens show.
+SourceKernel kernel_in(const SourceModel &model, const std::string &symbol);
+
+/// Fills in what the source and the baseline say of the kernel behind `symbol`.
+Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,
+              const Project &project);
+
+/// Adds the samples of one recorded kernel.
+void add_samples(Job &job, const RecordedKernel &kernel, int index, const SourceKernel &source,
+                 const std::string &symbol);
+
+Workload jobs_from_recording(const RecordingFile &file, const TuneOptions &options);
+/// `recording` is where the launch is written for the runner.
+Workload jobs_from_launch_file(const fs::path &file, const TuneOptions &options,
+                               const fs::path &recording);
+
+} // namespace spillway

@@ -1,0 +1,128 @@
+#include "machine/symbol.h"
+#include "replay/launch_file.h"
+#include "replay/runner.h"
+#include "search/candidate.h"
+#include "support/clock.h"
+#include "support/error.h"
+
+namespace spillway {
+namespace {
+
+std::optional<Target> target_of(const DeviceInfo &device) {
+  const auto known = std::ranges::find(known_targets(), device.target, &Target::name);
+  return known == known_targets().end() ? std::nullopt : std::optional(*known);
+}
+
+Unit unit_of(const LaunchFile &launch, const TuneOptions &options) {
+  const fs::path source = options.source.empty() ? launch.source : options.source;
+  Unit unit = unit_for(source, {.database = options.compiler.database}, Language::cuda);
+  add_flags(unit.flags, launch.flags, fs::absolute(launch.file).parent_path());
+  unit = with_options(unit, options.compiler);
+  if (unit.language == Language::hip)
+    throw InputError("{} is HIP, which is explained but not run; tune takes CUDA and OpenCL C",
+                     display_path(source));
+  return unit;
+}
+
+std::string only_match(const std::string &pattern, Strings symbols) {
+  require_kernel_match(pattern, symbols);
+  std::erase_if(symbols,
+                [&](const std::string &symbol) { return !kernel_matches(pattern, symbol); });
+  if (symbols.size() == 1) return symbols.front();
+  std::ranges::transform(symbols, symbols.begin(), signature_of);
+  throw InputError("'{}' could be any of {}; name one in full", pattern, join(symbols, ", "));
+}
+
+struct Compiled {
+  Baseline baseline;
+  SourceModel model;
+  Kernel kernel;
+  DeviceInfo device;
+  /// Kept until the launch file has been checked, which needs no GPU.
+  std::exception_ptr no_device;
+};
+
+Compiled compile_cuda(const Unit &unit, const LaunchFile &launch, const TuneOptions &options) {
+  Compiled result{.baseline = {unit}, .device = {.target = "sm_90"}};
+  try {
+    result.device = choose_device(Api::cuda, options.device_pattern);
+  } catch (const MissingTool &) {
+    result.no_device = std::current_exception();
+  }
+  Target target = find_target(result.device.target);
+  for (const auto &[named, ptx] : unit.flags.architectures) // the options may ask for sm_90a
+    if (named.starts_with(result.device.target)) target = find_target(named);
+  const Stopwatch watch;
+  result.baseline.build = build(unit, target, {.with_ir = true});
+  result.baseline.build_seconds = watch.seconds();
+  result.model = read_source_model(unit, target);
+  Strings symbols;
+  for (const Kernel &kernel : result.baseline.build.binary.kernels)
+    symbols.push_back(kernel.symbol);
+  result.kernel = *result.baseline.build.binary.find(only_match(launch.kernel, symbols));
+  return result;
+}
+
+Compiled compile_opencl(const Unit &unit, const LaunchFile &launch, const TuneOptions &options) {
+  Compiled result{.baseline = {unit}, .device = choose_device(Api::opencl, options.device_pattern)};
+  result.model = read_source_model(unit, target_of(result.device));
+  result.model.texts.try_emplace(unit.source, read_file(unit.source));
+  const TempDir scratch;
+  const Stopwatch watch;
+  result.kernel = build_on_device(
+      unit, result.device, {scratch / "baseline.cl", opencl_options(unit), launch.kernel},
+      result.model.texts.at(unit.source), std::numeric_limits<double>::infinity());
+  result.baseline.build_seconds = watch.seconds();
+  return result;
+}
+
+void require_launchable(const LaunchFile &launch, const Compiled &compiled, Api api) {
+  const SourceKernel source = kernel_in(compiled.model, compiled.kernel.symbol);
+  std::vector<Parameter> parameters = source.parameters;
+  if (!source.parse_error.empty())
+    for (int bytes : compiled.kernel.parameter_bytes) parameters.push_back({.bytes = bytes});
+  if (source.parse_error.empty() || api == Api::cuda) require_fit(launch, parameters, api);
+  // NVIDIA's OpenCL driver launches larger blocks than it says it can.
+  const int declared = compiled.kernel.max_threads.value_or(max_block_threads);
+  const int most = api == Api::cuda ? declared : std::max(declared, max_block_threads);
+  if (volume(launch.geometry.block) > most)
+    throw InputError("{}: 'block' has {} threads, but {} takes at most {}", launch.file.string(),
+                     volume(launch.geometry.block), launch.kernel, most);
+}
+
+} // namespace
+
+Workload jobs_from_launch_file(const fs::path &file, const TuneOptions &options,
+                               const fs::path &recording) {
+  const LaunchFile launch = read_launch_file(file);
+  const Unit unit = unit_of(launch, options);
+  const Api api = unit.language == Language::opencl ? Api::opencl : Api::cuda;
+  const Compiled compiled =
+      (api == Api::cuda ? compile_cuda : compile_opencl)(unit, launch, options);
+  const std::string &symbol = compiled.kernel.symbol;
+  require_kernel_match(options.kernel_pattern, {symbol});
+  require_launchable(launch, compiled, api);
+  if (compiled.no_device) std::rethrow_exception(compiled.no_device);
+
+  Workload workload{.device = compiled.device,
+                    .kernels = {{.name = name_of(symbol), .symbol = symbol}}};
+  Project project;
+  if (api == Api::cuda) project.add_folder(unit.source.parent_path());
+  try {
+    Job job = start_job(compiled.baseline, compiled.model, symbol, project);
+    job.device = compiled.device;
+    job.recording = recording;
+    job.subject.baseline = compiled.kernel;
+    if (api == Api::opencl) job.subject.target = target_of(compiled.device);
+    job.subject.owns_launches = false; // this launch comes from the file, not from any site
+    write_as_recording(launch, symbol, api, recording);
+    add_samples(job, RecordingFile(recording).recording().kernels.front(), 0, job.subject.source,
+                symbol);
+    workload.jobs.push_back(std::move(job));
+  } catch (const Refusal &refusal) {
+    workload.kernels.front().skipped = refusal.what();
+  }
+  return workload;
+}
+
+} // namespace spillway

@@ -1,0 +1,129 @@
+#include "machine/symbol.h"
+#include "replay/runner.h"
+#include "search/job.h"
+#include "support/error.h"
+#include "support/progress.h"
+
+namespace spillway {
+namespace {
+
+constexpr double smallest_share = 0.01;
+
+/// The device that the program ran on, if it is here.
+DeviceInfo device_for(const Recording &recording, const std::string &pattern) {
+  if (pattern.empty())
+    for (const DeviceInfo &device : list_devices().devices)
+      if (device.api == recording.api && device.name == recording.device) return device;
+  return choose_device(recording.api, pattern);
+}
+
+class Planner {
+public:
+  Planner(const RecordingFile &file, const TuneOptions &options)
+      : file_(file), recording_(file.recording()), options_(options),
+        finder_(options.source, options.compiler) {}
+
+  Workload plan() {
+    for (const RecordedKernel &kernel : recording_.kernels)
+      workload_.kernels.push_back(unmeasured(kernel));
+    for (size_t index = 0; index < recording_.kernels.size(); ++index) {
+      TunedKernel &kernel = workload_.kernels[index];
+      try {
+        if (!in_a_job_.contains(index)) add_job(index);
+      } catch (const InputError &error) {
+        kernel.skipped = error.what();
+        input_errors_.push_back(fmt::format("{}: {}", kernel.name, error.what()));
+      } catch (const Refusal &refusal) {
+        kernel.skipped = refusal.what();
+      }
+    }
+    if (workload_.jobs.empty() && !input_errors_.empty())
+      throw InputError("{}", input_errors_.front());
+    workload_.device = device_for(recording_, options_.device_pattern);
+    for (Job &job : workload_.jobs) job.device = workload_.device;
+    return std::move(workload_);
+  }
+
+private:
+  TunedKernel unmeasured(const RecordedKernel &kernel) const {
+    const double us =
+        static_cast<double>(kernel.gpu_ns) / 1000 / std::max<double>(kernel.launches, 1);
+    return {.name = name_of(kernel.symbol),
+            .symbol = kernel.symbol,
+            .share =
+                static_cast<double>(kernel.gpu_ns) / std::max<double>(recording_.kernel_ns(), 1),
+            .timing = {us, us, 1, 1}};
+  }
+
+  const Baseline &baseline_of(const RecordedKernel &kernel) {
+    return finder_.find(kernel.symbol, file_.read(recording_.modules.at(kernel.module)));
+  }
+
+  const SourceModel &model_of(const Baseline &baseline) {
+    if (!models_.contains(&baseline))
+      models_[&baseline] = read_source_model(baseline.unit, baseline.build.target);
+    return models_[&baseline];
+  }
+
+  void add_job(size_t index) {
+    const RecordedKernel &kernel = recording_.kernels[index];
+    if (!kernel_matches(options_.kernel_pattern, kernel.symbol))
+      throw Refusal("--kernel leaves it out");
+    if (kernel.samples.empty() || kernel.module < 0) throw Refusal("{}", kernel.refusal);
+    if (options_.kernel_pattern.empty() && index > 0 &&
+        workload_.kernels[index].share < smallest_share)
+      throw Refusal("it takes under 1% of the kernels' time; --kernel tunes it anyway");
+    announce(fmt::format("{}: finding its source", name_of(kernel.symbol)));
+    const Baseline &baseline = baseline_of(kernel);
+    Job job = start_job(baseline, model_of(baseline), kernel.symbol, finder_.project());
+    job.recording = fs::absolute(file_.path());
+    const std::vector<size_t> members = instantiations(job, baseline);
+    for (size_t member : members) {
+      const RecordedKernel &instance = recording_.kernels[member];
+      add_samples(job, instance, member, kernel_in(model_of(baseline), instance.symbol),
+                  baseline.build.binary.find(instance.symbol)->symbol);
+      in_a_job_.insert(member);
+      workload_.kernels[member].skipped.clear();
+    }
+    if (members.size() < job.instances.size())
+      job.notes.push_back(
+          fmt::format("an edit also reaches {} of it that the recording does not hold",
+                      count_of(job.instances.size() - members.size(), "instantiation")));
+    workload_.jobs.push_back(std::move(job));
+  }
+
+  /// Every recorded kernel that an edit of this definition would change.
+  std::vector<size_t> instantiations(const Job &job, const Baseline &baseline) {
+    std::vector<size_t> members;
+    for (size_t index = 0; index < recording_.kernels.size(); ++index) {
+      const RecordedKernel &kernel = recording_.kernels[index];
+      if (kernel.samples.empty() || identifier_of(kernel.symbol) != job.subject.source.identifier)
+        continue;
+      const Baseline &home = baseline_of(kernel);
+      if (kernel_in(model_of(home), kernel.symbol).name != job.subject.source.name) continue;
+      if (&home != &baseline)
+        throw Refusal("{} and {} both compile it, and an edit is checked in one file only",
+                      display_path(baseline.unit.source), display_path(home.unit.source));
+      members.push_back(index);
+    }
+    return members;
+  }
+
+  const RecordingFile &file_;
+  const Recording &recording_;
+  const TuneOptions &options_;
+  SourceFinder finder_;
+  std::map<const Baseline *, SourceModel> models_;
+  std::set<size_t> in_a_job_;
+  Strings input_errors_;
+  Workload workload_;
+};
+
+} // namespace
+
+Workload jobs_from_recording(const RecordingFile &file, const TuneOptions &options) {
+  require_kernel_match(options.kernel_pattern, file.recording().symbols());
+  return Planner(file, options).plan();
+}
+
+} // namespace spillway

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "support/edit.h"
+
+#include <set>
+
+namespace spillway {
+
+/// The C, C++ and GPU sources around a kernel: where to look for it, and who else might use it.
+class Project {
+public:
+  /// Adds the sources under a folder. Hidden folders are passed over.
+  void add_folder(const fs::path &folder);
+  void add_file(const fs::path &file);
+
+  const std::set<fs::path> &files() const { return files_; }
+  /// False if a folder was too large to search, so that some users of a name may be unknown.
+  bool complete() const { return complete_; }
+
+  std::vector<fs::path> files_mentioning(std::string_view identifier) const;
+  /// Whether a file outside `unit` has an `#include` of a file so named.
+  bool is_included_outside(const fs::path &header, const FileTexts &unit) const;
+
+private:
+  std::set<fs::path> folders_;
+  std::set<fs::path> files_;
+  bool complete_ = true;
+};
+
+bool is_header(const fs::path &file);
+
+} // namespace spillway

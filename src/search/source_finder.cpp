@@ -1,0 +1,125 @@
+#include "search/source_finder.h"
+
+#include "machine/symbol.h"
+#include "search/flag_guesses.h"
+#include "source/tokens.h"
+#include "support/clock.h"
+#include "support/error.h"
+#include "toolchain/tools.h"
+
+namespace spillway {
+namespace {
+
+constexpr size_t most_sources = 12;
+
+std::vector<Unit> nearby_database() {
+  for (const char *place : {"compile_commands.json", "build/compile_commands.json"})
+    if (fs::is_regular_file(place)) return read_compile_database(place);
+  return {};
+}
+
+bool holds_cuda(const fs::path &file) {
+  if (is_header(file) || extension_of(file) == ".cl" || extension_of(file) == ".hip") return false;
+  const std::string text = read_file(file);
+  return extension_of(file) == ".cu" || mentions(text, "__global__") ||
+         text.find("<<<") != std::string::npos;
+}
+
+} // namespace
+
+SourceFinder::SourceFinder(fs::path source, CompilerOptions options)
+    : source_(std::move(source)), options_(std::move(options)),
+      database_(options_.database.empty() ? nearby_database()
+                                          : read_compile_database(options_.database)) {
+  project_.add_folder(fs::current_path());
+  for (const Unit &unit : database_) project_.add_file(unit.source);
+  if (source_.empty()) return;
+  if (!fs::is_regular_file(source_)) throw InputError("{}: no such file", source_.string());
+  source_ = fs::canonical(source_);
+  project_.add_folder(source_.parent_path());
+}
+
+std::vector<fs::path> SourceFinder::likely_sources(const std::string &identifier,
+                                                   std::string_view module) {
+  if (!source_.empty() && !is_header(source_)) return {source_};
+  std::vector<fs::path> named;
+  for (const fs::path &file : files_in_line_table(module))
+    if (fs::is_regular_file(file) && !is_system_path(file)) {
+      named.push_back(fs::canonical(file));
+      project_.add_folder(named.back().parent_path());
+    }
+  const std::vector<fs::path> mentioning = project_.files_mentioning(identifier);
+  const bool in_header = std::ranges::any_of(mentioning, is_header);
+
+  std::vector<fs::path> sources;
+  for (const fs::path &file : project_.files())
+    if ((in_header || contains(mentioning, file)) && holds_cuda(file)) sources.push_back(file);
+  std::ranges::stable_sort(sources, {}, [&](const fs::path &file) {
+    const bool known = std::ranges::count(database_, file, &Unit::source) > 0;
+    return std::tuple(!contains(named, file), !contains(mentioning, file), !known,
+                      std::distance(file.begin(), file.end()));
+  });
+  sources.resize(std::min(sources.size(), most_sources));
+  return sources;
+}
+
+std::vector<Unit> SourceFinder::units_for(const fs::path &source) const {
+  std::vector<Unit> units;
+  for (const Unit &unit : database_)
+    if (unit.source == source) units.push_back(with_options(unit, options_));
+  if (!options_.arguments.empty())
+    units.push_back(with_options({.source = source, .directory = fs::current_path()}, options_));
+  if (units.empty())
+    for (const Unit &unit : guess_units(source, project_))
+      units.push_back(with_options(unit, options_));
+  return units;
+}
+
+const SourceFinder::Attempt &SourceFinder::attempt(const Unit &unit) {
+  for (const Attempt &known : attempts_)
+    if (known.baseline.unit == unit) return known;
+  Attempt made{.baseline = {.unit = unit}};
+  try {
+    const Stopwatch watch;
+    made.baseline.build =
+        build(unit, find_target(unit.flags.architectures.front().first), {.with_ir = true});
+    made.baseline.build_seconds = watch.seconds();
+  } catch (const CompileError &error) {
+    made.compile_error = error.what();
+  }
+  return attempts_.emplace_back(std::move(made));
+}
+
+const Baseline &SourceFinder::find(const std::string &symbol, std::string_view module) {
+  const Binary recorded = read_binary(module);
+  if (recorded.find(symbol) == nullptr)
+    throw InputError("the recording is damaged: its module lacks the kernel");
+  const Kernel &wanted = *recorded.find(symbol);
+  std::string mismatch;
+  std::string compile_error;
+  for (const fs::path &source : likely_sources(identifier_of(symbol), module))
+    for (const Unit &unit : units_for(source)) {
+      const Attempt &tried = attempt(with_recorded_options(unit, recorded));
+      const Kernel *rebuilt = tried.baseline.build.binary.find(symbol);
+      if (rebuilt != nullptr && rebuilt->same_code(wanted)) return tried.baseline;
+      if (compile_error.empty()) compile_error = tried.compile_error;
+      if (rebuilt != nullptr && mismatch.empty())
+        mismatch =
+            fmt::format("{} rebuilds to other code than was recorded ({} registers and {} "
+                        "instructions, not {} and {}). "
+                        "Pass the program's own options with --flags or -p, and use the compiler "
+                        "that built it; "
+                        "separately compiled device code (-rdc) cannot be rebuilt",
+                        display_path(source), rebuilt->resources.registers, rebuilt->instructions,
+                        wanted.resources.registers, wanted.instructions);
+    }
+  if (!mismatch.empty()) throw InputError("{}", mismatch);
+  if (!compile_error.empty())
+    throw InputError("{}\nPass the program's own options with --flags or -p.", compile_error);
+  if (!source_.empty()) throw InputError("{} does not define it", display_path(source_));
+  throw InputError(
+      "no source in the current folder defines it. If it is yours and not a library's, name the "
+      "file with --source, or build with -lineinfo");
+}
+
+} // namespace spillway

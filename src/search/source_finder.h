@@ -1,0 +1,46 @@
+#pragma once
+
+#include "search/project.h"
+#include "toolchain/build.h"
+#include "toolchain/compile_database.h"
+
+#include <deque>
+
+namespace spillway {
+
+/// A unit with its unedited build.
+struct Baseline {
+  Unit unit;
+  Build build;
+  double build_seconds = 0;
+};
+
+/// Finds the source and the options that a recorded kernel was built from.
+class SourceFinder {
+public:
+  /// `source` is the user's `--source`, or empty.
+  SourceFinder(fs::path source, CompilerOptions options);
+
+  /// A rebuild whose code for the kernel is, byte for byte, that of the recorded `module`.
+  /// Throws InputError with what was tried and what to pass.
+  const Baseline &find(const std::string &symbol, std::string_view module);
+  const Project &project() const { return project_; }
+
+private:
+  struct Attempt {
+    Baseline baseline;
+    std::string compile_error;
+  };
+
+  std::vector<fs::path> likely_sources(const std::string &identifier, std::string_view module);
+  std::vector<Unit> units_for(const fs::path &source) const;
+  const Attempt &attempt(const Unit &unit);
+
+  fs::path source_;
+  CompilerOptions options_;
+  Project project_;
+  std::vector<Unit> database_;
+  std::deque<Attempt> attempts_;
+};
+
+} // namespace spillway

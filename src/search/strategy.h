@@ -1,0 +1,30 @@
+// Coordinate search from several starting points. Moves interact, and one can lose alone and win in
+// company, so every proposal is tried both on the baseline and on top of the constants.
+#pragma once
+
+#include "search/judge.h"
+
+namespace spillway {
+
+struct Trail {
+  Plan plan;
+  Candidate candidate;
+  Verdict verdict;
+};
+
+struct SearchResult {
+  std::optional<Trail> winner; ///< with its final verdict, from the patch as it will be built
+  std::vector<Advice> advice;
+  CandidateCounts counts;
+  std::vector<CandidateResult> tried;
+};
+
+struct SearchOptions {
+  double budget_seconds = 0;
+  bool allow_assumed = false;
+};
+
+SearchResult search(const Job &job, const std::vector<Plan> &proposals, CandidateBuilder &builder,
+                    Judge &judge, const SearchOptions &options);
+
+} // namespace spillway

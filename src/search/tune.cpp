@@ -1,0 +1,158 @@
+#include "search/tune.h"
+
+#include "machine/symbol.h"
+#include "search/strategy.h"
+#include "support/clock.h"
+#include "support/error.h"
+#include "support/progress.h"
+
+namespace spillway {
+namespace {
+
+constexpr double longest_default_seconds = 60;
+constexpr double shortest_default_seconds = 15;
+
+std::set<int> kernels_of(const Job &job) {
+  std::set<int> kernels;
+  for (const Sample &sample : job.samples) kernels.insert(sample.kernel);
+  return kernels;
+}
+
+class Tuner {
+public:
+  Tuner(Workload workload, const TuneOptions &options)
+      : workload_(std::move(workload)), options_(options) {
+    result_.device = workload_.device.name;
+    result_.kernels = std::move(workload_.kernels);
+    for (TunedKernel &kernel : result_.kernels)
+      kernel.target =
+          workload_.device.target.empty() ? workload_.device.name : workload_.device.target;
+  }
+
+  /// `on_failure` hears of a baseline that does not run, before its kernel is left alone.
+  TuneResult run(const std::function<void(const RunError &)> &on_failure) {
+    for (size_t i = 0; i < workload_.jobs.size(); ++i) {
+      const Job &job = workload_.jobs[i];
+      try {
+        tune(job, budget_for(i));
+      } catch (const Refusal &refusal) {
+        skip(job, refusal.what());
+      } catch (const RunError &error) {
+        on_failure(error);
+        skip(job, error.what());
+      }
+    }
+    result_.patch = unified_diff(result_.originals, result_.edits);
+    return std::move(result_);
+  }
+
+private:
+  double share_of(const Job &job) const {
+    double share = 1e-9;
+    for (int kernel : kernels_of(job)) share += result_.kernels[kernel].share;
+    return share;
+  }
+
+  /// What is left of the budget goes to the remaining kernels by their share of GPU time.
+  double budget_for(size_t job) const {
+    const double share = share_of(workload_.jobs[job]);
+    if (!options_.budget_seconds)
+      return options_.kernel_pattern.empty()
+                 ? std::clamp(4 * share * longest_default_seconds, shortest_default_seconds,
+                              longest_default_seconds)
+                 : longest_default_seconds;
+    const double left = *options_.budget_seconds - watch_.seconds();
+    if (left <= 0 && job > 0) throw Refusal("the budget ran out before its turn");
+    double remaining_share = 0;
+    for (size_t i = job; i < workload_.jobs.size(); ++i)
+      remaining_share += share_of(workload_.jobs[i]);
+    return left * share / remaining_share;
+  }
+
+  void skip(const Job &job, const std::string &reason) {
+    for (int kernel : kernels_of(job)) result_.kernels[kernel].skipped = reason;
+  }
+
+  void tune(const Job &job, double budget_seconds) {
+    announce(fmt::format("{}: tuning on {} for about {:.0f} s", job.subject.source.identifier,
+                         job.device.name, budget_seconds));
+    result_.originals.insert(job.subject.texts.begin(), job.subject.texts.end());
+    CandidateBuilder builder(job, result_.originals, result_.edits);
+    const Candidate baseline = builder.baseline();
+    Judge judge(job, baseline, options_.tolerance);
+    const SearchResult found = search(job, propose_moves(job.subject), builder, judge,
+                                      {budget_seconds, options_.allow_assumed});
+    for (int kernel : kernels_of(job)) describe_kernel(kernel, job, baseline, judge, found);
+    if (found.winner) append(result_.edits, found.winner->candidate.variant.edits);
+  }
+
+  void describe_kernel(int index, const Job &job, const Candidate &baseline, const Judge &judge,
+                       const SearchResult &found) {
+    TunedKernel &kernel = result_.kernels[index];
+    std::map<size_t, Timing> timings =
+        found.winner ? found.winner->verdict.timings : judge.baseline_timings();
+    std::erase_if(timings,
+                  [&](const auto &entry) { return job.samples[entry.first].kernel != index; });
+    kernel.timing = combine_timings(job, timings);
+    kernel.place = job.subject.source.name;
+    kernel.candidates = found.counts;
+    kernel.tried = found.tried;
+    kernel.advice = found.advice;
+    kernel.notes = job.notes;
+    const Sample &heaviest = *std::ranges::find(job.samples, index, &Sample::kernel);
+    const bool has_binary = job.device.api == Api::cuda;
+    if (has_binary) kernel.before = kernel.after = baseline.kernel_for(heaviest).resources;
+    if (!found.winner) return;
+
+    const auto &[plan, candidate, verdict] = *found.winner;
+    kernel.moves = plan;
+    kernel.comparison = verdict.comparison;
+    kernel.checks = verdict.checks;
+    if (has_binary) kernel.after = candidate.kernel_for(heaviest).resources;
+    for (const Move &move : plan)
+      if (!move.condition.empty()) kernel.notes.push_back("assumed: " + move.condition);
+    if (!candidate.assumption.empty()) kernel.notes.push_back("assumed: " + candidate.assumption);
+  }
+
+  Workload workload_;
+  const TuneOptions &options_;
+  TuneResult result_;
+  Stopwatch watch_;
+};
+
+} // namespace
+
+TuneResult tune_recording(const fs::path &recording, const TuneOptions &options) {
+  const RecordingFile file(recording);
+  TuneResult result =
+      Tuner(jobs_from_recording(file, options), options).run([](const RunError &) {});
+  result.kernel_ns = file.recording().kernel_ns();
+  result.copy_ns = file.recording().copy_ns;
+  std::erase_if(result.kernels, [&](const TunedKernel &kernel) {
+    return !kernel.skipped.empty() && !kernel_matches(options.kernel_pattern, kernel.symbol);
+  });
+  return result;
+}
+
+TuneResult tune_launch_file(const fs::path &launch_file, const TuneOptions &options) {
+  const TempDir scratch;
+  return Tuner(jobs_from_launch_file(launch_file, options, scratch / "launch"), options)
+      .run([&](const RunError &error) {
+        throw InputError("{}: the launch does not fit its kernel, for {}. Check the buffers' "
+                         "counts and the sizes",
+                         launch_file.string(), error.what());
+      });
+}
+
+void apply_patch(const TuneResult &result) {
+  const FileTexts edited = apply_edits(result.originals, result.edits);
+  for (const auto &[file, text] : edited) {
+    if (read_file(file) != result.originals.at(file))
+      throw InputError("{} changed while it was being tuned, so the patch was not applied",
+                       display_path(file));
+    require_writable(file);
+  }
+  for (const auto &[file, text] : edited) replace_file(file, text);
+}
+
+} // namespace spillway

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "moves/move.h"
+#include "replay/protocol.h"
+#include "replay/statistics.h"
+#include "support/unified_diff.h"
+#include "toolchain/compile_database.h"
+
+namespace spillway {
+
+/// A gain must reach this, and its confidence interval must lie above 1. Two loads of the same code
+/// can differ by a percent, which no number of runs averages out.
+constexpr double smallest_gain = 1.02;
+
+struct TuneOptions {
+  fs::path source;
+  CompilerOptions compiler;
+  std::string kernel_pattern;
+  std::string device_pattern;
+  std::optional<double> budget_seconds; ///< for all kernels together
+  double tolerance = 0;
+  bool allow_assumed = false;
+};
+
+struct CandidateCounts {
+  int measured = 0;
+  int reused = 0; ///< it compiled to code that was already measured
+  int failed = 0; ///< it did not compile, crashed, hung, or the compiler ignored it
+  int wrong = 0;
+};
+
+struct CandidateResult {
+  enum Outcome { measured, failed, wrong };
+  Plan moves;
+  Outcome outcome = measured;
+  double speedup = 1;
+  int registers = 0; ///< 0 where the driver does not tell
+  std::string reason;
+};
+
+/// A faster way that is not in the patch.
+struct Advice {
+  Plan moves;
+  MoveClass move_class = MoveClass::advice;
+  double speedup = 1; ///< over the baseline
+  Strings conditions;
+};
+
+struct TunedKernel {
+  std::string name;
+  std::string symbol;
+  std::string target;
+  std::optional<Span> place;
+  double share = 1; ///< of the GPU time of all kernels
+  /// Why it was left alone. Then no candidate was tried, and the times are the recording's.
+  std::string skipped;
+
+  Timing timing; ///< a launch, averaged over the recorded shapes; equal times when nothing gained
+  Plan moves;
+  Comparison comparison;
+  Strings checks; ///< the inputs on which the winner was compared
+  std::optional<Resources> before;
+  std::optional<Resources> after;
+  CandidateCounts candidates;
+  std::vector<CandidateResult> tried; ///< the fastest first
+  std::vector<Advice> advice;
+  Strings notes;
+};
+
+struct TuneResult {
+  std::string device;
+  int64_t kernel_ns = 0; ///< in the recorded run; 0 for a launch file
+  int64_t copy_ns = 0;
+  std::vector<TunedKernel> kernels;
+  FileTexts originals;
+  Edits edits;
+  Patch patch;
+};
+
+/// Both throw InputError if no kernel could be tuned for want of the right input.
+TuneResult tune_recording(const fs::path &recording, const TuneOptions &options);
+TuneResult tune_launch_file(const fs::path &launch_file, const TuneOptions &options);
+
+/// Writes the patch into the user's files, unless one has changed since it was read.
+void apply_patch(const TuneResult &result);
+
+} // namespace spillway

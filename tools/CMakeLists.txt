@@ -1,0 +1,14 @@
+add_executable(spillway spillway.cpp)
+target_link_libraries(spillway PRIVATE spillway_commands)
+
+add_executable(spillway-runner runner.cpp)
+target_link_libraries(spillway-runner PRIVATE spillway_replay)
+
+add_custom_target(programs DEPENDS spillway spillway-runner)
+
+if(TARGET spillway_recorder)
+  add_library(spillway-recorder MODULE recorder.cpp)
+  target_link_libraries(spillway-recorder PRIVATE spillway_recorder)
+  target_link_options(spillway-recorder PRIVATE LINKER:-z,defs,-z,nodelete)
+  add_dependencies(programs spillway-recorder)
+endif()
