@@ -3,23 +3,21 @@
 #include "replay/cuda_driver.h"
 #include "replay/device.h"
 
-#include <sys/mman.h>
-
 namespace spillway {
 namespace {
 
 /// The driver takes an address only as a hint, and passes over hints that are aligned less.
 constexpr uint64_t reservation_alignment = 32 << 20;
 
-[[noreturn]] void throw_taken() {
-  throw AddressesTaken("the recorded device addresses are not free in a new process");
-}
+struct Range {
+  uint64_t begin;
+  uint64_t end;
+};
 
-} // namespace
-
-std::vector<RecordedAddresses::Range> RecordedAddresses::ranges(uint64_t alignment) const {
+/// Aligned, merged ranges that cover the regions.
+std::vector<Range> ranges(std::span<const Region> regions, uint64_t alignment) {
   std::map<uint64_t, uint64_t> ends;
-  for (const Region &region : regions_) {
+  for (const Region &region : regions) {
     if (region.address == 0) continue;
     uint64_t &end = ends[region.address / alignment * alignment];
     end = std::max(end,
@@ -33,28 +31,21 @@ std::vector<RecordedAddresses::Range> RecordedAddresses::ranges(uint64_t alignme
   return merged;
 }
 
-RecordedAddresses::RecordedAddresses(std::span<const Region> regions) : regions_(regions) {
-  for (const auto &[begin, end] : ranges(reservation_alignment)) {
-    void *wanted = reinterpret_cast<void *>(begin);
-    if (mmap(wanted, end - begin, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
-        wanted)
-      throw_taken();
-  }
-}
+} // namespace
 
-void RecordedAddresses::map(int device) const {
-  for (const auto &[begin, end] : ranges(reservation_alignment)) {
-    munmap(reinterpret_cast<void *>(begin), end - begin);
+// Holding the addresses with mmap until the driver has started does not help: it then avoids them.
+void map_recorded_addresses(std::span<const Region> regions, int device) {
+  for (const auto &[begin, end] : ranges(regions, reservation_alignment)) {
     CUdeviceptr reserved = 0;
     CUDA_CALL(cuMemAddressReserve, &reserved, end - begin, reservation_alignment, begin, 0);
-    if (reserved != begin) throw_taken();
+    if (reserved != begin) throw AddressesTaken("the recorded device addresses are not free in a new process");
   }
   const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device};
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
   const CUmemAccessDesc access{location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   size_t granule = 0;
   CUDA_CALL(cuMemGetAllocationGranularity, &granule, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
-  for (const auto &[begin, end] : ranges(granule)) {
+  for (const auto &[begin, end] : ranges(regions, granule)) {
     CUmemGenericAllocationHandle memory = 0;
     CUDA_CALL(cuMemCreate, &memory, end - begin, &properties, 0);
     CUDA_CALL(cuMemMap, begin, end - begin, 0, memory, 0);

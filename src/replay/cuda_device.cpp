@@ -160,12 +160,11 @@ private:
 class CudaDevice : public Device {
 public:
   CudaDevice(int index, std::span<const Region> regions) {
-    const RecordedAddresses addresses(regions);
     start_driver();
     CUcontext context = nullptr;
     CUDA_CALL(cuDevicePrimaryCtxRetain, &context, index);
     CUDA_CALL(cuCtxSetCurrent, context);
-    addresses.map(index);
+    map_recorded_addresses(regions, index);
 
     CUmodule module = nullptr;
     CUDA_CALL(cuModuleLoadData, &module, helper_ptx);

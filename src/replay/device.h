@@ -49,7 +49,7 @@ public:
 std::vector<DeviceInfo> list_cuda_devices();
 std::vector<DeviceInfo> list_opencl_devices();
 
-/// Must come before any other use of the driver, which would otherwise take the regions' addresses.
+/// Takes the regions up front, since their addresses must be claimed before anything is allocated.
 std::unique_ptr<Device> open_cuda_device(int index, std::span<const Region> regions);
 std::unique_ptr<Device> open_opencl_device(int index);
 
