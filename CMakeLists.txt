@@ -25,7 +25,7 @@ endforeach()
 add_subdirectory(tools)
 include(cmake/Install.cmake)
 
-if(SPILLWAY_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+if(SPILLWAY_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

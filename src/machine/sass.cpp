@@ -18,7 +18,7 @@ public:
       read_instruction(line);
     else if (line.consume_front("//## File \""))
       read_location(line);
-    else if (line.consume_front(".section"))
+    else if (line.consume_front(".section\t"))
       start_section(line.trim().split(',').first);
     else if (line.consume_back(":"))
       unplaced_labels_.push_back(line);

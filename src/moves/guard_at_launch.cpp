@@ -137,13 +137,15 @@ private:
     if (guard.never || guard.tests.empty())
       return append(variant_.edits, launching(site, !guard.never));
     const std::string indent(indent_at(subject_.texts.at(site.call.file), site.call.begin));
-    // `?:` needs two plain functions: no template arguments to deduce, no overloads, no defaults.
-    const bool is_template = source_.declarations.front().template_parameters.has_value();
-    if (!rewrite_.block && !is_template && !site.uses_default_arguments) {
+    if (!rewrite_.block && !site.needs_the_call) {
+      Span callee = site.callee;
+      if (site.template_arguments) callee.end = site.template_arguments->end + 1;
+      const auto version = [&](bool special) {
+        return text_with_edits(subject_.texts, callee, launching(site, special));
+      };
       variant_.edits.push_back(
-          {site.callee,
-           fmt::format("({0} ? {1}<true> : {1}<false>)", conjunction(guard.tests, indent + " "),
-                       text_with_edits(subject_.texts, site.callee))});
+          {callee, fmt::format("({} ? {} : {})", conjunction(guard.tests, indent + " "),
+                               version(true), version(false))});
       return;
     }
     const std::string inner = indent + indents_of(subject_).step;

@@ -38,7 +38,8 @@ void map_recorded_addresses(std::span<const Region> regions, int device) {
   for (const auto &[begin, end] : ranges(regions, reservation_alignment)) {
     CUdeviceptr reserved = 0;
     CUDA_CALL(cuMemAddressReserve, &reserved, end - begin, reservation_alignment, begin, 0);
-    if (reserved != begin) throw AddressesTaken("the recorded device addresses are not free in a new process");
+    if (reserved != begin)
+      throw AddressesTaken("the recorded device addresses are not free in a new process");
   }
   const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device};
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};

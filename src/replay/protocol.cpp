@@ -8,7 +8,7 @@ namespace spillway {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, api, index, name, target, is_gpu, memory_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, file, options, symbol, geometry)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variation, scramble_floats, integers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variation, scramble_floats, cleared_region, integers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, baseline, candidate, variation, float_bytes, tolerance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, trial, pairs, device, recording, kernel, sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, verdict, error)

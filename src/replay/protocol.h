@@ -26,7 +26,10 @@ struct Executable {
 /// A change to the recorded inputs, made for the baseline and the candidate alike.
 struct Variation {
   bool scramble_floats = false;
+  int cleared_region = -1;         ///< starts as zeros
   std::map<int, int64_t> integers; ///< new values of arguments, by position
+
+  bool operator==(const Variation &) const = default;
 };
 
 struct Trial {

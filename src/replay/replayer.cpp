@@ -16,14 +16,14 @@ Replayer::Replayer(Device &device, const RecordingFile &file, const Launch &laun
     : device_(device), file_(file), launch_(launch) {
   for (const Region &region : launch.regions)
     working_.push_back(region.variable.empty() ? device.place(region) : Memory{});
-  for (const Region &region : launch.regions) recorded_.push_back(upload(region, 0));
+  for (size_t i = 0; i < launch.regions.size(); ++i) recorded_.push_back(upload(i));
 }
 
-Memory Replayer::upload(const Region &region, int scrambled_width) {
-  const Memory memory = device_.allocate(region.contents.size);
-  const uint64_t seed = &region - launch_.regions.data();
-  file_.read(region.contents, [&](uint64_t offset, std::span<char> bytes) {
-    if (scrambled_width != 0) scramble_floats(bytes, scrambled_width, seed, offset);
+Memory Replayer::upload(size_t region, const TakeBytes &change) {
+  const Blob &contents = launch_.regions.at(region).contents;
+  const Memory memory = device_.allocate(contents.size);
+  file_.read(contents, [&](uint64_t offset, std::span<char> bytes) {
+    if (change) change(offset, bytes);
     device_.upload(memory, offset, bytes);
   });
   return memory;
@@ -74,7 +74,12 @@ const Replayer::Reference &Replayer::reference(const Trial &trial) {
   }
   if (trial.variation.scramble_floats)
     for (const auto &[region, width] : trial.float_bytes)
-      made.before.at(region) = upload(launch_.regions.at(region), width);
+      made.before.at(region) = upload(region, [&](uint64_t offset, std::span<char> bytes) {
+        scramble_floats(bytes, width, region, offset);
+      });
+  if (const int region = trial.variation.cleared_region; region >= 0)
+    made.before.at(region) =
+        upload(region, [](uint64_t, std::span<char> bytes) { std::ranges::fill(bytes, 0); });
   made.after = made.before;
   run(trial.baseline, made, true);
   const std::vector<Memory> memory = memory_of(load(trial.baseline));
@@ -118,7 +123,7 @@ Reply Replayer::run_baseline(const Trial &trial) {
     reply.comparison = {std::max(reply.comparison.verdict, again.verdict),
                         std::max(reply.comparison.error, again.error)};
   }
-  if (trial.variation.scramble_floats || !trial.variation.integers.empty()) return reply;
+  if (trial.variation != Variation{}) return reply;
   for (size_t i = 0; i < launch_.regions.size(); ++i) {
     const std::string &recorded = launch_.regions[i].hash_after;
     const auto read = [&](uint64_t offset, std::span<char> out) {

@@ -24,7 +24,7 @@ private:
   };
 
   const Reference &reference(const Trial &trial);
-  Memory upload(const Region &region, int scrambled_width);
+  Memory upload(size_t region, const TakeBytes &change = nullptr);
   std::vector<Memory> memory_of(const Program &program) const;
   double run(const Executable &executable, const Reference &reference, bool restore_all);
   Comparison compare_outputs(const Trial &trial, const Executable &executable,

@@ -52,6 +52,15 @@ std::map<int, int> float_regions(const Launch &launch, const std::vector<Paramet
   return widths;
 }
 
+std::set<int> writable_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
+  std::set<int> regions;
+  for (size_t i = 0; i < launch.arguments.size(); ++i)
+    if (launch.arguments[i].region >= 0 &&
+        (i >= parameters.size() || !parameters[i].points_to_const))
+      regions.insert(launch.arguments[i].region);
+  return regions;
+}
+
 bool is_program(const std::string &text) { return mentions(text, "main"); }
 
 /// Whether a file that is not part of this translation unit might launch or declare the kernel.
@@ -142,6 +151,7 @@ void add_samples(Job &job, const RecordedKernel &kernel, int index, const Source
                            .symbol = symbol,
                            .known = known_values(launch, source.parameters),
                            .float_bytes = float_regions(launch, source.parameters),
+                           .writable_regions = writable_regions(launch, source.parameters),
                            .count = std::max<int64_t>(launch.count, 1),
                            .weight = std::max<double>(launch.gpu_ns, 1),
                            .memory_bytes = launch.memory_bytes()});

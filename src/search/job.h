@@ -12,6 +12,7 @@ struct Sample {
   std::string symbol; ///< in the rebuilt baseline
   KnownLaunch known;
   std::map<int, int> float_bytes;
+  std::set<int> writable_regions; ///< those behind a pointer that is not to const
   int64_t count = 1;
   double weight = 1; ///< the GPU time that it stands for
   uint64_t memory_bytes = 0;

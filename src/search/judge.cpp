@@ -66,7 +66,6 @@ void Judge::run_baseline(size_t sample) {
   Bench &bench = benches_[sample];
   const Reply reply = bench.runner.ask(
       {.kind = Request::run_baseline, .trial = trial_for(sample, baseline_)}, first_run_seconds);
-  if (!bench.in_search) bench.runner.stop();
   bench.baseline_us = median(reply.baseline_us);
   if (reply.comparison.verdict == Comparison::different)
     throw Refusal("its results differ from run to run (float atomics, appends or a race), so no "
@@ -78,8 +77,22 @@ void Judge::run_baseline(size_t sample) {
         "a replay gives other results than the program got, so it depends on something that is not "
         "recorded (a texture, a device heap, memory outside its buffers) or on the order of its "
         "threads");
-  if (sample == 0 && !reply.writes_memory)
+  if (!reply.writes_memory) bench.cleared_region = find_output_to_clear(sample);
+  if (!reply.writes_memory && bench.cleared_region < 0 && sample == 0)
     throw Refusal("its main launch changes no memory, so a wrong candidate would go unnoticed");
+  if (!bench.in_search) bench.runner.stop();
+}
+
+// An earlier launch may have left the very values that this one writes. Then a candidate that wrote
+// nothing would pass, unless an output is cleared first.
+int Judge::find_output_to_clear(size_t sample) {
+  for (int region : job_.samples[sample].writable_regions) {
+    Trial trial = trial_for(sample, baseline_);
+    trial.variation.cleared_region = region;
+    if (const auto reply = try_baseline(sample, trial); reply && reply->writes_memory)
+      return region;
+  }
+  return -1;
 }
 
 std::map<size_t, Timing> Judge::baseline_timings() const {
@@ -93,6 +106,7 @@ Trial Judge::trial_for(size_t index, const Candidate &candidate) const {
   const Sample &sample = job_.samples[index];
   return {.baseline = baseline_.executable_for(sample, job_),
           .candidate = candidate.executable_for(sample, job_),
+          .variation = {.cleared_region = benches_[index].cleared_region},
           .float_bytes = sample.float_bytes,
           .tolerance = tolerance_};
 }
@@ -122,16 +136,18 @@ bool Judge::matches(size_t sample, const Trial &trial, const std::string &inputs
   return false;
 }
 
+std::optional<Reply> Judge::try_baseline(size_t sample, const Trial &trial) try {
+  Reply reply = ask(sample, Request::run_baseline, trial);
+  if (reply.comparison.verdict == Comparison::different) return std::nullopt;
+  return reply;
+} catch (const RunError &) {
+  return std::nullopt;
+}
+
 bool Judge::baseline_bears(size_t sample, const Trial &trial) {
   const auto [known, is_new] = benches_[sample].usable.try_emplace(
       encode(Request{.trial = {.baseline = trial.baseline, .variation = trial.variation}}), false);
-  try {
-    if (is_new)
-      known->second =
-          ask(sample, Request::run_baseline, trial).comparison.verdict != Comparison::different;
-  } catch (const RunError &) {
-    return false; // the kernel does not allow such inputs
-  }
+  if (is_new) known->second = try_baseline(sample, trial).has_value();
   return known->second;
 }
 

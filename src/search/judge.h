@@ -45,13 +45,17 @@ private:
     Runner runner;
     double baseline_us = 0;
     bool in_search = true;
+    int cleared_region = -1;            ///< for a launch that finds its results already in place
     std::map<std::string, bool> usable; ///< whether the baseline bears a variation, by its request
   };
 
   void run_baseline(size_t sample);
+  int find_output_to_clear(size_t sample);
   Trial trial_for(size_t sample, const Candidate &candidate) const;
   Reply ask(size_t sample, Request::Kind kind, const Trial &trial, int pairs = 0);
   bool matches(size_t sample, const Trial &trial, const std::string &inputs, Verdict &verdict);
+  /// Empty if the kernel does not allow such inputs: it crashes, hangs or varies.
+  std::optional<Reply> try_baseline(size_t sample, const Trial &trial);
   bool baseline_bears(size_t sample, const Trial &trial);
   bool check_other_inputs(size_t sample, const Candidate &candidate, Verdict &verdict);
   std::vector<Trial> guard_failures(size_t sample, const Candidate &candidate) const;

@@ -52,7 +52,8 @@ Parameter read_parameter(const ASTContext &context, const ParmVarDecl &parameter
           .kind = kind_of(type),
           .bytes = static_cast<int>(context.getTypeSizeInChars(type).getQuantity()),
           .scalar = scalar_of(context, type->isPointerType() ? type->getPointeeType() : type),
-          .used = parameter.isReferenced() && !parameter.isParameterPack()};
+          .used = parameter.isReferenced() && !parameter.isParameterPack(),
+          .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified()};
 }
 
 /// Clang starts a declaration at its first specifier; attributes and `extern "C"` may come before.

@@ -1,5 +1,6 @@
 #include "source/ast.h"
 
+#include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/ParentMapContext.h>
 #include <clang/AST/StmtCXX.h>
@@ -138,15 +139,20 @@ std::optional<std::string> operand_text(const Ast &ast, const Expr &expression) 
 Expression read_expression(const Ast &ast, const Expr &written) {
   Expression result{.value = Evaluator(ast.context).integer(written)};
   const Expr &expression = *written.IgnoreImplicit();
-  if (isa<CXXDefaultArgExpr>(expression)) {
+  if (isa<CXXDefaultArgExpr>(expression)) { // the 1 of a dim3
     result.literal = result.repeatable = result.value.has_value();
     return result;
   }
   const auto text = operand_text(ast, expression);
-  result.text = text.value_or("");
-  result.is_signed = expression.getType()->isSignedIntegerOrEnumerationType();
-  result.repeatable = text && expression.getType()->isIntegralOrEnumerationType() &&
-                      !may_have_effects(ast, expression);
+  // A float, as in `ceil(n / 256.0)`, is tested after the conversion that the launch makes of it.
+  const bool converts = expression.getType()->isRealFloatingType();
+  const QualType type =
+      (converts ? written : expression).getType().getCanonicalType().getUnqualifiedType();
+  result.text = (converts ? "(" + type.getAsString(ast.context.getPrintingPolicy()) + ")" : "") +
+                text.value_or("");
+  result.is_signed = type->isSignedIntegerOrEnumerationType();
+  result.repeatable =
+      text && type->isIntegralOrEnumerationType() && !may_have_effects(ast, expression);
   result.literal =
       isa<IntegerLiteral, CXXBoolLiteralExpr>(expression) && expression.getBeginLoc().isFileID();
   return result;
@@ -182,6 +188,12 @@ bool read_callee(const Ast &ast, const DeclRefExpr &callee, LaunchSite &site) {
   const auto name = ast.token(callee.getLocation());
   if (!name) return false;
   site.callee = {name->file, site.call.begin, name->end, name->line};
+  if (const FunctionTemplateDecl *pattern =
+          cast<FunctionDecl>(callee.getDecl())->getPrimaryTemplate()) {
+    const TemplateParameterList &parameters = *pattern->getTemplateParameters();
+    site.needs_the_call |=
+        parameters.hasParameterPack() || callee.getNumTemplateArgs() < parameters.size();
+  }
   if (!callee.hasExplicitTemplateArgs()) return true;
   const auto open = ast.token(callee.getLAngleLoc());
   if (!open) return false;
@@ -198,8 +210,10 @@ LaunchSite read_launch_site(const Ast &ast, const CUDAKernelCallExpr &call) {
                   .block = read_size(ast, *call.getConfig()->getArg(1)),
                   .shared_bytes = Evaluator(ast.context).integer(*call.getConfig()->getArg(2))};
   for (const Expr *argument : call.arguments()) {
-    site.arguments.push_back(read_expression(ast, *argument));
-    site.uses_default_arguments |= isa<CXXDefaultArgExpr>(argument);
+    // A default is written elsewhere, so a guard here could not notice that it changed.
+    const bool defaulted = isa<CXXDefaultArgExpr>(argument);
+    site.arguments.push_back(defaulted ? Expression{} : read_expression(ast, *argument));
+    site.needs_the_call |= defaulted;
   }
   const auto first = ast.token(call.getBeginLoc());
   const auto last = ast.token(call.getEndLoc());

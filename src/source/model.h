@@ -25,6 +25,7 @@ struct Parameter {
   int bytes = 0;
   Scalar scalar; ///< of the value, or of what the pointer points to
   bool used = false;
+  bool points_to_const = false;
 };
 
 struct Loop {
@@ -66,7 +67,7 @@ struct LaunchSite {
   Span call;
   Span callee;                            ///< the name with its scope
   std::optional<Span> template_arguments; ///< between the angle brackets
-  bool uses_default_arguments = false;
+  bool needs_the_call = false; ///< for default arguments, or to deduce template arguments
   SizeExpression grid;
   SizeExpression block;
   std::optional<int64_t> shared_bytes; ///< dynamic, where it is known

@@ -111,8 +111,14 @@ NextStep step_by_resources(const Target &target, Usage usage, int waves) {
   NextStep step;
   for (const Resource &resource : resources) {
     int &used = usage.*resource.used;
-    while (used > 0 && (Limits(target, usage).*resource.limit)() <= waves)
-      step.*resource.allowed = --used;
+    const auto holds_back = [&] { return (Limits(target, usage).*resource.limit)() <= waves; };
+    if (!holds_back()) continue;
+    int enough = 0; // each limit only falls as its resource grows, so bisect
+    for (int too_much = used; too_much - enough > 1;) {
+      used = (enough + too_much) / 2;
+      (holds_back() ? too_much : enough) = used;
+    }
+    step.*resource.allowed = used = enough;
   }
   step.waves = Limits(target, usage).waves();
   return step;

@@ -32,7 +32,7 @@ constexpr Architecture sm(std::string_view family, int warps, int shared_kib, in
 // Source: LLVM 22's AMDGPU back end, against whose own occupancy the tests sweep every row.
 // A block of several waves takes one of 16 barriers a CU, and a WGP is two CUs.
 constexpr Architecture gfx(std::string_view family, int waves, int registers, int granule,
-                           int lds_kib, int lds_granule = 512) {
+                           int lds_kib) {
   const bool rdna = family.starts_with("RDNA");
   return {.vendor = Vendor::amd,
           .family = family,
@@ -43,7 +43,7 @@ constexpr Architecture gfx(std::string_view family, int waves, int registers, in
           .register_granule = granule,
           .max_registers = rdna ? 256 : registers,
           .shared_bytes = lds_kib * kib,
-          .shared_granule = lds_granule,
+          .shared_granule = 1, // LLVM does not round LDS up to the hardware's granule
           .shared_reserved = 0,
           .max_blocks = rdna ? 32 : 16,
           .barriers = 0,
@@ -69,7 +69,7 @@ constexpr std::array rows{
     Row{"gfx908", gfx("CDNA 1", 10, 256, 4, 64)},
     Row{"gfx90a", gfx("CDNA 2", 8, 512, 8, 64)},
     Row{"gfx942", gfx("CDNA 3", 8, 512, 8, 64)},
-    Row{"gfx950", gfx("CDNA 4", 8, 512, 8, 160, 1280)},
+    Row{"gfx950", gfx("CDNA 4", 8, 512, 8, 160)},
     Row{"gfx1010 gfx1011 gfx1012 gfx1013", gfx("RDNA 1", 20, 1024, 8, 128)},
     Row{"gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036",
         gfx("RDNA 2", 16, 1024, 16, 128)},
