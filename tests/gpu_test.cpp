@@ -1,0 +1,119 @@
+// These need an NVIDIA GPU, and skip without one.
+#include "harness.h"
+#include "search/strategy.h"
+
+#include <nlohmann/json.hpp>
+
+namespace spillway {
+namespace {
+
+using nlohmann::json;
+
+class Gpu : public InFolder {
+protected:
+  void SetUp() override {
+    REQUIRE_GPU();
+    REQUIRE_TOOL(find_nvcc());
+  }
+
+  static void compile(const std::string &source, Strings flags = {"-arch=native"}) {
+    append(flags, {source, "-o", "program"});
+    flags.insert(flags.begin(), *find_nvcc().path);
+    must_run(flags);
+  }
+
+  static void record() {
+    must_run({installation_root() / "bin/spillway", "record", "-o", "run.rec", "--", "./program"});
+  }
+
+  static Verdict final_verdict(const Job &job, const Plan &plan) {
+    const Edits none;
+    CandidateBuilder builder(job, job.subject.texts, none);
+    return Judge(job, builder.baseline(), 0)
+        .assess(builder.build(realize(job.subject, plan).value(), LineNumbers::shift),
+                Effort::final);
+  }
+};
+
+TEST_F(Gpu, EachKindOfMemoryIsReplayedOrRefusedByName) {
+  copy(project_file("tests/data/programs/memory_kinds.cu"));
+  compile("memory_kinds.cu", {}); // for an older GPU, so that the driver compiles the PTX
+  record();
+  const RecordingFile file("run.rec");
+  EXPECT_GT(file.recording().copy_ns, 0);
+  const Workload workload = jobs_from_recording(file, {.kernel_pattern = "*"});
+  std::map<std::string, std::string> outcomes;
+  for (const TunedKernel &kernel : workload.kernels) outcomes[kernel.name] = kernel.skipped;
+  for (const Job &job : workload.jobs) {
+    const std::vector<Plan> constants = propose_constants(job.subject);
+    try {
+      const Verdict verdict = final_verdict(job, constants.empty() ? Plan{} : constants.front());
+      outcomes[job.subject.source.identifier] =
+          verdict.outcome == CandidateResult::measured ? "replayed" : verdict.reason;
+    } catch (const Error &error) {
+      outcomes[job.subject.source.identifier] = error.what();
+    }
+    if (job.subject.source.identifier == "through_struct")
+      EXPECT_THAT(job.subject.main_launch().integers, IsEmpty());
+  }
+  for (const char *name :
+       {"through_variables", "through_struct", "through_buffer", "into_variable"})
+    EXPECT_EQ(outcomes.at(name), "replayed");
+  EXPECT_THAT(outcomes.at("in_any_order"), HasSubstr("differ from run to run"));
+  EXPECT_THAT(outcomes.at("on_pinned"), HasSubstr("pinned host memory"));
+  EXPECT_THAT(outcomes.at("in_graph"), HasSubstr("CUDA graph"));
+  EXPECT_THAT(outcomes.at("by_texture"), HasSubstr("a texture"));
+}
+
+TEST_F(Gpu, APatchedProgramPassesItsOwnCheckAtOtherSizes) {
+  copy(project_file("examples/blur.cu"));
+  compile("blur.cu");
+  const json all =
+      report({"tune", "--budget", "5", "--apply", "--", "./program", "1001", "999", "2"});
+  EXPECT_EQ(all.at("kernels").at(0).at("verified"), "bitwise");
+  EXPECT_EQ(all.at("patch").get<std::string>().empty(),
+            read_file("blur.cu") == read_file(project_file("examples/blur.cu")));
+  compile("blur.cu");
+  EXPECT_EQ(must_run({"./program", "1001", "999", "2"}), "PASS\n");
+  EXPECT_EQ(must_run({"./program", "1001", "999", "3"}), "PASS\n");
+  EXPECT_EQ(must_run({"./program", "64", "37", "2"}), "PASS\n");
+}
+
+TEST_F(Gpu, ACandidateThatCrashesOrHangsIsOneFailure) {
+  copy(case_file("transpose.cu"));
+  copy(case_file("transpose.toml"));
+  const Job job = jobs_from_launch_file("transpose.toml", {}, outside / "launch").jobs.at(0);
+  const auto planted = [&](const std::string &code) -> Plan {
+    const Span &body = job.subject.source.body;
+    const Edit edit{{body.file, body.begin + 1, body.begin + 1}, code};
+    return {{.slot = "planted", .description = code, .apply = [edit](Rewrite &rewrite) {
+               rewrite.edits.push_back(edit);
+             }}};
+  };
+  const Edits none;
+  CandidateBuilder builder(job, job.subject.texts, none);
+  Judge judge(job, builder.baseline(), 0);
+  const SearchResult result =
+      search(job,
+             {planted("out[1ll << 40] = 1;"), planted("while (*(volatile float *)in >= 0);"),
+              planted("if (side) return;"), planted("__nanosleep(1);")},
+             builder, judge, {.budget_seconds = 3600});
+  EXPECT_EQ(result.counts.failed, 2);
+  EXPECT_EQ(result.counts.wrong, 1);
+  EXPECT_EQ(result.counts.measured, 1);
+}
+
+TEST_F(Gpu, AProgramThatDiesLeavesTheOldRecording) {
+  write("dies.cu",
+        "#include <cstdlib>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); abort(); }\n");
+  compile("dies.cu");
+  write("run.rec", "older");
+  EXPECT_THAT(error_of({"record", "-o", "run.rec", "--", "./program"}),
+              HasSubstr("was killed by SIGABRT before its recording was complete"));
+  EXPECT_THAT(error_of({"record", "-o", "run.rec", "--", "true"}),
+              HasSubstr("launched no CUDA kernel"));
+  EXPECT_EQ(read_file("run.rec"), "older");
+}
+
+} // namespace
+} // namespace spillway

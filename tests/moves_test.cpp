@@ -1,0 +1,317 @@
+// The edits that moves make of CUDA sources. Each must compile, host code too, with plain nvcc.
+#include "harness.h"
+#include "machine/symbol.h"
+#include "replay/element_type.h"
+#include "search/candidate.h"
+
+namespace spillway {
+namespace {
+
+class Moves : public InFolder {
+protected:
+  void SetUp() override { REQUIRE_TOOL(find_nvcc()); }
+
+  /// The kernel `k` of main.cu, as if launched with 100 blocks of 256 and with `n` for each
+  /// integer.
+  void load(const std::string &text, int64_t n = 16) {
+    Baseline baseline{unit_for(write("main.cu", text), {}, Language::cuda)};
+    baseline.build = build(baseline.unit, find_target("sm_90"), {.with_ir = true});
+    Project project;
+    project.add_folder(folder);
+    const Kernel &kernel =
+        *std::ranges::find(baseline.build.binary.kernels, "k",
+                           [](const Kernel &k) { return identifier_of(k.symbol); });
+    job = start_job(baseline, read_source_model(baseline.unit, baseline.build.target),
+                    kernel.symbol, project);
+    Launch launch{{{100, 1, 1}, {256, 1, 1}}};
+    for (const Parameter &parameter : job.subject.source.parameters)
+      launch.arguments.push_back({encode_integer(parameter.kind == Parameter::boolean ? 1 : n,
+                                                 std::min(parameter.bytes, 8))});
+    add_samples(job, {.samples = {launch}}, 0, job.subject.source, kernel.symbol);
+  }
+
+  std::optional<Move> find_move(const std::string &description) const {
+    for (const Plan &proposal : propose_moves(job.subject))
+      for (const Move &move : proposal)
+        if (move.description == description) return move;
+    return std::nullopt;
+  }
+
+  Variant variant_of(const Strings &descriptions) const {
+    Plan plan;
+    for (const std::string &description : descriptions)
+      plan.push_back(find_move(description).value());
+    return realize(job.subject, plan).value();
+  }
+
+  Candidate candidate_of(const Strings &descriptions) const {
+    const Edits none;
+    return CandidateBuilder(job, job.subject.texts, none)
+        .build(variant_of(descriptions), LineNumbers::keep);
+  }
+
+  /// main.cu after `patch`, once nvcc has compiled it without a warning.
+  std::string patched(const Strings &descriptions) const {
+    apply(unified_diff(job.subject.texts, variant_of(descriptions).edits).text);
+    EXPECT_EQ(
+        must_run({*find_nvcc().path, "-arch=sm_90", "-c", "main.cu", "-o", outside / "main.o"}),
+        "");
+    return read_file("main.cu");
+  }
+
+  Job job;
+};
+
+constexpr const char *simple = R"(__global__ void k(float *v, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int j = 0; j < n; j++)
+    v[i] += v[i] / (j % n + 2);
+}
+void go(float *v, int size, dim3 grid, dim3 block) {
+  k<<<grid, block>>>(v, size + 1);
+}
+)";
+
+TEST_F(Moves, ConstantsArePickedAtTheLaunchAndLeaveTheGeneralKernelAsItWas) {
+  load(simple);
+  const Candidate candidate = candidate_of({"n = 16", "blockDim.x = 256"});
+  const Candidate::Versions &versions = candidate.versions.begin()->second;
+  EXPECT_TRUE(versions.general.same_code(job.subject.baseline));
+  EXPECT_FALSE(versions.special->same_code(job.subject.baseline));
+  EXPECT_EQ(patched({"n = 16", "blockDim.x = 256", "unroll 4 at line 3"}), R"(template <bool Tuned>
+__global__ void k(float *v, int n) {
+  if (Tuned) // the launch has checked these
+    __builtin_assume(n == 16 && blockDim.x == 256);
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  #pragma unroll 4
+  for (int j = 0; j < n; j++)
+    v[i] += v[i] / (j % n + 2);
+}
+void go(float *v, int size, dim3 grid, dim3 block) {
+  ((size + 1) == 16 && block.x == 256 ? k<true> : k<false>)<<<grid, block>>>(v, size + 1);
+}
+)");
+}
+
+TEST_F(Moves, AFileWithCrlfAndAByteOrderMarkKeepsBoth) {
+  load("\xEF\xBB\xBF" + replaced(simple, "\n", "\r\n"));
+  const std::string text = patched({"n = 16", "unroll 4 at line 3", "blocks of 128"});
+  EXPECT_THAT(text, testing::StartsWith("\xEF\xBB\xBFtemplate <bool Tuned>\r\n__global__"));
+  EXPECT_EQ(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
+}
+
+TEST_F(Moves, APatchedKernelCanBeTunedAgain) {
+  load(simple);
+  load(patched({"n = 16"}), 32);
+  EXPECT_THAT(patched({"n = 32"}), HasSubstr("k_body<Tuned>(v, 32)"));
+}
+
+TEST_F(Moves, TemplatesGainALeadingParameterInEveryDeclaration) {
+  load(R"(namespace ns {
+template <typename T, int N = 2> __global__ void k(T *v, int n);
+template <typename T, int N>
+__global__ void k(T *v, int n) { v[threadIdx.x % n] *= N; }
+}
+template <typename T> void go(T *v, int n) {
+  if (n > 0) ns::k<<<1, 256>>>(v, n); else ns::k<T, 3><<<1, 256>>>(v, 7);
+}
+template void go(float *, int);
+void named(float *v, int n) { ns::k<float, 2><<<1, 256>>>(v, n); }
+)");
+  EXPECT_EQ(candidate_of({"n = 16"}).versions.size(), 2);
+  const std::string text = patched({"n = 16"});
+  EXPECT_THAT(text, HasSubstr("template <bool Tuned, typename T, int N = 2>"));
+  EXPECT_THAT(text, HasSubstr("(n == 16 ? ns::k<true, float, 2> : ns::k<false, float, 2>)<<<"));
+  EXPECT_THAT(text, HasSubstr("ns::k<true><<<1, 256>>>(v, n);"));
+  EXPECT_THAT(
+      text,
+      HasSubstr("ns::k<false><<<1, 256>>>(v, n); else ns::k<false, T, 3><<<1, 256>>>(v, 7);"));
+}
+
+TEST_F(Moves, ANamedConstantStaysInTheGuardAndALiteralNeedsNone) {
+  load("#define N 16\nenum class Mode { a = 16 };\n"
+       "__global__ void k(float *v, int n, int m, bool b, Mode mode) { v[threadIdx.x % n % m] = b "
+       "+ (mode == Mode::a); }\n"
+       "void go(float *v, bool b, Mode mode) { k<<<1, 256>>>(v, N, 16, b, mode); }\n");
+  EXPECT_THAT(patched({"n = 16", "m = 16", "b = 1", "mode = 16"}),
+              HasSubstr("(N == 16 && b && (int)mode == 16 ? k<true> : k<false>)"));
+}
+
+TEST_F(Moves, AFloatIsConvertedBeforeItIsTestedAndADefaultIsNotTrusted) {
+  load("__global__ void k(float *v, int n, int m = 16) { v[(blockIdx.x * blockDim.x + threadIdx.x) "
+       "% n % m] = 1; }\n"
+       "void go(float *v, int n) { k<<<ceil(n / 256.0), 256>>>(v, n * 1.5f); }\n");
+  EXPECT_EQ(variant_of({"m = 16"}).form, Variant::guard_in_kernel);
+  EXPECT_THAT(patched({"n = 16", "blocks of 128"}),
+              HasSubstr("if ((int)(n * 1.5f) == 16 && (unsigned int)(ceil(n / 256.0)) == 100)"));
+}
+
+struct Unreachable {
+  std::string name;
+  std::string prefix;
+  std::string host_code;
+  std::string other_file;
+};
+
+class GuardInKernel : public Moves, public testing::WithParamInterface<Unreachable> {};
+
+TEST_P(GuardInKernel, IsUsedWhenALaunchCannotTakeTheGuard) {
+  if (!GetParam().other_file.empty()) write("other.cu", GetParam().other_file);
+  load(GetParam().prefix +
+       "__global__ void k(float *v, int n) {\n  __shared__ float s[64];\n  s[threadIdx.x % n] = "
+       "v[0];\n"
+       "  __syncthreads();\n  v[1] = s[n];\n}\nint next();\nvoid go(float *v, int n) {\n" +
+       GetParam().host_code + "\n}\n");
+  EXPECT_EQ(candidate_of({"n = 16"}).versions.begin()->second.general.resources.shared_bytes, 256);
+  const std::string text = patched({"n = 16"});
+  EXPECT_THAT(text, HasSubstr("\n" + GetParam().prefix + "__global__ void k(float *v, int n) {\n"));
+  EXPECT_THAT(text, HasSubstr("  if (n == 16)\n    k_body(v, 16);\n  else\n    k_body(v, n);\n"));
+  EXPECT_THAT(text, HasSubstr(GetParam().host_code));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Reasons, GuardInKernel,
+    testing::Values(
+        Unreachable{"NoLaunch", "", ""},
+        Unreachable{"CLinkage", "extern \"C\" ", "k<<<1, 64>>>(v, n);"},
+        Unreachable{"Increment", "", "k<<<1, 64>>>(v, n++);"},
+        Unreachable{"Call", "", "k<<<1, 64>>>(v, next());"},
+
+        Unreachable{"Macro", "", "#define GO(x) k<<<1, 64>>>(v, x)\nGO(n);"},
+        Unreachable{"InactiveCode", "",
+                    "k<<<1, 64>>>(v, n);\n#ifdef TWICE\nk<<<1, 64>>>(v, n);\n#endif"},
+        Unreachable{"AddressTaken", "",
+                    "cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); k<<<1, 64>>>(v, n);"},
+        Unreachable{"AnotherFile", "", "k<<<1, 64>>>(v, n);",
+                    "__global__ void k(float *, int); void f() { k<<<1, 1>>>(0, 0); }"}),
+    [](const auto &test) { return test.param.name; });
+
+TEST_F(Moves, AKernelWithAStaticVariableIsNotSplitInTwo) {
+  load("__global__ void k(int *v, int n) { static int calls; v[0] = calls++ % n; }\nvoid go(int "
+       "*v, int n) { k<<<1, 1>>>(v, n); }\n");
+  EXPECT_FALSE(realize(job.subject, {*find_move("n = 16")}));
+}
+
+TEST_F(Moves, ABlockSizeIsExactOnlyWithAProofAndAnEditedLaunch) {
+  load(simple);
+  EXPECT_EQ(find_move("blocks of 512")->move_class, MoveClass::exact);
+  const std::string text = patched({"blocks of 512"});
+  EXPECT_THAT(text, HasSubstr("block.x == 256 && block.y == 1 && block.z == 1"));
+  EXPECT_THAT(text, HasSubstr("grid.x == 100 &&"));
+  EXPECT_THAT(text,
+              HasSubstr("\n    k<<<50, 512>>>(v, size + 1);\n  else\n    k<<<grid, block>>>"));
+
+  load(replaced(simple, "(j % n + 2)", "threadIdx.x"));
+  EXPECT_EQ(find_move("blocks of 512")->move_class, MoveClass::assumed);
+  load(replaced(simple, "k<<<grid, block>>>(v, size + 1);", ""));
+  EXPECT_EQ(find_move("blocks of 512")->move_class, MoveClass::advice);
+  load(replaced(simple, "  for", "  __syncthreads();\n  for"));
+  EXPECT_FALSE(find_move("blocks of 512"));
+}
+
+TEST_F(Moves, ThreadsThatALargerBlockAddsReturnAtOnce) {
+  load(simple);
+  Launch launch{{{101, 1, 1}, {256, 1, 1}}};
+  job.samples.clear();
+  add_samples(job, {.samples = {launch}}, 0, job.subject.source, job.subject.baseline.symbol);
+  const std::string text = patched({"blocks of 512"});
+  EXPECT_THAT(text,
+              HasSubstr("if (Tuned && blockIdx.x * blockDim.x + threadIdx.x >= 25856) return;"));
+  EXPECT_THAT(text, HasSubstr("k<true><<<51, 512>>>"));
+}
+
+std::string filter_bank(const std::string &attribute, const std::string &block) {
+  return replaced(read_file(case_file("filter_bank.cu")), "void filter_bank",
+                  "void " + attribute + "k") +
+         (block.empty() ? "" : "void go(int threads) { k<<<1, " + block + ">>>(0, 0, 0); }\n");
+}
+
+TEST_F(Moves, ACapIsSpelledToSuitTheKernelAndShowsInTheBinary) {
+  for (const auto &[source, spelling] :
+       {std::pair{filter_bank("", "256"), "void __maxnreg__(80) k("},
+        {filter_bank("", "threads"), "void __launch_bounds__(Tuned ? 256 : 0, Tuned ? 3 : 0) k("},
+        {filter_bank("__launch_bounds__((2 * 128), 1) ", ""),
+         "void __launch_bounds__((2 * 128), 3) k("}}) {
+    load(source);
+    EXPECT_EQ(candidate_of({"cap at 80 registers"}).kernel_for(job.samples[0]).resources.registers,
+              80);
+    EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr(spelling));
+  }
+}
+
+TEST_F(Moves, MoreRegistersAreAnAssumptionUnlessEveryBlockIsKnownToFit) {
+  const std::string loads = "__global__ void k(float *v, int n) {\n  float sum = 0;\n  for (int i "
+                            "= 0; i < n; i++)\n#pragma unroll\n"
+                            "    for (int j = 0; j < 48; j++) sum += v[threadIdx.x + i * n + j * "
+                            "n] * v[i + j + blockIdx.x];\n  v[threadIdx.x] = sum;\n}\n";
+  load(loads);
+  EXPECT_EQ(candidate_of({"allow 128 registers"}).assumption,
+            "it is never launched with more than 512 threads a block");
+  EXPECT_EQ(candidate_of({"allow 64 registers"}).assumption, "");
+  for (const std::string block : {"256", "threads"}) {
+    load(loads + "void go(int threads) { k<<<1, " + block + ">>>(0, 0); }\n");
+    const Candidate lifted = candidate_of({"allow 128 registers"});
+    EXPECT_GT(lifted.kernel_for(job.samples[0]).resources.registers, 64);
+    EXPECT_EQ(lifted.assumption, "");
+  }
+}
+
+TEST_F(Moves, UnrollReplacesAPragmaAndLeavesSharedHelpersAndMacrosAlone) {
+  load(R"(#define EACH(i) for (int i = 0; i < n; i++)
+__device__ void own(float *v, int n) { if (n) while (v[n] > 0) n++; v[0] = n; }
+__device__ void shared(float *v, int n) { for (int i = 0; i < n; i++) v[i]++; }
+__global__ void other(float *v, int n) { shared(v, n); }
+__global__ void k(float *v, int n) {
+#pragma unroll 2 // why two
+  for (int i = 0; i < n; i++) v[i] *= 3;
+  EACH(i) v[i] += 5;
+  own(v, n);
+  shared(v, n);
+}
+)");
+  std::vector<int> lines;
+  for (const Loop &loop : job.subject.source.loops) lines.push_back(loop.keyword.line);
+  EXPECT_THAT(lines, ElementsAre(7, 2));
+  const std::string text = patched({"unroll 8 at line 7", "unroll 4 at line 2"});
+  EXPECT_THAT(text, HasSubstr("#pragma unroll 8 // why two\n  for"));
+  EXPECT_THAT(text, HasSubstr("\n#pragma unroll 4\nwhile (v[n] > 0)"));
+}
+
+TEST_F(Moves, AKernelThatClangCannotParseStillGetsCaps) {
+  load(replaced(filter_bank("", "256"), "float coef[48];",
+                "float coef[48];\n#ifdef __clang__\n  not for clang;\n#endif"));
+  ASSERT_EQ(job.notes.size(), 1);
+  EXPECT_THAT(job.notes[0], HasSubstr("Clang could not parse it (main.cu:7: "));
+  for (const Plan &plan : propose_moves(job.subject))
+    EXPECT_THAT(plan[0].kind, testing::AnyOf("register-cap", "block-size"));
+  EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void __maxnreg__(80) k("));
+
+  load("#ifndef __clang__\n" + filter_bank("", "") + "#endif\n");
+  EXPECT_THAT(job.notes.at(0), HasSubstr("Clang could not parse it"));
+  EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void __maxnreg__(80) k("));
+}
+
+TEST_F(Moves, AnArgumentThatVariesIsNotMadeConstant) {
+  load(simple);
+  job.samples.clear();
+  add_samples(job,
+              {.samples = {{.arguments = {{}, {.bytes = encode_integer(16, 4), .varies = true}}}}},
+              0, job.subject.source, "");
+  EXPECT_FALSE(find_move("n = 16"));
+}
+
+TEST_F(Moves, AnOpenClCapForAmdShowsInTheBinary) {
+  REQUIRE_TOOL(find_amd_device_libraries("gfx1100"));
+  copy(case_file("filter_bank.cl"));
+  const Unit unit = unit_for("filter_bank.cl", {}, Language::opencl);
+  const Target target = find_target("gfx1100");
+  job = start_job({unit}, read_source_model(unit, target), "filter_bank", {});
+  job.subject.target = target;
+  add_samples(job, {.samples = {{.geometry = {.block = {64, 1, 1}}}}}, 0, job.subject.source,
+              "filter_bank");
+  apply(unified_diff(job.subject.texts, variant_of({"cap at 120 registers"}).edits).text);
+  EXPECT_EQ(build(unit, target).binary.kernels.at(0).resources.registers, 120);
+}
+
+} // namespace
+} // namespace spillway

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace spillway {
+
+/// Runs `kernel(out, in, integers...)` through OpenCL directly, as a user's host program would.
+/// It shares no code with the runner. `out` starts as zeros, and is as long as `in`.
+std::vector<float> run_opencl(const std::string &source, const char *kernel, std::vector<float> in,
+                              const std::vector<int> &integers, size_t global, size_t block);
+
+std::vector<float> random_floats(size_t count);
+
+} // namespace spillway
