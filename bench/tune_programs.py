@@ -55,7 +55,13 @@ class Row:
 
 def run(command: list[str], folder: Path, text: str = "") -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        command, cwd=folder, input=text, capture_output=True, text=True, errors="replace", check=True
+        command,
+        cwd=folder,
+        input=text,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=True,
     )
 
 
@@ -114,7 +120,9 @@ def read_manifest(manifest: Path, only: list[str]) -> list[Program]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--spillway", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True, help="takes a JSON file a program")

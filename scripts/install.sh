@@ -46,7 +46,9 @@ cuda() {
 }
 
 amd_device_libraries() {
-  [ -d "${ROCM_PATH:-/opt/rocm}/amdgcn/bitcode" ] || [ -d "$deps/rocm/lib/amdgcn/bitcode" ] && return
+  if [ -d "${ROCM_PATH:-/opt/rocm}/amdgcn/bitcode" ] || [ -d "$deps/rocm/lib/amdgcn/bitcode" ]; then
+    return
+  fi
   echo "Installing AMD's device libraries"
   pypi 'py-rattler==0.30.*' && "$deps/venv/bin/python" "$root/scripts/conda_package.py" 'rocm-device-libs=6.4' "$deps/rocm"
 }
@@ -63,7 +65,7 @@ build)
   ;;
 lint)
   debian clang-format-22 clang-tidy-22 python3-venv shellcheck
-  [ -x "$deps/venv/bin/ruff" ] && [ -x "$deps/venv/bin/mypy" ] || pypi ruff mypy 'py-rattler==0.30.*'
+  [ -x "$deps/venv/bin/mypy" ] || pypi ruff mypy 'py-rattler==0.30.*'
   ;;
 *)
   echo "usage: install.sh build|lint" >&2

@@ -249,7 +249,7 @@ TEST_F(Moves, MoreRegistersAreAnAssumptionUnlessEveryBlockIsKnownToFit) {
             "it is never launched with more than 512 threads a block");
   EXPECT_EQ(candidate_of({"allow 64 registers"}).assumption, "");
   for (const std::string block : {"256", "threads"}) {
-    load(loads + "void go(int threads) { k<<<1, " + block + ">>>(0, 0); }\n");
+    load(loads + replaced("void go(int threads) { k<<<1, BLOCK>>>(0, 0); }\n", "BLOCK", block));
     const Candidate lifted = candidate_of({"allow 128 registers"});
     EXPECT_GT(lifted.kernel_for(job.samples[0]).resources.registers, 64);
     EXPECT_EQ(lifted.assumption, "");
@@ -270,6 +270,7 @@ __global__ void k(float *v, int n) {
 }
 )");
   std::vector<int> lines;
+  lines.reserve(job.subject.source.loops.size());
   for (const Loop &loop : job.subject.source.loops) lines.push_back(loop.keyword.line);
   EXPECT_THAT(lines, ElementsAre(7, 2));
   const std::string text = patched({"unroll 8 at line 7", "unroll 4 at line 2"});

@@ -25,8 +25,8 @@ Polynomial constant(uint64_t value) { return value == 0 ? Polynomial{} : Polynom
 Polynomial unknown(const std::string &name) { return {{Monomial{name}, 1}}; }
 
 Polynomial operator+(Polynomial sum, const Polynomial &other) {
-  for (const auto &[monomial, factor] : other)
-    if ((sum[monomial] += factor) == 0) sum.erase(monomial);
+  for (const auto &[monomial, factor] : other) sum[monomial] += factor;
+  std::erase_if(sum, [](const auto &term) { return term.second == 0; });
   return sum;
 }
 
@@ -201,7 +201,7 @@ private:
     std::vector<Polynomial> in;
     for (size_t i = 1; i < statement.operands.size(); ++i)
       in.push_back(value_of(function, statement.operands[i]));
-    const auto value = combine(form[1], statement, in);
+    auto value = combine(form[1], statement, in);
     const auto too_high = [](const auto &term) { return term.first.size() > highest_degree; };
     if (!value || value->size() > most_terms || std::ranges::any_of(*value, too_high))
       return std::nullopt;

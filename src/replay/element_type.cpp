@@ -40,7 +40,7 @@ template <typename T> std::string bytes_of(T value) {
 
 template <typename T> T value_of(std::string_view bytes) {
   T value{};
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  bytes.copy(reinterpret_cast<char *>(&value), sizeof value);
   return value;
 }
 

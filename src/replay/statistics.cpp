@@ -11,8 +11,10 @@ namespace {
 size_t rank_of_bound(size_t n) {
   size_t k = 0;
   double chance_of_k = std::pow(0.5, n);
-  for (double tail = chance_of_k; tail <= 0.025; tail += chance_of_k) {
+  double tail = chance_of_k;
+  while (tail <= 0.025) {
     chance_of_k *= static_cast<double>(n - k) / static_cast<double>(k + 1);
+    tail += chance_of_k;
     ++k;
   }
   return k;

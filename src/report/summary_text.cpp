@@ -35,6 +35,7 @@ std::string to_text(const Checkup &checkup, const Style &style) {
   }
   constexpr std::array apis{"CUDA", "OpenCL"};
   std::vector<Strings> devices;
+  devices.reserve(checkup.devices.devices.size());
   for (const DeviceInfo &device : checkup.devices.devices)
     devices.push_back({style.good("found"), apis.at(static_cast<size_t>(device.api)),
                        fmt::format("{} ({}, {})", device.name,

@@ -57,7 +57,7 @@ const Expr &without_copies(const Expr &size) {
   const auto *made = dyn_cast<CXXConstructExpr>(bare);
   if (made != nullptr && made->getConstructor()->isCopyOrMoveConstructor())
     return without_copies(*made->getArg(0));
-  return bare == &size ? size : without_copies(*bare);
+  return bare == &size ? *bare : without_copies(*bare);
 }
 
 const CXXConstructExpr *as_three_numbers(const Expr &size) {

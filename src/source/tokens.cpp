@@ -71,22 +71,23 @@ std::optional<OwnBound> find_own_bound(const std::string &text, const Span &head
 
 SourceKernel find_unparsed_kernel(const FileTexts &texts, const std::string &symbol,
                                   const std::string &parse_error) {
-  const SourceKernel unplaced{
+  SourceKernel kernel{
       .symbol = symbol, .identifier = identifier_of(symbol), .parse_error = parse_error};
-  SourceKernel kernel = unplaced;
+  int definitions = 0;
   for (const auto &[file, text] : texts) {
     const std::vector<Token> tokens = tokenize(text);
     for (size_t i = 0; i < tokens.size(); ++i) {
       const auto head =
           tokens[i].text == kernel.identifier ? kernel_head_at(tokens, i) : std::nullopt;
       if (!head) continue;
-      if (kernel.name) return SourceKernel(unplaced); // overloads cannot be told apart here
+      ++definitions;
       const size_t at = tokens[i].offset;
       const int line = 1 + std::count(text.begin(), text.begin() + at, '\n');
       kernel.name = Span{file, at, at + kernel.identifier.size(), line};
       kernel.bound = find_own_bound(text, {file, *head, at, line});
     }
   }
+  if (definitions > 1) kernel.name.reset(); // overloads cannot be told apart here
   return kernel;
 }
 

@@ -50,7 +50,8 @@ std::vector<Change> changes_from(std::string_view text, const Lines &old, const 
     do { // edits that share a line make one change
       replacement.append(text.substr(copied, edit->span.begin - copied)).append(edit->text);
       copied = edit->span.end;
-    } while (++edit != edits.end() && start_of(edit->span.begin) <= copied);
+      ++edit;
+    } while (edit != edits.end() && start_of(edit->span.begin) <= copied);
     const size_t end = end_of(copied);
     replacement.append(text.substr(copied, end - copied));
 

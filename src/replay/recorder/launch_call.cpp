@@ -45,10 +45,13 @@ struct Reader {
   bool own_stream;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `reader` names a template
 #define BOTH_STREAMS(name, reader)                                                                 \
   Reader{CUPTI_DRIVER_TRACE_CBID_##name, reader<name##_params>, false}, Reader {                   \
     CUPTI_DRIVER_TRACE_CBID_##name##_ptsz, reader<name##_ptsz_params>, true                        \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 constexpr std::array readers{BOTH_STREAMS(cuLaunchKernel, plain),
                              BOTH_STREAMS(cuLaunchKernelEx, extended),
