@@ -11,6 +11,7 @@ namespace {
 
 constexpr double longest_default_seconds = 60;
 constexpr double shortest_default_seconds = 15;
+constexpr double part_that_matters = 0.1;
 
 std::set<int> kernels_of(const Job &job) {
   std::set<int> kernels;
@@ -53,7 +54,8 @@ private:
     return share;
   }
 
-  /// What is left of the budget goes to the remaining kernels by their share of GPU time.
+  /// What is left of the budget goes to the remaining kernels by their share of GPU time. One that
+  /// matters keeps its part even when those before it ran over theirs.
   double budget_for(size_t job) const {
     const double share = share_of(workload_.jobs[job]);
     if (!options_.budget_seconds)
@@ -62,11 +64,16 @@ private:
                               longest_default_seconds)
                  : longest_default_seconds;
     const double left = *options_.budget_seconds - watch_.seconds();
-    if (left <= 0 && job > 0) throw Refusal("the budget ran out before its turn");
-    double remaining_share = 0;
-    for (size_t i = job; i < workload_.jobs.size(); ++i)
-      remaining_share += share_of(workload_.jobs[i]);
-    return left * share / remaining_share;
+    const double part = share / share_from(0);
+    const double kept = part >= part_that_matters ? part * *options_.budget_seconds : 0;
+    if (left <= 0 && kept == 0 && job > 0) throw Refusal("the budget ran out before its turn");
+    return std::max(kept, left * share / share_from(job));
+  }
+
+  double share_from(size_t job) const {
+    double share = 0;
+    for (; job < workload_.jobs.size(); ++job) share += share_of(workload_.jobs[job]);
+    return share;
   }
 
   void skip(const Job &job, const std::string &reason) {
