@@ -7,6 +7,7 @@ find_path(FMT_INCLUDE_DIR fmt/format-inl.h REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 
 # LLVM's own CMake package would pull in the shared libLLVM and libz3; llvm-config names archives.
@@ -21,7 +22,7 @@ llvm_config_value(LLVM_INCLUDE_DIR --includedir)
 llvm_config_value(LLVM_LIBRARY_DIR --libdir)
 llvm_config_value(LLVM_ARCHIVES --link-static --libfiles amdgpudesc amdgpudisassembler amdgpuinfo
                   debuginfodwarf frontenddriver frontendhlsl frontendopenmp irreader object option
-                  windowsdriver plugins)
+                  transformutils windowsdriver plugins)
 set(CLANG_RESOURCE_DIR ${LLVM_LIBRARY_DIR}/clang/22)
 
 add_library(llvm_archives INTERFACE)

@@ -1,7 +1,6 @@
 #include "analysis/explanation.h"
 
 #include "machine/symbol.h"
-#include "toolchain/tools.h"
 
 #include <fmt/format.h>
 
@@ -23,6 +22,7 @@ AssumedLaunch choose_block(const Kernel &kernel, const LaunchSite *site,
                            const ExplainOptions &options) {
   if (options.block) return {*options.block, AssumedLaunch::option};
   if (kernel.required_block) return {*kernel.required_block, AssumedLaunch::kernel_attribute};
+  if (options.launched_block) return {*options.launched_block, AssumedLaunch::launch_site};
   if (site != nullptr) return {*site->block.value(), AssumedLaunch::launch_site};
   if (kernel.max_threads) return {{*kernel.max_threads, 1, 1}, AssumedLaunch::launch_bounds};
   return {};
@@ -48,8 +48,7 @@ Explanation explain_kernel(const Build &build, const Kernel &kernel, const Sourc
       .target = build.target, .kernel = kernel, .launch = choose_block(kernel, site, options)};
   add_dynamic_shared(result, source, site, options);
   const int threads = volume(result.launch.block);
-  result.occupancy =
-      occupancy(build.target, kernel.usage(threads, result.launch.dynamic_shared_bytes));
+  result.occupancy = result.occupancy_with(kernel.resources);
   if (threads > kernel.max_threads.value_or(max_block_threads))
     result.notes.push_back(
         fmt::format("its bounds allow {} threads a block, so a launch with {} fails",
@@ -63,6 +62,20 @@ Explanation explain_kernel(const Build &build, const Kernel &kernel, const Sourc
 
 } // namespace
 
+bool NamedLine::means(const Location &location) const {
+  if (location.line != line) return false;
+  const std::string tail = "/" + fs::path(file).lexically_normal().string();
+  return location.file.ends_with(tail) || location.file == fs::weakly_canonical(fs::absolute(file));
+}
+
+Occupancy Explanation::occupancy_with(const Resources &resources) const {
+  Usage usage = kernel.usage(volume(launch.block));
+  usage.registers = resources.registers;
+  usage.scalar_registers = resources.scalar_registers;
+  usage.shared_bytes = resources.shared_bytes + launch.dynamic_shared_bytes;
+  return spillway::occupancy(target, usage);
+}
+
 std::vector<Explanation> explain(const Build &build, const SourceModel &source,
                                  const ExplainOptions &options) {
   std::vector<Explanation> all;
@@ -70,27 +83,7 @@ std::vector<Explanation> explain(const Build &build, const SourceModel &source,
     if (kernel_matches(options.kernel_pattern, kernel.symbol))
       all.push_back(explain_kernel(build, kernel, source.find(kernel.symbol), options));
   std::ranges::stable_sort(all, {}, [](const Explanation &one) { return one.kernel.name; });
-  if (!options.with_listing || all.empty()) return all;
-
-  Disassembly machine = disassemble(build);
-  Disassembly ir = list_ir(build);
-  for (Explanation &one : all) {
-    one.listing = list_by_source_line(ir[one.kernel.symbol], machine[one.kernel.symbol]);
-    if (!one.listing.empty() && one.listing.front().location.line == 0)
-      one.notes.push_back(fmt::format(
-          "the binary has no line tables for it: build with {}",
-          build.target.vendor() == Vendor::nvidia ? "-lineinfo" : "-gline-tables-only"));
-  }
   return all;
-}
-
-bool has_launch_sites(const Build &build) {
-  return std::ranges::any_of(build.inputs, [](const fs::path &file) {
-    if (is_system_path(file)) return false;
-    const std::string text = read_file(file);
-    return text.find("<<<") != std::string::npos ||
-           text.find("hipLaunchKernelGGL") != std::string::npos;
-  });
 }
 
 } // namespace spillway

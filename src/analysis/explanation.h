@@ -1,15 +1,25 @@
 #pragma once
 
+#include "analysis/loops.h"
 #include "analysis/source_listing.h"
-#include "toolchain/build.h"
 
 namespace spillway {
+
+/// A line that the user named. The file may be any tail of a path.
+struct NamedLine {
+  std::string file;
+  int line = 0;
+
+  bool means(const Location &location) const;
+};
 
 struct ExplainOptions {
   std::string kernel_pattern;
   std::optional<Dim3> block;
+  std::optional<Dim3> launched_block; ///< known from elsewhere than the source or the binary
   std::optional<int> dynamic_shared_bytes;
   bool with_listing = false;
+  std::optional<NamedLine> at;
 };
 
 /// The launch that occupancy is worked out for.
@@ -20,20 +30,60 @@ struct AssumedLaunch {
   int dynamic_shared_bytes = 0;
 };
 
+struct Finding {
+  enum Severity { note, warning, error };
+  Severity severity = warning;
+  Location place; ///< line 0 without line tables
+  std::string message;
+  std::string cost;
+  std::string help;
+  std::string check;
+  std::string source; ///< the text of its line
+};
+
+struct RegisterReport {
+  Snapshot peak;
+  RegisterGap gap;
+  int waves_without_gap = 0;
+  std::vector<LinePressure> lines;
+  std::optional<Snapshot> at;
+};
+
+/// One loop built with one unroll factor.
+struct UnrollTrial {
+  int factor = 0;
+  LoopReport loop;
+  Resources resources;
+  int waves = 0;
+};
+
+struct UnrollComparison {
+  std::vector<UnrollTrial> trials;
+  int recommended = 0;
+  std::string reason;
+};
+
 struct Explanation {
   Target target;
   Kernel kernel;
+  std::string origin; ///< the file that it came from, where there are several
   AssumedLaunch launch;
   Occupancy occupancy;
+  std::optional<RegisterReport> registers; ///< absent unless the code was read
+  std::vector<LoopReport> loops;
+  std::vector<Finding> findings;
+  std::optional<UnrollComparison> unrolling;
+  std::optional<Cost> compile_cost;
   std::vector<ListedLine> listing;
   Strings notes;
+
+  /// With these resources in place of its own.
+  Occupancy occupancy_with(const Resources &resources) const;
 };
 
-/// The kernels of a build that match the pattern, by name. `source` is empty for a bare binary.
+/// What needs no disassembly, for the kernels of a build that match the pattern, by name. `source`
+/// is empty for a bare binary.
 std::vector<Explanation> explain(const Build &build, const SourceModel &source,
                                  const ExplainOptions &options);
-
-/// Whether any of the user's files in a build launches a kernel, so that a parse is worth its time.
-bool has_launch_sites(const Build &build);
 
 } // namespace spillway

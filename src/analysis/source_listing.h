@@ -1,20 +1,26 @@
 #pragma once
 
-#include "machine/disassembly.h"
+#include "analysis/holders.h"
 
 namespace spillway {
+
+struct ListedInstruction {
+  uint64_t offset = 0;
+  std::string text;
+  Pressure live;
+};
 
 /// A line of source with all that was made of it.
 struct ListedLine {
   Location location; ///< line 0 for code that belongs to no line
   std::string text;
-  std::vector<Instruction> ir;
-  std::vector<Instruction> machine;
+  Strings ir;
+  std::vector<ListedInstruction> machine;
 };
 
 /// Every instruction appears once. Code inlined from a library goes to the user's line that called
 /// it. The lines are in source order, with the code that has no line last.
-std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir,
-                                            const std::vector<Instruction> &machine);
+std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir, const KernelFacts &facts,
+                                            const PressureView &pressure);
 
 } // namespace spillway

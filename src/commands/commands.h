@@ -8,8 +8,13 @@ namespace spillway {
 struct ExplainArguments {
   std::string input;
   Strings targets;
-  std::string block;
   ExplainOptions options;
+  bool summary = false;
+  bool compile_time = false;
+  std::optional<int> optimisation;
+  std::optional<UnrollQuestion> unroll;
+  std::optional<std::string> check;
+  Limits limits{.seconds = 600, .memory_bytes = uint64_t{8} << 30};
   CompilerOptions compiler;
   OutputOptions output;
 };

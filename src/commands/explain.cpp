@@ -1,127 +1,185 @@
+#include "analysis/slow_compile.h"
+#include "checks/check.h"
+#include "checks/examine.h"
 #include "commands/commands.h"
 #include "machine/symbol.h"
 #include "support/error.h"
+#include "support/interrupt.h"
 #include "support/parallel.h"
+#include "support/progress.h"
+#include "toolchain/compile_time.h"
+#include "toolchain/inputs.h"
+#include "toolchain/tools.h"
 
-#include <llvm/ADT/StringExtras.h>
+#include <atomic>
+#include <future>
+#include <set>
 
 namespace spillway {
 namespace {
 
-constexpr const char *default_nvidia_target = "sm_90";
-constexpr const char *default_amd_target = "gfx1100";
-
-Dim3 parse_block(const std::string &text) {
-  std::string list = lower_case(text);
-  std::ranges::replace(list, 'x', ',');
-  Dim3 block{1, 1, 1};
-  size_t rank = 0;
-  for (llvm::StringRef part : llvm::split(list, ',')) {
-    const auto size = parse_integer(trim(part));
-    if (rank == block.size() || !size || *size < 1 || *size > max_block_threads)
-      throw InputError("--block takes X[,Y[,Z]], each from 1 to {}, and not '{}'",
-                       max_block_threads, text);
-    block[rank++] = *size;
-  }
-  if (volume(block) > max_block_threads)
-    throw InputError("--block {} has {} threads, and a block takes at most {}", text, volume(block),
-                     max_block_threads);
-  return block;
-}
-
-/// Those that the user named; else those that the compiler options name; else a default.
-std::vector<Target> targets_for(const Unit &unit, Strings names, Strings &notes) {
-  if (names.empty())
-    for (const auto &[real, ptx] : unit.flags.architectures) names.push_back(real);
-  if (names.empty()) {
-    names.emplace_back(unit.language == Language::cuda ? default_nvidia_target
-                                                       : default_amd_target);
-    notes.push_back(
-        fmt::format("no target was named, so this is for {}; pass --target", names.front()));
-  }
-  std::vector<Target> targets;
-  for (const std::string &name : names)
-    if (Target target = find_target(name);
-        std::ranges::count(targets, target.name, &Target::name) == 0)
-      targets.push_back(std::move(target));
-  return targets;
-}
-
-struct Input {
-  Build build;
-  SourceModel source;
+/// What came of one input.
+struct Outcome {
+  Strings symbols;
+  std::vector<Explanation> kernels;
+  std::optional<BuildCost> cost;
+  std::string failure;
 };
 
-std::vector<Input> compile_source(const ExplainArguments &arguments) {
-  const Unit unit = unit_for(arguments.input, arguments.compiler, Language::cuda);
-  Strings notes;
-  const std::vector<Target> targets = targets_for(unit, arguments.targets, notes);
-  std::vector<Input> inputs(targets.size());
-  parallel_for(targets.size(), [&](size_t i) {
-    Unit own = unit; // for AMD, CUDA's dialect is HIP
-    if (own.language == Language::cuda && targets[i].vendor() == Vendor::amd &&
-        own.compiler.find("nvcc") == std::string::npos)
-      own.language = Language::hip;
-    Input &input = inputs[i];
-    input.build = build(own, targets[i], {.with_ir = arguments.options.with_listing});
-    append(input.build.notes, notes);
-    if (own.language != Language::opencl && has_launch_sites(input.build))
-      input.source = read_source_model(own, targets[i]);
-  });
-  return inputs;
+class Explainer {
+public:
+  Explainer(const ExplainArguments &arguments, bool one_of_many) : arguments_(arguments), one_of_many_(one_of_many) {}
+
+  Outcome explain_input(const Input &input) const {
+    const Compiled compiled = input.unit ? compile(input) : load(input);
+    ExplainOptions options = arguments_.options;
+    if (!options.dynamic_shared_bytes) options.dynamic_shared_bytes = input.shared_bytes;
+    if (input.block_threads) options.launched_block = Dim3{*input.block_threads, 1, 1};
+    Outcome outcome{.kernels = explain(compiled.build, compiled.source, options)};
+    for (const Kernel &kernel : compiled.build.binary.kernels) outcome.symbols.push_back(kernel.symbol);
+    for (Explanation &one : outcome.kernels) {
+      if (one_of_many_) one.origin = input.name;
+      append(one.notes, input.notes);
+    }
+    if (!arguments_.summary) read_code(compiled, options, outcome.kernels);
+    if (arguments_.unroll && compiled.unit) compare_unroll_factors(compiled, *arguments_.unroll, outcome.kernels);
+    if (arguments_.compile_time) outcome.cost = measure(input, compiled, outcome.kernels);
+    return outcome;
+  }
+
+private:
+  Compiled compile(const Input &input) const {
+    Compiled compiled{.unit = arguments_.optimisation ? with_optimisation(*input.unit, *arguments_.optimisation) : input.unit,
+                      .limits = arguments_.limits};
+    auto source = std::async(std::launch::async, [&] { return read_source_model(*compiled.unit, input.target, true); });
+    try {
+      compiled.build = build(*compiled.unit, input.target,
+                             {.with_ir = !arguments_.summary || arguments_.compile_time, .with_remarks = true, .limits = arguments_.limits});
+    } catch (const CompileStopped &stopped) {
+      const std::string cause = likely_cause_of_slow_compile(source.get());
+      throw CompileStopped("{}.\n{}\n--time-limit and --memory-limit set the limits, and --opt 1 builds faster.", stopped.what(),
+                           cause.empty() ? "No loop or function in your source stands out as the cause." : "Likely cause: " + cause + ".");
+    }
+    compiled.source = source.get();
+    return compiled;
+  }
+
+  /// A binary's line tables lead to its source, which gives names as long as it has not changed since.
+  Compiled load(const Input &input) const {
+    Compiled compiled{.build = input.load(arguments_.limits)};
+    if (arguments_.summary || !compiled.build.binary.has_line_tables) return compiled;
+    for (const fs::path &file : files_in_line_table(compiled.build.bytes)) {
+      if (std::error_code absent; !language_of(file) || extension_of(file) == ".cuh" ||
+                                  fs::last_write_time(file, absent) > fs::last_write_time(input.file) || absent)
+        continue;
+      Unit unit = unit_for(file, {.arguments = arguments_.compiler.arguments}, Language::cuda);
+      if (unit.language == Language::cuda && input.target.vendor() == Vendor::amd) unit.language = Language::hip;
+      const bool can_parse = unit.language == Language::opencl || (unit.language == Language::cuda ? find_nvcc() : find_hip()).path;
+      if (can_parse) compiled.source = read_source_model(unit, input.target, true);
+      break;
+    }
+    return compiled;
+  }
+
+  /// Without a disassembler the resources still stand, unless the user asked for more.
+  void read_code(const Compiled &compiled, const ExplainOptions &options, std::vector<Explanation> &kernels) const try {
+    examine(compiled, options, kernels);
+  } catch (const MissingTool &missing) {
+    if (options.with_listing || options.at) throw;
+    for (Explanation &one : kernels) one.notes.push_back(fmt::format("no holders, loops or findings: {}", missing.what()));
+  }
+
+  BuildCost measure(const Input &input, const Compiled &compiled, std::vector<Explanation> &kernels) const {
+    BuildCost cost{input.name, input.target.name, compiled.build.binary.size};
+    if (!compiled.unit) return cost;
+    Strings symbols;
+    for (const Explanation &one : kernels) symbols.push_back(one.kernel.symbol);
+    const CompileTimes times = time_compile(*compiled.unit, compiled.build, symbols, arguments_.limits);
+    cost.stages = times.stages;
+    for (Explanation &one : kernels) one.compile_cost = times.kernels.at(one.kernel.symbol);
+    return cost;
+  }
+
+  const ExplainArguments &arguments_;
+  bool one_of_many_;
+};
+
+std::vector<Outcome> explain_all(const ExplainArguments &arguments, const std::vector<Input> &inputs) {
+  const bool one_of_many = std::ranges::any_of(inputs, [&](const Input &input) { return input.name != inputs[0].name; });
+  const Explainer explainer(arguments, one_of_many);
+  std::vector<Outcome> outcomes(inputs.size());
+  std::atomic<size_t> done = 0;
+  const auto work = [&](size_t i) {
+    check_interrupt();
+    if (inputs.size() > 1) show_progress("explaining", done, inputs.size(), inputs[i].name);
+    try {
+      outcomes[i] = explainer.explain_input(inputs[i]);
+    } catch (const InputError &error) {
+      if (inputs.size() == 1 || (!one_of_many && inputs[i].unit)) throw;
+      outcomes[i].failure = fmt::format("{}: {}", inputs[i].name, error.what());
+    }
+    ++done;
+  };
+  if (arguments.compile_time) // compiles that are timed must not share the cores
+    for (size_t i = 0; i < inputs.size(); ++i) work(i);
+  else
+    parallel_for(inputs.size(), work);
+  clear_progress();
+  return outcomes;
 }
 
-Input read_gpu_binary(std::string bytes, const ExplainArguments &arguments) {
-  Build build{.bytes = std::move(bytes)};
-  build.binary = read_binary(build.bytes);
-  build.target = find_target(build.binary.target);
-  for (const std::string &name : arguments.targets)
-    if (!find_target(name).name.starts_with(build.target.name) &&
-        !build.target.name.starts_with(lower_case(name)))
-      throw InputError("{} was built for {}, not for {}", arguments.input, build.target.name, name);
-  const auto spills = [](const Kernel &kernel) { return kernel.resources.spill_bytes > 0; };
-  if (build.target.vendor() == Vendor::amd && std::ranges::any_of(build.binary.kernels, spills))
-    build.notes.emplace_back("a code object counts spilled registers and not slots, so the spill "
-                             "bytes are an upper bound");
-  return {build};
-}
-
-std::vector<Input> read_inputs(const ExplainArguments &arguments) {
-  const std::string takes =
-      "explain takes a CUDA, HIP or OpenCL C source, a cubin or an AMD code object";
-  if (fs::is_directory(arguments.input))
-    throw InputError("{} is a folder; {}", arguments.input, takes);
-  std::string bytes = read_file(arguments.input);
-  if (is_gpu_binary(bytes)) return {read_gpu_binary(std::move(bytes), arguments)};
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-    throw InputError("{} is UTF-16, which compilers do not read; save it as UTF-8",
-                     arguments.input);
-  const bool cxx = contains(std::array{".c", ".cc", ".cpp", ".cxx", ".h", ".hpp"},
-                            extension_of(arguments.input));
-  if (!language_of(arguments.input) && !cxx && !contains(arguments.compiler.arguments, "-x"))
-    throw InputError("{}: unknown kind of file; {}", arguments.input, takes);
-  return compile_source(arguments);
+/// `--at` and `--unroll` leave only the kernels that have the line.
+void keep_kernels_asked_about(const ExplainArguments &arguments, std::vector<Explanation> &kernels) {
+  const auto keep = [&](const NamedLine &line, const char *what, auto has_it, auto lines_of_kernel) {
+    std::set<Location> known;
+    for (const Explanation &one : kernels)
+      for (const auto &entry : lines_of_kernel(one)) known.insert({entry.place.file, entry.place.line});
+    std::erase_if(kernels, std::not_fn(has_it));
+    if (!kernels.empty()) return;
+    Strings names;
+    for (const Location &place : known) names.push_back(fmt::format("{}:{}", display_path(place.file), place.line));
+    const std::string wanted = fmt::format("{}:{}", line.file, line.line);
+    throw InputError("{} {}; {}", what, wanted, names.empty() ? "that needs a source, or a binary with line tables" : suggest(wanted, names));
+  };
+  if (arguments.options.at)
+    keep(*arguments.options.at, "no machine code comes from", [](const Explanation &one) { return one.registers && one.registers->at; },
+         [](const Explanation &one) { return one.registers ? one.registers->lines : std::vector<LinePressure>{}; });
+  if (arguments.unroll)
+    keep(arguments.unroll->line, "no kernel's source has a loop that starts at", [](const Explanation &one) { return one.unrolling.has_value(); },
+         [](const Explanation &one) { return one.loops; });
 }
 
 } // namespace
 
 void run_explain(const ExplainArguments &arguments) {
   require_safe_output(arguments.output.file, {arguments.input});
-  ExplainOptions options = arguments.options;
-  if (!arguments.block.empty()) options.block = parse_block(arguments.block);
-  const std::vector<Input> inputs = read_inputs(arguments);
+  if (arguments.check) {
+    const bool all = lower_case(*arguments.check) == "all";
+    const Check *one = all ? nullptr : &find_check(*arguments.check);
+    return arguments.output.report(CheckPages{all ? all_checks() : std::span(&one, 1)});
+  }
+  const Inputs inputs = find_inputs(arguments.input, arguments.targets, arguments.compiler);
+  if (arguments.optimisation && !inputs.all[0].unit)
+    throw InputError("--opt needs a source, and {} is compiled already", arguments.input);
 
+  ExplainReport report{.skipped = inputs.skipped, .summary_only = arguments.summary};
   Strings symbols;
-  for (const Input &input : inputs)
-    for (const Kernel &kernel : input.build.binary.kernels) symbols.push_back(kernel.symbol);
+  Strings failures;
+  for (Outcome &outcome : explain_all(arguments, inputs.all)) {
+    append(symbols, outcome.symbols);
+    std::ranges::move(outcome.kernels, std::back_inserter(report.kernels));
+    if (outcome.cost) report.builds.push_back(std::move(*outcome.cost));
+    if (!outcome.failure.empty()) failures.push_back(outcome.failure);
+  }
+  append(report.skipped, failures);
+  if (symbols.empty() && !failures.empty()) throw InputError("{}", join(failures, "\n"));
   if (symbols.empty())
-    throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch",
-                     arguments.input);
-  require_kernel_match(options.kernel_pattern, symbols);
-
-  std::vector<Explanation> kernels;
-  for (const Input &input : inputs) append(kernels, explain(input.build, input.source, options));
-  arguments.output.report(kernels);
+    throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch", inputs.all[0].name);
+  require_kernel_match(arguments.options.kernel_pattern, symbols);
+  keep_kernels_asked_about(arguments, report.kernels);
+  arguments.output.report(report);
+  // A folder may hold anything. What the user named must all be read.
+  if (!failures.empty() && !inputs.is_folder) throw InputError("the report leaves out {}", join(failures, "\n"));
 }
 
 } // namespace spillway

@@ -1,1 +1,4 @@
-spillway_layer(ir SOURCES launch_dependence.cpp llvm_listing.cpp ptx.cpp USES spillway_source)
+spillway_layer(ir
+  SOURCES divergence.cpp ir_facts.cpp lanes.cpp launch_dependence.cpp lift_ptx.cpp llvm_listing.cpp
+          ptx.cpp wave_accesses.cpp
+  USES spillway_source)

@@ -1,5 +1,6 @@
 #include "ir/llvm_listing.h"
 
+#include "ir/flat_kernel.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -13,16 +14,6 @@
 namespace spillway {
 namespace {
 
-std::vector<Location> locations_of(const llvm::Instruction &instruction) {
-  std::vector<Location> locations;
-  for (const llvm::DILocation *at = instruction.getDebugLoc(); at != nullptr;
-       at = at->getInlinedAt())
-    if (at->getLine() != 0)
-      locations.push_back({fs::path(at->getDirectory().str()) / at->getFilename().str(),
-                           static_cast<int>(at->getLine())});
-  return locations;
-}
-
 std::string text_of(const llvm::Instruction &instruction, llvm::ModuleSlotTracker &slots) {
   std::string text;
   llvm::raw_string_ostream out(text);
@@ -33,13 +24,28 @@ std::string text_of(const llvm::Instruction &instruction, llvm::ModuleSlotTracke
 
 } // namespace
 
-Disassembly list_llvm_ir(std::string_view text) {
-  llvm::LLVMContext context;
+std::vector<Location> locations_of(const llvm::Instruction &instruction) {
+  std::vector<Location> locations;
+  for (const llvm::DILocation *at = instruction.getDebugLoc(); at != nullptr;
+       at = at->getInlinedAt())
+    if (at->getLine() != 0)
+      locations.push_back({fs::path(at->getDirectory().str()) / at->getFilename().str(),
+                           static_cast<int>(at->getLine()), static_cast<int>(at->getColumn())});
+  return locations;
+}
+
+std::unique_ptr<llvm::Module> read_llvm_ir(std::string_view text, llvm::LLVMContext &context) {
   llvm::SMDiagnostic error;
   const std::string terminated(text);
-  const auto module = llvm::parseIR({terminated, "module"}, error, context);
+  auto module = llvm::parseIR({terminated, "module"}, error, context);
   if (module == nullptr)
     throw InputError("the compiler's LLVM IR cannot be read: {}", error.getMessage().str());
+  return module;
+}
+
+Disassembly list_llvm_ir(std::string_view text) {
+  llvm::LLVMContext context;
+  const auto module = read_llvm_ir(text, context);
   llvm::ModuleSlotTracker slots(module.get());
   Disassembly functions;
   for (const llvm::Function &function : *module) {
@@ -50,6 +56,22 @@ Disassembly list_llvm_ir(std::string_view text) {
       code.push_back({code.size(), text_of(instruction, slots), locations_of(instruction)});
   }
   return functions;
+}
+
+std::string with_only_kernel(std::string_view text, const std::string &kernel) {
+  llvm::LLVMContext context;
+  const auto module = read_llvm_ir(text, context);
+  for (llvm::Function &function : *module) {
+    if (function.isDeclaration() || function.getName() == kernel) continue;
+    function.setComdat(nullptr);
+    if (function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL)
+      function.deleteBody();
+    else
+      function.setLinkage(llvm::Function::InternalLinkage); // so that it goes unless it is called
+  }
+  std::string result;
+  llvm::raw_string_ostream(result) << *module;
+  return result;
 }
 
 } // namespace spillway

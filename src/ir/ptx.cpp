@@ -23,6 +23,7 @@ public:
 
   Disassembly parse() {
     for (StringRef line : lines_) {
+      ++line_number_;
       line = line.split("//").first.trim();
       if (depth_ == 0) read_module_line(line);
       if (line.starts_with(".loc\t") || line.starts_with(".loc "))
@@ -59,13 +60,13 @@ private:
     };
     const Position here = position_after(4);
     locations_.clear();
-    if (here[1] != 0) locations_.push_back({files_[here[0]], here[1]});
+    if (here[1] != 0) locations_.push_back({files_[here[0]], here[1], here[2]});
     if (const size_t at = line.find("inlined_at"); at != std::string::npos) {
       const Position call = position_after(at + 10);
       const auto known = chains_.find(call);
       append(locations_, known != chains_.end()
                              ? known->second
-                             : std::vector<Location>{{files_[call[0]], call[1]}});
+                             : std::vector<Location>{{files_[call[0]], call[1], call[2]}});
     }
     chains_[here] = locations_;
   }
@@ -89,7 +90,7 @@ private:
     const std::string text(trim(std::exchange(statement_, "")));
     if (text.empty() || text.starts_with('.') || function_.empty()) return;
     std::vector<Instruction> &code = functions_[function_];
-    code.push_back({code.size(), text, locations_});
+    code.push_back({code.size(), text, locations_, line_number_});
   }
 
   std::vector<std::string_view> lines_;
@@ -100,6 +101,7 @@ private:
   std::string statement_;
   std::vector<Location> locations_;
   int depth_ = 0;
+  int line_number_ = 0;
 };
 
 } // namespace

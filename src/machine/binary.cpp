@@ -8,12 +8,27 @@
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Endian.h>
 
+#include <set>
+
 namespace spillway {
 namespace {
 
 int machine_of(std::string_view bytes) {
   if (bytes.size() < sizeof(llvm::ELF::Elf64_Ehdr) || !bytes.starts_with("\177ELF")) return 0;
   return llvm::support::endian::read16le(bytes.data() + offsetof(llvm::ELF::Elf64_Ehdr, e_machine));
+}
+
+BinarySize size_of(const Elf &elf) {
+  BinarySize size;
+  std::set<const char *> seen; // two sections of a cubin may share their bytes
+  for (const Elf::Section &section : elf.sections) {
+    const bool code = section.name.find(".text") != std::string_view::npos && !section.name.starts_with(".rel");
+    const bool debug = section.name.find("debug_") != std::string_view::npos;
+    if ((code || debug) && !section.bytes.empty() && seen.insert(section.bytes.data()).second)
+      (debug ? size.debug : size.code) += section.bytes.size();
+  }
+  size.other = elf.bytes.size() - std::min(elf.bytes.size(), size.code + size.debug);
+  return size;
 }
 
 } // namespace
@@ -47,7 +62,15 @@ bool is_gpu_binary(std::string_view bytes) {
 Binary read_binary(std::string_view bytes) {
   if (!is_gpu_binary(bytes)) throw InputError("not a cubin or an AMD code object");
   const Elf elf(bytes);
-  return machine_of(bytes) == llvm::ELF::EM_CUDA ? read_cubin(elf) : read_code_object(elf);
+  Binary binary = machine_of(bytes) == llvm::ELF::EM_CUDA ? read_cubin(elf) : read_code_object(elf);
+  binary.size = size_of(elf);
+  binary.has_line_tables = elf.section(".debug_line").size > 0;
+  return binary;
+}
+
+std::string target_of_binary(std::string_view bytes) {
+  const Elf elf(bytes);
+  return machine_of(bytes) == llvm::ELF::EM_CUDA ? target_of_cubin(elf) : target_of_code_object(elf);
 }
 
 } // namespace spillway

@@ -31,6 +31,9 @@ struct Kernel {
   std::optional<Dim3> required_block;
   std::optional<int> max_threads; ///< a block, from the kernel's launch bounds
   std::vector<int> parameter_bytes;
+  /// Where each parameter starts: in constant bank 0 on NVIDIA, in the argument segment on AMD.
+  std::vector<int> parameter_offsets;
+  std::vector<int> spill_slots;     ///< the stack offsets, in words, that are known to hold spills
   std::string code_hash;
 
   Usage usage(int block_threads, int dynamic_shared_bytes = 0) const;
@@ -44,10 +47,19 @@ struct Variable {
   bool holds_addresses = false; ///< the loader fills it in, so its bytes suit one process only
 };
 
+/// The bytes of a binary by what they are for. The parts sum to the file's size.
+struct BinarySize {
+  uint64_t code = 0;
+  uint64_t debug = 0; ///< line tables, debug information, and the PTX that they refer to
+  uint64_t other = 0; ///< constants, symbols and headers
+};
+
 struct Binary {
   std::string target;
   std::string virtual_target; ///< NVIDIA: the architecture of the PTX, such as `compute_75`
   Strings assembler_options;  ///< NVIDIA: what ptxas was given
+  BinarySize size;
+  bool has_line_tables = false;
   std::vector<Kernel> kernels;
   std::vector<Variable> variables;
 
@@ -56,6 +68,8 @@ struct Binary {
 };
 
 bool is_gpu_binary(std::string_view bytes);
+/// The target of a cubin or an AMD code object, which need not be one that Spillway knows.
+std::string target_of_binary(std::string_view bytes);
 
 /// Reads a cubin or an AMD code object. Throws InputError for anything else.
 Binary read_binary(std::string_view bytes);

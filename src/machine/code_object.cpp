@@ -50,24 +50,33 @@ Kernel read_kernel(const Elf &elf, const json &metadata, const std::string &targ
       (metadata.value(".language", "") == "OpenCL C" && symbol == kernel.name ? 256 : 1024))
     kernel.max_threads = bound;
   for (const json &argument : metadata.value(".args", json::array()))
-    if (!argument.value(".value_kind", "").starts_with("hidden"))
+    if (!argument.value(".value_kind", "").starts_with("hidden")) {
       kernel.parameter_bytes.push_back(argument.at(".size"));
+      kernel.parameter_offsets.push_back(argument.at(".offset"));
+    }
   kernel.code_hash = hash_of(code);
   return kernel;
 }
 
 } // namespace
 
+std::string target_of_code_object(const Elf &elf) {
+  const json metadata = json::from_msgpack(elf.note(".note"), true, false);
+  if (!metadata.contains("amdhsa.target") || !metadata["amdhsa.target"].is_string())
+    throw InputError("the AMD code object has no metadata of version 4 or later");
+  const std::string triple = metadata["amdhsa.target"];
+  return triple.substr(std::min(triple.find("gfx"), triple.size()));
+}
+
 Binary read_code_object(const Elf &elf) try {
+  Binary binary{.target = target_of_code_object(elf)};
   const json metadata = json::from_msgpack(elf.note(".note"));
-  const std::string triple = metadata.at("amdhsa.target");
-  Binary binary{.target = triple.substr(std::min(triple.find("gfx"), triple.size()))};
   const AmdDisassembler disassembler(binary.target);
   for (const json &kernel : metadata.at("amdhsa.kernels"))
     binary.kernels.push_back(read_kernel(elf, kernel, binary.target, disassembler));
   return binary;
 } catch (const json::exception &error) {
-  throw InputError("the AMD code object has no metadata of version 4 or later: {}", error.what());
+  throw InputError("damaged GPU binary: {}", error.what());
 }
 
 } // namespace spillway

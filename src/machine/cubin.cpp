@@ -18,6 +18,7 @@ namespace {
 /// EIATTR_*: the keys of the records in `.nv.info` sections.
 enum Attribute {
   max_threads = 0x05,
+  parameter_bank = 0x0a,
   required_threads = 0x10,
   frame_size = 0x11,
   min_stack_size = 0x12,
@@ -75,16 +76,19 @@ std::optional<Dim3> read_block(const Attributes &attributes, Attribute key) {
   return block;
 }
 
-std::vector<int> read_parameters(const Attributes &attributes) {
-  std::map<uint64_t, int> by_position;
-  for (std::string_view value : values_of(attributes, parameter))
-    by_position[read_integer(value, 4, 2)] = read_integer(value, 8, 4) >> 18;
-  for (std::string_view value : values_of(attributes, large_parameter))
-    by_position[read_integer(value, 4, 2)] = read_integer(value, 8, 2);
-  std::vector<int> sizes;
-  sizes.reserve(by_position.size());
-  for (const auto &[position, size] : by_position) sizes.push_back(size);
-  return sizes;
+void read_parameters(const Attributes &attributes, Kernel &kernel) {
+  const auto bank = attributes.find(parameter_bank);
+  const int start = bank == attributes.end() ? 0 : read_integer(bank->second, 4, 2);
+  std::map<uint64_t, std::pair<int, int>> by_position;
+  for (const Attribute key : {parameter, large_parameter})
+    for (std::string_view value : values_of(attributes, key))
+      by_position[read_integer(value, 4, 2)] = {
+          start + read_integer(value, 6, 2),
+          key == parameter ? read_integer(value, 8, 4) >> 18 : read_integer(value, 8, 2)};
+  for (const auto &[position, place] : by_position) {
+    kernel.parameter_offsets.push_back(place.first);
+    kernel.parameter_bytes.push_back(place.second);
+  }
 }
 
 uint64_t opcode_at(std::string_view code, size_t offset) {
@@ -101,7 +105,7 @@ int count_instructions(std::string_view code) {
 
 /// ptxas marks each instruction that spills or refills. The stack slots that its marked stores
 /// (STL) write are the spill area: ptxas's own "spill stores" counts a slot once for each store.
-int count_spill_bytes(const Attributes &attributes, std::string_view code) {
+std::set<uint64_t> spilled_bytes(const Attributes &attributes, std::string_view code) {
   constexpr uint64_t spill_mark = 1;
   constexpr uint64_t store_local = 0x187; // the upper three bits only choose the operand form
   constexpr std::array widths{1, 1, 2, 2, 4, 8, 16, 16};
@@ -115,7 +119,7 @@ int count_spill_bytes(const Attributes &attributes, std::string_view code) {
       const int width = widths[(read_integer(code, offset + 9, 1) >> 1) & 7];
       for (int i = 0; i < width; ++i) bytes.insert(slot + i);
     }
-  return bytes.size();
+  return bytes;
 }
 
 /// From sm_90 on, a linked kernel's section also holds the 1 KiB that the system reserves.
@@ -138,8 +142,10 @@ Kernel read_kernel(const Elf &elf, size_t index, Figures &figures, int sm) {
   resources.registers = figures[{register_count, index}];
   resources.shared_bytes = shared_bytes(elf, symbol, sm);
   resources.stack_bytes = kernel.unbounded_stack ? frame : std::max(stack, frame);
-  resources.spill_bytes =
-      std::min(resources.stack_bytes, count_spill_bytes(attributes, text.bytes));
+  const std::set<uint64_t> spilled = spilled_bytes(attributes, text.bytes);
+  resources.spill_bytes = std::min<int>(resources.stack_bytes, spilled.size());
+  for (uint64_t byte : spilled)
+    if (byte % 4 == 0) kernel.spill_slots.push_back(byte / 4);
   kernel.instructions = count_instructions(text.bytes);
   // Before CUDA 13 the count was kept in the section's flags.
   const auto barriers = attributes.find(barrier_count);
@@ -147,7 +153,7 @@ Kernel read_kernel(const Elf &elf, size_t index, Figures &figures, int sm) {
                                                  : (text.flags >> 20) & 0x1f;
   kernel.required_block = read_block(attributes, required_threads);
   if (const auto bound = read_block(attributes, max_threads)) kernel.max_threads = volume(*bound);
-  kernel.parameter_bytes = read_parameters(attributes);
+  read_parameters(attributes, kernel);
   kernel.code_hash = hash_of(text.bytes);
   return kernel;
 }
@@ -175,16 +181,21 @@ Strings read_assembler_options(const Elf &elf) {
   return split_arguments(found);
 }
 
+/// ELF ABI version 8 moved the architecture, and put that of the PTX in a note.
+bool has_new_header(const Elf &elf) { return elf.abi_version >= 8; }
+int sm_of(const Elf &elf) { return (elf.flags >> (has_new_header(elf) ? 8 : 0)) & 0xff; }
+
 } // namespace
 
+std::string target_of_cubin(const Elf &elf) { return fmt::format("sm_{}", sm_of(elf)); }
+
 Binary read_cubin(const Elf &elf) {
-  // ELF ABI version 8 moved the architecture, and put that of the PTX in a note.
-  const bool moved = elf.abi_version >= 8;
-  const int sm = (elf.flags >> (moved ? 8 : 0)) & 0xff;
+  const bool moved = has_new_header(elf);
+  const int sm = sm_of(elf);
   const std::string_view info = elf.note(".note.nv.cuinfo");
   const int ptx = !moved ? (elf.flags >> 16) & 0xff : info.empty() ? sm : read_integer(info, 2, 2);
 
-  Binary binary{.target = fmt::format("sm_{}", sm),
+  Binary binary{.target = target_of_cubin(elf),
                 .virtual_target = fmt::format("compute_{}", ptx),
                 .assembler_options = read_assembler_options(elf)};
   Figures figures = read_figures(elf);

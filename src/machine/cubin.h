@@ -6,5 +6,6 @@
 namespace spillway {
 
 Binary read_cubin(const Elf &elf);
+std::string target_of_cubin(const Elf &elf);
 
 } // namespace spillway

@@ -11,6 +11,7 @@ namespace spillway {
 struct Location {
   std::string file;
   int line = 0;
+  int column = 0; ///< Clang's is that of the operator; nvcc's, that of the statement
 
   auto operator<=>(const Location &) const = default;
 };
@@ -21,12 +22,15 @@ struct Instruction {
   std::string text;
   /// Where it comes from, then each call that it was inlined through. Empty without line tables.
   std::vector<Location> locations;
+  int ptx_line = 0;   ///< in the PTX: its own, or that of the statement that it was made from
+  std::string label;  ///< the function that starts here, where it shares the kernel's section
+  std::string callee; ///< of a direct call
 };
 
 /// Instructions by kernel symbol.
 using Disassembly = std::map<std::string, std::vector<Instruction>>;
 
-/// Reads the output of `nvdisasm -c -gi`. Branch targets become offsets.
+/// Reads the output of `nvdisasm -c -gi -gp`. Branch targets become offsets.
 Disassembly parse_sass(std::string_view listing);
 
 /// Every function of an AMD code object.

@@ -14,12 +14,6 @@ template <typename T> T unwrap(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset)
-    throw InputError("damaged GPU binary: a record runs past its section");
-  return bytes.substr(offset, size);
-}
-
 Elf::Section read_section(const File &file, const File::Elf_Shdr &header, std::string_view bytes) {
   // NVIDIA has section types of its own that, like SHT_NOBITS, have a size and no contents.
   const bool stored = header.sh_type != llvm::ELF::SHT_NOBITS && header.sh_offset <= bytes.size() &&
@@ -67,17 +61,19 @@ Elf::Elf(std::string_view file_bytes) : bytes(file_bytes) {
     if (header.sh_type == llvm::ELF::SHT_REL)
       for (const auto &entry : unwrap(file.rels(header))) offsets.push_back(entry.r_offset);
   }
+  for (size_t i = 0; i < sections.size(); ++i) section_places_.emplace(sections[i].name, i);
+  for (size_t i = 0; i < symbols.size(); ++i) symbol_places_.emplace(symbols[i].name, i);
 }
 
 const Elf::Section &Elf::section(std::string_view name) const {
   static const Section absent;
-  const auto found = std::ranges::find(sections, name, &Section::name);
-  return found == sections.end() ? absent : *found;
+  const auto found = section_places_.find(name);
+  return found == section_places_.end() ? absent : sections[found->second];
 }
 
 const Elf::Symbol *Elf::symbol(std::string_view name) const {
-  const auto found = std::ranges::find(symbols, name, &Symbol::name);
-  return found == symbols.end() ? nullptr : &*found;
+  const auto found = symbol_places_.find(name);
+  return found == symbol_places_.end() ? nullptr : &symbols[found->second];
 }
 
 std::string_view Elf::bytes_of(const Symbol &symbol) const {
@@ -91,6 +87,12 @@ std::string_view Elf::note(std::string_view section_name) const {
   constexpr size_t header_bytes = 12;
   return slice(notes, header_bytes + llvm::alignTo(read_integer(notes, 0, 4), 4),
                read_integer(notes, 4, 4));
+}
+
+std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset)
+    throw InputError("damaged GPU binary: a record runs past its section");
+  return bytes.substr(offset, size);
 }
 
 uint64_t read_integer(std::string_view bytes, size_t offset, size_t width) {

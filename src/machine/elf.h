@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace spillway {
@@ -43,7 +44,14 @@ struct Elf {
   uint32_t flags = 0;
   std::vector<Section> sections;
   std::vector<Symbol> symbols;
+
+private:
+  std::unordered_map<std::string_view, size_t> section_places_;
+  std::unordered_map<std::string_view, size_t> symbol_places_;
 };
+
+/// Throws InputError past the end.
+std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size);
 
 /// A little-endian integer of `width` bytes. Throws InputError past the end.
 uint64_t read_integer(std::string_view bytes, size_t offset, size_t width);

@@ -3,6 +3,7 @@
 #include "machine/elf.h"
 #include "support/error.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/DebugInfo/DWARF/DWARFDebugLine.h>
@@ -35,7 +36,7 @@ public:
     std::vector<Location> locations;
     for (uint32_t i = 0; i < frames.getNumberOfFrames(); ++i)
       if (const llvm::DILineInfo &frame = frames.getFrame(i); frame.Line != 0)
-        locations.push_back({frame.FileName, static_cast<int>(frame.Line)});
+        locations.push_back({frame.FileName, static_cast<int>(frame.Line), static_cast<int>(frame.Column)});
     return locations;
   }
 
@@ -44,18 +45,45 @@ private:
   std::unique_ptr<llvm::DWARFContext> context_;
 };
 
+/// A direct call makes its target in a pair of SGPRs, from the program counter and a distance.
+void name_callees(std::vector<Instruction> &code, uint64_t start,
+                  const std::map<uint64_t, std::string_view> &functions) {
+  std::map<llvm::StringRef, uint64_t> addresses; // by the pair's first register
+  const auto number = [](llvm::StringRef operand) {
+    return operand.ltrim(" s[").take_while(llvm::isDigit);
+  };
+  for (Instruction &instruction : code) {
+    const auto [name, operands] = llvm::StringRef(instruction.text).split(' ');
+    const llvm::StringRef last = operands.rsplit(", ").second;
+    const auto known = addresses.find(number(name == "s_swappc_b64" ? last : operands));
+    int64_t distance = 0;
+    if (name == "s_getpc_b64")
+      addresses[number(operands)] = start + instruction.offset + 4;
+    else if (known == addresses.end())
+      continue;
+    else if ((name == "s_add_u32" || name == "s_add_co_u32") && !last.getAsInteger(0, distance))
+      known->second += static_cast<int32_t>(distance);
+    else if (name == "s_swappc_b64" && functions.contains(known->second))
+      instruction.callee = functions.at(known->second);
+  }
+}
+
 } // namespace
 
 Disassembly disassemble_code_object(std::string_view bytes, const std::string &target) {
   const Elf elf(bytes);
   const AmdDisassembler disassembler(target);
   Dwarf dwarf(bytes);
+  std::map<uint64_t, std::string_view> starts;
+  for (const Elf::Symbol &symbol : elf.symbols)
+    if (symbol.type == llvm::ELF::STT_FUNC) starts[symbol.value] = symbol.name;
   Disassembly functions;
   for (const Elf::Symbol &symbol : elf.symbols) {
     if (symbol.type != llvm::ELF::STT_FUNC || symbol.section == 0) continue;
     std::vector<Instruction> code = disassembler.decode(elf.bytes_of(symbol));
     for (Instruction &instruction : code)
       instruction.locations = dwarf.locations_at(symbol.value + instruction.offset, symbol.section);
+    name_callees(code, symbol.value, starts);
     functions.emplace(symbol.name, std::move(code));
   }
   return functions;

@@ -1,3 +1,4 @@
 spillway_layer(report
-  SOURCES explain_text.cpp json.cpp summaries.cpp summary_text.cpp text_layout.cpp tune_text.cpp
-  USES spillway_search)
+  SOURCES explain_json.cpp explain_text.cpp json.cpp kernel_text.cpp summaries.cpp summary_text.cpp
+          text_layout.cpp tune_text.cpp
+  USES spillway_checks spillway_search)

@@ -1,82 +1,7 @@
-// Users' scripts rely on these names. Add freely; rename nothing. docs/json.md lists them.
-#include "report/report.h"
-
-#include <nlohmann/json.hpp>
+#include "report/json_values.h"
 
 namespace spillway {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <typename Range, typename Convert> Json list_of(const Range &items, Convert convert) {
-  Json list = Json::array();
-  for (const auto &item : items) list.push_back(convert(item));
-  return list;
-}
-
-Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
-
-std::string document(const Json &kernels, const Json &more = Json::object()) {
-  Json all{{"schema", json_schema}, {"kernels", kernels}};
-  all.update(more);
-  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json resources_json(const Resources &resources) {
-  return {{"registers", resources.registers},
-          {"scalar_registers", resources.scalar_registers},
-          {"shared_bytes", resources.shared_bytes},
-          {"stack_bytes", resources.stack_bytes},
-          {"spill_bytes", resources.spill_bytes}};
-}
-
-Json next_json(const NextStep &next) {
-  Json step{{"waves", next.waves}};
-  for (const auto &[name, allowed] : {std::pair{"registers", next.registers},
-                                      {"scalar_registers", next.scalar_registers},
-                                      {"shared_bytes", next.shared_bytes},
-                                      {"barriers", next.barriers},
-                                      {"block_threads", next.block_threads}})
-    if (allowed) step[name] = *allowed;
-  return step;
-}
-
-Json occupancy_json(const Explanation &one) {
-  constexpr std::array limiters{"none",          "registers", "scalar_registers",
-                                "shared_memory", "barriers",  "block_size"};
-  constexpr std::array origins{"option", "kernel_attribute", "launch_site", "launch_bounds",
-                               "assumed"};
-  const Occupancy &occupancy = one.occupancy;
-  return {{"waves", occupancy.waves},
-          {"max_waves", occupancy.max_waves},
-          {"limiter", limiters.at(static_cast<size_t>(occupancy.limiter))},
-          {"next", occupancy.next ? next_json(*occupancy.next) : Json()},
-          {"block", one.launch.block},
-          {"block_from", origins.at(one.launch.origin)},
-          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes}};
-}
-
-Json line_json(const ListedLine &line) {
-  return {{"file", line.location.line == 0 ? Json() : Json(display_path(line.location.file))},
-          {"line", line.location.line},
-          {"source", line.text},
-          {"ir", list_of(line.ir, [](const Instruction &i) { return i.text; })},
-          {"machine", list_of(line.machine, [](const Instruction &i) {
-             return Json{{"offset", i.offset}, {"text", i.text}};
-           })}};
-}
-
-Json explanation_json(const Explanation &one) {
-  Json kernel{{"name", one.kernel.name},
-              {"symbol", one.kernel.symbol},
-              {"target", one.target.name},
-              {"resources", resources_json(one.kernel.resources)},
-              {"occupancy", occupancy_json(one)},
-              {"instructions", one.kernel.instructions},
-              {"notes", one.notes}};
-  if (!one.listing.empty()) kernel["listing"] = list_of(one.listing, line_json);
-  return kernel;
-}
 
 const char *class_name(MoveClass move_class) {
   constexpr std::array names{"exact", "assumed", "advice"};
@@ -166,8 +91,19 @@ Json device_json(const DeviceInfo &device) {
 
 } // namespace
 
-std::string to_json_text(const std::vector<Explanation> &kernels) {
-  return document(list_of(kernels, explanation_json));
+std::string document(Json kernels, const Json &more) {
+  Json all{{"schema", json_schema}};
+  all["kernels"] = std::move(kernels);
+  all.update(more);
+  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json resources_json(const Resources &resources) {
+  return {{"registers", resources.registers},
+          {"scalar_registers", resources.scalar_registers},
+          {"shared_bytes", resources.shared_bytes},
+          {"stack_bytes", resources.stack_bytes},
+          {"spill_bytes", resources.spill_bytes}};
 }
 
 std::string to_json_text(const RecordSummary &summary) {

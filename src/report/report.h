@@ -1,7 +1,7 @@
 // Each result as text for people and as JSON. These only render: every figure is in the structs.
 #pragma once
 
-#include "analysis/explanation.h"
+#include "report/explain_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
 #include "search/tune.h"
@@ -10,7 +10,9 @@ namespace spillway {
 
 constexpr int json_schema = 1;
 
-std::string to_text(const std::vector<Explanation> &kernels, const Style &style);
+std::string to_text(const ExplainReport &report, const Style &style);
+/// Markdown: docs/checks.md is the page of all checks.
+std::string to_text(const CheckPages &pages, const Style &style);
 std::string to_text(const RecordSummary &summary, const Style &style);
 std::string to_text(const Checkup &checkup, const Style &style);
 
@@ -21,7 +23,8 @@ struct TuneReport {
 };
 std::string to_text(const TuneReport &report, const Style &style);
 
-std::string to_json_text(const std::vector<Explanation> &kernels);
+std::string to_json_text(const ExplainReport &report);
+std::string to_json_text(const CheckPages &pages);
 std::string to_json_text(const RecordSummary &summary);
 std::string to_json_text(const Checkup &checkup);
 std::string to_json_text(const TuneReport &report);

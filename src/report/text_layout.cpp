@@ -1,8 +1,11 @@
 #include "report/text_layout.h"
 
+#include "support/files.h"
+
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
 
 namespace spillway {
 namespace {
@@ -60,6 +63,13 @@ std::string bytes_text(uint64_t bytes) {
   size_t unit = 0;
   for (; value >= 1024 && unit + 1 < units.size(); ++unit) value /= 1024;
   return three_digits(value, units[unit]);
+}
+
+const std::string &shown_path(const std::string &file) {
+  thread_local std::map<std::string, std::string> shown;
+  const auto [entry, is_new] = shown.try_emplace(file);
+  if (is_new) entry->second = display_path(file);
+  return entry->second;
 }
 
 std::string shortened(const std::string &text, size_t width) {

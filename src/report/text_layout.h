@@ -27,6 +27,9 @@ std::string table(const std::vector<Strings> &rows, std::string_view alignment,
 std::string duration_text(double microseconds);
 std::string bytes_text(uint64_t bytes);
 
+/// `display_path`, remembered: a report names a few files very often.
+const std::string &shown_path(const std::string &file);
+
 /// At most `width` characters, cut in the middle.
 std::string shortened(const std::string &text, size_t width);
 

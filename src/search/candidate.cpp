@@ -96,7 +96,7 @@ BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers n
   return {.edited = apply_edits(originals_, edits, numbers),
           .original_inputs = job_.baseline.build.inputs,
           .low_priority = true,
-          .timeout_seconds = std::max(least_seconds, most_slowdown * job_.baseline.build_seconds)};
+          .limits = {std::max(least_seconds, most_slowdown * job_.baseline.build_seconds)}};
 }
 
 Candidate CandidateBuilder::baseline() {
@@ -140,7 +140,7 @@ void CandidateBuilder::build_opencl(Candidate &candidate, const BuildOptions &op
   candidate.options = opencl_options(unit) + " " + join(candidate.variant.build_options, " ");
   candidate.versions[symbol] = {build_on_device(unit, job_.device,
                                                 {candidate.file, candidate.options, symbol},
-                                                texts.at(unit.source), options.timeout_seconds)};
+                                                texts.at(unit.source), options.limits.seconds)};
 }
 
 // More registers can make a launch with a large block fail where it used to work.
@@ -171,7 +171,7 @@ void CandidateBuilder::check_whole_file(const Variant &variant) const {
   if (job_.subject.language == Language::opencl) return;
   const Baseline &baseline = job_.baseline;
   BuildOptions options = options_for(variant, LineNumbers::shift);
-  options.timeout_seconds *= 4;
+  options.limits.seconds *= 4;
   check_host_build(baseline.unit, baseline.build.target, options);
 }
 

@@ -1,3 +1,4 @@
 spillway_layer(source
-  SOURCES ast.cpp kernel_body.cpp kernel_head.cpp launch_site.cpp parse.cpp tokens.cpp
+  SOURCES ast.cpp kernel_body.cpp kernel_head.cpp lane_switches.cpp launch_site.cpp outline.cpp
+          parse.cpp promotions.cpp source_loop.cpp terms.cpp tokens.cpp unused_work.cpp
   USES spillway_machine clang_archives)

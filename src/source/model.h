@@ -1,6 +1,7 @@
 // What Spillway knows of a source, as plain structs. Clang's headers stay behind this one.
 #pragma once
 
+#include "source/outline.h"
 #include "support/dim3.h"
 #include "support/edit.h"
 #include "support/text.h"
@@ -118,6 +119,7 @@ struct SourceKernel {
   /// Why Clang's view of it cannot be trusted. When set, the fields below are empty.
   std::string parse_error;
 
+  std::optional<int> routine; ///< in the model's outline
   std::vector<Parameter> parameters;
   std::vector<Loop> loops;
   std::vector<LaunchSite> sites;
@@ -140,12 +142,13 @@ struct SourceModel {
   std::vector<SourceKernel> kernels;
   FileTexts texts; ///< the user's files in the translation unit
   std::string first_error;
+  std::vector<Routine> outline; ///< the kernels and what they call, if asked for
 
   /// The kernel behind a symbol of the user's compiler, if Clang saw it.
   const SourceKernel *find(const std::string &symbol) const;
 };
 
 /// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.
-SourceModel parse_source(const fs::path &file, const Strings &clang_arguments);
+SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, bool with_outline = false);
 
 } // namespace spillway

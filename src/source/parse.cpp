@@ -1,5 +1,5 @@
 #include "machine/symbol.h"
-#include "source/ast.h"
+#include "source/outline_reader.h"
 #include "source/tokens.h"
 
 #include <clang/AST/Attr.h>
@@ -191,7 +191,7 @@ const SourceKernel *SourceModel::find(const std::string &symbol) const {
   return nullptr;
 }
 
-SourceModel parse_source(const fs::path &file, const Strings &clang_arguments) {
+SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, bool with_outline) {
   ErrorLog errors;
   const std::string code = read_file(file);
   const std::unique_ptr<ASTUnit> unit = tooling::buildASTFromCodeWithArgs(
@@ -205,6 +205,7 @@ SourceModel parse_source(const fs::path &file, const Strings &clang_arguments) {
   Survey survey(ast);
   survey.TraverseDecl(ast.context.getTranslationUnitDecl());
   const std::unique_ptr<MangleContext> mangler(ast.context.createMangleContext());
+  OutlineReader outline(ast, model.outline);
   for (const FunctionDecl *function : survey.kernels) {
     if (!error_in(ast, errors, *function).empty()) {
       const std::string symbol =
@@ -219,6 +220,7 @@ SourceModel parse_source(const fs::path &file, const Strings &clang_arguments) {
                         .name = ast.token(definition.getLocation())};
     read_kernel_head(ast, *function, kernel);
     read_kernel_body(ast, *function, kernel);
+    if (with_outline) kernel.routine = outline.routine_for(*function);
     kernel.sites = sites_of(ast, survey, definition);
     kernel.only_launched = is_only_launched(ast, survey, kernel);
     model.kernels.push_back(std::move(kernel));

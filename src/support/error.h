@@ -29,6 +29,11 @@ class CompileError : public InputError {
   using InputError::InputError;
 };
 
+/// A compile was stopped at a limit of time or memory.
+class CompileStopped : public CompileError {
+  using CompileError::CompileError;
+};
+
 /// A kernel could not be loaded, crashed or hung. For a candidate this is one failure, no more.
 class RunError : public Error {
   using Error::Error;

@@ -12,10 +12,12 @@
 
 namespace spillway {
 
-std::string read_file(const fs::path &file) {
-  auto buffer = llvm::MemoryBuffer::getFile(file.string());
+std::string read_file(const fs::path &file) { return std::string(map_file(file).bytes); }
+
+MappedFile map_file(const fs::path &file) {
+  auto buffer = llvm::MemoryBuffer::getFile(file.string(), false, false);
   if (!buffer) throw InputError("cannot read {}: {}", file.string(), buffer.getError().message());
-  return (*buffer)->getBuffer().str();
+  return {(*buffer)->getBuffer(), std::move(*buffer)};
 }
 
 void write_file(const fs::path &file, std::string_view contents) {

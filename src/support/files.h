@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,13 @@ namespace spillway {
 namespace fs = std::filesystem;
 
 std::string read_file(const fs::path &file);
+/// A file's bytes without a copy of them. They last as long as `owner`.
+struct MappedFile {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+MappedFile map_file(const fs::path &file);
+
 void write_file(const fs::path &file, std::string_view contents);
 
 /// Writes beside the file and renames, so that a failure leaves the old contents in place.

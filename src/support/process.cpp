@@ -3,6 +3,7 @@
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/interrupt.h"
+#include "support/process_watch.h"
 
 #include <llvm/ADT/ScopeExit.h>
 
@@ -102,7 +103,7 @@ Read read_from(int descriptor, std::string &text, double timeout_seconds, bool o
   for (const Stopwatch watch; watch.seconds() < timeout_seconds;) {
     check_interrupt();
     pollfd wanted{.fd = descriptor, .events = POLLIN};
-    if (poll(&wanted, 1, poll_milliseconds) <= 0) continue;
+    if (poll(&wanted, 1, std::min<double>(poll_milliseconds, 1000 * timeout_seconds)) <= 0) continue;
     const ssize_t count = read(descriptor, buffer.data(), buffer.size());
     if (count <= 0) return Read::closed;
     text.append(buffer.data(), count);
@@ -115,6 +116,7 @@ Read read_from(int descriptor, std::string &text, double timeout_seconds, bool o
 
 std::string Exit::describe() const {
   if (timed_out) return "did not finish in time";
+  if (out_of_memory) return "took too much memory";
   if (signal == 0) return fmt::format("exited with status {}", status);
   const char *name = sigabbrev_np(signal);
   return name != nullptr ? fmt::format("was killed by SIG{}", name) : "was killed";
@@ -129,12 +131,22 @@ Exit run(const Command &command) {
     return spawn(command, {.input = -1, .output = ends[1], .error = ends[1]});
   }();
   llvm::scope_exit stop([&] { kill_group(pid); });
-  std::string output;
-  if (read_from(ends[0], output, command.timeout_seconds, false) == Read::timed_out)
-    return {.timed_out = true, .output = output};
+  const double interval = command.watched ? 0.01 : 0.1;
+  Exit exit;
+  ProcessWatch watch(pid);
+  for (const Stopwatch clock; exit.ok() && read_from(ends[0], exit.output, interval, false) != Read::closed;) {
+    const uint64_t limit = command.memory_limit_bytes;
+    const uint64_t resident = command.watched || limit > 0 ? watch.sample(clock.seconds()) : 0;
+    exit.out_of_memory = limit > 0 && resident > limit;
+    exit.timed_out = clock.seconds() >= command.timeout_seconds;
+  }
+  exit.programs = watch.programs();
+  exit.last_program = watch.current();
+  if (!exit.ok()) return exit;
   stop.release();
-  Exit exit = reap(pid);
-  exit.output = std::move(output);
+  const Exit ended = reap(pid);
+  exit.status = ended.status;
+  exit.signal = ended.signal;
   return exit;
 }
 

@@ -15,6 +15,15 @@ struct Command {
   std::map<std::string, std::string> environment; ///< added to our own
   double timeout_seconds = std::numeric_limits<double>::infinity();
   bool low_priority = false;
+  uint64_t memory_limit_bytes = 0; ///< over it and all that it starts; 0 for none
+  bool watched = false;            ///< fills in `Exit::programs`
+};
+
+/// What a program, or a stage of one, took.
+struct Cost {
+  std::string name;
+  double seconds = 0;
+  uint64_t peak_bytes = 0;
 };
 
 struct Exit {
@@ -22,8 +31,11 @@ struct Exit {
   int signal = 0;
   bool timed_out = false;
   std::string output; ///< standard output and standard error together
+  bool out_of_memory = false;
+  std::vector<Cost> programs;
+  std::string last_program; ///< the one that was at work when it was stopped
 
-  bool ok() const { return status == 0 && signal == 0 && !timed_out; }
+  bool ok() const { return status == 0 && signal == 0 && !timed_out && !out_of_memory; }
   /// "exited with status 1", "was killed by SIGSEGV" or "did not finish in time".
   std::string describe() const;
 };

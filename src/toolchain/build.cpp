@@ -35,17 +35,19 @@ std::string message_from(std::string log, const fs::path &scratch) {
     log.erase(at, mirror.size());
   Strings lines;
   for (std::string_view line : lines_of(log))
-    if (line.find(scratch.string()) == std::string_view::npos ||
+    if (line.starts_with("remark: ") || (line.empty() && (lines.empty() || lines.back().empty())))
+      continue;
+    else if (line.find(scratch.string()) == std::string_view::npos ||
         line.find("detected in") == line.npos)
       if (!line.starts_with("In file included from " + scratch.string())) lines.emplace_back(line);
   return std::string(trim(join(lines, "\n")));
 }
 
-Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places) {
-  return (uses_nvcc(unit) ? invoke_nvcc : invoke_clang)(unit, target, output, places);
+fs::path directory_of(const Unit &unit) {
+  return fs::is_directory(unit.directory) ? unit.directory : fs::current_path();
 }
 
-enum Slot { output_slot, log_slot, ir_slot };
+enum Slot { output_slot, log_slot, ir_slot, remarks_slot, slots };
 
 CacheEntry compile(const Unit &unit, const Target &target, Output output,
                    const BuildOptions &options) {
@@ -55,22 +57,14 @@ CacheEntry compile(const Unit &unit, const Target &target, Output output,
       options.edited.empty() ? unit : mirror_unit(unit, options, scratch / "mirror");
   Invocation invocation = invoke(compiled, target, output, places);
   Command &command = invocation.command;
-  command.directory = fs::is_directory(unit.directory) ? unit.directory : fs::current_path();
-  command.environment["TMPDIR"] = scratch.path(); // nothing is left behind if it is killed
-  command.timeout_seconds = options.timeout_seconds;
   command.low_priority = options.low_priority;
-
-  const Exit exit = run(command);
-  if (!exit.ok())
-    throw CompileError("{} {} on {} for {}:\n{}",
-                       fs::path(command.arguments[0]).filename().string(), exit.describe(),
-                       display_path(unit.source), target.name,
-                       message_from(exit.output, scratch.path()));
-  const bool has_ir = invocation.kept_ir && fs::exists(*invocation.kept_ir);
+  if (options.with_remarks && output == Output::device_binary) append(command.arguments, invocation.for_remarks);
+  const Exit exit = run_compiler(command, unit, target, places, options.limits);
+  const auto kept = [](const fs::path &file) { return fs::exists(file) ? read_file(file) : ""; };
   CacheEntry entry{.outputs = {read_file(places.output()), exit.output,
-                               has_ir ? read_file(*invocation.kept_ir) : ""}};
+                               kept(invocation.kept_ir.value_or("")), kept(places.remarks())}};
   for (const fs::path &input :
-       read_dependencies(read_file(places.dependencies()), command.directory)) {
+       read_dependencies(read_file(places.dependencies()), directory_of(unit))) {
     if (input.string().starts_with(scratch.path().string())) continue;
     if (options.edited.contains(fs::weakly_canonical(input)))
       throw CompileError("{} is included by its absolute path, so an edit of it cannot be tried",
@@ -88,7 +82,7 @@ std::string cache_key(const Unit &unit, const Target &target, Output output,
                 target.name,
                 unit.source,
                 unit.directory,
-                fmt::format("{} {}", static_cast<int>(output), static_cast<int>(unit.language)),
+                fmt::format("{} {} {}", static_cast<int>(output), static_cast<int>(unit.language), options.with_remarks),
                 tool_identity("/proc/self/exe"),
                 find_amd_device_libraries().path.value_or("")};
   append(parts, preprocessor_arguments(flags));
@@ -104,7 +98,7 @@ std::string cache_key(const Unit &unit, const Target &target, Output output,
 CacheEntry compile_cached(const Unit &unit, const Target &target, Output output,
                           const BuildOptions &options) {
   const std::string key = cache_key(unit, target, output, options);
-  if (auto cached = load_cached(key); cached && cached->outputs.size() == 3)
+  if (auto cached = load_cached(key); cached && cached->outputs.size() == slots)
     return std::move(*cached);
   CacheEntry entry = compile(unit, target, output, options);
   store_cached(key, entry);
@@ -132,6 +126,70 @@ fs::path compiler_of(const Unit &unit) {
   throw MissingTool("the compiler {} was not found; name another with --compiler", unit.compiler);
 }
 
+Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places) {
+  return (uses_nvcc(unit) ? invoke_nvcc : invoke_clang)(unit, target, output, places);
+}
+
+std::string stage_of(const std::string &program) {
+  if (program == "cicc") return "front end and optimiser (cicc)";
+  if (program == "ptxas") return "assembler (ptxas)";
+  if (program == "cc1plus") return "preprocessor";
+  return program.find("clang") != std::string::npos ? "compiler (clang)" : "driver";
+}
+
+Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places, const Limits &limits) {
+  command.directory = directory_of(unit);
+  command.environment["TMPDIR"] = places.folder; // nothing is left behind if it is killed
+  command.timeout_seconds = limits.seconds;
+  command.memory_limit_bytes = limits.memory_bytes;
+  Exit exit = run(command);
+  if (exit.ok()) return exit;
+  const std::string what = fmt::format("{} {} on {} for {}", fs::path(command.arguments[0]).filename().string(),
+                                       exit.describe(), display_path(unit.source), target.name);
+  if (!exit.timed_out && !exit.out_of_memory) throw CompileError("{}:\n{}", what, message_from(exit.output, places.folder));
+  throw CompileStopped("{}: it was stopped at {}{}", what,
+                       exit.timed_out ? fmt::format("{:g} s", limits.seconds) : fmt::format("{} MiB", limits.memory_bytes >> 20),
+                       exit.last_program.empty() ? "" : ", in the " + stage_of(exit.last_program));
+}
+
+Build build_from_binary(std::string bytes) {
+  Build build{.bytes = std::move(bytes)};
+  build.binary = read_binary(build.bytes);
+  build.target = find_target(build.binary.target);
+  const auto spills = [](const Kernel &kernel) { return kernel.resources.spill_bytes > 0; };
+  if (build.target.vendor() == Vendor::amd && std::ranges::any_of(build.binary.kernels, spills))
+    build.notes.emplace_back("a code object counts spilled registers and not slots, so the spill "
+                             "bytes are an upper bound");
+  return build;
+}
+
+Build build_from_ptx(std::string ptx, const Target &target, const Strings &options, const Limits &limits) {
+  Strings arguments{find_ptxas().require(), "-w", "-arch", target.name};
+  if (ptx.find(".loc\t") != std::string::npos || ptx.find(".loc ") != std::string::npos) arguments.emplace_back("-lineinfo");
+  append(arguments, options);
+  const std::string key = tool_identity(arguments[0]) + join(arguments, " ") + ptx;
+  std::optional<CacheEntry> entry = load_cached(key);
+  if (!entry || entry->outputs.size() != 1) {
+    const TempDir scratch;
+    const Places places{scratch.path()};
+    write_file(scratch / "input.ptx", ptx);
+    append(arguments, {scratch / "input.ptx", "-o", places.output()});
+    run_compiler({.arguments = arguments}, {.source = "PTX"}, target, places, limits);
+    store_cached(key, *(entry = CacheEntry{.outputs = {read_file(places.output())}}));
+  }
+  Build build = build_from_binary(std::move(entry->outputs[0]));
+  build.target = target;
+  build.ir = std::move(ptx);
+  build.notes.emplace_back("this is PTX, assembled here by ptxas; a driver's own assembler may differ");
+  return build;
+}
+
+Unit with_optimisation(Unit unit, int level) {
+  const std::string option = fmt::format("-O{}", level);
+  append(unit.flags.others, uses_nvcc(unit) ? Strings{"-Xcicc", option, "-Xptxas", option} : Strings{option});
+  return unit;
+}
+
 Build build(const Unit &unit, const Target &target, const BuildOptions &options) {
   require_pairing(unit, target);
   CacheEntry compiled = compile_cached(unit, target, Output::device_binary, options);
@@ -143,10 +201,15 @@ Build build(const Unit &unit, const Target &target, const BuildOptions &options)
                      "link-time optimisation (-dlto, -fgpu-rdc)",
                      display_path(unit.source));
   result.binary = read_binary(result.bytes);
-  const std::map<std::string, int> spills = spill_bytes_from_remarks(compiled.outputs[log_slot]);
+  const std::map<std::string, Frame> frames = frames_from_remarks(uses_nvcc(unit) ? "" : compiled.outputs[log_slot]);
   for (Kernel &kernel : result.binary.kernels)
-    if (const auto found = spills.find(kernel.symbol); found != spills.end())
-      kernel.resources.spill_bytes = std::min(found->second, kernel.resources.stack_bytes);
+    if (const auto frame = frames.find(kernel.symbol); frame != frames.end()) {
+      kernel.resources.spill_bytes = std::min(frame->second.spill_bytes, kernel.resources.stack_bytes);
+      kernel.spill_slots = frame->second.spill_slots;
+    }
+  if (options.with_remarks)
+    result.unrolling = uses_nvcc(unit) ? unroll_decisions_of_nvcc(compiled.outputs[log_slot])
+                                       : unroll_decisions_of_clang(compiled.outputs[remarks_slot]);
   if (!uses_nvcc(unit)) result.notes = invoke_clang(unit, target, Output::device_binary, {}).notes;
   if (options.with_ir)
     result.ir = uses_nvcc(unit)

@@ -4,11 +4,17 @@
 
 #include "machine/binary.h"
 #include "machine/disassembly.h"
+#include "support/process.h"
 #include "toolchain/flags.h"
-
-#include <limits>
+#include "toolchain/remarks.h"
 
 namespace spillway {
+
+/// Where a compile is stopped.
+struct Limits {
+  double seconds = std::numeric_limits<double>::infinity();
+  uint64_t memory_bytes = 0; ///< 0 for none
+};
 
 struct BuildOptions {
   /// Compile as if these files held this text. The files themselves are not touched.
@@ -16,8 +22,9 @@ struct BuildOptions {
   /// The `inputs` of the unedited build; needed with `edited`.
   std::vector<fs::path> original_inputs;
   bool with_ir = false;
+  bool with_remarks = false;
   bool low_priority = false;
-  double timeout_seconds = std::numeric_limits<double>::infinity();
+  Limits limits;
 };
 
 struct Build {
@@ -27,17 +34,26 @@ struct Build {
   std::string ir;               ///< PTX or LLVM IR, if asked for
   std::vector<fs::path> inputs; ///< the files that were read, as the compiler spelled them
   Strings notes;
+  /// Absent unless remarks were asked for.
+  std::optional<std::vector<UnrollDecision>> unrolling;
 };
 
 /// Throws CompileError with the compiler's own message.
 Build build(const Unit &unit, const Target &target, const BuildOptions &options = {});
+
+/// A cubin or a code object as it is, or PTX through ptxas.
+Build build_from_binary(std::string bytes);
+Build build_from_ptx(std::string ptx, const Target &target, const Strings &options, const Limits &limits);
+
+/// The unit with its device code at an optimisation level from 0 to 3.
+Unit with_optimisation(Unit unit, int level);
 
 /// Compiles the host side of a CUDA unit as well, and keeps nothing. Throws CompileError.
 void check_host_build(const Unit &unit, const Target &target, const BuildOptions &options);
 
 /// Parses the unit with the Clang that is linked in, as the user's compiler would see it.
 /// OpenCL C needs no target: it may be meant for a device that is none of Spillway's.
-SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target);
+SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target, bool with_outline = false);
 
 Disassembly disassemble(const Build &build);
 Disassembly list_ir(const Build &build);

@@ -75,19 +75,9 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
        Strings{"-dependency-file", places.dependencies(), "-MT", "output", "-sys-header-deps"})
     append(arguments, {"-Xclang", word});
   append(arguments, {"-w", "-o", places.output(), unit.source});
+  for (const std::string &word : Strings{"-opt-record-file", places.remarks(), "-opt-record-passes", "^loop-unroll$"})
+    append(invocation.for_remarks, {"-Xclang", word});
   return invocation;
-}
-
-std::map<std::string, int> spill_bytes_from_remarks(std::string_view log) {
-  std::map<std::string, int> spills;
-  int *current = nullptr;
-  for (std::string_view line : lines_of(log)) {
-    if (const auto function = match("^Function: ([^ ]+)", line); !function.empty())
-      current = &spills[std::string(function[1])];
-    const auto slot = match("^Offset: .*Type: Spill, .*Size: ([0-9]+)", line);
-    if (current != nullptr && !slot.empty()) *current += parse_integer(slot[1]).value_or(0);
-  }
-  return spills;
 }
 
 } // namespace spillway

@@ -1,9 +1,7 @@
 // What build.cpp asks of each compiler.
 #pragma once
 
-#include "support/process.h"
-#include "target/target.h"
-#include "toolchain/flags.h"
+#include "toolchain/build.h"
 
 namespace spillway {
 
@@ -15,6 +13,7 @@ struct Places {
 
   fs::path output() const { return folder / "output"; }
   fs::path dependencies() const { return folder / "dependencies"; }
+  fs::path remarks() const { return folder / "remarks"; }
 };
 
 struct Invocation {
@@ -22,21 +21,25 @@ struct Invocation {
   /// Set when the IR is left behind as well, so that no second compile is needed for it.
   std::optional<fs::path> kept_ir;
   Strings notes;
+  /// The further options that make the compiler say how it unrolled each loop.
+  Strings for_remarks;
 };
 
 bool uses_nvcc(const Unit &unit);
 /// The program that compiles a unit. Throws MissingTool.
 fs::path compiler_of(const Unit &unit);
 
+/// Throws CompileError with the compiler's own message, or CompileStopped.
+Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places, const Limits &limits);
+/// What a program of a compiler's does, with its name: "assembler (ptxas)".
+std::string stage_of(const std::string &program);
+
+Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
                         const Places &places);
 
 /// The options that select a language, a target and the vendor's headers in Clang.
 Strings clang_language_arguments(const Unit &unit, const Target &target);
-
-/// The bytes of each function's frame that hold spills, from the remarks that `invoke_clang` asks
-/// for.
-std::map<std::string, int> spill_bytes_from_remarks(std::string_view log);
 
 } // namespace spillway

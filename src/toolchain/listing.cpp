@@ -3,21 +3,24 @@
 #include "ir/ptx.h"
 #include "support/cache.h"
 #include "support/error.h"
-#include "support/process.h"
+#include "support/hash.h"
 #include "toolchain/build.h"
 #include "toolchain/tools.h"
 
 namespace spillway {
 namespace {
 
-std::string run_nvdisasm(const std::string &cubin) {
+std::string run_nvdisasm(const Build &build) {
+  const std::string &cubin = build.bytes;
   const fs::path nvdisasm = find_nvdisasm().require();
-  const std::string key = tool_identity(nvdisasm) + cubin;
-  if (const auto cached = load_cached(key); cached && cached->outputs.size() == 1)
-    return cached->outputs[0];
+  const std::string key = tool_identity(nvdisasm) + " -gi -gp " + hash_of(cubin);
+  if (auto cached = load_cached(key); cached && cached->outputs.size() == 1)
+    return std::move(cached->outputs[0]);
   const TempDir scratch;
   write_file(scratch / "input.cubin", cubin);
-  const Exit exit = run({.arguments = {nvdisasm, "-c", "-gi", scratch / "input.cubin"}});
+  Strings arguments{nvdisasm, "-c", scratch / "input.cubin"};
+  if (build.binary.has_line_tables) append(arguments, {"-gi", "-gp"});
+  const Exit exit = run({.arguments = arguments});
   if (!exit.ok()) throw InputError("nvdisasm {}:\n{}", exit.describe(), trim(exit.output));
   store_cached(key, {.outputs = {exit.output}});
   return exit.output;
@@ -28,7 +31,7 @@ std::string run_nvdisasm(const std::string &cubin) {
 Disassembly disassemble(const Build &build) {
   if (build.target.vendor() == Vendor::amd)
     return disassemble_code_object(build.bytes, build.target.name);
-  return parse_sass(run_nvdisasm(build.bytes));
+  return parse_sass(run_nvdisasm(build));
 }
 
 Disassembly list_ir(const Build &build) {

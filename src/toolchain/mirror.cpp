@@ -29,4 +29,9 @@ Unit mirror_unit(const Unit &unit, const BuildOptions &options, const fs::path &
   return result;
 }
 
+std::string outside_mirror(const std::string &path) {
+  const auto inside = match("/spillway-.{6}/mirror(/.*)", path);
+  return inside.empty() ? path : std::string(inside[1]);
+}
+
 } // namespace spillway

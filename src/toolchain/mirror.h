@@ -9,4 +9,7 @@ namespace spillway {
 /// beside the including file first, and would silently find the unedited header.
 Unit mirror_unit(const Unit &unit, const BuildOptions &options, const fs::path &root);
 
+/// The user's own path for a file that a compiler read in a mirror; any other path as it is.
+std::string outside_mirror(const std::string &path);
+
 } // namespace spillway

@@ -64,6 +64,12 @@ Tool find_nvcc() {
           program("SPILLWAY_NVCC", {"nvcc"}, cuda_homes())};
 }
 
+Tool find_ptxas() {
+  const Tool nvcc = find_nvcc();
+  return {"ptxas", "assemble PTX", nvcc.remedy,
+          nvcc.path ? find_on_path((cuda_root(*nvcc.path) / "bin/ptxas").string()) : find_on_path("ptxas")};
+}
+
 Tool find_nvdisasm() {
   return {"nvdisasm", "list NVIDIA machine code",
           "install the CUDA toolkit's cuda-nvdisasm package, or PyPI's nvidia-cuda-nvdisasm",

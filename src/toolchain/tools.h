@@ -16,6 +16,7 @@ struct Tool {
 };
 
 Tool find_nvcc();
+Tool find_ptxas();
 Tool find_nvdisasm();
 Tool find_cupti();
 Tool find_clang();

@@ -1,0 +1,227 @@
+// A machine loop belongs to the source loop whose test it ends in. How many copies of the body it
+// holds is the front end's factor, from its remarks, times how often ptxas repeated each statement.
+#include "analysis/loops.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <set>
+
+namespace spillway {
+namespace {
+
+std::vector<int> instructions_of(const KernelFacts &facts, const MachineLoop &loop, bool own_only) {
+  std::vector<int> all;
+  for (int block : loop.blocks)
+    if (!own_only || &facts.loops.all[facts.loops.innermost[block]] == &loop)
+      for (int i = facts.code.blocks[block].begin; i < facts.code.blocks[block].end; ++i) all.push_back(i);
+  return all;
+}
+
+/// The count that most PTX statements have. Memory and float instructions are asked first, since
+/// ptxas folds repeated integer steps together.
+int assembler_copies(const KernelFacts &facts, const std::vector<int> &instructions) {
+  std::map<std::pair<int, std::string_view>, int> repeats;
+  for (const bool any : {false, true}) {
+    for (int i : instructions) {
+      const Operation &op = facts.code.operations[i];
+      std::string_view text = facts.code.instructions[i].text;
+      if (op.guard != 0) text.remove_prefix(text.find(' ') + 1);
+      const bool telling = (op.accesses_memory() && op.space != Space::constant && !facts.is_spill(i)) ||
+                           (op.kind == Operation::arithmetic && op.number != Operation::integer && !op.reciprocal);
+      if (facts.code.instructions[i].ptx_line != 0 && (telling || (any && op.kind == Operation::arithmetic)))
+        ++repeats[{facts.code.instructions[i].ptx_line, text.substr(0, text.find_first_of(". "))}];
+    }
+    if (!repeats.empty()) break;
+  }
+  std::map<int, int> by_statement;
+  for (const auto &[key, count] : repeats) {
+    int &least = by_statement.try_emplace(key.first, count).first->second;
+    least = std::min(least, count);
+  }
+  std::map<int, int> votes;
+  for (const auto &[statement, count] : by_statement) ++votes[count];
+  return votes.empty() ? 1 : std::ranges::max_element(votes, {}, [](const auto &vote) { return std::pair(vote.second, vote.first); })->first;
+}
+
+class LoopStudy {
+public:
+  LoopStudy(const KernelFacts &facts, const PressureView &pressure) : facts_(facts), pressure_(pressure) {}
+
+  std::vector<StudiedLoop> run() {
+    if (facts_.routines.empty()) return without_source();
+    std::set<Location> seen; // the instantiations of a template share their lines
+    for (const Routine *routine : facts_.routines)
+      for (const SourceLoop &loop : routine->loops)
+        if (const Location place = location_in(*routine, loop.extent.begin); seen.insert(place).second)
+          loops_.push_back({{.place = place, .request = loop.request}, routine, &loop, nullptr,
+                            facts_.instructions_in(*routine, loop.extent)});
+    match_machine_loops();
+    for (StudiedLoop &loop : loops_) describe(loop);
+    // A function that this kernel names and never runs.
+    std::erase_if(loops_, [&](const StudiedLoop &loop) {
+      return loop.routine != facts_.routines[0] && loop.instructions.empty() &&
+             facts_.instructions_in(*loop.routine, loop.routine->extent).empty();
+    });
+    std::ranges::stable_sort(loops_, {}, [&](const StudiedLoop &loop) {
+      return std::pair(loop.report.place.file != facts_.routines[0]->file, loop.report.place);
+    });
+    return std::move(loops_);
+  }
+
+private:
+  int most_registers(const std::vector<int> &instructions) const {
+    const auto peak = pressure_.peak_among(instructions);
+    return peak ? pressure_.at(*peak).registers : 0;
+  }
+
+  std::vector<StudiedLoop> without_source() const {
+    std::map<Location, StudiedLoop> by_line;
+    for (const MachineLoop &loop : facts_.loops.all) {
+      const Location place = facts_.line_of(facts_.code.blocks[loop.latches.back()].end - 1);
+      if (place.line == 0) continue;
+      const std::vector<int> inside = instructions_of(facts_, loop, false);
+      const int size = static_cast<int>(inside.size());
+      if (size > by_line[place].report.instructions)
+        by_line[place] = {{.place = place, .instructions = size, .all_instructions = size, .registers = most_registers(inside)},
+                          nullptr, nullptr, &loop, inside};
+    }
+    const auto loops = llvm::make_second_range(by_line);
+    return {loops.begin(), loops.end()};
+  }
+
+  /// The instructions that decide whether a machine loop goes on: its jumps back and out, and the
+  /// comparisons that they read.
+  std::vector<int> tests_of(const MachineLoop &loop) const {
+    std::vector<int> tests;
+    for (int block : loop.blocks) {
+      const bool decides = llvm::any_of(facts_.code.blocks[block].successors, [&](const Edge &edge) {
+        return edge.for_wave && (edge.to == loop.header || !std::ranges::binary_search(loop.blocks, edge.to));
+      });
+      if (!decides || &facts_.loops.all[facts_.loops.innermost[block]] != &loop) continue;
+      tests.push_back(facts_.code.blocks[block].end - 1);
+      for (int i = facts_.code.blocks[block].end - 1; i >= facts_.code.blocks[block].begin; --i)
+        if (facts_.code.operations[i].kind == Operation::compare) {
+          tests.push_back(i);
+          break;
+        }
+    }
+    return tests;
+  }
+
+  /// The innermost source loop that holds the machine loop and is tested by it. One of a library's,
+  /// as in `sinf`, lies within one statement and has no part in the test of the loop around that.
+  StudiedLoop *source_of(const MachineLoop &machine, const std::vector<StudiedLoop *> &matched) {
+    std::vector<int> inside = instructions_of(facts_, machine, false);
+    std::erase_if(inside, [&](int i) { return facts_.chain_of(i).empty(); });
+    const std::vector<int> tests = tests_of(machine);
+    StudiedLoop *best = nullptr;
+    std::pair<bool, int64_t> best_rank;
+    for (StudiedLoop &loop : loops_) {
+      const auto comes_from = [&](int i) { return std::ranges::binary_search(loop.instructions, i); };
+      if (llvm::none_of(tests, comes_from) || 2 * llvm::count_if(inside, comes_from) <= std::ssize(inside)) continue;
+      const bool by_header = llvm::any_of(tests, [&](int i) {
+        return llvm::any_of(facts_.chain_of(i), [&](const Location &at) { return holds(*loop.routine, loop.source->header, at); });
+      });
+      bool taken = false;
+      for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent) taken |= matched[outer] == &loop;
+      const bool counted = loop.source->trips && !loop.source->leaves_early;
+      const std::pair rank(by_header, -std::ssize(loop.instructions));
+      if (!taken && (by_header || (!counted && !within_one_statement(inside))) && (best == nullptr || rank >= best_rank))
+        std::tie(best, best_rank) = std::pair(&loop, rank);
+    }
+    return best;
+  }
+
+  bool within_one_statement(const std::vector<int> &instructions) const {
+    return llvm::all_of(instructions, [&](int i) { return facts_.line_of(i) == facts_.line_of(instructions[0]); });
+  }
+
+  void match_machine_loops() {
+    std::vector<StudiedLoop *> matched;
+    for (const MachineLoop &machine : facts_.loops.all) {
+      StudiedLoop *loop = matched.emplace_back(source_of(machine, matched));
+      const int size = static_cast<int>(instructions_of(facts_, machine, false).size());
+      if (loop == nullptr || size <= loop->report.instructions) continue;
+      loop->main = &machine;
+      loop->report.instructions = size;
+    }
+  }
+
+  /// Those made in this kernel; else those made in a function before it was inlined.
+  std::vector<const UnrollDecision *> decisions_on(const StudiedLoop &loop, UnrollDecision::Kind kind) const {
+    std::vector<const UnrollDecision *> own;
+    std::vector<const UnrollDecision *> shared;
+    for (const UnrollDecision &decision : *facts_.build.unrolling) {
+      const Position at{decision.loop.line, decision.loop.column};
+      if (decision.kind != kind || (!loop.source->header.holds(at) && at != loop.source->extent.begin)) continue;
+      if (fs::path(decision.loop.file).filename() != fs::path(loop.routine->file).filename() &&
+          facts_.files.users({decision.loop}) != Chain{{loop.routine->file, decision.loop.line, decision.loop.column}})
+        continue;
+      const std::string function = decision.function.starts_with("__clang_ocl_kern_imp_") ? decision.function.substr(21) : decision.function;
+      if (function == facts_.kernel.symbol)
+        own.push_back(&decision);
+      else if (std::ranges::count(facts_.build.binary.kernels, function, &Kernel::symbol) == 0)
+        shared.push_back(&decision);
+    }
+    return own.empty() ? shared : own;
+  }
+
+  int copies_decided(const StudiedLoop &loop, UnrollDecision::Kind kind) const {
+    int copies = 1;
+    for (const UnrollDecision *decision : decisions_on(loop, kind)) copies = std::max(copies, decision->copies);
+    return copies;
+  }
+
+  /// How many times the loop as a whole stands in the code, by inlining or in an unrolled loop.
+  int instances_of(const StudiedLoop &loop) const {
+    std::set<Chain> callers;
+    for (int i : loop.instructions) {
+      const Chain &chain = facts_.chain_of(i);
+      callers.emplace(llvm::find_if(chain, [&](const Location &at) { return holds(*loop.routine, loop.source->extent, at); }) + 1, chain.end());
+    }
+    int instances = 0;
+    for (Chain chain : callers) {
+      chain.push_back(loop.report.place);
+      int copies = 1;
+      for (const StudiedLoop &outer : loops_)
+        if (&outer < &loop && llvm::any_of(chain, [&](const Location &at) { return holds(*outer.routine, outer.source->extent, at); }))
+          copies *= outer.report.copies.value_or(1);
+      instances += copies;
+    }
+    return std::max(instances, 1);
+  }
+
+  void describe(StudiedLoop &loop) const {
+    LoopReport &report = loop.report;
+    const bool remarks = facts_.build.unrolling.has_value();
+    report.all_instructions = static_cast<int>(loop.instructions.size());
+    report.registers = most_registers(loop.main != nullptr ? instructions_of(facts_, *loop.main, false) : loop.instructions);
+    if (remarks)
+      for (const UnrollDecision *decision : decisions_on(loop, UnrollDecision::refused)) report.refusal = decision->reason;
+    if (loop.main != nullptr) {
+      report.copies_by_assembler = assembler_copies(facts_, instructions_of(facts_, *loop.main, true));
+      if (remarks) report.copies = copies_decided(loop, UnrollDecision::partial) * report.copies_by_assembler;
+      return;
+    }
+    const bool unrolled = remarks && !decisions_on(loop, UnrollDecision::full).empty();
+    report.fate = unrolled || (!loop.instructions.empty() && loop.source->trips) ? LoopReport::fully_unrolled : LoopReport::removed;
+    if (report.fate == LoopReport::removed)
+      report.copies = loop.instructions.empty() ? 0 : 1;
+    else
+      report.copies = loop.source->trips && !loop.source->leaves_early ? *loop.source->trips
+                      : unrolled ? copies_decided(loop, UnrollDecision::full) : *loop.source->trips;
+    report.instructions = report.all_instructions / instances_of(loop);
+  }
+
+  const KernelFacts &facts_;
+  const PressureView &pressure_;
+  std::vector<StudiedLoop> loops_;
+};
+
+} // namespace
+
+std::vector<StudiedLoop> study_loops(const KernelFacts &facts, const PressureView &pressure) {
+  return LoopStudy(facts, pressure).run();
+}
+
+} // namespace spillway

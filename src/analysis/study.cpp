@@ -1,0 +1,33 @@
+#include "analysis/study.h"
+
+namespace spillway {
+
+BuildStudy::BuildStudy(const Build &built, const SourceModel &model)
+    : build(built), source(model), machine(disassemble(built)),
+      ptx(built.target.vendor() == Vendor::nvidia ? list_ir(built) : Disassembly{}) {}
+
+KernelStudy::KernelStudy(BuildStudy &shared, const Kernel &kernel)
+    : facts(shared.build, kernel, shared.machine, shared.ptx, shared.source, shared.files), namer(facts),
+      pressure(facts), loops(study_loops(facts, pressure)) {}
+
+void KernelStudy::describe(Explanation &explanation, const ExplainOptions &options) const {
+  const auto peak = pressure.peak();
+  if (!peak) return;
+  RegisterReport report{.peak = pressure.snapshot(*peak, namer), .gap = pressure.gap(), .lines = pressure.by_line()};
+  Resources tight = facts.kernel.resources;
+  tight.registers -= report.gap.scattered;
+  report.waves_without_gap = explanation.occupancy_with(tight).waves;
+  std::vector<int> named;
+  for (int i = 0; options.at && i < facts.code.size(); ++i)
+    if (facts.is_reachable(i) && std::ranges::any_of(facts.chain_of(i), [&](const Location &at) { return options.at->means(at); }))
+      named.push_back(i);
+  if (const auto fullest = pressure.peak_among(named)) {
+    report.at = pressure.snapshot(*fullest, namer);
+    const Location &line = *std::ranges::find_if(facts.chain_of(*fullest), [&](const Location &at) { return options.at->means(at); });
+    report.at->place = {line.file, line.line};
+  }
+  explanation.registers = std::move(report);
+  for (const StudiedLoop &loop : loops) explanation.loops.push_back(loop.report);
+}
+
+} // namespace spillway

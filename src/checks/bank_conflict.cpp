@@ -1,0 +1,55 @@
+#include "checks/check.h"
+#include "checks/machine_accesses.h"
+
+#include <set>
+
+namespace spillway {
+namespace {
+
+constexpr std::string_view page = R"(
+Shared memory (LDS) has 32 banks of 4 bytes. Lanes that want different words of one bank take turns;
+lanes that want the same word do not. An access of 8 bytes is served 16 lanes at a time, and one of 16
+bytes 8 at a time. Two ways are a note, and more a warning.
+
+The addresses are worked out for the first wave of a block, with the block's shape as the report gives
+it, and for the first trips of a loop. An index that depends on data is left alone.
+
+Pad each row by one element, or let neighbouring lanes take neighbouring words.
+)";
+
+int conflict_ways(const std::vector<std::optional<int64_t>> &offsets, int bytes, int banks) {
+  const int words = std::max(1, bytes / 4);
+  const size_t together = std::max(1, 32 / words);
+  int ways = 1;
+  for (size_t first = 0; first < offsets.size(); first += together) {
+    std::map<int64_t, std::set<int64_t>> by_bank;
+    for (size_t lane = first; lane < std::min(offsets.size(), first + together); ++lane)
+      for (int i = 0; offsets[lane] && i < words; ++i) {
+        const int64_t word = (*offsets[lane] >> 2 & -int64_t{words}) + i;
+        by_bank[word & (banks - 1)].insert(word);
+      }
+    for (const auto &[bank, wanted] : by_bank) ways = std::max<int>(ways, wanted.size());
+  }
+  return ways;
+}
+
+Findings find(const Case &kernel) {
+  const int banks = kernel.facts.build.target.name.starts_with("gfx950") ? 64 : 32;
+  std::vector<std::pair<int, Finding>> ranked;
+  for (const MachineAccess &access : machine_accesses(kernel, Space::shared)) {
+    const int ways = conflict_ways(access.wave->offsets, std::bit_floor<unsigned>(access.bytes), banks);
+    // AMD's manuals do not say which lanes a wide access serves together.
+    if (ways < (kernel.amd() && access.bytes > 4 ? 4 : 2)) continue;
+    ranked.emplace_back(ways, Finding{ways > 2 ? Finding::warning : Finding::note, access.place,
+                                      fmt::format("{} has a {}-way bank conflict{}", access.description, ways, shape_caveat(kernel)),
+                                      fmt::format("{} turns where one would do{}", ways, access.in_loop ? ", in a loop" : ""),
+                                      "pad each row by one element, or give neighbouring lanes neighbouring words"});
+  }
+  return worst_first(std::move(ranked));
+}
+
+} // namespace
+
+extern const Check bank_conflict{"bank-conflict", "The lanes of a wave meet in one bank of shared memory", page, find};
+
+} // namespace spillway

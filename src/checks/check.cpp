@@ -1,0 +1,87 @@
+#include "checks/check.h"
+
+#include "support/error.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace spillway {
+
+extern const Check bank_conflict, cap_ignored, code_blowup, dead_code, divergent_barrier, fp64_promotion,
+    lane_switch, near_cliff, runtime_division, spill, stack_array, uncoalesced, unoptimised_build,
+    unroll_ignored, unroll_pressure, unsupported_feature, wide_index;
+
+namespace {
+
+/// `// spillway: ignore CHECK, CHECK`; with no name, every check.
+bool silences(const std::string &line, std::string_view check) {
+  const std::string lower = lower_case(line);
+  const auto comment = match("(//|/\\*).*spillway:[ \t]*ignore([^*]*)", lower);
+  if (comment.empty()) return false;
+  llvm::SmallVector<llvm::StringRef> names;
+  llvm::SplitString(comment[2], names, " \t,;:()");
+  return names.empty() || llvm::is_contained(names, llvm::StringRef(check));
+}
+
+/// On the finding's own line, or among the comments and pragmas just above it.
+bool is_silenced(const Finding &finding, SourceFiles &files) {
+  for (Location at = finding.place; at.line > 0; --at.line) {
+    const std::string line(trim(files.text_at(at)));
+    if (at.line != finding.place.line && !line.starts_with("//") && !line.starts_with("/*") && !line.starts_with("#pragma"))
+      return false;
+    if (silences(line, finding.check)) return true;
+  }
+  return false;
+}
+
+} // namespace
+
+std::span<const Check *const> all_checks() {
+  static constexpr std::array table{
+      &bank_conflict,  &cap_ignored,     &code_blowup,         &dead_code,  &divergent_barrier, &fp64_promotion,
+      &lane_switch,    &near_cliff,      &runtime_division,    &spill,      &stack_array,       &uncoalesced,
+      &unoptimised_build, &unroll_ignored, &unroll_pressure, &unsupported_feature, &wide_index};
+  return table;
+}
+
+const Check &find_check(std::string_view name) {
+  Strings names;
+  for (const Check *check : all_checks()) {
+    if (check->name == lower_case(name)) return *check;
+    names.emplace_back(check->name);
+  }
+  throw InputError("unknown check '{}'; {}", name, suggest(name, names));
+}
+
+Findings run_checks(const Case &kernel) {
+  const bool optimised = unoptimising_option(kernel.compiled).empty();
+  Findings all;
+  for (const Check *check : all_checks())
+    for (Finding &finding : optimised || !check->needs_optimised_code ? check->run(kernel) : Findings{}) {
+      finding.check = check->name;
+      finding.place.column = 0;
+      finding.source = trim(kernel.facts.files.text_at(finding.place));
+      if (!is_silenced(finding, kernel.facts.files)) all.push_back(std::move(finding));
+    }
+  const auto key = [](const Finding &one) { return std::tie(one.place, one.check); };
+  std::ranges::stable_sort(all, [&](const Finding &a, const Finding &b) {
+    return key(a) != key(b) ? key(a) < key(b) : a.severity > b.severity;
+  });
+  const auto repeats = std::ranges::unique(all, {}, key);
+  all.erase(repeats.begin(), repeats.end());
+  return all;
+}
+
+std::string quoted_list(const Strings &names) {
+  std::string text;
+  for (size_t i = 0; i < names.size(); ++i)
+    text += fmt::format("{}`{}`", i == 0 ? "" : i + 1 == names.size() ? " and " : ", ", names[i]);
+  return text;
+}
+
+bool calls_trigonometry(const Statement &statement) {
+  return std::ranges::any_of(statement.terms, [](const Term &term) {
+    return !term.routine && !match("^(sin|cos|tan|sincos|[jy][01n])f?$", term.callee).empty();
+  });
+}
+
+} // namespace spillway

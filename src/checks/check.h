@@ -1,0 +1,60 @@
+// A check looks at one kernel for one kind of trouble. Each has a file, with its page, and a line in
+// the table of check.cpp. A false alarm is worse than a miss.
+#pragma once
+
+#include "analysis/unroll_trials.h"
+
+#include <fmt/format.h>
+
+namespace spillway {
+
+/// All that is known of the kernel under examination.
+struct Case {
+  const Compiled &compiled;
+  const Explanation &explanation;
+  const KernelStudy &study;
+  const KernelFacts &facts;
+  IrFacts ir;
+  /// The compiles that a check may still start for this build, to confirm what it suspects.
+  int &compiles_left;
+
+  bool amd() const { return facts.code.vendor == Vendor::amd; }
+  const char *registers() const { return amd() ? "VGPRs" : "registers"; }
+  const char *waves() const { return amd() ? "waves" : "warps"; }
+  const char *wave() const { return amd() ? "wave" : "warp"; }
+  Chain chain_of(const Site &site) const { return facts.files.users(site.locations); }
+
+  template <typename Wanted> int count(const std::vector<int> &instructions, Wanted wanted) const {
+    return std::ranges::count_if(instructions, [&](int i) { return wanted(facts.code.operations[i]); });
+  }
+  bool in_loop(const std::vector<int> &instructions) const {
+    return std::ranges::any_of(instructions, [&](int i) { return facts.loop_depth(i) > 0; });
+  }
+};
+
+using Findings = std::vector<Finding>;
+
+struct Check {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view page; ///< Markdown
+  Findings (*run)(const Case &);
+  /// Whether it says anything of use about a build without optimisation.
+  bool needs_optimised_code = true;
+};
+
+std::span<const Check *const> all_checks();
+/// Takes any letter case. Throws InputError, with near matches.
+const Check &find_check(std::string_view name);
+
+/// By line, one of a check on a line, without those that a comment silences.
+Findings run_checks(const Case &kernel);
+
+/// "`a`", or "`a`, `b` and `c`".
+std::string quoted_list(const Strings &names);
+/// The option that left a build without optimisation; empty for an optimised one.
+std::string unoptimising_option(const Compiled &compiled);
+/// Whether a statement calls a function that brings FP64 and a stack array of its own.
+bool calls_trigonometry(const Statement &statement);
+
+} // namespace spillway

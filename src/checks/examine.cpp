@@ -1,0 +1,48 @@
+#include "checks/examine.h"
+
+#include "checks/check.h"
+
+namespace spillway {
+namespace {
+
+constexpr int most_confirming_compiles = 8;
+
+/// What cannot be told of this kernel, and how to get it.
+std::optional<std::string> what_is_missing(const Compiled &compiled, const KernelFacts &facts) {
+  if (facts.kernel_line().line == 0)
+    return fmt::format("the binary has no line tables for it: build with {} for lines, names and loops",
+                       compiled.build.target.vendor() == Vendor::nvidia ? "-lineinfo" : "-gline-tables-only");
+  const SourceKernel *source = compiled.source.find(facts.kernel.symbol);
+  if (!compiled.unit)
+    return fmt::format("explain its source for {}unroll factors and the remaining checks", facts.routines.empty() ? "names, " : "");
+  if (!facts.routines.empty()) return std::nullopt;
+  const std::string why = source != nullptr && !source->parse_error.empty() ? source->parse_error : compiled.source.first_error;
+  return fmt::format("its values have no names and some checks are left out, since {}",
+                     why.empty() ? "it is not written in your files" : "Clang cannot parse it: " + why);
+}
+
+} // namespace
+
+void examine(const Compiled &compiled, const ExplainOptions &options, std::vector<Explanation> &kernels) {
+  if (kernels.empty()) return;
+  const Build &build = compiled.build;
+  BuildStudy shared(build, compiled.source);
+  Disassembly listed_ir = options.with_listing ? list_ir(build) : Disassembly{};
+  std::optional<IrModule> ir;
+  if (!build.ir.empty()) ir.emplace(build.ir, build.target.vendor());
+  int compiles_left = most_confirming_compiles;
+  for (Explanation &one : kernels) {
+    const KernelStudy study(shared, one.kernel);
+    study.describe(one, options);
+    const BlockShape block{one.launch.block, one.launch.origin < AssumedLaunch::launch_bounds,
+                           one.kernel.wave_size > 0 ? one.kernel.wave_size : one.target.architecture.wave_size};
+    const int compiles_before = compiles_left;
+    one.findings = run_checks({compiled, one, study, study.facts, ir ? ir->study(one.kernel.symbol, block) : IrFacts{}, compiles_left});
+    if (compiles_left < 0 && compiles_left < compiles_before)
+      one.notes.emplace_back("unroll-pressure needs a compile for each loop, and was left out here; name this kernel with --kernel");
+    if (const auto note = what_is_missing(compiled, study.facts)) one.notes.push_back(*note);
+    if (options.with_listing) one.listing = list_by_source_line(listed_ir[one.kernel.symbol], study.facts, study.pressure);
+  }
+}
+
+} // namespace spillway

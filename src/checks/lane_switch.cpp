@@ -1,0 +1,37 @@
+#include "checks/check.h"
+
+namespace spillway {
+namespace {
+
+constexpr std::string_view page = R"(
+A `switch`, a chain of `if`s or a chain of `?:` picks `.x`, `.y`, `.z` or `.w` by a run-time number,
+and its arms are otherwise the same. Lanes that disagree run the arms one after another.
+
+For a vector in memory, index its scalars: `((float *)&cells[i])[k]` is one access. For a vector in
+registers, keep an array in memory instead, or arrange for the number to be a constant.
+
+It is not reported when the arms do different work, or when the machine code makes no choice.
+)";
+
+Findings find(const Case &kernel) {
+  Findings found;
+  for (const Routine *routine : kernel.facts.routines)
+    for (const LaneSwitch &choice : routine->lane_switches) {
+      const std::vector<int> code = kernel.facts.instructions_in(*routine, choice.extent);
+      const int tests = kernel.count(code, [](const Operation &op) { return op.kind == Operation::compare && op.number == Operation::integer; });
+      const int branches = kernel.count(code, [](const Operation &op) { return op.kind == Operation::branch; });
+      if (tests + branches == 0) continue;
+      found.push_back({choice.in_memory ? Finding::warning : Finding::note, location_in(*routine, choice.extent.begin),
+                       fmt::format("this picks a component of `{}` by `{}`, with one arm for each", choice.vector, choice.selector),
+                       fmt::format("{} with {}, where an index takes one access", count_of(code.size(), "instruction"), count_of(branches, "branch")),
+                       choice.in_memory ? fmt::format("index its scalars: `(({} *)&{})[{}]`", choice.scalar_type, choice.vector, choice.selector)
+                                        : fmt::format("load or store the one scalar that `{}` picks, not the whole vector", choice.selector)});
+    }
+  return found;
+}
+
+} // namespace
+
+extern const Check lane_switch{"lane-switch", "A switch stands in for an index into a vector", page, find};
+
+} // namespace spillway

@@ -1,0 +1,76 @@
+#include "checks/check.h"
+#include "support/error.h"
+
+namespace spillway {
+namespace {
+
+constexpr std::string_view page = R"(
+An unrolled loop keeps the loads and the partial results of several trips in registers at once. The
+finding is confirmed by compiling again with `#pragma unroll 1` on the loop: that must give more waves
+or fewer spills, and no more stack. It is a warning where the source asks for the unrolling, and a
+note where the compiler chose it.
+
+Fewer waves are not always slower. `--unroll FILE:LINE=1,2,4,8` sets the factors side by side, and
+`spillway tune` times them.
+)";
+
+/// Rolled up, such a loop would put its array on the stack.
+bool indexes_own_array(const StudiedLoop &loop) {
+  return std::ranges::any_of(loop.routine->statements, [&](const Statement &statement) {
+    return loop.source->extent.holds(statement.extent.begin) && std::ranges::any_of(statement.terms, [](const Term &term) {
+      return term.root.home == Root::thread && !term.index.empty() && term.index_counts;
+    });
+  });
+}
+
+/// The unrolled loops that come near the peak, those with the most copies first.
+std::vector<const StudiedLoop *> suspects(const Case &kernel) {
+  constexpr size_t most = 2;
+  std::vector<const StudiedLoop *> loops;
+  for (const StudiedLoop &loop : kernel.study.loops)
+    if (loop.source != nullptr && loop.source->keyword && (loop.source->hint || loop.source->request.kind == UnrollRequest::none) &&
+        loop.report.copies > 1 && 10 * loop.report.registers >= 9 * kernel.explanation.registers->peak.live.registers &&
+        (loop.main != nullptr || !indexes_own_array(loop)))
+      loops.push_back(&loop);
+  std::ranges::stable_sort(loops, std::greater(), [](const StudiedLoop *loop) { return loop->report.copies; });
+  loops.resize(std::min(loops.size(), most));
+  return loops;
+}
+
+std::optional<Resources> resources_rolled(const Case &kernel, const StudiedLoop &loop) try {
+  const Build rolled = build_with_unroll_factor(kernel.compiled, *loop.source, 1, false);
+  const Kernel *same = rolled.binary.find(kernel.facts.kernel.symbol);
+  return same != nullptr ? std::optional(same->resources) : std::nullopt;
+} catch (const CompileError &) {
+  return std::nullopt; // what cannot be confirmed is not reported
+}
+
+Findings find(const Case &kernel) {
+  const Explanation &now = kernel.explanation;
+  const Resources &used = now.kernel.resources;
+  if (!kernel.compiled.unit || !now.registers || (now.occupancy.limiter != Limiter::registers && used.spill_bytes == 0)) return {};
+  Findings found;
+  for (const StudiedLoop *loop : suspects(kernel)) {
+    if (--kernel.compiles_left < 0) break;
+    const auto rolled = resources_rolled(kernel, *loop);
+    if (!rolled || rolled->stack_bytes - rolled->spill_bytes > used.stack_bytes - used.spill_bytes) continue;
+    const int waves = now.occupancy_with(*rolled).waves;
+    const bool gains = waves > now.occupancy.waves ? rolled->spill_bytes <= used.spill_bytes
+                                                   : waves == now.occupancy.waves && 2 * rolled->spill_bytes < used.spill_bytes;
+    if (!gains) continue;
+    const bool asked = loop->report.request.kind != UnrollRequest::none;
+    found.push_back({asked ? Finding::warning : Finding::note, loop->report.place,
+                     fmt::format("{} {} times, this loop takes the kernel from {} to {} {}", asked ? "unrolled" : "unrolled by the compiler",
+                                 *loop->report.copies, rolled->registers, used.registers, kernel.registers()),
+                     waves > now.occupancy.waves ? fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), waves)
+                                                 : fmt::format("{} B of spills in place of {}", used.spill_bytes, rolled->spill_bytes),
+                     fmt::format("compare smaller factors: --unroll {}:{}=1,2,4,8", display_path(loop->report.place.file), loop->report.place.line)});
+  }
+  return found;
+}
+
+} // namespace
+
+extern const Check unroll_pressure{"unroll-pressure", "Unrolling a loop costs occupancy", page, find};
+
+} // namespace spillway

@@ -1,0 +1,17 @@
+// The values of options that have a form of their own. Each throws InputError.
+#pragma once
+
+#include "analysis/unroll_trials.h"
+
+namespace spillway {
+
+/// `X[,Y[,Z]]`, also with `x` between them.
+Dim3 parse_block(const std::string &text);
+/// `FILE:LINE`
+NamedLine parse_line(const std::string &text);
+/// `FILE:LINE=1,2,4,8`; without the factors, those four.
+UnrollQuestion parse_unroll(const std::string &text);
+/// A number of MiB, or a number with `M`, `MB`, `MiB`, `G`, `GB` or `GiB`.
+uint64_t parse_memory(const std::string &text);
+
+} // namespace spillway

@@ -1,0 +1,75 @@
+// What the compiler's IR proves of a kernel. One analysis serves LLVM IR and PTX, which is first
+// lifted into it.
+#pragma once
+
+#include "machine/operation.h"
+#include "support/dim3.h"
+#include "target/target.h"
+
+namespace spillway {
+
+/// Where an instruction of the IR comes from, in the terms of `Instruction`.
+struct Site {
+  std::vector<Location> locations;
+  int ptx_line = 0;
+};
+
+/// A barrier for the whole block that some of its threads can miss.
+struct DivergentBarrier {
+  enum How { branch, early_return, loop };
+  Site site;
+  Site condition;
+  How how = branch;
+};
+
+/// An access whose addresses are known across the block's first wave, up to a common base.
+struct WaveAccess {
+  Site site;
+  Space space = Space::none;
+  bool writes = false;
+  int bytes = 0;
+  std::vector<std::optional<int64_t>> offsets; ///< by lane; nothing for one that is off
+  /// The lanes are a run-time distance apart, for which `offsets` takes a large one.
+  bool unknown_stride = false;
+  std::optional<int> stride_parameter;
+};
+
+/// An access to a thread's own array or vector at a place that is chosen at run time.
+struct IndexedAccess {
+  Site site;
+  bool in_registers = false;
+};
+
+/// An integer division by a value that is the same for all threads, or all trips of a loop.
+struct InvariantDivision {
+  Site site;
+  bool in_loop = false;
+};
+
+struct IrFacts {
+  std::vector<DivergentBarrier> barriers;
+  std::vector<WaveAccess> accesses;
+  std::vector<IndexedAccess> indexed;
+  std::vector<InvariantDivision> divisions;
+};
+
+struct BlockShape {
+  Dim3 size{256, 1, 1};
+  bool known = false;
+  int wave_size = 32;
+};
+
+class IrModule {
+public:
+  /// Throws InputError for LLVM IR that cannot be read.
+  IrModule(std::string_view text, Vendor vendor);
+  ~IrModule();
+
+  IrFacts study(const std::string &kernel, const BlockShape &block);
+
+private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+} // namespace spillway

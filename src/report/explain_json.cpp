@@ -1,0 +1,154 @@
+#include "analysis/slow_compile.h"
+#include "report/json_values.h"
+
+namespace spillway {
+namespace {
+
+/// `file` and `line`, and then `more`.
+Json placed(const Location &place, const Json &more = Json::object()) {
+  Json all{{"file", place.line == 0 ? Json() : Json(shown_path(place.file))}, {"line", place.line}};
+  all.update(more);
+  return all;
+}
+
+Json next_json(const NextStep &next) {
+  Json step{{"waves", next.waves}};
+  for (const auto &[name, allowed] : {std::pair{"registers", next.registers},
+                                      {"scalar_registers", next.scalar_registers},
+                                      {"shared_bytes", next.shared_bytes},
+                                      {"barriers", next.barriers},
+                                      {"block_threads", next.block_threads}})
+    if (allowed) step[name] = *allowed;
+  return step;
+}
+
+Json occupancy_json(const Explanation &one) {
+  constexpr std::array limiters{"none",          "registers", "scalar_registers",
+                                "shared_memory", "barriers",  "block_size"};
+  constexpr std::array origins{"option", "kernel_attribute", "launch_site", "launch_bounds",
+                               "assumed"};
+  const Occupancy &occupancy = one.occupancy;
+  return {{"waves", occupancy.waves},
+          {"max_waves", occupancy.max_waves},
+          {"limiter", limiters.at(static_cast<size_t>(occupancy.limiter))},
+          {"next", occupancy.next ? next_json(*occupancy.next) : Json()},
+          {"block", one.launch.block},
+          {"block_from", origins.at(one.launch.origin)},
+          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes}};
+}
+
+Json line_json(const ListedLine &line) {
+  return placed(line.location, {{"source", line.text},
+                                {"ir", line.ir},
+                                {"machine", list_of(line.machine, [](const ListedInstruction &i) {
+                                   return Json{{"offset", i.offset}, {"text", i.text}, {"live", i.live.registers},
+                                               {"scalar_live", i.live.scalar_registers}};
+                                 })}});
+}
+
+Json holder_json(const Holder &holder) {
+  constexpr std::array qualities{"description", "expression", "variable"};
+  Json all{{"name", holder.name.text}};
+  all.update(placed(holder.name.made, {{"kind", value_kind_names.at(static_cast<size_t>(holder.kind))},
+                                       {"registers", holder.registers},
+                                       {"named_by", qualities.at(holder.name.quality)},
+                                       {"cheap_registers", holder.cheap},
+                                       {"next_use", holder.next_use.line == 0 ? Json() : placed(holder.next_use)}}));
+  return all;
+}
+
+Json snapshot_json(const Snapshot &snapshot) {
+  return placed(snapshot.place, {{"offset", snapshot.offset},
+                                 {"live", snapshot.live.registers},
+                                 {"holders", list_of(snapshot.holders, holder_json)},
+                                 {"scalar_live", snapshot.live.scalar_registers},
+                                 {"scalar_holders", list_of(snapshot.scalar_holders, holder_json)}});
+}
+
+void add_registers(Json &kernel, const RegisterReport &report) {
+  kernel["peak"] = snapshot_json(report.peak);
+  kernel["peak"]["gap"] = {{"in_library_calls", report.gap.in_library_calls},
+                           {"scattered", report.gap.scattered},
+                           {"unused", report.gap.unused}};
+  if (report.at) kernel["at"] = snapshot_json(*report.at);
+  kernel["pressure"] = list_of(report.lines, [](const LinePressure &line) {
+    return placed(line.place, {{"live", line.most.registers}, {"scalar_live", line.most.scalar_registers}, {"instructions", line.instructions}});
+  });
+}
+
+Json loop_json(const LoopReport &loop) {
+  constexpr std::array fates{"kept", "fully_unrolled", "removed"};
+  const std::array requests{Json(), Json("full"), Json(loop.request.count)};
+  return placed(loop.place, {{"requested", requests.at(loop.request.kind)},
+                             {"unrolled", loop.copies ? Json(*loop.copies) : Json()},
+                             {"unrolled_by_assembler", loop.copies_by_assembler},
+                             {"fate", fates.at(loop.fate)},
+                             {"instructions", loop.instructions},
+                             {"instructions_per_iteration", loop.copies ? Json(loop.instructions_per_trip()) : Json()},
+                             {"registers", loop.registers}});
+}
+
+Json finding_json(const Finding &finding) {
+  Json all{{"check", finding.check}, {"severity", severity_names.at(finding.severity)}};
+  all.update(placed(finding.place, {{"message", finding.message}, {"cost", finding.cost}, {"help", finding.help}, {"source", finding.source}}));
+  return all;
+}
+
+Json unrolling_json(const UnrollComparison &comparison) {
+  return placed(comparison.trials.at(0).loop.place,
+                {{"recommended", comparison.recommended},
+                 {"reason", comparison.reason},
+                 {"trials", list_of(comparison.trials, [](const UnrollTrial &trial) {
+                    return Json{{"factor", trial.factor}, {"loop", loop_json(trial.loop)},
+                                {"resources", resources_json(trial.resources)}, {"waves", trial.waves}};
+                  })}});
+}
+
+Json cost_json(const Cost &cost) { return {{"stage", cost.name}, {"seconds", cost.seconds}, {"peak_bytes", cost.peak_bytes}}; }
+
+Json explanation_json(const Explanation &one) {
+  Json kernel{{"name", one.kernel.name},
+              {"symbol", one.kernel.symbol},
+              {"target", one.target.name},
+              {"resources", resources_json(one.kernel.resources)},
+              {"occupancy", occupancy_json(one)},
+              {"instructions", one.kernel.instructions},
+              {"notes", one.notes}};
+  if (!one.origin.empty()) kernel["origin"] = one.origin;
+  if (one.registers) {
+    add_registers(kernel, *one.registers);
+    kernel["loops"] = list_of(one.loops, loop_json);
+    kernel["findings"] = list_of(one.findings, finding_json);
+  }
+  if (one.unrolling) kernel["unroll"] = unrolling_json(*one.unrolling);
+  if (one.compile_cost) {
+    const LoopReport *loop = loop_behind_size(one);
+    kernel["compile_time"] = cost_json(*one.compile_cost);
+    kernel["compile_time"]["loop"] = loop != nullptr ? placed(loop->place) : Json();
+  }
+  if (!one.listing.empty()) kernel["listing"] = list_of(one.listing, line_json);
+  return kernel;
+}
+
+Json build_json(const BuildCost &build) {
+  return {{"name", build.name},
+          {"target", build.target},
+          {"stages", list_of(build.stages, cost_json)},
+          {"size", {{"code_bytes", build.size.code}, {"debug_bytes", build.size.debug}, {"other_bytes", build.size.other}}}};
+}
+
+} // namespace
+
+std::string to_json_text(const ExplainReport &report) {
+  Json more{{"skipped", report.skipped}};
+  if (!report.builds.empty()) more["builds"] = list_of(report.builds, build_json);
+  return document(list_of(report.kernels, explanation_json), more);
+}
+
+std::string to_json_text(const CheckPages &pages) {
+  return document(Json::array(), {{"checks", list_of(pages.checks, [](const Check *check) {
+                                     return Json{{"check", check->name}, {"summary", check->summary}, {"page", trim(check->page)}};
+                                   })}});
+}
+
+} // namespace spillway

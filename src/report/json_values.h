@@ -1,0 +1,24 @@
+// What the JSON reports share. Users' scripts rely on their names: add freely, and rename nothing.
+// docs/json.md lists them.
+#pragma once
+
+#include "report/report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace spillway {
+
+using Json = nlohmann::ordered_json;
+
+template <typename Range, typename Convert> Json list_of(const Range &items, Convert convert) {
+  Json list = Json::array();
+  for (const auto &item : items) list.push_back(convert(item));
+  return list;
+}
+
+inline Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
+
+std::string document(Json kernels, const Json &more = Json::object());
+Json resources_json(const Resources &resources);
+
+} // namespace spillway

@@ -1,0 +1,131 @@
+// Recognises a choice among the components of one vector by a run-time number.
+#include "source/outline_reader.h"
+
+#include <set>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+using Arm = std::vector<const Stmt *>;
+
+struct Choice {
+  const Expr *selector = nullptr;
+  std::vector<Arm> arms;
+};
+
+std::string printed(const OutlineReader &reader, const Stmt &node, PrinterHelper *helper = nullptr) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  node.printPretty(out, helper, reader.ast.context.getPrintingPolicy());
+  return text;
+}
+
+void add_to(Arm &arm, const Stmt *node) {
+  if (const auto *block = dyn_cast<CompoundStmt>(node))
+    for (const Stmt *child : block->body()) add_to(arm, child);
+  else if (!isa<BreakStmt, NullStmt>(node))
+    arm.push_back(node);
+}
+
+Choice choice_of_switch(const SwitchStmt &node) {
+  Choice choice{node.getCond()};
+  for (const Stmt *child : node.getBody()->children()) {
+    if (isa_and_nonnull<SwitchCase>(child)) choice.arms.emplace_back();
+    while (const auto *label = dyn_cast_or_null<SwitchCase>(child)) child = label->getSubStmt();
+    if (!choice.arms.empty() && child != nullptr) add_to(choice.arms.back(), child);
+  }
+  return choice;
+}
+
+/// `if (i == 0) ... else if (i == 1) ...`, or the same with `?:`.
+Choice choice_of_chain(const OutlineReader &reader, const Stmt *node) {
+  Choice choice;
+  while (node != nullptr) {
+    if (const auto *expression = dyn_cast<Expr>(node)) node = expression->IgnoreParenImpCasts();
+    const auto *branch = dyn_cast<IfStmt>(node);
+    const auto *select = dyn_cast<ConditionalOperator>(node);
+    if (branch == nullptr && select == nullptr) {
+      add_to(choice.arms.emplace_back(), node);
+      break;
+    }
+    const Expr *condition = branch != nullptr ? branch->getCond() : select->getCond();
+    const auto *test = dyn_cast<BinaryOperator>(condition->IgnoreParenImpCasts());
+    if (test == nullptr || test->getOpcode() != BO_EQ || !reader.constant(test->getRHS()) ||
+        (choice.selector != nullptr && printed(reader, *choice.selector) != printed(reader, *test->getLHS())))
+      return {};
+    choice.selector = test->getLHS();
+    add_to(choice.arms.emplace_back(),
+           branch != nullptr ? branch->getThen() : select->getTrueExpr()->IgnoreParenImpCasts());
+    node = branch != nullptr ? branch->getElse() : select->getFalseExpr();
+  }
+  return choice;
+}
+
+/// Prints an arm with its components blanked out, and notes them.
+class Blanker : public PrinterHelper {
+public:
+  explicit Blanker(const OutlineReader &reader) : reader_(reader) {}
+
+  bool handledStmt(Stmt *node, raw_ostream &out) override {
+    std::string name;
+    const Expr *base = nullptr;
+    if (const auto *member = dyn_cast<MemberExpr>(node)) {
+      name = member->getMemberDecl()->getNameAsString();
+      base = member->getBase();
+    } else if (const auto *lanes = dyn_cast<ExtVectorElementExpr>(node)) {
+      name = lanes->getAccessor().getName();
+      base = lanes->getBase();
+    }
+    if (base == nullptr || match("^([xyzwrgba]|s[0-9a-fA-F])$", name).empty()) return false;
+    out << printed(reader_, *base) << ".?";
+    components.push_back({name, base, cast<Expr>(node)});
+    return true;
+  }
+
+  struct Component {
+    std::string name;
+    const Expr *base;
+    const Expr *whole;
+  };
+  std::vector<Component> components;
+
+private:
+  const OutlineReader &reader_;
+};
+
+} // namespace
+
+std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt &node) {
+  if (!isa<SwitchStmt, IfStmt, ConditionalOperator>(node)) return std::nullopt;
+  const Choice choice = isa<SwitchStmt>(node) ? choice_of_switch(cast<SwitchStmt>(node)) : choice_of_chain(reader, &node);
+  if (choice.arms.size() < 3 || reader.constant(choice.selector)) return std::nullopt;
+  std::set<std::string> shapes;
+  std::vector<std::vector<Blanker::Component>> arms;
+  for (const Arm &arm : choice.arms) {
+    Blanker blanker(reader);
+    std::string shape;
+    for (const Stmt *statement : arm) shape += printed(reader, *statement, &blanker);
+    if (blanker.components.empty() && &arm == &choice.arms.back()) break; // a default
+    shapes.insert(shape);
+    arms.push_back(blanker.components);
+  }
+  if (shapes.size() != 1 || arms.size() < 3) return std::nullopt;
+  for (size_t place = 0; place < arms[0].size(); ++place) {
+    std::set<std::string> names;
+    for (const auto &arm : arms) names.insert(arm[place].name);
+    if (names.size() < arms.size()) continue;
+    const auto &[name, base, whole] = arms[0][place];
+    const Root root = reader.root_of(*whole);
+    return LaneSwitch{
+        .extent = reader.extent(node.getSourceRange()),
+        .vector = reader.text(*base),
+        .selector = reader.text(*choice.selector),
+        .scalar_type = reader.ast.context.removeAddrSpaceQualType(whole->getType()).getUnqualifiedType().getAsString(),
+        .in_memory = root.home != Root::thread && variable_named(base) == nullptr};
+  }
+  return std::nullopt;
+}
+
+} // namespace spillway

@@ -1,0 +1,186 @@
+// Walks functions into routines and statements.
+#include "source/outline_reader.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+#include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+class BodyWalker {
+public:
+  BodyWalker(OutlineReader &reader, Routine &routine) : reader_(reader), routine_(routine) {}
+
+  void walk(const Stmt *node, ArrayRef<const Attr *> hints = {}) {
+    if (node == nullptr) return;
+    if (const auto *attributed = dyn_cast<AttributedStmt>(node))
+      return walk(attributed->getSubStmt(), attributed->getAttrs());
+    if (isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(node)) return walk_loop(*node, hints);
+    if (const auto *branch = dyn_cast<IfStmt>(node)) return walk_branch(*branch, branch->getCond());
+    if (const auto *branch = dyn_cast<SwitchStmt>(node)) return walk_branch(*branch, branch->getCond());
+    if (const auto *label = dyn_cast<SwitchCase>(node)) return walk(label->getSubStmt());
+    if (const auto *back = dyn_cast<ReturnStmt>(node))
+      return add({back->getRetValue()}, reader_.extent(back->getSourceRange()), true);
+    if (isa<Expr, DeclStmt, AsmStmt>(node)) return add({node}, reader_.extent(node->getSourceRange()));
+    for (const Stmt *child : node->children()) walk(child);
+  }
+
+private:
+  void add(std::initializer_list<const Stmt *> nodes, Extent extent, bool returned = false) {
+    Statement statement{extent};
+    for (const Stmt *node : nodes) {
+      if (node == nullptr) continue;
+      read_terms(reader_, *node, returned, counters_, statement);
+      append(routine_.promotions, find_promotions(reader_, *node, extent));
+      each_node(node, [&](const Stmt &part) { note_lane_switch(part); });
+    }
+    for (const Term &term : statement.terms)
+      if (term.routine && !contains(routine_.callees, *term.routine))
+        routine_.callees.push_back(*term.routine);
+    routine_.statements.push_back(std::move(statement));
+  }
+
+  /// The tail of a chain of conditions is a chain too, and is left out.
+  void note_lane_switch(const Stmt &node) {
+    const auto found = as_lane_switch(reader_, node);
+    if (found && (routine_.lane_switches.empty() ||
+                  !routine_.lane_switches.back().extent.holds(found->extent.begin)))
+      routine_.lane_switches.push_back(*found);
+  }
+
+  void walk_branch(const Stmt &branch, const Expr *condition) {
+    if (condition == nullptr) return;
+    note_lane_switch(branch);
+    add({condition}, reader_.extent({branch.getBeginLoc(), condition->getEndLoc()}));
+    for (const Stmt *child : branch.children())
+      if (child != condition && child != reader_.arm_never_taken(branch)) walk(child);
+  }
+
+  void walk_loop(const Stmt &node, ArrayRef<const Attr *> hints) {
+    const auto *repeat = dyn_cast<DoStmt>(&node);
+    if (repeat != nullptr && reader_.constant(repeat->getCond()) == 0) // a macro's `do ... while (0)`
+      return walk(repeat->getBody());
+    const auto [loop, counter] = read_loop(reader_, node, hints);
+    routine_.loops.push_back(loop);
+    counters_.push_back(counter);
+    if (const auto *counted = dyn_cast<ForStmt>(&node)) {
+      add({counted->getInit(), counted->getCond(), counted->getInc()}, loop.header);
+      walk(counted->getBody());
+    } else if (const auto *plain = dyn_cast<WhileStmt>(&node)) {
+      add({plain->getCond()}, loop.header);
+      walk(plain->getBody());
+    } else if (repeat != nullptr) {
+      walk(repeat->getBody());
+      add({repeat->getCond()}, loop.header);
+    } else {
+      add({cast<CXXForRangeStmt>(node).getLoopVarStmt()}, loop.header);
+      walk(cast<CXXForRangeStmt>(node).getBody());
+    }
+    counters_.pop_back();
+  }
+
+  OutlineReader &reader_;
+  Routine &routine_;
+  std::vector<const VarDecl *> counters_;
+};
+
+void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routine &routine) {
+  for (const Attr *attribute : function.attrs()) {
+    const auto add = [&](Cap::Kind kind, int64_t value) {
+      if (value > 0)
+        routine.caps.push_back({kind, static_cast<int>(value), reader.position(attribute->getLocation())});
+    };
+    if (const auto *cap = dyn_cast<AMDGPUNumVGPRAttr>(attribute)) add(Cap::registers, cap->getNumVGPR());
+    if (const auto *cap = dyn_cast<AMDGPUNumSGPRAttr>(attribute))
+      add(Cap::scalar_registers, cap->getNumSGPR());
+    if (const auto *cap = dyn_cast<AMDGPUWavesPerEUAttr>(attribute))
+      add(Cap::waves, reader.constant(cap->getMin()).value_or(0));
+  }
+}
+
+} // namespace
+
+std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
+  if (!is_users(&function)) return std::nullopt;
+  const FunctionDecl &definition = *function.getDefinition();
+  const auto [entry, is_new] = numbers_.emplace(&definition, routines_.size());
+  if (!is_new) return entry->second;
+  routines_.emplace_back();
+  const FunctionDecl &written = written_definition(definition);
+  Routine routine{.name = definition.getNameAsString(),
+                  .file = location(written.getLocation()).file,
+                  .at = position(written.getLocation()),
+                  .extent = extent(written.getSourceRange())};
+  for (const ParmVarDecl *parameter : definition.parameters())
+    routine.parameters.push_back({parameter->getNameAsString(), position(parameter->getLocation()),
+                                  parameter->getType()->isPointerType()});
+  read_caps(*this, definition, routine);
+  BodyWalker(*this, routine).walk(definition.getBody());
+  routine.unused_work = find_unused_work(*this, definition);
+  routines_[entry->second] = std::move(routine);
+  return entry->second;
+}
+
+bool OutlineReader::is_users(const FunctionDecl *function) const {
+  return function != nullptr && function->hasBody() && !function->isDefaulted() &&
+         function->getDefinition() != nullptr &&
+         ast.place(written_definition(*function).getLocation());
+}
+
+Position OutlineReader::position(SourceLocation location) const {
+  const SourceManager &sources = ast.context.getSourceManager();
+  const PresumedLoc place = sources.getPresumedLoc(sources.getFileLoc(location));
+  if (place.isInvalid()) return {};
+  return {static_cast<int>(place.getLine()), static_cast<int>(place.getColumn())};
+}
+
+Location OutlineReader::location(SourceLocation location) const {
+  const PresumedLoc place = ast.context.getSourceManager().getPresumedLoc(location);
+  if (place.isInvalid()) return {};
+  const auto [file, is_new] = files_.try_emplace(place.getFilename());
+  if (is_new) file->second = fs::weakly_canonical(place.getFilename());
+  return {file->second, position(location).line, position(location).column};
+}
+
+Extent OutlineReader::extent(SourceRange range) const {
+  const CharSourceRange expanded = ast.context.getSourceManager().getExpansionRange(range);
+  return {position(expanded.getBegin()), position(expanded.getEnd())};
+}
+
+std::string OutlineReader::text(const Expr &expression) const {
+  constexpr size_t longest = 56;
+  const Expr &bare = *expression.IgnoreParenImpCasts();
+  std::string written;
+  if (const auto span = ast.span(bare.getSourceRange())) {
+    written = ast.texts.at(span->file).substr(span->begin, std::min(span->end - span->begin, 8 * longest));
+  } else {
+    llvm::raw_string_ostream out(written);
+    bare.printPretty(out, nullptr, ast.context.getPrintingPolicy());
+  }
+  llvm::SmallVector<StringRef> words;
+  llvm::SplitString(written, words, " \t\r\n\\");
+  const std::string line = llvm::join(words, " ");
+  return line.size() <= longest ? line : line.substr(0, longest - 3) + "...";
+}
+
+std::optional<int64_t> OutlineReader::constant(const Expr *expression) const {
+  Expr::EvalResult result;
+  if (expression == nullptr || expression->isValueDependent() ||
+      !expression->EvaluateAsInt(result, ast.context))
+    return std::nullopt;
+  return result.Val.getInt().extOrTrunc(64).getSExtValue();
+}
+
+const Stmt *OutlineReader::arm_never_taken(const Stmt &statement) const {
+  const auto *branch = dyn_cast<IfStmt>(&statement);
+  const auto value = branch != nullptr ? constant(branch->getCond()) : std::nullopt;
+  if (!value) return nullptr;
+  return *value != 0 ? branch->getElse() : branch->getThen();
+}
+
+} // namespace spillway

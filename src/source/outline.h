@@ -1,0 +1,150 @@
+// The user's device code as statements and expressions with their places, which machine code is
+// joined to through its line tables. Clang's headers stay behind this one.
+#pragma once
+
+#include "machine/disassembly.h"
+#include "support/edit.h"
+#include "support/text.h"
+
+namespace spillway {
+
+/// As line tables have it: a macro's body stands where the macro is used.
+struct Position {
+  int line = 0;
+  int column = 0;
+
+  auto operator<=>(const Position &) const = default;
+};
+
+struct Extent {
+  Position begin;
+  Position end;
+
+  /// A column of 0 stands for the whole line.
+  bool holds(Position at) const {
+    return at.column == 0 ? begin.line <= at.line && at.line <= end.line : begin <= at && at <= end;
+  }
+};
+
+/// The variable that an expression reads or writes through: `p` in `p[i].x`.
+struct Root {
+  enum Home { other, thread, shared };
+  std::string name; ///< empty when there is none
+  Home home = other; ///< of the object that the expression means
+  /// It is a pointer or a reference that the caller passed. `this` counts as the first parameter.
+  std::optional<int> parameter;
+  Location declared;
+  int bytes = 0; ///< of a thread's own array, struct or vector
+  bool by_value = false; ///< it is a parameter
+};
+
+struct Term {
+  enum Kind { access, arithmetic, call, literal };
+  Kind kind = arithmetic;
+  Position at;
+  std::string text;
+  bool floating = false;
+
+  Root root;         ///< access
+  std::string index; ///< access: its subscripts that are not constants
+  bool written = false;
+  bool index_counts = false; ///< access: `index` is made of loop counters alone
+
+  std::string callee;          ///< call: the name
+  std::optional<int> routine;  ///< call: the user's own function
+  std::vector<Root> arguments; ///< call
+
+  std::string divisor; ///< arithmetic: of an integer `/` or `%`, when it is no constant
+
+  Root target; ///< what its result is assigned to
+  bool returned = false;
+};
+
+/// A full expression, a declaration, or the condition of a branch or a loop with its keyword.
+struct Statement {
+  Extent extent;
+  std::vector<Term> terms; ///< each before those inside it
+};
+
+struct UnrollRequest {
+  enum Kind { none, full, factor };
+  Kind kind = none;
+  int count = 0;
+};
+
+/// A 64-bit integer variable that changes in a loop and indexes memory there.
+struct WideIndex {
+  std::string name;
+  std::string type;
+  Location declared;
+};
+
+struct SourceLoop {
+  Extent extent;
+  Extent header; ///< `for (...)` or `while (...)`
+  UnrollRequest request;
+  std::optional<int64_t> trips;
+  std::string condition;
+  bool leaves_early = false;         ///< by `break`, `return` or `goto`
+  bool counts_to_parameter = false;  ///< it steps by a constant from one, up to a parameter
+  std::optional<Span> keyword;       ///< absent in a macro
+  std::optional<Span> hint;          ///< its own unroll pragma or attribute
+  std::vector<WideIndex> wide_indices;
+};
+
+/// Float arithmetic that is carried out in double.
+struct Promotion {
+  enum Cause { literal, call, parameter, constant };
+  Cause cause = literal;
+  std::string text; ///< of the cause
+  Location place;   ///< of the cause
+  Extent statement;
+};
+
+/// A `switch`, or a chain of conditions, whose arms differ only in the component that they take.
+struct LaneSwitch {
+  Extent extent;
+  std::string vector;
+  std::string selector;
+  std::string scalar_type;
+  bool in_memory = false;
+};
+
+/// Work whose results reach no store, call or return.
+struct UnusedWork {
+  Extent extent;
+  bool is_loop = false;
+  Strings variables;
+};
+
+/// An attribute that asks for at most so many registers, or for at least so many waves.
+struct Cap {
+  enum Kind { registers, scalar_registers, waves };
+  Kind kind = registers;
+  int value = 0;
+  Position at;
+};
+
+struct Formal {
+  std::string name;
+  Position at;
+  bool is_pointer = false;
+};
+
+/// A function of the user's, or one instantiation of a template.
+struct Routine {
+  std::string name;
+  std::string file; ///< canonical
+  Position at;      ///< of its name
+  Extent extent;
+  std::vector<Formal> parameters;
+  std::vector<Statement> statements;
+  std::vector<SourceLoop> loops; ///< each before those inside it
+  std::vector<int> callees;
+  std::vector<Cap> caps;
+  std::vector<Promotion> promotions;
+  std::vector<LaneSwitch> lane_switches;
+  std::vector<UnusedWork> unused_work;
+};
+
+} // namespace spillway

@@ -1,0 +1,146 @@
+// Finds islands of double arithmetic in float code: expressions that start from floats or integers,
+// become double through a literal, a call or a parameter, and are not kept as doubles. A cast to
+// double, or a double that comes from memory or a variable, shows that the author meant it.
+#include "source/outline_reader.h"
+
+#include <clang/AST/ExprCXX.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+bool is_double(QualType type) {
+  if (const auto *vector = type->getAs<VectorType>()) type = vector->getElementType();
+  return type->isSpecificBuiltinType(BuiltinType::Double);
+}
+
+class Island {
+public:
+  Island(const OutlineReader &reader, Extent statement) : reader_(reader), statement_(statement) {}
+
+  void add(const Expr &node) {
+    const Expr &part = *node.IgnoreParens();
+    if (const auto *literal = dyn_cast<FloatingLiteral>(&part)) {
+      const double value = literal->getValueAsApproximateDouble();
+      exact_ &= static_cast<float>(value) == value;
+      blame(Promotion::literal, reader_.text(part), part.getExprLoc());
+    } else if (const auto *conversion = dyn_cast<CastExpr>(&part)) {
+      add_conversion(*conversion);
+    } else if (const auto *call = dyn_cast<CallExpr>(&part)) {
+      add_call(*call);
+    } else if (isa<BinaryOperator, ConditionalOperator>(part) ||
+               (isa<UnaryOperator>(part) && cast<UnaryOperator>(part).isArithmeticOp())) {
+      operations += isa<BinaryOperator>(part) && !part.isEvaluatable(reader_.ast.context) ? 1 : 0;
+      add_operands(part);
+    } else {
+      add_variable(variable_named(&part));
+    }
+  }
+
+  void add_operands(const Expr &operation) {
+    for (const Stmt *child : operation.children())
+      if (const auto *operand = dyn_cast_or_null<Expr>(child); operand != nullptr && is_double(operand->getType()))
+        add(*operand);
+  }
+
+  /// The compiler does one operation on a float and an exact literal in float: the result is the same.
+  std::optional<Promotion> verdict(bool ends_as_float) const {
+    if (deliberate_ || causes_.empty() || operations == 0 || !(from_float || ends_as_float)) return std::nullopt;
+    const auto cause = std::ranges::max_element(causes_, {}, [](const Promotion &one) {
+      return one.cause == Promotion::call ? -1 : static_cast<int>(one.cause);
+    });
+    const bool folds = operations == 1 && exact_ && from_float && causes_.size() == 1 &&
+                       cause->cause == Promotion::literal;
+    return folds ? std::nullopt : std::optional(users_call_.value_or(*cause));
+  }
+
+  int operations = 0;
+  bool from_float = false;
+
+private:
+  void blame(Promotion::Cause cause, std::string text, SourceLocation place) {
+    causes_.push_back({cause, std::move(text), reader_.location(place), statement_});
+  }
+
+  void add_conversion(const CastExpr &conversion) {
+    const Expr &source = *conversion.getSubExpr();
+    deliberate_ |= isa<ExplicitCastExpr>(conversion);
+    if (is_double(source.getType()))
+      add(source);
+    else
+      from_float |= source.getType()->hasFloatingRepresentation() && !source.isEvaluatable(reader_.ast.context);
+  }
+
+  void add_call(const CallExpr &call) {
+    const FunctionDecl *callee = call.getDirectCallee();
+    const bool takes_double = llvm::any_of(call.arguments(), [](const Expr *a) { return is_double(a->getType()); });
+    const bool users = reader_.is_users(callee);
+    const bool fetches = llvm::any_of(call.arguments(), [](const Expr *a) { return !a->getType()->isRealType(); });
+    if (callee == nullptr || fetches || call.getNumArgs() == 0 || (users && !takes_double)) {
+      deliberate_ = true;
+      return;
+    }
+    ++operations;
+    blame(Promotion::call, callee->getNameAsString(), call.getExprLoc());
+    if (users && !callee->isTemplateInstantiation()) users_call_ = causes_.back();
+    for (const Expr *argument : call.arguments()) {
+      if (is_double(argument->getType())) add(*argument);
+      from_float |= !is_double(argument->getType()) && argument->getType()->isFloatingType();
+    }
+  }
+
+  void add_variable(const VarDecl *variable) {
+    const bool by_value = variable != nullptr && !variable->getType()->isReferenceType();
+    // In a template, `T scale` is whatever the caller chose.
+    if (by_value && isa<ParmVarDecl>(variable) && variable->getType()->getAs<SubstTemplateTypeParmType>() == nullptr)
+      blame(Promotion::parameter, variable->getNameAsString(), variable->getLocation());
+    else if (by_value && variable->getType().isConstQualified() && variable->hasInit() &&
+             !variable->getInit()->isValueDependent() && variable->getInit()->isEvaluatable(reader_.ast.context) &&
+             reader_.ast.place(variable->getLocation()))
+      blame(Promotion::constant, variable->getNameAsString(), variable->getLocation());
+    else
+      deliberate_ = true;
+  }
+
+  const OutlineReader &reader_;
+  Extent statement_;
+  std::vector<Promotion> causes_;
+  std::optional<Promotion> users_call_; ///< float literals would not help there
+  bool deliberate_ = false;
+  bool exact_ = true;
+};
+
+/// An island ends where its result stops being a double: at a conversion, a comparison, or a
+/// compound assignment to a float.
+std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stmt &node, Extent statement) {
+  Island island(reader, statement);
+  if (const auto *conversion = dyn_cast<CastExpr>(&node)) {
+    if (!is_double(conversion->getSubExpr()->getType()) || is_double(conversion->getType()) ||
+        !conversion->getType()->isArithmeticType())
+      return std::nullopt;
+    island.add(*conversion->getSubExpr());
+    return island.verdict(conversion->getType()->isFloatingType());
+  }
+  const auto *binary = dyn_cast<BinaryOperator>(&node);
+  if (binary == nullptr || !is_double(binary->getRHS()->getType())) return std::nullopt;
+  const QualType left = binary->getLHS()->getType();
+  island.from_float = binary->isCompoundAssignmentOp() && left->hasFloatingRepresentation() && !is_double(left);
+  if (!island.from_float && !binary->isComparisonOp()) return std::nullopt;
+  island.operations = 1;
+  island.add_operands(*binary);
+  return island.verdict(false);
+}
+
+} // namespace
+
+std::vector<Promotion> find_promotions(const OutlineReader &reader, const Stmt &node, Extent statement) {
+  std::vector<Promotion> found;
+  each_node(&node, [&](const Stmt &part) {
+    if (const auto *expression = dyn_cast<Expr>(&part); expression != nullptr && !expression->containsErrors())
+      if (auto promotion = island_ending_at(reader, part, statement)) found.push_back(std::move(*promotion));
+  });
+  return found;
+}
+
+} // namespace spillway

@@ -1,0 +1,30 @@
+// What the compilers say of their own decisions.
+#pragma once
+
+#include "machine/disassembly.h"
+
+namespace spillway {
+
+struct UnrollDecision {
+  enum Kind { refused, partial, full };
+  std::string function;
+  Location loop; ///< the file as the compiler spelled it
+  Kind kind = refused;
+  int copies = 1;
+  std::string reason; ///< the compiler's own words, when it did not do as a hint asked
+};
+
+/// From nvcc's `-pass-remarks=loop-unroll`.
+std::vector<UnrollDecision> unroll_decisions_of_nvcc(std::string_view log);
+/// From Clang's optimisation record.
+std::vector<UnrollDecision> unroll_decisions_of_clang(std::string_view yaml);
+
+struct Frame {
+  int spill_bytes = 0;
+  std::vector<int> spill_slots; ///< offsets, in words
+};
+
+/// Each function's stack frame, from Clang's `-Rpass-analysis=stack-frame-layout`.
+std::map<std::string, Frame> frames_from_remarks(std::string_view log);
+
+} // namespace spillway
