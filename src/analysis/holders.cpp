@@ -135,9 +135,9 @@ Pressure PressureView::at(int instruction) const {
 }
 
 std::optional<int> PressureView::peak_among(const std::vector<int> &instructions) const {
-  // Of equals, one with a line, in the deepest loop.
+  // Of equals, one with a line, in the deepest loop, and then the last, where most is in place.
   const auto highest = std::ranges::max_element(instructions, {}, [&](int i) {
-    return std::tuple(at(i).registers, !facts_.chain_of(i).empty(), facts_.loop_depth(i));
+    return std::tuple(at(i).registers, !facts_.chain_of(i).empty(), facts_.loop_depth(i), i);
   });
   return highest == instructions.end() ? std::nullopt : std::optional(*highest);
 }
@@ -161,8 +161,8 @@ Snapshot PressureView::snapshot(int instruction, const Namer &namer) const {
     files[is_vector(facts_.values[value].reg) ? 0 : 1].add(one, distance);
   }
   int placed = instruction; // an instruction that the compiler made for no line goes with the one before
-  while (placed > 0 && facts_.chain_of(placed).empty()) --placed;
-  return {facts_.line_of(placed), facts_.code.instructions[instruction].offset, at(instruction),
+  while (placed > 0 && facts_.any_line_of(placed).line == 0) --placed;
+  return {facts_.any_line_of(placed), facts_.code.instructions[instruction].offset, at(instruction),
           files[0].holders(), files[1].holders()};
 }
 

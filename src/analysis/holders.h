@@ -26,7 +26,7 @@ struct Snapshot {
 struct RegisterGap {
   int in_library_calls = 0; ///< live in the compiler's own routines, such as a division's slow path
   int scattered = 0;        ///< used, but never all at once
-  int unused = 0;           ///< reserved, or skipped to align a tuple
+  int unused = 0;           ///< reserved, skipped to align a tuple, or added by rounding up
 };
 
 struct LinePressure {

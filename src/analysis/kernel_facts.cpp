@@ -36,7 +36,7 @@ KernelFacts::KernelFacts(const Build &built, const Kernel &studied, const Disass
   for (int i = 0; i < code.size(); ++i) {
     Instruction &instruction = code.instructions[i];
     if (const auto statement = ptx.find(instruction.ptx_line); statement != ptx.end()) {
-      take_columns(instruction.locations, *statement->second);
+      if (has_exact_columns) take_columns(instruction.locations, *statement->second);
       by_ptx_line_[instruction.ptx_line].push_back(i);
     }
     if (i > 0 && instruction.locations == code.instructions[i - 1].locations) {
@@ -49,12 +49,19 @@ KernelFacts::KernelFacts(const Build &built, const Kernel &studied, const Disass
     chain_users_.resize(chains_.size());
     if (is_reachable(i)) chain_users_[chain_numbers_.back()].push_back(i);
   }
+  in_library = kernel_line().line > 0 && files.users({kernel_line()}).empty();
 }
 
 void KernelFacts::add_routines(int number) {
   if (contains(routines, &outline[number])) return;
   routines.push_back(&outline[number]);
   for (int callee : outline[number].callees) add_routines(callee);
+}
+
+Chain KernelFacts::chain_of(const Site &site) const {
+  Chain chain = files.users(site.locations);
+  for (Location &location : chain) location.column *= has_exact_columns ? 1 : 0;
+  return chain;
 }
 
 Location KernelFacts::line_of(int instruction) const {
@@ -64,9 +71,14 @@ Location KernelFacts::line_of(int instruction) const {
 
 Location KernelFacts::kernel_line() const {
   if (!routines.empty()) return {routines[0]->file, routines[0]->at.line};
-  for (const Chain &chain : chains_)
-    if (!chain.empty()) return {chain.back().file, chain.back().line};
+  for (const Instruction &instruction : code.instructions)
+    if (!instruction.locations.empty()) return files.canonical(instruction.locations.back());
   return {};
+}
+
+Location KernelFacts::any_line_of(int instruction) const {
+  const std::vector<Location> &all = code.instructions[instruction].locations;
+  return chain_of(instruction).empty() && !all.empty() ? files.canonical(all.front()) : line_of(instruction);
 }
 
 bool KernelFacts::is_spill(int instruction) const {
@@ -89,7 +101,7 @@ std::vector<int> KernelFacts::instructions_from(const Site &site) const {
     const auto found = by_ptx_line_.find(site.ptx_line);
     return found == by_ptx_line_.end() ? std::vector<int>{} : found->second;
   }
-  const auto found = chain_index_.find(files.users(site.locations));
+  const auto found = chain_index_.find(chain_of(site));
   return found == chain_index_.end() || found->first.empty() ? std::vector<int>{} : chain_users_[found->second];
 }
 

@@ -34,7 +34,7 @@ inline Location location_in(const Routine &routine, Position position) {
 
 class KernelFacts {
 public:
-  /// `ir` lends its columns to NVIDIA's line tables, which have none.
+  /// `ir` is the PTX, if any, which ties NVIDIA's machine code to the facts of the IR.
   KernelFacts(const Build &built, const Kernel &studied, const Disassembly &machine, const Disassembly &ir,
               const SourceModel &model, SourceFiles &source_files);
   KernelFacts(const KernelFacts &) = delete;
@@ -52,8 +52,11 @@ public:
   MachineLoops loops;
 
   const Chain &chain_of(int instruction) const { return chains_[chain_numbers_[instruction]]; }
+  Chain chain_of(const Site &site) const;
   /// Its innermost line of the user's, without the column; line 0 if it has none.
   Location line_of(int instruction) const;
+  /// Failing a line of the user's, that of a library's header.
+  Location any_line_of(int instruction) const;
   /// The line that declares the kernel.
   Location kernel_line() const;
   bool is_reachable(int instruction) const { return liveness.reachable[code.block_of[instruction]]; }
@@ -71,8 +74,10 @@ public:
   /// Follows a pointer or a reference that is a parameter out through the calls of `chain`.
   Root resolve(Root root, const Routine &routine, std::span<const Location> callers) const;
 
-  /// Columns are those of operators, as Clang gives them, and not of statements.
+  /// Clang gives the column of each operator. nvcc gives a statement's first line and no more.
   bool has_exact_columns = false;
+  /// The kernel is written in a system header, as Thrust's are.
+  bool in_library = false;
 
 private:
   void add_routines(int number);

@@ -114,22 +114,31 @@ private:
     std::vector<int> inside = instructions_of(facts_, machine, false);
     std::erase_if(inside, [&](int i) { return facts_.chain_of(i).empty(); });
     const std::vector<int> tests = tests_of(machine);
+    // In a divergent loop on AMD the jumps have no lines, and the test may stand anywhere.
+    std::vector<int> comparisons = instructions_of(facts_, machine, true);
+    std::erase_if(comparisons, [&](int i) { return facts_.code.operations[i].kind != Operation::compare; });
     StudiedLoop *best = nullptr;
-    std::pair<bool, int64_t> best_rank;
+    std::pair<int, int64_t> best_rank;
     for (StudiedLoop &loop : loops_) {
-      const auto comes_from = [&](int i) { return std::ranges::binary_search(loop.instructions, i); };
-      if (llvm::none_of(tests, comes_from) || 2 * llvm::count_if(inside, comes_from) <= std::ssize(inside)) continue;
-      const bool by_header = llvm::any_of(tests, [&](int i) {
-        return llvm::any_of(facts_.chain_of(i), [&](const Location &at) { return holds(*loop.routine, loop.source->header, at); });
-      });
+      const int64_t shared = llvm::count_if(inside, [&](int i) { return std::ranges::binary_search(loop.instructions, i); });
+      const bool counted = loop.source->trips && !loop.source->leaves_early;
       bool taken = false;
       for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent) taken |= matched[outer] == &loop;
-      const bool counted = loop.source->trips && !loop.source->leaves_early;
-      const std::pair rank(by_header, -std::ssize(loop.instructions));
-      if (!taken && (by_header || (!counted && !within_one_statement(inside))) && (best == nullptr || rank >= best_rank))
-        std::tie(best, best_rank) = std::pair(&loop, rank);
+      if (taken || 3 * shared <= std::ssize(inside) || (counted && was_unrolled_whole(loop))) continue;
+      const auto in_header = [&](int i) {
+        return llvm::any_of(facts_.chain_of(i), [&](const Location &at) { return holds(*loop.routine, loop.source->header, at); });
+      };
+      const std::pair rank(llvm::any_of(tests, in_header) ? 2 : llvm::any_of(comparisons, in_header) ? 1 : 0, -std::ssize(loop.instructions));
+      const bool plausible = rank.first == 2 || (5 * shared >= 4 * std::ssize(inside) && (rank.first == 1 || (!counted && !within_one_statement(inside))));
+      if (plausible && (best == nullptr || rank >= best_rank)) std::tie(best, best_rank) = std::pair(&loop, rank);
     }
     return best;
+  }
+
+  bool was_unrolled_whole(const StudiedLoop &loop) const {
+    return facts_.build.unrolling && llvm::any_of(decisions_on(loop, UnrollDecision::full), [&](const UnrollDecision *decision) {
+      return decision->copies == loop.source->trips;
+    });
   }
 
   bool within_one_statement(const std::vector<int> &instructions) const {

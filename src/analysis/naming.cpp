@@ -26,7 +26,7 @@ bool can_make(const Operation &op, const Term &term) {
   switch (op.kind) {
   case Operation::load: return term.kind == Term::access || (op.space == Space::constant && term.kind == Term::literal);
   case Operation::immediate:
-  case Operation::identity: return term.kind == Term::literal || (op.kind == Operation::identity && !term.floating);
+  case Operation::identity: return term.kind == Term::literal;
   case Operation::atomic:
   case Operation::exchange:
   case Operation::call: return false;
@@ -54,7 +54,7 @@ Name Namer::name_of(int value) const {
     if (name.text == best.text && name.made.line > 0) return name;
   for (int copy : flow.copies_of(value)) // the compiler made it, for the line that reads it
     for (const Value::Read &read : facts_.values[copy].reads)
-      if (best.made.line == 0) best.made = facts_.line_of(read.instruction);
+      if (best.made.line == 0) best.made = facts_.any_line_of(read.instruction);
   return best;
 }
 
@@ -66,7 +66,7 @@ Name Namer::name_at(const Origin &origin, int value) const {
   if (address || (flow.kind_of(value) == ValueKind::address && (!name || (name->quality != Name::variable && computed))))
     if (auto into = address_name(origin, value)) return *into;
   if (address) name = term_name(origin, 0);
-  return name.value_or(Name{address ? "addresses" : description(origin), Name::described, facts_.line_of(origin.instruction)});
+  return name.value_or(Name{address ? "addresses" : description(origin), Name::described, facts_.any_line_of(origin.instruction)});
 }
 
 /// What the kernel is started with: its parameters, the thread's index, and the machine's own.
@@ -81,14 +81,14 @@ std::optional<Name> Namer::given_name(const Origin &origin) const {
   }
   const Operation &op = facts_.code.operations[origin.instruction];
   if (!amd && reg == 1) return Name{"the stack pointer", Name::described, head};
-  if (op.packs_scalars) return Name{"spilled scalar registers", Name::described, facts_.line_of(origin.instruction)};
+  if (op.packs_scalars) return Name{"spilled scalar registers", Name::described, facts_.any_line_of(origin.instruction)};
   if (op.kind == Operation::identity) {
     const auto index = match("SR_(TID|CTAID)\\.([XYZ])", facts_.code.instructions[origin.instruction].text);
     if (index.empty()) return std::nullopt;
     const std::string builtin = fmt::format("{}.{}", index[1] == "TID" ? "threadIdx" : "blockIdx", lower_case(index[2]));
     const auto terms = facts_.chain_of(origin.instruction).empty() ? std::vector<PlacedTerm>{} : facts_.terms_at(facts_.chain_of(origin.instruction)[0], [&](const Term &term) { return term.text == builtin && !term.target.name.empty(); });
-    return terms.empty() ? Name{builtin, Name::expression, facts_.line_of(origin.instruction)}
-                         : Name{terms[0].term->target.name, Name::variable, facts_.line_of(origin.instruction)};
+    return terms.empty() ? Name{builtin, Name::expression, facts_.any_line_of(origin.instruction)}
+                         : Name{terms[0].term->target.name, Name::variable, facts_.any_line_of(origin.instruction)};
   }
   if (op.kind != Operation::load || op.space != Space::constant) return std::nullopt;
   if (const auto parameter = flow.parameter_read(origin)) {
@@ -104,7 +104,7 @@ std::optional<Name> Namer::given_name(const Origin &origin) const {
   if (word >= 7) return Name{"launch data", Name::described, head};
   const int grid = op.displacement >= 0x360 ? 4 : 3;
   return Name{fmt::format("{}.{}", word < grid ? "blockDim" : "gridDim", "xyzz"[word < grid ? word : word - grid]),
-              Name::expression, facts_.line_of(origin.instruction)};
+              Name::expression, facts_.any_line_of(origin.instruction)};
 }
 
 std::optional<Name> Namer::address_name(const Origin &origin, int value) const {
@@ -112,10 +112,10 @@ std::optional<Name> Namer::address_name(const Origin &origin, int value) const {
   if (!access) access = flow.access_fed_by(origin.value);
   const std::string object = access ? object_of(*access) : "";
   if (object.empty()) return std::nullopt;
-  const Location made = facts_.line_of(origin.instruction);
+  const Location made = facts_.any_line_of(origin.instruction);
   const bool whole = flow.is_address(value) || flow.is_address(origin.value);
   return Name{fmt::format("{} into {}", whole ? "addresses" : "offsets", object), Name::expression,
-              made.line > 0 ? made : facts_.line_of(*access)};
+              made.line > 0 ? made : facts_.any_line_of(*access)};
 }
 
 std::vector<PlacedTerm> Namer::accesses_of(int access) const {
@@ -152,17 +152,28 @@ std::string Namer::object_of(int access) const {
 }
 
 /// Whether a value is a statement's result, and not a step on the way to it.
-bool Namer::outlives(const Origin &origin, const PlacedTerm &placed) const {
-  const Value &value = facts_.values[origin.value];
-  const bool carried = std::ranges::any_of(value.writes, [&](int write) {
-    return facts_.code.block_of[write] != facts_.code.block_of[origin.instruction];
-  });
-  return carried || std::ranges::any_of(value.reads, [&](const Value::Read &read) {
-    const Operation::Kind kind = facts_.code.operations[read.instruction].kind;
-    return kind == Operation::copy || (kind == Operation::store && read.role == Role::data) ||
-           std::ranges::none_of(facts_.chain_of(read.instruction), [&](const Location &at) {
-             return holds(*placed.routine, placed.statement->extent, at);
-           });
+bool Namer::is_result(const Origin &origin, const PlacedTerm &placed) const {
+  const Code &code = facts_.code;
+  const auto inside = [&](int instruction) {
+    return std::ranges::any_of(facts_.chain_of(instruction), [&](const Location &at) {
+      return holds(*placed.routine, placed.statement->extent, at);
+    });
+  };
+  for (int copy : flow.copies_of(origin.value))
+    for (const Value::Read &read : facts_.values[copy].reads)
+      if (const Operation::Kind kind = code.operations[read.instruction].kind;
+          kind != Operation::copy && (!inside(read.instruction) || (kind == Operation::store && read.role == Role::data)))
+        return true;
+  // Otherwise it can only feed the same statement's next turn. A library function has turns of its own.
+  const Operation &op = code.operations[origin.instruction];
+  if (!placed.term->accumulates || placed.term->floating != (op.number != Operation::integer) ||
+      std::ranges::any_of(placed.statement->terms, [&](const Term &term) { return &term != placed.term && term.kind == Term::call && !term.routine && term.floating; }))
+    return false;
+  const auto inputs = facts_.values.read_by(origin.instruction);
+  return inputs.size() >= 3 || std::ranges::any_of(inputs, [&](int input) {
+    if (input < 0) return false;
+    const auto &writes = facts_.values[input].writes;
+    return writes.size() > 1 || (!writes.empty() && inside(writes[0]) && code.operations[writes[0]].kind == Operation::arithmetic);
   });
 }
 
@@ -181,6 +192,11 @@ std::optional<Name> Namer::term_name(const Origin &origin, size_t level) const {
   // An operation that the compiler merged with one of a function that it called.
   if (terms.empty() && op.kind != Operation::immediate)
     terms = facts_.terms_at(chain[level], [&](const Term &term) { return term.routine && !(index && term.floating); });
+  // A loop may share its line with its body.
+  const auto counts = [&](const PlacedTerm &one) { return one.statement->heads_loop; };
+  const bool control = flow.kind_of(origin.value) == ValueKind::control;
+  if (std::ranges::any_of(terms, counts) && !std::ranges::all_of(terms, counts))
+    std::erase_if(terms, [&](const PlacedTerm &one) { return counts(one) != control; });
   if (terms.empty()) return std::nullopt;
 
   const Location made = line_only(chain[level]);
@@ -189,19 +205,21 @@ std::optional<Name> Namer::term_name(const Origin &origin, size_t level) const {
   Strings texts;
   for (const PlacedTerm &one : terms) {
     texts.push_back(one.term->text);
-    if (!(certain || outlives(origin, one))) continue;
+    if (!(certain || is_result(origin, one))) continue;
     if (one.term->returned)
       if (auto outer = term_name(origin, level + 1)) return outer;
     const Root target = facts_.resolve(one.term->target, *one.routine, std::span(chain).subspan(level + 1));
+    // A helper's pointer that leads to no store means some variable of its caller's.
     const bool stored = std::ranges::any_of(facts_.values[origin.value].reads, [&](const Value::Read &read) {
       return facts_.code.operations[read.instruction].kind == Operation::store && !facts_.is_spill(read.instruction);
     });
-    if (target.home == Root::thread || !stored) variables.push_back(target.name);
+    if (target.home == Root::thread || (target.parameter && one.routine != facts_.routines[0] && !stored))
+      variables.push_back(target.name);
   }
   if (const std::string variable = one_of(variables); !variable.empty()) return Name{variable, Name::variable, made};
   if (op.kind == Operation::immediate) return std::nullopt;
   if (loads) return Name{one_of(texts), Name::expression, made};
-  const bool whole = certain || (terms[0].term->kind == Term::call && outlives(origin, terms[0]));
+  const bool whole = terms[0].term->kind == Term::call || terms.size() > 1 ? is_result(origin, terms[0]) : certain || op.kind == Operation::convert;
   return Name{whole ? texts[0] : "part of " + texts[0], Name::expression, made};
 }
 

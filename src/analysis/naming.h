@@ -34,7 +34,7 @@ private:
   std::optional<Name> given_name(const Origin &origin) const;
   std::optional<Name> address_name(const Origin &origin, int value) const;
   std::optional<Name> term_name(const Origin &origin, size_t level) const;
-  bool outlives(const Origin &origin, const PlacedTerm &placed) const;
+  bool is_result(const Origin &origin, const PlacedTerm &placed) const;
   std::string description(const Origin &origin) const;
 
   const KernelFacts &facts_;

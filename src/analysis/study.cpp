@@ -15,7 +15,8 @@ void KernelStudy::describe(Explanation &explanation, const ExplainOptions &optio
   if (!peak) return;
   RegisterReport report{.peak = pressure.snapshot(*peak, namer), .gap = pressure.gap(), .lines = pressure.by_line()};
   Resources tight = facts.kernel.resources;
-  tight.registers -= report.gap.scattered;
+  const int reserved = facts.code.vendor == Vendor::nvidia ? 2 : 0;
+  tight.registers -= report.gap.scattered + std::max(0, report.gap.unused - reserved);
   report.waves_without_gap = explanation.occupancy_with(tight).waves;
   std::vector<int> named;
   for (int i = 0; options.at && i < facts.code.size(); ++i)

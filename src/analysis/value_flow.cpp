@@ -104,7 +104,7 @@ bool ValueFlow::is_address(int value) const {
 ValueKind ValueFlow::kind_of(int value) const {
   const Value &held = facts_.values[value];
   const auto ends_in = [&](Role role) { return (roles_[value] & bit(role)) != 0; };
-  if (is_address(value)) return ValueKind::address;
+  if (is_address(value) || (facts_.code.vendor == Vendor::nvidia && held.reg == 1)) return ValueKind::address;
   const bool counts = held.writes.size() > 1 && std::ranges::count(held.reads, Role::control, &Value::Read::role) > 0;
   if (ends_in(Role::control) && (counts ? !ends_in(Role::data) || ends_in(Role::address) : roles_[value] == bit(Role::control)))
     return ValueKind::control;
@@ -115,7 +115,7 @@ std::optional<int> ValueFlow::access_fed_by(int value) const {
   Search seen;
   seen.insert(value);
   for (size_t i = 0; i < std::min(seen.size(), widest_search); ++i)
-    for (const Value::Read &read : facts_.values[seen[i]].reads) {
+    for (const Value::Read &read : llvm::reverse(facts_.values[seen[i]].reads)) {
       if (read.role == Role::address) return read.instruction;
       if (passes_on(read.instruction))
         for (int result : facts_.values.written_by(read.instruction)) seen.insert(result);

@@ -22,7 +22,7 @@ public:
   ValueKind kind_of(int value) const;
   /// It is an address as it stands, and not only a step towards one.
   bool is_address(int value) const;
-  /// The nearest memory instruction whose address it goes into.
+  /// A memory instruction whose address it goes into: the nearest, and of those the last.
   std::optional<int> access_fed_by(int value) const;
   /// The kernel's parameter that an instruction takes a value from.
   std::optional<int> parameter_read(const Origin &origin) const;

@@ -12,11 +12,13 @@ lanes that want the same word do not. An access of 8 bytes is served 16 lanes at
 bytes 8 at a time. Two ways are a note, and more a warning.
 
 The addresses are worked out for the first wave of a block, with the block's shape as the report gives
-it, and for the first trips of a loop. An index that depends on data is left alone.
+it, and for the first trips of a loop. An index that depends on data is left alone, and so are two ways
+in less than a third of the banks that are used.
 
 Pad each row by one element, or let neighbouring lanes take neighbouring words.
 )";
 
+/// One that touches few of the lanes, as where a padded row wraps around the banks, does not count.
 int conflict_ways(const std::vector<std::optional<int64_t>> &offsets, int bytes, int banks) {
   const int words = std::max(1, bytes / 4);
   const size_t together = std::max(1, 32 / words);
@@ -28,7 +30,9 @@ int conflict_ways(const std::vector<std::optional<int64_t>> &offsets, int bytes,
         const int64_t word = (*offsets[lane] >> 2 & -int64_t{words}) + i;
         by_bank[word & (banks - 1)].insert(word);
       }
-    for (const auto &[bank, wanted] : by_bank) ways = std::max<int>(ways, wanted.size());
+    const size_t crowded = std::ranges::count_if(by_bank, [](const auto &bank) { return bank.second.size() > 1; });
+    for (const auto &[bank, wanted] : by_bank)
+      if (wanted.size() > 2 || 3 * crowded >= by_bank.size()) ways = std::max<int>(ways, wanted.size());
   }
   return ways;
 }

@@ -60,6 +60,7 @@ Findings run_checks(const Case &kernel) {
       finding.check = check->name;
       finding.place.column = 0;
       finding.source = trim(kernel.facts.files.text_at(finding.place));
+      if (kernel.facts.in_library && kernel.facts.files.users({finding.place}).empty()) continue;
       if (!is_silenced(finding, kernel.facts.files)) all.push_back(std::move(finding));
     }
   const auto key = [](const Finding &one) { return std::tie(one.place, one.check); };

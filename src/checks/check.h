@@ -22,7 +22,6 @@ struct Case {
   const char *registers() const { return amd() ? "VGPRs" : "registers"; }
   const char *waves() const { return amd() ? "waves" : "warps"; }
   const char *wave() const { return amd() ? "wave" : "warp"; }
-  Chain chain_of(const Site &site) const { return facts.files.users(site.locations); }
 
   template <typename Wanted> int count(const std::vector<int> &instructions, Wanted wanted) const {
     return std::ranges::count_if(instructions, [&](int i) { return wanted(facts.code.operations[i]); });

@@ -31,8 +31,8 @@ std::string what_the_chip_does(const Case &kernel, DivergentBarrier::How how) {
 Findings find(const Case &kernel) {
   Findings found;
   for (const DivergentBarrier &barrier : kernel.ir.barriers) {
-    const Chain chain = kernel.chain_of(barrier.site);
-    const Chain condition = kernel.chain_of(barrier.condition);
+    const Chain chain = kernel.facts.chain_of(barrier.site);
+    const Chain condition = kernel.facts.chain_of(barrier.condition);
     if (chain.empty()) continue;
     const std::string line = condition.empty() ? "" : condition[0].file == chain[0].file
                                  ? fmt::format(" on line {}", condition[0].line)

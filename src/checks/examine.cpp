@@ -12,13 +12,14 @@ std::optional<std::string> what_is_missing(const Compiled &compiled, const Kerne
   if (facts.kernel_line().line == 0)
     return fmt::format("the binary has no line tables for it: build with {} for lines, names and loops",
                        compiled.build.target.vendor() == Vendor::nvidia ? "-lineinfo" : "-gline-tables-only");
+  if (facts.in_library) return "it is a library's kernel, so its values have no names, and only your own lines are checked";
   const SourceKernel *source = compiled.source.find(facts.kernel.symbol);
   if (!compiled.unit)
     return fmt::format("explain its source for {}unroll factors and the remaining checks", facts.routines.empty() ? "names, " : "");
   if (!facts.routines.empty()) return std::nullopt;
   const std::string why = source != nullptr && !source->parse_error.empty() ? source->parse_error : compiled.source.first_error;
   return fmt::format("its values have no names and some checks are left out, since {}",
-                     why.empty() ? "it is not written in your files" : "Clang cannot parse it: " + why);
+                     why.empty() ? "Clang did not find it in the source" : "Clang cannot parse it: " + why);
 }
 
 } // namespace

@@ -13,11 +13,22 @@ registers, keep an array in memory instead, or arrange for the number to be a co
 It is not reported when the arms do different work, or when the machine code makes no choice.
 )";
 
+/// Clang gives no line to the tests that it makes of a `switch`.
+std::vector<int> with_lineless_neighbours(const KernelFacts &facts, const std::vector<int> &instructions) {
+  std::vector<int> all;
+  for (int i : instructions) {
+    int first = i;
+    while (first > 0 && facts.chain_of(first - 1).empty()) --first;
+    for (; first <= i; ++first) all.push_back(first);
+  }
+  return all;
+}
+
 Findings find(const Case &kernel) {
   Findings found;
   for (const Routine *routine : kernel.facts.routines)
     for (const LaneSwitch &choice : routine->lane_switches) {
-      const std::vector<int> code = kernel.facts.instructions_in(*routine, choice.extent);
+      const std::vector<int> code = with_lineless_neighbours(kernel.facts, kernel.facts.instructions_in(*routine, choice.extent));
       const int tests = kernel.count(code, [](const Operation &op) { return op.kind == Operation::compare && op.number == Operation::integer; });
       const int branches = kernel.count(code, [](const Operation &op) { return op.kind == Operation::branch; });
       if (tests + branches == 0) continue;

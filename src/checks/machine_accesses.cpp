@@ -6,7 +6,7 @@ std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space) {
   const KernelFacts &facts = kernel.facts;
   std::vector<MachineAccess> found;
   for (const WaveAccess &wave : kernel.ir.accesses) {
-    const Chain chain = wave.space == space ? kernel.chain_of(wave.site) : Chain{};
+    const Chain chain = wave.space == space ? kernel.facts.chain_of(wave.site) : Chain{};
     if (chain.empty()) continue;
     std::vector<int> code = facts.instructions_from(wave.site);
     std::erase_if(code, [&](int i) {

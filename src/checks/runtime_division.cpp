@@ -23,10 +23,10 @@ Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
   if (kernel.ir.divisions.empty() || !has_reciprocal(facts)) return {};
   std::map<Location, std::pair<Strings, std::set<int>>> lines;
-  for (const InvariantDivision &division : kernel.ir.divisions) {
-    const Chain chain = kernel.chain_of(division.site);
-    const std::vector<int> code = facts.instructions_from(division.site);
-    if (chain.empty() || code.size() < 3) continue;
+  for (const Site &division : kernel.ir.divisions) {
+    const Chain chain = kernel.facts.chain_of(division);
+    const std::vector<int> code = facts.instructions_from(division);
+    if (chain.empty() || code.size() < 2) continue;
     for (const PlacedTerm &one : facts.terms_at(chain[0], [](const Term &term) { return !term.divisor.empty(); })) {
       auto &[divisors, instructions] = lines[{one.routine->file, one.term->at.line}];
       if (!contains(divisors, one.term->divisor)) divisors.push_back(one.term->divisor);

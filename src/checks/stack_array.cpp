@@ -29,7 +29,7 @@ struct Forced {
 
 void note_terms(const Case &kernel, const IndexedAccess &access, std::map<std::pair<Location, std::string>, Forced> &arrays) {
   const KernelFacts &facts = kernel.facts;
-  const Chain chain = kernel.chain_of(access.site);
+  const Chain chain = kernel.facts.chain_of(access.site);
   if (chain.empty()) return;
   // ptxas may yet unroll a loop, and free the array.
   const std::vector<int> made = facts.instructions_from(access.site);

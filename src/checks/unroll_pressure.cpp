@@ -60,8 +60,8 @@ Findings find(const Case &kernel) {
     if (!gains) continue;
     const bool asked = loop->report.request.kind != UnrollRequest::none;
     found.push_back({asked ? Finding::warning : Finding::note, loop->report.place,
-                     fmt::format("{} {} times, this loop takes the kernel from {} to {} {}", asked ? "unrolled" : "unrolled by the compiler",
-                                 *loop->report.copies, rolled->registers, used.registers, kernel.registers()),
+                     fmt::format("{} {} times, this loop {}", asked ? "unrolled" : "unrolled by the compiler",
+                                 *loop->report.copies, waves > now.occupancy.waves ? fmt::format("takes the kernel from {} to {} {}", rolled->registers, used.registers, kernel.registers()) : "makes the kernel spill"),
                      waves > now.occupancy.waves ? fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), waves)
                                                  : fmt::format("{} B of spills in place of {}", used.spill_bytes, rolled->spill_bytes),
                      fmt::format("compare smaller factors: --unroll {}:{}=1,2,4,8", display_path(loop->report.place.file), loop->report.place.line)});

@@ -114,8 +114,12 @@ private:
     if (!instruction.isIntDivRem() || isa<Constant>(instruction.getOperand(1))) return;
     const Value *divisor = instruction.getOperand(1);
     const llvm::Loop *loop = loops_.getLoopFor(instruction.getParent());
-    if (!divergence_.depends_on_thread(divisor) || (loop != nullptr && loop->isLoopInvariant(divisor)))
-      facts_.divisions.push_back({kernel_.site_of(instruction), loop != nullptr});
+    if (divergence_.depends_on_thread(divisor) && (loop == nullptr || !loop->isLoopInvariant(divisor))) return;
+    Site site = kernel_.site_of(instruction);
+    // nvcc puts a 64-bit division behind a test for small operands, and leaves the line on the test.
+    for (const BasicBlock *block = instruction.getParent(); site.locations.empty() && (block = block->getSinglePredecessor()) != nullptr;)
+      site.locations = kernel_.site_of(*block->getTerminator()).locations;
+    facts_.divisions.push_back(site);
   }
 
   DivergentBarrier::How how(const Divergence::Branch &branch, const BasicBlock *barrier) const {

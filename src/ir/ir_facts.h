@@ -40,17 +40,12 @@ struct IndexedAccess {
   bool in_registers = false;
 };
 
-/// An integer division by a value that is the same for all threads, or all trips of a loop.
-struct InvariantDivision {
-  Site site;
-  bool in_loop = false;
-};
-
 struct IrFacts {
   std::vector<DivergentBarrier> barriers;
   std::vector<WaveAccess> accesses;
   std::vector<IndexedAccess> indexed;
-  std::vector<InvariantDivision> divisions;
+  /// Of integers, by a value that is the same for all threads, or for all trips of a loop.
+  std::vector<Site> divisions;
 };
 
 struct BlockShape {

@@ -28,7 +28,8 @@ std::vector<Location> locations_of(const llvm::Instruction &instruction) {
   std::vector<Location> locations;
   for (const llvm::DILocation *at = instruction.getDebugLoc(); at != nullptr;
        at = at->getInlinedAt())
-    if (at->getLine() != 0)
+    // As in the line tables, the stub that calls an OpenCL kernel's body is left out.
+    if (at->getLine() != 0 && (at->getColumn() != 0 || at->getInlinedAt() != nullptr || at == instruction.getDebugLoc().get()))
       locations.push_back({fs::path(at->getDirectory().str()) / at->getFilename().str(),
                            static_cast<int>(at->getLine()), static_cast<int>(at->getColumn())});
   return locations;

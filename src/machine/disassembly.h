@@ -11,7 +11,7 @@ namespace spillway {
 struct Location {
   std::string file;
   int line = 0;
-  int column = 0; ///< Clang's is that of the operator; nvcc's, that of the statement
+  int column = 0; ///< 0 where it is not known
 
   auto operator<=>(const Location &) const = default;
 };

@@ -34,7 +34,10 @@ public:
     const llvm::DIInliningInfo frames = context_->getInliningInfoForAddress(
         {address, section}, {PathKind::AbsoluteFilePath, llvm::DINameKind::None});
     std::vector<Location> locations;
-    for (uint32_t i = 0; i < frames.getNumberOfFrames(); ++i)
+    uint32_t count = frames.getNumberOfFrames();
+    // Clang calls an OpenCL kernel's body from a stub, at a place that has no column.
+    if (count > 1 && frames.getFrame(count - 1).Column == 0) --count;
+    for (uint32_t i = 0; i < count; ++i)
       if (const llvm::DILineInfo &frame = frames.getFrame(i); frame.Line != 0)
         locations.push_back({frame.FileName, static_cast<int>(frame.Line), static_cast<int>(frame.Column)});
     return locations;

@@ -2,6 +2,8 @@
 
 #include "analysis/slow_compile.h"
 
+#include <cstring>
+
 namespace spillway {
 namespace {
 
@@ -109,8 +111,8 @@ std::string snapshot_text(const Snapshot &snapshot, bool is_peak, const Words &w
     rows.push_back({"in scalar registers"});
     add_holders(rows, snapshot.scalar_holders, snapshot.scalar_holders.size(), snapshot.place.file, style);
   }
-  return fmt::format("\n  {}: {} {} and {} scalar are live\n", style.bold(is_peak ? "at the peak, " + where : "at " + where),
-                     snapshot.live.registers, words.registers, snapshot.live.scalar_registers) +
+  return fmt::format("\n  {}: {} live, and {} scalar\n", style.bold(is_peak ? "at the peak, " + where : "at " + where),
+                     count_of(snapshot.live.registers, std::string_view(words.registers, std::strlen(words.registers) - 1)), snapshot.live.scalar_registers) +
          table(rows, "<<<><", "  ");
 }
 
@@ -119,7 +121,7 @@ std::string gap_text(const Explanation &one, const Words &words) {
   Strings parts;
   if (gap.in_library_calls > 0) parts.push_back(fmt::format("{} live only in routines that it calls", gap.in_library_calls));
   if (gap.scattered > 0) parts.push_back(fmt::format("{} used, but never all at once", gap.scattered));
-  if (gap.unused > 0) parts.push_back(fmt::format("{} reserved or skipped for alignment", gap.unused));
+  if (gap.unused > 0) parts.push_back(fmt::format("{} never used", gap.unused));
   if (parts.empty()) return "";
   const int waves = one.registers->waves_without_gap;
   return fmt::format("    {} more are allocated: {}{}\n", gap.in_library_calls + gap.scattered + gap.unused, join(parts, "; "),

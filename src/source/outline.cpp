@@ -33,6 +33,7 @@ public:
 private:
   void add(std::initializer_list<const Stmt *> nodes, Extent extent, bool returned = false) {
     Statement statement{extent};
+    statement.heads_loop = std::ranges::any_of(routine_.loops, [&](const SourceLoop &loop) { return loop.header.begin == extent.begin; });
     for (const Stmt *node : nodes) {
       if (node == nullptr) continue;
       read_terms(reader_, *node, returned, counters_, statement);

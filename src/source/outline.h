@@ -57,6 +57,7 @@ struct Term {
   std::string divisor; ///< arithmetic: of an integer `/` or `%`, when it is no constant
 
   Root target; ///< what its result is assigned to
+  bool accumulates = false; ///< the target is among its own operands
   bool returned = false;
 };
 
@@ -64,6 +65,7 @@ struct Term {
 struct Statement {
   Extent extent;
   std::vector<Term> terms; ///< each before those inside it
+  bool heads_loop = false;
 };
 
 struct UnrollRequest {

@@ -3,6 +3,7 @@
 // double, or a double that comes from memory or a variable, shows that the author meant it.
 #include "source/outline_reader.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
 
 namespace spillway {
@@ -46,7 +47,7 @@ public:
 
   /// The compiler does one operation on a float and an exact literal in float: the result is the same.
   std::optional<Promotion> verdict(bool ends_as_float) const {
-    if (deliberate_ || causes_.empty() || operations == 0 || !(from_float || ends_as_float)) return std::nullopt;
+    if (deliberate_ || causes_.empty() || operations == 0 || !(from_float || (ends_as_float && !from_caller_))) return std::nullopt;
     const auto cause = std::ranges::max_element(causes_, {}, [](const Promotion &one) {
       return one.cause == Promotion::call ? -1 : static_cast<int>(one.cause);
     });
@@ -77,7 +78,7 @@ private:
     const bool takes_double = llvm::any_of(call.arguments(), [](const Expr *a) { return is_double(a->getType()); });
     const bool users = reader_.is_users(callee);
     const bool fetches = llvm::any_of(call.arguments(), [](const Expr *a) { return !a->getType()->isRealType(); });
-    if (callee == nullptr || fetches || call.getNumArgs() == 0 || (users && !takes_double)) {
+    if (callee == nullptr || fetches || (!takes_double && (users || llvm::none_of(call.arguments(), [](const Expr *a) { return a->getType()->isFloatingType(); })))) {
       deliberate_ = true;
       return;
     }
@@ -90,11 +91,17 @@ private:
     }
   }
 
+  void add_parameter(const VarDecl &parameter) {
+    const Decl *function = cast<Decl>(parameter.getDeclContext());
+    from_caller_ |= !function->hasAttr<CUDAGlobalAttr>() && !function->hasAttr<DeviceKernelAttr>();
+    blame(Promotion::parameter, parameter.getNameAsString(), parameter.getLocation());
+  }
+
   void add_variable(const VarDecl *variable) {
     const bool by_value = variable != nullptr && !variable->getType()->isReferenceType();
     // In a template, `T scale` is whatever the caller chose.
     if (by_value && isa<ParmVarDecl>(variable) && variable->getType()->getAs<SubstTemplateTypeParmType>() == nullptr)
-      blame(Promotion::parameter, variable->getNameAsString(), variable->getLocation());
+      add_parameter(*variable);
     else if (by_value && variable->getType().isConstQualified() && variable->hasInit() &&
              !variable->getInit()->isValueDependent() && variable->getInit()->isEvaluatable(reader_.ast.context) &&
              reader_.ast.place(variable->getLocation()))
@@ -108,6 +115,7 @@ private:
   std::vector<Promotion> causes_;
   std::optional<Promotion> users_call_; ///< float literals would not help there
   bool deliberate_ = false;
+  bool from_caller_ = false; ///< a helper's double parameter may well hold true double data
   bool exact_ = true;
 };
 

@@ -64,7 +64,8 @@ Root root_of_variable(const OutlineReader &reader, const VarDecl &variable, bool
   const auto *parameter = dyn_cast<ParmVarDecl>(&variable);
   const LangAS space = (!within && type->isPointerType() ? type->getPointeeType() : type).getAddressSpace();
   if (const Expr *alias = within && !type->isReferenceType() ? nullptr : alias_of(variable))
-    if (Root meant = reader.root_of(*alias); meant.home != Root::other) return meant;
+    if (Root meant = reader.root_of(*alias); meant.home != Root::other)
+      return meant.home == Root::thread ? meant : Root{root.name, meant.home};
   if (variable.hasAttr<CUDASharedAttr>() || space == LangAS::opencl_local) {
     root.home = Root::shared;
   } else if (parameter != nullptr && (type->isReferenceType() || (type->isPointerType() && !within))) {
@@ -89,6 +90,7 @@ public:
     Root target;
     bool returned = false;
     bool written = false;
+    bool accumulates = false;
   };
 
   void read(const Stmt *node, const Fate &fate) {
@@ -123,6 +125,7 @@ private:
                                     .floating = is_floating(expression.getType()),
                                     .written = fate.written,
                                     .target = fate.target,
+.accumulates = fate.accumulates,
                                     .returned = fate.returned});
   }
 
@@ -132,7 +135,7 @@ private:
         (isa<UnaryOperator>(expression) && cast<UnaryOperator>(expression).getOpcode() == UO_Deref))
       return read_access(expression, fate);
     if (const auto *builtin = dyn_cast<PseudoObjectExpr>(&expression)) { // threadIdx.x
-      add(Term::arithmetic, *builtin->getSyntacticForm(), fate);
+      add(Term::literal, *builtin->getSyntacticForm(), fate);
     } else if (const auto *call = dyn_cast<CallExpr>(&expression)) {
       read_call(*call, fate);
     } else if (const auto *made = dyn_cast<CXXConstructExpr>(&expression)) {
@@ -171,10 +174,15 @@ private:
   }
 
   void read_change(const Expr &change, const Expr &changed) {
-    const Fate fate{reader_.root_of(changed)};
+    Fate fate{reader_.root_of(changed)};
     const auto *binary = dyn_cast<BinaryOperator>(&change);
     const auto *call = dyn_cast<CXXOperatorCallExpr>(&change);
     const bool plain = call != nullptr || (binary != nullptr && binary->getOpcode() == BO_Assign);
+    int mentions = 0;
+    each_node(&change, [&, variable = base_of(changed).first](const Stmt &node) {
+      mentions += isa<DeclRefExpr>(node) && cast<DeclRefExpr>(node).getDecl() == variable ? 1 : 0;
+    });
+    fate.accumulates = !plain || mentions > 1;
     if (!plain) {
       note_division(add(Term::arithmetic, change, fate), binary);
       read(&changed, {});
@@ -203,7 +211,7 @@ private:
     }
     Term &term = add(Term::access, access, fate);
     term.root = reader_.root_of(access);
-    term.index = join(indices, "][");
+    term.index = join(indices, ", ");
     term.index_counts = counts;
     for (const Expr *index : inside) read(index, {});
     read(part, {});
