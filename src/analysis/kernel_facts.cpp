@@ -71,6 +71,7 @@ Location KernelFacts::line_of(int instruction) const {
 
 Location KernelFacts::kernel_line() const {
   if (!routines.empty()) return {routines[0]->file, routines[0]->at.line};
+  if (!build.binary.has_line_tables) return {};
   for (const Instruction &instruction : code.instructions)
     if (!instruction.locations.empty()) return files.canonical(instruction.locations.back());
   return {};

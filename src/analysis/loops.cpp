@@ -2,6 +2,8 @@
 // holds is the front end's factor, from its remarks, times how often ptxas repeated each statement.
 #include "analysis/loops.h"
 
+#include "machine/symbol.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <set>
@@ -166,10 +168,10 @@ private:
       if (fs::path(decision.loop.file).filename() != fs::path(loop.routine->file).filename() &&
           facts_.files.users({decision.loop}) != Chain{{loop.routine->file, decision.loop.line, decision.loop.column}})
         continue;
-      const std::string function = decision.function.starts_with("__clang_ocl_kern_imp_") ? decision.function.substr(21) : decision.function;
-      if (function == facts_.kernel.symbol)
+      const auto made_in = [&](const Kernel &kernel) { return decision.function == kernel.symbol || is_stub_of(kernel.symbol, decision.function); };
+      if (made_in(facts_.kernel))
         own.push_back(&decision);
-      else if (std::ranges::count(facts_.build.binary.kernels, function, &Kernel::symbol) == 0)
+      else if (llvm::none_of(facts_.build.binary.kernels, made_in))
         shared.push_back(&decision);
     }
     return own.empty() ? shared : own;

@@ -6,8 +6,8 @@ BuildStudy::BuildStudy(const Build &built, const SourceModel &model)
     : build(built), source(model), machine(disassemble(built)),
       ptx(built.target.vendor() == Vendor::nvidia ? list_ir(built) : Disassembly{}) {}
 
-KernelStudy::KernelStudy(BuildStudy &shared, const Kernel &kernel)
-    : facts(shared.build, kernel, shared.machine, shared.ptx, shared.source, shared.files), namer(facts),
+KernelStudy::KernelStudy(const BuildStudy &shared, const Kernel &kernel)
+    : facts(shared.build, kernel, shared.machine, shared.ptx, shared.source, files), namer(facts),
       pressure(facts), loops(study_loops(facts, pressure)) {}
 
 void KernelStudy::describe(Explanation &explanation, const ExplainOptions &options) const {

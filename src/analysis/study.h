@@ -14,12 +14,12 @@ struct BuildStudy {
   const SourceModel &source;
   Disassembly machine;
   Disassembly ptx;
-  SourceFiles files;
 };
 
 struct KernelStudy {
-  KernelStudy(BuildStudy &shared, const Kernel &kernel);
+  KernelStudy(const BuildStudy &shared, const Kernel &kernel);
 
+  SourceFiles files;
   KernelFacts facts;
   Namer namer;
   PressureView pressure;

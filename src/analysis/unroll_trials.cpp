@@ -57,7 +57,7 @@ bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &ques
   std::vector<std::vector<std::optional<UnrollTrial>>> trials(question.factors.size());
   parallel_for(trials.size(), [&](size_t i) {
     const Build built = build_with_unroll_factor(original, *loop, question.factors[i], true);
-    BuildStudy shared(built, original.source);
+    const BuildStudy shared(built, original.source);
     for (const Explanation &one : kernels) {
       std::optional<UnrollTrial> &trial = trials[i].emplace_back();
       const Kernel *kernel = built.binary.find(one.kernel.symbol);

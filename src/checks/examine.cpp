@@ -1,6 +1,7 @@
 #include "checks/examine.h"
 
 #include "checks/check.h"
+#include "support/parallel.h"
 
 namespace spillway {
 namespace {
@@ -27,12 +28,13 @@ std::optional<std::string> what_is_missing(const Compiled &compiled, const Kerne
 void examine(const Compiled &compiled, const ExplainOptions &options, std::vector<Explanation> &kernels) {
   if (kernels.empty()) return;
   const Build &build = compiled.build;
-  BuildStudy shared(build, compiled.source);
-  Disassembly listed_ir = options.with_listing ? list_ir(build) : Disassembly{};
+  const BuildStudy shared(build, compiled.source);
+  const Disassembly listed_ir = options.with_listing ? list_ir(build) : Disassembly{};
   std::optional<IrModule> ir;
   if (!build.ir.empty()) ir.emplace(build.ir, build.target.vendor());
   int compiles_left = most_confirming_compiles;
-  for (Explanation &one : kernels) {
+  const auto examine_kernel = [&](size_t index) {
+    Explanation &one = kernels[index];
     const KernelStudy study(shared, one.kernel);
     study.describe(one, options);
     const BlockShape block{one.launch.block, one.launch.origin < AssumedLaunch::launch_bounds,
@@ -42,8 +44,14 @@ void examine(const Compiled &compiled, const ExplainOptions &options, std::vecto
     if (compiles_left < 0 && compiles_left < compiles_before)
       one.notes.emplace_back("unroll-pressure needs a compile for each loop, and was left out here; name this kernel with --kernel");
     if (const auto note = what_is_missing(compiled, study.facts)) one.notes.push_back(*note);
-    if (options.with_listing) one.listing = list_by_source_line(listed_ir[one.kernel.symbol], study.facts, study.pressure);
-  }
+    const auto listed = listed_ir.find(one.kernel.symbol);
+    if (options.with_listing)
+      one.listing = list_by_source_line(listed == listed_ir.end() ? std::vector<Instruction>{} : listed->second, study.facts, study.pressure);
+  };
+  if (ir || compiled.unit) // the kernels then share a module, and the compiles that are left
+    for (size_t i = 0; i < kernels.size(); ++i) examine_kernel(i);
+  else
+    parallel_for(kernels.size(), examine_kernel);
 }
 
 } // namespace spillway

@@ -1,6 +1,7 @@
 #include "ir/llvm_listing.h"
 
 #include "ir/flat_kernel.h"
+#include "machine/symbol.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -27,11 +28,13 @@ std::string text_of(const llvm::Instruction &instruction, llvm::ModuleSlotTracke
 std::vector<Location> locations_of(const llvm::Instruction &instruction) {
   std::vector<Location> locations;
   for (const llvm::DILocation *at = instruction.getDebugLoc(); at != nullptr;
-       at = at->getInlinedAt())
-    // As in the line tables, the stub that calls an OpenCL kernel's body is left out.
-    if (at->getLine() != 0 && (at->getColumn() != 0 || at->getInlinedAt() != nullptr || at == instruction.getDebugLoc().get()))
+       at = at->getInlinedAt()) {
+    if (at->getLine() != 0)
       locations.push_back({fs::path(at->getDirectory().str()) / at->getFilename().str(),
                            static_cast<int>(at->getLine()), static_cast<int>(at->getColumn())});
+    const llvm::DILocation *call = at->getInlinedAt();
+    if (call != nullptr && is_stub_of(call->getScope()->getSubprogram()->getName(), at->getScope()->getSubprogram()->getName())) break;
+  }
   return locations;
 }
 

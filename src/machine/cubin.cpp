@@ -161,8 +161,8 @@ Kernel read_kernel(const Elf &elf, size_t index, Figures &figures, int sm) {
 bool is_variable(const Elf &elf, const Elf::Symbol &symbol) {
   if (symbol.type != llvm::ELF::STT_OBJECT && symbol.type != cuda_object_type) return false;
   // String literals and the math library's tables are the compiler's, and never change.
-  if (symbol.size == 0 || !match(R"(^(\$|__unnamed_|__cudart_|__const))", symbol.name).empty())
-    return false;
+  for (const char *prefix : {"$", "__unnamed_", "__cudart_", "__const"})
+    if (symbol.size == 0 || symbol.name.starts_with(prefix)) return false;
   const std::string_view home = elf.sections[symbol.section].name;
   return home == ".nv.global" || home == ".nv.global.init" || home == ".nv.constant3";
 }

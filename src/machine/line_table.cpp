@@ -1,6 +1,7 @@
 // The part of disassembly.h that reads DWARF.
 #include "machine/disassembly.h"
 #include "machine/elf.h"
+#include "machine/symbol.h"
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -32,11 +33,10 @@ public:
 
   std::vector<Location> locations_at(uint64_t address, uint64_t section) {
     const llvm::DIInliningInfo frames = context_->getInliningInfoForAddress(
-        {address, section}, {PathKind::AbsoluteFilePath, llvm::DINameKind::None});
+        {address, section}, {PathKind::AbsoluteFilePath, llvm::DINameKind::ShortName});
     std::vector<Location> locations;
     uint32_t count = frames.getNumberOfFrames();
-    // Clang calls an OpenCL kernel's body from a stub, at a place that has no column.
-    if (count > 1 && frames.getFrame(count - 1).Column == 0) --count;
+    if (count > 1 && is_stub_of(frames.getFrame(count - 1).FunctionName, frames.getFrame(count - 2).FunctionName)) --count;
     for (uint32_t i = 0; i < count; ++i)
       if (const llvm::DILineInfo &frame = frames.getFrame(i); frame.Line != 0)
         locations.push_back({frame.FileName, static_cast<int>(frame.Line), static_cast<int>(frame.Column)});

@@ -104,7 +104,7 @@ std::optional<Register> take_register(StringRef &text) {
 }
 
 bool is_predicate(StringRef operand) {
-  operand = operand.ltrim("!U");
+  operand = operand.ltrim('!').ltrim('U');
   return operand.size() == 2 && operand[0] == 'P';
 }
 
@@ -185,7 +185,7 @@ private:
   void read_operand(StringRef operand, bool written, size_t place) {
     if (operand.contains('[')) return read_address(operand);
     if (operand == "PR" || operand == "UPR") return read_all_predicates(operand, written);
-    operand = operand.ltrim("-!~|");
+    operand = operand.drop_until(llvm::isAlnum);
     const auto reg = take_register(operand);
     if (!reg) return;
     const bool handle = opcode_.shape == Shape::texture && has_two_results() && is_scalar(*reg);

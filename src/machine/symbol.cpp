@@ -77,6 +77,11 @@ std::string signature_with_leading_argument(const std::string &symbol, std::stri
   return parts.name() + parts.parameters;
 }
 
+bool is_stub_of(std::string_view kernel, std::string_view body) {
+  constexpr std::string_view prefix = "__clang_ocl_kern_imp_";
+  return body.starts_with(prefix) && body.substr(prefix.size()) == kernel;
+}
+
 bool kernel_matches(const std::string &pattern, const std::string &symbol) {
   if (pattern.empty()) return true;
   const Parts parts = parts_of(symbol);

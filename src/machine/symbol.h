@@ -18,6 +18,9 @@ std::string signature_of(const std::string &symbol);
 /// The signature that the kernel has once `argument` is put first among its template arguments.
 std::string signature_with_leading_argument(const std::string &symbol, std::string_view argument);
 
+/// Clang makes an OpenCL kernel a stub that calls a twin, which holds the body.
+bool is_stub_of(std::string_view kernel, std::string_view body);
+
 /// Whether a user's `--kernel` pattern means this kernel: its symbol, its name with or without
 /// scope and template arguments, or a wildcard over any of those.
 bool kernel_matches(const std::string &pattern, const std::string &symbol);

@@ -16,7 +16,7 @@ constexpr uint64_t largest_cache_bytes = uint64_t{2} << 30;
 fs::path cache_folder() {
   llvm::SmallString<128> base;
   if (!llvm::sys::path::cache_directory(base)) throw InputError("there is no cache folder");
-  return fs::path(base.c_str()) / "spillway" / "v1";
+  return fs::path(base.c_str()) / "spillway" / "v2";
 }
 
 // llvm::pruneCache touches only files with this prefix.
@@ -30,9 +30,17 @@ void prune() {
 
 } // namespace
 
+// An entry is a line of JSON, and then its outputs as they are.
 std::optional<CacheEntry> load_cached(std::string_view key) try {
-  const auto stored = nlohmann::json::from_msgpack(read_file(file_for(key)));
-  CacheEntry entry{.outputs = stored.at("outputs")};
+  const MappedFile file = map_file(file_for(key));
+  const size_t header_end = file.bytes.find('\n');
+  const auto stored = nlohmann::json::parse(file.bytes.substr(0, header_end));
+  CacheEntry entry;
+  std::string_view rest = file.bytes.substr(header_end + 1);
+  for (const size_t size : stored.at("sizes")) {
+    entry.outputs.emplace_back(rest.substr(0, size));
+    rest = rest.substr(size);
+  }
   for (const auto &input : stored.at("inputs")) {
     entry.inputs.emplace_back(input.at(0).get<std::string>());
     if (input.at(1) != hash_of(read_file(entry.inputs.back()))) return std::nullopt;
@@ -46,8 +54,10 @@ void store_cached(std::string_view key, const CacheEntry &entry) try {
   auto inputs = nlohmann::json::array();
   for (const fs::path &input : entry.inputs)
     inputs.push_back({input.string(), hash_of(read_file(input))});
-  std::string bytes;
-  nlohmann::json::to_msgpack({{"outputs", entry.outputs}, {"inputs", inputs}}, bytes);
+  auto sizes = nlohmann::json::array();
+  for (const std::string &output : entry.outputs) sizes.push_back(output.size());
+  std::string bytes = nlohmann::json{{"sizes", sizes}, {"inputs", inputs}}.dump() + "\n";
+  for (const std::string &output : entry.outputs) bytes += output;
   fs::create_directories(cache_folder());
   replace_file(file_for(key), bytes);
   prune();
