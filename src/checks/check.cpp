@@ -53,7 +53,7 @@ const Check &find_check(std::string_view name) {
 }
 
 Findings run_checks(const Case &kernel) {
-  const bool optimised = unoptimising_option(kernel.compiled).empty();
+  const bool optimised = kernel.unoptimising_option.empty();
   Findings all;
   for (const Check *check : all_checks())
     for (Finding &finding : optimised || !check->needs_optimised_code ? check->run(kernel) : Findings{}) {

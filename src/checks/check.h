@@ -15,6 +15,7 @@ struct Case {
   const KernelStudy &study;
   const KernelFacts &facts;
   IrFacts ir;
+  std::string unoptimising_option;
   /// The compiles that a check may still start for this build, to confirm what it suspects.
   int &compiles_left;
 

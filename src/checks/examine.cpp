@@ -32,6 +32,7 @@ void examine(const Compiled &compiled, const ExplainOptions &options, std::vecto
   const Disassembly listed_ir = options.with_listing ? list_ir(build) : Disassembly{};
   std::optional<IrModule> ir;
   if (!build.ir.empty()) ir.emplace(build.ir, build.target.vendor());
+  const std::string unoptimised = unoptimising_option(compiled);
   int compiles_left = most_confirming_compiles;
   const auto examine_kernel = [&](size_t index) {
     Explanation &one = kernels[index];
@@ -40,7 +41,7 @@ void examine(const Compiled &compiled, const ExplainOptions &options, std::vecto
     const BlockShape block{one.launch.block, one.launch.origin < AssumedLaunch::launch_bounds,
                            one.kernel.wave_size > 0 ? one.kernel.wave_size : one.target.architecture.wave_size};
     const int compiles_before = compiles_left;
-    one.findings = run_checks({compiled, one, study, study.facts, ir ? ir->study(one.kernel.symbol, block) : IrFacts{}, compiles_left});
+    one.findings = run_checks({compiled, one, study, study.facts, ir ? ir->study(one.kernel.symbol, block) : IrFacts{}, unoptimised, compiles_left});
     if (compiles_left < 0 && compiles_left < compiles_before)
       one.notes.emplace_back("unroll-pressure needs a compile for each loop, and was left out here; name this kernel with --kernel");
     if (const auto note = what_is_missing(compiled, study.facts)) one.notes.push_back(*note);

@@ -12,7 +12,7 @@ nvcc's own `-O0` is for host code, and is not reported.
 )";
 
 Findings find(const Case &kernel) {
-  const std::string option = unoptimising_option(kernel.compiled);
+  const std::string &option = kernel.unoptimising_option;
   if (option.empty()) return {};
   return {{Finding::warning, kernel.facts.kernel_line(), fmt::format("this kernel was built with {}, without optimisation", option),
            "its registers, stack and time are not those of a release build",

@@ -1,7 +1,6 @@
 #include "ir/llvm_listing.h"
 
 #include "ir/flat_kernel.h"
-#include "machine/symbol.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -23,6 +22,11 @@ std::string text_of(const llvm::Instruction &instruction, llvm::ModuleSlotTracke
   return std::string(trim(std::string_view(text).substr(0, text.find(", !")))); // no metadata
 }
 
+auto declaration_of(const llvm::DILocation &at) {
+  const llvm::DISubprogram &function = *at.getScope()->getSubprogram();
+  return std::pair(function.getName(), function.getLine());
+}
+
 } // namespace
 
 std::vector<Location> locations_of(const llvm::Instruction &instruction) {
@@ -32,8 +36,9 @@ std::vector<Location> locations_of(const llvm::Instruction &instruction) {
     if (at->getLine() != 0)
       locations.push_back({fs::path(at->getDirectory().str()) / at->getFilename().str(),
                            static_cast<int>(at->getLine()), static_cast<int>(at->getColumn())});
+    // As in the line tables, the stub that calls an OpenCL kernel's body is left out.
     const llvm::DILocation *call = at->getInlinedAt();
-    if (call != nullptr && is_stub_of(call->getScope()->getSubprogram()->getName(), at->getScope()->getSubprogram()->getName())) break;
+    if (call != nullptr && call->getInlinedAt() == nullptr && declaration_of(*call) == declaration_of(*at)) break;
   }
   return locations;
 }

@@ -1,7 +1,6 @@
 // The part of disassembly.h that reads DWARF.
 #include "machine/disassembly.h"
 #include "machine/elf.h"
-#include "machine/symbol.h"
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -36,7 +35,9 @@ public:
         {address, section}, {PathKind::AbsoluteFilePath, llvm::DINameKind::ShortName});
     std::vector<Location> locations;
     uint32_t count = frames.getNumberOfFrames();
-    if (count > 1 && is_stub_of(frames.getFrame(count - 1).FunctionName, frames.getFrame(count - 2).FunctionName)) --count;
+    // An OpenCL kernel is a stub that calls its body, which is declared in the same words.
+    const auto declaration = [&](uint32_t i) { return std::tie(frames.getFrame(i).FunctionName, frames.getFrame(i).StartLine); };
+    if (count > 1 && declaration(count - 1) == declaration(count - 2)) --count;
     for (uint32_t i = 0; i < count; ++i)
       if (const llvm::DILineInfo &frame = frames.getFrame(i); frame.Line != 0)
         locations.push_back({frame.FileName, static_cast<int>(frame.Line), static_cast<int>(frame.Column)});

@@ -138,6 +138,8 @@ public:
     for (size_t i = 0, place = 0; i < operands_.size(); ++i)
       read_operand(operands_[i], i < results_, is_predicate(operands_[i]) ? 0 : place++);
     if (op_.ends_block() || op_.kind == Operation::call) read_flow();
+    // The stack pointer's register is never given to another value.
+    if (op_.kind == Operation::exit) add(stack_pointer, 1, false, Role::data);
     refine();
     return std::move(op_);
   }
