@@ -65,6 +65,8 @@ def compare_module(module: Path, peaks: dict[str, list[int]]) -> None:
         code, mir = Path(scratch, "code.o"), Path(scratch, "code.mir")
         output_of(*llc, "-filetype=obj", module, "-o", code)
         output_of(*llc, "-stop-before=greedy", module, "-o", mir)
+        # LLVM's parser refuses what its printer writes for waves of 32.
+        mir.write_text(mir.read_text(encoding="utf-8").replace("$vcc_lo", "$vcc"), encoding="utf-8")
         printed = output_of(*llc, "-run-pass=amdgpu-print-rp", mir, "-o", "/dev/null")
         kernels = explain(code)
     theirs = {

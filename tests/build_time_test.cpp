@@ -27,7 +27,8 @@ __global__ void large(float *v, const int *next) {{
     j = next[j + i];
     v[j] = v[j + 1] * v[j + 2] + i;
   }}
-}})", copies));
+}})",
+                              copies));
     Strings arguments{"explain", "k.cu", "--target", GetParam()};
     append(arguments, options);
     return arguments;

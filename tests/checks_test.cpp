@@ -66,7 +66,8 @@ protected:
     for (const json &finding : findings(arguments))
       if (finding.at("check") == check)
         text += fmt::format("{}: {} ({})\n", finding.at("line").get<int>(),
-                            finding.at("message").get<std::string>(), finding.at("cost").get<std::string>());
+                            finding.at("message").get<std::string>(),
+                            finding.at("cost").get<std::string>());
     return text;
   }
 };
@@ -78,7 +79,8 @@ TEST_P(Marks, Hold) {
   const std::string text = read_file(file);
   Strings arguments{file};
   for (const std::string option : {"target", "flags"})
-    if (const auto given = match(fmt::format("// {}: ([^\n]+)", option).c_str(), text); !given.empty())
+    if (const auto given = match(fmt::format("// {}: ([^\n]+)", option).c_str(), text);
+        !given.empty())
       arguments.push_back(fmt::format("--{}={}", option, given[1]));
   const json found = findings(arguments);
   for (const Mark &mark : marks_in(file)) {
@@ -102,22 +104,37 @@ TEST(Checks, EachHasMarksOfBothKindsInBothLanguages) {
     for (const char *language : {".cu", ".cl"})
       for (const bool expected : {true, false})
         EXPECT_TRUE(seen.contains({std::string(check->name), language, expected}))
-            << check->name << " has no " << (expected ? "expect" : "clean") << " mark in " << language;
+            << check->name << " has no " << (expected ? "expect" : "clean") << " mark in "
+            << language;
 }
 
 TEST_F(Findings, NameTheirCauseAndItsCost) {
   EXPECT_THAT(said({case_file("transpose.cu")}, "bank-conflict"), HasSubstr("32-way"));
-  EXPECT_THAT(said({case_file("indexing.cu"), "--kernel", "tally"}, "stack-array"), HasSubstr("64 B a thread"));
+  EXPECT_THAT(said({case_file("indexing.cu"), "--kernel", "tally"}, "stack-array"),
+              HasSubstr("64 B a thread"));
   EXPECT_THAT(said({case_file("wide_dot.cl"), "--target", "gfx1030"}, "unroll-pressure"),
               HasSubstr("from 24 to 70 VGPRs (12 waves in place of 16)"));
-  EXPECT_THAT(said({case_file("filter_bank.cu"), "--flags", "-maxrregcount=64"}, "spill"), HasSubstr("`coef`"));
+  EXPECT_THAT(said({case_file("filter_bank.cu"), "--flags", "-maxrregcount=64"}, "spill"),
+              HasSubstr("`coef`"));
   EXPECT_THAT(said({case_file("barriers.cl")}, "divergent-barrier"), HasSubstr("AMD"));
 }
 
+TEST_F(Findings, CountASpillThatSharesAWideAccess) {
+  const std::string text =
+      said({write("k.cl", replaced(read_file(case_file("filter_bank.cl")), "__kernel",
+                                   "__kernel __attribute__((amdgpu_waves_per_eu(8)))")),
+            "--target", "gfx942"},
+           "spill");
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("trips to the stack"), Not(HasSubstr(" 0 trips"))));
+}
+
 TEST_F(Findings, ACommentSilencesOneInAFileSavedOnWindows) {
-  const std::string kernel = "__global__ void k(float *v) {\r\n  v[threadIdx.x * 32] = 1;@\r\n}\r\n";
+  const std::string kernel =
+      "__global__ void k(float *v) {\r\n  v[threadIdx.x * 32] = 1;@\r\n}\r\n";
   EXPECT_THAT(said({write("a.cu", replaced(kernel, "@", ""))}, "uncoalesced"), HasSubstr("2: "));
-  EXPECT_EQ(said({write("b.cu", replaced(kernel, "@", " // spillway: ignore uncoalesced"))}, "uncoalesced"), "");
+  EXPECT_EQ(said({write("b.cu", replaced(kernel, "@", " // spillway: ignore uncoalesced"))},
+                 "uncoalesced"),
+            "");
 }
 
 TEST_F(Findings, AreTheSameForHipAndForClangsCuda) {
@@ -132,7 +149,8 @@ using CheckPage = InFolder;
 TEST_F(CheckPage, IsPrintedByNameAndTheManualHoldsThemAll) {
   EXPECT_THAT(spillway({"explain", "--check", "Spill"}).output, testing::StartsWith("## spill\n"));
   EXPECT_THAT(error_of({"explain", "--check", "spills"}), HasSubstr("did you mean spill?"));
-  EXPECT_EQ(spillway({"explain", "--check", "all"}).output, read_file(project_file("docs/checks.md")))
+  EXPECT_EQ(spillway({"explain", "--check", "all"}).output,
+            read_file(project_file("docs/checks.md")))
       << "run: spillway explain --check all -o docs/checks.md";
 }
 

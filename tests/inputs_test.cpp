@@ -23,8 +23,8 @@ protected:
   }
 
   static void hip(Strings arguments) {
-    arguments.insert(arguments.begin(),
-                     {"clang-22", "-x", "hip", "-O3", "-nogpuinc", "-nogpulib", "--offload-arch=gfx942", "--offload-arch=gfx1100"});
+    arguments.insert(arguments.begin(), {"clang-22", "-x", "hip", "-O3", "-nogpuinc", "-nogpulib",
+                                         "--offload-arch=gfx942", "--offload-arch=gfx1100"});
     must_run(arguments);
   }
 
@@ -34,7 +34,8 @@ protected:
     Strings found;
     const json explained = report(arguments);
     for (const json &kernel : explained.at("kernels"))
-      found.push_back(fmt::format("{} {} {}", kernel.at("name").get<std::string>(), kernel.at("target").get<std::string>(),
+      found.push_back(fmt::format("{} {} {}", kernel.at("name").get<std::string>(),
+                                  kernel.at("target").get<std::string>(),
                                   kernel.at("resources").at("shared_bytes").get<int>()));
     return found;
   }
@@ -46,23 +47,30 @@ protected:
 TEST_F(Inputs, FatBinariesInEveryCompression) {
   for (const std::string mode : {"none", "speed", "size"}) {
     nvcc({"-fatbin", sm_80, sm_90a, "--compress-mode=" + mode, "transpose.cu", "-o", "k.fatbin"});
-    EXPECT_THAT(kernels({"k.fatbin"}), UnorderedElementsAre("transpose sm_80 4096", "transpose sm_90a 4096")) << mode;
-    EXPECT_THAT(kernels({"k.fatbin", "--target", "sm_120"}), ElementsAre("transpose sm_120 4096")) << "from its PTX";
+    EXPECT_THAT(kernels({"k.fatbin"}),
+                UnorderedElementsAre("transpose sm_80 4096", "transpose sm_90a 4096"))
+        << mode;
+    EXPECT_THAT(kernels({"k.fatbin", "--target", "sm_120"}), ElementsAre("transpose sm_120 4096"))
+        << "from its PTX";
   }
-  EXPECT_THAT(error_of({"explain", "k.fatbin", "--target", "sm_75"}), HasSubstr("was built for sm_80, sm_90a"));
+  EXPECT_THAT(error_of({"explain", "k.fatbin", "--target", "sm_75"}),
+              HasSubstr("was built for sm_80, sm_90a"));
   const std::string whole = read_file("k.fatbin");
-  EXPECT_THAT(error_of({"explain", write("cut.fatbin", whole.substr(0, whole.size() / 2))}), HasSubstr("damaged"));
+  EXPECT_THAT(error_of({"explain", write("cut.fatbin", whole.substr(0, whole.size() / 2))}),
+              HasSubstr("damaged"));
 }
 
 TEST_F(Inputs, ObjectsArchivesLibrariesAndPrograms) {
-  write("main.cu", "__global__ void other(int *v) { *v = 1; }\nint main() { other<<<1, 1>>>(nullptr); }\n");
+  write("main.cu",
+        "__global__ void other(int *v) { *v = 1; }\nint main() { other<<<1, 1>>>(nullptr); }\n");
   nvcc({"-c", "-arch=sm_86", "-Xcompiler", "-fPIC", "transpose.cu", "main.cu"});
   must_run({"ar", "rc", "libk.a", "transpose.o", "main.o"});
   nvcc({"-shared", "-arch=sm_86", "transpose.o", "main.o", "-o", "libk.so"});
   nvcc({"-arch=sm_86", "transpose.o", "main.o", "-o", "program"});
   EXPECT_THAT(kernels({"main.o"}), ElementsAre("other sm_86 0"));
   for (const char *file : {"libk.a", "libk.so", "program"})
-    EXPECT_THAT(kernels({file}), UnorderedElementsAre("transpose sm_86 4096", "other sm_86 0")) << file;
+    EXPECT_THAT(kernels({file}), UnorderedElementsAre("transpose sm_86 4096", "other sm_86 0"))
+        << file;
   EXPECT_THAT(error_of({"explain", *find_on_path("ar")}), HasSubstr("holds no GPU code"));
 }
 
@@ -82,11 +90,15 @@ TEST_F(Inputs, OffloadBundlesPlainCompressedAndInAnObject) {
     struct dim3 { unsigned x, y, z; };
     extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
     __attribute__((global)) void k(int *v) { __attribute__((shared)) volatile int s[8]; s[*v] = 1; })");
-  for (const Strings &options : {Strings{"--offload-device-only"}, {"--offload-device-only", "--offload-compress"}, {}, {"--offload-compress"}}) {
+  for (const Strings &options : {Strings{"--offload-device-only"},
+                                 {"--offload-device-only", "--offload-compress"},
+                                 {},
+                                 {"--offload-compress"}}) {
     Strings arguments{"-c", "k.hip", "-o", "k.bin"};
     append(arguments, options);
     hip(arguments);
-    EXPECT_THAT(kernels({"k.bin"}), UnorderedElementsAre("k gfx942 32", "k gfx1100 32")) << join(options, " ");
+    EXPECT_THAT(kernels({"k.bin"}), UnorderedElementsAre("k gfx942 32", "k gfx1100 32"))
+        << join(options, " ");
     EXPECT_THAT(kernels({"k.bin", "--target", "gfx942"}), ElementsAre("k gfx942 32"));
   }
 }
@@ -120,9 +132,13 @@ TEST_F(Inputs, ABinaryNamesTheFlagThatItLacksAndWithItFindsItsSource) {
 
 TEST_F(Inputs, AWholeProjectIsRankedWorstFirst) {
   json database = json::array();
-  for (const auto &[name, flag] : {std::pair{"transpose.cu", "-O3"}, {"filter_bank.cu", "-maxrregcount=64"}, {"indexing.cu", "-O3"}}) {
+  for (const auto &[name, flag] : {std::pair{"transpose.cu", "-O3"},
+                                   {"filter_bank.cu", "-maxrregcount=64"},
+                                   {"indexing.cu", "-O3"}}) {
     copy(case_file(name));
-    database.push_back({{"directory", folder}, {"file", name}, {"arguments", {*find_nvcc().path, "-arch=sm_89", flag, "-c", name}}});
+    database.push_back({{"directory", folder},
+                        {"file", name},
+                        {"arguments", {*find_nvcc().path, "-arch=sm_89", flag, "-c", name}}});
   }
   database.push_back({{"directory", folder}, {"file", "host.cpp"}, {"command", "c++ -c host.cpp"}});
   write("build/compile_commands.json", database.dump());
@@ -134,7 +150,8 @@ TEST_F(Inputs, AWholeProjectIsRankedWorstFirst) {
 
 TEST_F(Inputs, TheSummaryNeedsNoDisassembler) {
   nvcc({"-cubin", "-arch=sm_90", "transpose.cu", "-o", "k.cubin"});
-  const Exit exit = spillway({"explain", "k.cubin", "--summary"}, {{"SPILLWAY_NVDISASM", "/absent"}});
+  const Exit exit =
+      spillway({"explain", "k.cubin", "--summary"}, {{"SPILLWAY_NVDISASM", "/absent"}});
   EXPECT_TRUE(exit.ok());
   EXPECT_THAT(exit.output, testing::AllOf(HasSubstr("transpose"), Not(HasSubstr("nvdisasm"))));
 }

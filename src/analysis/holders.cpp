@@ -9,7 +9,8 @@ namespace {
 /// How many instructions a wave runs, at least, from one of them to any other.
 class Distances {
 public:
-  Distances(const Code &code, int from) : code_(code), from_(from), to_block_(code.blocks.size(), INT_MAX / 2) {
+  Distances(const Code &code, int from)
+      : code_(code), from_(from), to_block_(code.blocks.size(), INT_MAX / 2) {
     using Entry = std::pair<int, int>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> open;
     const auto leave = [&](int block, int distance) {
@@ -20,7 +21,8 @@ public:
     while (!open.empty()) {
       const auto [distance, block] = open.top();
       open.pop();
-      if (distance == to_block_[block]) leave(block, distance + code.blocks[block].end - code.blocks[block].begin);
+      if (distance == to_block_[block])
+        leave(block, distance + code.blocks[block].end - code.blocks[block].begin);
     }
   }
 
@@ -37,11 +39,13 @@ private:
 };
 
 /// The distance and the line of the nearest read that does more than move the value.
-std::pair<int, Location> next_use(const KernelFacts &facts, const ValueFlow &flow, int value, const Distances &distances) {
+std::pair<int, Location> next_use(const KernelFacts &facts, const ValueFlow &flow, int value,
+                                  const Distances &distances) {
   std::pair<int, int> nearest{INT_MAX, -1};
   for (int copy : flow.copies_of(value))
     for (const Value::Read &read : facts.values[copy].reads)
-      if (facts.code.operations[read.instruction].kind != Operation::copy && !facts.chain_of(read.instruction).empty())
+      if (facts.code.operations[read.instruction].kind != Operation::copy &&
+          !facts.chain_of(read.instruction).empty())
         nearest = std::min(nearest, {distances.to(read.instruction), read.instruction});
   return {nearest.first, nearest.second < 0 ? Location{} : facts.line_of(nearest.second)};
 }
@@ -51,7 +55,8 @@ public:
   void add(const Holder &one, int distance) {
     // A variable is one holder wherever it is assigned; other values are told apart by their line.
     const int line = one.name.quality == Name::variable ? 0 : one.name.made.line;
-    Group &group = groups_[{one.name.text, one.name.made.file, line, one.name.quality == Name::variable ? ValueKind::data : one.kind}];
+    Group &group = groups_[{one.name.text, one.name.made.file, line,
+                            one.name.quality == Name::variable ? ValueKind::data : one.kind}];
     if (group.holder.registers == 0) group.holder = {one.name};
     group.holder.name.made = std::min(group.holder.name.made, one.name.made);
     group.holder.registers += 1;
@@ -67,12 +72,14 @@ public:
     std::vector<Holder> all;
     for (const auto &[key, group] : groups_) {
       Holder &holder = all.emplace_back(group.holder);
-      holder.kind = static_cast<ValueKind>(std::ranges::max_element(group.kinds) - group.kinds.begin());
+      holder.kind =
+          static_cast<ValueKind>(std::ranges::max_element(group.kinds) - group.kinds.begin());
       holder.next_use = std::ranges::max_element(group.uses, {}, [](const auto &use) {
                           return std::pair(use.second.first, -use.second.second);
                         })->first;
     }
-    std::ranges::stable_sort(all, {}, [](const Holder &one) { return std::pair(-one.registers, one.name.made.line); });
+    std::ranges::stable_sort(
+        all, {}, [](const Holder &one) { return std::pair(-one.registers, one.name.made.line); });
     return all;
   }
 
@@ -90,7 +97,8 @@ private:
 PressureView::PressureView(const KernelFacts &facts)
     : facts_(facts), callers_(facts.code.functions.size()), is_users_(facts.code.functions.size()) {
   for (int i = 0; i < facts.code.size(); ++i)
-    if (facts.code.function_of(i) == 0 || !facts.chain_of(i).empty()) is_users_[facts.code.function_of(i)] = true;
+    if (facts.code.function_of(i) == 0 || !facts.chain_of(i).empty())
+      is_users_[facts.code.function_of(i)] = true;
   find_callers();
 }
 
@@ -100,7 +108,8 @@ void PressureView::find_callers() {
     for (const auto &[call, callee] : facts_.code.callees) {
       const int caller = facts_.code.function_of(call);
       const bool placed = caller == 0 || callers_[caller].call >= 0;
-      if (!placed || callee == 0 || callers_[callee].call >= 0 || !facts_.is_reachable(call)) continue;
+      if (!placed || callee == 0 || callers_[callee].call >= 0 || !facts_.is_reachable(call))
+        continue;
       int &best = heaviest.try_emplace(callee, call).first->second;
       if (at(call).registers > at(best).registers) best = call;
     }
@@ -108,8 +117,10 @@ void PressureView::find_callers() {
     for (const auto &[callee, call] : std::exchange(heaviest, {})) {
       RegisterSet theirs; // the callee counts those that it reads or writes
       const Function &function = facts_.code.functions[callee];
-      for (int block = function.first_block; block < function.end_block; ++block) theirs |= facts_.liveness.live_in[block];
-      for (int i = facts_.code.blocks[function.first_block].begin; i < facts_.code.blocks[function.end_block - 1].end; ++i)
+      for (int block = function.first_block; block < function.end_block; ++block)
+        theirs |= facts_.liveness.live_in[block];
+      for (int i = facts_.code.blocks[function.first_block].begin;
+           i < facts_.code.blocks[function.end_block - 1].end; ++i)
         for (Register r : facts_.code.operations[i].defs) theirs.add(r);
       Caller caller{call};
       for (int value : held_at(call))
@@ -155,12 +166,17 @@ Snapshot PressureView::snapshot(int instruction, const Namer &namer) const {
   std::array<Grouping, 2> files;
   for (int value : held) {
     const auto [distance, use] = next_use(facts_, namer.flow, value, distances);
-    Holder one{namer.name_of(value), namer.flow.kind_of(value), 1, namer.flow.is_cheap(value, held) ? 1 : 0, use};
-    if (one.name.made.line == 0 && facts_.build.binary.has_line_tables && one.name.quality == Name::described)
+    Holder one{namer.name_of(value), namer.flow.kind_of(value), 1,
+               namer.flow.is_cheap(value, held) ? 1 : 0, use};
+    if (facts_.code.vendor == Vendor::nvidia && facts_.values[value].reg == 1) // the stack pointer
+      one = {one.name, one.kind, 1};
+    if (one.name.made.line == 0 && facts_.build.binary.has_line_tables &&
+        one.name.quality == Name::described)
       one = {{"unattributed"}, ValueKind::unattributed, 1, one.cheap, use};
     files[is_vector(facts_.values[value].reg) ? 0 : 1].add(one, distance);
   }
-  int placed = instruction; // an instruction that the compiler made for no line goes with the one before
+  int placed =
+      instruction; // an instruction that the compiler made for no line goes with the one before
   while (placed > 0 && facts_.any_line_of(placed).line == 0) --placed;
   return {facts_.any_line_of(placed), facts_.code.instructions[instruction].offset, at(instruction),
           files[0].holders(), files[1].holders()};
@@ -186,7 +202,8 @@ std::vector<LinePressure> PressureView::by_line() const {
   for (int i = 0; i < facts_.code.size(); ++i) {
     if (facts_.chain_of(i).empty() || !facts_.is_reachable(i)) continue;
     LinePressure &line = lines[facts_.line_of(i)];
-    line.most = {std::max(line.most.registers, at(i).registers), std::max(line.most.scalar_registers, at(i).scalar_registers)};
+    line.most = {std::max(line.most.registers, at(i).registers),
+                 std::max(line.most.scalar_registers, at(i).scalar_registers)};
     ++line.instructions;
   }
   std::vector<LinePressure> all;

@@ -52,7 +52,8 @@ public:
 private:
   struct Caller {
     int call = -1;
-    std::vector<int> carried; ///< the values that live through the call, and those of its own caller
+    std::vector<int>
+        carried; ///< the values that live through the call, and those of its own caller
     Pressure pressure;
   };
 

@@ -35,8 +35,8 @@ inline Location location_in(const Routine &routine, Position position) {
 class KernelFacts {
 public:
   /// `ir` is the PTX, if any, which ties NVIDIA's machine code to the facts of the IR.
-  KernelFacts(const Build &built, const Kernel &studied, const Disassembly &machine, const Disassembly &ir,
-              const SourceModel &model, SourceFiles &source_files);
+  KernelFacts(const Build &built, const Kernel &studied, const Disassembly &machine,
+              const Disassembly &ir, const SourceModel &model, SourceFiles &source_files);
   KernelFacts(const KernelFacts &) = delete;
   KernelFacts &operator=(const KernelFacts &) = delete;
 
@@ -59,7 +59,9 @@ public:
   Location any_line_of(int instruction) const;
   /// The line that declares the kernel.
   Location kernel_line() const;
-  bool is_reachable(int instruction) const { return liveness.reachable[code.block_of[instruction]]; }
+  bool is_reachable(int instruction) const {
+    return liveness.reachable[code.block_of[instruction]];
+  }
   int loop_depth(int instruction) const { return loops.depth_of(code.block_of[instruction]); }
   bool is_spill(int instruction) const;
 
@@ -70,7 +72,8 @@ public:
 
   std::vector<PlacedStatement> statements_at(const Location &location) const;
   /// The terms that pass `wanted` and stand at this very column; failing that, in its statement.
-  std::vector<PlacedTerm> terms_at(const Location &location, const std::function<bool(const Term &)> &wanted) const;
+  std::vector<PlacedTerm> terms_at(const Location &location,
+                                   const std::function<bool(const Term &)> &wanted) const;
   /// Follows a pointer or a reference that is a parameter out through the calls of `chain`.
   Root resolve(Root root, const Routine &routine, std::span<const Location> callers) const;
 

@@ -42,7 +42,8 @@ private:
 
   void read(Register r, int guard) {
     if (!live.has(r) && guard != 0) only_under_.emplace_back(r, guard);
-    if (auto *condition = condition_of(r); condition != only_under_.end() && condition->second != guard)
+    if (auto *condition = condition_of(r);
+        condition != only_under_.end() && condition->second != guard)
       only_under_.erase(condition);
     live.add(r);
   }
@@ -51,8 +52,7 @@ private:
 };
 
 const RegisterSet &carried_by(const Edge &edge) {
-  static const std::array<RegisterSet, 4> sets{RegisterSet{},
-                                               RegisterSet::between(0, first_scalar),
+  static const std::array<RegisterSet, 4> sets{RegisterSet{}, RegisterSet::between(0, first_scalar),
                                                RegisterSet::between(first_scalar, register_numbers),
                                                RegisterSet::between(0, register_numbers)};
   return sets[(edge.for_lane ? 1 : 0) + (edge.for_wave ? 2 : 0)];
@@ -141,14 +141,16 @@ private:
     callees_first_.push_back(function);
   }
 
-  /// What a function puts on its stack before anything else reads it, so as to restore it at the end.
+  /// What a function puts on its stack before anything else reads it, so as to restore it at the
+  /// end.
   RegisterSet saved_by(int function) {
     const bool amd = code_.vendor == Vendor::amd;
     RegisterSet untouched = RegisterSet::between(amd ? 32 : 16, first_scalar);
     if (amd) untouched |= RegisterSet::between(first_scalar + 33, first_predicate);
     RegisterSet saved;
     each_operation(function, [&](int, const Operation &op) {
-      const bool saves = (op.kind == Operation::store && op.space == Space::stack) || op.packs_scalars;
+      const bool saves =
+          (op.kind == Operation::store && op.space == Space::stack) || op.packs_scalars;
       for (const Use &use : op.uses) {
         if (saves && use.role == Role::data && untouched.has(use.reg)) saved.add(use.reg);
         untouched.remove(use.reg);
@@ -170,8 +172,8 @@ private:
     summary.writes.each([&](Register r) { op.defs.push_back(r); });
   }
 
-  /// For a function that the binary does not hold, or one that recurses: the argument registers that
-  /// the call's block writes, and all that the calling convention lets it overwrite.
+  /// For a function that the binary does not hold, or one that recurses: the argument registers
+  /// that the call's block writes, and all that the calling convention lets it overwrite.
   Summary by_convention(int call) const {
     const bool amd = code_.vendor == Vendor::amd;
     Summary summary{.writes = RegisterSet::between(0, amd ? 32 : 16)};
@@ -280,14 +282,15 @@ private:
   void measure(int function) {
     for (int block : summaries_[function].order) {
       result_.reachable[block] = true;
-      walk_block(code_, result_, block, [&](int i, const RegisterSet &before, const RegisterSet &after) {
-        const Operation &op = code_.operations[i];
-        const RegisterSet taken = taken_by(op, before, after);
-        result_.pressure[i] = {taken.vector_count(), taken.scalar_count()};
-        if (op.guard == 0) return;
-        for (Register r : op.defs)
-          if (before.has(r) && after.has(r)) result_.partial_writes.emplace_back(i, r);
-      });
+      walk_block(code_, result_, block,
+                 [&](int i, const RegisterSet &before, const RegisterSet &after) {
+                   const Operation &op = code_.operations[i];
+                   const RegisterSet taken = taken_by(op, before, after);
+                   result_.pressure[i] = {taken.vector_count(), taken.scalar_count()};
+                   if (op.guard == 0) return;
+                   for (Register r : op.defs)
+                     if (before.has(r) && after.has(r)) result_.partial_writes.emplace_back(i, r);
+                 });
     }
   }
 

@@ -17,7 +17,8 @@ struct Liveness {
   std::vector<bool> reachable;
   /// By instruction. In a called function it leaves out what the callers hold.
   std::vector<Pressure> pressure;
-  /// Predicated definitions after which the old value may still be read, as instruction and register.
+  /// Predicated definitions after which the old value may still be read, as instruction and
+  /// register.
   std::vector<std::pair<int, Register>> partial_writes;
 
   RegisterSet taken_at(const Code &code, int instruction) const;

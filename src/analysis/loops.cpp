@@ -15,7 +15,8 @@ std::vector<int> instructions_of(const KernelFacts &facts, const MachineLoop &lo
   std::vector<int> all;
   for (int block : loop.blocks)
     if (!own_only || &facts.loops.all[facts.loops.innermost[block]] == &loop)
-      for (int i = facts.code.blocks[block].begin; i < facts.code.blocks[block].end; ++i) all.push_back(i);
+      for (int i = facts.code.blocks[block].begin; i < facts.code.blocks[block].end; ++i)
+        all.push_back(i);
   return all;
 }
 
@@ -28,9 +29,11 @@ int assembler_copies(const KernelFacts &facts, const std::vector<int> &instructi
       const Operation &op = facts.code.operations[i];
       std::string_view text = facts.code.instructions[i].text;
       if (op.guard != 0) text.remove_prefix(text.find(' ') + 1);
-      const bool telling = (op.accesses_memory() && op.space != Space::constant && !facts.is_spill(i)) ||
-                           (op.kind == Operation::arithmetic && op.number != Operation::integer && !op.reciprocal);
-      if (facts.code.instructions[i].ptx_line != 0 && (telling || (any && op.kind == Operation::arithmetic)))
+      const bool telling =
+          (op.accesses_memory() && op.space != Space::constant && !facts.is_spill(i)) ||
+          (op.kind == Operation::arithmetic && op.number != Operation::integer && !op.reciprocal);
+      if (facts.code.instructions[i].ptx_line != 0 &&
+          (telling || (any && op.kind == Operation::arithmetic)))
         ++repeats[{facts.code.instructions[i].ptx_line, text.substr(0, text.find_first_of(". "))}];
     }
     if (!repeats.empty()) break;
@@ -42,20 +45,27 @@ int assembler_copies(const KernelFacts &facts, const std::vector<int> &instructi
   }
   std::map<int, int> votes;
   for (const auto &[statement, count] : by_statement) ++votes[count];
-  return votes.empty() ? 1 : std::ranges::max_element(votes, {}, [](const auto &vote) { return std::pair(vote.second, vote.first); })->first;
+  return votes.empty() ? 1 : std::ranges::max_element(votes, {}, [](const auto &vote) {
+                               return std::pair(vote.second, vote.first);
+                             })->first;
 }
 
 class LoopStudy {
 public:
-  LoopStudy(const KernelFacts &facts, const PressureView &pressure) : facts_(facts), pressure_(pressure) {}
+  LoopStudy(const KernelFacts &facts, const PressureView &pressure)
+      : facts_(facts), pressure_(pressure) {}
 
   std::vector<StudiedLoop> run() {
     if (facts_.routines.empty()) return without_source();
     std::set<Location> seen; // the instantiations of a template share their lines
     for (const Routine *routine : facts_.routines)
       for (const SourceLoop &loop : routine->loops)
-        if (const Location place = location_in(*routine, loop.extent.begin); seen.insert(place).second)
-          loops_.push_back({{.place = place, .request = loop.request}, routine, &loop, nullptr,
+        if (const Location place = location_in(*routine, loop.extent.begin);
+            seen.insert(place).second)
+          loops_.push_back({{.place = place, .request = loop.request},
+                            routine,
+                            &loop,
+                            nullptr,
                             facts_.instructions_in(*routine, loop.extent)});
     match_machine_loops();
     for (StudiedLoop &loop : loops_) describe(loop);
@@ -84,8 +94,14 @@ private:
       const std::vector<int> inside = instructions_of(facts_, loop, false);
       const int size = static_cast<int>(inside.size());
       if (size > by_line[place].report.instructions)
-        by_line[place] = {{.place = place, .instructions = size, .all_instructions = size, .registers = most_registers(inside)},
-                          nullptr, nullptr, &loop, inside};
+        by_line[place] = {{.place = place,
+                           .instructions = size,
+                           .all_instructions = size,
+                           .registers = most_registers(inside)},
+                          nullptr,
+                          nullptr,
+                          &loop,
+                          inside};
     }
     const auto loops = llvm::make_second_range(by_line);
     return {loops.begin(), loops.end()};
@@ -96,9 +112,11 @@ private:
   std::vector<int> tests_of(const MachineLoop &loop) const {
     std::vector<int> tests;
     for (int block : loop.blocks) {
-      const bool decides = llvm::any_of(facts_.code.blocks[block].successors, [&](const Edge &edge) {
-        return edge.for_wave && (edge.to == loop.header || !std::ranges::binary_search(loop.blocks, edge.to));
-      });
+      const bool decides =
+          llvm::any_of(facts_.code.blocks[block].successors, [&](const Edge &edge) {
+            return edge.for_wave &&
+                   (edge.to == loop.header || !std::ranges::binary_search(loop.blocks, edge.to));
+          });
       if (!decides || &facts_.loops.all[facts_.loops.innermost[block]] != &loop) continue;
       tests.push_back(facts_.code.blocks[block].end - 1);
       for (int i = facts_.code.blocks[block].end - 1; i >= facts_.code.blocks[block].begin; --i)
@@ -118,33 +136,56 @@ private:
     const std::vector<int> tests = tests_of(machine);
     // In a divergent loop on AMD the jumps have no lines, and the test may stand anywhere.
     std::vector<int> comparisons = instructions_of(facts_, machine, true);
-    std::erase_if(comparisons, [&](int i) { return facts_.code.operations[i].kind != Operation::compare; });
+    std::erase_if(comparisons,
+                  [&](int i) { return facts_.code.operations[i].kind != Operation::compare; });
     StudiedLoop *best = nullptr;
     std::pair<int, int64_t> best_rank;
     for (StudiedLoop &loop : loops_) {
-      const int64_t shared = llvm::count_if(inside, [&](int i) { return std::ranges::binary_search(loop.instructions, i); });
+      const int64_t shared = llvm::count_if(
+          inside, [&](int i) { return std::ranges::binary_search(loop.instructions, i); });
       const bool counted = loop.source->trips && !loop.source->leaves_early;
       bool taken = false;
-      for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent) taken |= matched[outer] == &loop;
-      if (taken || 3 * shared <= std::ssize(inside) || (counted && was_unrolled_whole(loop))) continue;
+      for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent)
+        taken |= matched[outer] == &loop;
+      if (taken || 3 * shared <= std::ssize(inside) || (counted && was_unrolled_whole(loop)))
+        continue;
       const auto in_header = [&](int i) {
-        return llvm::any_of(facts_.chain_of(i), [&](const Location &at) { return holds(*loop.routine, loop.source->header, at); });
+        return llvm::any_of(facts_.chain_of(i), [&](const Location &at) {
+          return holds(*loop.routine, loop.source->header, at);
+        });
       };
-      const std::pair rank(llvm::any_of(tests, in_header) ? 2 : llvm::any_of(comparisons, in_header) ? 1 : 0, -std::ssize(loop.instructions));
-      const bool plausible = rank.first == 2 || (5 * shared >= 4 * std::ssize(inside) && (rank.first == 1 || (!counted && !within_one_statement(inside))));
-      if (plausible && (best == nullptr || rank >= best_rank)) std::tie(best, best_rank) = std::pair(&loop, rank);
+      // nvcc gives the loop that it makes of a `memset` the line of whatever came before.
+      const auto in_body = [&](int i) {
+        return !in_header(i) && std::ranges::binary_search(loop.instructions, i);
+      };
+      if (llvm::any_of(
+              loop.instructions,
+              [&](int i) { return in_body(i) && facts_.loop_depth(i) >= machine.depth; }) &&
+          llvm::none_of(inside, in_body))
+        continue;
+      const std::pair rank(llvm::any_of(tests, in_header)         ? 2
+                           : llvm::any_of(comparisons, in_header) ? 1
+                                                                  : 0,
+                           -std::ssize(loop.instructions));
+      const bool plausible =
+          rank.first == 2 || (5 * shared >= 4 * std::ssize(inside) &&
+                              (rank.first == 1 || (!counted && !within_one_statement(inside))));
+      if (plausible && (best == nullptr || rank >= best_rank))
+        std::tie(best, best_rank) = std::pair(&loop, rank);
     }
     return best;
   }
 
   bool was_unrolled_whole(const StudiedLoop &loop) const {
-    return facts_.build.unrolling && llvm::any_of(decisions_on(loop, UnrollDecision::full), [&](const UnrollDecision *decision) {
-      return decision->copies == loop.source->trips;
-    });
+    return facts_.build.unrolling && llvm::any_of(decisions_on(loop, UnrollDecision::full),
+                                                  [&](const UnrollDecision *decision) {
+                                                    return decision->copies == loop.source->trips;
+                                                  });
   }
 
   bool within_one_statement(const std::vector<int> &instructions) const {
-    return llvm::all_of(instructions, [&](int i) { return facts_.line_of(i) == facts_.line_of(instructions[0]); });
+    return llvm::all_of(
+        instructions, [&](int i) { return facts_.line_of(i) == facts_.line_of(instructions[0]); });
   }
 
   void match_machine_loops() {
@@ -159,16 +200,22 @@ private:
   }
 
   /// Those made in this kernel; else those made in a function before it was inlined.
-  std::vector<const UnrollDecision *> decisions_on(const StudiedLoop &loop, UnrollDecision::Kind kind) const {
+  std::vector<const UnrollDecision *> decisions_on(const StudiedLoop &loop,
+                                                   UnrollDecision::Kind kind) const {
     std::vector<const UnrollDecision *> own;
     std::vector<const UnrollDecision *> shared;
     for (const UnrollDecision &decision : *facts_.build.unrolling) {
       const Position at{decision.loop.line, decision.loop.column};
-      if (decision.kind != kind || (!loop.source->header.holds(at) && at != loop.source->extent.begin)) continue;
-      if (fs::path(decision.loop.file).filename() != fs::path(loop.routine->file).filename() &&
-          facts_.files.users({decision.loop}) != Chain{{loop.routine->file, decision.loop.line, decision.loop.column}})
+      if (decision.kind != kind ||
+          (!loop.source->header.holds(at) && at != loop.source->extent.begin))
         continue;
-      const auto made_in = [&](const Kernel &kernel) { return decision.function == kernel.symbol || is_stub_of(kernel.symbol, decision.function); };
+      if (fs::path(decision.loop.file).filename() != fs::path(loop.routine->file).filename() &&
+          facts_.files.users({decision.loop}) !=
+              Chain{{loop.routine->file, decision.loop.line, decision.loop.column}})
+        continue;
+      const auto made_in = [&](const Kernel &kernel) {
+        return decision.function == kernel.symbol || is_stub_of(kernel.symbol, decision.function);
+      };
       if (made_in(facts_.kernel))
         own.push_back(&decision);
       else if (llvm::none_of(facts_.build.binary.kernels, made_in))
@@ -179,7 +226,8 @@ private:
 
   int copies_decided(const StudiedLoop &loop, UnrollDecision::Kind kind) const {
     int copies = 1;
-    for (const UnrollDecision *decision : decisions_on(loop, kind)) copies = std::max(copies, decision->copies);
+    for (const UnrollDecision *decision : decisions_on(loop, kind))
+      copies = std::max(copies, decision->copies);
     return copies;
   }
 
@@ -188,14 +236,23 @@ private:
     std::set<Chain> callers;
     for (int i : loop.instructions) {
       const Chain &chain = facts_.chain_of(i);
-      callers.emplace(llvm::find_if(chain, [&](const Location &at) { return holds(*loop.routine, loop.source->extent, at); }) + 1, chain.end());
+      callers.emplace(llvm::find_if(chain,
+                                    [&](const Location &at) {
+                                      return holds(*loop.routine, loop.source->extent, at);
+                                    }) +
+                          1,
+                      chain.end());
     }
     int instances = 0;
     for (Chain chain : callers) {
       chain.push_back(loop.report.place);
       int copies = 1;
       for (const StudiedLoop &outer : loops_)
-        if (&outer < &loop && llvm::any_of(chain, [&](const Location &at) { return holds(*outer.routine, outer.source->extent, at); }))
+        if (&outer < &loop && llvm::any_of(
+                                  chain,
+                                  [&](const Location &at) {
+                                    return holds(*outer.routine, outer.source->extent, at);
+                                  }))
           copies *= outer.report.copies.value_or(1);
       instances += copies;
     }
@@ -206,21 +263,28 @@ private:
     LoopReport &report = loop.report;
     const bool remarks = facts_.build.unrolling.has_value();
     report.all_instructions = static_cast<int>(loop.instructions.size());
-    report.registers = most_registers(loop.main != nullptr ? instructions_of(facts_, *loop.main, false) : loop.instructions);
+    report.registers = most_registers(
+        loop.main != nullptr ? instructions_of(facts_, *loop.main, false) : loop.instructions);
     if (remarks)
-      for (const UnrollDecision *decision : decisions_on(loop, UnrollDecision::refused)) report.refusal = decision->reason;
+      for (const UnrollDecision *decision : decisions_on(loop, UnrollDecision::refused))
+        report.refusal = decision->reason;
     if (loop.main != nullptr) {
-      report.copies_by_assembler = assembler_copies(facts_, instructions_of(facts_, *loop.main, true));
-      if (remarks) report.copies = copies_decided(loop, UnrollDecision::partial) * report.copies_by_assembler;
+      report.copies_by_assembler =
+          assembler_copies(facts_, instructions_of(facts_, *loop.main, true));
+      if (remarks)
+        report.copies = copies_decided(loop, UnrollDecision::partial) * report.copies_by_assembler;
       return;
     }
     const bool unrolled = remarks && !decisions_on(loop, UnrollDecision::full).empty();
-    report.fate = unrolled || (!loop.instructions.empty() && loop.source->trips) ? LoopReport::fully_unrolled : LoopReport::removed;
+    report.fate = unrolled || (!loop.instructions.empty() && loop.source->trips)
+                      ? LoopReport::fully_unrolled
+                      : LoopReport::removed;
     if (report.fate == LoopReport::removed)
       report.copies = loop.instructions.empty() ? 0 : 1;
     else
       report.copies = loop.source->trips && !loop.source->leaves_early ? *loop.source->trips
-                      : unrolled ? copies_decided(loop, UnrollDecision::full) : *loop.source->trips;
+                      : unrolled ? copies_decided(loop, UnrollDecision::full)
+                                 : *loop.source->trips;
     report.instructions = report.all_instructions / instances_of(loop);
   }
 

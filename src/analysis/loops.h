@@ -19,7 +19,9 @@ struct LoopReport {
   int registers = 0;           ///< the most that are live in it
   std::string refusal;         ///< the compiler's reason for not following the request
 
-  double instructions_per_trip() const { return static_cast<double>(instructions) / std::max(1, copies.value_or(1)); }
+  double instructions_per_trip() const {
+    return static_cast<double>(instructions) / std::max(1, copies.value_or(1));
+  }
 };
 
 /// A report with what it was made from, which lasts only as long as the kernel's facts.

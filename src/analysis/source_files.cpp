@@ -28,12 +28,15 @@ std::vector<Location> SourceFiles::users(const std::vector<Location> &locations)
 std::string SourceFiles::text_at(const Location &location) {
   File &file = file_named(location.file);
   if (std::error_code ignored; !file.lines) {
-    const std::string text = file.is_users && fs::is_regular_file(file.path, ignored) ? read_file(file.path) : "";
+    const std::string text =
+        file.is_users && fs::is_regular_file(file.path, ignored) ? read_file(file.path) : "";
     const size_t start = line_start(text, std::min(text.find('\n'), text.size()));
     const auto lines = lines_of(std::string_view(text).substr(start));
     file.lines.emplace(lines.begin(), lines.end());
   }
-  return location.line >= 1 && location.line <= std::ssize(*file.lines) ? (*file.lines)[location.line - 1] : "";
+  return location.line >= 1 && location.line <= std::ssize(*file.lines)
+             ? (*file.lines)[location.line - 1]
+             : "";
 }
 
 } // namespace spillway

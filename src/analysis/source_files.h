@@ -11,7 +11,9 @@ public:
   /// The locations that lie in the user's files, with canonical paths.
   std::vector<Location> users(const std::vector<Location> &locations);
   /// Any file's line, with a canonical path and no column.
-  Location canonical(const Location &location) { return {file_named(location.file).path, location.line}; }
+  Location canonical(const Location &location) {
+    return {file_named(location.file).path, location.line};
+  }
   /// Empty where the file is not on this machine.
   std::string text_at(const Location &location);
 

@@ -20,7 +20,7 @@ struct ListedLine {
 
 /// Every instruction appears once. Code inlined from a library goes to the user's line that called
 /// it. The lines are in source order, with the code that has no line last.
-std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir, const KernelFacts &facts,
-                                            const PressureView &pressure);
+std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir,
+                                            const KernelFacts &facts, const PressureView &pressure);
 
 } // namespace spillway

@@ -13,18 +13,22 @@ KernelStudy::KernelStudy(const BuildStudy &shared, const Kernel &kernel)
 void KernelStudy::describe(Explanation &explanation, const ExplainOptions &options) const {
   const auto peak = pressure.peak();
   if (!peak) return;
-  RegisterReport report{.peak = pressure.snapshot(*peak, namer), .gap = pressure.gap(), .lines = pressure.by_line()};
+  RegisterReport report{
+      .peak = pressure.snapshot(*peak, namer), .gap = pressure.gap(), .lines = pressure.by_line()};
   Resources tight = facts.kernel.resources;
   const int reserved = facts.code.vendor == Vendor::nvidia ? 2 : 0;
   tight.registers -= report.gap.scattered + std::max(0, report.gap.unused - reserved);
   report.waves_without_gap = explanation.occupancy_with(tight).waves;
   std::vector<int> named;
   for (int i = 0; options.at && i < facts.code.size(); ++i)
-    if (facts.is_reachable(i) && std::ranges::any_of(facts.chain_of(i), [&](const Location &at) { return options.at->means(at); }))
+    if (facts.is_reachable(i) && std::ranges::any_of(facts.chain_of(i), [&](const Location &at) {
+          return options.at->means(at);
+        }))
       named.push_back(i);
   if (const auto fullest = pressure.peak_among(named)) {
     report.at = pressure.snapshot(*fullest, namer);
-    const Location &line = *std::ranges::find_if(facts.chain_of(*fullest), [&](const Location &at) { return options.at->means(at); });
+    const Location &line = *std::ranges::find_if(
+        facts.chain_of(*fullest), [&](const Location &at) { return options.at->means(at); });
     report.at->place = {line.file, line.line};
   }
   explanation.registers = std::move(report);

@@ -10,7 +10,8 @@ namespace {
 const SourceLoop *loop_named(const SourceModel &source, const NamedLine &line) {
   for (const Routine &routine : source.outline)
     for (const SourceLoop &loop : routine.loops)
-      if (line.means(location_in(routine, loop.extent.begin)) || (loop.hint && line.means({routine.file, loop.hint->line})))
+      if (line.means(location_in(routine, loop.extent.begin)) ||
+          (loop.hint && line.means({routine.file, loop.hint->line})))
         return &loop;
   return nullptr;
 }
@@ -22,11 +23,14 @@ void recommend(UnrollComparison &comparison) {
   std::vector<UnrollTrial> left = comparison.trials;
   const auto keep_least = [&](auto cost, double slack) {
     const double least = cost(std::ranges::min(left, {}, cost));
-    return std::erase_if(left, [&](const UnrollTrial &trial) { return cost(trial) > least * slack; }) > 0;
+    return std::erase_if(left,
+                         [&](const UnrollTrial &trial) { return cost(trial) > least * slack; }) > 0;
   };
-  const bool stack = keep_least([](const UnrollTrial &trial) { return trial.resources.stack_bytes; }, 1);
+  const bool stack =
+      keep_least([](const UnrollTrial &trial) { return trial.resources.stack_bytes; }, 1);
   const bool waves = keep_least([](const UnrollTrial &trial) { return -trial.waves; }, 1);
-  keep_least([](const UnrollTrial &trial) { return trial.loop.instructions_per_trip(); }, near_enough);
+  keep_least([](const UnrollTrial &trial) { return trial.loop.instructions_per_trip(); },
+             near_enough);
   comparison.recommended = std::ranges::min(left, {}, &UnrollTrial::factor).factor;
   Strings among;
   if (stack) among.emplace_back("the least stack");
@@ -37,11 +41,15 @@ void recommend(UnrollComparison &comparison) {
 
 } // namespace
 
-Build build_with_unroll_factor(const Compiled &original, const SourceLoop &loop, int factor, bool with_remarks) {
+Build build_with_unroll_factor(const Compiled &original, const SourceLoop &loop, int factor,
+                               bool with_remarks) {
   if (!loop.keyword || (loop.request.kind != UnrollRequest::none && !loop.hint))
-    throw InputError("the loop on line {} or its unroll hint comes from a macro, so it cannot be edited", loop.extent.begin.line);
-  Edits edits{{loop.keyword->before(), fmt::format("\n#pragma unroll {}\n#line {}\n{:{}}", factor, loop.extent.begin.line, "",
-                                                   loop.extent.begin.column - 1)}};
+    throw InputError(
+        "the loop on line {} or its unroll hint comes from a macro, so it cannot be edited",
+        loop.extent.begin.line);
+  Edits edits{{loop.keyword->before(),
+               fmt::format("\n#pragma unroll {}\n#line {}\n{:{}}", factor, loop.extent.begin.line,
+                           "", loop.extent.begin.column - 1)}};
   if (loop.hint) edits.push_back({*loop.hint, std::string(loop.hint->end - loop.hint->begin, ' ')});
   return build(*original.unit, original.build.target,
                {.edited = apply_edits(original.source.texts, edits),
@@ -51,7 +59,8 @@ Build build_with_unroll_factor(const Compiled &original, const SourceLoop &loop,
                 .limits = original.limits});
 }
 
-bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &question, std::vector<Explanation> &kernels) {
+bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &question,
+                            std::vector<Explanation> &kernels) {
   const SourceLoop *loop = loop_named(original.source, question.line);
   if (loop == nullptr) return false;
   std::vector<std::vector<std::optional<UnrollTrial>>> trials(question.factors.size());
@@ -65,7 +74,8 @@ bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &ques
       const KernelStudy study(shared, *kernel);
       for (const StudiedLoop &studied : study.loops)
         if (studied.source != nullptr && studied.source->keyword == loop->keyword)
-          trial = {question.factors[i], studied.report, kernel->resources, one.occupancy_with(kernel->resources).waves};
+          trial = {question.factors[i], studied.report, kernel->resources,
+                   one.occupancy_with(kernel->resources).waves};
     }
   });
   for (size_t k = 0; k < kernels.size(); ++k) {

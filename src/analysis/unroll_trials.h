@@ -15,7 +15,8 @@ struct Compiled {
 
 /// Lines and columns stay as they are. Throws InputError for a loop that a macro made, and
 /// CompileError.
-Build build_with_unroll_factor(const Compiled &original, const SourceLoop &loop, int factor, bool with_remarks);
+Build build_with_unroll_factor(const Compiled &original, const SourceLoop &loop, int factor,
+                               bool with_remarks);
 
 struct UnrollQuestion {
   NamedLine line;
@@ -23,6 +24,7 @@ struct UnrollQuestion {
 };
 
 /// Fills in `unrolling` for each kernel that has the loop. Returns whether there is one.
-bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &question, std::vector<Explanation> &kernels);
+bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &question,
+                            std::vector<Explanation> &kernels);
 
 } // namespace spillway

@@ -22,10 +22,12 @@ ValueFlow::ValueFlow(const KernelFacts &facts) : facts_(facts), roles_(facts.val
   for (int i = 0; i < facts.code.size(); ++i) {
     const Operation &op = facts.code.operations[i];
     if (facts.is_spill(i) && op.kind == Operation::store)
-      for (int word = 0; word < std::max(1, op.bytes / 4); ++word) spills_to_[op.displacement / 4 + word].push_back(i);
+      for (int word = 0; word < std::max(1, op.bytes / 4); ++word)
+        spills_to_[op.displacement / 4 + word].push_back(i);
     for (const auto [use, value] : llvm::zip(op.uses, facts.values.read_by(i)))
       if (use.role != Role::data || !(passes_on(i) || facts.is_spill(i)))
-        add(value, bit(op.number == Operation::integer || use.role == Role::address ? use.role : Role::data));
+        add(value, bit(op.number == Operation::integer || use.role == Role::address ? use.role
+                                                                                    : Role::data));
   }
   while (!open.empty()) {
     const int value = open.back();
@@ -34,7 +36,8 @@ ValueFlow::ValueFlow(const KernelFacts &facts) : facts_(facts), roles_(facts.val
       if (const int source = source_of(value, write); source >= 0) {
         add(source, roles_[value]);
       } else if (passes_on(write)) {
-        for (const auto [use, input] : llvm::zip(facts.code.operations[write].uses, facts.values.read_by(write)))
+        for (const auto [use, input] :
+             llvm::zip(facts.code.operations[write].uses, facts.values.read_by(write)))
           if (use.role == Role::data) add(input, roles_[value]);
       }
     }
@@ -43,7 +46,8 @@ ValueFlow::ValueFlow(const KernelFacts &facts) : facts_(facts), roles_(facts.val
 
 bool ValueFlow::passes_on(int instruction) const {
   const Operation &op = facts_.code.operations[instruction];
-  return op.kind == Operation::copy || (op.kind == Operation::arithmetic && op.number == Operation::integer);
+  return op.kind == Operation::copy ||
+         (op.kind == Operation::arithmetic && op.number == Operation::integer);
 }
 
 /// The value that a copy or a reload takes `value` from; -1 for any other instruction.
@@ -96,7 +100,8 @@ std::vector<int> ValueFlow::copies_of(int value) const {
 bool ValueFlow::is_address(int value) const {
   return std::ranges::any_of(copies_of(value), [&](int copy) {
     return std::ranges::any_of(facts_.values[copy].reads, [&](const Value::Read &read) {
-      return read.role == Role::address && facts_.code.operations[read.instruction].space != Space::texture;
+      return read.role == Role::address &&
+             facts_.code.operations[read.instruction].space != Space::texture;
     });
   });
 }
@@ -104,11 +109,16 @@ bool ValueFlow::is_address(int value) const {
 ValueKind ValueFlow::kind_of(int value) const {
   const Value &held = facts_.values[value];
   const auto ends_in = [&](Role role) { return (roles_[value] & bit(role)) != 0; };
-  if (is_address(value) || (facts_.code.vendor == Vendor::nvidia && held.reg == 1)) return ValueKind::address;
-  const bool counts = held.writes.size() > 1 && std::ranges::count(held.reads, Role::control, &Value::Read::role) > 0;
-  if (ends_in(Role::control) && (counts ? !ends_in(Role::data) || ends_in(Role::address) : roles_[value] == bit(Role::control)))
+  if (is_address(value) || (facts_.code.vendor == Vendor::nvidia && held.reg == 1))
+    return ValueKind::address;
+  const bool counts = held.writes.size() > 1 &&
+                      std::ranges::count(held.reads, Role::control, &Value::Read::role) > 0;
+  if (ends_in(Role::control) && (counts ? !ends_in(Role::data) || ends_in(Role::address)
+                                        : roles_[value] == bit(Role::control)))
     return ValueKind::control;
-  return ends_in(Role::address) && (!ends_in(Role::data) || is_cheap(value, {})) ? ValueKind::address : ValueKind::data;
+  return ends_in(Role::address) && (!ends_in(Role::data) || is_cheap(value, {}))
+             ? ValueKind::address
+             : ValueKind::data;
 }
 
 std::optional<int> ValueFlow::access_fed_by(int value) const {
@@ -129,10 +139,12 @@ std::optional<int> ValueFlow::parameter_read(const Origin &origin) const {
   const auto inputs = facts_.values.read_by(origin.instruction);
   // On NVIDIA, arithmetic can take an operand straight from the bank that holds the parameters.
   if (op.space != Space::constant && (amd || op.space != Space::none)) return std::nullopt;
-  if (op.indexed || (amd && (inputs.empty() || inputs[0] < 0 || origins_of(inputs[0]).at(0).instruction >= 0)))
+  if (op.indexed ||
+      (amd && (inputs.empty() || inputs[0] < 0 || origins_of(inputs[0]).at(0).instruction >= 0)))
     return std::nullopt;
   const auto results = facts_.values.written_by(origin.instruction);
-  const int word = op.kind == Operation::load ? std::ranges::find(results, origin.value) - results.begin() : 0;
+  const int word =
+      op.kind == Operation::load ? std::ranges::find(results, origin.value) - results.begin() : 0;
   const Kernel &kernel = facts_.kernel;
   for (size_t i = 0; i < kernel.parameter_offsets.size(); ++i)
     if (const int inside = op.displacement + 4 * word - kernel.parameter_offsets[i];
@@ -144,7 +156,8 @@ std::optional<int> ValueFlow::parameter_read(const Origin &origin) const {
 std::vector<int> ValueFlow::parameters_behind(int access) const {
   std::vector<int> parameters;
   Search seen;
-  for (const auto [use, value] : llvm::zip(facts_.code.operations[access].uses, facts_.values.read_by(access)))
+  for (const auto [use, value] :
+       llvm::zip(facts_.code.operations[access].uses, facts_.values.read_by(access)))
     if (use.role == Role::address && value >= 0) seen.insert(value);
   for (size_t i = 0; i < std::min(seen.size(), widest_search); ++i)
     for (const Origin &origin : origins_of(seen[i])) {
@@ -168,7 +181,8 @@ bool ValueFlow::is_cheap(int value, const std::vector<int> &held) const {
     if (at_hand && one.writes.size() <= 1) continue;
     if (one.writes.size() != 1 || one.at_entry) return false;
     const Operation &op = facts_.code.operations[one.writes[0]];
-    const bool simple = op.kind == Operation::copy || op.kind == Operation::immediate || op.kind == Operation::identity ||
+    const bool simple = op.kind == Operation::copy || op.kind == Operation::immediate ||
+                        op.kind == Operation::identity ||
                         (op.kind == Operation::arithmetic && op.number == Operation::integer) ||
                         (op.kind == Operation::load && op.space == Space::constant && !op.indexed);
     operations.insert(one.writes[0]);

@@ -38,7 +38,7 @@ private:
   int source_of(int value, int instruction) const;
 
   const KernelFacts &facts_;
-  std::vector<uint8_t> roles_;                 ///< by value: a bit for each Role that it ends in
+  std::vector<uint8_t> roles_;                ///< by value: a bit for each Role that it ends in
   std::map<int, std::vector<int>> spills_to_; ///< the stores to each word of the stack
 };
 

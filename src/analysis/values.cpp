@@ -99,7 +99,8 @@ std::vector<int> Values::held_at(int instruction) const {
   const RegisterSet taken = liveness_.taken_at(code_, instruction);
   std::vector<int> held;
   taken.each([&](Register r) {
-    const bool counted_as_low = is_vector(r) && r >= first_high_half && taken.has(r - first_high_half);
+    const bool counted_as_low =
+        is_vector(r) && r >= first_high_half && taken.has(r - first_high_half);
     if (r < first_predicate && !counted_as_low) held.push_back(contents[r]);
   });
   return held;

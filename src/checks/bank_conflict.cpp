@@ -30,9 +30,11 @@ int conflict_ways(const std::vector<std::optional<int64_t>> &offsets, int bytes,
         const int64_t word = (*offsets[lane] >> 2 & -int64_t{words}) + i;
         by_bank[word & (banks - 1)].insert(word);
       }
-    const size_t crowded = std::ranges::count_if(by_bank, [](const auto &bank) { return bank.second.size() > 1; });
+    const size_t crowded =
+        std::ranges::count_if(by_bank, [](const auto &bank) { return bank.second.size() > 1; });
     for (const auto &[bank, wanted] : by_bank)
-      if (wanted.size() > 2 || 3 * crowded >= by_bank.size()) ways = std::max<int>(ways, wanted.size());
+      if (wanted.size() > 2 || 3 * crowded >= by_bank.size())
+        ways = std::max<int>(ways, wanted.size());
   }
   return ways;
 }
@@ -41,19 +43,25 @@ Findings find(const Case &kernel) {
   const int banks = kernel.facts.build.target.name.starts_with("gfx950") ? 64 : 32;
   std::vector<std::pair<int, Finding>> ranked;
   for (const MachineAccess &access : machine_accesses(kernel, Space::shared)) {
-    const int ways = conflict_ways(access.wave->offsets, std::bit_floor<unsigned>(access.bytes), banks);
+    const int ways =
+        conflict_ways(access.wave->offsets, std::bit_floor<unsigned>(access.bytes), banks);
     // AMD's manuals do not say which lanes a wide access serves together.
     if (ways < (kernel.amd() && access.bytes > 4 ? 4 : 2)) continue;
-    ranked.emplace_back(ways, Finding{ways > 2 ? Finding::warning : Finding::note, access.place,
-                                      fmt::format("{} has a {}-way bank conflict{}", access.description, ways, shape_caveat(kernel)),
-                                      fmt::format("{} turns where one would do{}", ways, access.in_loop ? ", in a loop" : ""),
-                                      "pad each row by one element, or give neighbouring lanes neighbouring words"});
+    ranked.emplace_back(
+        ways,
+        Finding{
+            ways > 2 ? Finding::warning : Finding::note, access.place,
+            fmt::format("{} has {}-way bank conflicts{}", access.description, ways,
+                        shape_caveat(kernel)),
+            fmt::format("{} turns where one would do{}", ways, access.in_loop ? ", in a loop" : ""),
+            "pad each row by one element, or give neighbouring lanes neighbouring words"});
   }
   return worst_first(std::move(ranked));
 }
 
 } // namespace
 
-extern const Check bank_conflict{"bank-conflict", "The lanes of a wave meet in one bank of shared memory", page, find};
+extern const Check bank_conflict{
+    "bank-conflict", "The lanes of a wave meet in one bank of shared memory", page, find};
 
 } // namespace spillway

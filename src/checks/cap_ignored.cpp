@@ -25,7 +25,9 @@ std::optional<int> number_in(const char *expression, std::string_view text) {
 /// The directives between a PTX kernel's name and its body.
 std::string_view directives_of(const std::string &ptx, const std::string &symbol) {
   const size_t start = ptx.find(".entry " + symbol + "(");
-  return start == std::string::npos ? "" : std::string_view(ptx).substr(start, ptx.find('{', start) - start);
+  return start == std::string::npos
+             ? ""
+             : std::string_view(ptx).substr(start, ptx.find('{', start) - start);
 }
 
 std::string registers_cost(const Case &kernel, int cap) {
@@ -33,7 +35,8 @@ std::string registers_cost(const Case &kernel, int cap) {
   capped.registers = cap;
   const int waves = kernel.explanation.occupancy_with(capped).waves;
   const int now = kernel.explanation.occupancy.waves;
-  return waves > now ? fmt::format("{} {} in place of {}", now, kernel.waves(), waves) : "no occupancy, with this block";
+  return waves > now ? fmt::format("{} {} in place of {}", now, kernel.waves(), waves)
+                     : "no occupancy, with this block";
 }
 
 Findings find_for_nvidia(const Case &kernel) {
@@ -42,27 +45,40 @@ Findings find_for_nvidia(const Case &kernel) {
   const int used = binary.resources.registers;
   const std::string_view directives = directives_of(kernel.facts.build.ir, binary.symbol);
   const SourceKernel *source = kernel.compiled.source.find(binary.symbol);
-  const Location attribute = source != nullptr && source->bound ? Location{source->bound->span.file, source->bound->span.line}
-                                                                : kernel.facts.kernel_line();
+  const Location attribute = source != nullptr && source->bound
+                                 ? Location{source->bound->span.file, source->bound->span.line}
+                                 : kernel.facts.kernel_line();
   const auto own = number_in(R"(\.maxnreg ([0-9]+))", directives);
-  const auto option = number_in("maxrregcount[ =]+([0-9]+)", join(kernel.facts.build.binary.assembler_options, " "));
+  const auto option = number_in("maxrregcount[ =]+([0-9]+)",
+                                join(kernel.facts.build.binary.assembler_options, " "));
   Findings found;
   if (const auto cap = own ? own : option; cap && *cap > 0 && used > *cap) {
     const bool overridden = !own && binary.max_threads && used > lowest_cap;
     found.push_back({Finding::warning, attribute,
-                     fmt::format("it takes {} registers, though {} asks for {}: {}", used, own ? "`__maxnreg__`" : "-maxrregcount", *cap,
-                                 overridden ? "`__launch_bounds__` overrides that option" : *cap < lowest_cap ? "ptxas takes no cap below 24" : "ptxas did not keep it"),
+                     fmt::format("it takes {} registers, though {} asks for {}: {}", used,
+                                 own ? "`__maxnreg__`" : "-maxrregcount", *cap,
+                                 overridden          ? "`__launch_bounds__` overrides that option"
+                                 : *cap < lowest_cap ? "ptxas takes no cap below 24"
+                                                     : "ptxas did not keep it"),
                      registers_cost(kernel, *cap),
-                     overridden ? "give `__launch_bounds__` a count of blocks as its second argument" : "ask for 24 or more"});
+                     overridden
+                         ? "give `__launch_bounds__` a count of blocks as its second argument"
+                         : "ask for 24 or more"});
   }
   const auto blocks = number_in(R"(\.minnctapersm ([0-9]+))", directives);
   if (!blocks || !binary.max_threads) return found;
   const int warps = (*binary.max_threads + 31) / 32;
-  const int fit = occupancy(kernel.facts.build.target, {.registers = used, .block_threads = *binary.max_threads}).waves / warps;
+  const int fit = occupancy(kernel.facts.build.target,
+                            {.registers = used, .block_threads = *binary.max_threads})
+                      .waves /
+                  warps;
   if (fit < *blocks)
     found.push_back({Finding::warning, attribute,
-                     fmt::format("`__launch_bounds__` asks for {} blocks of {} threads, more than an SM holds, so ptxas dropped that", *blocks, *binary.max_threads),
-                     fmt::format("{} registers, with which {} fit", used, count_of(fit, "block")), "ask for no more blocks than an SM can hold"});
+                     fmt::format("`__launch_bounds__` asks for {} blocks of {} threads, more than "
+                                 "an SM holds, so ptxas dropped that",
+                                 *blocks, *binary.max_threads),
+                     fmt::format("{} registers, with which {} fit", used, count_of(fit, "block")),
+                     "ask for no more blocks than an SM can hold"});
   return found;
 }
 
@@ -75,27 +91,39 @@ Findings find_for_amd(const Case &kernel) {
   const int waves = occupancy(kernel.facts.build.target, alone).waves;
   for (const Cap &cap : kernel.facts.routines[0]->caps) {
     const Location place = location_in(*kernel.facts.routines[0], cap.at);
-    const bool doubled = kernel.facts.build.target.architecture.max_registers > 256 && used.registers <= 2 * cap.value;
+    const bool doubled = kernel.facts.build.target.architecture.max_registers > 256 &&
+                         used.registers <= 2 * cap.value;
     if (cap.kind == Cap::registers && used.registers > cap.value)
-      found.push_back({Finding::warning, place,
-                       fmt::format("it takes {} VGPRs, though `amdgpu_num_vgpr` asks for {}{}", used.registers, cap.value,
-                                   doubled ? ": on this chip the compiler doubles that" : ""),
-                       registers_cost(kernel, cap.value), "use `amdgpu_waves_per_eu`, with a group size that allows those waves"});
+      found.push_back(
+          {Finding::warning, place,
+           fmt::format("it takes {} VGPRs, though `amdgpu_num_vgpr` asks for {}{}", used.registers,
+                       cap.value, doubled ? ": on this chip the compiler doubles that" : ""),
+           registers_cost(kernel, cap.value),
+           "use `amdgpu_waves_per_eu`, with a group size that allows those waves"});
     if (cap.kind == Cap::scalar_registers && used.scalar_registers > cap.value)
-      found.push_back({Finding::warning, place, fmt::format("it takes {} SGPRs, though `amdgpu_num_sgpr` asks for {}", used.scalar_registers, cap.value),
-                       fmt::format("{} SGPRs more", used.scalar_registers - cap.value), "ask for more than the kernel's arguments and the reserved SGPRs take"});
+      found.push_back({Finding::warning, place,
+                       fmt::format("it takes {} SGPRs, though `amdgpu_num_sgpr` asks for {}",
+                                   used.scalar_registers, cap.value),
+                       fmt::format("{} SGPRs more", used.scalar_registers - cap.value),
+                       "ask for more than the kernel's arguments and the reserved SGPRs take"});
     if (cap.kind == Cap::waves && waves < cap.value)
-      found.push_back({Finding::warning, place, fmt::format("it asks for {} waves, and its {} VGPRs allow {}", cap.value, used.registers, waves),
+      found.push_back({Finding::warning, place,
+                       fmt::format("it asks for {} waves, and its {} VGPRs allow {}", cap.value,
+                                   used.registers, waves),
                        fmt::format("{} waves in place of {}", waves, cap.value),
-                       fmt::format("ask for at most {}, with a group size that allows them", kernel.explanation.occupancy.max_waves)});
+                       fmt::format("ask for at most {}, with a group size that allows them",
+                                   kernel.explanation.occupancy.max_waves)});
   }
   return found;
 }
 
-Findings find(const Case &kernel) { return kernel.amd() ? find_for_amd(kernel) : find_for_nvidia(kernel); }
+Findings find(const Case &kernel) {
+  return kernel.amd() ? find_for_amd(kernel) : find_for_nvidia(kernel);
+}
 
 } // namespace
 
-extern const Check cap_ignored{"cap-ignored", "The binary does not keep a register cap that was asked for", page, find};
+extern const Check cap_ignored{
+    "cap-ignored", "The binary does not keep a register cap that was asked for", page, find};
 
 } // namespace spillway

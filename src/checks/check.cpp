@@ -6,9 +6,9 @@
 
 namespace spillway {
 
-extern const Check bank_conflict, cap_ignored, code_blowup, dead_code, divergent_barrier, fp64_promotion,
-    lane_switch, near_cliff, runtime_division, spill, stack_array, uncoalesced, unoptimised_build,
-    unroll_ignored, unroll_pressure, unsupported_feature, wide_index;
+extern const Check bank_conflict, cap_ignored, code_blowup, dead_code, divergent_barrier,
+    fp64_promotion, lane_switch, near_cliff, runtime_division, spill, stack_array, uncoalesced,
+    unoptimised_build, unroll_ignored, unroll_pressure, unsupported_feature, wide_index;
 
 namespace {
 
@@ -26,7 +26,8 @@ bool silences(const std::string &line, std::string_view check) {
 bool is_silenced(const Finding &finding, SourceFiles &files) {
   for (Location at = finding.place; at.line > 0; --at.line) {
     const std::string line(trim(files.text_at(at)));
-    if (at.line != finding.place.line && !line.starts_with("//") && !line.starts_with("/*") && !line.starts_with("#pragma"))
+    if (at.line != finding.place.line && !line.starts_with("//") && !line.starts_with("/*") &&
+        !line.starts_with("#pragma"))
       return false;
     if (silences(line, finding.check)) return true;
   }
@@ -37,9 +38,10 @@ bool is_silenced(const Finding &finding, SourceFiles &files) {
 
 std::span<const Check *const> all_checks() {
   static constexpr std::array table{
-      &bank_conflict,  &cap_ignored,     &code_blowup,         &dead_code,  &divergent_barrier, &fp64_promotion,
-      &lane_switch,    &near_cliff,      &runtime_division,    &spill,      &stack_array,       &uncoalesced,
-      &unoptimised_build, &unroll_ignored, &unroll_pressure, &unsupported_feature, &wide_index};
+      &bank_conflict,       &cap_ignored, &code_blowup,       &dead_code,        &divergent_barrier,
+      &fp64_promotion,      &lane_switch, &near_cliff,        &runtime_division, &spill,
+      &stack_array,         &uncoalesced, &unoptimised_build, &unroll_ignored,   &unroll_pressure,
+      &unsupported_feature, &wide_index};
   return table;
 }
 
@@ -56,7 +58,8 @@ Findings run_checks(const Case &kernel) {
   const bool optimised = kernel.unoptimising_option.empty();
   Findings all;
   for (const Check *check : all_checks())
-    for (Finding &finding : optimised || !check->needs_optimised_code ? check->run(kernel) : Findings{}) {
+    for (Finding &finding :
+         optimised || !check->needs_optimised_code ? check->run(kernel) : Findings{}) {
       finding.check = check->name;
       finding.place.column = 0;
       finding.source = trim(kernel.facts.files.text_at(finding.place));

@@ -1,5 +1,5 @@
-// A check looks at one kernel for one kind of trouble. Each has a file, with its page, and a line in
-// the table of check.cpp. A false alarm is worse than a miss.
+// A check looks at one kernel for one kind of trouble. Each has a file, with its page, and a line
+// in the table of check.cpp. A false alarm is worse than a miss.
 #pragma once
 
 #include "analysis/unroll_trials.h"
@@ -25,7 +25,8 @@ struct Case {
   const char *wave() const { return amd() ? "wave" : "warp"; }
 
   template <typename Wanted> int count(const std::vector<int> &instructions, Wanted wanted) const {
-    return std::ranges::count_if(instructions, [&](int i) { return wanted(facts.code.operations[i]); });
+    return std::ranges::count_if(instructions,
+                                 [&](int i) { return wanted(facts.code.operations[i]); });
   }
   bool in_loop(const std::vector<int> &instructions) const {
     return std::ranges::any_of(instructions, [&](int i) { return facts.loop_depth(i) > 0; });

@@ -16,9 +16,12 @@ Findings find(const Case &kernel) {
   constexpr int many_instructions = 2000;
   std::vector<const StudiedLoop *> large;
   for (const StudiedLoop &loop : kernel.study.loops)
-    if (loop.source != nullptr && loop.report.copies > 1 && loop.report.all_instructions >= many_instructions) large.push_back(&loop);
+    if (loop.source != nullptr && loop.report.copies > 1 &&
+        loop.report.all_instructions >= many_instructions)
+      large.push_back(&loop);
   const auto nested = [](const StudiedLoop *a, const StudiedLoop *b) {
-    return std::ranges::includes(a->instructions, b->instructions) || std::ranges::includes(b->instructions, a->instructions);
+    return std::ranges::includes(a->instructions, b->instructions) ||
+           std::ranges::includes(b->instructions, a->instructions);
   };
   Findings found;
   for (const StudiedLoop *loop : large) {
@@ -30,17 +33,22 @@ Findings find(const Case &kernel) {
       worst &= std::pair(other->report.copies, loop) <= std::pair(loop->report.copies, other);
     }
     if (!worst || copies < many_copies) continue;
-    found.push_back({Finding::warning, loop->report.place,
-                     fmt::format("unrolled {} times, this loop makes {} instructions", *loop->report.copies, loop->report.all_instructions),
-                     fmt::format("{}% of the kernel's code, which slows the build and strains the instruction cache",
-                                 std::min(100, 100 * loop->report.all_instructions / std::max(1, kernel.facts.code.size()))),
-                     "name a small factor, such as `#pragma unroll 2`"});
+    found.push_back(
+        {Finding::warning, loop->report.place,
+         fmt::format("unrolled {} times, this loop makes {} instructions", *loop->report.copies,
+                     loop->report.all_instructions),
+         fmt::format(
+             "{}% of the kernel's code, which slows the build and strains the instruction cache",
+             std::min(100,
+                      100 * loop->report.all_instructions / std::max(1, kernel.facts.code.size()))),
+         "name a small factor, such as `#pragma unroll 2`"});
   }
   return found;
 }
 
 } // namespace
 
-extern const Check code_blowup{"code-blowup", "Unrolling makes thousands of instructions of one loop", page, find};
+extern const Check code_blowup{"code-blowup",
+                               "Unrolling makes thousands of instructions of one loop", page, find};
 
 } // namespace spillway

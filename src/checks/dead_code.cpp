@@ -18,42 +18,58 @@ was unrolled or folded into a constant, and a few stray operations.
 /// Where the source has no early exit and a bound from outside, only a machine loop can repeat it.
 bool was_collapsed(const Case &kernel, const StudiedLoop &loop) {
   if (loop.routine == nullptr || loop.routine != kernel.facts.routines[0] || loop.main != nullptr ||
-      loop.report.fate != LoopReport::removed || !loop.source->counts_to_parameter || loop.source->leaves_early ||
-      loop.instructions.empty())
+      loop.report.fate != LoopReport::removed || !loop.source->counts_to_parameter ||
+      loop.source->leaves_early || loop.instructions.empty())
     return false;
   int loops_around = 0;
   for (const StudiedLoop &other : kernel.study.loops)
-    if (other.routine == loop.routine && other.main != nullptr && other.source->extent.holds(loop.source->extent.begin)) ++loops_around;
+    if (other.routine == loop.routine && other.main != nullptr &&
+        other.source->extent.holds(loop.source->extent.begin))
+      ++loops_around;
   int loops_inside = 0;
   for (const StudiedLoop &other : kernel.study.loops)
-    if (other.main != nullptr && std::ranges::includes(loop.instructions, other.instructions)) ++loops_inside;
-  return std::ranges::all_of(loop.instructions, [&](int i) { return kernel.facts.loop_depth(i) <= loops_around + loops_inside; });
+    if (other.main != nullptr && std::ranges::includes(loop.instructions, other.instructions))
+      ++loops_inside;
+  return std::ranges::all_of(loop.instructions, [&](int i) {
+    return kernel.facts.loop_depth(i) <= loops_around + loops_inside;
+  });
 }
 
 Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
   Findings found;
   for (const Routine *routine : facts.routines) {
-    if (routine != facts.routines[0] && facts.instructions_in(*routine, routine->extent).empty()) continue;
+    if (routine != facts.routines[0] && facts.instructions_in(*routine, routine->extent).empty())
+      continue;
     for (const UnusedWork &work : routine->unused_work) {
-      const auto works = [](const Operation &op) { return op.kind == Operation::arithmetic || op.kind == Operation::branch || op.space == Space::global; };
+      const auto works = [](const Operation &op) {
+        return op.kind == Operation::arithmetic || op.kind == Operation::branch ||
+               op.space == Space::global;
+      };
       if (kernel.count(facts.instructions_in(*routine, work.extent), works) > 0) continue;
-      found.push_back({Finding::warning, location_in(*routine, work.extent.begin),
-                       fmt::format("the compiler removed this {}: nothing that is stored depends on {}", work.is_loop ? "loop" : "work",
-                                   work.variables.empty() ? "it" : quoted_list(work.variables)),
-                       "none of it is in the machine code, so a timing leaves it out", "store the result, or delete the code"});
+      found.push_back(
+          {Finding::warning, location_in(*routine, work.extent.begin),
+           fmt::format("the compiler removed this {}: nothing that is stored depends on {}",
+                       work.is_loop ? "loop" : "work",
+                       work.variables.empty() ? "it" : quoted_list(work.variables)),
+           "none of it is in the machine code, so a timing leaves it out",
+           "store the result, or delete the code"});
     }
   }
   for (const StudiedLoop &loop : kernel.study.loops)
     if (was_collapsed(kernel, loop))
       found.push_back({Finding::warning, loop.report.place,
-                       fmt::format("this loop does not repeat in the machine code: the compiler gets its result without running `{}` out", loop.source->condition),
-                       "the time does not grow with its trips", "if it is there to be timed, let each trip depend on the one before"});
+                       fmt::format("this loop does not repeat in the machine code: the compiler "
+                                   "gets its result without running `{}` out",
+                                   loop.source->condition),
+                       "the time does not grow with its trips",
+                       "if it is there to be timed, let each trip depend on the one before"});
   return found;
 }
 
 } // namespace
 
-extern const Check dead_code{"dead-code", "The compiler removed work, so that timing it misleads", page, find};
+extern const Check dead_code{"dead-code", "The compiler removed work, so that timing it misleads",
+                             page, find};
 
 } // namespace spillway

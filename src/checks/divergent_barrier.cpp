@@ -22,10 +22,13 @@ block's size; a failed assertion; and a barrier that names a count of threads.
 
 std::string what_the_chip_does(const Case &kernel, DivergentBarrier::How how) {
   if (how == DivergentBarrier::early_return)
-    return fmt::format("undefined; {} no longer waits for {} that have ended, and what they would have written is missing",
+    return fmt::format("undefined; {} no longer waits for {} that have ended, and what they would "
+                       "have written is missing",
                        kernel.amd() ? "AMD" : "NVIDIA", kernel.amd() ? "waves" : "threads");
-  return kernel.amd() ? "undefined; AMD counts waves, so one that skips it pairs up with a later barrier, and memory is read too early"
-                      : "undefined; NVIDIA waits for every thread that has not ended, so the block can hang or pair up two different barriers";
+  return kernel.amd() ? "undefined; AMD counts waves, so one that skips it pairs up with a later "
+                        "barrier, and memory is read too early"
+                      : "undefined; NVIDIA waits for every thread that has not ended, so the block "
+                        "can hang or pair up two different barriers";
 }
 
 Findings find(const Case &kernel) {
@@ -34,22 +37,30 @@ Findings find(const Case &kernel) {
     const Chain chain = kernel.facts.chain_of(barrier.site);
     const Chain condition = kernel.facts.chain_of(barrier.condition);
     if (chain.empty()) continue;
-    const std::string line = condition.empty() ? "" : condition[0].file == chain[0].file
-                                 ? fmt::format(" on line {}", condition[0].line)
-                                 : fmt::format(" at {}:{}", display_path(condition[0].file), condition[0].line);
-    constexpr std::array ways{"the condition{} differs between threads, so some skip this barrier",
-                              "the condition{} differs between threads, so some end before this barrier",
-                              "the threads leave the loop{} after different trips, so some reach this barrier less often"};
-    found.push_back({barrier.how == DivergentBarrier::early_return ? Finding::warning : Finding::error, chain[0],
-                     fmt::format(fmt::runtime(ways.at(barrier.how)), line), what_the_chip_does(kernel, barrier.how),
-                     barrier.how == DivergentBarrier::loop ? "give all threads the same number of trips, and guard the work inside"
-                                                           : "let every thread reach the barrier, and guard the work around it"});
+    const std::string line =
+        condition.empty() ? ""
+        : condition[0].file == chain[0].file
+            ? fmt::format(" on line {}", condition[0].line)
+            : fmt::format(" at {}:{}", display_path(condition[0].file), condition[0].line);
+    constexpr std::array ways{
+        "the condition{} differs between threads, so some skip this barrier",
+        "the condition{} differs between threads, so some end before this barrier",
+        "the threads leave the loop{} after different trips, so some reach this barrier less "
+        "often"};
+    found.push_back(
+        {barrier.how == DivergentBarrier::early_return ? Finding::warning : Finding::error,
+         chain[0], fmt::format(fmt::runtime(ways.at(barrier.how)), line),
+         what_the_chip_does(kernel, barrier.how),
+         barrier.how == DivergentBarrier::loop
+             ? "give all threads the same number of trips, and guard the work inside"
+             : "let every thread reach the barrier, and guard the work around it"});
   }
   return found;
 }
 
 } // namespace
 
-extern const Check divergent_barrier{"divergent-barrier", "Some threads of a block can miss a barrier", page, find, false};
+extern const Check divergent_barrier{
+    "divergent-barrier", "Some threads of a block can miss a barrier", page, find, false};
 
 } // namespace spillway

@@ -11,21 +11,29 @@ constexpr int most_confirming_compiles = 8;
 /// What cannot be told of this kernel, and how to get it.
 std::optional<std::string> what_is_missing(const Compiled &compiled, const KernelFacts &facts) {
   if (facts.kernel_line().line == 0)
-    return fmt::format("the binary has no line tables for it: build with {} for lines, names and loops",
-                       compiled.build.target.vendor() == Vendor::nvidia ? "-lineinfo" : "-gline-tables-only");
-  if (facts.in_library) return "it is a library's kernel, so its values have no names, and only your own lines are checked";
+    return fmt::format(
+        "the binary has no line tables for it: build with {} for lines, names and loops",
+        compiled.build.target.vendor() == Vendor::nvidia ? "-lineinfo" : "-gline-tables-only");
+  if (facts.in_library)
+    return "it is a library's kernel, so its values have no names, and only your own lines are "
+           "checked";
   const SourceKernel *source = compiled.source.find(facts.kernel.symbol);
   if (!compiled.unit)
-    return fmt::format("explain its source for {}unroll factors and the remaining checks", facts.routines.empty() ? "names, " : "");
+    return fmt::format("explain its source for {}unroll factors and the remaining checks",
+                       facts.routines.empty() ? "names, " : "");
   if (!facts.routines.empty()) return std::nullopt;
-  const std::string why = source != nullptr && !source->parse_error.empty() ? source->parse_error : compiled.source.first_error;
+  const std::string why = source != nullptr && !source->parse_error.empty()
+                              ? source->parse_error
+                              : compiled.source.first_error;
   return fmt::format("its values have no names and some checks are left out, since {}",
-                     why.empty() ? "Clang did not find it in the source" : "Clang cannot parse it: " + why);
+                     why.empty() ? "Clang did not find it in the source"
+                                 : "Clang cannot parse it: " + why);
 }
 
 } // namespace
 
-void examine(const Compiled &compiled, const ExplainOptions &options, std::vector<Explanation> &kernels) {
+void examine(const Compiled &compiled, const ExplainOptions &options,
+             std::vector<Explanation> &kernels) {
   if (kernels.empty()) return;
   const Build &build = compiled.build;
   const BuildStudy shared(build, compiled.source);
@@ -39,15 +47,21 @@ void examine(const Compiled &compiled, const ExplainOptions &options, std::vecto
     const KernelStudy study(shared, one.kernel);
     study.describe(one, options);
     const BlockShape block{one.launch.block, one.launch.origin < AssumedLaunch::launch_bounds,
-                           one.kernel.wave_size > 0 ? one.kernel.wave_size : one.target.architecture.wave_size};
+                           one.kernel.wave_size > 0 ? one.kernel.wave_size
+                                                    : one.target.architecture.wave_size};
     const int compiles_before = compiles_left;
-    one.findings = run_checks({compiled, one, study, study.facts, ir ? ir->study(one.kernel.symbol, block) : IrFacts{}, unoptimised, compiles_left});
+    one.findings = run_checks({compiled, one, study, study.facts,
+                               ir ? ir->study(one.kernel.symbol, block) : IrFacts{}, unoptimised,
+                               compiles_left});
     if (compiles_left < 0 && compiles_left < compiles_before)
-      one.notes.emplace_back("unroll-pressure needs a compile for each loop, and was left out here; name this kernel with --kernel");
+      one.notes.emplace_back("unroll-pressure needs a compile for each loop, and was left out "
+                             "here; name this kernel with --kernel");
     if (const auto note = what_is_missing(compiled, study.facts)) one.notes.push_back(*note);
     const auto listed = listed_ir.find(one.kernel.symbol);
     if (options.with_listing)
-      one.listing = list_by_source_line(listed == listed_ir.end() ? std::vector<Instruction>{} : listed->second, study.facts, study.pressure);
+      one.listing = list_by_source_line(listed == listed_ir.end() ? std::vector<Instruction>{}
+                                                                  : listed->second,
+                                        study.facts, study.pressure);
   };
   if (ir || compiled.unit) // the kernels then share a module, and the compiles that are left
     for (size_t i = 0; i < kernels.size(); ++i) examine_kernel(i);

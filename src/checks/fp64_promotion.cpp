@@ -23,7 +23,8 @@ bool has_fast_doubles(const Target &target) {
 
 /// `sinf` narrows doubles of its own, and never widens a float.
 bool widens_a_float(const Instruction &instruction) {
-  return instruction.text.find("F2F.F64.F32") != std::string::npos || instruction.text.starts_with("v_cvt_f64_f32");
+  return instruction.text.find("F2F.F64.F32") != std::string::npos ||
+         instruction.text.starts_with("v_cvt_f64_f32");
 }
 
 Findings find(const Case &kernel) {
@@ -36,29 +37,47 @@ Findings find(const Case &kernel) {
       // A function of the user's that the statement calls answers for its own doubles.
       std::erase_if(code, [&](int i) {
         return facts.code.operations[i].number != Operation::double_precision ||
-               (promotion.cause != Promotion::call && !holds(*routine, promotion.statement, facts.chain_of(i)[0]));
+               (promotion.cause != Promotion::call &&
+                !holds(*routine, promotion.statement, facts.chain_of(i)[0]));
       });
-      const bool in_doubt = !kernel.amd() && std::ranges::any_of(facts.statements_at(statement), [](const PlacedStatement &one) { return calls_trigonometry(*one.statement); });
-      if (code.empty() || (in_doubt && std::ranges::none_of(code, [&](int i) { return widens_a_float(facts.code.instructions[i]); })))
+      const bool in_doubt =
+          !kernel.amd() &&
+          std::ranges::any_of(facts.statements_at(statement), [](const PlacedStatement &one) {
+            return calls_trigonometry(*one.statement);
+          });
+      if (code.empty() || (in_doubt && std::ranges::none_of(code, [&](int i) {
+                             return widens_a_float(facts.code.instructions[i]);
+                           })))
         continue;
       constexpr std::array causes{"the literal", "the call of", "the parameter", "the constant"};
-      const std::string where = promotion.place.line >= statement.line && promotion.place.line <= promotion.statement.end.line
-                                    ? "this" : fmt::format("line {}'s", statement.line);
-      const std::array helps{llvm::isDigit(promotion.text.back()) || promotion.text.ends_with('.') ? fmt::format("write `{}f`, and any other literal likewise", promotion.text)
-                                 : fmt::format("make `{}` a float", promotion.text),
-                             fmt::format("call a float version of `{}`, with float arguments", promotion.text),
-                             fmt::format("declare `{}` as float", promotion.text), fmt::format("declare `{}` as float", promotion.text)};
-      found.push_back({Finding::warning, promotion.place,
-                       fmt::format("{} `{}` makes {} float arithmetic double", causes.at(promotion.cause), promotion.text, where),
-                       fmt::format("{}{}, each on two registers{}", count_of(code.size(), "FP64 instruction"), kernel.in_loop(code) ? " in a loop" : "",
-                                   has_fast_doubles(facts.build.target) ? "" : " and at a sixteenth of the float rate or less"),
-                       helps.at(promotion.cause)});
+      const std::string where = promotion.place.line >= statement.line &&
+                                        promotion.place.line <= promotion.statement.end.line
+                                    ? "this"
+                                    : fmt::format("line {}'s", statement.line);
+      const std::array helps{
+          llvm::isDigit(promotion.text.back()) || promotion.text.ends_with('.')
+              ? fmt::format("write `{}f`, and any other literal likewise", promotion.text)
+              : fmt::format("make `{}` a float", promotion.text),
+          fmt::format("call a float version of `{}`, with float arguments", promotion.text),
+          fmt::format("declare `{}` as float", promotion.text),
+          fmt::format("declare `{}` as float", promotion.text)};
+      found.push_back(
+          {Finding::warning, promotion.place,
+           fmt::format("{} `{}` makes {} float arithmetic double", causes.at(promotion.cause),
+                       promotion.text, where),
+           fmt::format("{}{}, each on two registers{}", count_of(code.size(), "FP64 instruction"),
+                       kernel.in_loop(code) ? " in a loop" : "",
+                       has_fast_doubles(facts.build.target)
+                           ? ""
+                           : " and at a sixteenth of the float rate or less"),
+           helps.at(promotion.cause)});
     }
   return found;
 }
 
 } // namespace
 
-extern const Check fp64_promotion{"fp64-promotion", "Float arithmetic is carried out in double", page, find};
+extern const Check fp64_promotion{"fp64-promotion", "Float arithmetic is carried out in double",
+                                  page, find};
 
 } // namespace spillway

@@ -14,7 +14,8 @@ It is not reported when the arms do different work, or when the machine code mak
 )";
 
 /// Clang gives no line to the tests that it makes of a `switch`.
-std::vector<int> with_lineless_neighbours(const KernelFacts &facts, const std::vector<int> &instructions) {
+std::vector<int> with_lineless_neighbours(const KernelFacts &facts,
+                                          const std::vector<int> &instructions) {
   std::vector<int> all;
   for (int i : instructions) {
     int first = i;
@@ -28,21 +29,33 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const Routine *routine : kernel.facts.routines)
     for (const LaneSwitch &choice : routine->lane_switches) {
-      const std::vector<int> code = with_lineless_neighbours(kernel.facts, kernel.facts.instructions_in(*routine, choice.extent));
-      const int tests = kernel.count(code, [](const Operation &op) { return op.kind == Operation::compare && op.number == Operation::integer; });
-      const int branches = kernel.count(code, [](const Operation &op) { return op.kind == Operation::branch; });
+      const std::vector<int> code = with_lineless_neighbours(
+          kernel.facts, kernel.facts.instructions_in(*routine, choice.extent));
+      const int tests = kernel.count(code, [](const Operation &op) {
+        return op.kind == Operation::compare && op.number == Operation::integer;
+      });
+      const int branches =
+          kernel.count(code, [](const Operation &op) { return op.kind == Operation::branch; });
       if (tests + branches == 0) continue;
-      found.push_back({choice.in_memory ? Finding::warning : Finding::note, location_in(*routine, choice.extent.begin),
-                       fmt::format("this picks a component of `{}` by `{}`, with one arm for each", choice.vector, choice.selector),
-                       fmt::format("{} with {}, where an index takes one access", count_of(code.size(), "instruction"), count_of(branches, "branch")),
-                       choice.in_memory ? fmt::format("index its scalars: `(({} *)&{})[{}]`", choice.scalar_type, choice.vector, choice.selector)
-                                        : fmt::format("load or store the one scalar that `{}` picks, not the whole vector", choice.selector)});
+      found.push_back(
+          {choice.in_memory ? Finding::warning : Finding::note,
+           location_in(*routine, choice.extent.begin),
+           fmt::format("this picks a component of `{}` by `{}`, with one arm for each",
+                       choice.vector, choice.selector),
+           fmt::format("{} with {}, where an index takes one access",
+                       count_of(code.size(), "instruction"), count_of(branches, "branch")),
+           choice.in_memory
+               ? fmt::format("index its scalars: `(({} *)&{})[{}]`", choice.scalar_type,
+                             choice.vector, choice.selector)
+               : fmt::format("load or store the one scalar that `{}` picks, not the whole vector",
+                             choice.selector)});
     }
   return found;
 }
 
 } // namespace
 
-extern const Check lane_switch{"lane-switch", "A switch stands in for an index into a vector", page, find};
+extern const Check lane_switch{"lane-switch", "A switch stands in for an index into a vector", page,
+                               find};
 
 } // namespace spillway

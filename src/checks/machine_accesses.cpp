@@ -17,19 +17,27 @@ std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space) {
     MachineAccess access{.wave = &wave, .place = chain[0], .in_loop = kernel.in_loop(code)};
     for (int i : code) access.bytes = std::max(access.bytes, facts.code.operations[i].bytes);
     const std::vector<PlacedTerm> terms = kernel.study.namer.accesses_of(code[0]);
-    const bool one = !terms.empty() && std::ranges::all_of(terms, [&](const PlacedTerm &other) { return other.term->text == terms[0].term->text; });
+    const bool one = !terms.empty() && std::ranges::all_of(terms, [&](const PlacedTerm &other) {
+      return other.term->text == terms[0].term->text;
+    });
     const std::string what = one ? terms[0].term->text : kernel.study.namer.object_of(code[0]);
     if (!terms.empty()) access.index = terms[0].term->index;
     if (one) access.place.line = terms[0].term->at.line;
     access.description = what.empty() ? fmt::format("this {}", wave.writes ? "store" : "load")
-                                      : fmt::format("{} {} `{}`", one ? "the" : "a", wave.writes ? "store to" : one ? "load of" : "load from", what);
+                                      : fmt::format("{} {} `{}`", one ? "the" : "a",
+                                                    wave.writes ? "store to"
+                                                    : one       ? "load of"
+                                                                : "load from",
+                                                    what);
     found.push_back(std::move(access));
   }
   return found;
 }
 
 std::string shape_caveat(const Case &kernel) {
-  return kernel.explanation.launch.origin < AssumedLaunch::launch_bounds ? "" : fmt::format(", if a {} spans consecutive x", kernel.wave());
+  return kernel.explanation.launch.origin < AssumedLaunch::launch_bounds
+             ? ""
+             : fmt::format(", if a {} spans consecutive x", kernel.wave());
 }
 
 Findings worst_first(std::vector<std::pair<int, Finding>> ranked) {

@@ -13,26 +13,32 @@ A cap at the step is often met without spills. `spillway tune` times it.
 Findings find(const Case &kernel) {
   const Explanation &now = kernel.explanation;
   const std::optional<NextStep> &next = now.occupancy.next;
-  if (!next || !next->registers || next->scalar_registers || next->shared_bytes || next->barriers || next->block_threads ||
-      now.kernel.resources.spill_bytes > 0)
+  if (!next || !next->registers || next->scalar_registers || next->shared_bytes || next->barriers ||
+      next->block_threads || now.kernel.resources.spill_bytes > 0)
     return {};
   const int used = now.kernel.resources.registers;
   const int over = used - *next->registers;
   if (over > std::max(4, used / 25)) return {};
   Strings cheap;
   for (const Holder &holder : now.registers ? now.registers->peak.holders : std::vector<Holder>{})
-    if (holder.cheap > 0 && holder.name.quality != Name::described && cheap.size() < 3 && !contains(cheap, holder.name.text))
+    if (holder.cheap > 0 && holder.name.quality != Name::described && cheap.size() < 3 &&
+        !contains(cheap, holder.name.text))
       cheap.push_back(holder.name.text);
-  const std::string cap = kernel.amd() ? fmt::format("ask for `amdgpu_waves_per_eu({})`", next->waves)
-                                       : fmt::format("cap it at {} registers", *next->registers);
+  const std::string cap = kernel.amd()
+                              ? fmt::format("ask for `amdgpu_waves_per_eu({})`", next->waves)
+                              : fmt::format("cap it at {} registers", *next->registers);
   return {{Finding::note, kernel.facts.kernel_line(),
-           fmt::format("it takes {} {}, only {} more than the next step allows", used, kernel.registers(), over),
+           fmt::format("it takes {} {}, only {} more than the next step allows", used,
+                       kernel.registers(), over),
            fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), next->waves),
-           cheap.empty() ? cap : fmt::format("{}, or compute {} again at each use", cap, quoted_list(cheap))}};
+           cheap.empty()
+               ? cap
+               : fmt::format("{}, or compute {} again at each use", cap, quoted_list(cheap))}};
 }
 
 } // namespace
 
-extern const Check near_cliff{"near-cliff", "A few registers fewer would give more occupancy", page, find};
+extern const Check near_cliff{"near-cliff", "A few registers fewer would give more occupancy", page,
+                              find};
 
 } // namespace spillway

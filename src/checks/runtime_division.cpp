@@ -27,7 +27,8 @@ Findings find(const Case &kernel) {
     const Chain chain = kernel.facts.chain_of(division);
     const std::vector<int> code = facts.instructions_from(division);
     if (chain.empty() || code.size() < 2) continue;
-    for (const PlacedTerm &one : facts.terms_at(chain[0], [](const Term &term) { return !term.divisor.empty(); })) {
+    for (const PlacedTerm &one :
+         facts.terms_at(chain[0], [](const Term &term) { return !term.divisor.empty(); })) {
       auto &[divisors, instructions] = lines[{one.routine->file, one.term->at.line}];
       if (!contains(divisors, one.term->divisor)) divisors.push_back(one.term->divisor);
       instructions.insert(code.begin(), code.end());
@@ -37,18 +38,24 @@ Findings find(const Case &kernel) {
   for (const auto &[place, line] : lines) {
     const std::vector<int> code(line.second.begin(), line.second.end());
     const bool hot = kernel.in_loop(code);
-    const bool calls = kernel.count(code, [](const Operation &op) { return op.kind == Operation::call; }) > 0;
-    found.push_back({hot ? Finding::warning : Finding::note, place,
-                     fmt::format("an integer is divided by {}, known only at run time", quoted_list(line.first)),
-                     fmt::format("{}{}{}", count_of(code.size(), "instruction"), calls ? " and a call" : "", hot ? ", in a loop" : ""),
-                     hot ? "make the divisor a constant, or step the quotient and the remainder with the loop"
-                         : "make the divisor a constant or a template parameter"});
+    const bool calls =
+        kernel.count(code, [](const Operation &op) { return op.kind == Operation::call; }) > 0;
+    found.push_back(
+        {hot ? Finding::warning : Finding::note, place,
+         fmt::format("an integer is divided by {}, known only at run time",
+                     quoted_list(line.first)),
+         fmt::format("{}{}{}", count_of(code.size(), "instruction"), calls ? " and a call" : "",
+                     hot ? ", in a loop" : ""),
+         hot ? "make the divisor a constant, or step the quotient and the remainder with the loop"
+             : "make the divisor a constant or a template parameter"});
   }
   return found;
 }
 
 } // namespace
 
-extern const Check runtime_division{"runtime-division", "An integer is divided by a value that the compiler does not know", page, find};
+extern const Check runtime_division{
+    "runtime-division", "An integer is divided by a value that the compiler does not know", page,
+    find};
 
 } // namespace spillway

@@ -30,43 +30,58 @@ std::map<Location, Spilled> spills_by_line(const Case &kernel) {
   std::map<Location, Spilled> lines;
   for (size_t i = 0; i < facts.code.own_instructions; ++i) {
     const Operation &op = facts.code.operations[i];
-    if (op.kind != Operation::store || !facts.is_spill(i) || facts.code.function_of(i) != 0) continue;
+    if (op.kind != Operation::store || !facts.is_spill(i) || facts.code.function_of(i) != 0)
+      continue;
     int word = op.displacement / 4;
     for (const auto [use, value] : llvm::zip(op.uses, facts.values.read_by(i))) {
       if (use.role != Role::data || value < 0 || use.reg >= first_high_half) continue;
       const Name name = kernel.study.namer.name_of(value);
       Spilled &line = lines[name.made.line > 0 ? name.made : facts.kernel_line()];
-      if (name.quality != Name::described && !contains(line.names, name.text)) line.names.push_back(name.text);
+      if (name.quality != Name::described && !contains(line.names, name.text))
+        line.names.push_back(name.text);
       line.words.insert(word++);
     }
   }
-  for (size_t i = 0; i < facts.code.own_instructions; ++i)
+  for (size_t i = 0; i < facts.code.own_instructions; ++i) {
+    const Operation &op = facts.code.operations[i];
     for (auto &[place, line] : lines)
-      if (facts.is_spill(i) && line.words.contains(facts.code.operations[i].displacement / 4)) line.instructions.push_back(i);
+      if (const auto word = line.words.lower_bound(op.displacement / 4);
+          facts.is_spill(i) && word != line.words.end() && 4 * *word < op.displacement + op.bytes)
+        line.instructions.push_back(i);
+  }
   return lines;
 }
 
 Findings find(const Case &kernel) {
   const Resources &resources = kernel.facts.kernel.resources;
   if (resources.spill_bytes == 0) return {};
-  const std::string help = "compute or load it nearer its use, unroll less, or allow more registers";
+  const std::string help =
+      "compute or load it nearer its use, unroll less, or allow more registers";
   // A bare code object does not say which of its stack holds spills.
-  const bool slots_known = !kernel.facts.kernel.spill_slots.empty() || resources.stack_bytes <= resources.spill_bytes + 16;
+  const bool slots_known = !kernel.facts.kernel.spill_slots.empty() ||
+                           resources.stack_bytes <= resources.spill_bytes + 16;
   const auto by_line = slots_known ? spills_by_line(kernel) : std::map<Location, Spilled>{};
   if (by_line.empty())
     return {{Finding::warning, kernel.facts.kernel_line(), "values are spilled to the stack",
-             fmt::format("{} B a thread", resources.spill_bytes), "unroll less, or allow more registers"}};
+             fmt::format("{} B a thread", resources.spill_bytes),
+             "unroll less, or allow more registers"}};
   std::vector<std::pair<Location, Spilled>> lines(by_line.begin(), by_line.end());
-  std::ranges::stable_sort(lines, std::greater(), [](const auto &line) { return line.second.words.size(); });
+  std::ranges::stable_sort(lines, std::greater(),
+                           [](const auto &line) { return line.second.words.size(); });
   lines.resize(std::min(lines.size(), most_lines));
   Findings found;
   for (auto &[place, line] : lines) {
     line.names.resize(std::min<size_t>(line.names.size(), 3));
     const bool hot = kernel.in_loop(line.instructions);
     found.push_back({hot ? Finding::warning : Finding::note, place,
-                     fmt::format("{} spilled to the stack", line.names.empty() ? "values are" : quoted_list(line.names) + (line.names.size() > 1 ? " are" : " is")),
-                     fmt::format("{} of the {} B of spills; {} to the stack{}", std::min<int>(4 * line.words.size(), resources.spill_bytes), resources.spill_bytes,
-                                 count_of(line.instructions.size(), "trip"), hot ? ", some in a loop" : ""),
+                     fmt::format("{} spilled to the stack",
+                                 line.names.empty() ? "values are"
+                                                    : quoted_list(line.names) +
+                                                          (line.names.size() > 1 ? " are" : " is")),
+                     fmt::format("{} of the {} B of spills; {} to the stack{}",
+                                 std::min<int>(4 * line.words.size(), resources.spill_bytes),
+                                 resources.spill_bytes, count_of(line.instructions.size(), "trip"),
+                                 hot ? ", some in a loop" : ""),
                      help});
   }
   return found;
@@ -74,6 +89,7 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check spill{"spill", "A value is kept on the stack for want of a register", page, find};
+extern const Check spill{"spill", "A value is kept on the stack for want of a register", page,
+                         find};
 
 } // namespace spillway

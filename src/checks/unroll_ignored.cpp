@@ -17,12 +17,16 @@ A bare hint on a loop that the compiler then unrolls by a factor of its own is a
 std::string reason_for(const StudiedLoop &loop) {
   const SourceLoop &source = *loop.source;
   if (source.request.kind == UnrollRequest::full && !source.trips)
-    return source.condition.empty() ? "its trip count is not known when compiling"
-                                    : fmt::format("the trips of `{}` are not known when compiling", source.condition);
-  if (!loop.report.refusal.empty()) return fmt::format("the compiler says \"{}\"", loop.report.refusal);
+    return source.condition.empty()
+               ? "its trip count is not known when compiling"
+               : fmt::format("the trips of `{}` are not known when compiling", source.condition);
+  if (!loop.report.refusal.empty())
+    return fmt::format("the compiler says \"{}\"", loop.report.refusal);
   if (source.leaves_early) return "it has an exit in its body";
-  return source.trips ? fmt::format("its {} trips would make more code than the compiler allows", *source.trips)
-                      : fmt::format("the compiler could make no remainder loop for `{}`", source.condition);
+  return source.trips
+             ? fmt::format("its {} trips would make more code than the compiler allows",
+                           *source.trips)
+             : fmt::format("the compiler could make no remainder loop for `{}`", source.condition);
 }
 
 Findings find(const Case &kernel) {
@@ -33,18 +37,22 @@ Findings find(const Case &kernel) {
     if (loop.source == nullptr || report.fate != LoopReport::kept || !report.copies ||
         (!full && *report.copies >= report.request.count))
       continue;
-    found.push_back({full && report.copies > 1 ? Finding::note : Finding::warning, report.place,
-                     fmt::format("this loop is {}, though its hint asks for {}: {}",
-                                 report.copies == 1 ? "not unrolled" : fmt::format("unrolled {} times", *report.copies),
-                                 full ? "all of it" : std::to_string(report.request.count), reason_for(loop)),
-                     fmt::format("it stays a loop of {}", count_of(report.instructions, "instruction")),
-                     full ? "give it a constant bound, or name a factor: `#pragma unroll 4`" : "give it a constant bound and one exit, or drop the hint"});
+    found.push_back(
+        {full && report.copies > 1 ? Finding::note : Finding::warning, report.place,
+         fmt::format("this loop is {}, though its hint asks for {}: {}",
+                     report.copies == 1 ? "not unrolled"
+                                        : fmt::format("unrolled {} times", *report.copies),
+                     full ? "all of it" : std::to_string(report.request.count), reason_for(loop)),
+         fmt::format("it stays a loop of {}", count_of(report.instructions, "instruction")),
+         full ? "give it a constant bound, or name a factor: `#pragma unroll 4`"
+              : "give it a constant bound and one exit, or drop the hint"});
   }
   return found;
 }
 
 } // namespace
 
-extern const Check unroll_ignored{"unroll-ignored", "A loop was not unrolled as its hint asks", page, find};
+extern const Check unroll_ignored{"unroll-ignored", "A loop was not unrolled as its hint asks",
+                                  page, find};
 
 } // namespace spillway

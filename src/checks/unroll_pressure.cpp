@@ -17,9 +17,10 @@ Fewer waves are not always slower. `--unroll FILE:LINE=1,2,4,8` sets the factors
 /// Rolled up, such a loop would put its array on the stack.
 bool indexes_own_array(const StudiedLoop &loop) {
   return std::ranges::any_of(loop.routine->statements, [&](const Statement &statement) {
-    return loop.source->extent.holds(statement.extent.begin) && std::ranges::any_of(statement.terms, [](const Term &term) {
-      return term.root.home == Root::thread && !term.index.empty() && term.index_counts;
-    });
+    return loop.source->extent.holds(statement.extent.begin) &&
+           std::ranges::any_of(statement.terms, [](const Term &term) {
+             return term.root.home == Root::thread && !term.index.empty() && term.index_counts;
+           });
   });
 }
 
@@ -28,11 +29,14 @@ std::vector<const StudiedLoop *> suspects(const Case &kernel) {
   constexpr size_t most = 2;
   std::vector<const StudiedLoop *> loops;
   for (const StudiedLoop &loop : kernel.study.loops)
-    if (loop.source != nullptr && loop.source->keyword && (loop.source->hint || loop.source->request.kind == UnrollRequest::none) &&
-        loop.report.copies > 1 && 10 * loop.report.registers >= 9 * kernel.explanation.registers->peak.live.registers &&
+    if (loop.source != nullptr && loop.source->keyword &&
+        (loop.source->hint || loop.source->request.kind == UnrollRequest::none) &&
+        loop.report.copies > 1 &&
+        10 * loop.report.registers >= 9 * kernel.explanation.registers->peak.live.registers &&
         (loop.main != nullptr || !indexes_own_array(loop)))
       loops.push_back(&loop);
-  std::ranges::stable_sort(loops, std::greater(), [](const StudiedLoop *loop) { return loop->report.copies; });
+  std::ranges::stable_sort(loops, std::greater(),
+                           [](const StudiedLoop *loop) { return loop->report.copies; });
   loops.resize(std::min(loops.size(), most));
   return loops;
 }
@@ -48,29 +52,41 @@ std::optional<Resources> resources_rolled(const Case &kernel, const StudiedLoop 
 Findings find(const Case &kernel) {
   const Explanation &now = kernel.explanation;
   const Resources &used = now.kernel.resources;
-  if (!kernel.compiled.unit || !now.registers || (now.occupancy.limiter != Limiter::registers && used.spill_bytes == 0)) return {};
+  if (!kernel.compiled.unit || !now.registers ||
+      (now.occupancy.limiter != Limiter::registers && used.spill_bytes == 0))
+    return {};
   Findings found;
   for (const StudiedLoop *loop : suspects(kernel)) {
     if (--kernel.compiles_left < 0) break;
     const auto rolled = resources_rolled(kernel, *loop);
-    if (!rolled || rolled->stack_bytes - rolled->spill_bytes > used.stack_bytes - used.spill_bytes) continue;
+    if (!rolled || rolled->stack_bytes - rolled->spill_bytes > used.stack_bytes - used.spill_bytes)
+      continue;
     const int waves = now.occupancy_with(*rolled).waves;
     const bool gains = waves > now.occupancy.waves ? rolled->spill_bytes <= used.spill_bytes
-                                                   : waves == now.occupancy.waves && 2 * rolled->spill_bytes < used.spill_bytes;
+                                                   : waves == now.occupancy.waves &&
+                                                         2 * rolled->spill_bytes < used.spill_bytes;
     if (!gains) continue;
     const bool asked = loop->report.request.kind != UnrollRequest::none;
-    found.push_back({asked ? Finding::warning : Finding::note, loop->report.place,
-                     fmt::format("{} {} times, this loop {}", asked ? "unrolled" : "unrolled by the compiler",
-                                 *loop->report.copies, waves > now.occupancy.waves ? fmt::format("takes the kernel from {} to {} {}", rolled->registers, used.registers, kernel.registers()) : "makes the kernel spill"),
-                     waves > now.occupancy.waves ? fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), waves)
-                                                 : fmt::format("{} B of spills in place of {}", used.spill_bytes, rolled->spill_bytes),
-                     fmt::format("compare smaller factors: --unroll {}:{}=1,2,4,8", display_path(loop->report.place.file), loop->report.place.line)});
+    found.push_back(
+        {asked ? Finding::warning : Finding::note, loop->report.place,
+         fmt::format("{} {} times, this loop {}", asked ? "unrolled" : "unrolled by the compiler",
+                     *loop->report.copies,
+                     waves > now.occupancy.waves
+                         ? fmt::format("takes the kernel from {} to {} {}", rolled->registers,
+                                       used.registers, kernel.registers())
+                         : "makes the kernel spill"),
+         waves > now.occupancy.waves
+             ? fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), waves)
+             : fmt::format("{} B of spills in place of {}", used.spill_bytes, rolled->spill_bytes),
+         fmt::format("compare smaller factors: --unroll {}:{}=1,2,4,8",
+                     display_path(loop->report.place.file), loop->report.place.line)});
   }
   return found;
 }
 
 } // namespace
 
-extern const Check unroll_pressure{"unroll-pressure", "Unrolling a loop costs occupancy", page, find};
+extern const Check unroll_pressure{"unroll-pressure", "Unrolling a loop costs occupancy", page,
+                                   find};
 
 } // namespace spillway

@@ -25,19 +25,29 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const StudiedLoop &loop : kernel.study.loops) {
     if (loop.source == nullptr || loop.main == nullptr) continue;
-    const auto in_main = [&](int i) { return facts.loop_depth(i) > 0 && &facts.loops.all[facts.loops.innermost[facts.code.block_of[i]]] == loop.main; };
+    const auto in_main = [&](int i) {
+      return facts.loop_depth(i) > 0 &&
+             &facts.loops.all[facts.loops.innermost[facts.code.block_of[i]]] == loop.main;
+    };
     const bool innermost = std::ranges::none_of(kernel.study.loops, [&](const StudiedLoop &other) {
-      return other.main != nullptr && other.main != loop.main && contains(loop.main->blocks, other.main->header);
+      return other.main != nullptr && other.main != loop.main &&
+             contains(loop.main->blocks, other.main->header);
     });
-    for (const WideIndex &index : innermost ? loop.source->wide_indices : std::vector<WideIndex>{}) {
+    for (const WideIndex &index :
+         innermost ? loop.source->wide_indices : std::vector<WideIndex>{}) {
       const int upper = std::ranges::count_if(loop.instructions, [&](int i) {
         return facts.code.operations[i].carries && in_main(i) &&
-               std::ranges::any_of(facts.statements_at(facts.chain_of(i)[0]), [&](const PlacedStatement &one) { return involves(*one.statement, index.name); });
+               std::ranges::any_of(facts.statements_at(facts.chain_of(i)[0]),
+                                   [&](const PlacedStatement &one) {
+                                     return involves(*one.statement, index.name);
+                                   });
       });
       if (upper < 2 || 20 * upper < loop.report.instructions) continue;
       found.push_back({Finding::note, index.declared,
-                       fmt::format("the index `{}` is a 64-bit `{}` in the loop on line {}", index.name, index.type, loop.report.place.line),
-                       fmt::format("{} of the loop's {} instructions work on upper halves", upper, loop.report.instructions),
+                       fmt::format("the index `{}` is a 64-bit `{}` in the loop on line {}",
+                                   index.name, index.type, loop.report.place.line),
+                       fmt::format("{} of the loop's {} instructions work on upper halves", upper,
+                                   loop.report.instructions),
                        "if it stays below 2^31, declare it `int` or `unsigned`"});
     }
   }
@@ -46,6 +56,7 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check wide_index{"wide-index", "A hot loop does its index arithmetic in 64 bits", page, find};
+extern const Check wide_index{"wide-index", "A hot loop does its index arithmetic in 64 bits", page,
+                              find};
 
 } // namespace spillway

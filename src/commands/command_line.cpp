@@ -68,38 +68,52 @@ void add_kernel(CLI::App &command, std::string &pattern) {
 void add_explain(CLI::App &app, ExplainArguments &arguments) {
   CLI::App &command =
       *app.add_subcommand("explain", "Show what the compiler did to each kernel; needs no GPU");
-  command
-      .add_option("INPUT", arguments.input,
-                  "A source, PTX, a GPU binary, a file that embeds some, a compile_commands.json or a folder");
+  command.add_option(
+      "INPUT", arguments.input,
+      "A source, PTX, a GPU binary, a file that embeds some, a compile_commands.json or a folder");
   command
       .add_option("--target", arguments.targets, "A GPU such as sm_90 or gfx1100; may be repeated")
       ->type_name("T")
       ->delimiter(',')
       ->allow_extra_args(false);
   add_kernel(command, arguments.options.kernel_pattern);
-  const auto add_parsed = [&](const char *name, const char *type, const char *help, auto &value, auto parse) {
-    return command.add_option_function<std::string>(name, [&value, parse](const std::string &text) { value = parse(text); }, help)
+  const auto add_parsed = [&](const char *name, const char *type, const char *help, auto &value,
+                              auto parse) {
+    return command
+        .add_option_function<std::string>(
+            name, [&value, parse](const std::string &text) { value = parse(text); }, help)
         ->type_name(type);
   };
-  add_parsed("--block", "X[,Y[,Z]]", "The block shape that it is launched with", arguments.options.block, parse_block);
+  add_parsed("--block", "X[,Y[,Z]]", "The block shape that it is launched with",
+             arguments.options.block, parse_block);
   command
       .add_option("--shared", arguments.options.dynamic_shared_bytes,
                   "Dynamic shared memory a block")
       ->type_name("BYTES")
       ->check(CLI::Range(0, 1 << 24).description(""));
   command.add_flag("--summary", arguments.summary, "One line a kernel; reads no machine code")
-      ->excludes(command.add_flag("--asm", arguments.options.with_listing, "List each source line with its IR, machine code and live registers"),
-                 add_parsed("--at", "FILE:LINE", "Show what holds the registers at this line", arguments.options.at, parse_line),
-                 add_parsed("--unroll", "FILE:LINE=1,2,4,8", "Compile a loop with each factor, and recommend one", arguments.unroll, parse_unroll));
-  command.add_flag("--compile-time", arguments.compile_time, "Show the time and memory of each stage and kernel");
+      ->excludes(
+          command.add_flag("--asm", arguments.options.with_listing,
+                           "List each source line with its IR, machine code and live registers"),
+          add_parsed("--at", "FILE:LINE", "Show what holds the registers at this line",
+                     arguments.options.at, parse_line),
+          add_parsed("--unroll", "FILE:LINE=1,2,4,8",
+                     "Compile a loop with each factor, and recommend one", arguments.unroll,
+                     parse_unroll));
+  command.add_flag("--compile-time", arguments.compile_time,
+                   "Show the time and memory of each stage and kernel");
   command.add_option("--opt", arguments.optimisation, "The optimisation level of device code")
       ->type_name("0..3")
       ->check(CLI::Range(0, 3).description(""));
-  command.add_option("--time-limit", arguments.limits.seconds, "Stop a compile after this long (default: 600)")
+  command
+      .add_option("--time-limit", arguments.limits.seconds,
+                  "Stop a compile after this long (default: 600)")
       ->type_name("SECONDS")
       ->check(above_zero);
-  add_parsed("--memory-limit", "SIZE", "Stop a compile that takes more (default: 8G)", arguments.limits.memory_bytes, parse_memory);
-  command.add_option("--check", arguments.check, "Print the page of a check, or of all")->type_name("NAME");
+  add_parsed("--memory-limit", "SIZE", "Stop a compile that takes more (default: 8G)",
+             arguments.limits.memory_bytes, parse_memory);
+  command.add_option("--check", arguments.check, "Print the page of a check, or of all")
+      ->type_name("NAME");
   add_compiler(command, arguments.compiler);
   add_output(command, arguments.output);
   command.callback([&] { run_explain(arguments); });

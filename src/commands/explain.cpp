@@ -28,7 +28,8 @@ struct Outcome {
 
 class Explainer {
 public:
-  Explainer(const ExplainArguments &arguments, bool one_of_many) : arguments_(arguments), one_of_many_(one_of_many) {}
+  Explainer(const ExplainArguments &arguments, bool one_of_many)
+      : arguments_(arguments), one_of_many_(one_of_many) {}
 
   Outcome explain_input(const Input &input) const {
     const Compiled compiled = input.unit ? compile(input) : load(input);
@@ -36,45 +37,59 @@ public:
     if (!options.dynamic_shared_bytes) options.dynamic_shared_bytes = input.shared_bytes;
     if (input.block_threads) options.launched_block = Dim3{*input.block_threads, 1, 1};
     Outcome outcome{.kernels = explain(compiled.build, compiled.source, options)};
-    for (const Kernel &kernel : compiled.build.binary.kernels) outcome.symbols.push_back(kernel.symbol);
+    for (const Kernel &kernel : compiled.build.binary.kernels)
+      outcome.symbols.push_back(kernel.symbol);
     for (Explanation &one : outcome.kernels) {
       if (one_of_many_) one.origin = input.name;
       append(one.notes, input.notes);
     }
     if (!arguments_.summary) read_code(compiled, options, outcome.kernels);
-    if (arguments_.unroll && compiled.unit) compare_unroll_factors(compiled, *arguments_.unroll, outcome.kernels);
+    if (arguments_.unroll && compiled.unit)
+      compare_unroll_factors(compiled, *arguments_.unroll, outcome.kernels);
     if (arguments_.compile_time) outcome.cost = measure(input, compiled, outcome.kernels);
     return outcome;
   }
 
 private:
   Compiled compile(const Input &input) const {
-    Compiled compiled{.unit = arguments_.optimisation ? with_optimisation(*input.unit, *arguments_.optimisation) : input.unit,
+    Compiled compiled{.unit = arguments_.optimisation
+                                  ? with_optimisation(*input.unit, *arguments_.optimisation)
+                                  : input.unit,
                       .limits = arguments_.limits};
-    auto source = std::async(std::launch::async, [&] { return read_source_model(*compiled.unit, input.target, true); });
+    auto source = std::async(std::launch::async,
+                             [&] { return read_source_model(*compiled.unit, input.target, true); });
     try {
       compiled.build = build(*compiled.unit, input.target,
-                             {.with_ir = !arguments_.summary || arguments_.compile_time, .with_remarks = true, .limits = arguments_.limits});
+                             {.with_ir = !arguments_.summary || arguments_.compile_time,
+                              .with_remarks = true,
+                              .limits = arguments_.limits});
     } catch (const CompileStopped &stopped) {
       const std::string cause = likely_cause_of_slow_compile(source.get());
-      throw CompileStopped("{}.\n{}\n--time-limit and --memory-limit set the limits, and --opt 1 builds faster.", stopped.what(),
-                           cause.empty() ? "No loop or function in your source stands out as the cause." : "Likely cause: " + cause + ".");
+      throw CompileStopped(
+          "{}.\n{}\n--time-limit and --memory-limit set the limits, and --opt 1 builds faster.",
+          stopped.what(),
+          cause.empty() ? "No loop or function in your source stands out as the cause."
+                        : "Likely cause: " + cause + ".");
     }
     compiled.source = source.get();
     return compiled;
   }
 
-  /// A binary's line tables lead to its source, which gives names as long as it has not changed since.
+  /// A binary's line tables lead to its source, which gives names as long as it has not changed
+  /// since.
   Compiled load(const Input &input) const {
     Compiled compiled{.build = input.load(arguments_.limits)};
     if (arguments_.summary || !compiled.build.binary.has_line_tables) return compiled;
     for (const fs::path &file : files_in_line_table(compiled.build.bytes)) {
-      if (std::error_code absent; !language_of(file) || extension_of(file) == ".cuh" ||
-                                  fs::last_write_time(file, absent) > fs::last_write_time(input.file) || absent)
+      if (std::error_code absent;
+          !language_of(file) || extension_of(file) == ".cuh" ||
+          fs::last_write_time(file, absent) > fs::last_write_time(input.file) || absent)
         continue;
       Unit unit = unit_for(file, {.arguments = arguments_.compiler.arguments}, Language::cuda);
-      if (unit.language == Language::cuda && input.target.vendor() == Vendor::amd) unit.language = Language::hip;
-      const bool can_parse = unit.language == Language::opencl || (unit.language == Language::cuda ? find_nvcc() : find_hip()).path;
+      if (unit.language == Language::cuda && input.target.vendor() == Vendor::amd)
+        unit.language = Language::hip;
+      const bool can_parse = unit.language == Language::opencl ||
+                             (unit.language == Language::cuda ? find_nvcc() : find_hip()).path;
       if (can_parse) compiled.source = read_source_model(unit, input.target, true);
       break;
     }
@@ -82,19 +97,23 @@ private:
   }
 
   /// Without a disassembler the resources still stand, unless the user asked for more.
-  void read_code(const Compiled &compiled, const ExplainOptions &options, std::vector<Explanation> &kernels) const try {
+  void read_code(const Compiled &compiled, const ExplainOptions &options,
+                 std::vector<Explanation> &kernels) const try {
     examine(compiled, options, kernels);
   } catch (const MissingTool &missing) {
     if (options.with_listing || options.at) throw;
-    for (Explanation &one : kernels) one.notes.push_back(fmt::format("no holders, loops or findings: {}", missing.what()));
+    for (Explanation &one : kernels)
+      one.notes.push_back(fmt::format("no holders, loops or findings: {}", missing.what()));
   }
 
-  BuildCost measure(const Input &input, const Compiled &compiled, std::vector<Explanation> &kernels) const {
+  BuildCost measure(const Input &input, const Compiled &compiled,
+                    std::vector<Explanation> &kernels) const {
     BuildCost cost{input.name, input.target.name, compiled.build.binary.size};
     if (!compiled.unit) return cost;
     Strings symbols;
     for (const Explanation &one : kernels) symbols.push_back(one.kernel.symbol);
-    const CompileTimes times = time_compile(*compiled.unit, compiled.build, symbols, arguments_.limits);
+    const CompileTimes times =
+        time_compile(*compiled.unit, compiled.build, symbols, arguments_.limits);
     cost.stages = times.stages;
     for (Explanation &one : kernels) one.compile_cost = times.kernels.at(one.kernel.symbol);
     return cost;
@@ -104,8 +123,10 @@ private:
   bool one_of_many_;
 };
 
-std::vector<Outcome> explain_all(const ExplainArguments &arguments, const std::vector<Input> &inputs) {
-  const bool one_of_many = std::ranges::any_of(inputs, [&](const Input &input) { return input.name != inputs[0].name; });
+std::vector<Outcome> explain_all(const ExplainArguments &arguments,
+                                 const std::vector<Input> &inputs) {
+  const bool one_of_many =
+      std::ranges::any_of(inputs, [&](const Input &input) { return input.name != inputs[0].name; });
   const Explainer explainer(arguments, one_of_many);
   std::vector<Outcome> outcomes(inputs.size());
   std::atomic<size_t> done = 0;
@@ -129,24 +150,36 @@ std::vector<Outcome> explain_all(const ExplainArguments &arguments, const std::v
 }
 
 /// `--at` and `--unroll` leave only the kernels that have the line.
-void keep_kernels_asked_about(const ExplainArguments &arguments, std::vector<Explanation> &kernels) {
-  const auto keep = [&](const NamedLine &line, const char *what, auto has_it, auto lines_of_kernel) {
+void keep_kernels_asked_about(const ExplainArguments &arguments,
+                              std::vector<Explanation> &kernels) {
+  const auto keep = [&](const NamedLine &line, const char *what, auto has_it,
+                        auto lines_of_kernel) {
     std::set<Location> known;
     for (const Explanation &one : kernels)
-      for (const auto &entry : lines_of_kernel(one)) known.insert({entry.place.file, entry.place.line});
+      for (const auto &entry : lines_of_kernel(one))
+        known.insert({entry.place.file, entry.place.line});
     std::erase_if(kernels, std::not_fn(has_it));
     if (!kernels.empty()) return;
     Strings names;
-    for (const Location &place : known) names.push_back(fmt::format("{}:{}", display_path(place.file), place.line));
+    for (const Location &place : known)
+      names.push_back(fmt::format("{}:{}", display_path(place.file), place.line));
     const std::string wanted = fmt::format("{}:{}", line.file, line.line);
-    throw InputError("{} {}; {}", what, wanted, names.empty() ? "that needs a source, or a binary with line tables" : suggest(wanted, names));
+    throw InputError("{} {}; {}", what, wanted,
+                     names.empty() ? "that needs a source, or a binary with line tables"
+                                   : suggest(wanted, names));
   };
   if (arguments.options.at)
-    keep(*arguments.options.at, "no machine code comes from", [](const Explanation &one) { return one.registers && one.registers->at; },
-         [](const Explanation &one) { return one.registers ? one.registers->lines : std::vector<LinePressure>{}; });
+    keep(
+        *arguments.options.at, "no machine code comes from",
+        [](const Explanation &one) { return one.registers && one.registers->at; },
+        [](const Explanation &one) {
+          return one.registers ? one.registers->lines : std::vector<LinePressure>{};
+        });
   if (arguments.unroll)
-    keep(arguments.unroll->line, "no kernel's source has a loop that starts at", [](const Explanation &one) { return one.unrolling.has_value(); },
-         [](const Explanation &one) { return one.loops; });
+    keep(
+        arguments.unroll->line, "no kernel's source has a loop that starts at",
+        [](const Explanation &one) { return one.unrolling.has_value(); },
+        [](const Explanation &one) { return one.loops; });
 }
 
 } // namespace
@@ -174,12 +207,14 @@ void run_explain(const ExplainArguments &arguments) {
   append(report.skipped, failures);
   if (symbols.empty() && !failures.empty()) throw InputError("{}", join(failures, "\n"));
   if (symbols.empty())
-    throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch", inputs.all[0].name);
+    throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch",
+                     inputs.all[0].name);
   require_kernel_match(arguments.options.kernel_pattern, symbols);
   keep_kernels_asked_about(arguments, report.kernels);
   arguments.output.report(report);
   // A folder may hold anything. What the user named must all be read.
-  if (!failures.empty() && !inputs.is_folder) throw InputError("the report leaves out {}", join(failures, "\n"));
+  if (!failures.empty() && !inputs.is_folder)
+    throw InputError("the report leaves out {}", join(failures, "\n"));
 }
 
 } // namespace spillway

@@ -40,9 +40,11 @@ UnrollQuestion parse_unroll(const std::string &text) {
   const std::string list = equals == std::string::npos ? "1,2,4,8" : text.substr(equals + 1);
   for (llvm::StringRef part : llvm::split(list, ',')) {
     const auto factor = parse_integer(trim(part));
-    if (!factor || *factor < 1 || *factor > largest_factor || question.factors.size() == most_factors)
-      throw InputError("--unroll takes up to {} factors from 1 to {}, as in FILE:LINE=1,2,4,8, and not '{}'",
-                       most_factors, largest_factor, list);
+    if (!factor || *factor < 1 || *factor > largest_factor ||
+        question.factors.size() == most_factors)
+      throw InputError(
+          "--unroll takes up to {} factors from 1 to {}, as in FILE:LINE=1,2,4,8, and not '{}'",
+          most_factors, largest_factor, list);
     if (!contains(question.factors, *factor)) question.factors.push_back(*factor);
   }
   return question;
@@ -51,8 +53,10 @@ UnrollQuestion parse_unroll(const std::string &text) {
 uint64_t parse_memory(const std::string &text) {
   const std::string lower = lower_case(text);
   const auto parts = match("^([0-9]{1,7}(\\.[0-9]+)?) *(([mg])(i?b)?)?$", lower);
-  const double mebibytes = parts.empty() ? 0 : std::stod(std::string(parts[1])) * (parts[4] == "g" ? 1024 : 1);
-  if (mebibytes < 1) throw InputError("--memory-limit takes a size such as 512M or 4G, and not '{}'", text);
+  const double mebibytes =
+      parts.empty() ? 0 : std::stod(std::string(parts[1])) * (parts[4] == "g" ? 1024 : 1);
+  if (mebibytes < 1)
+    throw InputError("--memory-limit takes a size such as 512M or 4G, and not '{}'", text);
   return static_cast<uint64_t>(mebibytes) << 20;
 }
 

@@ -15,22 +15,28 @@ using namespace llvm;
 
 /// The size of a block is at 12 in the implicit arguments, and at 4 in the dispatch packet.
 std::optional<Builtin> block_size_read_by(const LoadInst &load) {
-  if (load.getPointerAddressSpace() != constant_space || !load.getType()->isIntegerTy(16)) return std::nullopt;
+  if (load.getPointerAddressSpace() != constant_space || !load.getType()->isIntegerTy(16))
+    return std::nullopt;
   const Value *pointer = load.getPointerOperand();
-  // OpenCL's last block may be smaller, so its size is chosen from two places. The first is the full one.
+  // OpenCL's last block may be smaller, so its size is chosen from two places. The first is the
+  // full one.
   int64_t chosen = 0;
-  if (const auto *step = dyn_cast<GetElementPtrInst>(pointer); step != nullptr && step->getNumIndices() == 1)
+  if (const auto *step = dyn_cast<GetElementPtrInst>(pointer);
+      step != nullptr && step->getNumIndices() == 1)
     if (const auto *choice = dyn_cast<SelectInst>(step->getOperand(1));
         choice != nullptr && isa<ConstantInt>(choice->getTrueValue())) {
       chosen = cast<ConstantInt>(choice->getTrueValue())->getSExtValue();
       pointer = step->getPointerOperand();
     }
   APInt offset(64, 0);
-  const auto *base = dyn_cast<CallInst>(pointer->stripAndAccumulateConstantOffsets(load.getDataLayout(), offset, true));
+  const auto *base = dyn_cast<CallInst>(
+      pointer->stripAndAccumulateConstantOffsets(load.getDataLayout(), offset, true));
   if (base == nullptr || base->getCalledFunction() == nullptr) return std::nullopt;
   const StringRef name = base->getCalledFunction()->getName();
   const int64_t place = offset.getSExtValue() + chosen -
-                        (name == "llvm.amdgcn.implicitarg.ptr" ? 12 : name == "llvm.amdgcn.dispatch.ptr" ? 4 : 1000);
+                        (name == "llvm.amdgcn.implicitarg.ptr" ? 12
+                         : name == "llvm.amdgcn.dispatch.ptr"  ? 4
+                                                               : 1000);
   if (place != 0 && place != 2 && place != 4) return std::nullopt;
   return Builtin{Builtin::block_size, static_cast<int>(place / 2)};
 }
@@ -43,7 +49,8 @@ std::vector<const BasicBlock *> blocks_before(const BasicBlock *rejoin, const Ba
       if (seen.insert(next).second) region.push_back(next);
   };
   add_successors(&from);
-  for (size_t i = 0; i < region.size(); ++i) add_successors(region[i]); // NOLINT(modernize-loop-convert): it grows
+  for (size_t i = 0; i < region.size(); ++i)
+    add_successors(region[i]); // NOLINT(modernize-loop-convert): it grows
   return region;
 }
 
@@ -56,20 +63,24 @@ std::optional<Builtin> builtin_of(const llvm::Instruction &instruction) {
   const llvm::Function *callee = call->getCalledFunction();
   if (callee == nullptr) return Builtin{};
   const StringRef name = callee->getName();
-  const bool computes = callee->isIntrinsic() && callee->doesNotAccessMemory() && !callee->isConvergent();
-  const auto kind = StringSwitch<Builtin::Kind>(name)
-                        .StartsWith("ptx.tid.", Builtin::thread_index)
-                        .StartsWith("llvm.amdgcn.workitem.id.", Builtin::thread_index)
-                        .StartsWith("ptx.ntid.", Builtin::block_size)
-                        .Case("ptx.laneid", Builtin::lane_index)
-                        .Cases({"ptx.barrier", "llvm.amdgcn.s.barrier", "llvm.amdgcn.s.barrier.wait"}, Builtin::barrier)
-                        .Cases({"ptx.pure", "ptx.symbol", "ptx.stack"}, Builtin::pure)
-                        .StartsWith("llvm.amdgcn.mbcnt", Builtin::opaque)
-                        .Default(computes ? Builtin::pure : Builtin::opaque);
+  const bool computes =
+      callee->isIntrinsic() && callee->doesNotAccessMemory() && !callee->isConvergent();
+  const auto kind =
+      StringSwitch<Builtin::Kind>(name)
+          .StartsWith("ptx.tid.", Builtin::thread_index)
+          .StartsWith("llvm.amdgcn.workitem.id.", Builtin::thread_index)
+          .StartsWith("ptx.ntid.", Builtin::block_size)
+          .Case("ptx.laneid", Builtin::lane_index)
+          .Cases({"ptx.barrier", "llvm.amdgcn.s.barrier", "llvm.amdgcn.s.barrier.wait"},
+                 Builtin::barrier)
+          .Cases({"ptx.pure", "ptx.symbol", "ptx.stack"}, Builtin::pure)
+          .StartsWith("llvm.amdgcn.mbcnt", Builtin::opaque)
+          .Default(computes ? Builtin::pure : Builtin::opaque);
   return Builtin{kind, std::clamp(name.back() - 'x', 0, 2)};
 }
 
-Divergence::Divergence(llvm::Function &function, const DominatorTree &dominators, const LoopInfo &loops) {
+Divergence::Divergence(llvm::Function &function, const DominatorTree &dominators,
+                       const LoopInfo &loops) {
   const PostDominatorTree post_dominators(function);
   std::vector<const llvm::Instruction *> open;
   const auto taint = [&](const llvm::Instruction &instruction) {
@@ -89,14 +100,16 @@ Divergence::Divergence(llvm::Function &function, const DominatorTree &dominators
     const auto *call = dyn_cast<CallInst>(&instruction);
     if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) ||
         (call != nullptr && call->getCalledOperand()->getName() == "ptx.atomic") ||
-        (builtin && (builtin->kind == Builtin::thread_index || builtin->kind == Builtin::lane_index)))
+        (builtin &&
+         (builtin->kind == Builtin::thread_index || builtin->kind == Builtin::lane_index)))
       taint(instruction);
   }
   while (!open.empty()) {
     const llvm::Instruction &instruction = *open.back();
     open.pop_back();
     for (const User *user : instruction.users())
-      if (const auto builtin = builtin_of(*cast<llvm::Instruction>(user)); !builtin || builtin->kind == Builtin::pure)
+      if (const auto builtin = builtin_of(*cast<llvm::Instruction>(user));
+          !builtin || builtin->kind == Builtin::pure)
         taint(*cast<llvm::Instruction>(user));
     if (!instruction.isTerminator() || instruction.getNumSuccessors() < 2) continue;
     const BasicBlock &block = *instruction.getParent();

@@ -1,4 +1,5 @@
-// A kernel as one LLVM function with all its calls inlined. Nothing outside this folder includes it.
+// A kernel as one LLVM function with all its calls inlined. Nothing outside this folder includes
+// it.
 #pragma once
 
 #include "ir/ir_facts.h"
@@ -57,7 +58,8 @@ std::optional<Builtin> builtin_of(const llvm::Instruction &instruction);
 /// Which values depend on the thread's index. Where that cannot be shown, they count as uniform.
 class Divergence {
 public:
-  Divergence(llvm::Function &function, const llvm::DominatorTree &dominators, const llvm::LoopInfo &loops);
+  Divergence(llvm::Function &function, const llvm::DominatorTree &dominators,
+             const llvm::LoopInfo &loops);
 
   bool depends_on_thread(const llvm::Value *value) const { return tainted_.contains(value); }
   /// The block is where the two sides of a divergent branch meet.

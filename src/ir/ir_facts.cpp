@@ -25,10 +25,12 @@ FlatKernel flatten(Module &module, const std::string &symbol) {
     std::vector<CallBase *> calls;
     for (llvm::Instruction &instruction : instructions(*function))
       if (auto *call = dyn_cast<CallBase>(&instruction);
-          call != nullptr && call->getCalledFunction() != nullptr && !call->getCalledFunction()->isDeclaration())
+          call != nullptr && call->getCalledFunction() != nullptr &&
+          !call->getCalledFunction()->isDeclaration())
         calls.push_back(call);
     for (CallBase *call : calls)
-      if (InlineFunctionInfo info; (size += call->getCalledFunction()->getInstructionCount()) < most_flat_instructions)
+      if (InlineFunctionInfo info;
+          (size += call->getCalledFunction()->getInstructionCount()) < most_flat_instructions)
         InlineFunction(*call, info);
   }
   return {function};
@@ -43,14 +45,16 @@ bool only_traps(const BasicBlock *block) {
 /// A thread that fails an assertion ends the launch, so such branches part no threads.
 void simplify(llvm::Function &function) {
   for (BasicBlock &block : function)
-    if (auto *branch = dyn_cast<BranchInst>(block.getTerminator()); branch != nullptr && branch->isConditional())
+    if (auto *branch = dyn_cast<BranchInst>(block.getTerminator());
+        branch != nullptr && branch->isConditional())
       for (const unsigned side : {0, 1})
         if (only_traps(branch->getSuccessor(side)))
           branch->setCondition(ConstantInt::getBool(function.getContext(), side == 1));
   removeUnreachableBlocks(function);
   std::vector<AllocaInst *> variables;
   for (llvm::Instruction &instruction : function.getEntryBlock())
-    if (auto *variable = dyn_cast<AllocaInst>(&instruction); variable != nullptr && isAllocaPromotable(variable))
+    if (auto *variable = dyn_cast<AllocaInst>(&instruction);
+        variable != nullptr && isAllocaPromotable(variable))
       variables.push_back(variable);
   DominatorTree dominators(function);
   PromoteMemToReg(variables, dominators);
@@ -67,11 +71,13 @@ bool is_indexed_stack(const Value *address) {
     const auto *made = dyn_cast<llvm::Instruction>(sources[i]);
     if (made == nullptr) continue;
     const auto *call = dyn_cast<CallInst>(made);
-    on_stack |= isa<AllocaInst>(made) || (call != nullptr && call->getCalledOperand()->getName() == "ptx.stack");
-    if (!isa<CastInst, GetElementPtrInst, PHINode, SelectInst>(made) && made->getOpcode() != llvm::Instruction::Add &&
-        made->getOpcode() != llvm::Instruction::Or)
+    on_stack |= isa<AllocaInst>(made) ||
+                (call != nullptr && call->getCalledOperand()->getName() == "ptx.stack");
+    if (!isa<CastInst, GetElementPtrInst, PHINode, SelectInst>(made) &&
+        made->getOpcode() != llvm::Instruction::Add && made->getOpcode() != llvm::Instruction::Or)
       continue;
-    indexed |= count_if(made->operands(), [](const Value *input) { return !isa<Constant>(input); }) > 1;
+    indexed |=
+        count_if(made->operands(), [](const Value *input) { return !isa<Constant>(input); }) > 1;
     sources.insert(made->op_begin(), made->op_end());
   }
   return indexed && on_stack;
@@ -81,9 +87,11 @@ class Study {
 public:
   Study(const FlatKernel &kernel, const BlockShape &block)
       : kernel_(kernel), dominators_(*kernel.function), loops_(dominators_),
-        divergence_(*kernel.function, dominators_, loops_), shape_{loops_, divergence_, order_, block} {
+        divergence_(*kernel.function, dominators_, loops_),
+        shape_{loops_, divergence_, order_, block} {
     for (const BasicBlock *one : ReversePostOrderTraversal<const llvm::Function *>(kernel.function))
-      for (const llvm::Instruction &instruction : *one) order_.try_emplace(&instruction, order_.size());
+      for (const llvm::Instruction &instruction : *one)
+        order_.try_emplace(&instruction, order_.size());
   }
 
   IrFacts run() {
@@ -92,7 +100,8 @@ public:
       note_indexing(instruction);
       note_division(instruction);
       if (const auto builtin = builtin_of(instruction)) {
-        if (builtin->kind == Builtin::barrier) barriers_[instruction.getParent()].push_back(&instruction);
+        if (builtin->kind == Builtin::barrier)
+          barriers_[instruction.getParent()].push_back(&instruction);
         if (builtin->kind == Builtin::thread_index) rank_ = std::max(rank_, builtin->dimension + 1);
       }
     }
@@ -103,10 +112,12 @@ public:
 private:
   void note_indexing(const llvm::Instruction &instruction) {
     const Value *address = getLoadStorePointerOperand(&instruction);
-    const unsigned space = address != nullptr ? getLoadStoreAddressSpace(&instruction) : global_space;
+    const unsigned space =
+        address != nullptr ? getLoadStoreAddressSpace(&instruction) : global_space;
     const bool in_vector = isa<ExtractElementInst, InsertElementInst>(instruction) &&
                            !isa<Constant>(instruction.getOperand(instruction.getNumOperands() - 1));
-    if (in_vector || ((space == stack_space || space == generic_space) && is_indexed_stack(address)))
+    if (in_vector ||
+        ((space == stack_space || space == generic_space) && is_indexed_stack(address)))
       facts_.indexed.push_back({kernel_.site_of(instruction), in_vector});
   }
 
@@ -114,10 +125,14 @@ private:
     if (!instruction.isIntDivRem() || isa<Constant>(instruction.getOperand(1))) return;
     const Value *divisor = instruction.getOperand(1);
     const llvm::Loop *loop = loops_.getLoopFor(instruction.getParent());
-    if (divergence_.depends_on_thread(divisor) && (loop == nullptr || !loop->isLoopInvariant(divisor))) return;
+    if (divergence_.depends_on_thread(divisor) &&
+        (loop == nullptr || !loop->isLoopInvariant(divisor)))
+      return;
     Site site = kernel_.site_of(instruction);
-    // nvcc puts a 64-bit division behind a test for small operands, and leaves the line on the test.
-    for (const BasicBlock *block = instruction.getParent(); site.locations.empty() && (block = block->getSinglePredecessor()) != nullptr;)
+    // nvcc puts a 64-bit division behind a test for small operands, and leaves the line on the
+    // test.
+    for (const BasicBlock *block = instruction.getParent();
+         site.locations.empty() && (block = block->getSinglePredecessor()) != nullptr;)
       site.locations = kernel_.site_of(*block->getTerminator()).locations;
     facts_.divisions.push_back(site);
   }
@@ -125,25 +140,30 @@ private:
   DivergentBarrier::How how(const Divergence::Branch &branch, const BasicBlock *barrier) const {
     const BasicBlock *from = branch.instruction->getParent();
     const llvm::Loop *loop = loops_.getLoopFor(from);
-    if (loop != nullptr && loop->isLoopExiting(from) && loop->contains(barrier)) return DivergentBarrier::loop;
+    if (loop != nullptr && loop->isLoopExiting(from) && loop->contains(barrier))
+      return DivergentBarrier::loop;
     const BasicBlock *rest = branch.rejoin;
-    for (int steps = 0; rest != nullptr && steps < 8 && rest->size() == 1; ++steps) rest = rest->getSingleSuccessor();
+    for (int steps = 0; rest != nullptr && steps < 8 && rest->size() == 1; ++steps)
+      rest = rest->getSingleSuccessor();
     return rest == nullptr ? DivergentBarrier::early_return : DivergentBarrier::branch;
   }
 
   void find_divergent_barriers() {
     KernelShape shape = shape_;
-    if (!shape.block.known && rank_ > 1) shape.block.size = rank_ == 2 ? Dim3{16, 16, 1} : Dim3{8, 8, 4};
+    if (!shape.block.known && rank_ > 1)
+      shape.block.size = rank_ == 2 ? Dim3{16, 16, 1} : Dim3{8, 8, 4};
     LaneEvaluator block(shape, volume(shape.block.size));
     std::vector<Divergence::Branch> branches = divergence_.branches;
-    std::ranges::sort(branches, {}, [&](const auto &branch) { return order_.lookup(branch.instruction); });
+    std::ranges::sort(branches, {},
+                      [&](const auto &branch) { return order_.lookup(branch.instruction); });
     for (const Divergence::Branch &branch : branches)
       for (const BasicBlock *inside : branch.region) {
         const auto here = barriers_.find(inside);
         if (here == barriers_.end()) continue;
         if (block.of(branch.instruction->getOperand(0)).uniform()) break;
         for (const llvm::Instruction *barrier : here->second)
-          facts_.barriers.push_back({kernel_.site_of(*barrier), kernel_.site_of(*branch.instruction), how(branch, inside)});
+          facts_.barriers.push_back({kernel_.site_of(*barrier),
+                                     kernel_.site_of(*branch.instruction), how(branch, inside)});
         barriers_.erase(here);
       }
   }
@@ -174,13 +194,15 @@ struct IrModule::Parts {
 
 IrModule::IrModule(std::string_view text, Vendor vendor) : parts_(std::make_unique<Parts>()) {
   if (vendor == Vendor::nvidia) parts_->ptx = parse_ptx(text);
-  parts_->module = parts_->ptx ? std::make_unique<Module>("ptx", parts_->context) : read_llvm_ir(text, parts_->context);
+  parts_->module = parts_->ptx ? std::make_unique<Module>("ptx", parts_->context)
+                               : read_llvm_ir(text, parts_->context);
 }
 
 IrModule::~IrModule() = default;
 
 IrFacts IrModule::study(const std::string &kernel, const BlockShape &block) {
-  const FlatKernel flat = parts_->ptx ? lift_ptx(*parts_->ptx, kernel, *parts_->module) : flatten(*parts_->module, kernel);
+  const FlatKernel flat = parts_->ptx ? lift_ptx(*parts_->ptx, kernel, *parts_->module)
+                                      : flatten(*parts_->module, kernel);
   if (flat.function == nullptr) return {};
   simplify(*flat.function);
   IrFacts facts = Study(flat, block).run();

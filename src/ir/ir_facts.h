@@ -24,12 +24,13 @@ struct DivergentBarrier {
 
 /// An access whose addresses are known across the block's first wave, up to a common base.
 struct WaveAccess {
+  static constexpr int64_t large_stride = 4096;
   Site site;
   Space space = Space::none;
   bool writes = false;
   int bytes = 0;
   std::vector<std::optional<int64_t>> offsets; ///< by lane; nothing for one that is off
-  /// The lanes are a run-time distance apart, for which `offsets` takes a large one.
+  /// The lanes are a run-time distance apart, for which `offsets` takes `large_stride`.
   bool unknown_stride = false;
   std::optional<int> stride_parameter;
 };

@@ -15,7 +15,9 @@ Lanes exactly(Numbers values) {
   return {.known = true, .values = std::move(values)};
 }
 
-Lanes some_uniform(int zero_bits = 0) { return {.known = true, .zero_bits = std::min(zero_bits, 63)}; }
+Lanes some_uniform(int zero_bits = 0) {
+  return {.known = true, .zero_bits = std::min(zero_bits, 63)};
+}
 
 int trailing_zeros(int64_t number) { return std::countr_zero(static_cast<uint64_t>(number)); }
 
@@ -78,7 +80,10 @@ Lanes product(const Lanes &a, const Lanes &b, const Value *factor) {
             .stride = a.stride};
   if (a.uniform()) return some_uniform(low_zeros(a) + low_zeros(b));
   if (a.strided() && a.values.size() > 1) return {};
-  return {.known = true, .strides = a.strided() ? a.strides : a.values, .zero_bits = 0, .stride = factor};
+  return {.known = true,
+          .strides = a.strided() ? a.strides : a.values,
+          .zero_bits = 0,
+          .stride = factor};
 }
 
 /// Bit operations that touch only the bits below U, or keep all of U's.
@@ -98,7 +103,9 @@ Lanes bitwise(unsigned opcode, const Lanes &a, const Lanes &b) {
 
 Lanes shifted_right(const Lanes &a, int64_t bits) {
   if (a.strided() || bits < 0 || bits > a.zero_bits) return {};
-  return {.known = true, .values = each(Opcode::AShr, a.values, {bits}), .zero_bits = a.zero_bits - static_cast<int>(bits)};
+  return {.known = true,
+          .values = each(Opcode::AShr, a.values, {bits}),
+          .zero_bits = a.zero_bits - static_cast<int>(bits)};
 }
 
 Lanes arithmetic(const BinaryOperator &op, const Lanes &a, const Lanes &b) {
@@ -109,12 +116,18 @@ Lanes arithmetic(const BinaryOperator &op, const Lanes &a, const Lanes &b) {
   switch (opcode) {
   case Opcode::Add:
   case Opcode::Sub: return sum(opcode, a, b);
-  case Opcode::Mul: return b.uniform() && (b.exact() || !a.uniform()) ? product(a, b, op.getOperand(1)) : product(b, a, op.getOperand(0));
-  case Opcode::Shl: return constant ? product(a, exactly({compute(opcode, 1, b.at(0))}), nullptr) : b.uniform() ? product(a, some_uniform(), op.getOperand(1)) : Lanes{};
+  case Opcode::Mul:
+    return b.uniform() && (b.exact() || !a.uniform()) ? product(a, b, op.getOperand(1))
+                                                      : product(b, a, op.getOperand(0));
+  case Opcode::Shl:
+    return constant      ? product(a, exactly({compute(opcode, 1, b.at(0))}), nullptr)
+           : b.uniform() ? product(a, some_uniform(), op.getOperand(1))
+                         : Lanes{};
   case Opcode::LShr:
   case Opcode::AShr:
     // The sign of an index, by which a signed division by a power of two is corrected.
-    if (constant && (b.at(0) == 31 || b.at(0) == 63) && !a.uniform() && all_of(a.values, [](int64_t v) { return v >= 0; }))
+    if (constant && (b.at(0) == 31 || b.at(0) == 63) && !a.uniform() &&
+        all_of(a.values, [](int64_t v) { return v >= 0; }))
       return exactly({0});
     return constant ? shifted_right(a, b.at(0)) : Lanes{};
   case Opcode::SDiv:
@@ -123,22 +136,27 @@ Lanes arithmetic(const BinaryOperator &op, const Lanes &a, const Lanes &b) {
   case Opcode::URem: return power ? bitwise(Opcode::And, a, exactly({b.at(0) - 1})) : Lanes{};
   default: break;
   }
-  if (opcode == Opcode::Or && cast<PossiblyDisjointInst>(op).isDisjoint()) return sum(Opcode::Add, a, b);
+  if (opcode == Opcode::Or && cast<PossiblyDisjointInst>(op).isDisjoint())
+    return sum(Opcode::Add, a, b);
   return b.exact() ? bitwise(opcode, a, b) : bitwise(opcode, b, a);
 }
 
-/// Threads agree on `a < b` when all their differences lie between the same two multiples of U's step.
+/// Threads agree on `a < b` when all their differences lie between the same two multiples of U's
+/// step.
 Lanes comparison(const ICmpInst &compare, const Lanes &a, const Lanes &b) {
   if (a.exact() && b.exact())
     return exactly(each(a.values, b.values, [&](int64_t x, int64_t y) {
-      return ICmpInst::compare(APInt(64, x, true), APInt(64, y, true), compare.getPredicate()) ? 1 : 0;
+      return ICmpInst::compare(APInt(64, x, true), APInt(64, y, true), compare.getPredicate()) ? 1
+                                                                                               : 0;
     }));
   const Lanes difference = sum(Opcode::Sub, a, b);
-  if (!difference.known || difference.strided() || difference.uniform()) return difference.uniform() ? some_uniform() : Lanes{};
+  if (!difference.known || difference.strided() || difference.uniform())
+    return difference.uniform() ? some_uniform() : Lanes{};
   if (compare.isEquality()) return {};
   const auto predicate = compare.getSignedPredicate();
   const int64_t bias = predicate == ICmpInst::ICMP_SLE || predicate == ICmpInst::ICMP_SGT ? 1 : 0;
-  const Numbers windows = each(Opcode::AShr, each(Opcode::Sub, difference.values, {bias}), {difference.zero_bits});
+  const Numbers windows =
+      each(Opcode::AShr, each(Opcode::Sub, difference.values, {bias}), {difference.zero_bits});
   return windows.size() == 1 ? some_uniform() : Lanes{};
 }
 
@@ -153,7 +171,8 @@ Lanes either(const Lanes &a, const Lanes &b) {
 
 Lanes choice(const Lanes &condition, const Lanes &a, const Lanes &b) {
   if (condition.exact() && condition.uniform()) return condition.at(0) != 0 ? a : b;
-  if (!condition.exact() || !a.exact() || !b.exact()) return condition.uniform() ? either(a, b) : Lanes{};
+  if (!condition.exact() || !a.exact() || !b.exact())
+    return condition.uniform() ? either(a, b) : Lanes{};
   Numbers values(condition.values.size());
   for (size_t t = 0; t < values.size(); ++t) values[t] = (condition.at(t) != 0 ? a : b).at(t);
   return exactly(values);
@@ -163,27 +182,34 @@ Lanes converted(const CastInst &conversion, const Lanes &a) {
   const Type *from = conversion.getSrcTy();
   const Type *to = conversion.getDestTy();
   if (!from->isIntOrPtrTy() || !to->isIntOrPtrTy()) return {};
-  const unsigned bits = isa<TruncInst>(conversion) ? to->getIntegerBitWidth()
+  const unsigned bits = isa<TruncInst>(conversion)  ? to->getIntegerBitWidth()
                         : isa<ZExtInst>(conversion) ? from->getIntegerBitWidth()
                                                     : 64;
   if (isa<SExtInst>(conversion) && from->isIntegerTy(1)) return product(a, exactly({-1}), nullptr);
   if (bits >= 32) return a;
   const Numbers mask{(int64_t{1} << bits) - 1};
-  return a.exact() ? exactly(each(Opcode::And, a.values, mask)) : bitwise(Opcode::And, a, exactly(mask));
+  return a.exact() ? exactly(each(Opcode::And, a.values, mask))
+                   : bitwise(Opcode::And, a, exactly(mask));
 }
 
 } // namespace
 
 Lanes LaneEvaluator::of(const Value *value) {
   const auto *wanted = dyn_cast<llvm::Instruction>(value);
-  if (wanted == nullptr) return isa<ConstantInt>(value) ? exactly({cast<ConstantInt>(value)->getValue().sextOrTrunc(64).getSExtValue()}) : some_uniform();
+  if (wanted == nullptr)
+    return isa<ConstantInt>(value)
+               ? exactly({cast<ConstantInt>(value)->getValue().sextOrTrunc(64).getSExtValue()})
+               : some_uniform();
   SetVector<const llvm::Instruction *> slice;
   if (!results_.contains(wanted)) slice.insert(wanted);
   for (size_t i = 0; i < slice.size(); ++i)
     for (const Value *input : slice[i]->operands())
-      if (isa<llvm::Instruction>(input) && !results_.contains(input)) slice.insert(cast<llvm::Instruction>(input));
+      if (isa<llvm::Instruction>(input) && !results_.contains(input))
+        slice.insert(cast<llvm::Instruction>(input));
   auto ordered = slice.takeVector();
-  sort(ordered, [&](const auto *a, const auto *b) { return kernel_.order.lookup(a) < kernel_.order.lookup(b); });
+  sort(ordered, [&](const auto *a, const auto *b) {
+    return kernel_.order.lookup(a) < kernel_.order.lookup(b);
+  });
   // Each pass can only lose knowledge. What has not settled by the last one is not known.
   constexpr int most_passes = 24;
   bool changed = true;
@@ -197,8 +223,10 @@ Lanes LaneEvaluator::of(const Value *value) {
 }
 
 Lanes LaneEvaluator::operand(const llvm::Instruction &user, const Value *value) const {
-  if (const auto *number = dyn_cast<ConstantInt>(value); number != nullptr && number->getBitWidth() <= 64)
-    return exactly({number->getBitWidth() == 1 ? static_cast<int64_t>(number->getZExtValue()) : number->getSExtValue()});
+  if (const auto *number = dyn_cast<ConstantInt>(value);
+      number != nullptr && number->getBitWidth() <= 64)
+    return exactly({number->getBitWidth() == 1 ? static_cast<int64_t>(number->getZExtValue())
+                                               : number->getSExtValue()});
   const auto *made = dyn_cast<llvm::Instruction>(value);
   if (made == nullptr) return some_uniform();
   const Lanes lanes = results_.lookup(made);
@@ -207,7 +235,10 @@ Lanes LaneEvaluator::operand(const llvm::Instruction &user, const Value *value) 
   if (loop == nullptr || loop->contains(&user) || lanes.exact()) return lanes;
   SmallVector<BasicBlock *> exiting;
   loop->getExitingBlocks(exiting);
-  return any_of(exiting, [&](const BasicBlock *b) { return kernel_.divergence.depends_on_thread(b->getTerminator()); })
+  return any_of(exiting,
+                [&](const BasicBlock *b) {
+                  return kernel_.divergence.depends_on_thread(b->getTerminator());
+                })
              ? Lanes{}
              : lanes;
 }
@@ -215,10 +246,13 @@ Lanes LaneEvaluator::operand(const llvm::Instruction &user, const Value *value) 
 Lanes LaneEvaluator::of_builtin(const Builtin &builtin) const {
   const Dim3 &size = kernel_.block.size;
   if (builtin.kind == Builtin::block_size) return exactly({size.at(builtin.dimension)});
-  const int64_t step = builtin.dimension == 0 ? 1 : builtin.dimension == 1 ? size[0] : size[0] * size[1];
+  const int64_t step = builtin.dimension == 0   ? 1
+                       : builtin.dimension == 1 ? size[0]
+                                                : size[0] * size[1];
   Numbers values(threads_);
   for (int t = 0; t < threads_; ++t)
-    values[t] = builtin.kind == Builtin::lane_index ? t % kernel_.block.wave_size : t / step % size.at(builtin.dimension);
+    values[t] = builtin.kind == Builtin::lane_index ? t % kernel_.block.wave_size
+                                                    : t / step % size.at(builtin.dimension);
   return exactly(values);
 }
 
@@ -251,17 +285,22 @@ Lanes LaneEvaluator::evaluate(const llvm::Instruction &instruction) const {
   if (const auto *phi = dyn_cast<PHINode>(&instruction)) return of_phi(*phi);
   const auto builtin = builtin_of(instruction);
   if (builtin && builtin->kind != Builtin::pure)
-    return builtin->kind == Builtin::opaque || builtin->kind == Builtin::barrier ? Lanes{} : of_builtin(*builtin);
+    return builtin->kind == Builtin::opaque || builtin->kind == Builtin::barrier
+               ? Lanes{}
+               : of_builtin(*builtin);
   const auto *load = dyn_cast<LoadInst>(&instruction);
-  if (load != nullptr ? load->getPointerAddressSpace() == stack_space : instruction.mayReadOrWriteMemory() && !builtin)
+  if (load != nullptr ? load->getPointerAddressSpace() == stack_space
+                      : instruction.mayReadOrWriteMemory() && !builtin)
     return {};
   SmallVector<Lanes, 3> in;
   for (const Value *input : instruction.operands()) in.push_back(operand(instruction, input));
   Lanes result;
   if (isa<SelectInst>(instruction)) {
     result = choice(in[0], in[1], in[2]);
-  } else if (!all_of(in, [](const Lanes &lanes) { return lanes.known; }) || instruction.getType()->isVectorTy()) {
-  } else if (const auto *binary = dyn_cast<BinaryOperator>(&instruction); binary != nullptr && binary->getType()->isIntegerTy()) {
+  } else if (!all_of(in, [](const Lanes &lanes) { return lanes.known; }) ||
+             instruction.getType()->isVectorTy()) {
+  } else if (const auto *binary = dyn_cast<BinaryOperator>(&instruction);
+             binary != nullptr && binary->getType()->isIntegerTy()) {
     result = arithmetic(*binary, in[0], in[1]);
   } else if (const auto *compare = dyn_cast<ICmpInst>(&instruction)) {
     result = comparison(*compare, in[0], in[1]);
@@ -272,7 +311,9 @@ Lanes LaneEvaluator::evaluate(const llvm::Instruction &instruction) const {
   } else if (isa<FreezeInst>(instruction)) {
     result = in[0];
   }
-  return !result.known && all_of(in, [](const Lanes &lanes) { return lanes.uniform(); }) ? some_uniform() : result;
+  return !result.known && all_of(in, [](const Lanes &lanes) { return lanes.uniform(); })
+             ? some_uniform()
+             : result;
 }
 
 } // namespace spillway

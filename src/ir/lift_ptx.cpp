@@ -26,7 +26,8 @@ Names split_operands(StringRef text) {
   for (size_t i = 0; i <= text.size(); ++i) {
     const char c = i < text.size() ? text[i] : ',';
     depth += StringRef("{[(").contains(c) ? 1 : StringRef("}])").contains(c) ? -1 : 0;
-    if (c == ',' && depth <= 0) operands.push_back(text.slice(std::exchange(start, i + 1), i).trim());
+    if (c == ',' && depth <= 0)
+      operands.push_back(text.slice(std::exchange(start, i + 1), i).trim());
   }
   llvm::erase(operands, "");
   return operands;
@@ -135,7 +136,8 @@ private:
 
   Value *call(const llvm::Twine &name, llvm::ArrayRef<Value *> arguments = {}) {
     auto *type = llvm::FunctionType::get(builder_.getInt64Ty(), true);
-    return builder_.CreateCall(lifting_.module.getOrInsertFunction(("ptx." + name).str(), type), arguments);
+    return builder_.CreateCall(lifting_.module.getOrInsertFunction(("ptx." + name).str(), type),
+                               arguments);
   }
 
   llvm::AllocaInst *slot(StringRef name) {
@@ -155,14 +157,18 @@ private:
       int64_t number = 0;
       if (name.rtrim('U').getAsInteger(0, number)) return call("pure");
       if (parts.has("pred")) return builder_.getInt64(number != 0 ? 1 : 0);
-      if (parts.has("wide") && !parts.is_signed()) return builder_.getInt64(static_cast<uint32_t>(number));
+      if (parts.has("wide") && !parts.is_signed())
+        return builder_.getInt64(static_cast<uint32_t>(number));
       return builder_.getInt64(parts.bits() == 32 ? static_cast<int32_t>(number) : number);
     }
     if (name.starts_with("__local_depot")) return call("stack");
     if (name == "WARP_SZ") return builder_.getInt64(32);
-    if (name.starts_with("%tid") || name.starts_with("%ntid") || name == "%laneid") return call(name.drop_front());
-    if (name.starts_with("%lanemask") || name.starts_with("%clock") || name == "%warpid") return call("opaque");
-    const bool is_register = slots_.contains(name) || !match("^%([a-z]{1,2}[0-9]+|SPL?)$", name).empty();
+    if (name.starts_with("%tid") || name.starts_with("%ntid") || name == "%laneid")
+      return call(name.drop_front());
+    if (name.starts_with("%lanemask") || name.starts_with("%clock") || name == "%warpid")
+      return call("opaque");
+    const bool is_register =
+        slots_.contains(name) || !match("^%([a-z]{1,2}[0-9]+|SPL?)$", name).empty();
     return is_register ? builder_.CreateLoad(builder_.getInt64Ty(), slot(name))
                        : call(name.starts_with("%") ? "pure" : "symbol");
   }
@@ -174,24 +180,28 @@ private:
     if (names.size() > 1) value = call("pure", value);
     for (StringRef name : names) {
       Value *kept = parts.guard.empty() ? value
-                                        : builder_.CreateSelect(test(read(parts.guard, parts)), value, read(name, parts));
+                                        : builder_.CreateSelect(test(read(parts.guard, parts)),
+                                                                value, read(name, parts));
       builder_.CreateStore(kept, slot(name));
     }
   }
 
   llvm::SmallVector<Value *> sources(const Parts &parts, size_t first = 1) {
     llvm::SmallVector<Value *> values;
-    for (StringRef operand : llvm::drop_begin(parts.operands, std::min(first, parts.operands.size())))
+    for (StringRef operand :
+         llvm::drop_begin(parts.operands, std::min(first, parts.operands.size())))
       for (StringRef name : elements_of(operand)) values.push_back(read(name, parts));
     return values;
   }
 
   void lift_statement(const Instruction &statement) {
     now_ = &statement;
-    if (statement.text.ends_with(':')) return go_on_in(block_at(StringRef(statement.text).drop_back()));
+    if (statement.text.ends_with(':'))
+      return go_on_in(block_at(StringRef(statement.text).drop_back()));
     const Parts parts(statement.text);
     const bool flows = parts.is("bra") || parts.is("ret") || parts.is("exit") || parts.is("trap") ||
-                       parts.is("call") || parts.is("bar") || parts.is("barrier") || parts.is("brx");
+                       parts.is("call") || parts.is("bar") || parts.is("barrier") ||
+                       parts.is("brx");
     if (!flows) return lift_computation(parts);
     llvm::BasicBlock *after = new_block();
     if (!parts.guard.empty()) {
@@ -241,14 +251,18 @@ private:
   void lift_call(const Parts &parts) {
     llvm::ArrayRef<StringRef> operands = parts.operands;
     Names results;
-    if (!operands.empty() && operands[0].starts_with("(")) results = elements_of(operands.consume_front());
+    if (!operands.empty() && operands[0].starts_with("("))
+      results = elements_of(operands.consume_front());
     if (operands.empty()) return;
-    for (StringRef result : results) builder_.CreateStore(call("opaque"), slot((result + "+0").str()));
+    for (StringRef result : results)
+      builder_.CreateStore(call("opaque"), slot((result + "+0").str()));
     const std::string callee = operands[0].str();
     bool recurses = false;
-    for (const FunctionLifter *up = this; up != nullptr; up = up->caller_) recurses |= up->symbol_ == callee;
+    for (const FunctionLifter *up = this; up != nullptr; up = up->caller_)
+      recurses |= up->symbol_ == callee;
     if (lifting_.ptx.contains(callee) && !recurses && lifting_.statements < most_flat_instructions)
-      FunctionLifter(lifting_, callee, this, site()).lift(operands.size() > 1 ? elements_of(operands[1]) : Names{}, results);
+      FunctionLifter(lifting_, callee, this, site())
+          .lift(operands.size() > 1 ? elements_of(operands[1]) : Names{}, results);
   }
 
   void lift_parameter(const Parts &parts) {
@@ -268,7 +282,8 @@ private:
     FunctionLifter &owner = result || argument ? *caller_ : *this;
     const StringRef variable = result ? results_[0] : argument ? arguments_[position] : name;
     llvm::AllocaInst *place = owner.slot((variable + "+" + (offset.empty() ? "0" : offset)).str());
-    if (loads) return write(parts.operands[0], builder_.CreateLoad(builder_.getInt64Ty(), place), parts);
+    if (loads)
+      return write(parts.operands[0], builder_.CreateLoad(builder_.getInt64Ty(), place), parts);
     const auto values = sources(parts);
     builder_.CreateStore(values.size() == 1 ? values[0] : call("pure", values), place);
   }
@@ -278,12 +293,13 @@ private:
     const int lanes = parts.has("v8") ? 8 : parts.has("v4") ? 4 : parts.has("v2") ? 2 : 1;
     llvm::Type *type = builder_.getIntNTy(std::max(8, parts.bits()) * lanes);
     const Parts address("add.s64");
-    Value *pointer = builder_.CreateIntToPtr(read(parts.operands[loads ? 1 : 0].trim("[] "), address),
-                                             builder_.getPtrTy(parts.space()));
+    Value *pointer = builder_.CreateIntToPtr(
+        read(parts.operands[loads ? 1 : 0].trim("[] "), address), builder_.getPtrTy(parts.space()));
     Value *access = loads ? static_cast<Value *>(builder_.CreateLoad(type, pointer))
                           : builder_.CreateStore(llvm::PoisonValue::get(type), pointer);
     if (parts.guard.empty()) placed(access); // which lanes a guarded one has is not followed
-    if (loads) write(parts.operands[0], builder_.CreateSExtOrTrunc(access, builder_.getInt64Ty()), parts);
+    if (loads)
+      write(parts.operands[0], builder_.CreateSExtOrTrunc(access, builder_.getInt64Ty()), parts);
   }
 
   void lift_computation(const Parts &parts) {
@@ -292,7 +308,8 @@ private:
       return parts.has("param") ? lift_parameter(parts) : lift_access(parts);
     if (parts.operands[0].starts_with("[") || llvm::isDigit(parts.operands[0][0])) return;
     if (parts.is("atom")) return write(parts.operands[0], call("atomic"), parts);
-    for (StringRef across_lanes : {"shfl", "vote", "match", "redux", "activemask", "elect", "mbarrier", "ldmatrix", "mma", "wmma"})
+    for (StringRef across_lanes : {"shfl", "vote", "match", "redux", "activemask", "elect",
+                                   "mbarrier", "ldmatrix", "mma", "wmma"})
       if (parts.is(across_lanes)) return write(parts.operands[0], call("opaque"), parts);
     const auto values = sources(parts);
     Value *result = parts.on_integers() ? integer_result(parts, values) : nullptr;
@@ -306,7 +323,8 @@ private:
         {"ge", ICMP_UGE}, {"lo", ICMP_ULT}, {"ls", ICMP_ULE}, {"hi", ICMP_UGT}, {"hs", ICMP_UGE}};
     const auto found = predicates.find(parts.words[1]);
     if (found == predicates.end()) return nullptr;
-    const auto predicate = parts.is_signed() ? llvm::ICmpInst::getSignedPredicate(found->second) : found->second;
+    const auto predicate =
+        parts.is_signed() ? llvm::ICmpInst::getSignedPredicate(found->second) : found->second;
     return builder_.CreateZExt(builder_.CreateICmp(predicate, a, b), builder_.getInt64Ty());
   }
 
@@ -321,12 +339,16 @@ private:
   Value *integer_result(const Parts &parts, llvm::ArrayRef<Value *> in) {
     using enum llvm::Instruction::BinaryOps;
     static const llvm::StringMap<llvm::Instruction::BinaryOps> binary{
-        {"add", Add}, {"sub", Sub}, {"and", And}, {"or", Or}, {"xor", Xor}, {"shl", Shl}, {"shr", AShr}};
-    if (in.size() == 1 && parts.is("cvt") && (parts.bits() < 32 || parts.words[1].ends_with("16") || parts.words[1].ends_with("8")))
-      return builder_.CreateAnd(in[0], parts.bits() == 8 || parts.words[1].ends_with("8") ? 0xff : 0xffff);
+        {"add", Add}, {"sub", Sub}, {"and", And}, {"or", Or},
+        {"xor", Xor}, {"shl", Shl}, {"shr", AShr}};
+    if (in.size() == 1 && parts.is("cvt") &&
+        (parts.bits() < 32 || parts.words[1].ends_with("16") || parts.words[1].ends_with("8")))
+      return builder_.CreateAnd(in[0],
+                                parts.bits() == 8 || parts.words[1].ends_with("8") ? 0xff : 0xffff);
     if (in.size() == 1 && (parts.is("mov") || parts.is("cvta") || parts.is("cvt"))) return in[0];
     if (in.size() == 1 && parts.is("neg")) return builder_.CreateNeg(in[0]);
-    if (in.size() == 1 && parts.is("not")) return builder_.CreateXor(in[0], parts.has("pred") ? 1 : -1);
+    if (in.size() == 1 && parts.is("not"))
+      return builder_.CreateXor(in[0], parts.has("pred") ? 1 : -1);
     if (in.size() == 3 && (parts.is("mad") || parts.is("mad24")))
       return builder_.CreateAdd(product(parts, in[0], in[1]), in[2]);
     if (in.size() == 3 && parts.is("selp")) return builder_.CreateSelect(test(in[2]), in[0], in[1]);
@@ -359,10 +381,11 @@ FlatKernel lift_ptx(const Disassembly &ptx, const std::string &kernel, llvm::Mod
   if (!ptx.contains(kernel)) return {};
   Lifting lifting{ptx, module, Builder(module.getContext())};
   const std::vector<llvm::Type *> parameters(most_parameters, lifting.builder.getInt64Ty());
-  lifting.kernel.function =
-      llvm::Function::Create(llvm::FunctionType::get(lifting.builder.getVoidTy(), parameters, false),
-                             llvm::Function::ExternalLinkage, "kernel", module);
-  lifting.builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", lifting.kernel.function));
+  lifting.kernel.function = llvm::Function::Create(
+      llvm::FunctionType::get(lifting.builder.getVoidTy(), parameters, false),
+      llvm::Function::ExternalLinkage, "kernel", module);
+  lifting.builder.SetInsertPoint(
+      llvm::BasicBlock::Create(module.getContext(), "", lifting.kernel.function));
   FunctionLifter(lifting, kernel, nullptr, {}).lift();
   lifting.builder.CreateRetVoid();
   return std::move(lifting.kernel);

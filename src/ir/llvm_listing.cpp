@@ -38,7 +38,9 @@ std::vector<Location> locations_of(const llvm::Instruction &instruction) {
                            static_cast<int>(at->getLine()), static_cast<int>(at->getColumn())});
     // As in the line tables, the stub that calls an OpenCL kernel's body is left out.
     const llvm::DILocation *call = at->getInlinedAt();
-    if (call != nullptr && call->getInlinedAt() == nullptr && declaration_of(*call) == declaration_of(*at)) break;
+    if (call != nullptr && call->getInlinedAt() == nullptr &&
+        declaration_of(*call) == declaration_of(*at))
+      break;
   }
   return locations;
 }

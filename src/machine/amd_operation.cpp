@@ -82,7 +82,7 @@ private:
     if (has({"_inv", "_wb", "permute", "swizzle"}) || operands_.empty()) return;
     // Before gfx940 the stack is reached through the buffer descriptor in s[0:3].
     const bool stack_buffer = starts({"buffer_"}) && text_.contains("s[0:3]");
-    op_.space = starts({"scratch_"}) || stack_buffer          ? Space::stack
+    op_.space = starts({"scratch_"}) || stack_buffer         ? Space::stack
                 : starts({"global_", "buffer_", "tbuffer_"}) ? Space::global
                 : starts({"flat_"})                          ? Space::generic
                 : starts({"ds_"})                            ? Space::shared
@@ -90,18 +90,19 @@ private:
                 : starts({"s_load", "s_buffer_load"})        ? Space::constant
                                                              : Space::none;
     if (op_.space == Space::none) return;
-    op_.kind = has({"store", "write"}) ? Operation::store
+    op_.kind = has({"store", "write"})                              ? Operation::store
                : has({"load", "read", "sample", "gather", "_get_"}) ? Operation::load
                                                                     : Operation::atomic;
-    op_.bytes = has({"x16", "512"})           ? 64
-                : has({"x8", "256"})          ? 32
-                : has({"x4", "128"})          ? 16
-                : has({"x3", "96"})           ? 12
-                : has({"x2", "_b64", "_f64", "_u64"}) ? 8
-                : has({"byte", "8"})          ? 1
+    op_.bytes = has({"x16", "512"})                      ? 64
+                : has({"x8", "256"})                     ? 32
+                : has({"x4", "128"})                     ? 16
+                : has({"x3", "96"})                      ? 12
+                : has({"x2", "_b64", "_f64", "_u64"})    ? 8
+                : has({"byte", "8"})                     ? 1
                 : has({"short", "_b16", "_u16", "_i16"}) ? 2
-                                              : 4;
-    StringRef offset = op_.space == Space::constant ? operands_.back() : text_.split("offset:").second;
+                                                         : 4;
+    StringRef offset =
+        op_.space == Space::constant ? operands_.back() : text_.split("offset:").second;
     offset.consumeInteger(0, op_.displacement);
   }
 
@@ -137,8 +138,9 @@ private:
                  : has({"f32", "f16"}) ? Operation::single
                                        : Operation::integer;
     op_.reciprocal = starts({"v_rcp_iflag_f32", "v_rcp_f32", "v_s_rcp_f32"});
-    op_.carries = has({"_co_ci_", "addc_", "subb_", "subbrev_"}) ||
-                  (starts({"v_lsh", "v_ashr", "v_cmp", "s_add_nc"}) && has({"_b64", "_u64", "_i64"}));
+    op_.carries =
+        has({"_co_ci_", "addc_", "subb_", "subbrev_"}) ||
+        (starts({"v_lsh", "v_ashr", "v_cmp", "s_add_nc"}) && has({"_b64", "_u64", "_i64"}));
     op_.packs_scalars = starts({"v_writelane"});
   }
 
@@ -159,12 +161,14 @@ private:
   bool reads_its_result() const {
     if (op_.kind == Operation::atomic) return starts({"buffer_", "image_"});
     // A lane that DPP gives no source, or masks off, keeps its value.
-    const bool keeps_lanes = has({"dpp"}) && !(text_.contains("row_mask:0xf bank_mask:0xf") &&
-                                               (text_.contains("bound_ctrl") || text_.contains("quad_perm")));
+    const bool keeps_lanes =
+        has({"dpp"}) && !(text_.contains("row_mask:0xf bank_mask:0xf") &&
+                          (text_.contains("bound_ctrl") || text_.contains("quad_perm")));
     return keeps_lanes || text_.contains("UNUSED_PRESERVE") ||
            has({"_fmac_", "_mac_", "dot2c_", "dot4c_", "dot8c_", "dot2acc", "smfmac", "swmmac",
                 "permlane16", "permlanex16", "_swap_b", "pkaccum"}) ||
-           starts({"v_writelane", "v_movreld", "s_movreld", "s_mulk", "s_addk", "s_cmov", "s_bitset"});
+           starts(
+               {"v_writelane", "v_movreld", "s_movreld", "s_mulk", "s_addk", "s_cmov", "s_bitset"});
   }
 
   Operand::Half half_written() const {

@@ -22,7 +22,8 @@ BinarySize size_of(const Elf &elf) {
   BinarySize size;
   std::set<const char *> seen; // two sections of a cubin may share their bytes
   for (const Elf::Section &section : elf.sections) {
-    const bool code = section.name.find(".text") != std::string_view::npos && !section.name.starts_with(".rel");
+    const bool code =
+        section.name.find(".text") != std::string_view::npos && !section.name.starts_with(".rel");
     const bool debug = section.name.find("debug_") != std::string_view::npos;
     if ((code || debug) && !section.bytes.empty() && seen.insert(section.bytes.data()).second)
       (debug ? size.debug : size.code) += section.bytes.size();
@@ -70,7 +71,8 @@ Binary read_binary(std::string_view bytes) {
 
 std::string target_of_binary(std::string_view bytes) {
   const Elf elf(bytes);
-  return machine_of(bytes) == llvm::ELF::EM_CUDA ? target_of_cubin(elf) : target_of_code_object(elf);
+  return machine_of(bytes) == llvm::ELF::EM_CUDA ? target_of_cubin(elf)
+                                                 : target_of_code_object(elf);
 }
 
 } // namespace spillway

@@ -33,7 +33,7 @@ struct Kernel {
   std::vector<int> parameter_bytes;
   /// Where each parameter starts: in constant bank 0 on NVIDIA, in the argument segment on AMD.
   std::vector<int> parameter_offsets;
-  std::vector<int> spill_slots;     ///< the stack offsets, in words, that are known to hold spills
+  std::vector<int> spill_slots; ///< the stack offsets, in words, that are known to hold spills
   std::string code_hash;
 
   Usage usage(int block_threads, int dynamic_shared_bytes = 0) const;

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-
 namespace spillway {
 namespace {
 
@@ -75,7 +74,9 @@ private:
       note(read);
       note(written);
     }
-    const auto idle = [&](Register r) { return r >= first_high_half && is_vector(r) && !split.has(r); };
+    const auto idle = [&](Register r) {
+      return r >= first_high_half && is_vector(r) && !split.has(r);
+    };
     for (Operation &op : code_.operations) {
       llvm::erase_if(op.defs, idle);
       llvm::erase_if(op.uses, [&](const Use &use) { return idle(use.reg); });
@@ -115,12 +116,13 @@ private:
     return std::nullopt;
   }
 
-  /// A lane that fails an `if` goes to the `else` or past it, even where the wave has no branch. One
-  /// that ran the `then` skips the `else`.
+  /// A lane that fails an `if` goes to the `else` or past it, even where the wave has no branch.
+  /// One that ran the `then` skips the `else`.
   void add_lane_jumps() {
     for (int i = 0; i < code_.size(); ++i) {
       const Operation::Mask mask = code_.operations[i].mask;
-      const int rejoin = mask == Operation::narrows || mask == Operation::flips ? rejoin_point(i) : -1;
+      const int rejoin =
+          mask == Operation::narrows || mask == Operation::flips ? rejoin_point(i) : -1;
       if (rejoin < 0) continue;
       const auto flip = mask == Operation::narrows ? else_at(rejoin) : std::nullopt;
       if (!flip || rejoin_point(*flip) < 0) {

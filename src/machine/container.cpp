@@ -33,7 +33,9 @@ Image fat_entry(std::string_view header, std::string_view payload) {
   constexpr uint64_t lz4_flag = 0x2000, zstd_flag = 0x8000;
   constexpr uint64_t one_chip_flag = 0x100000, one_family_flag = 0x200000;
   const uint64_t flags = read_integer(header, 40, 8);
-  const char *suffix = (flags & one_chip_flag) != 0 ? "a" : (flags & one_family_flag) != 0 ? "f" : "";
+  const char *suffix = (flags & one_chip_flag) != 0     ? "a"
+                       : (flags & one_family_flag) != 0 ? "f"
+                                                        : "";
   Image image{.target = fmt::format("sm_{}{}", read_integer(header, 28, 4), suffix),
               .is_ptx = read_integer(header, 0, 2) == 1,
               .stored = payload,
@@ -71,7 +73,8 @@ size_t read_bundle(std::string_view bytes, Images &images) {
     at += 24 + id.size();
     end = std::max(end, offset + code.size());
     if (const size_t chip = id.find("gfx"); chip != id.npos && is_gpu_binary(code))
-      images.push_back({.target = std::string(id.substr(chip)), .stored = code, .size = code.size()});
+      images.push_back(
+          {.target = std::string(id.substr(chip)), .stored = code, .size = code.size()});
   }
   return end;
 }
@@ -101,10 +104,11 @@ size_t read_packed_bundle(std::string_view bytes, Images &images) {
 Images read_containers(std::string_view bytes) {
   Images images;
   while (!bytes.empty()) {
-    const size_t taken = bytes.starts_with(fat_magic)             ? read_fat_binary(bytes, images)
-                         : bytes.starts_with(bundle_magic)        ? read_bundle(bytes, images)
-                         : bytes.starts_with(packed_bundle_magic) ? read_packed_bundle(bytes, images)
-                                                                  : 1;
+    const size_t taken = bytes.starts_with(fat_magic)      ? read_fat_binary(bytes, images)
+                         : bytes.starts_with(bundle_magic) ? read_bundle(bytes, images)
+                         : bytes.starts_with(packed_bundle_magic)
+                             ? read_packed_bundle(bytes, images)
+                             : 1;
     bytes.remove_prefix(std::clamp<size_t>(taken, 1, bytes.size()));
   }
   return images;
@@ -172,7 +176,8 @@ bool is_container(std::string_view file) {
 }
 
 Images images_in(std::string_view file) {
-  if (is_gpu_binary(file)) return {{.target = target_of_binary(file), .stored = file, .size = file.size()}};
+  if (is_gpu_binary(file))
+    return {{.target = target_of_binary(file), .stored = file, .size = file.size()}};
   if (file.starts_with(elf64_magic)) return read_host_binary(file);
   if (file.starts_with(archive_magic)) return read_archive(file);
   if (const std::string target = target_of_ptx(file); !target.empty())

@@ -82,9 +82,9 @@ void read_parameters(const Attributes &attributes, Kernel &kernel) {
   std::map<uint64_t, std::pair<int, int>> by_position;
   for (const Attribute key : {parameter, large_parameter})
     for (std::string_view value : values_of(attributes, key))
-      by_position[read_integer(value, 4, 2)] = {
-          start + read_integer(value, 6, 2),
-          key == parameter ? read_integer(value, 8, 4) >> 18 : read_integer(value, 8, 2)};
+      by_position[read_integer(value, 4, 2)] = {start + read_integer(value, 6, 2),
+                                                key == parameter ? read_integer(value, 8, 4) >> 18
+                                                                 : read_integer(value, 8, 2)};
   for (const auto &[position, place] : by_position) {
     kernel.parameter_offsets.push_back(place.first);
     kernel.parameter_bytes.push_back(place.second);

@@ -36,11 +36,14 @@ public:
     std::vector<Location> locations;
     uint32_t count = frames.getNumberOfFrames();
     // An OpenCL kernel is a stub that calls its body, which is declared in the same words.
-    const auto declaration = [&](uint32_t i) { return std::tie(frames.getFrame(i).FunctionName, frames.getFrame(i).StartLine); };
+    const auto declaration = [&](uint32_t i) {
+      return std::tie(frames.getFrame(i).FunctionName, frames.getFrame(i).StartLine);
+    };
     if (count > 1 && declaration(count - 1) == declaration(count - 2)) --count;
     for (uint32_t i = 0; i < count; ++i)
       if (const llvm::DILineInfo &frame = frames.getFrame(i); frame.Line != 0)
-        locations.push_back({frame.FileName, static_cast<int>(frame.Line), static_cast<int>(frame.Column)});
+        locations.push_back(
+            {frame.FileName, static_cast<int>(frame.Line), static_cast<int>(frame.Column)});
     return locations;
   }
 

@@ -73,7 +73,8 @@ private:
 
   static std::string single_spaced(llvm::StringRef text) {
     std::string result = text.str();
-    const auto doubled = std::ranges::unique(result, [](char a, char b) { return a == ' ' && b == ' '; });
+    const auto doubled =
+        std::ranges::unique(result, [](char a, char b) { return a == ' ' && b == ' '; });
     result.erase(doubled.begin(), doubled.end());
     return result;
   }

@@ -181,7 +181,8 @@ private:
   }
 
   bool has_two_results() const {
-    return opcode_.shape == Shape::texture ? !modifiers_[0].starts_with("SU") : is("LDG") && has("256");
+    return opcode_.shape == Shape::texture ? !modifiers_[0].starts_with("SU")
+                                           : is("LDG") && has("256");
   }
 
   void read_operand(StringRef operand, bool written, size_t place) {
@@ -239,13 +240,15 @@ private:
           op_.displacement = value;
         continue;
       }
-      if (prefix == "gdesc" && opcode_.shape == Shape::matrix) { // the descriptors of A and B; of B alone when A is in registers
+      if (prefix == "gdesc" &&
+          opcode_.shape ==
+              Shape::matrix) { // the descriptors of A and B; of B alone when A is in registers
         const bool both = operands_[1].starts_with("gdesc");
         add(*reg + (both ? 0 : 2), both ? 4 : 2, false, Role::address);
         continue;
       }
-      const bool pair = prefix == "desc" || prefix == "gdesc" || prefix == "cx" || term.starts_with(".64") ||
-                        (wide && !term.starts_with(".U32"));
+      const bool pair = prefix == "desc" || prefix == "gdesc" || prefix == "cx" ||
+                        term.starts_with(".64") || (wide && !term.starts_with(".U32"));
       add(*reg, address_width(pair), false, Role::address);
       op_.indexed |= prefix.empty() && *reg != stack_pointer;
     }
@@ -255,7 +258,8 @@ private:
   int address_width(bool pair) const {
     if (opcode_.shape == Shape::texture) return texture_dimensions();
     if (!modifiers_[0].starts_with("UTMA")) return pair ? 2 : 1;
-    return op_.uses.empty() && operands_.size() > 1 ? texture_dimensions() + (is("UTMALDG") ? 2 : 1) : 2;
+    return op_.uses.empty() && operands_.size() > 1 ? texture_dimensions() + (is("UTMALDG") ? 2 : 1)
+                                                    : 2;
   }
 
   /// `place` counts the operands that are not predicates.
@@ -288,9 +292,9 @@ private:
     if (name == "FRND") return wide_float ? 2 : 1;
     if (name == "I2F") return (written ? wide_float : wide_integer) ? 2 : 1;
     if (name == "F2I") return (written ? wide_integer : wide_float) ? 2 : 1;
-    const auto *result = llvm::find_if(
-        modifiers_, [](StringRef m) { return m.size() <= 4 && m.ltrim('B').ltrim('F').size() == 2 &&
-                                             llvm::isDigit(m.back()); });
+    const auto *result = llvm::find_if(modifiers_, [](StringRef m) {
+      return m.size() <= 4 && m.ltrim('B').ltrim('F').size() == 2 && llvm::isDigit(m.back());
+    });
     return wide_float && (*result == "F64") == written ? 2 : 1;
   }
 
@@ -298,7 +302,9 @@ private:
   int matrix_width(size_t place) const {
     const auto *shape = llvm::find_if(modifiers_, [](StringRef m) { return llvm::isDigit(m[0]); });
     if (shape == modifiers_.end()) return 1;
-    const int result_bits = is("DMMA") ? 64 : shape + 1 < modifiers_.end() && shape[1] == "F16" ? 16 : 32;
+    const int result_bits = is("DMMA")                                          ? 64
+                            : shape + 1 < modifiers_.end() && shape[1] == "F16" ? 16
+                                                                                : 32;
     StringRef sizes = *shape;
     const int m = sizes.consume_front("64") ? 64 : sizes.consume_front("16") ? 16 : 8;
     if (m == 8) sizes.consume_front("8");
@@ -308,12 +314,12 @@ private:
     m == 64 ? sizes.consumeInteger(10, n) : sizes.consume_front("8");
     sizes.ltrim('x').consumeInteger(10, k);
     if (m == 64) return place == 1 ? 4 : std::clamp(n, 0, 256) * result_bits / 64;
-    const int bits = is("DMMA")                ? 64
-                     : has("TF32")             ? 32
-                     : is("HMMA")              ? 16
-                     : is("BMMA")              ? 1
+    const int bits = is("DMMA")                             ? 64
+                     : has("TF32")                          ? 32
+                     : is("HMMA")                           ? 16
+                     : is("BMMA")                           ? 1
                      : has("S4") || has("U4") || is("OMMA") ? 4
-                                               : 8;
+                                                            : 8;
     const int depth = std::clamp(k, 0, 256) * bits;
     const std::array in_all{m * n * result_bits, m * depth / (has("SP") ? 2 : 1), n * depth,
                             m * n * result_bits};
@@ -325,7 +331,8 @@ private:
       for (StringRef word : words) {
         const int layers = word.contains("ARRAY") ? 1 : 0;
         if (word.contains("CUBE")) return 3 + layers;
-        if (word.consume_front("ARRAY_"); word.size() >= 2 && llvm::isDigit(word[0]) && word[1] == 'D')
+        if (word.consume_front("ARRAY_");
+            word.size() >= 2 && llvm::isDigit(word[0]) && word[1] == 'D')
           return word[0] - '0' + layers;
       }
     return 1;
@@ -361,8 +368,8 @@ private:
   /// ptxas spells a move in many ways, to spread the work over its pipes.
   bool is_move() const {
     if (op_.kind == Operation::copy) return true;
-    if (operands_.size() < 4 || operands_.back().starts_with("-R") || operands_[1].ltrim('-') != "RZ" ||
-        operands_[2] != "RZ")
+    if (operands_.size() < 4 || operands_.back().starts_with("-R") ||
+        operands_[1].ltrim('-') != "RZ" || operands_[2] != "RZ")
       return false;
     return (is("IMAD") && !has("X") && !has("WIDE")) || is("HFMA2");
   }
@@ -384,7 +391,8 @@ private:
     op_.reciprocal = is("MUFU") && has("RCP");
     op_.carries = has("X") || has("EX") || (is("IADD") && has("64")) ||
                   (is("ISETP") && (has("S64") || has("U64")));
-    if (op_.guard != 0) op_.uses.push_back({static_cast<Register>(std::abs(op_.guard)), Role::control});
+    if (op_.guard != 0)
+      op_.uses.push_back({static_cast<Register>(std::abs(op_.guard)), Role::control});
   }
 
   Operation op_;

@@ -41,7 +41,9 @@ Json line_json(const ListedLine &line) {
   return placed(line.location, {{"source", line.text},
                                 {"ir", line.ir},
                                 {"machine", list_of(line.machine, [](const ListedInstruction &i) {
-                                   return Json{{"offset", i.offset}, {"text", i.text}, {"live", i.live.registers},
+                                   return Json{{"offset", i.offset},
+                                               {"text", i.text},
+                                               {"live", i.live.registers},
                                                {"scalar_live", i.live.scalar_registers}};
                                  })}});
 }
@@ -49,20 +51,22 @@ Json line_json(const ListedLine &line) {
 Json holder_json(const Holder &holder) {
   constexpr std::array qualities{"description", "expression", "variable"};
   Json all{{"name", holder.name.text}};
-  all.update(placed(holder.name.made, {{"kind", value_kind_names.at(static_cast<size_t>(holder.kind))},
-                                       {"registers", holder.registers},
-                                       {"named_by", qualities.at(holder.name.quality)},
-                                       {"cheap_registers", holder.cheap},
-                                       {"next_use", holder.next_use.line == 0 ? Json() : placed(holder.next_use)}}));
+  all.update(placed(holder.name.made,
+                    {{"kind", value_kind_names.at(static_cast<size_t>(holder.kind))},
+                     {"registers", holder.registers},
+                     {"named_by", qualities.at(holder.name.quality)},
+                     {"cheap_registers", holder.cheap},
+                     {"next_use", holder.next_use.line == 0 ? Json() : placed(holder.next_use)}}));
   return all;
 }
 
 Json snapshot_json(const Snapshot &snapshot) {
-  return placed(snapshot.place, {{"offset", snapshot.offset},
-                                 {"live", snapshot.live.registers},
-                                 {"holders", list_of(snapshot.holders, holder_json)},
-                                 {"scalar_live", snapshot.live.scalar_registers},
-                                 {"scalar_holders", list_of(snapshot.scalar_holders, holder_json)}});
+  return placed(snapshot.place,
+                {{"offset", snapshot.offset},
+                 {"live", snapshot.live.registers},
+                 {"holders", list_of(snapshot.holders, holder_json)},
+                 {"scalar_live", snapshot.live.scalar_registers},
+                 {"scalar_holders", list_of(snapshot.scalar_holders, holder_json)}});
 }
 
 void add_registers(Json &kernel, const RegisterReport &report) {
@@ -72,7 +76,9 @@ void add_registers(Json &kernel, const RegisterReport &report) {
                            {"unused", report.gap.unused}};
   if (report.at) kernel["at"] = snapshot_json(*report.at);
   kernel["pressure"] = list_of(report.lines, [](const LinePressure &line) {
-    return placed(line.place, {{"live", line.most.registers}, {"scalar_live", line.most.scalar_registers}, {"instructions", line.instructions}});
+    return placed(line.place, {{"live", line.most.registers},
+                               {"scalar_live", line.most.scalar_registers},
+                               {"instructions", line.instructions}});
   });
 }
 
@@ -84,13 +90,17 @@ Json loop_json(const LoopReport &loop) {
                              {"unrolled_by_assembler", loop.copies_by_assembler},
                              {"fate", fates.at(loop.fate)},
                              {"instructions", loop.instructions},
-                             {"instructions_per_iteration", loop.copies ? Json(loop.instructions_per_trip()) : Json()},
+                             {"instructions_per_iteration",
+                              loop.copies ? Json(loop.instructions_per_trip()) : Json()},
                              {"registers", loop.registers}});
 }
 
 Json finding_json(const Finding &finding) {
   Json all{{"check", finding.check}, {"severity", severity_names.at(finding.severity)}};
-  all.update(placed(finding.place, {{"message", finding.message}, {"cost", finding.cost}, {"help", finding.help}, {"source", finding.source}}));
+  all.update(placed(finding.place, {{"message", finding.message},
+                                    {"cost", finding.cost},
+                                    {"help", finding.help},
+                                    {"source", finding.source}}));
   return all;
 }
 
@@ -99,12 +109,16 @@ Json unrolling_json(const UnrollComparison &comparison) {
                 {{"recommended", comparison.recommended},
                  {"reason", comparison.reason},
                  {"trials", list_of(comparison.trials, [](const UnrollTrial &trial) {
-                    return Json{{"factor", trial.factor}, {"loop", loop_json(trial.loop)},
-                                {"resources", resources_json(trial.resources)}, {"waves", trial.waves}};
+                    return Json{{"factor", trial.factor},
+                                {"loop", loop_json(trial.loop)},
+                                {"resources", resources_json(trial.resources)},
+                                {"waves", trial.waves}};
                   })}});
 }
 
-Json cost_json(const Cost &cost) { return {{"stage", cost.name}, {"seconds", cost.seconds}, {"peak_bytes", cost.peak_bytes}}; }
+Json cost_json(const Cost &cost) {
+  return {{"stage", cost.name}, {"seconds", cost.seconds}, {"peak_bytes", cost.peak_bytes}};
+}
 
 Json explanation_json(const Explanation &one) {
   Json kernel{{"name", one.kernel.name},
@@ -134,7 +148,10 @@ Json build_json(const BuildCost &build) {
   return {{"name", build.name},
           {"target", build.target},
           {"stages", list_of(build.stages, cost_json)},
-          {"size", {{"code_bytes", build.size.code}, {"debug_bytes", build.size.debug}, {"other_bytes", build.size.other}}}};
+          {"size",
+           {{"code_bytes", build.size.code},
+            {"debug_bytes", build.size.debug},
+            {"other_bytes", build.size.other}}}};
 }
 
 } // namespace
@@ -147,7 +164,9 @@ std::string to_json_text(const ExplainReport &report) {
 
 std::string to_json_text(const CheckPages &pages) {
   return document(Json::array(), {{"checks", list_of(pages.checks, [](const Check *check) {
-                                     return Json{{"check", check->name}, {"summary", check->summary}, {"page", trim(check->page)}};
+                                     return Json{{"check", check->name},
+                                                 {"summary", check->summary},
+                                                 {"page", trim(check->page)}};
                                    })}});
 }
 

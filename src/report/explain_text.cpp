@@ -16,44 +16,59 @@ std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels)
   order.reserve(kernels.size());
   for (const Explanation &one : kernels) order.push_back(&one);
   std::ranges::stable_sort(order, std::greater(), [](const Explanation *one) {
-    return std::tuple(count_findings(*one, Finding::error), one->kernel.resources.spill_bytes, count_findings(*one, Finding::warning),
-                      -1000 * one->occupancy.waves / one->occupancy.max_waves, one->kernel.resources.registers);
+    return std::tuple(count_findings(*one, Finding::error), one->kernel.resources.spill_bytes,
+                      count_findings(*one, Finding::warning),
+                      -1000 * one->occupancy.waves / one->occupancy.max_waves,
+                      one->kernel.resources.registers);
   });
   return order;
 }
 
 std::string summary(const ExplainReport &report, const Style &style) {
-  std::vector<Strings> rows{{"kernel", "target", "registers", "spills", "stack", "shared", "waves", "limited by", report.summary_only ? "" : "findings", ""}};
+  std::vector<Strings> rows{{"kernel", "target", "registers", "spills", "stack", "shared", "waves",
+                             "limited by", report.summary_only ? "" : "findings", ""}};
   for (const Explanation *one : ranked(report.kernels)) {
     const Resources &used = one->kernel.resources;
     Strings checks;
     for (const Finding &finding : one->findings)
       if (!contains(checks, finding.check)) checks.push_back(finding.check);
-    rows.push_back({shortened(one->kernel.name, 60), one->target.name, std::to_string(used.registers),
-                    used.spill_bytes > 0 ? style.bad(bytes_text(used.spill_bytes)) : "-", used.stack_bytes > 0 ? bytes_text(used.stack_bytes) : "-",
-                    used.shared_bytes > 0 ? bytes_text(used.shared_bytes) : "-", fmt::format("{}/{}", one->occupancy.waves, one->occupancy.max_waves),
-                    one->occupancy.limiter == Limiter::none ? "-" : limiter_text(one->occupancy.limiter, words_for(one->target)),
+    rows.push_back({shortened(one->kernel.name, 60), one->target.name,
+                    std::to_string(used.registers),
+                    used.spill_bytes > 0 ? style.bad(bytes_text(used.spill_bytes)) : "-",
+                    used.stack_bytes > 0 ? bytes_text(used.stack_bytes) : "-",
+                    used.shared_bytes > 0 ? bytes_text(used.shared_bytes) : "-",
+                    fmt::format("{}/{}", one->occupancy.waves, one->occupancy.max_waves),
+                    one->occupancy.limiter == Limiter::none
+                        ? "-"
+                        : limiter_text(one->occupancy.limiter, words_for(one->target)),
                     join(checks, " "), style.dim(one->origin)});
   }
-  return fmt::format("{}\n{}", style.bold(count_of(report.kernels.size(), "kernel") + ", the worst first"), table(rows, "<<>>>>><<<", "  "));
+  return fmt::format("{}\n{}",
+                     style.bold(count_of(report.kernels.size(), "kernel") + ", the worst first"),
+                     table(rows, "<<>>>>><<<", "  "));
 }
 
 std::string build_text(const BuildCost &build, const Style &style) {
   std::vector<Strings> rows;
   if (!build.stages.empty()) rows.push_back({"stage", "time", "peak memory"});
-  for (const Cost &stage : build.stages) rows.push_back({stage.name, duration_text(1e6 * stage.seconds), bytes_text(stage.peak_bytes)});
+  for (const Cost &stage : build.stages)
+    rows.push_back({stage.name, duration_text(1e6 * stage.seconds), bytes_text(stage.peak_bytes)});
   const BinarySize &size = build.size;
-  return fmt::format("{}  {}\n{}  the binary has {}: {} of code, {} of debug data, {} of constants, symbols and headers\n",
-                     style.bold("building " + build.name), build.target, table(rows, "<>>", "  "), bytes_text(size.code + size.debug + size.other),
-                     bytes_text(size.code), bytes_text(size.debug), bytes_text(size.other));
+  return fmt::format("{}  {}\n{}  the binary has {}: {} of code, {} of debug data, {} of "
+                     "constants, symbols and headers\n",
+                     style.bold("building " + build.name), build.target, table(rows, "<>>", "  "),
+                     bytes_text(size.code + size.debug + size.other), bytes_text(size.code),
+                     bytes_text(size.debug), bytes_text(size.other));
 }
 
 } // namespace
 
 std::string to_text(const ExplainReport &report, const Style &style) {
   Strings parts;
-  if (report.summary_only || report.kernels.size() >= many_kernels) parts.push_back(summary(report, style));
-  for (const std::string &skipped : report.skipped) parts.push_back(fmt::format("{} {}\n", style.warning("left out:"), skipped));
+  if (report.summary_only || report.kernels.size() >= many_kernels)
+    parts.push_back(summary(report, style));
+  for (const std::string &skipped : report.skipped)
+    parts.push_back(fmt::format("{} {}\n", style.warning("left out:"), skipped));
   for (const BuildCost &build : report.builds) parts.push_back(build_text(build, style));
   if (report.summary_only) return join(parts, "\n");
   if (report.kernels.size() >= many_kernels)
@@ -66,10 +81,12 @@ std::string to_text(const ExplainReport &report, const Style &style) {
 std::string to_text(const CheckPages &pages, const Style &style) {
   Strings parts;
   if (pages.checks.size() > 1)
-    parts.emplace_back("# Checks\n\n`spillway explain --check NAME` prints one of these pages, and `--check all` this whole file.\n"
+    parts.emplace_back("# Checks\n\n`spillway explain --check NAME` prints one of these pages, and "
+                       "`--check all` this whole file.\n"
                        "[explain](explain.md#findings) says how to silence a finding.\n");
   for (const Check *check : pages.checks)
-    parts.push_back(fmt::format("{}\n\n{}.\n\n{}\n", style.bold(fmt::format("## {}", check->name)), check->summary, trim(check->page)));
+    parts.push_back(fmt::format("{}\n\n{}.\n\n{}\n", style.bold(fmt::format("## {}", check->name)),
+                                check->summary, trim(check->page)));
   return join(parts, "\n");
 }
 

@@ -7,12 +7,16 @@
 namespace spillway {
 namespace {
 
-std::string place_text(const Location &place) { return fmt::format("{}:{}", shown_path(place.file), place.line); }
+std::string place_text(const Location &place) {
+  return fmt::format("{}:{}", shown_path(place.file), place.line);
+}
 
 /// "line 8" within the file that the reader is looking at.
 std::string line_text(const Location &place, const std::string &home) {
   if (place.line == 0) return "";
-  return place.file == home ? fmt::format("line {}", place.line) : fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
+  return place.file == home
+             ? fmt::format("line {}", place.line)
+             : fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
 }
 
 std::string next_text(const Explanation &one, const Words &words) {
@@ -76,15 +80,22 @@ std::string figures(const Explanation &one, const Words &words) {
   if (one.occupancy.next) rows.push_back({"next step", next_text(one, words)});
   if (const auto &cost = one.compile_cost) {
     const LoopReport *loop = loop_behind_size(one);
-    rows.push_back({"build", fmt::format("{} and {} in the {}{}", duration_text(1e6 * cost->seconds), bytes_text(cost->peak_bytes), cost->name,
-                                         loop == nullptr ? "" : fmt::format("; the loop at {}, unrolled {} times, makes {} of its instructions",
-                                                                            place_text(loop->place), *loop->copies, loop->all_instructions))});
+    rows.push_back(
+        {"build",
+         fmt::format(
+             "{} and {} in the {}{}", duration_text(1e6 * cost->seconds),
+             bytes_text(cost->peak_bytes), cost->name,
+             loop == nullptr
+                 ? ""
+                 : fmt::format("; the loop at {}, unrolled {} times, makes {} of its instructions",
+                               place_text(loop->place), *loop->copies, loop->all_instructions))});
   }
   if (!one.origin.empty()) rows.push_back({"from", one.origin});
   return table(rows, "<<", "  ");
 }
 
-void add_holders(std::vector<Strings> &rows, const std::vector<Holder> &holders, size_t most, const std::string &home, const Style &style) {
+void add_holders(std::vector<Strings> &rows, const std::vector<Holder> &holders, size_t most,
+                 const std::string &home, const Style &style) {
   int rest = 0;
   for (size_t i = 0; i < holders.size(); ++i) {
     const Holder &holder = holders[i];
@@ -93,96 +104,139 @@ void add_holders(std::vector<Strings> &rows, const std::vector<Holder> &holders,
       continue;
     }
     Strings remarks;
-    if (holder.next_use.line > 0) remarks.push_back("next used on " + line_text(holder.next_use, home));
+    if (holder.next_use.line > 0)
+      remarks.push_back("next used on " + line_text(holder.next_use, home));
     if (holder.cheap > 0)
-      remarks.push_back(style.good(holder.cheap == holder.registers ? "cheap to recompute" : fmt::format("{} cheap to recompute", holder.cheap)));
-    rows.push_back({"  " + shortened(holder.name.text, 44), line_text(holder.name.made, home), value_kind_names.at(static_cast<size_t>(holder.kind)),
+      remarks.push_back(style.good(holder.cheap == holder.registers
+                                       ? "cheap to recompute"
+                                       : fmt::format("{} cheap to recompute", holder.cheap)));
+    rows.push_back({"  " + shortened(holder.name.text, 44), line_text(holder.name.made, home),
+                    value_kind_names.at(static_cast<size_t>(holder.kind)),
                     std::to_string(holder.registers), join(remarks, "; ")});
   }
-  if (rest > 0) rows.push_back({fmt::format("  {} more", holders.size() - most), "", "", std::to_string(rest), style.dim("--at and JSON list all")});
+  if (rest > 0)
+    rows.push_back({fmt::format("  {} more", holders.size() - most), "", "", std::to_string(rest),
+                    style.dim("--at and JSON list all")});
 }
 
-std::string snapshot_text(const Snapshot &snapshot, bool is_peak, const Words &words, const Style &style) {
+std::string snapshot_text(const Snapshot &snapshot, bool is_peak, const Words &words,
+                          const Style &style) {
   constexpr size_t most_at_peak = 12;
-  const std::string where = snapshot.place.line > 0 ? place_text(snapshot.place) : fmt::format("offset {:#x}", snapshot.offset);
+  const std::string where = snapshot.place.line > 0 ? place_text(snapshot.place)
+                                                    : fmt::format("offset {:#x}", snapshot.offset);
   std::vector<Strings> rows;
-  add_holders(rows, snapshot.holders, is_peak ? most_at_peak : snapshot.holders.size(), snapshot.place.file, style);
+  add_holders(rows, snapshot.holders, is_peak ? most_at_peak : snapshot.holders.size(),
+              snapshot.place.file, style);
   if (!is_peak && !snapshot.scalar_holders.empty()) {
     rows.push_back({"in scalar registers"});
-    add_holders(rows, snapshot.scalar_holders, snapshot.scalar_holders.size(), snapshot.place.file, style);
+    add_holders(rows, snapshot.scalar_holders, snapshot.scalar_holders.size(), snapshot.place.file,
+                style);
   }
-  return fmt::format("\n  {}: {} live, and {} scalar\n", style.bold(is_peak ? "at the peak, " + where : "at " + where),
-                     count_of(snapshot.live.registers, std::string_view(words.registers, std::strlen(words.registers) - 1)), snapshot.live.scalar_registers) +
+  return fmt::format("\n  {}: {} live, and {} scalar\n",
+                     style.bold(is_peak ? "at the peak, " + where : "at " + where),
+                     count_of(snapshot.live.registers,
+                              std::string_view(words.registers, std::strlen(words.registers) - 1)),
+                     snapshot.live.scalar_registers) +
          table(rows, "<<<><", "  ");
 }
 
 std::string gap_text(const Explanation &one, const Words &words) {
   const RegisterGap &gap = one.registers->gap;
   Strings parts;
-  if (gap.in_library_calls > 0) parts.push_back(fmt::format("{} live only in routines that it calls", gap.in_library_calls));
-  if (gap.scattered > 0) parts.push_back(fmt::format("{} used, but never all at once", gap.scattered));
+  if (gap.in_library_calls > 0)
+    parts.push_back(fmt::format("{} live only in routines that it calls", gap.in_library_calls));
+  if (gap.scattered > 0)
+    parts.push_back(fmt::format("{} used, but never all at once", gap.scattered));
   if (gap.unused > 0) parts.push_back(fmt::format("{} never used", gap.unused));
   if (parts.empty()) return "";
   const int waves = one.registers->waves_without_gap;
-  return fmt::format("    {} more are allocated: {}{}\n", gap.in_library_calls + gap.scattered + gap.unused, join(parts, "; "),
-                     waves > one.occupancy.waves ? fmt::format(". Packed tight, it would run {} {}", waves, words.waves) : "");
+  return fmt::format("    {} more are allocated: {}{}\n",
+                     gap.in_library_calls + gap.scattered + gap.unused, join(parts, "; "),
+                     waves > one.occupancy.waves
+                         ? fmt::format(". Packed tight, it would run {} {}", waves, words.waves)
+                         : "");
 }
 
 std::string became_text(const LoopReport &loop) {
   if (loop.fate == LoopReport::removed) return loop.all_instructions == 0 ? "no code" : "no loop";
   if (loop.fate == LoopReport::fully_unrolled) return fmt::format("all {}", *loop.copies);
   if (!loop.copies) return "a loop";
-  return loop.copies_by_assembler == 1 ? std::to_string(*loop.copies)
-                                       : fmt::format("{} ({}, then {} in ptxas)", *loop.copies, *loop.copies / loop.copies_by_assembler, loop.copies_by_assembler);
+  return loop.copies_by_assembler == 1
+             ? std::to_string(*loop.copies)
+             : fmt::format("{} ({}, then {} in ptxas)", *loop.copies,
+                           *loop.copies / loop.copies_by_assembler, loop.copies_by_assembler);
 }
 
-std::string per_trip_text(const LoopReport &loop) { return loop.instructions == 0 ? "" : fmt::format("{:.1f}", loop.instructions_per_trip()); }
+std::string per_trip_text(const LoopReport &loop) {
+  return loop.instructions == 0 ? "" : fmt::format("{:.1f}", loop.instructions_per_trip());
+}
 
 std::string loops_text(const Explanation &one, const Words &words, const Style &style) {
   if (one.loops.empty()) return "";
-  const bool whole = std::ranges::any_of(one.loops, [](const LoopReport &loop) { return loop.fate == LoopReport::kept && !loop.copies; });
-  std::vector<Strings> rows{{style.bold("loops"), "asked", "unrolled", whole ? "instructions" : "instructions a trip", words.registers}};
+  const bool whole = std::ranges::any_of(one.loops, [](const LoopReport &loop) {
+    return loop.fate == LoopReport::kept && !loop.copies;
+  });
+  std::vector<Strings> rows{{style.bold("loops"), "asked", "unrolled",
+                             whole ? "instructions" : "instructions a trip", words.registers}};
   for (const LoopReport &loop : one.loops) {
     const std::array<std::string, 3> requests{"-", "all", std::to_string(loop.request.count)};
-    rows.push_back({"  " + place_text(loop.place), requests.at(loop.request.kind), became_text(loop), per_trip_text(loop),
+    rows.push_back({"  " + place_text(loop.place), requests.at(loop.request.kind),
+                    became_text(loop), per_trip_text(loop),
                     loop.registers == 0 ? "" : std::to_string(loop.registers)});
   }
   return "\n" + table(rows, "<<<>>", "  ");
 }
 
-std::string unrolling_text(const UnrollComparison &comparison, const Words &words, const Style &style) {
-  std::vector<Strings> rows{{"asked", "unrolled", "instructions a trip", words.registers, "spills", "stack", words.waves, ""}};
+std::string unrolling_text(const UnrollComparison &comparison, const Words &words,
+                           const Style &style) {
+  std::vector<Strings> rows{{"asked", "unrolled", "instructions a trip", words.registers, "spills",
+                             "stack", words.waves, ""}};
   for (const UnrollTrial &trial : comparison.trials)
-    rows.push_back({std::to_string(trial.factor), became_text(trial.loop), per_trip_text(trial.loop), std::to_string(trial.resources.registers),
-                    bytes_text(trial.resources.spill_bytes), bytes_text(trial.resources.stack_bytes), std::to_string(trial.waves),
+    rows.push_back({std::to_string(trial.factor), became_text(trial.loop),
+                    per_trip_text(trial.loop), std::to_string(trial.resources.registers),
+                    bytes_text(trial.resources.spill_bytes),
+                    bytes_text(trial.resources.stack_bytes), std::to_string(trial.waves),
                     trial.factor == comparison.recommended ? style.good("recommended") : ""});
   return fmt::format("\n  {}\n{}    {} is {}. That is an estimate; `spillway tune` times them.\n",
-                     style.bold("unrolling " + place_text(comparison.trials.at(0).loop.place)), table(rows, "><>>>>><", "    "),
-                     comparison.recommended, comparison.reason);
+                     style.bold("unrolling " + place_text(comparison.trials.at(0).loop.place)),
+                     table(rows, "><>>>>><", "    "), comparison.recommended, comparison.reason);
 }
 
 std::string finding_text(const Finding &finding, const Style &style) {
   const std::string name = fmt::format("{}:", severity_names.at(finding.severity));
   return fmt::format("\n  {}{} {} [{}]\n{}    cost: {}\n    help: {}\n",
-                     finding.place.line > 0 ? style.bold(place_text(finding.place) + ":") + " " : "",
-                     finding.severity == Finding::error ? style.bad(name) : finding.severity == Finding::warning ? style.warning(name) : name,
+                     finding.place.line > 0 ? style.bold(place_text(finding.place) + ":") + " "
+                                            : "",
+                     finding.severity == Finding::error     ? style.bad(name)
+                     : finding.severity == Finding::warning ? style.warning(name)
+                                                            : name,
                      finding.message, finding.check,
-                     finding.source.empty() ? "" : fmt::format("    | {}\n", style.code(shortened(finding.source, 120))), finding.cost, finding.help);
+                     finding.source.empty()
+                         ? ""
+                         : fmt::format("    | {}\n", style.code(shortened(finding.source, 120))),
+                     finding.cost, finding.help);
 }
 
 std::string listing(const Explanation &one, const Words &words, const Style &style) {
   if (one.listing.empty()) return "";
-  std::string text = fmt::format("\n  Each instruction has its offset, then the {} and the scalar registers that are live.\n", words.registers);
+  std::string text = fmt::format(
+      "\n  Each instruction has its offset, then the {} and the scalar registers that are live.\n",
+      words.registers);
   for (const ListedLine &line : one.listing) {
     int most = 0;
-    for (const ListedInstruction &instruction : line.machine) most = std::max(most, instruction.live.registers);
-    text += fmt::format("\n  {}  {}{}\n", style.bold(line.location.line == 0 ? "(no source line)" : place_text(line.location)), trim(line.text),
-                        most == 0 ? "" : style.dim(fmt::format("  [{} live]", most)));
-    for (const std::string &statement : line.ir)
-      text += fmt::format("    {}\n", style.dim(fmt::format("{:<4}                {}", words.ir, statement)));
     for (const ListedInstruction &instruction : line.machine)
-      text += fmt::format("    {:<4} {:>5x} {:>3} {:>3}  {}\n", words.machine, instruction.offset, instruction.live.registers,
-                          instruction.live.scalar_registers, style.code(instruction.text));
+      most = std::max(most, instruction.live.registers);
+    text += fmt::format(
+        "\n  {}  {}{}\n",
+        style.bold(line.location.line == 0 ? "(no source line)" : place_text(line.location)),
+        trim(line.text), most == 0 ? "" : style.dim(fmt::format("  [{} live]", most)));
+    for (const std::string &statement : line.ir)
+      text += fmt::format("    {}\n",
+                          style.dim(fmt::format("{:<4}                {}", words.ir, statement)));
+    for (const ListedInstruction &instruction : line.machine)
+      text += fmt::format("    {:<4} {:>5x} {:>3} {:>3}  {}\n", words.machine, instruction.offset,
+                          instruction.live.registers, instruction.live.scalar_registers,
+                          style.code(instruction.text));
   }
   return text;
 }
@@ -210,9 +264,12 @@ std::string limiter_text(Limiter limiter, const Words &words) {
 std::string kernel_text(const Explanation &one, const Style &style) {
   const Words words = words_for(one.target);
   std::string text = headline(one, words, style) + figures(one, words);
-  for (const std::string &note : one.notes) text += fmt::format("  {} {}\n", style.warning("note:"), note);
-  if (one.registers) text += snapshot_text(one.registers->peak, true, words, style) + gap_text(one, words);
-  if (one.registers && one.registers->at) text += snapshot_text(*one.registers->at, false, words, style);
+  for (const std::string &note : one.notes)
+    text += fmt::format("  {} {}\n", style.warning("note:"), note);
+  if (one.registers)
+    text += snapshot_text(one.registers->peak, true, words, style) + gap_text(one, words);
+  if (one.registers && one.registers->at)
+    text += snapshot_text(*one.registers->at, false, words, style);
   text += loops_text(one, words, style);
   if (one.unrolling) text += unrolling_text(*one.unrolling, words, style);
   for (const Finding &finding : one.findings) text += finding_text(finding, style);

@@ -15,7 +15,8 @@ struct Choice {
   std::vector<Arm> arms;
 };
 
-std::string printed(const OutlineReader &reader, const Stmt &node, PrinterHelper *helper = nullptr) {
+std::string printed(const OutlineReader &reader, const Stmt &node,
+                    PrinterHelper *helper = nullptr) {
   std::string text;
   llvm::raw_string_ostream out(text);
   node.printPretty(out, helper, reader.ast.context.getPrintingPolicy());
@@ -53,7 +54,8 @@ Choice choice_of_chain(const OutlineReader &reader, const Stmt *node) {
     const Expr *condition = branch != nullptr ? branch->getCond() : select->getCond();
     const auto *test = dyn_cast<BinaryOperator>(condition->IgnoreParenImpCasts());
     if (test == nullptr || test->getOpcode() != BO_EQ || !reader.constant(test->getRHS()) ||
-        (choice.selector != nullptr && printed(reader, *choice.selector) != printed(reader, *test->getLHS())))
+        (choice.selector != nullptr &&
+         printed(reader, *choice.selector) != printed(reader, *test->getLHS())))
       return {};
     choice.selector = test->getLHS();
     add_to(choice.arms.emplace_back(),
@@ -99,7 +101,8 @@ private:
 
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt &node) {
   if (!isa<SwitchStmt, IfStmt, ConditionalOperator>(node)) return std::nullopt;
-  const Choice choice = isa<SwitchStmt>(node) ? choice_of_switch(cast<SwitchStmt>(node)) : choice_of_chain(reader, &node);
+  const Choice choice = isa<SwitchStmt>(node) ? choice_of_switch(cast<SwitchStmt>(node))
+                                              : choice_of_chain(reader, &node);
   if (choice.arms.size() < 3 || reader.constant(choice.selector)) return std::nullopt;
   std::set<std::string> shapes;
   std::vector<std::vector<Blanker::Component>> arms;
@@ -118,12 +121,13 @@ std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt
     if (names.size() < arms.size()) continue;
     const auto &[name, base, whole] = arms[0][place];
     const Root root = reader.root_of(*whole);
-    return LaneSwitch{
-        .extent = reader.extent(node.getSourceRange()),
-        .vector = reader.text(*base),
-        .selector = reader.text(*choice.selector),
-        .scalar_type = reader.ast.context.removeAddrSpaceQualType(whole->getType()).getUnqualifiedType().getAsString(),
-        .in_memory = root.home != Root::thread && variable_named(base) == nullptr};
+    return LaneSwitch{.extent = reader.extent(node.getSourceRange()),
+                      .vector = reader.text(*base),
+                      .selector = reader.text(*choice.selector),
+                      .scalar_type = reader.ast.context.removeAddrSpaceQualType(whole->getType())
+                                         .getUnqualifiedType()
+                                         .getAsString(),
+                      .in_memory = root.home != Root::thread && variable_named(base) == nullptr};
   }
   return std::nullopt;
 }

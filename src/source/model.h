@@ -149,6 +149,7 @@ struct SourceModel {
 };
 
 /// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.
-SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, bool with_outline = false);
+SourceModel parse_source(const fs::path &file, const Strings &clang_arguments,
+                         bool with_outline = false);
 
 } // namespace spillway

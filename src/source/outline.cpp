@@ -22,18 +22,21 @@ public:
       return walk(attributed->getSubStmt(), attributed->getAttrs());
     if (isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(node)) return walk_loop(*node, hints);
     if (const auto *branch = dyn_cast<IfStmt>(node)) return walk_branch(*branch, branch->getCond());
-    if (const auto *branch = dyn_cast<SwitchStmt>(node)) return walk_branch(*branch, branch->getCond());
+    if (const auto *branch = dyn_cast<SwitchStmt>(node))
+      return walk_branch(*branch, branch->getCond());
     if (const auto *label = dyn_cast<SwitchCase>(node)) return walk(label->getSubStmt());
     if (const auto *back = dyn_cast<ReturnStmt>(node))
       return add({back->getRetValue()}, reader_.extent(back->getSourceRange()), true);
-    if (isa<Expr, DeclStmt, AsmStmt>(node)) return add({node}, reader_.extent(node->getSourceRange()));
+    if (isa<Expr, DeclStmt, AsmStmt>(node))
+      return add({node}, reader_.extent(node->getSourceRange()));
     for (const Stmt *child : node->children()) walk(child);
   }
 
 private:
   void add(std::initializer_list<const Stmt *> nodes, Extent extent, bool returned = false) {
     Statement statement{extent};
-    statement.heads_loop = std::ranges::any_of(routine_.loops, [&](const SourceLoop &loop) { return loop.header.begin == extent.begin; });
+    statement.heads_loop = std::ranges::any_of(
+        routine_.loops, [&](const SourceLoop &loop) { return loop.header.begin == extent.begin; });
     for (const Stmt *node : nodes) {
       if (node == nullptr) continue;
       read_terms(reader_, *node, returned, counters_, statement);
@@ -64,7 +67,8 @@ private:
 
   void walk_loop(const Stmt &node, ArrayRef<const Attr *> hints) {
     const auto *repeat = dyn_cast<DoStmt>(&node);
-    if (repeat != nullptr && reader_.constant(repeat->getCond()) == 0) // a macro's `do ... while (0)`
+    if (repeat != nullptr &&
+        reader_.constant(repeat->getCond()) == 0) // a macro's `do ... while (0)`
       return walk(repeat->getBody());
     const auto [loop, counter] = read_loop(reader_, node, hints);
     routine_.loops.push_back(loop);
@@ -94,9 +98,11 @@ void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routin
   for (const Attr *attribute : function.attrs()) {
     const auto add = [&](Cap::Kind kind, int64_t value) {
       if (value > 0)
-        routine.caps.push_back({kind, static_cast<int>(value), reader.position(attribute->getLocation())});
+        routine.caps.push_back(
+            {kind, static_cast<int>(value), reader.position(attribute->getLocation())});
     };
-    if (const auto *cap = dyn_cast<AMDGPUNumVGPRAttr>(attribute)) add(Cap::registers, cap->getNumVGPR());
+    if (const auto *cap = dyn_cast<AMDGPUNumVGPRAttr>(attribute))
+      add(Cap::registers, cap->getNumVGPR());
     if (const auto *cap = dyn_cast<AMDGPUNumSGPRAttr>(attribute))
       add(Cap::scalar_registers, cap->getNumSGPR());
     if (const auto *cap = dyn_cast<AMDGPUWavesPerEUAttr>(attribute))
@@ -158,7 +164,8 @@ std::string OutlineReader::text(const Expr &expression) const {
   const Expr &bare = *expression.IgnoreParenImpCasts();
   std::string written;
   if (const auto span = ast.span(bare.getSourceRange())) {
-    written = ast.texts.at(span->file).substr(span->begin, std::min(span->end - span->begin, 8 * longest));
+    written = ast.texts.at(span->file)
+                  .substr(span->begin, std::min(span->end - span->begin, 8 * longest));
   } else {
     llvm::raw_string_ostream out(written);
     bare.printPretty(out, nullptr, ast.context.getPrintingPolicy());

@@ -29,12 +29,12 @@ struct Extent {
 /// The variable that an expression reads or writes through: `p` in `p[i].x`.
 struct Root {
   enum Home { other, thread, shared };
-  std::string name; ///< empty when there is none
+  std::string name;  ///< empty when there is none
   Home home = other; ///< of the object that the expression means
   /// It is a pointer or a reference that the caller passed. `this` counts as the first parameter.
   std::optional<int> parameter;
   Location declared;
-  int bytes = 0; ///< of a thread's own array, struct or vector
+  int bytes = 0;         ///< of a thread's own array, struct or vector
   bool by_value = false; ///< it is a parameter
 };
 
@@ -56,7 +56,7 @@ struct Term {
 
   std::string divisor; ///< arithmetic: of an integer `/` or `%`, when it is no constant
 
-  Root target; ///< what its result is assigned to
+  Root target;              ///< what its result is assigned to
   bool accumulates = false; ///< the target is among its own operands
   bool returned = false;
 };
@@ -87,10 +87,10 @@ struct SourceLoop {
   UnrollRequest request;
   std::optional<int64_t> trips;
   std::string condition;
-  bool leaves_early = false;         ///< by `break`, `return` or `goto`
-  bool counts_to_parameter = false;  ///< it steps by a constant from one, up to a parameter
-  std::optional<Span> keyword;       ///< absent in a macro
-  std::optional<Span> hint;          ///< its own unroll pragma or attribute
+  bool leaves_early = false;        ///< by `break`, `return` or `goto`
+  bool counts_to_parameter = false; ///< it steps by a constant from one, up to a parameter
+  std::optional<Span> keyword;      ///< absent in a macro
+  std::optional<Span> hint;         ///< its own unroll pragma or attribute
   std::vector<WideIndex> wide_indices;
 };
 

@@ -59,10 +59,13 @@ std::pair<const clang::VarDecl *, bool> base_of(const clang::Expr &expression);
 void read_terms(OutlineReader &reader, const clang::Stmt &node, bool returned,
                 const std::vector<const clang::VarDecl *> &counters, Statement &statement);
 /// Also gives the variable that the loop counts with, or null.
-std::pair<SourceLoop, const clang::VarDecl *>
-read_loop(const OutlineReader &reader, const clang::Stmt &loop, llvm::ArrayRef<const clang::Attr *> hints);
-std::vector<Promotion> find_promotions(const OutlineReader &reader, const clang::Stmt &node, Extent statement);
+std::pair<SourceLoop, const clang::VarDecl *> read_loop(const OutlineReader &reader,
+                                                        const clang::Stmt &loop,
+                                                        llvm::ArrayRef<const clang::Attr *> hints);
+std::vector<Promotion> find_promotions(const OutlineReader &reader, const clang::Stmt &node,
+                                       Extent statement);
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const clang::Stmt &node);
-std::vector<UnusedWork> find_unused_work(const OutlineReader &reader, const clang::FunctionDecl &function);
+std::vector<UnusedWork> find_unused_work(const OutlineReader &reader,
+                                         const clang::FunctionDecl &function);
 
 } // namespace spillway

@@ -41,13 +41,17 @@ public:
 
   void add_operands(const Expr &operation) {
     for (const Stmt *child : operation.children())
-      if (const auto *operand = dyn_cast_or_null<Expr>(child); operand != nullptr && is_double(operand->getType()))
+      if (const auto *operand = dyn_cast_or_null<Expr>(child);
+          operand != nullptr && is_double(operand->getType()))
         add(*operand);
   }
 
-  /// The compiler does one operation on a float and an exact literal in float: the result is the same.
+  /// The compiler does one operation on a float and an exact literal in float: the result is the
+  /// same.
   std::optional<Promotion> verdict(bool ends_as_float) const {
-    if (deliberate_ || causes_.empty() || operations == 0 || !(from_float || (ends_as_float && !from_caller_))) return std::nullopt;
+    if (deliberate_ || causes_.empty() || operations == 0 ||
+        !(from_float || (ends_as_float && !from_caller_)))
+      return std::nullopt;
     const auto cause = std::ranges::max_element(causes_, {}, [](const Promotion &one) {
       return one.cause == Promotion::call ? -1 : static_cast<int>(one.cause);
     });
@@ -70,15 +74,21 @@ private:
     if (is_double(source.getType()))
       add(source);
     else
-      from_float |= source.getType()->hasFloatingRepresentation() && !source.isEvaluatable(reader_.ast.context);
+      from_float |= source.getType()->hasFloatingRepresentation() &&
+                    !source.isEvaluatable(reader_.ast.context);
   }
 
   void add_call(const CallExpr &call) {
     const FunctionDecl *callee = call.getDirectCallee();
-    const bool takes_double = llvm::any_of(call.arguments(), [](const Expr *a) { return is_double(a->getType()); });
+    const bool takes_double =
+        llvm::any_of(call.arguments(), [](const Expr *a) { return is_double(a->getType()); });
     const bool users = reader_.is_users(callee);
-    const bool fetches = llvm::any_of(call.arguments(), [](const Expr *a) { return !a->getType()->isRealType(); });
-    if (callee == nullptr || fetches || (!takes_double && (users || llvm::none_of(call.arguments(), [](const Expr *a) { return a->getType()->isFloatingType(); })))) {
+    const bool fetches =
+        llvm::any_of(call.arguments(), [](const Expr *a) { return !a->getType()->isRealType(); });
+    if (callee == nullptr || fetches ||
+        (!takes_double && (users || llvm::none_of(call.arguments(), [](const Expr *a) {
+                             return a->getType()->isFloatingType();
+                           })))) {
       deliberate_ = true;
       return;
     }
@@ -100,10 +110,12 @@ private:
   void add_variable(const VarDecl *variable) {
     const bool by_value = variable != nullptr && !variable->getType()->isReferenceType();
     // In a template, `T scale` is whatever the caller chose.
-    if (by_value && isa<ParmVarDecl>(variable) && variable->getType()->getAs<SubstTemplateTypeParmType>() == nullptr)
+    if (by_value && isa<ParmVarDecl>(variable) &&
+        variable->getType()->getAs<SubstTemplateTypeParmType>() == nullptr)
       add_parameter(*variable);
     else if (by_value && variable->getType().isConstQualified() && variable->hasInit() &&
-             !variable->getInit()->isValueDependent() && variable->getInit()->isEvaluatable(reader_.ast.context) &&
+             !variable->getInit()->isValueDependent() &&
+             variable->getInit()->isEvaluatable(reader_.ast.context) &&
              reader_.ast.place(variable->getLocation()))
       blame(Promotion::constant, variable->getNameAsString(), variable->getLocation());
     else
@@ -121,7 +133,8 @@ private:
 
 /// An island ends where its result stops being a double: at a conversion, a comparison, or a
 /// compound assignment to a float.
-std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stmt &node, Extent statement) {
+std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stmt &node,
+                                          Extent statement) {
   Island island(reader, statement);
   if (const auto *conversion = dyn_cast<CastExpr>(&node)) {
     if (!is_double(conversion->getSubExpr()->getType()) || is_double(conversion->getType()) ||
@@ -133,7 +146,8 @@ std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stm
   const auto *binary = dyn_cast<BinaryOperator>(&node);
   if (binary == nullptr || !is_double(binary->getRHS()->getType())) return std::nullopt;
   const QualType left = binary->getLHS()->getType();
-  island.from_float = binary->isCompoundAssignmentOp() && left->hasFloatingRepresentation() && !is_double(left);
+  island.from_float =
+      binary->isCompoundAssignmentOp() && left->hasFloatingRepresentation() && !is_double(left);
   if (!island.from_float && !binary->isComparisonOp()) return std::nullopt;
   island.operations = 1;
   island.add_operands(*binary);
@@ -142,11 +156,14 @@ std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stm
 
 } // namespace
 
-std::vector<Promotion> find_promotions(const OutlineReader &reader, const Stmt &node, Extent statement) {
+std::vector<Promotion> find_promotions(const OutlineReader &reader, const Stmt &node,
+                                       Extent statement) {
   std::vector<Promotion> found;
   each_node(&node, [&](const Stmt &part) {
-    if (const auto *expression = dyn_cast<Expr>(&part); expression != nullptr && !expression->containsErrors())
-      if (auto promotion = island_ending_at(reader, part, statement)) found.push_back(std::move(*promotion));
+    if (const auto *expression = dyn_cast<Expr>(&part);
+        expression != nullptr && !expression->containsErrors())
+      if (auto promotion = island_ending_at(reader, part, statement))
+        found.push_back(std::move(*promotion));
   });
   return found;
 }

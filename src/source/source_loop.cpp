@@ -16,13 +16,15 @@ UnrollRequest request_of(const OutlineReader &reader, const Attr &attribute) {
     return UnrollRequest{UnrollRequest::factor, static_cast<int>(std::max<int64_t>(count, 1))};
   };
   if (const auto *hint = dyn_cast<OpenCLUnrollHintAttr>(&attribute))
-    return hint->getUnrollHint() == 0 ? UnrollRequest{UnrollRequest::full} : by_count(hint->getUnrollHint());
+    return hint->getUnrollHint() == 0 ? UnrollRequest{UnrollRequest::full}
+                                      : by_count(hint->getUnrollHint());
   const auto *hint = dyn_cast<LoopHintAttr>(&attribute);
   if (hint == nullptr) return {};
   if (hint->getOption() == LoopHintAttr::UnrollCount)
     return by_count(reader.constant(hint->getValue()).value_or(1));
   if (hint->getOption() != LoopHintAttr::Unroll) return {};
-  return hint->getState() == LoopHintAttr::Disable ? by_count(1) : UnrollRequest{UnrollRequest::full};
+  return hint->getState() == LoopHintAttr::Disable ? by_count(1)
+                                                   : UnrollRequest{UnrollRequest::full};
 }
 
 /// A whole `#pragma` line, or `__attribute__((...))`. Nothing when a macro made it.
@@ -42,8 +44,9 @@ bool leaves(const Stmt *node, bool break_leaves) {
   if (node == nullptr || isa<Expr>(node)) return false;
   if (isa<ReturnStmt, GotoStmt>(node) || (break_leaves && isa<BreakStmt>(node))) return true;
   const bool catches_break = isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt, SwitchStmt>(node);
-  return llvm::any_of(node->children(),
-                      [&](const Stmt *child) { return leaves(child, break_leaves && !catches_break); });
+  return llvm::any_of(node->children(), [&](const Stmt *child) {
+    return leaves(child, break_leaves && !catches_break);
+  });
 }
 
 std::set<const VarDecl *> variables_changed_in(const Stmt *node) {
@@ -51,7 +54,8 @@ std::set<const VarDecl *> variables_changed_in(const Stmt *node) {
   each_node(node, [&](const Stmt &part) {
     changed.insert(variable_named(changed_by(part)));
     if (const auto *declarations = dyn_cast<DeclStmt>(&part))
-      for (const Decl *declared : declarations->decls()) changed.insert(dyn_cast<VarDecl>(declared));
+      for (const Decl *declared : declarations->decls())
+        changed.insert(dyn_cast<VarDecl>(declared));
   });
   changed.erase(nullptr);
   return changed;
@@ -61,15 +65,18 @@ const Expr *start_of(const ForStmt &loop, const VarDecl &counter) {
   if (const auto *assignment = dyn_cast_or_null<BinaryOperator>(loop.getInit()))
     return variable_named(changed_by(*assignment)) == &counter ? assignment->getRHS() : nullptr;
   const auto *declarations = dyn_cast_or_null<DeclStmt>(loop.getInit());
-  return declarations != nullptr && contains(declarations->decls(), &counter) ? counter.getInit() : nullptr;
+  return declarations != nullptr && contains(declarations->decls(), &counter) ? counter.getInit()
+                                                                              : nullptr;
 }
 
 /// The counter after one more trip, where the step is a constant.
 std::optional<int64_t> stepped(const OutlineReader &reader, const Expr &step, int64_t value) {
-  if (const auto *unary = dyn_cast<UnaryOperator>(&step)) return value + (unary->isIncrementOp() ? 1 : -1);
+  if (const auto *unary = dyn_cast<UnaryOperator>(&step))
+    return value + (unary->isIncrementOp() ? 1 : -1);
   const auto *binary = dyn_cast<CompoundAssignOperator>(&step);
   const auto by = binary != nullptr ? reader.constant(binary->getRHS()) : std::nullopt;
-  if (!by || *by == 0 || std::abs(value) > INT32_MAX || std::abs(*by) > INT32_MAX) return std::nullopt;
+  if (!by || *by == 0 || std::abs(value) > INT32_MAX || std::abs(*by) > INT32_MAX)
+    return std::nullopt;
   switch (binary->getOpcode()) {
   case BO_AddAssign: return value + *by;
   case BO_SubAssign: return value - *by;
@@ -84,7 +91,8 @@ std::optional<int64_t> stepped(const OutlineReader &reader, const Expr &step, in
 std::optional<int64_t> count_trips(const OutlineReader &reader, const BinaryOperator &test,
                                    const Expr &step, std::optional<int64_t> value, int64_t bound) {
   constexpr int64_t most_counted = 1 << 16;
-  for (int64_t trips = 0; value && trips <= most_counted; ++trips, value = stepped(reader, step, *value)) {
+  for (int64_t trips = 0; value && trips <= most_counted;
+       ++trips, value = stepped(reader, step, *value)) {
     const BinaryOperatorKind kind = test.getOpcode();
     const bool goes_on = *value < bound   ? kind == BO_LT || kind == BO_LE || kind == BO_NE
                          : *value > bound ? kind == BO_GT || kind == BO_GE || kind == BO_NE
@@ -99,7 +107,8 @@ const VarDecl *read_count(const OutlineReader &reader, const ForStmt &node, Sour
   const VarDecl *counter = step != nullptr ? variable_named(changed_by(*step)) : nullptr;
   const auto *test = dyn_cast_or_null<BinaryOperator>(node.getCond());
   if (counter == nullptr || test == nullptr || !test->isComparisonOp() ||
-      variable_named(test->getLHS()) != counter || variables_changed_in(node.getBody()).contains(counter))
+      variable_named(test->getLHS()) != counter ||
+      variables_changed_in(node.getBody()).contains(counter))
     return counter;
   const auto start = reader.constant(start_of(node, *counter));
   if (const auto bound = reader.constant(test->getRHS()))
@@ -124,8 +133,10 @@ std::vector<WideIndex> find_wide_indices(const OutlineReader &reader, const Stmt
       look(binary->getRHS());
     } else if (const VarDecl *variable = variable_named(index);
                isa<DeclRefExpr>(index->IgnoreParenImpCasts()) && changing.erase(variable) > 0) {
-      QualType type = reader.ast.context.removeAddrSpaceQualType(variable->getType()).getUnqualifiedType();
-      found.push_back({variable->getNameAsString(), type.getAsString(), reader.location(variable->getLocation())});
+      QualType type =
+          reader.ast.context.removeAddrSpaceQualType(variable->getType()).getUnqualifiedType();
+      found.push_back({variable->getNameAsString(), type.getAsString(),
+                       reader.location(variable->getLocation())});
     }
   };
   if (!changing.empty())
@@ -154,13 +165,15 @@ std::pair<SourceLoop, const VarDecl *> read_loop(const OutlineReader &reader, co
   } else if (const auto *plain = dyn_cast<WhileStmt>(&node)) {
     take({node.getBeginLoc(), plain->getRParenLoc()}, plain->getCond(), plain->getBody());
   } else if (const auto *repeat = dyn_cast<DoStmt>(&node)) {
-    take({repeat->getBody()->getEndLoc(), repeat->getRParenLoc()}, repeat->getCond(), repeat->getBody());
+    take({repeat->getBody()->getEndLoc(), repeat->getRParenLoc()}, repeat->getCond(),
+         repeat->getBody());
   } else {
     const auto &range = cast<CXXForRangeStmt>(node);
     take({node.getBeginLoc(), range.getRParenLoc()}, range.getRangeInit(), range.getBody());
   }
   for (const Attr *attribute : hints)
-    if (const UnrollRequest request = request_of(reader, *attribute); request.kind != UnrollRequest::none) {
+    if (const UnrollRequest request = request_of(reader, *attribute);
+        request.kind != UnrollRequest::none) {
       loop.request = request;
       loop.hint = span_of_hint(reader.ast, *attribute);
     }

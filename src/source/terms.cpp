@@ -12,14 +12,17 @@ using namespace clang;
 /// One step from a part of an object towards its variable. `indirect` is set on passing a pointer.
 const Expr *step_to_base(const Expr *part, bool &indirect) {
   const auto through = [&](const Expr *pointer) {
-    indirect |= pointer->IgnoreParenImpCasts()->getType()->isPointerType() &&
-                !isa<UnaryOperator, BinaryOperator, ExplicitCastExpr>(pointer->IgnoreParenImpCasts());
+    indirect |=
+        pointer->IgnoreParenImpCasts()->getType()->isPointerType() &&
+        !isa<UnaryOperator, BinaryOperator, ExplicitCastExpr>(pointer->IgnoreParenImpCasts());
     return pointer;
   };
-  if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(part)) return through(subscript->getBase());
+  if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(part))
+    return through(subscript->getBase());
   if (const auto *member = dyn_cast<MemberExpr>(part)) return through(member->getBase());
   if (const auto *lanes = dyn_cast<ExtVectorElementExpr>(part)) return through(lanes->getBase());
-  if (const auto *conversion = dyn_cast<ExplicitCastExpr>(part)) return through(conversion->getSubExpr());
+  if (const auto *conversion = dyn_cast<ExplicitCastExpr>(part))
+    return through(conversion->getSubExpr());
   if (const auto *unary = dyn_cast<UnaryOperator>(part);
       unary != nullptr && (unary->getOpcode() == UO_Deref || unary->getOpcode() == UO_AddrOf ||
                            unary->isIncrementDecrementOp()))
@@ -30,7 +33,8 @@ const Expr *step_to_base(const Expr *part, bool &indirect) {
   if (const auto *call = dyn_cast<CXXOperatorCallExpr>(part);
       call != nullptr && call->getOperator() == OO_Subscript)
     return call->getArg(0);
-  if (const auto *copy = dyn_cast<CXXConstructExpr>(part); copy != nullptr && copy->getNumArgs() == 1)
+  if (const auto *copy = dyn_cast<CXXConstructExpr>(part);
+      copy != nullptr && copy->getNumArgs() == 1)
     return copy->getArg(0);
   return nullptr;
 }
@@ -46,7 +50,8 @@ const Expr *innermost_base(const Expr &expression, bool &indirect, const MemberE
 bool is_floating(QualType type) {
   if (type->hasFloatingRepresentation()) return true;
   const RecordDecl *record = type->getAsRecordDecl();
-  return record != nullptr && !record->field_empty() && is_floating(record->field_begin()->getType());
+  return record != nullptr && !record->field_empty() &&
+         is_floating(record->field_begin()->getType());
 }
 
 /// `float *row = table[i];` and `auto &cell = grid[i];` stand for what they were made from.
@@ -60,29 +65,35 @@ const Expr *alias_of(const VarDecl &variable) {
 
 Root root_of_variable(const OutlineReader &reader, const VarDecl &variable, bool within) {
   const QualType type = variable.getType();
-  Root root{.name = variable.getNameAsString(), .declared = reader.location(variable.getLocation())};
+  Root root{.name = variable.getNameAsString(),
+            .declared = reader.location(variable.getLocation())};
   const auto *parameter = dyn_cast<ParmVarDecl>(&variable);
-  const LangAS space = (!within && type->isPointerType() ? type->getPointeeType() : type).getAddressSpace();
+  const LangAS space =
+      (!within && type->isPointerType() ? type->getPointeeType() : type).getAddressSpace();
   if (const Expr *alias = within && !type->isReferenceType() ? nullptr : alias_of(variable))
     if (Root meant = reader.root_of(*alias); meant.home != Root::other)
       return meant.home == Root::thread ? meant : Root{root.name, meant.home};
   if (variable.hasAttr<CUDASharedAttr>() || space == LangAS::opencl_local) {
     root.home = Root::shared;
-  } else if (parameter != nullptr && (type->isReferenceType() || (type->isPointerType() && !within))) {
+  } else if (parameter != nullptr &&
+             (type->isReferenceType() || (type->isPointerType() && !within))) {
     const auto *method = dyn_cast<CXXMethodDecl>(parameter->getDeclContext());
-    root.parameter = parameter->getFunctionScopeIndex() + (method != nullptr && method->isInstance() ? 1 : 0);
+    root.parameter =
+        parameter->getFunctionScopeIndex() + (method != nullptr && method->isInstance() ? 1 : 0);
   } else if (within && variable.hasLocalStorage() && !type->isReferenceType()) {
     root.home = Root::thread;
     root.by_value = parameter != nullptr;
     if (!type->isScalarType() && !variable.isInvalidDecl() && !type->isDependentType())
-      root.bytes = reader.ast.context.getTypeSizeInCharsIfKnown(type).value_or(CharUnits()).getQuantity();
+      root.bytes =
+          reader.ast.context.getTypeSizeInCharsIfKnown(type).value_or(CharUnits()).getQuantity();
   }
   return root;
 }
 
 class TermReader {
 public:
-  TermReader(OutlineReader &reader, const std::vector<const VarDecl *> &counters, Statement &statement)
+  TermReader(OutlineReader &reader, const std::vector<const VarDecl *> &counters,
+             Statement &statement)
       : reader_(reader), counters_(counters), terms_(statement.terms) {}
 
   /// Where the value of an expression goes.
@@ -95,7 +106,8 @@ public:
 
   void read(const Stmt *node, const Fate &fate) {
     constexpr int deepest = 200;
-    if (node == nullptr || isa<LambdaExpr, UnaryExprOrTypeTraitExpr>(node) || depth_ > deepest) return;
+    if (node == nullptr || isa<LambdaExpr, UnaryExprOrTypeTraitExpr>(node) || depth_ > deepest)
+      return;
     ++depth_;
     if (const auto *declarations = dyn_cast<DeclStmt>(node)) {
       for (const Decl *declared : declarations->decls())
@@ -103,7 +115,8 @@ public:
           read(variable->getInit(), {{.name = variable->getNameAsString(), .home = Root::thread}});
     } else if (const auto *assembly = dyn_cast<AsmStmt>(node)) {
       for (const Expr *output : assembly->outputs())
-        add(Term::call, *output, {reader_.root_of(*output)}).at = reader_.position(assembly->getAsmLoc());
+        add(Term::call, *output, {reader_.root_of(*output)}).at =
+            reader_.position(assembly->getAsmLoc());
       for (const Expr *input : assembly->inputs()) read(input, {});
     } else if (const auto *expression = dyn_cast<Expr>(node)) {
       read_expression(*expression, fate);
@@ -125,7 +138,7 @@ private:
                                     .floating = is_floating(expression.getType()),
                                     .written = fate.written,
                                     .target = fate.target,
-.accumulates = fate.accumulates,
+                                    .accumulates = fate.accumulates,
                                     .returned = fate.returned});
   }
 
@@ -169,7 +182,8 @@ private:
     if (binary != nullptr &&
         contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode()) &&
         binary->getType()->hasIntegerRepresentation() &&
-        binary->getRHS()->getType()->hasIntegerRepresentation() && !reader_.constant(binary->getRHS()))
+        binary->getRHS()->getType()->hasIntegerRepresentation() &&
+        !reader_.constant(binary->getRHS()))
       term.divisor = reader_.text(*binary->getRHS());
   }
 
@@ -258,14 +272,17 @@ private:
 } // namespace
 
 const VarDecl *variable_named(const Expr *expression) {
-  const auto *name = dyn_cast_or_null<DeclRefExpr>(expression != nullptr ? expression->IgnoreParenCasts() : nullptr);
+  const auto *name = dyn_cast_or_null<DeclRefExpr>(
+      expression != nullptr ? expression->IgnoreParenCasts() : nullptr);
   return name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
 }
 
 const Expr *changed_by(const Stmt &node) {
-  if (const auto *binary = dyn_cast<BinaryOperator>(&node); binary != nullptr && binary->isAssignmentOp())
+  if (const auto *binary = dyn_cast<BinaryOperator>(&node);
+      binary != nullptr && binary->isAssignmentOp())
     return binary->getLHS();
-  if (const auto *unary = dyn_cast<UnaryOperator>(&node); unary != nullptr && unary->isIncrementDecrementOp())
+  if (const auto *unary = dyn_cast<UnaryOperator>(&node);
+      unary != nullptr && unary->isIncrementDecrementOp())
     return unary->getSubExpr();
   const auto *call = dyn_cast<CXXOperatorCallExpr>(&node);
   const bool copies = call != nullptr && call->getOperator() == OO_Equal &&
@@ -285,7 +302,8 @@ Root OutlineReader::root_of(const Expr &expression) const {
   const MemberExpr *field = nullptr;
   const Expr *base = innermost_base(expression, indirect, field);
   if (isa<CXXThisExpr>(base))
-    return {.name = field != nullptr ? field->getMemberDecl()->getNameAsString() : "this", .parameter = 0};
+    return {.name = field != nullptr ? field->getMemberDecl()->getNameAsString() : "this",
+            .parameter = 0};
   const VarDecl *variable = variable_named(base);
   if (variable == nullptr) return {};
   Root root = root_of_variable(*this, *variable, !indirect);

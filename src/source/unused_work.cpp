@@ -20,14 +20,17 @@ constexpr int worth_telling = 4; // float operations and loads; a call of a math
 
 bool is_math(const FunctionDecl &function) {
   return !match("^(__|native_|half_)?(a?(sin|cos|tan)(h|2|pi)?|exp(2|10|m1)?|log(2|10|1p)?|r?sqrt|"
-                "r?cbrt|pow|r?hypot|erfc?|[lt]gamma|fabs|fm(a|in|ax|od)|floor|ceil|fdivide|mad|dot)f?$",
+                "r?cbrt|pow|r?hypot|erfc?|[lt]gamma|fabs|fm(a|in|ax|od)|floor|ceil|fdivide|mad|dot)"
+                "f?$",
                 function.getNameAsString())
               .empty();
 }
 
 bool is_query(const FunctionDecl &function) {
-  return !match("^(min|max|abs|make_.*|__fetch_builtin.*|__get_[xyz]|operator unsigned int|get_(global|local|group|num)_.*)$",
-                function.getNameAsString()).empty();
+  return !match("^(min|max|abs|make_.*|__fetch_builtin.*|__get_[xyz]|operator unsigned "
+                "int|get_(global|local|group|num)_.*)$",
+                function.getNameAsString())
+              .empty();
 }
 
 /// A full expression, a declaration, or a jump.
@@ -54,7 +57,8 @@ public:
     std::vector<bool> told(steps_.size());
     for (const auto &[node, first, end] : loops_) {
       const auto inside = std::span(steps_).subspan(first, end - first);
-      const bool works = std::ranges::any_of(inside, [](const Step &step) { return step.work > 0; });
+      const bool works =
+          std::ranges::any_of(inside, [](const Step &step) { return step.work > 0; });
       if (!works || told[first] || std::ranges::any_of(inside, &Step::matters)) continue;
       std::fill(told.begin() + first, told.begin() + end, true);
       found.push_back({reader_.extent(node->getSourceRange()), true, results_of(inside)});
@@ -87,22 +91,27 @@ private:
         work += step.work;
       }
     if (work >= worth_telling)
-      found.push_back({reader_.extent(std::ranges::max_element(idle, {}, &Step::work)->node->getSourceRange()),
-                       false, results_of(idle)});
+      found.push_back(
+          {reader_.extent(std::ranges::max_element(idle, {}, &Step::work)->node->getSourceRange()),
+           false, results_of(idle)});
   }
 
   void propagate() {
     Variables mattering;
     for (bool changed = true; std::exchange(changed, false);)
       for (Step &step : llvm::reverse(steps_)) {
-        step.matters |= step.has_effect || llvm::any_of(step.writes, [&](const VarDecl *v) { return mattering.contains(v); });
+        step.matters |= step.has_effect || llvm::any_of(step.writes, [&](const VarDecl *v) {
+                          return mattering.contains(v);
+                        });
         if (!step.matters) continue;
         for (const VarDecl *variable : step.reads) changed |= mattering.insert(variable).second;
-        for (int condition : step.steered_by) changed |= !std::exchange(steps_[condition].matters, true);
+        for (int condition : step.steered_by)
+          changed |= !std::exchange(steps_[condition].matters, true);
       }
   }
 
-  /// Under a named constant, as in a template, the author means a build to drop what it does not need.
+  /// Under a named constant, as in a template, the author means a build to drop what it does not
+  /// need.
   static bool depends_on_template(const Stmt *condition) {
     bool depends = false;
     each_node(condition, [&](const Stmt &node) {
@@ -164,8 +173,9 @@ private:
   }
 
   static bool is_private(const VarDecl *variable) {
-    return variable != nullptr && variable->hasLocalStorage() && !variable->getType()->isReferenceType() &&
-           !variable->getType().isVolatileQualified() && !variable->hasAttr<UnusedAttr>() &&
+    return variable != nullptr && variable->hasLocalStorage() &&
+           !variable->getType()->isReferenceType() && !variable->getType().isVolatileQualified() &&
+           !variable->hasAttr<UnusedAttr>() &&
            variable->getType().getAddressSpace() != LangAS::opencl_local;
   }
 
@@ -180,8 +190,10 @@ private:
     }
     const auto *expression = dyn_cast<Expr>(&part);
     if (expression == nullptr) return;
-    if (const auto *name = dyn_cast<DeclRefExpr>(&part)) step.reads.insert(dyn_cast<VarDecl>(name->getDecl()));
-    step.has_effect |= expression->getType().isVolatileQualified() || expression->containsErrors() ||
+    if (const auto *name = dyn_cast<DeclRefExpr>(&part))
+      step.reads.insert(dyn_cast<VarDecl>(name->getDecl()));
+    step.has_effect |= expression->getType().isVolatileQualified() ||
+                       expression->containsErrors() ||
                        isa<LambdaExpr, CXXNewExpr, CXXDeleteExpr, AtomicExpr>(part) ||
                        (isa<ExplicitCastExpr>(part) && expression->getType()->isVoidType());
     if (const Expr *changed = changed_by(part)) {
@@ -194,7 +206,8 @@ private:
     } else if (const auto *made = dyn_cast<CXXConstructExpr>(&part)) {
       step.has_effect |= !made->getConstructor()->isTrivial();
     }
-    if (const auto *binary = dyn_cast<BinaryOperator>(&part); binary != nullptr && binary->getOpcode() != BO_Assign)
+    if (const auto *binary = dyn_cast<BinaryOperator>(&part);
+        binary != nullptr && binary->getOpcode() != BO_Assign)
       step.work += binary->getType()->hasFloatingRepresentation() ||
                            ((binary->isMultiplicativeOp() || binary->isCompoundAssignmentOp()) &&
                             in_loop_body(step))
@@ -208,7 +221,8 @@ private:
     const auto open = std::ranges::find(loops_.rbegin(), loops_.rend(), size_t{0}, &LoopSteps::end);
     if (open == loops_.rend()) return false;
     const auto *counted = dyn_cast<ForStmt>(open->node);
-    return counted == nullptr || (step.node != counted->getInc() && step.node != counted->getInit());
+    return counted == nullptr ||
+           (step.node != counted->getInc() && step.node != counted->getInit());
   }
 
   void note_call(const FunctionDecl *callee, Step &step) const {
@@ -237,7 +251,8 @@ private:
 
 } // namespace
 
-std::vector<UnusedWork> find_unused_work(const OutlineReader &reader, const FunctionDecl &function) {
+std::vector<UnusedWork> find_unused_work(const OutlineReader &reader,
+                                         const FunctionDecl &function) {
   return Dependences(reader, function).unused();
 }
 

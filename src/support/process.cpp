@@ -103,7 +103,8 @@ Read read_from(int descriptor, std::string &text, double timeout_seconds, bool o
   for (const Stopwatch watch; watch.seconds() < timeout_seconds;) {
     check_interrupt();
     pollfd wanted{.fd = descriptor, .events = POLLIN};
-    if (poll(&wanted, 1, std::min<double>(poll_milliseconds, 1000 * timeout_seconds)) <= 0) continue;
+    if (poll(&wanted, 1, std::min<double>(poll_milliseconds, 1000 * timeout_seconds)) <= 0)
+      continue;
     const ssize_t count = read(descriptor, buffer.data(), buffer.size());
     if (count <= 0) return Read::closed;
     text.append(buffer.data(), count);
@@ -134,7 +135,8 @@ Exit run(const Command &command) {
   const double interval = command.watched ? 0.01 : 0.1;
   Exit exit;
   ProcessWatch watch(pid);
-  for (const Stopwatch clock; exit.ok() && read_from(ends[0], exit.output, interval, false) != Read::closed;) {
+  for (const Stopwatch clock;
+       exit.ok() && read_from(ends[0], exit.output, interval, false) != Read::closed;) {
     const uint64_t limit = command.memory_limit_bytes;
     const uint64_t resident = command.watched || limit > 0 ? watch.sample(clock.seconds()) : 0;
     exit.out_of_memory = limit > 0 && resident > limit;

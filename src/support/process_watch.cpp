@@ -33,13 +33,15 @@ uint64_t ProcessWatch::sample(double seconds) {
   std::map<int, Process> running;
   std::error_code ignored;
   for (const fs::directory_entry &entry : fs::directory_iterator("/proc", ignored))
-    if (const auto pid = parse_integer(entry.path().filename().string()); pid && getpgid(*pid) == group_)
+    if (const auto pid = parse_integer(entry.path().filename().string());
+        pid && getpgid(*pid) == group_)
       running[*pid] = read_status(entry.path());
   uint64_t resident = 0;
   const Process *working = nullptr;
   for (const auto &[pid, process] : running) {
     resident += process.resident_bytes;
-    const bool waits = std::ranges::any_of(running, [&](const auto &other) { return other.second.parent == pid; });
+    const bool waits =
+        std::ranges::any_of(running, [&](const auto &other) { return other.second.parent == pid; });
     if (!waits && process.resident_bytes > 0) working = &process;
   }
   if (working == nullptr) return resident;
@@ -47,7 +49,8 @@ uint64_t ProcessWatch::sample(double seconds) {
   auto program = std::ranges::find(programs_, current_, &Cost::name);
   if (program == programs_.end()) program = programs_.insert(program, {current_});
   program->seconds += seconds - std::exchange(last_seconds_, seconds);
-  program->peak_bytes = std::max({program->peak_bytes, working->peak_bytes, working->resident_bytes});
+  program->peak_bytes =
+      std::max({program->peak_bytes, working->peak_bytes, working->resident_bytes});
   return resident;
 }
 

@@ -38,7 +38,7 @@ std::string message_from(std::string log, const fs::path &scratch) {
     if (line.starts_with("remark: ") || (line.empty() && (lines.empty() || lines.back().empty())))
       continue;
     else if (line.find(scratch.string()) == std::string_view::npos ||
-        line.find("detected in") == line.npos)
+             line.find("detected in") == line.npos)
       if (!line.starts_with("In file included from " + scratch.string())) lines.emplace_back(line);
   return std::string(trim(join(lines, "\n")));
 }
@@ -58,7 +58,8 @@ CacheEntry compile(const Unit &unit, const Target &target, Output output,
   Invocation invocation = invoke(compiled, target, output, places);
   Command &command = invocation.command;
   command.low_priority = options.low_priority;
-  if (options.with_remarks && output == Output::device_binary) append(command.arguments, invocation.for_remarks);
+  if (options.with_remarks && output == Output::device_binary)
+    append(command.arguments, invocation.for_remarks);
   const Exit exit = run_compiler(command, unit, target, places, options.limits);
   const auto kept = [](const fs::path &file) { return fs::exists(file) ? read_file(file) : ""; };
   CacheEntry entry{.outputs = {read_file(places.output()), exit.output,
@@ -82,7 +83,8 @@ std::string cache_key(const Unit &unit, const Target &target, Output output,
                 target.name,
                 unit.source,
                 unit.directory,
-                fmt::format("{} {} {}", static_cast<int>(output), static_cast<int>(unit.language), options.with_remarks),
+                fmt::format("{} {} {}", static_cast<int>(output), static_cast<int>(unit.language),
+                            options.with_remarks),
                 tool_identity("/proc/self/exe"),
                 find_amd_device_libraries().path.value_or("")};
   append(parts, preprocessor_arguments(flags));
@@ -137,18 +139,22 @@ std::string stage_of(const std::string &program) {
   return program.find("clang") != std::string::npos ? "compiler (clang)" : "driver";
 }
 
-Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places, const Limits &limits) {
+Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places,
+                  const Limits &limits) {
   command.directory = directory_of(unit);
   command.environment["TMPDIR"] = places.folder; // nothing is left behind if it is killed
   command.timeout_seconds = limits.seconds;
   command.memory_limit_bytes = limits.memory_bytes;
   Exit exit = run(command);
   if (exit.ok()) return exit;
-  const std::string what = fmt::format("{} {} on {} for {}", fs::path(command.arguments[0]).filename().string(),
-                                       exit.describe(), display_path(unit.source), target.name);
-  if (!exit.timed_out && !exit.out_of_memory) throw CompileError("{}:\n{}", what, message_from(exit.output, places.folder));
+  const std::string what =
+      fmt::format("{} {} on {} for {}", fs::path(command.arguments[0]).filename().string(),
+                  exit.describe(), display_path(unit.source), target.name);
+  if (!exit.timed_out && !exit.out_of_memory)
+    throw CompileError("{}:\n{}", what, message_from(exit.output, places.folder));
   throw CompileStopped("{}: it was stopped at {}{}", what,
-                       exit.timed_out ? fmt::format("{:g} s", limits.seconds) : fmt::format("{} MiB", limits.memory_bytes >> 20),
+                       exit.timed_out ? fmt::format("{:g} s", limits.seconds)
+                                      : fmt::format("{} MiB", limits.memory_bytes >> 20),
                        exit.last_program.empty() ? "" : ", in the " + stage_of(exit.last_program));
 }
 
@@ -163,9 +169,11 @@ Build build_from_binary(std::string bytes) {
   return build;
 }
 
-Build build_from_ptx(std::string ptx, const Target &target, const Strings &options, const Limits &limits) {
+Build build_from_ptx(std::string ptx, const Target &target, const Strings &options,
+                     const Limits &limits) {
   Strings arguments{find_ptxas().require(), "-w", "-arch", target.name};
-  if (ptx.find(".loc\t") != std::string::npos || ptx.find(".loc ") != std::string::npos) arguments.emplace_back("-lineinfo");
+  if (ptx.find(".loc\t") != std::string::npos || ptx.find(".loc ") != std::string::npos)
+    arguments.emplace_back("-lineinfo");
   append(arguments, options);
   const std::string key = tool_identity(arguments[0]) + join(arguments, " ") + ptx;
   std::optional<CacheEntry> entry = load_cached(key);
@@ -180,13 +188,15 @@ Build build_from_ptx(std::string ptx, const Target &target, const Strings &optio
   Build build = build_from_binary(std::move(entry->outputs[0]));
   build.target = target;
   build.ir = std::move(ptx);
-  build.notes.emplace_back("this is PTX, assembled here by ptxas; a driver's own assembler may differ");
+  build.notes.emplace_back(
+      "this is PTX, assembled here by ptxas; a driver's own assembler may differ");
   return build;
 }
 
 Unit with_optimisation(Unit unit, int level) {
   const std::string option = fmt::format("-O{}", level);
-  append(unit.flags.others, uses_nvcc(unit) ? Strings{"-Xcicc", option, "-Xptxas", option} : Strings{option});
+  append(unit.flags.others,
+         uses_nvcc(unit) ? Strings{"-Xcicc", option, "-Xptxas", option} : Strings{option});
   return unit;
 }
 
@@ -201,10 +211,12 @@ Build build(const Unit &unit, const Target &target, const BuildOptions &options)
                      "link-time optimisation (-dlto, -fgpu-rdc)",
                      display_path(unit.source));
   result.binary = read_binary(result.bytes);
-  const std::map<std::string, Frame> frames = frames_from_remarks(uses_nvcc(unit) ? "" : compiled.outputs[log_slot]);
+  const std::map<std::string, Frame> frames =
+      frames_from_remarks(uses_nvcc(unit) ? "" : compiled.outputs[log_slot]);
   for (Kernel &kernel : result.binary.kernels)
     if (const auto frame = frames.find(kernel.symbol); frame != frames.end()) {
-      kernel.resources.spill_bytes = std::min(frame->second.spill_bytes, kernel.resources.stack_bytes);
+      kernel.resources.spill_bytes =
+          std::min(frame->second.spill_bytes, kernel.resources.stack_bytes);
       kernel.spill_slots = frame->second.spill_slots;
     }
   if (options.with_remarks)

@@ -43,7 +43,8 @@ Build build(const Unit &unit, const Target &target, const BuildOptions &options 
 
 /// A cubin or a code object as it is, or PTX through ptxas.
 Build build_from_binary(std::string bytes);
-Build build_from_ptx(std::string ptx, const Target &target, const Strings &options, const Limits &limits);
+Build build_from_ptx(std::string ptx, const Target &target, const Strings &options,
+                     const Limits &limits);
 
 /// The unit with its device code at an optimisation level from 0 to 3.
 Unit with_optimisation(Unit unit, int level);
@@ -53,7 +54,8 @@ void check_host_build(const Unit &unit, const Target &target, const BuildOptions
 
 /// Parses the unit with the Clang that is linked in, as the user's compiler would see it.
 /// OpenCL C needs no target: it may be meant for a device that is none of Spillway's.
-SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target, bool with_outline = false);
+SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
+                              bool with_outline = false);
 
 Disassembly disassemble(const Build &build);
 Disassembly list_ir(const Build &build);

@@ -75,7 +75,8 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
        Strings{"-dependency-file", places.dependencies(), "-MT", "output", "-sys-header-deps"})
     append(arguments, {"-Xclang", word});
   append(arguments, {"-w", "-o", places.output(), unit.source});
-  for (const std::string &word : Strings{"-opt-record-file", places.remarks(), "-opt-record-passes", "^loop-unroll$"})
+  for (const std::string &word :
+       Strings{"-opt-record-file", places.remarks(), "-opt-record-passes", "^loop-unroll$"})
     append(invocation.for_remarks, {"-Xclang", word});
   return invocation;
 }

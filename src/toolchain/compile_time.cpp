@@ -10,16 +10,21 @@ namespace {
 
 class Timer {
 public:
-  Timer(const Unit &unit, const Build &built, const Limits &limits) : unit_(unit), built_(built), limits_(limits) {}
+  Timer(const Unit &unit, const Build &built, const Limits &limits)
+      : unit_(unit), built_(built), limits_(limits) {}
 
   /// NVIDIA's stages are programs of their own.
   CompileTimes time_nvidia(const Strings &kernels) const {
     CompileTimes times;
-    for (Cost program : watch(invoke(unit_, built_.target, Output::device_binary, places_).command).programs) {
+    for (Cost program :
+         watch(invoke(unit_, built_.target, Output::device_binary, places_).command).programs) {
       program.name = stage_of(program.name);
       const auto same = std::ranges::find(times.stages, program.name, &Cost::name);
-      if (same == times.stages.end()) times.stages.push_back(program);
-      else *same = {same->name, same->seconds + program.seconds, std::max(same->peak_bytes, program.peak_bytes)};
+      if (same == times.stages.end())
+        times.stages.push_back(program);
+      else
+        *same = {same->name, same->seconds + program.seconds,
+                 std::max(same->peak_bytes, program.peak_bytes)};
     }
     write_file(scratch_ / "unit.ptx", built_.ir);
     for (const std::string &kernel : kernels) {
@@ -39,9 +44,12 @@ public:
     times.stages.push_back(measure("front end", front));
     const std::string plain = read_file(places_.output());
     times.stages.push_back(measure("optimiser", from_ir(plain, {"-S", "-emit-llvm"})));
-    times.stages.push_back(measure("code generator", from_ir(read_file(places_.output()), {"-c", "-Xclang", "-disable-llvm-passes"})));
+    times.stages.push_back(
+        measure("code generator",
+                from_ir(read_file(places_.output()), {"-c", "-Xclang", "-disable-llvm-passes"})));
     for (const std::string &kernel : kernels)
-      times.kernels[kernel] = measure("optimiser and code generator", from_ir(with_only_kernel(plain, kernel), {"-c"}));
+      times.kernels[kernel] =
+          measure("optimiser and code generator", from_ir(with_only_kernel(plain, kernel), {"-c"}));
     return times;
   }
 
@@ -55,13 +63,19 @@ private:
     const Stopwatch clock;
     const Exit exit = watch(command);
     Cost cost{std::move(name), clock.seconds()};
-    for (const Cost &program : exit.programs) cost.peak_bytes = std::max(cost.peak_bytes, program.peak_bytes);
+    for (const Cost &program : exit.programs)
+      cost.peak_bytes = std::max(cost.peak_bytes, program.peak_bytes);
     return cost;
   }
 
   Command from_ir(const std::string &ir, const Strings &more) const {
     write_file(scratch_ / "unit.ll", ir);
-    Strings arguments{compiler_of(unit_), "--target=amdgcn-amd-amdhsa", "-mcpu=" + built_.target.name, "-nogpulib", "-w", "-O3"};
+    Strings arguments{compiler_of(unit_),
+                      "--target=amdgcn-amd-amdhsa",
+                      "-mcpu=" + built_.target.name,
+                      "-nogpulib",
+                      "-w",
+                      "-O3"};
     for (const std::string &option : unit_.flags.others)
       if (option.starts_with("-O")) arguments.push_back(option);
     append(arguments, more);
@@ -78,9 +92,11 @@ private:
 
 } // namespace
 
-CompileTimes time_compile(const Unit &unit, const Build &built, const Strings &kernels, const Limits &limits) {
+CompileTimes time_compile(const Unit &unit, const Build &built, const Strings &kernels,
+                          const Limits &limits) {
   const Timer timer(unit, built, limits);
-  return built.target.vendor() == Vendor::nvidia ? timer.time_nvidia(kernels) : timer.time_amd(kernels);
+  return built.target.vendor() == Vendor::nvidia ? timer.time_nvidia(kernels)
+                                                 : timer.time_amd(kernels);
 }
 
 } // namespace spillway

@@ -11,6 +11,7 @@ struct CompileTimes {
 };
 
 /// Compiles afresh, one process at a time. `built` is the same unit, built with its IR.
-CompileTimes time_compile(const Unit &unit, const Build &built, const Strings &kernels, const Limits &limits);
+CompileTimes time_compile(const Unit &unit, const Build &built, const Strings &kernels,
+                          const Limits &limits);
 
 } // namespace spillway

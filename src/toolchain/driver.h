@@ -30,7 +30,8 @@ bool uses_nvcc(const Unit &unit);
 fs::path compiler_of(const Unit &unit);
 
 /// Throws CompileError with the compiler's own message, or CompileStopped.
-Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places, const Limits &limits);
+Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places,
+                  const Limits &limits);
 /// What a program of a compiler's does, with its name: "assembler (ptxas)".
 std::string stage_of(const std::string &program);
 

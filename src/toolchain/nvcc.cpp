@@ -84,7 +84,8 @@ Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output,
   append(command.arguments,
          {output == Output::object ? "-c" : "-cubin", "-lineinfo", "-w", "--keep", "--keep-dir",
           places.folder, "-MD", "-MF", places.dependencies(), "-o", places.output(), wrapper});
-  return {.command = command, .kept_ir = places.folder / "unit.ptx",
+  return {.command = command,
+          .kept_ir = places.folder / "unit.ptx",
           .for_remarks = {"-Xcicc", "--Xopt", "-Xcicc", "-pass-remarks=loop-unroll"}};
 }
 

@@ -30,16 +30,19 @@ std::vector<UnrollDecision> unroll_decisions_of_nvcc(std::string_view log) {
     const auto [place, said] = line.split(": ");
     StringRef message = said.trim();
     const auto [file_and_line, column] = place.rsplit(':');
-    decision.loop = {file_and_line.rsplit(':').first.str(), number(file_and_line.rsplit(':').second), number(column)};
+    decision.loop = {file_and_line.rsplit(':').first.str(),
+                     number(file_and_line.rsplit(':').second), number(column)};
     if (message.starts_with("Starting analysis")) {
       decision = {.function = message.split("F[").second.rsplit(']').first.str()};
     } else if (read_count(message, decision)) {
       decisions.push_back(decision);
-    } else if (after_hint && (message.consume_front("Failed") || message.consume_front("Not unrolling"))) {
+    } else if (after_hint &&
+               (message.consume_front("Failed") || message.consume_front("Not unrolling"))) {
       decision.reason = message.ltrim(" :");
       decisions.push_back(decision);
     }
-    after_hint = message.starts_with("Loop has \"#pragma unroll") || (after_hint && decision.reason.empty() && !message.starts_with("Trying"));
+    after_hint = message.starts_with("Loop has \"#pragma unroll") ||
+                 (after_hint && decision.reason.empty() && !message.starts_with("Trying"));
   }
   return decisions;
 }
@@ -48,12 +51,16 @@ std::vector<UnrollDecision> unroll_decisions_of_clang(std::string_view yaml) {
   std::vector<UnrollDecision> decisions;
   for (StringRef record : llvm::split(yaml, "\n--- !")) {
     const auto field = [&](StringRef key) {
-      return record.split(key).second.ltrim().take_until([](char c) { return c == '\n' || c == '}'; }).trim(" ',");
+      return record.split(key)
+          .second.ltrim()
+          .take_until([](char c) { return c == '\n' || c == '}'; })
+          .trim(" ',");
     };
     const StringRef place = record.split("File:").second.split('}').first;
     UnrollDecision decision{.function = field("\nFunction:").str(),
                             .loop = {place.split("Line:").first.trim(" ',\n\"").str(),
-                                     number(field("Line:").split(',').first), number(field("Column:"))}};
+                                     number(field("Line:").split(',').first),
+                                     number(field("Column:"))}};
     const StringRef name = field("\nName:");
     if (name == "FullyUnrolled" || name == "PartialUnrolled") {
       decision.kind = name == "FullyUnrolled" ? UnrollDecision::full : UnrollDecision::partial;
@@ -71,11 +78,13 @@ std::map<std::string, Frame> frames_from_remarks(std::string_view log) {
   std::map<std::string, Frame> frames;
   Frame *current = nullptr;
   for (std::string_view line : lines_of(log)) {
-    if (line.starts_with("Function: ")) current = &frames[StringRef(line).drop_front(10).split(' ').first.str()];
+    if (line.starts_with("Function: "))
+      current = &frames[StringRef(line).drop_front(10).split(' ').first.str()];
     const auto slot = match(R"(^Offset: \[SP\+?([0-9]*).*Type: Spill, .*Size: ([0-9]+))", line);
     if (current == nullptr || slot.empty()) continue;
     current->spill_bytes += number(slot[2]);
-    for (int byte = 0; byte < number(slot[2]); byte += 4) current->spill_slots.push_back((number(slot[1]) + byte) / 4);
+    for (int byte = 0; byte < number(slot[2]); byte += 4)
+      current->spill_slots.push_back((number(slot[1]) + byte) / 4);
   }
   return frames;
 }

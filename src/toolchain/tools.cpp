@@ -67,7 +67,8 @@ Tool find_nvcc() {
 Tool find_ptxas() {
   const Tool nvcc = find_nvcc();
   return {"ptxas", "assemble PTX", nvcc.remedy,
-          nvcc.path ? find_on_path((cuda_root(*nvcc.path) / "bin/ptxas").string()) : find_on_path("ptxas")};
+          nvcc.path ? find_on_path((cuda_root(*nvcc.path) / "bin/ptxas").string())
+                    : find_on_path("ptxas")};
 }
 
 Tool find_nvdisasm() {
