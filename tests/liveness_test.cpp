@@ -106,7 +106,7 @@ TEST_P(AgainstLlvm, ThePeakIsWithinATenth) {
                          .at(0)
                          .at("peak")
                          .at("live");
-    EXPECT_NEAR(ours, theirs, 2 + theirs / 10) << name;
+    EXPECT_NEAR(ours, theirs, 2 + 0.1 * theirs) << name;
   }
 }
 

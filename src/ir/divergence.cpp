@@ -49,8 +49,7 @@ std::vector<const BasicBlock *> blocks_before(const BasicBlock *rejoin, const Ba
       if (seen.insert(next).second) region.push_back(next);
   };
   add_successors(&from);
-  for (size_t i = 0; i < region.size(); ++i)
-    add_successors(region[i]); // NOLINT(modernize-loop-convert): it grows
+  for (size_t done = 0; done < region.size();) add_successors(region[done++]);
   return region;
 }
 

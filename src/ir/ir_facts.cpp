@@ -28,10 +28,10 @@ FlatKernel flatten(Module &module, const std::string &symbol) {
           call != nullptr && call->getCalledFunction() != nullptr &&
           !call->getCalledFunction()->isDeclaration())
         calls.push_back(call);
-    for (CallBase *call : calls)
-      if (InlineFunctionInfo info;
-          (size += call->getCalledFunction()->getInstructionCount()) < most_flat_instructions)
-        InlineFunction(*call, info);
+    for (CallBase *call : calls) {
+      size += call->getCalledFunction()->getInstructionCount();
+      if (InlineFunctionInfo info; size < most_flat_instructions) InlineFunction(*call, info);
+    }
   }
   return {function};
 }

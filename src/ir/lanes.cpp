@@ -229,7 +229,7 @@ Lanes LaneEvaluator::operand(const llvm::Instruction &user, const Value *value) 
                                                : number->getSExtValue()});
   const auto *made = dyn_cast<llvm::Instruction>(value);
   if (made == nullptr) return some_uniform();
-  const Lanes lanes = results_.lookup(made);
+  Lanes lanes = results_.lookup(made);
   // Threads may leave a loop after different numbers of trips.
   const llvm::Loop *loop = kernel_.loops.getLoopFor(made->getParent());
   if (loop == nullptr || loop->contains(&user) || lanes.exact()) return lanes;

@@ -118,7 +118,8 @@ private:
   llvm::BasicBlock *block_at(StringRef label) {
     const auto &places = labels_[label];
     const auto *nearest = llvm::min_element(places, [&](const auto &a, const auto &b) {
-      return std::abs(a.first - int64_t(now_->offset)) < std::abs(b.first - int64_t(now_->offset));
+      return std::abs(a.first - static_cast<int64_t>(now_->offset)) <
+             std::abs(b.first - static_cast<int64_t>(now_->offset));
     });
     return places.empty() ? end_ : nearest->second;
   }

@@ -202,7 +202,8 @@ private:
   }
 
   void add(Register first, int width, bool written, Role role) {
-    for (Register r = first; r < std::min<int>(first + width, register_numbers); ++r)
+    const Register end = std::min<int>(first + width, register_numbers);
+    for (Register r = first; r < end; ++r)
       written ? op_.defs.push_back(r) : op_.uses.push_back({r, role});
   }
 

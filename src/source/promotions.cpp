@@ -50,7 +50,7 @@ public:
   /// same.
   std::optional<Promotion> verdict(bool ends_as_float) const {
     if (deliberate_ || causes_.empty() || operations == 0 ||
-        !(from_float || (ends_as_float && !from_caller_)))
+        (!from_float && (!ends_as_float || from_caller_)))
       return std::nullopt;
     const auto cause = std::ranges::max_element(causes_, {}, [](const Promotion &one) {
       return one.cause == Promotion::call ? -1 : static_cast<int>(one.cause);
