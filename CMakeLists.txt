@@ -19,7 +19,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
 # Each layer may use only those before it.
-foreach(layer support target machine source ir toolchain analysis checks moves replay search report
+foreach(layer support target machine source ir passes toolchain analysis checks moves replay search report
         commands)
   add_subdirectory(src/${layer})
 endforeach()

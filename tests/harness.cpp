@@ -14,12 +14,6 @@ bool has_nvidia_gpu() {
   return std::ranges::count(list_devices().devices, Api::cuda, &DeviceInfo::api) > 0;
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 InFolder::InFolder() {
   fs::create_directory(folder);
   fs::current_path(folder);

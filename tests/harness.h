@@ -25,8 +25,6 @@ fs::path project_file(const fs::path &name);
 fs::path case_file(const fs::path &name);
 bool has_nvidia_gpu();
 
-std::string replaced(std::string text, std::string_view from, std::string_view to);
-
 /// Runs in an empty current folder, with a compile cache of its own.
 class InFolder : public testing::Test {
 protected:

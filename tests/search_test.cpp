@@ -117,10 +117,10 @@ TEST_F(Planted, APatchIsNotAppliedOverAFileThatChanged) {
   const TuneResult result{.originals = job.subject.texts,
                           .edits = realize(job.subject, {planted("any", "/*A*/", ";")})->edits};
   write("k.cl", "newer work");
-  EXPECT_THAT(message_of<InputError>([&] { apply_patch(result); }), HasSubstr("k.cl changed"));
+  EXPECT_THAT(message_of<InputError>([&] { write_edits(result.originals, result.edits); }), HasSubstr("k.cl changed"));
   EXPECT_EQ(read_file("k.cl"), "newer work");
   write("k.cl", kernel_text);
-  apply_patch(result);
+  write_edits(result.originals, result.edits);
   EXPECT_EQ(read_file("k.cl"), replaced(kernel_text, "/*A*/", ";"));
 }
 

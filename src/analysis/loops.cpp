@@ -295,6 +295,15 @@ private:
 
 } // namespace
 
+bool indexes_own_array(const StudiedLoop &loop) {
+  return std::ranges::any_of(loop.routine->statements, [&](const Statement &statement) {
+    return loop.source->extent.holds(statement.extent.begin) &&
+           std::ranges::any_of(statement.terms, [](const Term &term) {
+             return term.root.home == Root::thread && !term.index.empty() && term.index_counts;
+           });
+  });
+}
+
 std::vector<StudiedLoop> study_loops(const KernelFacts &facts, const PressureView &pressure) {
   return LoopStudy(facts, pressure).run();
 }

@@ -33,6 +33,9 @@ struct StudiedLoop {
   std::vector<int> instructions; ///< all that come from it
 };
 
+/// Rolled up, such a loop would put its array on the stack. It needs a source.
+bool indexes_own_array(const StudiedLoop &loop);
+
 /// In source order. Without a source, the machine loops that have a line.
 std::vector<StudiedLoop> study_loops(const KernelFacts &facts, const PressureView &pressure);
 

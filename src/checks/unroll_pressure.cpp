@@ -14,16 +14,6 @@ Fewer waves are not always slower. `--unroll FILE:LINE=1,2,4,8` sets the factors
 `spillway tune` times them.
 )";
 
-/// Rolled up, such a loop would put its array on the stack.
-bool indexes_own_array(const StudiedLoop &loop) {
-  return std::ranges::any_of(loop.routine->statements, [&](const Statement &statement) {
-    return loop.source->extent.holds(statement.extent.begin) &&
-           std::ranges::any_of(statement.terms, [](const Term &term) {
-             return term.root.home == Root::thread && !term.index.empty() && term.index_counts;
-           });
-  });
-}
-
 /// The unrolled loops that come near the peak, those with the most copies first.
 std::vector<const StudiedLoop *> suspects(const Case &kernel) {
   constexpr size_t most = 2;

@@ -1,4 +1,4 @@
 spillway_layer(commands
-  SOURCES command_line.cpp doctor.cpp explain.cpp option_values.cpp output.cpp record.cpp tune.cpp
+  SOURCES cc.cpp command_line.cpp doctor.cpp explain.cpp fit.cpp option_values.cpp output.cpp record.cpp tune.cpp
   USES spillway_report)
 target_compile_definitions(spillway_commands PRIVATE SPILLWAY_VERSION="${PROJECT_VERSION}")

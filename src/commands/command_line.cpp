@@ -65,6 +65,59 @@ void add_kernel(CLI::App &command, std::string &pattern) {
       ->type_name("PATTERN");
 }
 
+template <typename Value, typename Parse>
+CLI::Option *add_parsed(CLI::App &command, const char *name, const char *type, const char *help, Value &value, Parse parse) {
+  return command.add_option_function<std::string>(name, [&value, parse](const std::string &text) { value = parse(text); }, help)->type_name(type);
+}
+
+void add_launch(CLI::App &command, std::optional<Dim3> &block, std::optional<int> &shared_bytes) {
+  add_parsed(command, "--block", "X[,Y[,Z]]", "The block shape that it is launched with", block, parse_block);
+  command.add_option("--shared", shared_bytes, "Dynamic shared memory a block")->type_name("BYTES")->check(CLI::Range(0, 1 << 24).description(""));
+}
+
+void add_patch(CLI::App &command, std::string &file, bool &apply) {
+  command.add_option("--patch", file, "Write the patch here")->type_name("FILE");
+  command.add_flag("--apply", apply, "Apply the patch to your files");
+}
+
+void add_budget(CLI::App &command, FitOptions &options) {
+  const auto add = [&](const char *name, std::optional<int> &value, const char *help) {
+    command.add_option(name, value, help)->type_name("N")->check(CLI::Range(1, 1024).description(""));
+  };
+  add("--max-regs", options.budget.registers, "At most so many registers a thread; on AMD, VGPRs and AGPRs together");
+  add("--max-sgprs", options.budget.scalar_registers, "At most so many SGPRs");
+  add("--waves", options.budget.waves, "At least so many waves a SIMD, or warps an SM");
+  add_launch(command, options.budget.block, options.dynamic_shared_bytes);
+}
+
+void add_fit(CLI::App &app, FitArguments &arguments) {
+  CLI::App &command = *app.add_subcommand("fit", "Make a kernel keep to a register budget; needs no GPU");
+  command.add_option("SOURCE", arguments.source, "A CUDA, HIP or OpenCL C source")->required();
+  command.add_option("--target", arguments.target, "A GPU such as sm_90 or gfx1100")->type_name("T");
+  add_kernel(command, arguments.options.kernel_pattern);
+  add_budget(command, arguments.options);
+  command.add_option("--assume")
+      ->description("An integer's value or limit, which the kernel then tests; may be repeated")
+      ->type_name("NAME=N|'NAME<N'")
+      ->expected(1)
+      ->take_all()
+      ->allow_extra_args(false)
+      ->each([&](const std::string &text) { arguments.options.assumptions.push_back(parse_assumption(text)); });
+  add_patch(command, arguments.patch_file, arguments.apply);
+  command.add_option("--binary", arguments.binary_file, "Write the fitted device binary here")->type_name("FILE");
+  command.add_flag("--sweep", arguments.options.sweep, "Show each occupancy step, beside the vendor's cap alone")
+      ->excludes("--max-regs", "--waves", "--patch", "--apply", "--binary");
+  add_compiler(command, arguments.compiler);
+  add_output(command, arguments.output);
+  command.callback([&] { run_fit(arguments); });
+}
+
+void add_cc(CLI::App &app, CcArguments &arguments) {
+  CLI::App &command = *app.add_subcommand("cc", "Keep budgets at every build: cc -- COMPILER ARGS...");
+  add_budget(command, arguments.options);
+  command.callback([&] { run_cc(arguments); });
+}
+
 void add_explain(CLI::App &app, ExplainArguments &arguments) {
   CLI::App &command =
       *app.add_subcommand("explain", "Show what the compiler did to each kernel; needs no GPU");
@@ -77,27 +130,14 @@ void add_explain(CLI::App &app, ExplainArguments &arguments) {
       ->delimiter(',')
       ->allow_extra_args(false);
   add_kernel(command, arguments.options.kernel_pattern);
-  const auto add_parsed = [&](const char *name, const char *type, const char *help, auto &value,
-                              auto parse) {
-    return command
-        .add_option_function<std::string>(
-            name, [&value, parse](const std::string &text) { value = parse(text); }, help)
-        ->type_name(type);
-  };
-  add_parsed("--block", "X[,Y[,Z]]", "The block shape that it is launched with",
-             arguments.options.block, parse_block);
-  command
-      .add_option("--shared", arguments.options.dynamic_shared_bytes,
-                  "Dynamic shared memory a block")
-      ->type_name("BYTES")
-      ->check(CLI::Range(0, 1 << 24).description(""));
+  add_launch(command, arguments.options.block, arguments.options.dynamic_shared_bytes);
   command.add_flag("--summary", arguments.summary, "One line a kernel; reads no machine code")
       ->excludes(
           command.add_flag("--asm", arguments.options.with_listing,
                            "List each source line with its IR, machine code and live registers"),
-          add_parsed("--at", "FILE:LINE", "Show what holds the registers at this line",
+          add_parsed(command, "--at", "FILE:LINE", "Show what holds the registers at this line",
                      arguments.options.at, parse_line),
-          add_parsed("--unroll", "FILE:LINE=1,2,4,8",
+          add_parsed(command, "--unroll", "FILE:LINE=1,2,4,8",
                      "Compile a loop with each factor, and recommend one", arguments.unroll,
                      parse_unroll));
   command.add_flag("--compile-time", arguments.compile_time,
@@ -110,7 +150,7 @@ void add_explain(CLI::App &app, ExplainArguments &arguments) {
                   "Stop a compile after this long (default: 600)")
       ->type_name("SECONDS")
       ->check(above_zero);
-  add_parsed("--memory-limit", "SIZE", "Stop a compile that takes more (default: 8G)",
+  add_parsed(command, "--memory-limit", "SIZE", "Stop a compile that takes more (default: 8G)",
              arguments.limits.memory_bytes, parse_memory);
   command.add_option("--check", arguments.check, "Print the page of a check, or of all")
       ->type_name("NAME");
@@ -159,8 +199,7 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
       .add_option("--device", options.device_pattern,
                   "Run on the device whose name holds this text")
       ->type_name("NAME");
-  command.add_option("--patch", arguments.patch_file, "Write the patch here")->type_name("FILE");
-  command.add_flag("--apply", arguments.apply, "Apply the patch to your files");
+  add_patch(command, arguments.patch_file, arguments.apply);
   add_compiler(command, options.compiler);
   add_output(command, arguments.output);
   command.callback([&] { run_tune(arguments); });
@@ -179,7 +218,7 @@ int dispatch(Strings arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   const Strings program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
   const bool runs_programs =
-      !arguments.empty() && (arguments.front() == "record" || arguments.front() == "tune");
+      !arguments.empty() && contains(std::array{"record", "tune", "cc"}, arguments.front());
   if (runs_programs) arguments.erase(dashes, arguments.end());
 
   CLI::App app("Spillway tells you what the GPU compiler did to your kernel, and makes it faster.",
@@ -187,10 +226,14 @@ int dispatch(Strings arguments) {
   app.set_version_flag("--version", "spillway " SPILLWAY_VERSION);
   app.require_subcommand(1);
   ExplainArguments explain;
+  FitArguments fit;
+  CcArguments cc{.command = program};
   RecordArguments record{.program = program};
   TuneArguments tune{.program = program};
   OutputOptions doctor;
   add_explain(app, explain);
+  add_fit(app, fit);
+  add_cc(app, cc);
   add_record(app, record);
   add_tune(app, tune);
   add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
@@ -220,6 +263,8 @@ int fail(std::string_view kind, const std::exception &error, int status) {
 int run_command_line(Strings arguments) try {
   catch_interrupts();
   return dispatch(std::move(arguments));
+} catch (const Unmet &unmet) {
+  return unmet.status;
 } catch (const Interrupted &interrupted) {
   announce("spillway: interrupted");
   return 128 + interrupted.signal;

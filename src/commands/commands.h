@@ -19,6 +19,27 @@ struct ExplainArguments {
   OutputOptions output;
 };
 
+struct FitArguments {
+  std::string source;
+  std::string target;
+  FitOptions options;
+  std::string patch_file;
+  std::string binary_file;
+  bool apply = false;
+  CompilerOptions compiler;
+  OutputOptions output;
+};
+
+struct CcArguments {
+  Strings command;
+  FitOptions options;
+};
+
+/// Ends a command with this status, once all is said: a budget is not met, or a compiler failed.
+struct Unmet {
+  int status = 1;
+};
+
 struct RecordArguments {
   Strings program;
   std::string recording;
@@ -36,6 +57,8 @@ struct TuneArguments {
 };
 
 void run_explain(const ExplainArguments &arguments);
+void run_fit(const FitArguments &arguments);
+void run_cc(const CcArguments &arguments);
 void run_record(const RecordArguments &arguments);
 void run_tune(const TuneArguments &arguments);
 void run_doctor(const OutputOptions &output);

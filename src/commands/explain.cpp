@@ -57,7 +57,7 @@ private:
                                   : input.unit,
                       .limits = arguments_.limits};
     auto source = std::async(std::launch::async,
-                             [&] { return read_source_model(*compiled.unit, input.target, true); });
+                             [&] { return read_source_model(*compiled.unit, input.target, Detail::outline); });
     try {
       compiled.build = build(*compiled.unit, input.target,
                              {.with_ir = !arguments_.summary || arguments_.compile_time,
@@ -90,7 +90,7 @@ private:
         unit.language = Language::hip;
       const bool can_parse = unit.language == Language::opencl ||
                              (unit.language == Language::cuda ? find_nvcc() : find_hip()).path;
-      if (can_parse) compiled.source = read_source_model(unit, input.target, true);
+      if (can_parse) compiled.source = read_source_model(unit, input.target, Detail::outline);
       break;
     }
     return compiled;

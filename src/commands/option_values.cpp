@@ -50,6 +50,15 @@ UnrollQuestion parse_unroll(const std::string &text) {
   return question;
 }
 
+Assumption parse_assumption(const std::string &text) {
+  const auto parts = match("^ *([A-Za-z_][A-Za-z_0-9]*) *(==?|<) *(-?[0-9]{1,18}) *$", text);
+  const bool is_limit = !parts.empty() && parts[2] == "<";
+  const int64_t value = parts.empty() ? 0 : parse_integer(parts[3]).value_or(0);
+  if (parts.empty() || (is_limit && (value < 1 || value > int64_t{1} << 31)))
+    throw InputError("--assume takes NAME=N, or NAME<N with N from 1 to 2^31, and not '{}'", text);
+  return {std::string(parts[1]), is_limit, value};
+}
+
 uint64_t parse_memory(const std::string &text) {
   const std::string lower = lower_case(text);
   const auto parts = match("^([0-9]{1,7}(\\.[0-9]+)?) *(([mg])(i?b)?)?$", lower);

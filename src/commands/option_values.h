@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/unroll_trials.h"
+#include "moves/move.h"
 
 namespace spillway {
 
@@ -12,6 +13,7 @@ NamedLine parse_line(const std::string &text);
 /// `FILE:LINE=1,2,4,8`; without the factors, those four.
 UnrollQuestion parse_unroll(const std::string &text);
 /// A number of MiB, or a number with `M`, `MB`, `MiB`, `G`, `GB` or `GiB`.
+Assumption parse_assumption(const std::string &text);
 uint64_t parse_memory(const std::string &text);
 
 } // namespace spillway

@@ -44,7 +44,7 @@ void run_tune(const TuneArguments &arguments) {
   // An empty patch is written too, so that an older one is not taken for this run's.
   if (!arguments.patch_file.empty()) write_file(arguments.patch_file, report.result.patch.text);
   try {
-    if (arguments.apply) apply_patch(report.result);
+    if (arguments.apply) write_edits(report.result.originals, report.result.edits);
     report.applied = arguments.apply;
   } catch (const Error &) {
     arguments.output.report(report); // the search is not lost

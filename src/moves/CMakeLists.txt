@@ -1,4 +1,5 @@
 spillway_layer(moves
   SOURCES block_size.cpp constants.cpp guard_at_launch.cpp guard_in_kernel.cpp move.cpp
-          register_cap.cpp unroll.cpp variant.cpp
+          assume.cpp attributes.cpp demote.cpp fence.cpp inlining.cpp narrow_index.cpp recompute.cpp
+          scalar.cpp statements.cpp register_cap.cpp unroll.cpp variant.cpp
   USES spillway_analysis)

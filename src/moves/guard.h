@@ -26,6 +26,9 @@ struct Indents {
 };
 Indents indents_of(const Subject &subject);
 
+/// What AMD's attribute for waves looks at: registers alone.
+Usage usage_of_one_wave(const Kernel &kernel);
+
 Geometry regrouped(const Geometry &geometry, const Dim3 &block);
 
 /// Bounds that apply only where the template parameter `flag` is set.
@@ -33,8 +36,9 @@ struct SpecialBound {
   std::string flag;
   int threads = 0;
 };
-Edit cap_edit(const Subject &subject, int registers,
-              const std::optional<SpecialBound> &special = {});
+/// The kernel's attributes: its caps, and the block that demotion needs.
+Edits head_edits(const Subject &subject, const Rewrite &rewrite, const std::optional<SpecialBound> &special = {});
+Edits demotion_edits(const Subject &subject, const Rewrite &rewrite);
 
 /// The constants of a rewrite, with the sizes that they have under `geometry`.
 Guard constants_of(const Subject &subject, const Rewrite &rewrite, const Geometry &geometry);

@@ -71,9 +71,7 @@ public:
     }
     if (!edit_sites()) return std::nullopt;
     if (two_kernels_) edit_kernel(constants, surplus);
-    if (rewrite_.register_cap)
-      variant_.edits.push_back(
-          cap_edit(subject_, *rewrite_.register_cap,
+    append(variant_.edits, head_edits(subject_, rewrite_,
                    bounds ? std::optional(SpecialBound{flag_, static_cast<int>(volume(new_.block))})
                           : std::nullopt));
     append(variant_.edits, rewrite_.edits);

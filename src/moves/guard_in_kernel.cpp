@@ -70,8 +70,7 @@ std::string new_kernel(const Subject &subject, const Rewrite &rewrite, const Gua
   const Declaration &definition = source.declarations.front();
   const std::string outer(indent_at(subject.texts.at(definition.head.file), definition.head.begin));
   const auto [indent, step] = indents_of(subject);
-  const Edits cap =
-      rewrite.register_cap ? Edits{cap_edit(subject, *rewrite.register_cap)} : Edits{};
+  const Edits cap = head_edits(subject, rewrite);
 
   std::string text = "\n\n" + outer;
   if (!definition.template_header.empty()) text += definition.template_header + "\n" + outer;

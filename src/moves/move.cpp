@@ -3,8 +3,11 @@
 namespace spillway {
 namespace {
 
-constexpr std::array proposers{propose_constants, propose_block_sizes, propose_register_caps,
-                               propose_unroll_factors};
+constexpr std::array proposers{propose_constants, propose_block_sizes, propose_register_caps, propose_fitted_caps,
+                               propose_unroll_factors, propose_relief};
+
+constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking, propose_scalars,
+                               propose_narrow_indices, propose_inlining, propose_fences};
 
 bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
   return std::ranges::count(launch.steady_sizes, kind, &LaunchSize::kind) == 3;
@@ -42,6 +45,17 @@ std::string key_of(const Plan &plan) {
   for (const Move &move : plan) parts.push_back(move.slot + " " + move.description);
   std::ranges::sort(parts);
   return join(parts, "\n");
+}
+
+std::vector<Plan> propose_relief(const Subject &subject) {
+  std::vector<std::pair<size_t, Plan>> ranked;
+  for (const auto propose : relievers)
+    for (size_t rank = 0; Plan & plan : propose(subject))
+      if (!plan.empty()) ranked.emplace_back(rank++, std::move(plan));
+  std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
+  std::vector<Plan> all;
+  for (auto &[rank, plan] : ranked) all.push_back(std::move(plan));
+  return all;
 }
 
 std::vector<Plan> propose_moves(const Subject &subject) {

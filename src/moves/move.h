@@ -2,6 +2,7 @@
 // its own and list it in move.cpp.
 #pragma once
 
+#include "analysis/crowding.h"
 #include "ir/launch_dependence.h"
 #include "machine/binary.h"
 #include "source/model.h"
@@ -33,9 +34,22 @@ struct Subject {
   /// Every launch of it is at a site that can be edited, and nothing else refers to it.
   bool owns_launches = false;
 
+  /// The kernel, and then the functions that it alone calls. Empty without an outline.
+  std::vector<Routine> routines;
+  Crowding crowding;
+  Ceilings ceilings;
+  bool by_nvcc = true;
+
   const KnownLaunch &main_launch() const { return launches.front(); }
   /// The largest block that it is ever launched with, if the source shows that.
   std::optional<int> largest_site_block() const;
+};
+
+/// The ways to ask a compiler for a register cap. Each is ignored in some cases.
+enum class CapForm {
+  usual,     ///< AMD: waves. NVIDIA: blocks in the kernel's own launch bounds, else a count
+  by_count,  ///< `amdgpu_num_vgpr`; `__maxnreg__`, in place of any launch bounds
+  by_bounds, ///< NVIDIA: launch bounds for `Rewrite::bounded_threads`
 };
 
 /// What a set of moves asks for. Moves share a guard and a special version, so they say what they
@@ -45,6 +59,13 @@ struct Rewrite {
   std::set<int> constant_arguments;
   std::set<LaunchSize> constant_sizes;
   std::optional<int> register_cap;
+  CapForm cap_form = CapForm::usual;
+  int bounded_threads = 0;
+  std::optional<int> scalar_register_cap;
+  Edits statements; ///< new ones, which go before any pragma that `edits` puts in the same place
+  Edits needs;      ///< that several moves may ask for, and that are made once
+  std::set<int> demoted; ///< among the kernel's own values
+  std::optional<Dim3> demotion_block;
   std::optional<Dim3> block;
   bool host_sets_block = false; ///< the patch cannot reach the launch
   Strings build_options;
@@ -65,6 +86,8 @@ struct Move {
   MoveClass move_class = MoveClass::exact;
   std::string condition; ///< what must hold, or be done, for a move that is not exact
   std::function<void(Rewrite &)> apply;
+  Strings names;   ///< the variables that its new text names
+  Strings retyped; ///< the variables that it redeclares, which no other move may name
 };
 
 /// Moves that are made together.
@@ -78,7 +101,48 @@ std::string key_of(const Plan &plan);
 std::vector<Plan> propose_constants(const Subject &subject);
 std::vector<Plan> propose_unroll_factors(const Subject &subject);
 std::vector<Plan> propose_register_caps(const Subject &subject);
+/// The next occupancy steps, each with the moves that make room for it.
+std::vector<Plan> propose_fitted_caps(const Subject &subject);
 std::vector<Plan> propose_block_sizes(const Subject &subject);
+
+// These lower register pressure, where `Subject::crowding` points. Each gives its likeliest first.
+std::vector<Plan> propose_recomputing(const Subject &subject);
+std::vector<Plan> propose_remaking(const Subject &subject);
+std::vector<Plan> propose_other_unrolling(const Subject &subject);
+std::vector<Plan> propose_fences(const Subject &subject);
+std::vector<Plan> propose_scalars(const Subject &subject);
+std::vector<Plan> propose_narrow_indices(const Subject &subject);
+std::vector<Plan> propose_inlining(const Subject &subject);
+/// All of those: the first of each kind, then the second, and so on.
+std::vector<Plan> propose_relief(const Subject &subject);
+
+/// The shared memory that demotion may take, and the block that it is laid out for.
+struct Room {
+  Dim3 block;
+  int bytes = 0;
+};
+
+/// Variables to keep in shared memory, to free about `registers`. None of them is named by `plan`.
+Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int registers);
+/// Lets ptxas spill to shared memory. It needs launch bounds beside it.
+Move shared_spilling(const Subject &subject);
+
+/// The ways to ask for at most `registers`, the best first. `threads` is the largest block, if known.
+std::vector<Move> cap_spellings(const Subject &subject, int registers, std::optional<int> threads);
+/// As launch bounds, if they can give such a cap.
+std::optional<Move> cap_by_bounds(const Subject &subject, int registers, std::optional<int> threads);
+Move scalar_register_cap(const Subject &subject, int registers);
+
+/// What the user declares of an integer: `n=16`, or `i<65536`.
+struct Assumption {
+  std::string name;
+  bool is_limit = false;
+  int64_t value = 0;
+};
+
+/// The kernel tests it, and traps if it is false. Nothing if the kernel has no such variable.
+/// Throws InputError for one that cannot be tested.
+std::optional<Move> assume(const Subject &subject, const Assumption &assumption);
 
 /// Every move's proposals, those that pay most often first.
 std::vector<Plan> propose_moves(const Subject &subject);

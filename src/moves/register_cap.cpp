@@ -3,6 +3,7 @@
 #include "moves/guard.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/ArrayRef.h>
 
 namespace spillway {
 namespace {
@@ -40,11 +41,14 @@ Move cap(const Subject &subject, const RegisterStep &step) {
   return move;
 }
 
-/// Launch bounds ask for blocks an SM, from which ptxas works out the registers.
-int blocks_for(const Target &target, int registers, int threads) {
-  const int wave = target.architecture.wave_size;
-  const int waves = occupancy(target, {.registers = registers, .block_threads = threads}).waves;
-  return std::max(1, waves / ((threads + wave - 1) / wave));
+Move cap_in_form(const Subject &subject, int registers, CapForm form, int threads = 0) {
+  Move move = cap(subject, {registers});
+  move.apply = [=](Rewrite &rewrite) {
+    rewrite.register_cap = registers;
+    rewrite.cap_form = form;
+    rewrite.bounded_threads = threads;
+  };
+  return move;
 }
 
 } // namespace
@@ -59,25 +63,63 @@ std::vector<Plan> propose_register_caps(const Subject &subject) {
   return plans;
 }
 
-Edit cap_edit(const Subject &subject, int registers, const std::optional<SpecialBound> &special) {
+std::vector<Plan> propose_fitted_caps(const Subject &subject) {
+  constexpr size_t most_steps = 2;
+  const std::optional<int> bound = subject.source.bound ? subject.baseline.max_threads : subject.largest_site_block();
+  if (subject.routines.empty() || propose_register_caps(subject).empty()) return {};
+  std::vector<RegisterStep> steps = steps_of(subject);
+  const int today = subject.baseline.resources.registers;
+  std::erase_if(steps, [&](const RegisterStep &step) { return step.registers >= today; });
+  const std::vector<Plan> relief = propose_relief(subject);
+  std::vector<Plan> plans;
+  for (const RegisterStep &step : llvm::reverse(llvm::ArrayRef(steps).take_back(most_steps))) {
+    const Move capped = cap(subject, step);
+    if (!relief.empty()) plans.push_back(combine({capped}, relief.front()));
+    plans.push_back({capped, shared_spilling(subject)});
+    if (!bound) continue;
+    Usage usage = subject.baseline.usage(*bound);
+    usage.registers = step.registers;
+    const Room room{{*bound, 1, 1}, spare_shared_bytes(*subject.target, usage)};
+    if (const Plan demoted = demotion(subject, {}, room, today - step.registers); !demoted.empty())
+      plans.push_back(combine({capped}, demoted));
+  }
+  return plans;
+}
+
+std::optional<Move> cap_by_bounds(const Subject &subject, int registers, std::optional<int> threads) {
   const Target &target = *subject.target;
-  const std::optional<OwnBound> &own = subject.source.bound;
-  const Span before_name = subject.source.name->before();
-  if (target.vendor() == Vendor::amd) // amdgpu_num_vgpr is at times ignored; this one holds
-    return {before_name,
-            fmt::format("__attribute__((amdgpu_waves_per_eu({}))) ",
-                        occupancy(target, {.registers = registers, .block_threads = 64}).waves)};
-  if (own && own->threads)
-    return {own->span,
-            fmt::format("__launch_bounds__({}, {})", *own->threads,
-                        blocks_for(target, registers,
-                                   subject.baseline.max_threads.value_or(max_block_threads)))};
-  if (own) return {own->span, fmt::format("__maxnreg__({})", registers)};
-  if (!special) return {before_name, fmt::format("__maxnreg__({}) ", registers)};
-  // Bounds of 0 are no bounds, which leaves the general version as it was.
-  return {before_name,
-          fmt::format("__launch_bounds__({0} ? {1} : 0, {0} ? {2} : 0) ", special->flag,
-                      special->threads, blocks_for(target, registers, special->threads))};
+  // With no block known, any bound will do that allows each launch which works today.
+  const int least = subject.baseline.max_threads.value_or(threads.value_or(largest_block(target, subject.baseline.resources.registers)));
+  std::pair<int, int> best; // registers, and threads negated
+  for (int bound = least; bound <= (subject.baseline.max_threads || threads ? least : max_block_threads); bound += 32)
+    for (const RegisterStep &step : register_steps(target, {.block_threads = bound}))
+      if (step.registers <= registers) best = std::max(best, {step.registers, -bound});
+  if (best.first == 0) return std::nullopt;
+  return cap_in_form(subject, best.first, CapForm::by_bounds, -best.second);
+}
+
+std::vector<Move> cap_spellings(const Subject &subject, int registers, std::optional<int> threads) {
+  const Move by_count = cap_in_form(subject, registers, CapForm::by_count);
+  std::optional<Move> by_step;
+  bool at_step = false;
+  if (subject.target->vendor() == Vendor::nvidia) {
+    by_step = cap_by_bounds(subject, registers, threads);
+    at_step = by_step && by_step->description == by_count.description && (subject.baseline.max_threads || !subject.by_nvcc);
+  } else {
+    for (const RegisterStep &step : register_steps(*subject.target, usage_of_one_wave(subject.baseline)))
+      if (step.registers <= registers) by_step = cap_in_form(subject, step.registers, CapForm::usual);
+    at_step = by_step && by_step->description == by_count.description;
+  }
+  if (!by_step) return {by_count};
+  return at_step ? std::vector{*by_step, by_count} : std::vector{by_count, *by_step};
+}
+
+Move scalar_register_cap(const Subject &subject, int registers) {
+  return {.kind = "register-cap",
+          .slot = "scalar registers",
+          .description = fmt::format("cap at {} SGPRs", registers),
+          .place = subject.source.name,
+          .apply = [registers](Rewrite &rewrite) { rewrite.scalar_register_cap = registers; }};
 }
 
 } // namespace spillway

@@ -1,6 +1,5 @@
 // An unroll factor for each loop. A factor at or above a constant trip count unrolls fully, so a
-// bare
-// `#pragma unroll`, which can take a compiler hours, is never needed.
+// bare `#pragma unroll`, which can take a compiler hours, is never needed.
 #include "moves/move.h"
 
 #include <fmt/format.h>
@@ -51,6 +50,27 @@ std::vector<Plan> propose_unroll_factors(const Subject &subject) {
     for (int factor : loop.innermost ? std::span<const int>(inner_factors) : outer_factors)
       plans.push_back({unroll(subject, loop, factor)});
   return plans;
+}
+
+std::vector<Plan> propose_other_unrolling(const Subject &subject) {
+  constexpr int most_trips = 64;
+  std::array<Plan, 4> plans; // less by half; not at all; twice; and more
+  for (const CrowdedLoop &crowded : subject.crowding.loops) {
+    const auto loop = std::ranges::find(subject.source.loops, crowded.keyword, &Loop::keyword);
+    const LoopReport &report = crowded.report;
+    if (loop == subject.source.loops.end() || !report.copies) continue;
+    // Rolled up, a loop over a thread's own array puts that on the stack. Unrolled, it frees it.
+    if (crowded.indexes_own_array) {
+      if (report.fate == LoopReport::kept && crowded.trips && *crowded.trips <= most_trips)
+        plans[3].push_back(unroll(subject, *loop, static_cast<int>(*crowded.trips)));
+    } else if (*report.copies > 1 && subject.crowding.is_near_peak(report.registers)) {
+      const int half = static_cast<int>(std::bit_floor<unsigned>(*report.copies / 2));
+      plans[0].push_back(unroll(subject, *loop, std::min(half, 4)));
+      if (half > 1) plans[1].push_back(unroll(subject, *loop, 1));
+      if (half > 2) plans[2].push_back(unroll(subject, *loop, 2));
+    }
+  }
+  return {plans.begin(), plans.end()};
 }
 
 } // namespace spillway

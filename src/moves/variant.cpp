@@ -8,8 +8,27 @@ namespace {
 
 Variant without_guard(const Subject &subject, const Rewrite &rewrite) {
   Variant variant{.edits = rewrite.edits};
-  if (rewrite.register_cap) variant.edits.push_back(cap_edit(subject, *rewrite.register_cap));
+  append(variant.edits, head_edits(subject, rewrite));
   return variant;
+}
+
+bool moves_clash(const Plan &plan) {
+  for (const Move &move : plan)
+    for (const Move &other : plan)
+      for (const std::string &name : move.retyped)
+        if (&move != &other && (contains(other.names, name) || (other.kind != move.kind && contains(other.retyped, name)))) return true;
+  return false;
+}
+
+/// In the order that those at one place must stand in.
+Edits all_edits(const Subject &subject, const Rewrite &rewrite) {
+  Edits edits;
+  for (const Edit &need : rewrite.needs)
+    if (!contains(edits, need)) edits.push_back(need);
+  append(edits, rewrite.statements);
+  append(edits, demotion_edits(subject, rewrite));
+  append(edits, rewrite.edits);
+  return edits;
 }
 
 std::optional<Variant> choose_form(const Subject &subject, const Rewrite &rewrite) {
@@ -42,6 +61,8 @@ bool Guard::fixes_block() const {
 std::optional<Variant> realize(const Subject &subject, const Plan &plan) {
   Rewrite rewrite;
   for (const Move &move : plan) move.apply(rewrite);
+  if (moves_clash(plan)) return std::nullopt;
+  rewrite.edits = all_edits(subject, rewrite);
   std::optional<Variant> variant = choose_form(subject, rewrite);
   if (!variant) return std::nullopt;
   variant->build_options = rewrite.build_options;

@@ -60,15 +60,6 @@ Json holder_json(const Holder &holder) {
   return all;
 }
 
-Json snapshot_json(const Snapshot &snapshot) {
-  return placed(snapshot.place,
-                {{"offset", snapshot.offset},
-                 {"live", snapshot.live.registers},
-                 {"holders", list_of(snapshot.holders, holder_json)},
-                 {"scalar_live", snapshot.live.scalar_registers},
-                 {"scalar_holders", list_of(snapshot.scalar_holders, holder_json)}});
-}
-
 void add_registers(Json &kernel, const RegisterReport &report) {
   kernel["peak"] = snapshot_json(report.peak);
   kernel["peak"]["gap"] = {{"in_library_calls", report.gap.in_library_calls},
@@ -155,6 +146,15 @@ Json build_json(const BuildCost &build) {
 }
 
 } // namespace
+
+Json snapshot_json(const Snapshot &snapshot) {
+  return placed(snapshot.place,
+                {{"offset", snapshot.offset},
+                 {"live", snapshot.live.registers},
+                 {"holders", list_of(snapshot.holders, holder_json)},
+                 {"scalar_live", snapshot.live.scalar_registers},
+                 {"scalar_holders", list_of(snapshot.scalar_holders, holder_json)}});
+}
 
 std::string to_json_text(const ExplainReport &report) {
   Json more{{"skipped", report.skipped}};

@@ -8,16 +8,6 @@ const char *class_name(MoveClass move_class) {
   return names.at(static_cast<size_t>(move_class));
 }
 
-Json moves_json(const Plan &plan) {
-  return list_of(plan, [](const Move &move) {
-    return Json{{"kind", move.kind},
-                {"class", class_name(move.move_class)},
-                {"description", move.description},
-                {"file", move.place ? Json(display_path(move.place->file)) : Json()},
-                {"line", move.place ? move.place->line : 0}};
-  });
-}
-
 Json tried_json(const CandidateResult &tried) {
   constexpr std::array outcomes{"measured", "failed", "wrong"};
   return {{"moves", list_of(tried.moves, [](const Move &move) { return move.description; })},
@@ -96,6 +86,16 @@ std::string document(Json kernels, const Json &more) {
   all["kernels"] = std::move(kernels);
   all.update(more);
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json moves_json(const Plan &plan) {
+  return list_of(plan, [](const Move &move) {
+    return Json{{"kind", move.kind},
+                {"class", class_name(move.move_class)},
+                {"description", move.description},
+                {"file", move.place ? Json(display_path(move.place->file)) : Json()},
+                {"line", move.place ? move.place->line : 0}};
+  });
 }
 
 Json resources_json(const Resources &resources) {

@@ -119,27 +119,6 @@ void add_holders(std::vector<Strings> &rows, const std::vector<Holder> &holders,
                     style.dim("--at and JSON list all")});
 }
 
-std::string snapshot_text(const Snapshot &snapshot, bool is_peak, const Words &words,
-                          const Style &style) {
-  constexpr size_t most_at_peak = 12;
-  const std::string where = snapshot.place.line > 0 ? place_text(snapshot.place)
-                                                    : fmt::format("offset {:#x}", snapshot.offset);
-  std::vector<Strings> rows;
-  add_holders(rows, snapshot.holders, is_peak ? most_at_peak : snapshot.holders.size(),
-              snapshot.place.file, style);
-  if (!is_peak && !snapshot.scalar_holders.empty()) {
-    rows.push_back({"in scalar registers"});
-    add_holders(rows, snapshot.scalar_holders, snapshot.scalar_holders.size(), snapshot.place.file,
-                style);
-  }
-  return fmt::format("\n  {}: {} live, and {} scalar\n",
-                     style.bold(is_peak ? "at the peak, " + where : "at " + where),
-                     count_of(snapshot.live.registers,
-                              std::string_view(words.registers, std::strlen(words.registers) - 1)),
-                     snapshot.live.scalar_registers) +
-         table(rows, "<<<><", "  ");
-}
-
 std::string gap_text(const Explanation &one, const Words &words) {
   const RegisterGap &gap = one.registers->gap;
   Strings parts;
@@ -261,15 +240,36 @@ std::string limiter_text(Limiter limiter, const Words &words) {
   return "nothing";
 }
 
+std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full, const Words &words,
+                          const Style &style) {
+  constexpr size_t most_at_peak = 12;
+  const std::string where = snapshot.place.line > 0 ? place_text(snapshot.place)
+                                                    : fmt::format("offset {:#x}", snapshot.offset);
+  std::vector<Strings> rows;
+  add_holders(rows, snapshot.holders, in_full ? snapshot.holders.size() : most_at_peak,
+              snapshot.place.file, style);
+  if (in_full && !snapshot.scalar_holders.empty()) {
+    rows.push_back({"in scalar registers"});
+    add_holders(rows, snapshot.scalar_holders, snapshot.scalar_holders.size(), snapshot.place.file,
+                style);
+  }
+  return fmt::format("\n  {}: {} live, and {} scalar\n",
+                     style.bold(fmt::format("{} {}", title, where)),
+                     count_of(snapshot.live.registers,
+                              std::string_view(words.registers, std::strlen(words.registers) - 1)),
+                     snapshot.live.scalar_registers) +
+         table(rows, "<<<><", "  ");
+}
+
 std::string kernel_text(const Explanation &one, const Style &style) {
   const Words words = words_for(one.target);
   std::string text = headline(one, words, style) + figures(one, words);
   for (const std::string &note : one.notes)
     text += fmt::format("  {} {}\n", style.warning("note:"), note);
   if (one.registers)
-    text += snapshot_text(one.registers->peak, true, words, style) + gap_text(one, words);
+    text += snapshot_text(one.registers->peak, "at the peak,", false, words, style) + gap_text(one, words);
   if (one.registers && one.registers->at)
-    text += snapshot_text(*one.registers->at, false, words, style);
+    text += snapshot_text(*one.registers->at, "at", true, words, style);
   text += loops_text(one, words, style);
   if (one.unrolling) text += unrolling_text(*one.unrolling, words, style);
   for (const Finding &finding : one.findings) text += finding_text(finding, style);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/explain_report.h"
+#include "report/fit_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
 #include "search/tune.h"
@@ -16,6 +17,10 @@ std::string to_text(const CheckPages &pages, const Style &style);
 std::string to_text(const RecordSummary &summary, const Style &style);
 std::string to_text(const Checkup &checkup, const Style &style);
 
+std::string to_text(const FitReport &report, const Style &style);
+/// The kernels that miss their budgets, as a compiler would tell it.
+std::string failures_text(const FitResult &result);
+
 struct TuneReport {
   TuneResult result;
   fs::path patch_file; ///< where the patch was written, if anywhere
@@ -25,6 +30,7 @@ std::string to_text(const TuneReport &report, const Style &style);
 
 std::string to_json_text(const ExplainReport &report);
 std::string to_json_text(const CheckPages &pages);
+std::string to_json_text(const FitReport &report);
 std::string to_json_text(const RecordSummary &summary);
 std::string to_json_text(const Checkup &checkup);
 std::string to_json_text(const TuneReport &report);

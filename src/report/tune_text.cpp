@@ -1,3 +1,4 @@
+#include "report/patch_text.h"
 #include "report/report.h"
 
 #include <fmt/format.h>
@@ -93,37 +94,12 @@ std::string details(const TunedKernel &kernel, const Style &style) {
                      fastest_candidates(kernel, style));
 }
 
-std::string coloured_patch(const std::string &patch, const Style &style) {
-  if (!style.colour) return patch;
-  std::string text;
-  for (std::string_view line : lines_of(patch))
-    text += (line.starts_with('+')   ? style.good(line)
-             : line.starts_with('-') ? style.bad(line)
-                                     : std::string(line)) +
-            "\n";
-  return text;
-}
-
-std::string patch_text(const TuneReport &report, const Style &style) {
-  const Patch &patch = report.result.patch;
-  if (patch.text.empty()) return "There is no patch.\n";
-  const std::string where =
-      patch.folder == fs::current_path() ? "" : " in " + patch.folder.string();
-  const std::string next =
-      report.applied ? "The patch is applied."
-      : report.patch_file.empty()
-          ? "Your files are unchanged. --patch FILE saves this, and --apply applies it."
-          : fmt::format("Your files are unchanged. To apply the patch, give {} to `patch -p1`{}.",
-                        report.patch_file.string(), where);
-  return fmt::format("{}\n\n{}", next, coloured_patch(patch.text, style));
-}
-
 } // namespace
 
 std::string to_text(const TuneReport &report, const Style &style) {
   Strings parts{overview(report.result, style)};
   for (const TunedKernel &kernel : report.result.kernels) parts.push_back(details(kernel, style));
-  parts.push_back(patch_text(report, style));
+  parts.push_back(patch_text(report.result.patch, report.patch_file, report.applied, style));
   return join(parts, "\n");
 }
 

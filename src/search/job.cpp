@@ -1,5 +1,6 @@
 #include "search/job.h"
 
+#include "analysis/study.h"
 #include "ir/ptx.h"
 #include "machine/symbol.h"
 #include "replay/element_type.h"
@@ -86,6 +87,11 @@ void drop_unreachable_loops(Job &job, const Project &project) {
   });
 }
 
+void add_reached(const SourceModel &model, int routine, std::set<int> &reached) {
+  if (!reached.insert(routine).second) return;
+  for (int callee : model.outline[routine].callees) add_reached(model, callee, reached);
+}
+
 void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbol,
                     const Project &project) {
   Subject &subject = job.subject;
@@ -93,6 +99,8 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
   subject.target = build.target;
   subject.baseline = *build.binary.find(symbol);
   subject.owns_launches = subject.source.only_launched && !is_used_elsewhere(job, project);
+  subject.by_nvcc = uses_nvcc(job.baseline.unit);
+  add_pressure_facts(subject, build, model);
   const Disassembly ptx = parse_ptx(build.ir);
   for (const Kernel &kernel : build.binary.kernels) {
     if (identifier_of(kernel.symbol) != subject.source.identifier ||
@@ -110,6 +118,29 @@ SourceKernel kernel_in(const SourceModel &model, const std::string &symbol) {
   return find_unparsed_kernel(model.texts, symbol,
                               model.first_error.empty() ? "Clang's preprocessor leaves it out"
                                                         : model.first_error);
+}
+
+void add_pressure_facts(Subject &subject, const Build &build, const SourceModel &model) try {
+  if (!subject.source.routine) return;
+  const BuildStudy shared(build, model);
+  subject.crowding = find_crowding(KernelStudy(shared, subject.baseline));
+  std::set<int> others;
+  bool others_unknown = false;
+  for (const SourceKernel &other : model.kernels) {
+    if (other.name == subject.source.name) continue;
+    others_unknown |= !other.routine;
+    if (other.routine) add_reached(model, *other.routine, others);
+  }
+  std::set<int> own;
+  add_reached(model, *subject.source.routine, own);
+  subject.routines = {model.outline[*subject.source.routine]};
+  // An edit of a helper that others call would change kernels that were not looked at.
+  for (int number : own)
+    if (const Routine &helper = model.outline[number];
+        !others_unknown && helper.file == subject.routines[0].file && std::ranges::count(subject.routines, helper.at, &Routine::at) == 0 &&
+        std::ranges::none_of(others, [&](int other) { return model.outline[other].at == helper.at; }))
+      subject.routines.push_back(helper);
+} catch (const MissingTool &) { // NOLINT(bugprone-empty-catch)
 }
 
 Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,

@@ -39,6 +39,10 @@ struct Workload {
 /// Clang's model of a kernel or, failing that, the little that its tokens show.
 SourceKernel kernel_in(const SourceModel &model, const std::string &symbol);
 
+/// Gives a subject its routines and its crowding, for the moves that lower pressure. `model` needs
+/// its outline. Without a disassembler nothing is added.
+void add_pressure_facts(Subject &subject, const Build &build, const SourceModel &model);
+
 /// Fills in what the source and the baseline say of the kernel behind `symbol`.
 Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,
               const Project &project);

@@ -61,7 +61,7 @@ private:
 
   const SourceModel &model_of(const Baseline &baseline) {
     if (!models_.contains(&baseline))
-      models_[&baseline] = read_source_model(baseline.unit, baseline.build.target);
+      models_[&baseline] = read_source_model(baseline.unit, baseline.build.target, Detail::outline);
     return models_[&baseline];
   }
 

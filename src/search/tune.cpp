@@ -151,15 +151,4 @@ TuneResult tune_launch_file(const fs::path &launch_file, const TuneOptions &opti
       });
 }
 
-void apply_patch(const TuneResult &result) {
-  const FileTexts edited = apply_edits(result.originals, result.edits);
-  for (const auto &[file, text] : edited) {
-    if (read_file(file) != result.originals.at(file))
-      throw InputError("{} changed while it was being tuned, so the patch was not applied",
-                       display_path(file));
-    require_writable(file);
-  }
-  for (const auto &[file, text] : edited) replace_file(file, text);
-}
-
 } // namespace spillway

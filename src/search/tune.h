@@ -81,7 +81,4 @@ struct TuneResult {
 TuneResult tune_recording(const fs::path &recording, const TuneOptions &options);
 TuneResult tune_launch_file(const fs::path &launch_file, const TuneOptions &options);
 
-/// Writes the patch into the user's files, unless one has changed since it was read.
-void apply_patch(const TuneResult &result);
-
 } // namespace spillway

@@ -36,6 +36,9 @@ private:
 /// The definition that a function's text comes from: for an instantiation, the template's.
 const clang::FunctionDecl &written_definition(const clang::FunctionDecl &function);
 
+/// From the first specifier to the end of the name.
+std::optional<Span> read_head(const Ast &ast, const clang::FunctionDecl &function);
+
 /// Fills in the parameters, the declarations and what the head allows.
 void read_kernel_head(const Ast &ast, const clang::FunctionDecl &function, SourceKernel &kernel);
 

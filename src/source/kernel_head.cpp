@@ -56,25 +56,6 @@ Parameter read_parameter(const ASTContext &context, const ParmVarDecl &parameter
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified()};
 }
 
-/// Clang starts a declaration at its first specifier; attributes and `extern "C"` may come before.
-std::optional<Span> read_head(const Ast &ast, const FunctionDecl &function) {
-  std::optional<Span> head = ast.token(function.getLocation());
-  if (!head) return std::nullopt;
-  std::vector<SourceLocation> starts{function.getInnerLocStart()};
-  for (const Attr *attribute : function.attrs())
-    if (!attribute->isInherited() && !attribute->isImplicit())
-      starts.push_back(attribute->getLocation());
-  const auto *linkage = dyn_cast<LinkageSpecDecl>(function.getLexicalDeclContext());
-  if (linkage != nullptr && !linkage->hasBraces()) starts.push_back(linkage->getExternLoc());
-  for (SourceLocation start : starts) {
-    const auto place = ast.place(start);
-    if (!place || place->file != head->file) return std::nullopt;
-    if (place->begin < head->begin) head = Span{head->file, place->begin, head->end, place->line};
-  }
-  if (ast.text(*head).find('#') != std::string::npos) return std::nullopt;
-  return head;
-}
-
 std::optional<Declaration> read_declaration(const Ast &ast, const FunctionDecl &function) {
   const auto head = read_head(ast, function);
   if (!head || function.getQualifier() || function.getFriendObjectKind() != Decl::FOK_None)
@@ -140,6 +121,25 @@ bool read_outline(const Ast &ast, const FunctionDecl &definition, SourceKernel &
 }
 
 } // namespace
+
+/// Clang starts a declaration at its first specifier; attributes and `extern "C"` may come before.
+std::optional<Span> read_head(const Ast &ast, const FunctionDecl &function) {
+  std::optional<Span> head = ast.token(function.getLocation());
+  if (!head) return std::nullopt;
+  std::vector<SourceLocation> starts{function.getInnerLocStart()};
+  for (const Attr *attribute : function.attrs())
+    if (!attribute->isInherited() && !attribute->isImplicit())
+      starts.push_back(attribute->getLocation());
+  const auto *linkage = dyn_cast<LinkageSpecDecl>(function.getLexicalDeclContext());
+  if (linkage != nullptr && !linkage->hasBraces()) starts.push_back(linkage->getExternLoc());
+  for (SourceLocation start : starts) {
+    const auto place = ast.place(start);
+    if (!place || place->file != head->file) return std::nullopt;
+    if (place->begin < head->begin) head = Span{head->file, place->begin, head->end, place->line};
+  }
+  if (ast.text(*head).find('#') != std::string::npos) return std::nullopt;
+  return head;
+}
 
 void read_kernel_head(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
   const FunctionDecl &definition = written_definition(function);

@@ -138,10 +138,33 @@ struct SourceKernel {
   bool can_move_body = false; ///< into a function of its own
 };
 
+/// What a kernel must keep to.
+struct Budget {
+  std::optional<int> registers;
+  std::optional<int> scalar_registers;
+  std::optional<int> waves;
+  std::optional<Dim3> block; ///< the largest that it is launched with
+
+  bool empty() const { return !registers && !scalar_registers && !waves; }
+};
+
+struct BudgetPragma {
+  Span span;
+  Budget budget;
+  size_t reach = 0; ///< where the head of the declaration after it ends
+};
+
+/// A quick look, which errs towards yes.
+bool mentions_budget_pragma(std::string_view text);
+
+/// What to read besides the kernels.
+enum class Detail { kernels, outline, outline_and_pragmas };
+
 struct SourceModel {
   std::vector<SourceKernel> kernels;
   FileTexts texts; ///< the user's files in the translation unit
   std::string first_error;
+  std::vector<BudgetPragma> pragmas;
   std::vector<Routine> outline; ///< the kernels and what they call, if asked for
 
   /// The kernel behind a symbol of the user's compiler, if Clang saw it.
@@ -150,6 +173,6 @@ struct SourceModel {
 
 /// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.
 SourceModel parse_source(const fs::path &file, const Strings &clang_arguments,
-                         bool with_outline = false);
+                         Detail detail = Detail::kernels);
 
 } // namespace spillway

@@ -129,6 +129,7 @@ std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   read_caps(*this, definition, routine);
   BodyWalker(*this, routine).walk(definition.getBody());
   routine.unused_work = find_unused_work(*this, definition);
+  routine.body = read_body(*this, definition);
   routines_[entry->second] = std::move(routine);
   return entry->second;
 }

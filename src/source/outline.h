@@ -3,28 +3,9 @@
 #pragma once
 
 #include "machine/disassembly.h"
-#include "support/edit.h"
-#include "support/text.h"
+#include "source/body.h"
 
 namespace spillway {
-
-/// As line tables have it: a macro's body stands where the macro is used.
-struct Position {
-  int line = 0;
-  int column = 0;
-
-  auto operator<=>(const Position &) const = default;
-};
-
-struct Extent {
-  Position begin;
-  Position end;
-
-  /// A column of 0 stands for the whole line.
-  bool holds(Position at) const {
-    return at.column == 0 ? begin.line <= at.line && at.line <= end.line : begin <= at && at <= end;
-  }
-};
 
 /// The variable that an expression reads or writes through: `p` in `p[i].x`.
 struct Root {
@@ -147,6 +128,7 @@ struct Routine {
   std::vector<Promotion> promotions;
   std::vector<LaneSwitch> lane_switches;
   std::vector<UnusedWork> unused_work;
+  Body body;
 };
 
 } // namespace spillway

@@ -1,4 +1,5 @@
 #include "machine/symbol.h"
+#include "source/budget_pragmas.h"
 #include "source/outline_reader.h"
 #include "source/tokens.h"
 
@@ -191,7 +192,7 @@ const SourceKernel *SourceModel::find(const std::string &symbol) const {
   return nullptr;
 }
 
-SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, bool with_outline) {
+SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, Detail detail) {
   ErrorLog errors;
   const std::string code = read_file(file);
   const std::unique_ptr<ASTUnit> unit = tooling::buildASTFromCodeWithArgs(
@@ -220,13 +221,14 @@ SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, b
                         .name = ast.token(definition.getLocation())};
     read_kernel_head(ast, *function, kernel);
     read_kernel_body(ast, *function, kernel);
-    if (with_outline) kernel.routine = outline.routine_for(*function);
+    if (detail != Detail::kernels) kernel.routine = outline.routine_for(*function);
     kernel.sites = sites_of(ast, survey, definition);
     kernel.only_launched = is_only_launched(ast, survey, kernel);
     model.kernels.push_back(std::move(kernel));
   }
   drop_shared_loops(model.kernels);
   model.texts = ast.texts;
+  if (detail == Detail::outline_and_pragmas) model.pragmas = read_budget_pragmas(ast, unit->getPreprocessor());
   return model;
 }
 

@@ -50,6 +50,15 @@ bool mentions(const std::string &text, std::string_view identifier) {
   return std::ranges::any_of(tokenize(text), [&](const Token &t) { return t.text == identifier; });
 }
 
+std::optional<Span> find_word(const std::string &text, const Span &head, std::string_view word) {
+  const std::string part = text.substr(head.begin, head.end - head.begin);
+  const std::vector<Token> tokens = tokenize(part);
+  const size_t at = std::ranges::find(tokens, word, &Token::text) - tokens.begin();
+  if (at == tokens.size()) return std::nullopt;
+  const Token &last = tokens[closing(tokens, at + 1) < tokens.size() ? closing(tokens, at + 1) : at];
+  return Span{head.file, head.begin + tokens[at].offset, head.begin + last.offset + last.text.size(), head.line};
+}
+
 std::optional<OwnBound> find_own_bound(const std::string &text, const Span &head) {
   const std::string part = text.substr(head.begin, head.end - head.begin);
   const std::vector<Token> tokens = tokenize(part);

@@ -15,6 +15,9 @@ std::vector<Token> tokenize(const std::string &text);
 
 bool mentions(const std::string &text, std::string_view identifier);
 
+/// `word` where it is written within `head`, with its arguments if it has any.
+std::optional<Span> find_word(const std::string &text, const Span &head, std::string_view word);
+
 /// The bound that is written out within `head`, a span of `text`.
 std::optional<OwnBound> find_own_bound(const std::string &text, const Span &head);
 

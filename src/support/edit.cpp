@@ -1,5 +1,7 @@
 #include "support/edit.h"
 
+#include "support/error.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -42,6 +44,12 @@ std::string apply_to(std::string_view original, const Edits &edits, LineNumbers 
 
 } // namespace
 
+void append_new(Edits &edits, const Edits &more) {
+  const size_t old = edits.size();
+  for (const Edit &edit : more)
+    if (std::find(edits.begin(), edits.begin() + old, edit) == edits.begin() + old) edits.push_back(edit);
+}
+
 Edits edits_for(const fs::path &file, std::string_view original, const Edits &edits) {
   Edits own;
   for (const Edit &edit : edits)
@@ -65,6 +73,17 @@ FileTexts apply_edits(const FileTexts &originals, const Edits &edits, LineNumber
     edited[file] = apply_to(original, edits_for(file, original, edits), numbers);
   }
   return edited;
+}
+
+void write_edits(const FileTexts &originals, const Edits &edits) {
+  const FileTexts edited = apply_edits(originals, edits);
+  for (const auto &[file, text] : edited) {
+    if (read_file(file) != originals.at(file))
+      throw InputError("{} changed while Spillway was at work, so the patch was not applied",
+                       display_path(file));
+    require_writable(file);
+  }
+  for (const auto &[file, text] : edited) replace_file(file, text);
 }
 
 std::string text_with_edits(const FileTexts &originals, const Span &span, const Edits &edits) {

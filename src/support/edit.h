@@ -23,9 +23,14 @@ struct Span {
 struct Edit {
   Span span;
   std::string text;
+
+  bool operator==(const Edit &) const = default;
 };
 
 using Edits = std::vector<Edit>;
+
+/// Adds those that are not there yet, as when two kernels need the same macro.
+void append_new(Edits &edits, const Edits &more);
 
 /// The text of files by path, as they were first read: edits keep their meaning even if the user
 /// saves a file in the meantime.
@@ -45,6 +50,9 @@ Edits edits_for(const fs::path &file, std::string_view original, const Edits &ed
 /// The new text of each file that `edits` touch.
 FileTexts apply_edits(const FileTexts &originals, const Edits &edits,
                       LineNumbers numbers = LineNumbers::shift);
+
+/// Writes edits into the user's files, unless one has changed since it was read.
+void write_edits(const FileTexts &originals, const Edits &edits);
 
 /// The text of a span with those of `edits` applied that lie within it.
 std::string text_with_edits(const FileTexts &originals, const Span &span, const Edits &edits = {});

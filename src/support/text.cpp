@@ -29,6 +29,12 @@ std::string join(const Strings &parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
 Strings split_arguments(std::string_view line) {
   llvm::BumpPtrAllocator memory;
   llvm::StringSaver saver(memory);

@@ -16,6 +16,8 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string join(const Strings &parts, std::string_view separator);
 
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
 /// Splits as a POSIX shell would, but expands nothing.
 Strings split_arguments(std::string_view line);
 

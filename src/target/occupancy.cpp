@@ -154,6 +154,25 @@ std::vector<RegisterStep> register_steps(const Target &target, Usage usage) {
   return steps;
 }
 
+int spare_shared_bytes(const Target &target, Usage usage) {
+  const bool nvidia = target.vendor() == Vendor::nvidia;
+  const int most_static = (nvidia ? 48 : 64) << 10;
+  // AMD's chips hand LDS out in steps of up to this much, though LLVM does not count so.
+  const int step = nvidia ? 128 : target.name.starts_with("gfx950") ? 1280 : 1024;
+  const int waves = Limits(target, usage).waves();
+  const int used = usage.shared_bytes;
+  // A block that needs more than this in all cannot be launched without asking for it.
+  for (int total = most_static / step * step; total > used; total -= step) {
+    usage.shared_bytes = total;
+    if (Limits(target, usage).waves() == waves) return total - used;
+  }
+  return 0;
+}
+
+int row_threads(Vendor vendor, int block_threads) {
+  return round_up(std::max(block_threads, 1), vendor == Vendor::nvidia ? 32 : 64);
+}
+
 int largest_block(const Target &target, int registers) {
   const Architecture &chip = target.architecture;
   const int per_simd = chip.registers / round_up(std::max(registers, 1), chip.register_granule);

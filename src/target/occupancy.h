@@ -49,6 +49,12 @@ struct RegisterStep {
 /// Every occupancy that registers alone can give a kernel, from the fewest registers to the most.
 std::vector<RegisterStep> register_steps(const Target &target, Usage usage);
 
+/// The static shared memory that can be added to `usage` at no cost in waves.
+int spare_shared_bytes(const Target &target, Usage usage);
+
+/// The length of a row of shared memory with a word for each thread: whole rounds of the banks.
+int row_threads(Vendor vendor, int block_threads);
+
 /// The largest block that can be launched with this many registers a thread.
 int largest_block(const Target &target, int registers);
 

@@ -46,6 +46,14 @@ Build build_from_binary(std::string bytes);
 Build build_from_ptx(std::string ptx, const Target &target, const Strings &options,
                      const Limits &limits);
 
+bool uses_nvcc(const Unit &unit);
+
+/// The optimised LLVM IR of a unit that Clang compiles.
+std::string llvm_ir_of(const Unit &unit, const Target &target, const BuildOptions &options);
+/// Runs the unit's Clang on such IR, with no optimisation before the code generator.
+/// `original` is a build of the same unit.
+Build build_from_llvm_ir(const std::string &ir, const Unit &unit, const Build &original, const Limits &limits);
+
 /// The unit with its device code at an optimisation level from 0 to 3.
 Unit with_optimisation(Unit unit, int level);
 
@@ -55,7 +63,7 @@ void check_host_build(const Unit &unit, const Target &target, const BuildOptions
 /// Parses the unit with the Clang that is linked in, as the user's compiler would see it.
 /// OpenCL C needs no target: it may be meant for a device that is none of Spillway's.
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
-                              bool with_outline = false);
+                              Detail detail = Detail::kernels);
 
 Disassembly disassemble(const Build &build);
 Disassembly list_ir(const Build &build);

@@ -5,7 +5,8 @@
 
 namespace spillway {
 
-enum class Output { device_binary, ir, object };
+/// `ir` is PTX for NVIDIA. `llvm_ir` is for Clang alone.
+enum class Output { device_binary, ir, object, llvm_ir };
 
 /// Where a compiler must leave things. `folder` is empty, private and has a harmless name.
 struct Places {
@@ -25,7 +26,6 @@ struct Invocation {
   Strings for_remarks;
 };
 
-bool uses_nvcc(const Unit &unit);
 /// The program that compiles a unit. Throws MissingTool.
 fs::path compiler_of(const Unit &unit);
 
@@ -39,6 +39,9 @@ Invocation invoke(const Unit &unit, const Target &target, Output output, const P
 Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
                         const Places &places);
+
+/// Clang, to make a code object or PTX of LLVM IR as it stands.
+Strings code_generator_arguments(const Unit &unit, const Build &original);
 
 /// The options that select a language, a target and the vendor's headers in Clang.
 Strings clang_language_arguments(const Unit &unit, const Target &target);

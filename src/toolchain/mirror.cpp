@@ -29,6 +29,15 @@ Unit mirror_unit(const Unit &unit, const BuildOptions &options, const fs::path &
   return result;
 }
 
+void complete_mirror(const fs::path &root) {
+  std::vector<fs::path> folders;
+  for (const auto &entry : fs::recursive_directory_iterator(root))
+    if (!entry.is_symlink() && entry.is_directory()) folders.push_back(entry.path());
+  for (std::error_code taken_or_unreadable; const fs::path &folder : folders)
+    for (const auto &entry : fs::directory_iterator("/" / folder.lexically_relative(root), taken_or_unreadable))
+      fs::create_symlink(entry.path(), folder / entry.path().filename(), taken_or_unreadable);
+}
+
 std::string outside_mirror(const std::string &path) {
   const auto inside = match("/spillway-.{6}/mirror(/.*)", path);
   return inside.empty() ? path : std::string(inside[1]);

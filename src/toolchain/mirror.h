@@ -9,6 +9,10 @@ namespace spillway {
 /// beside the including file first, and would silently find the unedited header.
 Unit mirror_unit(const Unit &unit, const BuildOptions &options, const fs::path &root);
 
+/// Links in what else the mirrored folders hold, for a compile that may read other files than the
+/// one that `original_inputs` came from.
+void complete_mirror(const fs::path &root);
+
 /// The user's own path for a file that a compiler read in a mirror; any other path as it is.
 std::string outside_mirror(const std::string &path);
 

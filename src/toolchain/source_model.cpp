@@ -23,7 +23,7 @@ Strings nvcc_disguise(const Unit &unit) {
 } // namespace
 
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
-                              bool with_outline) {
+                              Detail detail) {
   const bool portable =
       unit.language == Language::opencl && (!target || target->vendor() != Vendor::amd);
   Strings arguments = portable ? Strings{"-x", "cl", "--target=spir64"}
@@ -38,7 +38,8 @@ SourceModel read_source_model(const Unit &unit, const std::optional<Target> &tar
   for (const std::string &option : unit.flags.others)
     if (changes_the_language(option) && !option.starts_with("-cl-nv")) arguments.push_back(option);
   append(arguments, preprocessor_arguments(unit.flags));
-  return parse_source(unit.source, arguments, with_outline);
+  if (detail == Detail::outline_and_pragmas) append(arguments, {"-Xclang", "-detailed-preprocessing-record"});
+  return parse_source(unit.source, arguments, detail);
 }
 
 } // namespace spillway

@@ -1,0 +1,69 @@
+// Meets a register budget by the cheapest means, judged from the binary alone.
+#pragma once
+
+#include "analysis/unroll_trials.h"
+#include "moves/move.h"
+#include "support/unified_diff.h"
+
+namespace spillway {
+
+struct FitOptions {
+  std::string kernel_pattern;
+  Budget budget;                ///< for each kernel that matches
+  bool pragmas_win = false;     ///< over `budget`, where a kernel has both
+  bool sweep = false;
+  bool with_passes = true;      ///< the result may then be a binary that no patch gives
+  std::optional<int> dynamic_shared_bytes;
+  std::vector<Assumption> assumptions;
+  Limits limits{.seconds = 600};
+};
+
+/// What one build of a kernel came to.
+struct FitFigures {
+  Resources resources;
+  int waves = 0;
+  int instructions = 0;
+  double work = 0; ///< estimated, as a multiple of the unedited kernel's
+  bool holds = false;
+};
+
+/// One budget, and what was found for it.
+struct Fitting {
+  enum Route { unchanged, source, passes };
+  Budget budget;
+  Route route = unchanged;
+  Plan moves;
+  FitFigures vendor_cap;
+  FitFigures patched; ///< from the patch alone
+  FitFigures after;
+  std::optional<Snapshot> in_the_way; ///< the peak of the closest result, where none holds
+  int compiles = 0;
+  Strings notes;
+};
+
+struct FittedKernel {
+  Kernel kernel;
+  Target target;
+  Location place;
+  AssumedLaunch launch;
+  FitFigures before;
+  Fitting fitting;
+  std::vector<Fitting> sweep; ///< the most registers first
+};
+
+struct FitResult {
+  std::vector<FittedKernel> kernels;
+  FileTexts originals;
+  Edits edits;
+  std::vector<fs::path> inputs;
+  std::vector<Span> pragmas;
+  Patch patch;
+  std::string binary; ///< the whole unit's device code, as fitted
+
+  bool met() const;
+};
+
+/// Kernels without a budget are left out. Throws InputError.
+FitResult fit(const Unit &unit, const Target &target, const FitOptions &options);
+
+} // namespace spillway

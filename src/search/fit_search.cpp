@@ -1,0 +1,215 @@
+#include "search/fit_search.h"
+
+#include "support/error.h"
+#include "support/parallel.h"
+#include "support/progress.h"
+
+#include <llvm/ADT/ArrayRef.h>
+
+namespace spillway {
+namespace {
+
+// Counts and not times, so that a fit is the same on every machine. Together they keep it within
+// 30 plain compiles.
+constexpr size_t most_proposals = 6;
+constexpr int most_source_compiles = 15;
+constexpr size_t most_pass_compiles = 8;
+
+constexpr double good_enough = 1.01;
+constexpr double worth_a_move = 0.005;
+constexpr double worth_a_binary = 0.02;
+
+class FitSearch {
+public:
+  FitSearch(const FitJob &job, const Budget &budget) : job_(job), subject_(job.subject), budget_(budget), builder_(job, budget) {}
+
+  FitFound run(const Plan &declared, bool with_passes) {
+    best_ = vendor_ = builder_.unchanged();
+    if (!best_.holds()) {
+      find_cap();
+      if (!is_done() && !declared.empty()) try_plans({combine(best_.plan, declared)});
+      if (!is_done()) relieve();
+      const FitTrial before_demotion = best_;
+      if (!is_done()) demote();
+      strip();
+      const FitTrial patched = best_;
+      if (with_passes && !is_done()) run_passes_on(before_demotion);
+      return {vendor_, patched, best_, compiles_};
+    }
+    return {vendor_, best_, best_, 0};
+  }
+
+private:
+  const Kernel &original() const { return job_.instances[0].kernel; }
+  bool is_done() const { return best_.holds() && best_.cost <= good_enough; }
+
+  std::optional<int> block_threads() const {
+    return job_.block_bound ? std::optional<int>(volume(*job_.block_bound)) : std::nullopt;
+  }
+
+  /// The most registers that the budget allows. Where no count gives its waves, those that give the most.
+  int register_cap() const {
+    int cap = budget_.registers.value_or(subject_.target->architecture.max_registers);
+    if (!budget_.waves) return cap;
+    const Explanation &instance = job_.instances[0];
+    Usage usage = original().usage(volume(instance.launch.block), instance.launch.dynamic_shared_bytes);
+    usage.scalar_registers = 0;
+    const std::vector<RegisterStep> steps = register_steps(*subject_.target, usage);
+    int allowed = steps.empty() ? cap : steps[0].registers;
+    for (const RegisterStep &step : steps)
+      if (step.waves >= *budget_.waves) allowed = step.registers;
+    return std::min(cap, allowed);
+  }
+
+  /// Shared memory may cost no wave, and no move may add to the stack that the cap alone needs.
+  bool is_no_worse_than_cap(const FitTrial &trial) const {
+    for (size_t i = 0; i < trial.figures.size(); ++i) {
+      Resources at_cap = vendor_.figures[i].resources;
+      at_cap.registers = std::max(at_cap.registers, trial.figures[i].resources.registers);
+      if (trial.figures[i].waves < job_.instances[i].occupancy_with(at_cap).waves ||
+          (trial.excess == vendor_.excess && trial.figures[i].resources.stack_bytes > at_cap.stack_bytes))
+        return false;
+    }
+    return !trial.figures.empty();
+  }
+
+  bool beats(const FitTrial &trial, const FitTrial &other, double margin) const {
+    return is_no_worse_than_cap(trial) && std::pair(trial.excess, trial.cost + margin) < std::pair(other.excess, other.cost);
+  }
+
+  std::vector<FitTrial> try_plans(std::vector<Plan> plans) {
+    std::erase_if(plans, [&](const Plan &plan) { return !tried_.insert(key_of(plan)).second; });
+    plans.resize(std::min<size_t>(plans.size(), std::max(0, most_source_compiles - compiles_)));
+    std::vector<FitTrial> trials(plans.size());
+    show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "compiling");
+    parallel_for(plans.size(), [&](size_t i) { trials[i] = builder_.with_moves(plans[i]); });
+    compiles_ += static_cast<int>(plans.size());
+    for (const FitTrial &trial : trials) if (environment("FIT_DEBUG")) { Strings d; for (auto &m : trial.plan) d.push_back(m.description); announce(join(d, "; ").substr(0, 150) + ": " + (trial.figures.empty() ? trial.failure.substr(0, 400) : fmt::format("{} regs {} B lds {} instr {} work {:.3f} cost {:.3f}", trial.figures[0].resources.registers, trial.figures[0].resources.stack_bytes, trial.figures[0].resources.shared_bytes, trial.figures[0].instructions, trial.figures[0].work, trial.cost))); } //DEBUG
+    for (const FitTrial &trial : trials)
+      if (beats(trial, best_, worth_a_move)) best_ = trial;
+    return trials;
+  }
+
+  /// Each spelling is ignored in some cases. A cap that is too low for any is raised until one builds.
+  void find_cap() {
+    Plan scalar_cap;
+    if (budget_.scalar_registers) scalar_cap.push_back(scalar_register_cap(subject_, *budget_.scalar_registers));
+    std::vector<Plan> plans;
+    const int registers = original().resources.registers;
+    if (register_cap() >= registers && !budget_.waves) plans.push_back(scalar_cap);
+    for (int cap = register_cap(); cap < registers || (budget_.waves && plans.empty()); cap = std::max(2 * cap, 12))
+      for (const Move &spelling : cap_spellings(subject_, cap, block_threads())) plans.push_back(combine(scalar_cap, {spelling}));
+    for (const Plan &plan : llvm::ArrayRef(plans).take_front(4)) {
+      const FitTrial trial = builder_.with_moves(plan);
+      ++compiles_;
+      if (trial.excess < vendor_.excess) best_ = vendor_ = trial;
+      if (vendor_.holds()) return;
+    }
+  }
+
+  void relieve() {
+    const FitTrial base = best_;
+    std::vector<Plan> proposals = propose_relief(subject_);
+    proposals.resize(std::min(proposals.size(), most_proposals));
+    std::vector<Plan> plans;
+    for (const Plan &proposal : proposals) plans.push_back(combine(base.plan, proposal));
+    std::vector<FitTrial> gains = try_plans(plans);
+    std::erase_if(gains, [&](const FitTrial &trial) { return !beats(trial, base, worth_a_move); });
+    std::ranges::stable_sort(gains, {}, [](const FitTrial &trial) { return std::pair(trial.excess, trial.cost); });
+    plans.clear();
+    for (const FitTrial &gain : llvm::ArrayRef(gains).take_front(3)) plans.push_back(combine(gain.plan, plans.empty() ? Plan{} : plans.back()));
+    if (!is_done()) try_plans(plans);
+  }
+
+  /// The registers that a trial still lacks, as its spills show.
+  int shortfall(const FitTrial &trial) const {
+    const Resources &used = trial.figures[0].resources;
+    const int over = original().resources.registers - register_cap();
+    return std::max(1, std::min(over, trial.excess + used.spill_bytes / 4));
+  }
+
+  /// The shared memory that costs no wave once the cap holds.
+  int room_for(const FitTrial &trial) const {
+    if (!job_.block_bound) return 0;
+    int room = INT_MAX;
+    for (const Explanation &instance : job_.instances) {
+      Usage usage = instance.kernel.usage(*block_threads(), instance.launch.dynamic_shared_bytes);
+      usage.registers = std::min(register_cap(), std::max(trial.figures[0].resources.registers, register_cap() - 7));
+      usage.scalar_registers = trial.figures[0].resources.scalar_registers;
+      room = std::min(room, spare_shared_bytes(*subject_.target, usage));
+    }
+    return job_.unknown_dynamic_shared ? room / 2 : room;
+  }
+
+  void demote() {
+    const FitTrial base = best_;
+    const int room = room_for(base);
+    if (room == 0) return;
+    std::vector<Plan> plans;
+    const auto bounds = subject_.target->vendor() == Vendor::nvidia ? cap_by_bounds(subject_, register_cap(), block_threads()) : std::nullopt;
+    if (bounds && !job_.unknown_dynamic_shared) plans.push_back(combine(base.plan, {*bounds, shared_spilling(subject_)}));
+    for (const int registers : {shortfall(base), 2 * shortfall(base) + 4})
+      if (const Plan moves = demotion(subject_, base.plan, {*job_.block_bound, room}, registers); !moves.empty())
+        plans.push_back(combine(base.plan, moves));
+    try_plans(plans);
+    // What is left may still spill to shared memory.
+    if (bounds && !job_.unknown_dynamic_shared && best_.figures[0].resources.spill_bytes > 0)
+      try_plans({combine(best_.plan, {*bounds, shared_spilling(subject_)})});
+  }
+
+  /// Drops the moves that do not pay, for a shorter patch, while compiles are left.
+  void strip() {
+    const auto is_optional = [](const Move &move) { return move.kind != "register-cap" && move.kind != "demote"; };
+    for (size_t i = best_.plan.size(); i-- > 0 && best_.plan.size() > 2;) {
+      if (i >= best_.plan.size() || !is_optional(best_.plan[i])) continue;
+      Plan shorter = best_.plan;
+      shorter.erase(shorter.begin() + i);
+      for (const FitTrial &trial : try_plans({shorter}))
+        if (beats(trial, best_, -worth_a_move) && beats(trial, vendor_, 0)) best_ = trial;
+    }
+  }
+
+  void run_passes_on(const FitTrial &base) try {
+    const std::string ir = builder_.ir_with(base.plan);
+    const int need = std::max(shortfall(base), (original().resources.registers - register_cap()) / (base.plan.size() > 1 ? 2 : 1));
+    const int room = room_for(base);
+    const auto options = [&](int relief, int operations) {
+      return PassOptions{relief, true, operations, room, room > 0 ? *block_threads() : 0};
+    };
+    const int little = need + 2;
+    const int more = need + need / 2 + 8;
+    const int most = 2 * need + 24;
+    const std::array<PassOptions, most_pass_compiles> all{options(little, 2), options(more, 2), options(most, 2), options(more, room > 0 ? 0 : 4),
+                                                          options(more, 6), options(most, 6), options(most, room > 0 ? 0 : 4), options(4 * most, 4)};
+    for (size_t first = 0; first < all.size() && !(best_.passes && best_.holds() && best_.figures[0].resources.spill_bytes == 0); first += 2) {
+      std::array<FitTrial, 2> trials;
+      show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "running passes");
+      parallel_for(trials.size(), [&](size_t i) { trials[i] = builder_.with_passes(base.plan, ir, all[first + i]); });
+      compiles_ += 2;
+      for (const FitTrial &trial : trials) {
+        if (environment("FIT_DEBUG")) announce(trial.figures.empty() ? trial.failure : fmt::format("  relief {} ops {}: {} regs {} B lds {} instr {} work {:.3f} cost {:.3f} [s{} r{} l{} d{} a{}]", trial.passes->relief, trial.passes->most_operations, trial.figures[0].resources.registers, trial.figures[0].resources.stack_bytes, trial.figures[0].resources.shared_bytes, trial.figures[0].instructions, trial.figures[0].work, trial.cost, trial.counts.scalarised, trial.counts.recomputed, trial.counts.reloaded, trial.counts.demoted, trial.counts.demoted_arrays)); //DEBUG
+        if (beats(trial, best_, best_.passes ? 0 : worth_a_binary)) best_ = trial;
+      }
+    }
+  } catch (const InputError &) { // NOLINT(bugprone-empty-catch): the patch stands without the passes
+  }
+
+  const FitJob &job_;
+  const Subject &subject_;
+  const Budget &budget_;
+  FitBuilder builder_;
+  FitTrial vendor_;
+  FitTrial best_;
+  std::set<std::string> tried_;
+  int compiles_ = 0;
+};
+
+} // namespace
+
+FitFound search_for_fit(const FitJob &job, const Budget &budget, const Plan &declared, bool with_passes) {
+  FitFound found = FitSearch(job, budget).run(declared, with_passes);
+  clear_progress();
+  return found;
+}
+
+} // namespace spillway

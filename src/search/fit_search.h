@@ -1,0 +1,19 @@
+// The cap alone comes first, and nothing that is worse than it is kept. Then come the moves that the
+// holders suggest, together where each pays; then shared memory; and last the passes.
+#pragma once
+
+#include "search/fit_trials.h"
+
+namespace spillway {
+
+struct FitFound {
+  FitTrial vendor_cap;
+  FitTrial patched; ///< the best that needs no pass
+  FitTrial best;
+  int compiles = 0;
+};
+
+/// `declared` holds the user's assumptions.
+FitFound search_for_fit(const FitJob &job, const Budget &budget, const Plan &declared, bool with_passes);
+
+} // namespace spillway

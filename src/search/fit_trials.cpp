@@ -1,0 +1,105 @@
+#include "search/fit_trials.h"
+
+#include "analysis/work.h"
+#include "ir/llvm_listing.h"
+#include "moves/variant.h"
+#include "support/error.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace spillway {
+namespace {
+
+/// The estimated work, and then what that does not show: scratch has to be set aside for every wave
+/// and crowds the cache, and so does code.
+double cost_of(const FitFigures &figures, const Kernel &original) {
+  constexpr double for_a_stack_byte = 0.004;
+  constexpr double for_any_more_stack = 0.15;
+  constexpr double for_code_growth = 0.4;
+  const int stack = figures.resources.stack_bytes - original.resources.stack_bytes;
+  const double growth = static_cast<double>(figures.instructions) / std::max(1, original.instructions) - 1;
+  return figures.work + (stack > 0 ? for_any_more_stack + for_a_stack_byte * stack : 0) + for_code_growth * std::max(0.0, growth);
+}
+
+} // namespace
+
+int excess_over(const Budget &budget, const FitFigures &figures) {
+  const Resources &used = figures.resources;
+  return std::max(0, used.registers - budget.registers.value_or(INT_MAX)) +
+         std::max(0, used.scalar_registers - budget.scalar_registers.value_or(INT_MAX)) + std::max(0, budget.waves.value_or(0) - figures.waves);
+}
+
+FitFigures figures_of(const Explanation &original, const Kernel &built, const Budget &budget) {
+  FitFigures figures{built.resources, original.occupancy_with(built.resources).waves, built.instructions, 1};
+  figures.holds = excess_over(budget, figures) == 0;
+  return figures;
+}
+
+double work_of(const Build &build, const SourceModel &source, const Kernel &kernel) try {
+  const BuildStudy shared(build, source);
+  return estimated_work(KernelStudy(shared, kernel));
+} catch (const MissingTool &) {
+  return kernel.instructions;
+}
+
+BuildOptions FitBuilder::options_for(const Plan &plan) const {
+  const std::optional<Variant> variant = realize(job_.subject, plan);
+  if (!variant) throw CompileError("these moves do not go together");
+  Edits edits = job_.accepted;
+  append_new(edits, variant->edits);
+  return {.edited = apply_edits(job_.compiled.source.texts, edits, LineNumbers::keep),
+          .original_inputs = job_.compiled.build.inputs,
+          .with_remarks = true,
+          .low_priority = true,
+          .limits = job_.compiled.limits};
+}
+
+void FitBuilder::read_back(FitTrial &trial, const Build &build) const {
+  trial.excess = 0;
+  for (size_t i = 0; i < job_.instances.size(); ++i) {
+    const Explanation &original = job_.instances[i];
+    const Kernel *kernel = build.binary.find(original.kernel.symbol);
+    if (kernel == nullptr) throw CompileError("the build has no kernel {}", original.kernel.name);
+    FitFigures &figures = trial.figures.emplace_back(figures_of(original, *kernel, budget_));
+    if (&build != &job_.compiled.build) figures.work = work_of(build, job_.compiled.source, *kernel) / job_.work[i];
+    trial.excess += excess_over(budget_, figures);
+    trial.cost += cost_of(figures, original.kernel) / static_cast<double>(job_.instances.size());
+  }
+}
+
+FitTrial FitBuilder::unchanged() const {
+  FitTrial trial;
+  read_back(trial, job_.compiled.build);
+  return trial;
+}
+
+Build FitBuilder::build_with(const Plan &plan) const { return build(*job_.compiled.unit, job_.compiled.build.target, options_for(plan)); }
+
+FitTrial FitBuilder::with_moves(const Plan &plan) const try {
+  FitTrial trial{plan};
+  read_back(trial, build_with(plan));
+  return trial;
+} catch (const CompileError &error) {
+  return {.plan = plan, .failure = error.what()};
+}
+
+std::string FitBuilder::ir_with(const Plan &plan) const {
+  const std::string ir = llvm_ir_of(*job_.compiled.unit, job_.compiled.build.target, options_for(plan));
+  return job_.instances.size() == 1 ? with_only_kernel(ir, job_.instances[0].kernel.symbol) : ir;
+}
+
+FitTrial FitBuilder::with_passes(const Plan &plan, std::string ir, const PassOptions &options) const try {
+  FitTrial trial{plan, options};
+  const Build &original = job_.compiled.build;
+  for (const Explanation &instance : llvm::reverse(job_.instances))
+    trial.counts = run_passes(ir, instance.kernel.symbol, original.target.vendor(), options);
+  if (trial.counts == PassCounts{}) throw CompileError("the passes found nothing to do");
+  Build built = build_from_llvm_ir(ir, *job_.compiled.unit, original, job_.compiled.limits);
+  built.unrolling = build_with(plan).unrolling; // from the cache
+  read_back(trial, built);
+  return trial;
+} catch (const InputError &error) {
+  return {.plan = plan, .failure = error.what()};
+}
+
+} // namespace spillway

@@ -1,0 +1,65 @@
+// Builds one kernel with moves or passes, and reads back how it stands against a budget.
+#pragma once
+
+#include "passes/passes.h"
+#include "search/fit.h"
+
+namespace spillway {
+
+/// One definition in the source, with the instantiations that the budget is for.
+struct FitJob {
+  const Compiled &compiled;
+  const Edits &accepted; ///< for earlier kernels
+  Budget budget;
+  Subject subject;
+  std::vector<Explanation> instances; ///< as they are built today, the most registers first
+  std::vector<double> work;           ///< of each
+  std::optional<Dim3> block_bound;
+  bool unknown_dynamic_shared = false;
+};
+
+/// The jobs of the kernels that match, each with its budget. Throws InputError.
+std::vector<FitJob> fit_jobs(const Compiled &compiled, const Edits &accepted, const FitOptions &options);
+
+struct FitTrial {
+  Plan plan;
+  std::optional<PassOptions> passes;
+  PassCounts counts;
+  std::vector<FitFigures> figures; ///< by instance; empty if it did not build
+  std::string failure;
+  int excess = INT_MAX; ///< how far it is from the budget; 0 if that holds
+  double cost = 0;
+
+  bool holds() const { return excess == 0; }
+};
+
+/// How far figures are from a budget, in registers and waves.
+int excess_over(const Budget &budget, const FitFigures &figures);
+
+FitFigures figures_of(const Explanation &original, const Kernel &built, const Budget &budget);
+
+/// A kernel's estimated work. Without a disassembler, its instructions stand in.
+double work_of(const Build &build, const SourceModel &source, const Kernel &kernel);
+
+/// These are safe to call from many threads.
+class FitBuilder {
+public:
+  FitBuilder(const FitJob &job, const Budget &budget) : job_(job), budget_(budget) {}
+
+  FitTrial unchanged() const;
+  FitTrial with_moves(const Plan &plan) const;
+  /// The optimised IR of the unit with a plan. Throws CompileError.
+  std::string ir_with(const Plan &plan) const;
+  FitTrial with_passes(const Plan &plan, std::string ir, const PassOptions &options) const;
+  /// Throws CompileError.
+  Build build_with(const Plan &plan) const;
+
+private:
+  BuildOptions options_for(const Plan &plan) const;
+  void read_back(FitTrial &trial, const Build &build) const;
+
+  const FitJob &job_;
+  const Budget &budget_;
+};
+
+} // namespace spillway

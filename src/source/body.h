@@ -1,0 +1,90 @@
+// A function's statements and variables, with the spans and the proofs that an edit of them needs.
+#pragma once
+
+#include "source/position.h"
+#include "support/edit.h"
+#include "support/text.h"
+
+#include <functional>
+
+namespace spillway {
+
+/// A statement that another can be put before.
+struct Step {
+  Span before;
+  /// Set for a loop's body that has no braces: where they would close.
+  std::optional<Span> close;
+  Extent extent;
+  int parent = -1;   ///< the step that it lies in
+  int previous = -1; ///< between the same braces
+  int next = -1;
+  bool is_loop = false;
+  bool opens_loop = false;
+};
+
+/// The largest value of variables, by name, as the user declares it.
+using Ceilings = std::map<std::string, uint64_t>;
+/// For an integer that is never negative, the most that it can be. Nothing where that is not proven.
+using Bound = std::function<std::optional<uint64_t>(const Ceilings &)>;
+
+struct VariableUse {
+  std::optional<Span> span; ///< with its subscripts; absent in the body of a macro
+  int step = -1;            ///< the innermost
+  int line = 0;
+  bool writes = false;
+};
+
+/// What a variable that is never assigned again was made from.
+struct Recipe {
+  std::string text;
+  std::vector<int> operands; ///< among the body's variables
+  int operations = 0;
+  bool loads = false; ///< from memory that is proven unchanged
+};
+
+/// A parameter or a local variable: a number, a pointer, or an array of numbers.
+struct LocalValue {
+  enum Kind { integer, floating, pointer };
+  std::string name;
+  Kind kind = integer;
+  int bytes = 0;        ///< of one element
+  int64_t elements = 0; ///< 0 unless it is an array
+  int dimensions = 0;
+  int step = -1; ///< that declares it, or holds the `for` that does; -1 for a parameter
+  int line = 0;
+  std::vector<VariableUse> uses;
+
+  /// It is only read and assigned: no pointer or reference to it exists, and no inactive code names it.
+  bool plain = true;
+  /// No other variable of the function has its name.
+  bool named_once = true;
+  bool uses_editable = false; ///< it is plain, and each use has a span
+  bool varies = false;  ///< it seems to depend on the thread
+  bool uniform = false; ///< it is proven the same in all threads of a block
+  std::optional<Recipe> recipe;
+  Bound bound;
+
+  bool is_const = false;
+  std::optional<Span> const_word;
+  /// The parts of its declaration, where that is written out as `TYPE NAME[...] = ...`.
+  struct Declarator {
+    Span type;       ///< shared by all that the statement declares
+    Span name;       ///< with its dimensions
+    std::optional<Span> comma_before;
+    std::optional<Span> comma_after;
+    std::optional<Span> initialiser; ///< from the `=`
+    bool starts_as_zeros = false;    ///< an array with `= {0}`
+    bool own_statement = false;      ///< it is not in the head of a `for`
+  };
+  std::optional<Declarator> declarator;
+
+  bool is_assigned() const { return !plain || std::ranges::any_of(uses, &VariableUse::writes); }
+};
+
+struct Body {
+  std::vector<Step> steps;        ///< each before those inside it
+  std::vector<LocalValue> values; ///< in order of declaration
+  std::optional<Span> head;       ///< from its first specifier to the end of its name
+};
+
+} // namespace spillway

@@ -1,0 +1,27 @@
+// Shared by the files that read a `Body` from Clang's AST.
+#pragma once
+
+#include "source/outline_reader.h"
+
+#include <clang/AST/ParentMap.h>
+
+namespace spillway {
+
+struct BodyReading {
+  const OutlineReader &reader;
+  const clang::FunctionDecl &function;
+  clang::ParentMap parents;
+  Body body;
+  std::map<const clang::Stmt *, int> step_numbers;
+  std::vector<const clang::VarDecl *> variables; ///< one for each of the body's values
+
+  /// -1 for one that is not followed.
+  int number_of(const clang::Decl *declared) const;
+};
+
+void read_steps(BodyReading &reading);
+void read_local_values(BodyReading &reading);
+/// Fills in what the values' initialisers prove. It needs their uses.
+void prove_local_values(BodyReading &reading);
+
+} // namespace spillway

@@ -1,0 +1,31 @@
+// A command line of nvcc, Clang or hipcc, as a build system hands it to a launcher.
+#pragma once
+
+#include "support/process.h"
+#include "toolchain/build.h"
+
+namespace spillway {
+
+struct CompilerCommand {
+  Strings arguments;       ///< with its response files read in
+  std::vector<Unit> units; ///< empty if it makes no GPU code
+  fs::path output;         ///< empty where the compiler names it
+  fs::path dependency_file;
+};
+
+CompilerCommand read_compiler_command(const Strings &arguments);
+
+/// One for each version of the code that the preprocessor sees. Throws InputError if the command
+/// leaves the choice to the compiler.
+std::vector<Target> targets_of(const Unit &unit, const CompilerCommand &command);
+/// A test for `#if` that holds while the code for this target is compiled.
+std::string test_for_target(const Unit &unit, const Target &target);
+
+/// Follows `#include` lines through the user's folders, with no preprocessor. Errs towards yes.
+bool may_have_budget_pragma(const Unit &unit);
+
+/// Runs the command as if the files held the edited text, which must keep their line numbers.
+/// Diagnostics, `__FILE__`, line tables and the dependency file name the user's own files.
+Exit run_with_edits(const CompilerCommand &command, const BuildOptions &edits);
+
+} // namespace spillway
