@@ -15,8 +15,11 @@ int size_of(const Code &code, const MachineLoop &loop) {
   return size;
 }
 
+/// Inner loops are taken to be shorter, or the deepest would decide everything.
+double guessed_trips(const MachineLoop &loop) { return loop.depth == 1 ? usual_trips : usual_trips / 4; }
+
 double trips_of_main(const StudiedLoop &loop) {
-  const double trips = loop.source != nullptr && loop.source->trips ? static_cast<double>(*loop.source->trips) : usual_trips;
+  const double trips = loop.source != nullptr && loop.source->trips ? static_cast<double>(*loop.source->trips) : guessed_trips(*loop.main);
   return std::max(1.0, trips / loop.report.copies.value_or(1));
 }
 
@@ -31,7 +34,7 @@ double trips_of(const KernelStudy &study, const MachineLoop &machine) {
         (twin == nullptr || loop.instructions.size() < twin->instructions.size()))
       twin = &loop;
   }
-  if (twin == nullptr) return usual_trips / 4;
+  if (twin == nullptr) return guessed_trips(machine);
   return 4 * size_of(code, machine) > 3 * twin->report.instructions ? trips_of_main(*twin) : 1;
 }
 

@@ -18,6 +18,7 @@ struct PassContext {
 /// A copy that the code generator cannot see through, or it would merge and hoist what reads it.
 llvm::Value *hidden(llvm::IRBuilder<> &builder, llvm::Value *value, Vendor vendor);
 
+void split_vectors(llvm::Function &kernel);
 void scalarise(PassContext &context);
 void recompute(PassContext &context);
 void demote_values(PassContext &context, Slots &slots);

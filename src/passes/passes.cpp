@@ -34,6 +34,7 @@ PassCounts run_passes(std::string &text, const std::string &kernel, Vendor vendo
   llvm::Function *function = module->getFunction(kernel);
   if (function == nullptr || function->isDeclaration()) return {};
 
+  split_vectors(*function);
   sink_constant_offsets(*function);
   PassContext context{*function, vendor, options, PressureModel(*function).peak() - options.relief};
   // The cheapest means first: each pass stops at the goal.

@@ -13,7 +13,7 @@ namespace {
 // 30 plain compiles.
 constexpr size_t most_proposals = 6;
 constexpr int most_source_compiles = 15;
-constexpr size_t most_pass_compiles = 8;
+constexpr size_t most_pass_compiles = 6;
 
 constexpr double good_enough = 1.01;
 constexpr double worth_a_move = 0.005;
@@ -84,7 +84,6 @@ private:
     show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "compiling");
     parallel_for(plans.size(), [&](size_t i) { trials[i] = builder_.with_moves(plans[i]); });
     compiles_ += static_cast<int>(plans.size());
-    for (const FitTrial &trial : trials) if (environment("FIT_DEBUG")) { Strings d; for (auto &m : trial.plan) d.push_back(m.description); announce(join(d, "; ").substr(0, 150) + ": " + (trial.figures.empty() ? trial.failure.substr(0, 400) : fmt::format("{} regs {} B lds {} instr {} work {:.3f} cost {:.3f}", trial.figures[0].resources.registers, trial.figures[0].resources.stack_bytes, trial.figures[0].resources.shared_bytes, trial.figures[0].instructions, trial.figures[0].work, trial.cost))); } //DEBUG
     for (const FitTrial &trial : trials)
       if (beats(trial, best_, worth_a_move)) best_ = trial;
     return trials;
@@ -169,28 +168,32 @@ private:
     }
   }
 
+  /// Each pair is the relief, as a multiple of the registers that are short, and the operations that
+  /// a recomputed value may take.
+  void try_passes(const FitTrial &base, const std::string &ir, const std::array<std::pair<double, int>, 2> &settings) {
+    const int over = original().resources.registers - register_cap();
+    const int need = std::max(shortfall(base), base.plan.size() > 1 ? over / 2 : over);
+    const int room = room_for(base);
+    std::array<FitTrial, 2> trials;
+    show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "running passes");
+    parallel_for(trials.size(), [&](size_t i) {
+      const auto [times, operations] = settings[i];
+      trials[i] = builder_.with_passes(base.plan, ir, {static_cast<int>(times * need) + 2, true, operations, room, room > 0 ? *block_threads() : 0});
+    });
+    for (const FitTrial &trial : trials) {
+      if (trial.passes) ++compiles_;
+      if (beats(trial, best_, best_.passes ? 0 : worth_a_binary)) best_ = trial;
+    }
+  }
+
   void run_passes_on(const FitTrial &base) try {
     const std::string ir = builder_.ir_with(base.plan);
-    const int need = std::max(shortfall(base), (original().resources.registers - register_cap()) / (base.plan.size() > 1 ? 2 : 1));
-    const int room = room_for(base);
-    const auto options = [&](int relief, int operations) {
-      return PassOptions{relief, true, operations, room, room > 0 ? *block_threads() : 0};
-    };
-    const int little = need + 2;
-    const int more = need + need / 2 + 8;
-    const int most = 2 * need + 24;
-    const std::array<PassOptions, most_pass_compiles> all{options(little, 2), options(more, 2), options(most, 2), options(more, room > 0 ? 0 : 4),
-                                                          options(more, 6), options(most, 6), options(most, room > 0 ? 0 : 4), options(4 * most, 4)};
-    for (size_t first = 0; first < all.size() && !(best_.passes && best_.holds() && best_.figures[0].resources.spill_bytes == 0); first += 2) {
-      std::array<FitTrial, 2> trials;
-      show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "running passes");
-      parallel_for(trials.size(), [&](size_t i) { trials[i] = builder_.with_passes(base.plan, ir, all[first + i]); });
-      compiles_ += 2;
-      for (const FitTrial &trial : trials) {
-        if (environment("FIT_DEBUG")) announce(trial.figures.empty() ? trial.failure : fmt::format("  relief {} ops {}: {} regs {} B lds {} instr {} work {:.3f} cost {:.3f} [s{} r{} l{} d{} a{}]", trial.passes->relief, trial.passes->most_operations, trial.figures[0].resources.registers, trial.figures[0].resources.stack_bytes, trial.figures[0].resources.shared_bytes, trial.figures[0].instructions, trial.figures[0].work, trial.cost, trial.counts.scalarised, trial.counts.recomputed, trial.counts.reloaded, trial.counts.demoted, trial.counts.demoted_arrays)); //DEBUG
-        if (beats(trial, best_, best_.passes ? 0 : worth_a_binary)) best_ = trial;
-      }
-    }
+    const auto is_enough = [&] { return best_.holds() && best_.figures[0].resources.spill_bytes == 0; };
+    const int without_recomputing = room_for(base) > 0 ? 0 : 1;
+    try_passes(base, ir, {{{1, 2}, {2, 2}}});
+    if (is_enough()) return try_passes(base, ir, {{{0.5, 2}, {1, without_recomputing}}});
+    try_passes(base, ir, {{{1.5, without_recomputing}, {1.5, 5}}});
+    if (!is_enough()) try_passes(base, ir, {{{3, 3}, {4, 8}}});
   } catch (const InputError &) { // NOLINT(bugprone-empty-catch): the patch stands without the passes
   }
 
