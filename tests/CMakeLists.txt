@@ -2,15 +2,18 @@ find_package(GTest REQUIRED)
 find_package(OpenCL REQUIRED)
 include(GoogleTest)
 
+# The tests link it to each kernel that they run.
+add_library(emulator STATIC emulator/emulator.cpp)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(spillway-tests ${sources})
 target_link_libraries(spillway-tests PRIVATE spillway_commands GTest::gmock GTest::gtest_main
                       OpenCL::OpenCL)
 target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                           SPILLWAY_CMAKE="${CMAKE_COMMAND}")
+                           SPILLWAY_CMAKE="${CMAKE_COMMAND}" SPILLWAY_EMULATOR="$<TARGET_FILE:emulator>")
 if(TARGET cuda_headers)
   target_link_libraries(spillway-tests PRIVATE cuda_headers)
 endif()
-add_dependencies(spillway-tests programs)
+add_dependencies(spillway-tests programs emulator)
 
 gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
