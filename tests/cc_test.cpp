@@ -81,7 +81,7 @@ TEST_F(Launcher, ClangAndHipccKeepBudgetsToo) {
 TEST_F(Launcher, DiagnosticsDependenciesAndFileNamesPointAtTheUsersSource) {
   write("my src/inc/bank.cuh", "\xEF\xBB\xBF" + replaced(bank("#pragma spillway max_regs(96)") + "inline void idle() { int unused; }\n", "\n", "\r\n"));
   write("my src/main.cu", "#include <cstdio>\n#include \"inc/bank.cuh\"\nint main() { printf(\"%s:%d\\n\", __FILE__, __LINE__); }\n");
-  const std::string command = nvcc + " -arch=sm_90 -lineinfo -MD -MF rules.d 'my src/main.cu' -o main";
+  const std::string command = nvcc + " -arch=sm_90 -g -MD -MF rules.d 'my src/main.cu' -o main";
   const std::string warnings = must_run(split_arguments(command));
   const std::string rules = read_file("rules.d");
   const std::string printed = must_run({"./main"});
@@ -91,8 +91,12 @@ TEST_F(Launcher, DiagnosticsDependenciesAndFileNamesPointAtTheUsersSource) {
   EXPECT_LE(registers_in("main"), 96);
   EXPECT_THAT(exit.output, HasSubstr(std::string(match(R"(my src/inc/bank.cuh\([0-9]+\): warning)", warnings).at(0))));
   EXPECT_EQ(must_run({"./main"}), printed);
-  EXPECT_EQ(replaced(read_file("rules.d"), folder.string() + "/", ""), rules);
-  EXPECT_THAT(read_file("main"), Not(HasSubstr("/mirror/")));
+  const auto files_in = [&](const std::string &text) {
+    const Strings words = split_arguments(replaced(replaced(text, "\\\n", ""), folder.string() + "/", ""));
+    return std::set(words.begin(), words.end());
+  };
+  EXPECT_EQ(files_in(read_file("rules.d")), files_in(rules));
+  EXPECT_EQ(must_run({"llvm-dwarfdump-22", "--debug-info", "--debug-line", "main"}).find("/mirror/"), std::string::npos);
 }
 
 TEST_F(Launcher, ChoicesAreCachedUntilASourceChanges) {

@@ -200,10 +200,10 @@ TEST_F(Fit, ADeclaredConstantIsFoldedBehindATest) {
   for (int i = 0; i < 100; i++) out[get_global_id(0) + 64 * i] = v[i];
 }
 )");
-  const json kernel = fitted("taps.cl --target gfx942 --max-regs 64 --assume wide=0 --apply");
+  const json kernel = fitted("taps.cl --target gfx1100 --max-regs 64 --assume wide=0 --apply");
   EXPECT_THAT(kinds(kernel), Contains("constant"));
   EXPECT_EQ(kernel.at("after").at("stack_bytes"), 0);
-  EXPECT_THAT(read_file("taps.cl"), HasSubstr("if (wide != 0) __builtin_trap();"));
+  EXPECT_THAT(read_file("taps.cl"), HasSubstr("if (wide != 0) { /* fail the launch */"));
   EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --assume nothing=0"), HasSubstr("no kernel has a variable 'nothing'"));
 }
 

@@ -10,7 +10,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <csignal>
 #include <regex>
 
 namespace spillway {
@@ -116,6 +115,11 @@ TEST_F(SameResults, PoclAgreesWithTheEmulatorAndRunsThePatches) {
     }
 }
 
+TEST_F(SameResults, EveryRewriteBuildsOnAChipWhoseTrapIsSimulated) {
+  const Rewrites rewrites(2, Language::opencl, "gfx1100");
+  parallel_for(rewrites.all.size(), [&](size_t i) { EXPECT_NO_THROW(rewrites.binary(rewrites.all[i])) << rewrites.llvm_ir(rewrites.all[i]).description; });
+}
+
 TEST_F(SameResults, TheEmulatorShowsASharedSlotAndAValueThatIsNotUniform) {
   const auto output_of = [&](const std::string &code) {
     write("planted.cl", "__kernel void sample(__global float *out, __global const float *in, int n, int m) {\n"
@@ -130,7 +134,7 @@ TEST_F(SameResults, TheEmulatorShowsASharedSlotAndAValueThatIsNotUniform) {
   EXPECT_FALSE(output_of("x = __builtin_amdgcn_readfirstlane(x);") == right);
 }
 
-TEST_F(SameResults, ALaunchPastTheBoundOfDemotionTraps) {
+TEST_F(SameResults, ALaunchPastTheBoundOfDemotionFails) {
   REQUIRE_TOOL(find_hip());
   const Rewrites rewrites(1, Language::hip, "gfx942");
   int demotions = 0;
@@ -138,7 +142,7 @@ TEST_F(SameResults, ALaunchPastTheBoundOfDemotionTraps) {
     if (one.passes || std::ranges::count(one.plan, "demote", &Move::kind) > 0) {
       const Rewrites::Made made = rewrites.llvm_ir(one);
       const bool demotes = std::ranges::any_of(made.kinds, [](const std::string &kind) { return kind.starts_with("demote") || kind == "array pass"; });
-      EXPECT_EQ(emulate(made.code, input_for(1), emulator::block_y + 1).signal, demotes ? SIGILL : 0) << made.description;
+      EXPECT_EQ(emulate(made.code, input_for(1), emulator::block_y + 1).ok(), !demotes) << made.description;
       demotions += demotes ? 1 : 0;
     }
   EXPECT_GE(demotions, 4);

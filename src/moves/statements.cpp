@@ -57,6 +57,10 @@ const CrowdedLoop *loop_of(const Subject &subject, const Routine &routine, const
   return nullptr;
 }
 
-std::string trap_statement(const Subject &subject) { return subject.language == Language::cuda ? "__trap();" : "__builtin_trap();"; }
+std::string trap_statement(const Subject &subject) {
+  if (subject.language == Language::cuda) return "__trap();";
+  // For gfx11, Clang 22 crashes on most kernels that start with `__builtin_trap()`.
+  return fmt::format("{{ /* fail the launch */ *(volatile {}int *)0 = 0; return; }}", subject.language == Language::opencl ? "__global " : "");
+}
 
 } // namespace spillway

@@ -79,7 +79,8 @@ void Slots::finish() {
   llvm::Value *too_many = builder.CreateICmpUGT(threads, builder.getInt32(block_threads_));
   // The mask shows that the address is not negative, so that a row's offset fits in the instruction.
   column_->replaceAllUsesWith(builder.CreateInBoundsGEP(builder.getInt32Ty(), memory, builder.CreateAnd(thread, max_block_threads - 1)));
-  IRBuilder<>(SplitBlockAndInsertIfThen(too_many, column_, true)).CreateIntrinsic(Intrinsic::trap, {});
+  BasicBlock *trap = IRBuilder<>(SplitBlockAndInsertIfThen(too_many, column_, true)).CreateIntrinsic(Intrinsic::trap, {})->getParent();
+  trap->moveAfter(&kernel_.back()); // on gfx11, LLVM 22 fails to finish the blocks that follow a trap
   column_->eraseFromParent();
 
   for (const char *promise : {"amdgpu-no-dispatch-ptr", "amdgpu-no-workitem-id-x", "amdgpu-no-workitem-id-y", "amdgpu-no-workitem-id-z", "amdgpu-no-queue-ptr"})

@@ -133,9 +133,11 @@ Exit run_with_edits(const CompilerCommand &command, const BuildOptions &edits) {
 
   const Unit mirrored = mirror_unit(command.units[0], named, root);
   complete_mirror(root);
-  Strings folders;
-  for (const fs::path &folder : mirrored.flags.include_folders) folders.push_back("-I" + folder.string());
-  arguments.insert(std::ranges::find(arguments, mirrored.compiler) + 1, folders.begin(), folders.end());
+  Strings added;
+  for (const fs::path &folder : mirrored.flags.include_folders) added.push_back("-I" + folder.string());
+  if (uses_nvcc(mirrored)) added.emplace_back("-Xcompiler");
+  added.push_back(fmt::format("-fdebug-prefix-map={}=", root));
+  arguments.insert(std::ranges::find(arguments, mirrored.compiler) + 1, added.begin(), added.end());
   Exit exit = run({.arguments = arguments});
   exit.output = replaced(exit.output, root, "");
   if (const fs::path &rules = command.dependency_file; fs::is_regular_file(rules)) write_file(rules, replaced(read_file(rules), root, ""));
