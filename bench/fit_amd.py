@@ -1,15 +1,15 @@
 #!/usr/bin/env python3
 """`fit` beside Clang's cap alone, at each kernel's next two occupancy steps. It needs no GPU.
 
-    bench/fit_amd.py MANIFEST.toml
+bench/fit_amd.py MANIFEST.toml
 
-    [[kernel]]
-    name = "filter_bank"
-    target = "gfx942"
-    block = "256"
-    folder = "../tests/data/cases"      # relative to the manifest
-    input = ["filter_bank.cl"]          # the source and its options, as spillway takes them
-    plain = ["clang-22", "-O3", "..."]  # one plain compile, which a fit's time is measured in
+[[kernel]]
+name = "filter_bank"
+target = "gfx942"
+block = "256"
+folder = "../tests/data/cases"      # relative to the manifest
+input = ["filter_bank.cl"]          # the source and its options, as spillway takes them
+plain = ["clang-22", "-O3", "..."]  # one plain compile, which a fit's time is measured in
 """
 
 import argparse
@@ -86,7 +86,9 @@ def main() -> None:
         scratch = sum(max(0, added(row, build, "stack_bytes")) for row in rows)
         growth = sum(added(row, build, "instructions") for row in rows)
         size = sum(row["before"]["instructions"] for row in rows)
-        print(f"{build}: {scratch} B of scratch added, {100 * growth / size:.1f}% more instructions")
+        print(
+            f"{build}: {scratch} B of scratch added, {100 * growth / size:.1f}% more instructions"
+        )
     print(f"{sum(row['met'] for row in rows)} of {len(rows)} met")
 
 

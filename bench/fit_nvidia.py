@@ -1,17 +1,17 @@
 #!/usr/bin/env python3
 """`fit` beside -maxrregcount and enable_smem_spilling, at the same cap, timed on an NVIDIA GPU.
 
-    bench/fit_nvidia.py build MANIFEST.toml FOLDER    # needs no GPU
-    bench/fit_nvidia.py time FOLDER
+bench/fit_nvidia.py build MANIFEST.toml FOLDER    # needs no GPU
+bench/fit_nvidia.py time FOLDER
 
-    [filter_bank]
-    folder = "../tests/data/cases"      # relative to the manifest
-    source = "filter_bank.cu"           # the whole program
-    flags = ["-O3"]
-    kernel = "filter_bank"              # of those that match, the one with the most registers
-    block = [128]
-    shared = 0                          # dynamic shared memory, in bytes
-    run = ["1000"]                      # the program's arguments
+[filter_bank]
+folder = "../tests/data/cases"      # relative to the manifest
+source = "filter_bank.cu"           # the whole program
+flags = ["-O3"]
+kernel = "filter_bank"              # of those that match, the one with the most registers
+block = [128]
+shared = 0                          # dynamic shared memory, in bytes
+run = ["1000"]                      # the program's arguments
 """
 
 import argparse
@@ -85,8 +85,17 @@ class Builder:
     def fit(self, name: str, cap: int, *options: str) -> Json | None:
         launch = ["--block", ",".join(map(str, self.job["block"]))]
         launch += ["--shared", str(self.job.get("shared", 0)), "--kernel", self.symbol]
-        budget = ["--target", TARGET, "--max-regs", str(cap), "--binary", self.out / f"{name}.cubin"]
-        found = kernels_of("fit", self.job["source"], *launch, *budget, *options, folder=self.sources)
+        budget = [
+            "--target",
+            TARGET,
+            "--max-regs",
+            str(cap),
+            "--binary",
+            self.out / f"{name}.cubin",
+        ]
+        found = kernels_of(
+            "fit", self.job["source"], *launch, *budget, *options, folder=self.sources
+        )
         if not found or not found[0]["met"]:
             return None
         return {**found[0]["after"], "moves": found[0]["moves"]}
@@ -109,7 +118,9 @@ class Builder:
                 "cap": capped,
                 "pragma": self.assemble(f"{cap}-pragma", self.with_pragma(cap)),
                 "fit": self.fit(f"{cap}-fit", cap, f"--flags={flags}"),
-                "clang": self.fit(f"{cap}-clang", cap, f"--flags={for_clang}", "--compiler=clang++-22"),
+                "clang": self.fit(
+                    f"{cap}-clang", cap, f"--flags={for_clang}", "--compiler=clang++-22"
+                ),
             }
             rows.append({"cap": cap, "builds": builds})
         return rows
@@ -129,7 +140,14 @@ def build(manifest: Path, folder: Path) -> None:
 
 def record(place: Path) -> None:
     job = json.loads((place / "job.json").read_text())
-    command = [PROGRAMS / "spillway", "record", "--kernel", job["kernel"]["symbol"], "-o", "run.rec"]
+    command = [
+        PROGRAMS / "spillway",
+        "record",
+        "--kernel",
+        job["kernel"]["symbol"],
+        "-o",
+        "run.rec",
+    ]
     done = run(*command, "--", "./program", *job["run"], folder=place)
     if done.returncode != 0:
         print(place.name, done.stderr[-300:], file=sys.stderr)
@@ -140,10 +158,17 @@ def time_rows(place: Path) -> list[Json]:
     for row in job["rows"]:
         cubins = {name: f"{row['cap']}-{name}.cubin" for name in COLUMNS if row["builds"][name]}
         cubins["uncapped"] = "uncapped.cubin"
-        command = [PROGRAMS / "spillway-race", "run.rec", job["kernel"]["symbol"], f"{row['cap']}-cap.cubin"]
+        command = [
+            PROGRAMS / "spillway-race",
+            "run.rec",
+            job["kernel"]["symbol"],
+            f"{row['cap']}-cap.cubin",
+        ]
         done = run(*command, *cubins.values(), folder=place)
         raced = json.loads(done.stdout or "{}")
-        row.update(raced, name=place.name, registers=job["kernel"]["registers"], failure=done.stderr)
+        row.update(
+            raced, name=place.name, registers=job["kernel"]["registers"], failure=done.stderr
+        )
         row["races"] = {name: raced["races"][file] for name, file in cubins.items() if raced}
         print(line(row), flush=True)
     (place / "times.json").write_text(json.dumps(job["rows"]))
@@ -159,7 +184,9 @@ def line(row: Json) -> str:
         return f"| {row['name']} | {row['cap']} | {row['failure'] or row['races']} |"
     cells = [row["name"], row["registers"], row["cap"], row["builds"]["cap"]["stack_bytes"]]
     cells += [f"{row['races']['uncapped']['baseline_us']:.1f}"]
-    cells += [f"{gain:.2f}" if (gain := speedup(row, name)) else "" for name in (*COLUMNS, "uncapped")]
+    cells += [
+        f"{gain:.2f}" if (gain := speedup(row, name)) else "" for name in (*COLUMNS, "uncapped")
+    ]
     cells += [f"{max(race.get('error', 0) for race in row['races'].values()):.0e}"]
     return "| " + " | ".join(map(str, cells)) + " |"
 
@@ -175,7 +202,9 @@ def time_all(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("step", choices=["build", "time"])
     parser.add_argument("manifest", type=Path, nargs="?")
     parser.add_argument("folder", type=Path)

@@ -1,4 +1,5 @@
-// Times cubins of one kernel beside the first of them, on a recorded launch, and compares their results.
+// Times cubins of one kernel beside the first of them, on a recorded launch, and compares their
+// results.
 //
 //   spillway-race RECORDING SYMBOL BASELINE.cubin OTHER.cubin...
 #include "replay/runner.h"
@@ -19,7 +20,8 @@ double smallest_error(Runner &runner, Trial trial, size_t regions) {
   double error = trial.tolerance;
   for (int width : {4, 8}) {
     for (size_t region = 0; region < regions; ++region) trial.float_bytes[region] = width;
-    const Comparison found = runner.ask({.kind = Request::compare, .trial = trial}, timeout_seconds).comparison;
+    const Comparison found =
+        runner.ask({.kind = Request::compare, .trial = trial}, timeout_seconds).comparison;
     if (found.verdict != Comparison::different) error = std::min(error, found.error);
   }
   return error;
@@ -27,29 +29,43 @@ double smallest_error(Runner &runner, Trial trial, size_t regions) {
 
 nlohmann::json race(Runner &runner, const Trial &trial, const Launch &launch) try {
   const Reply first = runner.ask({.kind = Request::compare, .trial = trial}, timeout_seconds);
-  const int pairs = static_cast<int>(std::clamp(microseconds_a_race / 2 / first.candidate_us.at(0), 6.0, 30.0));
-  const Reply times = runner.ask({.kind = Request::time, .trial = trial, .pairs = pairs}, timeout_seconds);
+  const int pairs =
+      static_cast<int>(std::clamp(microseconds_a_race / 2 / first.candidate_us.at(0), 6.0, 30.0));
+  const Reply times =
+      runner.ask({.kind = Request::time, .trial = trial, .pairs = pairs}, timeout_seconds);
   const Timing timing = summarize(times.baseline_us, times.candidate_us);
   return {{"baseline_us", timing.baseline_us},
           {"speedup", timing.speedup()},
           {"interval", {timing.lowest_speedup, timing.highest_speedup}},
-          {"error", first.comparison.verdict == Comparison::identical ? 0 : smallest_error(runner, trial, launch.regions.size())}};
+          {"error", first.comparison.verdict == Comparison::identical
+                        ? 0
+                        : smallest_error(runner, trial, launch.regions.size())}};
 } catch (const Error &error) {
   return {{"failure", error.what()}};
 }
 
 void race_all(const Strings &arguments) {
-  if (arguments.size() < 4) throw InputError("usage: spillway-race RECORDING SYMBOL BASELINE.cubin OTHER.cubin...");
+  if (arguments.size() < 4)
+    throw InputError("usage: spillway-race RECORDING SYMBOL BASELINE.cubin OTHER.cubin...");
   const RecordingFile file(arguments[0]);
   const std::vector<RecordedKernel> &kernels = file.recording().kernels;
   const auto kernel = std::ranges::find(kernels, arguments[1], &RecordedKernel::symbol);
   if (kernel == kernels.end()) throw InputError("the program did not launch {}", arguments[1]);
   if (kernel->samples.empty()) throw Refusal("{}", kernel->refusal);
   const Launch &launch = kernel->samples[0];
-  Runner runner({.kind = Request::open, .device = {.api = Api::cuda}, .recording = arguments[0], .kernel = static_cast<int>(kernel - kernels.begin())});
-  const auto executable = [&](const std::string &cubin) { return Executable{cubin, "", kernel->symbol, launch.geometry}; };
-  nlohmann::json results{{"device", file.recording().device}, {"grid", launch.geometry.grid}, {"block", launch.geometry.block}};
-  for (size_t i = 3; i < arguments.size(); ++i) results["races"][arguments[i]] = race(runner, {executable(arguments[2]), executable(arguments[i])}, launch);
+  Runner runner({.kind = Request::open,
+                 .device = {.api = Api::cuda},
+                 .recording = arguments[0],
+                 .kernel = static_cast<int>(kernel - kernels.begin())});
+  const auto executable = [&](const std::string &cubin) {
+    return Executable{cubin, "", kernel->symbol, launch.geometry};
+  };
+  nlohmann::json results{{"device", file.recording().device},
+                         {"grid", launch.geometry.grid},
+                         {"block", launch.geometry.block}};
+  for (size_t i = 3; i < arguments.size(); ++i)
+    results["races"][arguments[i]] =
+        race(runner, {executable(arguments[2]), executable(arguments[i])}, launch);
   fmt::print("{}\n", results.dump());
 }
 

@@ -19,7 +19,9 @@ protected:
     copy(case_file("filter_bank.cu"));
   }
 
-  json fit(const std::string &arguments) const { return report(split_arguments("fit " + arguments)); }
+  json fit(const std::string &arguments) const {
+    return report(split_arguments("fit " + arguments));
+  }
   json fitted(const std::string &arguments) const { return fit(arguments).at("kernels").at(0); }
   /// The resources that `explain` reads, and the waves.
   json explained(const std::string &arguments) const {
@@ -27,7 +29,9 @@ protected:
     kernel["resources"]["waves"] = kernel.at("occupancy").at("waves");
     return kernel["resources"];
   }
-  static std::string refusal(const std::string &arguments) { return error_of(split_arguments("fit " + arguments)); }
+  static std::string refusal(const std::string &arguments) {
+    return error_of(split_arguments("fit " + arguments));
+  }
 
   /// The report of a budget that is not met.
   json unmet(const std::string &arguments) const {
@@ -43,7 +47,8 @@ protected:
 
   static std::string with_line_before_kernel(const char *file, const std::string &line) {
     const std::string text = read_file(case_file(file));
-    const size_t at = text.rfind('\n', std::min(text.find("__kernel"), text.find("__global__"))) + 1;
+    const size_t at =
+        text.rfind('\n', std::min(text.find("__kernel"), text.find("__global__"))) + 1;
     return text.substr(0, at) + line + "\n" + text.substr(at);
   }
 };
@@ -73,7 +78,8 @@ TEST_F(Fit, AKernelThatFitsIsLeftAlone) {
 
 TEST_F(Fit, ACapBetweenOccupancyStepsMeansTheSameOnEachTarget) {
   for (const char *target : {"gfx900", "gfx90a", "gfx1201"}) {
-    fit(fmt::format("filter_bank.cl --target {} --max-regs 111 --patch p --binary fitted.bin", target));
+    fit(fmt::format("filter_bank.cl --target {} --max-regs 111 --patch p --binary fitted.bin",
+                    target));
     const int registers = explained("fitted.bin").at("registers");
     EXPECT_LE(registers, 111) << target;
     EXPECT_GT(registers, 90) << target;
@@ -103,7 +109,10 @@ TEST_F(Fit, AnImpossibleBudgetGivesTheClosestResultAndWhatIsInTheWay) {
   EXPECT_EQ(kernel.at("after").at("registers"), 24);
   EXPECT_THAT(kernel.at("in_the_way").at("holders"), Not(IsEmpty()));
   EXPECT_EQ(read_file("filter_bank.cu"), read_file(case_file("filter_bank.cu")));
-  EXPECT_THAT(spillway({"fit", "filter_bank.cl", "--target", "gfx942", "--waves", "9", "--patch", "p"}).output, HasSubstr("this chip holds no more than 8 waves"));
+  EXPECT_THAT(
+      spillway({"fit", "filter_bank.cl", "--target", "gfx942", "--waves", "9", "--patch", "p"})
+          .output,
+      HasSubstr("this chip holds no more than 8 waves"));
 }
 
 TEST_F(Fit, TheSweepIsNeverWorseThanTheCapAlone) {
@@ -118,24 +127,39 @@ TEST_F(Fit, TheSweepIsNeverWorseThanTheCapAlone) {
     EXPECT_LE(step.at("compiles"), 21);
   }
   EXPECT_EQ(waves, 8);
-  EXPECT_THAT(spillway({"fit", "sample.cl", "--target", "gfx942", "--sweep"}).output, HasSubstr("the cap alone"));
+  EXPECT_THAT(spillway({"fit", "sample.cl", "--target", "gfx942", "--sweep"}).output,
+              HasSubstr("the cap alone"));
 }
 
 TEST_F(Fit, DemotionNeedsABlockAndCostsNoWave) {
-  EXPECT_EQ(fitted("filter_bank.cl --target gfx1100 --max-regs 80").at("after").at("shared_bytes"), 0);
+  EXPECT_EQ(fitted("filter_bank.cl --target gfx1100 --max-regs 80").at("after").at("shared_bytes"),
+            0);
   const json kernel = fitted("filter_bank.cl --target gfx1100 --max-regs 80 --block 64");
   EXPECT_GT(kernel.at("after").at("shared_bytes"), 0);
   EXPECT_EQ(kernel.at("after").at("waves"), kernel.at("vendor_cap").at("waves"));
   EXPECT_THAT(kernel.at("notes").dump(), HasSubstr("now fails"));
 }
 
+TEST_F(Fit, APatchThatSpillsToSharedMemoryStillBuildsForDebuggingAndSeparately) {
+  REQUIRE_TOOL(find_nvcc());
+  fit("filter_bank.cu --target sm_90 --max-regs 80 --block 128 --apply");
+  ASSERT_THAT(read_file("filter_bank.cu"), HasSubstr("enable_smem_spilling"));
+  for (const char *option : {"-G", "-rdc=true"})
+    must_run({*find_nvcc().path, "-arch=sm_90", option, "-c", "filter_bank.cu"});
+}
+
 TEST_F(Fit, AKernelWithDynamicSharedMemoryIsDemotedWithoutBankConflicts) {
   REQUIRE_TOOL(find_nvcc());
-  write("sample.cu", replaced(random_kernel(1, Language::cuda), "__shared__ float tile[64]", "extern __shared__ float tile[]"));
-  const json kernel = fitted("sample.cu --target sm_90 --max-regs 64 --block 16,4 --shared 256 --apply");
+  write("sample.cu", replaced(random_kernel(1, Language::cuda), "__shared__ float tile[64]",
+                              "extern __shared__ float tile[]"));
+  const json kernel =
+      fitted("sample.cu --target sm_90 --max-regs 64 --block 16,4 --shared 256 --apply");
   EXPECT_THAT(kinds(kernel), Contains("demote"));
   EXPECT_LT(kernel.at("after").at("stack_bytes"), kernel.at("vendor_cap").at("stack_bytes"));
-  const json rebuilt = report({"explain", "sample.cu", "--target", "sm_90", "--block", "16,4", "--shared", "256"}).at("kernels").at(0);
+  const json rebuilt =
+      report({"explain", "sample.cu", "--target", "sm_90", "--block", "16,4", "--shared", "256"})
+          .at("kernels")
+          .at(0);
   EXPECT_EQ(rebuilt.at("occupancy").at("waves"), kernel.at("vendor_cap").at("waves"));
   EXPECT_THAT(rebuilt.at("findings").dump(), Not(HasSubstr("bank-conflict")));
 }
@@ -146,7 +170,8 @@ std::string filter_bank_in_a_macro() {
   const size_t open = text.find("{\n");
   std::string body;
   for (std::string_view line : lines_of(std::string_view(text).substr(open)))
-    body += trim(line).starts_with("#pragma") ? "_Pragma(\"unroll\") " : std::string(line.substr(0, line.find("//"))) + " ";
+    body += trim(line).starts_with("#pragma") ? "_Pragma(\"unroll\") "
+                                              : std::string(line.substr(0, line.find("//"))) + " ";
   return fmt::format("#define BODY {}\n{} {{ BODY }}\n", body, text.substr(0, open));
 }
 
@@ -154,13 +179,18 @@ TEST_F(Fit, PassesReachWhatTheSourceCannotAndGiveACodeObjectForOpenCL) {
   write("macro.cl", filter_bank_in_a_macro());
   const json kernel = fitted("macro.cl --target gfx942 --max-regs 128 --binary fitted.co");
   EXPECT_EQ(kernel.at("route"), "passes");
-  EXPECT_LT(2 * kernel.at("after").at("stack_bytes").get<int>(), kernel.at("patched").at("stack_bytes"));
+  EXPECT_LT(2 * kernel.at("after").at("stack_bytes").get<int>(),
+            kernel.at("patched").at("stack_bytes"));
   EXPECT_EQ(explained("fitted.co").at("stack_bytes"), kernel.at("after").at("stack_bytes"));
   EXPECT_EQ(fitted("macro.cl --target gfx942 --max-regs 128 --patch p").at("route"), "source");
 
-  // What clCreateProgramWithBinary needs: a linked code object, with a descriptor and the arguments.
-  const std::string elf = must_run({"llvm-readelf-22", "--file-header", "--dyn-symbols", "--notes", "fitted.co"});
-  for (const char *part : {"DYN (Shared object file)", "AMDGPU - HSA", "filter_bank.kd", "amdgcn-amd-amdhsa--gfx942", "OpenCL C", ".value_kind:     global_buffer"})
+  // What clCreateProgramWithBinary needs: a linked code object, with a descriptor and the
+  // arguments.
+  const std::string elf =
+      must_run({"llvm-readelf-22", "--file-header", "--dyn-symbols", "--notes", "fitted.co"});
+  for (const char *part :
+       {"DYN (Shared object file)", "AMDGPU - HSA", "filter_bank.kd", "amdgcn-amd-amdhsa--gfx942",
+        "OpenCL C", ".value_kind:     global_buffer"})
     EXPECT_THAT(elf, HasSubstr(part));
   EXPECT_EQ(elf.find(" UND "), elf.rfind(" UND ")) << elf; // only the null symbol
 }
@@ -170,9 +200,12 @@ TEST_F(Fit, PassesAlsoServeHipAndClangsCuda) {
   REQUIRE_TOOL(find_nvcc());
   write("sample.hip", random_kernel(3, Language::hip));
   write("sample.cu", random_kernel(3, Language::cuda));
-  for (const std::string &source : Strings{"sample.hip --target gfx942", "sample.cu --target sm_90 --compiler " + find_clang().path->string()}) {
+  for (const std::string &source :
+       Strings{"sample.hip --target gfx942",
+               "sample.cu --target sm_90 --compiler " + find_clang().path->string()}) {
     const json kernel = fitted(source + " --max-regs 64 --block 16,4 --binary fitted.bin");
-    EXPECT_LT(kernel.at("after").at("stack_bytes"), kernel.at("vendor_cap").at("stack_bytes")) << source;
+    EXPECT_LT(kernel.at("after").at("stack_bytes"), kernel.at("vendor_cap").at("stack_bytes"))
+        << source;
     const json written = explained("fitted.bin");
     EXPECT_LE(written.at("registers"), 64);
     EXPECT_EQ(written.at("stack_bytes"), kernel.at("after").at("stack_bytes"));
@@ -183,10 +216,18 @@ TEST_F(Fit, EveryInstanceOfATemplateHoldsAndOtherKernelsAreUntouched) {
   REQUIRE_TOOL(find_nvcc());
   const std::string kernel = read_file("filter_bank.cu");
   const size_t head = kernel.find("__global__");
-  write("many.cu", kernel + "template <int N> " + replaced(kernel.substr(head), "filter_bank", "banks") + "void *uses[] = {(void *)banks<1>, (void *)banks<2>};\n");
+  write("many.cu", kernel + "template <int N> " +
+                       replaced(kernel.substr(head), "filter_bank", "banks") +
+                       "void *uses[] = {(void *)banks<1>, (void *)banks<2>};\n");
   const int before = explained("many.cu --target sm_90 --kernel filter_bank").at("registers");
-  EXPECT_EQ(fit("many.cu --target sm_90 --kernel 'banks*' --max-regs 96 --apply").at("kernels").size(), 2);
-  for (const json all = report({"explain", "many.cu", "--target", "sm_90", "--summary"}); const json &one : all.at("kernels"))
+  EXPECT_THAT(
+      fitted("many.cu --target sm_90 --kernel 'banks<1>' --max-regs 112").at("notes").dump(),
+      HasSubstr("reaches 1 other instantiation"));
+  EXPECT_EQ(
+      fit("many.cu --target sm_90 --kernel 'banks*' --max-regs 96 --apply").at("kernels").size(),
+      2);
+  for (const json all = report({"explain", "many.cu", "--target", "sm_90", "--summary"});
+       const json &one : all.at("kernels"))
     EXPECT_EQ(one.at("resources").at("registers"), one.at("name") == "filter_bank" ? before : 96);
 }
 
@@ -204,41 +245,53 @@ TEST_F(Fit, ADeclaredConstantIsFoldedBehindATest) {
   EXPECT_THAT(kinds(kernel), Contains("constant"));
   EXPECT_EQ(kernel.at("after").at("stack_bytes"), 0);
   EXPECT_THAT(read_file("taps.cl"), HasSubstr("if (wide != 0) { /* fail the launch */"));
-  EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --assume nothing=0"), HasSubstr("no kernel has a variable 'nothing'"));
+  EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --assume nothing=0"),
+              HasSubstr("no kernel has a variable 'nothing'"));
 }
 
 TEST_F(Fit, APragmaIsReadHoweverTheFileWasSaved) {
-  const std::string clean = with_line_before_kernel("filter_bank.cl", "#pragma spillway max_regs(128)");
+  const std::string clean =
+      with_line_before_kernel("filter_bank.cl", "#pragma spillway max_regs(128)");
   write("clean.cl", clean);
   const json expected = fitted("clean.cl --target gfx942 --patch p").at("after");
-  for (const std::string &text : {"\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n"), replaced(clean, "#pragma spillway max_regs(128)", " #  pragma Spillway MAX_REGS ( 128 ) // two waves")}) {
+  for (const std::string &text : {"\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n"),
+                                  replaced(clean, "#pragma spillway max_regs(128)",
+                                           " #  pragma Spillway MAX_REGS ( 128 ) // two waves")}) {
     write("my kernels/Bank.CL", text);
     EXPECT_EQ(fitted("'my kernels/Bank.CL' --target gfx942 --apply").at("after"), expected);
-    EXPECT_EQ(explained("'my kernels/Bank.CL' --target gfx942").at("registers"), expected.at("registers"));
+    EXPECT_EQ(explained("'my kernels/Bank.CL' --target gfx942").at("registers"),
+              expected.at("registers"));
     const std::string patched = read_file("my kernels/Bank.CL");
-    if (text.starts_with("\xEF")) EXPECT_EQ(std::ranges::count(patched, '\r'), std::ranges::count(patched, '\n'));
+    if (text.starts_with("\xEF"))
+      EXPECT_EQ(std::ranges::count(patched, '\r'), std::ranges::count(patched, '\n'));
   }
 }
 
 TEST_F(Fit, ABadPragmaIsNamedWithItsLine) {
-  for (const char *pragma : {"max_regs", "max_regs()", "max_regs(0)", "max_regs(-4)", "max_regs(N)", "maxregs(64)", "max_regs(99999999999)", "waves(2", ""}) {
+  for (const char *pragma : {"max_regs", "max_regs()", "max_regs(0)", "max_regs(-4)", "max_regs(N)",
+                             "maxregs(64)", "max_regs(99999999999)", "waves(2", ""}) {
     write("bad.cl", fmt::format("\n#pragma spillway {}\n__kernel void k() {{}}\n", pragma));
     EXPECT_THAT(refusal("bad.cl --target gfx942"), HasSubstr("bad.cl:2: ")) << pragma;
   }
   write("bad.cl", "#pragma spillway waves(4)\nvoid helper() {}\n__kernel void k() {}\n");
   EXPECT_THAT(refusal("bad.cl --target gfx942"), HasSubstr("must stand just before a kernel"));
-  write("off.cl", "#if 0\n#pragma spillway waves(4)\n#endif\n// #pragma spillway waves(4)\n__kernel void k() {}\n");
+  write("off.cl", "#if 0\n#pragma spillway waves(4)\n#endif\n// #pragma spillway "
+                  "waves(4)\n__kernel void k() {}\n");
   EXPECT_THAT(refusal("off.cl --target gfx942"), HasSubstr("needs a budget"));
 }
 
 TEST_F(Fit, BadUsageIsRefusedAndNothingIsLost) {
   EXPECT_THAT(refusal("filter_bank.cl --max-regs 64"), HasSubstr("--target"));
   EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 0"), HasSubstr("--max-regs"));
-  EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --kernel filter_bonk"), HasSubstr("filter_bank"));
+  EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --kernel filter_bonk"),
+              HasSubstr("filter_bank"));
   EXPECT_THAT(refusal("filter_bank.cu --target sm_90 --max-sgprs 64"), HasSubstr("is for AMD"));
-  write("bounded.cl", replaced(read_file("filter_bank.cl"), "__kernel", "__kernel __attribute__((reqd_work_group_size(64, 1, 1)))"));
-  EXPECT_THAT(refusal("bounded.cl --target gfx942 --max-regs 64 --block 128"), HasSubstr("allows 64 threads"));
-  EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --binary filter_bank.cl"), HasSubstr("filter_bank.cl"));
+  write("bounded.cl", replaced(read_file("filter_bank.cl"), "__kernel",
+                               "__kernel __attribute__((reqd_work_group_size(64, 1, 1)))"));
+  EXPECT_THAT(refusal("bounded.cl --target gfx942 --max-regs 64 --block 128"),
+              HasSubstr("allows 64 threads"));
+  EXPECT_THAT(refusal("filter_bank.cl --target gfx942 --max-regs 64 --binary filter_bank.cl"),
+              HasSubstr("filter_bank.cl"));
   EXPECT_EQ(read_file("filter_bank.cl"), read_file(case_file("filter_bank.cl")));
 }
 

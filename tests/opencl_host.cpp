@@ -10,7 +10,8 @@
 namespace spillway {
 
 std::vector<float> run_opencl(const std::string &source, const char *kernel, std::vector<float> in,
-                              const std::vector<int> &integers, const Sizes &global, const Sizes &block) {
+                              const std::vector<int> &integers, const Sizes &global,
+                              const Sizes &block) {
   std::vector<float> out(in.size());
   const cl::Buffer out_buffer(out.begin(), out.end(), false);
   const cl::Buffer in_buffer(in.begin(), in.end(), true);
@@ -18,7 +19,8 @@ std::vector<float> run_opencl(const std::string &source, const char *kernel, std
   function.setArg(0, out_buffer);
   function.setArg(1, in_buffer);
   for (size_t i = 0; i < integers.size(); ++i) function.setArg(2 + i, integers[i]);
-  cl::CommandQueue::getDefault().enqueueNDRangeKernel(function, cl::NullRange, {global.x, global.y}, {block.x, block.y});
+  cl::CommandQueue::getDefault().enqueueNDRangeKernel(function, cl::NullRange, {global.x, global.y},
+                                                      {block.x, block.y});
   cl::copy(out_buffer, out.begin(), out.end());
   return out;
 }

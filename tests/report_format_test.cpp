@@ -43,6 +43,14 @@ TEST_F(ReportFormat, ExplainKeepsTheFieldsOfSchema1) {
   EXPECT_THAT(lost_fields(sample("explain-1.json"), today), IsEmpty());
 }
 
+TEST_F(ReportFormat, FitKeepsTheFieldsOfSchema1) {
+  REQUIRE_TOOL(find_amd_device_libraries("gfx942"));
+  const json today =
+      report({"fit", case_file("filter_bank.cl"), "--target", "gfx942", "--max-regs", "128"});
+  ASSERT_EQ(today.at("kernels").size(), 1);
+  EXPECT_THAT(lost_fields(sample("fit-1.json"), today), IsEmpty());
+}
+
 TEST_F(ReportFormat, TuneKeepsTheFieldsOfSchema1) {
   const json today = report({"tune", case_file("smooth.toml"), "--budget", "1"});
   ASSERT_EQ(today.at("kernels").size(), 1);

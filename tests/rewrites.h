@@ -18,7 +18,8 @@ public:
   };
 
   /// Writes the source into the current folder. An empty `compiler` is the language's usual one.
-  Rewrites(unsigned seed, Language language, const std::string &target, const std::string &compiler = "");
+  Rewrites(unsigned seed, Language language, const std::string &target,
+           const std::string &compiler = "");
 
   std::string source(const One &one) const;
   Made llvm_ir(const One &one) const;

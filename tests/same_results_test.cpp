@@ -18,31 +18,48 @@ namespace {
 using testing::IsSupersetOf;
 using Kinds = std::set<std::string>;
 
-unsigned seeds(unsigned usual) { return parse_integer(environment("SPILLWAY_SEEDS").value_or("")).value_or(usual); }
+unsigned seeds(unsigned usual) {
+  return parse_integer(environment("SPILLWAY_SEEDS").value_or("")).value_or(usual);
+}
 
-std::string bytes_of(const std::vector<float> &values) { return {reinterpret_cast<const char *>(values.data()), 4 * values.size()}; }
+std::string bytes_of(const std::vector<float> &values) {
+  return {reinterpret_cast<const char *>(values.data()), 4 * values.size()};
+}
 
 /// Takes the target out of a GPU's IR, and leaves its builtins to the emulator.
 std::string for_the_cpu(const std::string &ir) {
-  static const std::regex target(R"re(^target .*|,? ?addrspace\(\d+\)|(amdgpu|ptx)_kernel |immarg|"target-(cpu|features)"="[^"]*"|(noundef )?range\([^)]*\))re");
+  static const std::regex target(
+      R"re(^target .*|,? ?addrspace\(\d+\)|(amdgpu|ptx)_kernel |immarg|"target-(cpu|features)"="[^"]*"|(noundef )?range\([^)]*\))re");
   std::string text;
-  for (std::string_view line : lines_of(ir)) text += std::regex_replace(std::string(line), target, "") + "\n";
-  for (const auto &[from, to] : {std::pair{"addrspacecast", "bitcast"}, {"@llvm.amdgcn.", "@amdgcn."}, {"@llvm.nvvm.", "@nvvm."}, {"\"trap;\"", "\"ud2\""},
-                                 {"\"=v,0\"", "\"=r,0\""}, {"\"=f,0\"", "\"=r,0\""}, {"\"=d,0\"", "\"=r,0\""}, {"\"=l,0\"", "\"=r,0\""},
+  for (std::string_view line : lines_of(ir))
+    text += std::regex_replace(std::string(line), target, "") + "\n";
+  for (const auto &[from, to] : {std::pair{"addrspacecast", "bitcast"},
+                                 {"@llvm.amdgcn.", "@amdgcn."},
+                                 {"@llvm.nvvm.", "@nvvm."},
+                                 {"\"trap;\"", "\"ud2\""},
+                                 {"\"=v,0\"", "\"=r,0\""},
+                                 {"\"=f,0\"", "\"=r,0\""},
+                                 {"\"=d,0\"", "\"=r,0\""},
+                                 {"\"=l,0\"", "\"=r,0\""},
                                  {R"(".pragma \22enable_smem_spilling\22;")", "\"\""}})
     text = replaced(text, from, to);
   return text;
 }
 
 /// What the kernel wrote is the `output`.
-Exit emulate(const std::string &ir, const std::vector<float> &input, int block_y = emulator::block_y) {
+Exit emulate(const std::string &ir, const std::vector<float> &input,
+             int block_y = emulator::block_y) {
   const TempDir scratch;
   write_file(scratch / "kernel.ll", for_the_cpu(ir));
   write_file(scratch / "in", bytes_of(input));
-  const Exit linked = run({.arguments = {find_clang().require(), "-w", "-O1", "-Xclang", "-disable-llvm-passes", "-no-pie", scratch / "kernel.ll",
-                                         SPILLWAY_EMULATOR, "-lstdc++", "-o", scratch / "program"}});
+  const Exit linked =
+      run({.arguments = {find_clang().require(), "-w", "-O1", "-Xclang", "-disable-llvm-passes",
+                         "-no-pie", scratch / "kernel.ll", SPILLWAY_EMULATOR, "-lstdc++", "-o",
+                         scratch / "program"}});
   if (!linked.ok()) throw Error("{}", linked.output);
-  Exit exit = run({.arguments = {scratch / "program", scratch / "in", scratch / "out", std::to_string(block_y)}, .timeout_seconds = 60});
+  Exit exit = run(
+      {.arguments = {scratch / "program", scratch / "in", scratch / "out", std::to_string(block_y)},
+       .timeout_seconds = 60});
   if (exit.ok()) exit.output = read_file(scratch / "out");
   return exit;
 }
@@ -58,7 +75,8 @@ protected:
   void SetUp() override { REQUIRE_TOOL(find_clang()); }
 
   /// Returns the kinds of move and pass that were run.
-  static Kinds compare_on_cpu(unsigned count, Language language, const std::string &target, const std::string &compiler = "") {
+  static Kinds compare_on_cpu(unsigned count, Language language, const std::string &target,
+                              const std::string &compiler = "") {
     Kinds seen;
     for (unsigned seed = 1; seed <= seeds(count); ++seed) {
       const Rewrites rewrites(seed, language, target, compiler);
@@ -68,7 +86,8 @@ protected:
       std::vector<Rewrites::Made> made(rewrites.all.size());
       parallel_for(made.size(), [&](size_t i) {
         made[i] = rewrites.llvm_ir(rewrites.all[i]);
-        EXPECT_TRUE(emulate(made[i].code, input).output == expected.output) << "seed " << seed << ": " << made[i].description;
+        EXPECT_TRUE(emulate(made[i].code, input).output == expected.output)
+            << "seed " << seed << ": " << made[i].description;
       });
       for (const Rewrites::Made &one : made) seen.insert(one.kinds.begin(), one.kinds.end());
     }
@@ -81,7 +100,9 @@ const Kinds passes{"recompute pass", "reload pass", "demote pass", "array pass"}
 TEST_F(SameResults, InOpenCL) {
   const Kinds seen = compare_on_cpu(6, Language::opencl, "gfx1100");
   EXPECT_THAT(seen, IsSupersetOf(passes));
-  EXPECT_THAT(seen, IsSupersetOf({"scalar pass", "register-cap", "unroll", "inline", "schedule", "recompute", "reload", "scalar", "narrow-index", "constant", "demote"}));
+  EXPECT_THAT(
+      seen, IsSupersetOf({"scalar pass", "register-cap", "unroll", "inline", "schedule",
+                          "recompute", "reload", "scalar", "narrow-index", "constant", "demote"}));
 }
 
 TEST_F(SameResults, InHip) {
@@ -102,7 +123,9 @@ TEST_F(SameResults, PoclAgreesWithTheEmulatorAndRunsThePatches) {
   const Rewrites rewrites(1, Language::opencl, "gfx1100");
   const std::vector<float> input = input_for(1);
   const auto on_pocl = [&](const Rewrites::One &one, size_t block_y = emulator::block_y) {
-    return run_opencl(rewrites.source(one), "sample", input, {emulator::threads, emulator::trips}, {emulator::blocks * emulator::block_x, block_y}, {emulator::block_x, block_y});
+    return run_opencl(rewrites.source(one), "sample", input, {emulator::threads, emulator::trips},
+                      {emulator::blocks * emulator::block_x, block_y},
+                      {emulator::block_x, block_y});
   };
   const std::vector<float> expected = on_pocl({});
   EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 20 * emulator::threads);
@@ -117,20 +140,28 @@ TEST_F(SameResults, PoclAgreesWithTheEmulatorAndRunsThePatches) {
 
 TEST_F(SameResults, EveryRewriteBuildsOnAChipWhoseTrapIsSimulated) {
   const Rewrites rewrites(2, Language::opencl, "gfx1100");
-  parallel_for(rewrites.all.size(), [&](size_t i) { EXPECT_NO_THROW(rewrites.binary(rewrites.all[i])) << rewrites.llvm_ir(rewrites.all[i]).description; });
+  parallel_for(rewrites.all.size(), [&](size_t i) {
+    EXPECT_NO_THROW(rewrites.binary(rewrites.all[i]))
+        << rewrites.llvm_ir(rewrites.all[i]).description;
+  });
 }
 
 TEST_F(SameResults, TheEmulatorShowsASharedSlotAndAValueThatIsNotUniform) {
   const auto output_of = [&](const std::string &code) {
-    write("planted.cl", "__kernel void sample(__global float *out, __global const float *in, int n, int m) {\n"
-                        "  __local volatile int slots[64];\n  const int lane = get_local_id(0) + 16 * get_local_id(1);\n  int x = lane;\n" +
-                            code + "\n  out[lane] = x;\n}\n");
+    write("planted.cl",
+          "__kernel void sample(__global float *out, __global const float *in, int n, int m) {\n"
+          "  __local volatile int slots[64];\n  const int lane = get_local_id(0) + 16 * "
+          "get_local_id(1);\n  int x = lane;\n" +
+              code + "\n  out[lane] = x;\n}\n");
     const Unit unit{.source = folder / "planted.cl", .language = Language::opencl};
     return emulate(llvm_ir_of(unit, find_target("gfx1100"), {}), input_for(1)).output;
   };
   const std::string right = output_of("");
-  EXPECT_TRUE(output_of("slots[lane] = x; barrier(CLK_LOCAL_MEM_FENCE); x = slots[lane];") == right);
-  EXPECT_FALSE(output_of("slots[lane & 15] = x; barrier(CLK_LOCAL_MEM_FENCE); x = slots[lane & 15];") == right);
+  EXPECT_TRUE(output_of("slots[lane] = x; barrier(CLK_LOCAL_MEM_FENCE); x = slots[lane];") ==
+              right);
+  EXPECT_FALSE(
+      output_of("slots[lane & 15] = x; barrier(CLK_LOCAL_MEM_FENCE); x = slots[lane & 15];") ==
+      right);
   EXPECT_FALSE(output_of("x = __builtin_amdgcn_readfirstlane(x);") == right);
 }
 
@@ -141,61 +172,80 @@ TEST_F(SameResults, ALaunchPastTheBoundOfDemotionFails) {
   for (const Rewrites::One &one : rewrites.all)
     if (one.passes || std::ranges::count(one.plan, "demote", &Move::kind) > 0) {
       const Rewrites::Made made = rewrites.llvm_ir(one);
-      const bool demotes = std::ranges::any_of(made.kinds, [](const std::string &kind) { return kind.starts_with("demote") || kind == "array pass"; });
-      EXPECT_EQ(emulate(made.code, input_for(1), emulator::block_y + 1).ok(), !demotes) << made.description;
+      const bool demotes = std::ranges::any_of(made.kinds, [](const std::string &kind) {
+        return kind.starts_with("demote") || kind == "array pass";
+      });
+      EXPECT_EQ(emulate(made.code, input_for(1), emulator::block_y + 1).ok(), !demotes)
+          << made.description;
       demotions += demotes ? 1 : 0;
     }
   EXPECT_GE(demotions, 4);
 }
 
-/// A GPU host need not have Clang: with SPILLWAY_KEPT_BUILDS=FOLDER, a run without a GPU leaves the cubins
-/// there, and a run with one takes them.
+/// A GPU host need not have Clang: with SPILLWAY_KEPT_BUILDS=FOLDER, a run without a GPU leaves the
+/// cubins there, and a run with one takes them.
 class SameResultsOnGpu : public InFolder {
 protected:
   void SetUp() override {
     if (!environment("SPILLWAY_KEPT_BUILDS")) REQUIRE_GPU();
   }
 
-  /// The first cubin is the unedited kernel's. Beside each stand its kinds, and then its description.
-  static void build_into(const fs::path &place, unsigned seed, const Tool &compiler, const std::string &target) {
+  /// The first cubin is the unedited kernel's. Beside each stand its kinds, and then its
+  /// description.
+  static void build_into(const fs::path &place, unsigned seed, const Tool &compiler,
+                         const std::string &target) {
     const Rewrites rewrites(seed, Language::cuda, target, compiler.require());
     fs::create_directories(place);
     parallel_for(rewrites.all.size() + 1, [&](size_t i) {
       const Rewrites::Made made = rewrites.binary(i == 0 ? Rewrites::One{} : rewrites.all[i - 1]);
       write_file(place / fmt::format("{}.cubin", i), made.code);
-      write_file(place / fmt::format("{}.txt", i), join(made.kinds, "\n") + "\n" + made.description);
+      write_file(place / fmt::format("{}.txt", i),
+                 join(made.kinds, "\n") + "\n" + made.description);
     });
   }
 
   void compare(const fs::path &place, unsigned seed, Kinds &seen) const {
     write("sample.cu", "");
-    const LaunchFile launch = read_launch_file(write("sample.toml", fmt::format(R"(source = "sample.cu"
+    const LaunchFile launch = read_launch_file(
+        write("sample.toml", fmt::format(R"(source = "sample.cu"
 kernel = "sample"
 global = [{0}, {2}]
 block = [{1}, {2}]
 args = [{{ buffer = "float", count = {3}, fill = "zero" }}, {{ buffer = "float", count = {3}, fill = "random", seed = {4} }}, {{ int = {5} }}, {{ int = {6} }}]
-)", emulator::blocks * emulator::block_x, emulator::block_x, emulator::block_y, emulator::floats, seed, emulator::threads, emulator::trips)));
+)",
+                                         emulator::blocks * emulator::block_x, emulator::block_x,
+                                         emulator::block_y, emulator::floats, seed,
+                                         emulator::threads, emulator::trips)));
     write_as_recording(launch, "sample", Api::cuda, folder / "sample.rec");
-    Runner runner({.kind = Request::open, .device = choose_device(Api::cuda, ""), .recording = folder / "sample.rec"});
-    const auto executable = [&](int i) { return Executable{place / fmt::format("{}.cubin", i), "", "sample", launch.geometry}; };
-    EXPECT_TRUE(runner.ask({.kind = Request::run_baseline, .trial = {executable(0)}}, 60).writes_memory);
+    Runner runner({.kind = Request::open,
+                   .device = choose_device(Api::cuda, ""),
+                   .recording = folder / "sample.rec"});
+    const auto executable = [&](int i) {
+      return Executable{place / fmt::format("{}.cubin", i), "", "sample", launch.geometry};
+    };
+    EXPECT_TRUE(
+        runner.ask({.kind = Request::run_baseline, .trial = {executable(0)}}, 60).writes_memory);
     Trial too_large{executable(0)};
     for (int i = 1; fs::exists(executable(i).file); ++i) {
       const std::string about = read_file(place / fmt::format("{}.txt", i));
-      const Reply reply = runner.ask({.kind = Request::compare, .trial = {executable(0), executable(i)}}, 60);
-      EXPECT_EQ(reply.comparison.verdict, Comparison::identical) << "seed " << seed << ": " << about;
+      const Reply reply =
+          runner.ask({.kind = Request::compare, .trial = {executable(0), executable(i)}}, 60);
+      EXPECT_EQ(reply.comparison.verdict, Comparison::identical)
+          << "seed " << seed << ": " << about;
       for (std::string_view kind : lines_of(about)) seen.emplace(kind);
       if (about.starts_with("demote")) too_large.candidate = executable(i);
     }
     too_large.candidate.geometry.block[1] += 1;
-    if (seed == 1) EXPECT_THROW(runner.ask({.kind = Request::compare, .trial = too_large}, 60), RunError);
+    if (seed == 1)
+      EXPECT_THROW(runner.ask({.kind = Request::compare, .trial = too_large}, 60), RunError);
   }
 
   void run_all(const char *name, const Tool &compiler, const Kinds &kinds) const {
     const bool has_gpu = has_nvidia_gpu();
     Kinds seen;
     for (unsigned seed = 1; seed <= seeds(6); ++seed) {
-      const fs::path place = fs::path(environment("SPILLWAY_KEPT_BUILDS").value_or(folder)) / fmt::format("{}-{}", name, seed);
+      const fs::path place = fs::path(environment("SPILLWAY_KEPT_BUILDS").value_or(folder)) /
+                             fmt::format("{}-{}", name, seed);
       if (!fs::exists(place)) {
         REQUIRE_TOOL(compiler);
         build_into(place, seed, compiler, has_gpu ? choose_device(Api::cuda, "").target : "sm_90");
@@ -208,7 +258,9 @@ args = [{{ buffer = "float", count = {3}, fill = "zero" }}, {{ buffer = "float",
 };
 
 TEST_F(SameResultsOnGpu, ThroughNvcc) {
-  run_all("nvcc", find_nvcc(), {"register-cap", "unroll", "inline", "recompute", "reload", "narrow-index", "constant", "demote"});
+  run_all("nvcc", find_nvcc(),
+          {"register-cap", "unroll", "inline", "recompute", "reload", "narrow-index", "constant",
+           "demote"});
 }
 
 TEST_F(SameResultsOnGpu, ThroughClang) { run_all("clang", find_clang(), passes); }

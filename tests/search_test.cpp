@@ -117,7 +117,8 @@ TEST_F(Planted, APatchIsNotAppliedOverAFileThatChanged) {
   const TuneResult result{.originals = job.subject.texts,
                           .edits = realize(job.subject, {planted("any", "/*A*/", ";")})->edits};
   write("k.cl", "newer work");
-  EXPECT_THAT(message_of<InputError>([&] { write_edits(result.originals, result.edits); }), HasSubstr("k.cl changed"));
+  EXPECT_THAT(message_of<InputError>([&] { write_edits(result.originals, result.edits); }),
+              HasSubstr("k.cl changed"));
   EXPECT_EQ(read_file("k.cl"), "newer work");
   write("k.cl", kernel_text);
   write_edits(result.originals, result.edits);

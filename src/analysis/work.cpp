@@ -16,10 +16,14 @@ int size_of(const Code &code, const MachineLoop &loop) {
 }
 
 /// Inner loops are taken to be shorter, or the deepest would decide everything.
-double guessed_trips(const MachineLoop &loop) { return loop.depth == 1 ? usual_trips : usual_trips / 4; }
+double guessed_trips(const MachineLoop &loop) {
+  return loop.depth == 1 ? usual_trips : usual_trips / 4;
+}
 
 double trips_of_main(const StudiedLoop &loop) {
-  const double trips = loop.source != nullptr && loop.source->trips ? static_cast<double>(*loop.source->trips) : guessed_trips(*loop.main);
+  const double trips = loop.source != nullptr && loop.source->trips
+                           ? static_cast<double>(*loop.source->trips)
+                           : guessed_trips(*loop.main);
   return std::max(1.0, trips / loop.report.copies.value_or(1));
 }
 
@@ -29,8 +33,11 @@ double trips_of(const KernelStudy &study, const MachineLoop &machine) {
   const StudiedLoop *twin = nullptr;
   for (const StudiedLoop &loop : study.loops) {
     if (loop.main == &machine) return trips_of_main(loop);
-    const auto inside = [&](int i) { return std::ranges::binary_search(machine.blocks, code.block_of[i]); };
-    if (loop.main != nullptr && loop.main->depth >= machine.depth && 2 * std::ranges::count_if(loop.instructions, inside) > size_of(code, machine) &&
+    const auto inside = [&](int i) {
+      return std::ranges::binary_search(machine.blocks, code.block_of[i]);
+    };
+    if (loop.main != nullptr && loop.main->depth >= machine.depth &&
+        2 * std::ranges::count_if(loop.instructions, inside) > size_of(code, machine) &&
         (twin == nullptr || loop.instructions.size() < twin->instructions.size()))
       twin = &loop;
   }
@@ -43,7 +50,8 @@ double trips_of(const KernelStudy &study, const MachineLoop &machine) {
 double estimated_work(const KernelStudy &study) {
   const KernelFacts &facts = study.facts;
   std::vector<double> repeats;
-  for (const MachineLoop &loop : facts.loops.all) repeats.push_back(trips_of(study, loop) * (loop.parent < 0 ? 1 : repeats[loop.parent]));
+  for (const MachineLoop &loop : facts.loops.all)
+    repeats.push_back(trips_of(study, loop) * (loop.parent < 0 ? 1 : repeats[loop.parent]));
   const auto runs_of = [&](int i) {
     const int loop = facts.loops.innermost[facts.code.block_of[i]];
     return loop < 0 ? 1 : repeats[loop];

@@ -7,7 +7,7 @@ constexpr std::string_view page = R"(
 Occupancy falls in steps. This kernel is at most 4 registers, or 4% of them, past one, and registers
 alone hold it back. The finding stands on the kernel, and names holders that are cheap to compute again.
 
-A cap at the step is often met without spills. `spillway tune` times it.
+A cap at the step is often met without spills. `spillway fit --waves` meets it, and `spillway tune` times it.
 )";
 
 Findings find(const Case &kernel) {

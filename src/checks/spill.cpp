@@ -15,6 +15,8 @@ Shorten the value's life: compute or load it where it is used. Otherwise unroll 
 The holders at the peak show what else could make room.
 
 A stack array is no spill, nor is the stack of a library function.
+
+`spillway fit` meets a register budget by recomputing, and spills last.
 )";
 
 constexpr size_t most_lines = 5;

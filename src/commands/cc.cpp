@@ -13,7 +13,9 @@ void require_success(const Exit &exit) {
   if (!exit.ok()) throw Unmet{exit.signal != 0 ? 128 + exit.signal : exit.status};
 }
 
-void pass_through(const Strings &command) { require_success(run_in_foreground({.arguments = command}, STDOUT_FILENO)); }
+void pass_through(const Strings &command) {
+  require_success(run_in_foreground({.arguments = command}, STDOUT_FILENO));
+}
 
 [[noreturn]] void become(Strings command) {
   std::vector<char *> words;
@@ -33,9 +35,11 @@ void pass_through(const Strings &command) { require_success(run_in_foreground({.
 } // namespace
 
 void run_cc(const CcArguments &arguments) {
-  if (arguments.command.empty()) throw InputError("cc takes -- and then a compiler with its arguments");
+  if (arguments.command.empty())
+    throw InputError("cc takes -- and then a compiler with its arguments");
   CompilerCommand command = read_compiler_command(arguments.command);
-  if (arguments.options.budget.empty()) std::erase_if(command.units, std::not_fn(may_have_budget_pragma));
+  if (arguments.options.budget.empty())
+    std::erase_if(command.units, std::not_fn(may_have_budget_pragma));
   if (command.units.empty()) become(arguments.command);
 
   FitOptions options = arguments.options;

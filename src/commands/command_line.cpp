@@ -66,13 +66,20 @@ void add_kernel(CLI::App &command, std::string &pattern) {
 }
 
 template <typename Value, typename Parse>
-CLI::Option *add_parsed(CLI::App &command, const char *name, const char *type, const char *help, Value &value, Parse parse) {
-  return command.add_option_function<std::string>(name, [&value, parse](const std::string &text) { value = parse(text); }, help)->type_name(type);
+CLI::Option *add_parsed(CLI::App &command, const char *name, const char *type, const char *help,
+                        Value &value, Parse parse) {
+  return command
+      .add_option_function<std::string>(
+          name, [&value, parse](const std::string &text) { value = parse(text); }, help)
+      ->type_name(type);
 }
 
 void add_launch(CLI::App &command, std::optional<Dim3> &block, std::optional<int> &shared_bytes) {
-  add_parsed(command, "--block", "X[,Y[,Z]]", "The block shape that it is launched with", block, parse_block);
-  command.add_option("--shared", shared_bytes, "Dynamic shared memory a block")->type_name("BYTES")->check(CLI::Range(0, 1 << 24).description(""));
+  add_parsed(command, "--block", "X[,Y[,Z]]", "The block shape that it is launched with", block,
+             parse_block);
+  command.add_option("--shared", shared_bytes, "Dynamic shared memory a block")
+      ->type_name("BYTES")
+      ->check(CLI::Range(0, 1 << 24).description(""));
 }
 
 void add_patch(CLI::App &command, std::string &file, bool &apply) {
@@ -82,18 +89,23 @@ void add_patch(CLI::App &command, std::string &file, bool &apply) {
 
 void add_budget(CLI::App &command, FitOptions &options) {
   const auto add = [&](const char *name, std::optional<int> &value, const char *help) {
-    command.add_option(name, value, help)->type_name("N")->check(CLI::Range(1, 1024).description(""));
+    command.add_option(name, value, help)
+        ->type_name("N")
+        ->check(CLI::Range(1, 1024).description(""));
   };
-  add("--max-regs", options.budget.registers, "At most so many registers a thread; on AMD, VGPRs and AGPRs together");
+  add("--max-regs", options.budget.registers,
+      "At most so many registers a thread; on AMD, VGPRs and AGPRs together");
   add("--max-sgprs", options.budget.scalar_registers, "At most so many SGPRs");
   add("--waves", options.budget.waves, "At least so many waves a SIMD, or warps an SM");
   add_launch(command, options.budget.block, options.dynamic_shared_bytes);
 }
 
 void add_fit(CLI::App &app, FitArguments &arguments) {
-  CLI::App &command = *app.add_subcommand("fit", "Make a kernel keep to a register budget; needs no GPU");
+  CLI::App &command =
+      *app.add_subcommand("fit", "Make a kernel keep to a register budget; needs no GPU");
   command.add_option("SOURCE", arguments.source, "A CUDA, HIP or OpenCL C source")->required();
-  command.add_option("--target", arguments.target, "A GPU such as sm_90 or gfx1100")->type_name("T");
+  command.add_option("--target", arguments.target, "A GPU such as sm_90 or gfx1100")
+      ->type_name("T");
   add_kernel(command, arguments.options.kernel_pattern);
   add_budget(command, arguments.options);
   command.add_option("--assume")
@@ -102,10 +114,15 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
       ->expected(1)
       ->take_all()
       ->allow_extra_args(false)
-      ->each([&](const std::string &text) { arguments.options.assumptions.push_back(parse_assumption(text)); });
+      ->each([&](const std::string &text) {
+        arguments.options.assumptions.push_back(parse_assumption(text));
+      });
   add_patch(command, arguments.patch_file, arguments.apply);
-  command.add_option("--binary", arguments.binary_file, "Write the fitted device binary here")->type_name("FILE");
-  command.add_flag("--sweep", arguments.options.sweep, "Show each occupancy step, beside the vendor's cap alone")
+  command.add_option("--binary", arguments.binary_file, "Write the fitted device binary here")
+      ->type_name("FILE");
+  command
+      .add_flag("--sweep", arguments.options.sweep,
+                "Show each occupancy step, beside the vendor's cap alone")
       ->excludes("--max-regs", "--waves", "--patch", "--apply", "--binary");
   add_compiler(command, arguments.compiler);
   add_output(command, arguments.output);
@@ -113,7 +130,8 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
 }
 
 void add_cc(CLI::App &app, CcArguments &arguments) {
-  CLI::App &command = *app.add_subcommand("cc", "Keep budgets at every build: cc -- COMPILER ARGS...");
+  CLI::App &command =
+      *app.add_subcommand("cc", "Keep budgets at every build: cc -- COMPILER ARGS...");
   add_budget(command, arguments.options);
   command.callback([&] { run_cc(arguments); });
 }

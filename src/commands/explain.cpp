@@ -56,8 +56,9 @@ private:
                                   ? with_optimisation(*input.unit, *arguments_.optimisation)
                                   : input.unit,
                       .limits = arguments_.limits};
-    auto source = std::async(std::launch::async,
-                             [&] { return read_source_model(*compiled.unit, input.target, Detail::outline); });
+    auto source = std::async(std::launch::async, [&] {
+      return read_source_model(*compiled.unit, input.target, Detail::outline);
+    });
     try {
       compiled.build = build(*compiled.unit, input.target,
                              {.with_ir = !arguments_.summary || arguments_.compile_time,

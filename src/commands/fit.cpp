@@ -6,18 +6,24 @@ namespace spillway {
 namespace {
 
 Input source_of(const FitArguments &arguments) {
-  if (fs::is_directory(arguments.source)) throw InputError("{} is a folder, and fit takes one source", arguments.source);
-  const Inputs inputs = find_inputs(arguments.source, arguments.target.empty() ? Strings{} : Strings{arguments.target}, arguments.compiler);
+  if (fs::is_directory(arguments.source))
+    throw InputError("{} is a folder, and fit takes one source", arguments.source);
+  const Inputs inputs = find_inputs(
+      arguments.source, arguments.target.empty() ? Strings{} : Strings{arguments.target},
+      arguments.compiler);
   if (!inputs.all[0].unit || inputs.all[0].name != inputs.all.back().name)
-    throw InputError("fit takes one CUDA, HIP or OpenCL C source, and {} is none", arguments.source);
-  if (inputs.all.size() > 1 || !inputs.all[0].notes.empty()) throw InputError("a budget is for one GPU: pass --target, such as sm_90 or gfx1100");
+    throw InputError("fit takes one CUDA, HIP or OpenCL C source, and {} is none",
+                     arguments.source);
+  if (inputs.all.size() > 1 || !inputs.all[0].notes.empty())
+    throw InputError("a budget is for one GPU: pass --target, such as sm_90 or gfx1100");
   return inputs.all[0];
 }
 
 } // namespace
 
 void run_fit(const FitArguments &arguments) {
-  require_safe_output(arguments.output.file, {arguments.source, arguments.patch_file, arguments.binary_file});
+  require_safe_output(arguments.output.file,
+                      {arguments.source, arguments.patch_file, arguments.binary_file});
   require_safe_output(arguments.patch_file, {arguments.source, arguments.binary_file});
   require_safe_output(arguments.binary_file, {arguments.source});
   const Input input = source_of(arguments);
@@ -25,16 +31,22 @@ void run_fit(const FitArguments &arguments) {
   if (options.budget.scalar_registers && input.target.vendor() == Vendor::nvidia)
     throw InputError("--max-sgprs is for AMD: NVIDIA's binaries do not count scalar registers");
   // Whoever asks for a patch and no binary gets the figures of that patch.
-  options.with_passes = !arguments.binary_file.empty() || (arguments.patch_file.empty() && !arguments.apply);
+  options.with_passes =
+      !arguments.binary_file.empty() || (arguments.patch_file.empty() && !arguments.apply);
 
-  FitReport report{fit(*input.unit, input.target, options), options.sweep, arguments.patch_file, arguments.binary_file};
+  FitReport report{fit(*input.unit, input.target, options), options.sweep, arguments.patch_file,
+                   arguments.binary_file};
   const FitResult &result = report.result;
   if (result.kernels.empty() && options.budget.empty() && !options.sweep)
-    throw InputError("fit needs a budget: --max-regs, --max-sgprs, --waves, --sweep, or a #pragma spillway before the kernel");
-  if (result.kernels.empty()) throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch", input.name);
+    throw InputError("fit needs a budget: --max-regs, --max-sgprs, --waves, --sweep, or a #pragma "
+                     "spillway before the kernel");
+  if (result.kernels.empty())
+    throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch",
+                     input.name);
   if (!arguments.patch_file.empty()) write_file(arguments.patch_file, result.patch.text);
   if (!arguments.binary_file.empty()) write_file(arguments.binary_file, result.binary);
-  const bool patch_holds = std::ranges::all_of(result.kernels, [](const FittedKernel &kernel) { return kernel.fitting.patched.holds; });
+  const bool patch_holds = std::ranges::all_of(
+      result.kernels, [](const FittedKernel &kernel) { return kernel.fitting.patched.holds; });
   report.applied = arguments.apply && patch_holds;
   if (report.applied) write_edits(result.originals, result.edits);
   arguments.output.report(report);

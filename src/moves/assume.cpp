@@ -1,5 +1,6 @@
 // Past a test that traps, the compiler folds a constant argument, and narrows the arithmetic on a
-// small index to 32 or 24 bits. A launch that breaks the user's word fails, and computes nothing wrong.
+// small index to 32 or 24 bits. A launch that breaks the user's word fails, and computes nothing
+// wrong.
 #include "moves/statements.h"
 #include "support/error.h"
 
@@ -11,14 +12,22 @@ std::optional<Move> assume(const Subject &subject, const Assumption &assumption)
   const auto value = std::ranges::find(body.values, assumption.name, &LocalValue::name);
   if (value == body.values.end()) return std::nullopt;
   const int step = step_after(body, *value);
-  if (value->kind != LocalValue::integer || value->elements > 0 || value->is_assigned() || !value->named_once || step < 0)
-    throw InputError("--assume takes an integer that is declared once and never assigned again, and `{}` in {} is none",
+  if (value->kind != LocalValue::integer || value->elements > 0 || value->is_assigned() ||
+      !value->named_once || step < 0)
+    throw InputError("--assume takes an integer that is declared once and never assigned again, "
+                     "and `{}` in {} is none",
                      value->name, subject.source.identifier);
-  const std::string test = assumption.is_limit ? fmt::format("({}){} >= {}", value->bytes > 4 ? "unsigned long" : "unsigned", value->name, assumption.value)
-                                               : fmt::format("{} != {}", value->name, assumption.value);
+  const std::string test =
+      assumption.is_limit
+          ? fmt::format("({}){} >= {}", value->bytes > 4 ? "unsigned long" : "unsigned",
+                        value->name, assumption.value)
+          : fmt::format("{} != {}", value->name, assumption.value);
   Insertion insertion;
-  insertion.put(subject, body.steps[step], fmt::format("if ({}) {}", test, trap_statement(subject)));
-  const std::string fact = fmt::format("{}{} {} {}", assumption.is_limit ? "0 <= " : "", value->name, assumption.is_limit ? "<" : "=", assumption.value);
+  insertion.put(subject, body.steps[step],
+                fmt::format("if ({}) {}", test, trap_statement(subject)));
+  const std::string fact =
+      fmt::format("{}{} {} {}", assumption.is_limit ? "0 <= " : "", value->name,
+                  assumption.is_limit ? "<" : "=", assumption.value);
   return Move{.kind = assumption.is_limit ? "narrow-index" : "constant",
               .slot = "assume " + value->name,
               .description = fact,

@@ -1,7 +1,8 @@
 // Keeps a variable in shared memory, with the thread as its last index: a wave's lanes then take
 // neighbouring words whatever the other indices are, and no access has a bank conflict.
 //
-//   float w[4];  ...  w[i]        becomes        __shared__ volatile float w[4][256];  ...  w[i][slot]
+//   float w[4];  ...  w[i]        becomes        __shared__ volatile float w[4][256];  ...
+//   w[i][slot]
 #include "analysis/work.h"
 #include "moves/guard.h"
 #include "moves/statements.h"
@@ -11,13 +12,17 @@
 namespace spillway {
 namespace {
 
-int64_t words_of(const LocalValue &value) { return std::max<int64_t>(value.elements, 1) * value.bytes / 4; }
+int64_t words_of(const LocalValue &value) {
+  return std::max<int64_t>(value.elements, 1) * value.bytes / 4;
+}
 
 bool can_be_demoted(const Subject &subject, const Body &body, const LocalValue &value) {
-  if (!value.declarator || !value.declarator->own_statement || !value.uses_editable || (value.bytes != 4 && value.bytes != 8) ||
-      (value.is_const && !value.const_word) || (value.declarator->starts_as_zeros && value.dimensions > 1))
+  if (!value.declarator || !value.declarator->own_statement || !value.uses_editable ||
+      (value.bytes != 4 && value.bytes != 8) || (value.is_const && !value.const_word) ||
+      (value.declarator->starts_as_zeros && value.dimensions > 1))
     return false;
-  return subject.language != Language::opencl || body.steps[value.step].parent < 0; // `__local` stands nowhere else
+  return subject.language != Language::opencl ||
+         body.steps[value.step].parent < 0; // `__local` stands nowhere else
 }
 
 /// The accesses that a thread would make for each word, with the trips of the loops around them.
@@ -44,14 +49,15 @@ int registers_held(const Subject &subject, const LocalValue &value) {
 class DemotionWriter {
 public:
   DemotionWriter(const Subject &subject, const Rewrite &rewrite)
-      : subject_(subject), rewrite_(rewrite), values_(subject.routines[0].body.values), block_(*rewrite.demotion_block),
-        slot_(unused_name(subject, "slot")) {}
+      : subject_(subject), rewrite_(rewrite), values_(subject.routines[0].body.values),
+        block_(*rewrite.demotion_block), slot_(unused_name(subject, "slot")) {}
 
   Edits write() {
     open_kernel();
     for (int number : rewrite_.demoted) {
       for (const VariableUse &use : values_[number].uses)
-        if (const Edit index{use.span->after(), "[" + slot_ + "]"}; !contains(edits_, index)) edits_.push_back(index);
+        if (const Edit index{use.span->after(), "[" + slot_ + "]"}; !contains(edits_, index))
+          edits_.push_back(index);
     }
     for (int number : rewrite_.demoted) declare(values_[number]);
     return edits_;
@@ -61,35 +67,52 @@ private:
   bool opencl() const { return subject_.language == Language::opencl; }
 
   void open_kernel() {
-    Strings lines{"// Some variables are kept in shared memory, a column for each thread, to free registers."};
+    Strings lines{"// Some variables are kept in shared memory, a column for each thread, to free "
+                  "registers."};
     if (!opencl())
-      lines.push_back(fmt::format("if (blockDim.x * blockDim.y * blockDim.z > {}) {}", volume(block_), trap_statement(subject_)));
-    const std::array<std::string, 3> in_opencl{"get_local_id(0)", fmt::format("get_local_id(0) + {} * get_local_id(1)", block_[0]),
-                                               fmt::format("get_local_id(0) + {} * (get_local_id(1) + {} * get_local_id(2))", block_[0], block_[1])};
-    lines.push_back(fmt::format("const unsigned {} = {};", slot_,
-                                opencl() ? in_opencl.at(rank_of(block_) - 1) : "threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)"));
+      lines.push_back(fmt::format("if (blockDim.x * blockDim.y * blockDim.z > {}) {}",
+                                  volume(block_), trap_statement(subject_)));
+    const std::array<std::string, 3> in_opencl{
+        "get_local_id(0)", fmt::format("get_local_id(0) + {} * get_local_id(1)", block_[0]),
+        fmt::format("get_local_id(0) + {} * (get_local_id(1) + {} * get_local_id(2))", block_[0],
+                    block_[1])};
+    lines.push_back(fmt::format(
+        "const unsigned {} = {};", slot_,
+        opencl() ? in_opencl.at(rank_of(block_) - 1)
+                 : "threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)"));
     const Span &body = subject_.source.body;
     const std::string indent = "\n" + indents_of(subject_).body;
-    edits_.push_back({{body.file, body.begin + 1, body.begin + 1, body.line}, indent + join(lines, indent)});
+    edits_.push_back(
+        {{body.file, body.begin + 1, body.begin + 1, body.line}, indent + join(lines, indent)});
   }
 
   std::string shared_type(const LocalValue &value) const {
     const Edits no_const = value.const_word ? Edits{{*value.const_word, ""}} : Edits{};
-    return (opencl() ? "__local volatile " : "__shared__ volatile ") + text_with_edits(subject_.texts, value.declarator->type, no_const);
+    return (opencl() ? "__local volatile " : "__shared__ volatile ") +
+           text_with_edits(subject_.texts, value.declarator->type, no_const);
   }
 
   /// A statement that declares several is cut at the commas beside the demoted ones.
   void declare(const LocalValue &value) {
     const LocalValue::Declarator &parts = *value.declarator;
-    edits_.push_back(parts.comma_before ? Edit{*parts.comma_before, "; " + shared_type(value)} : Edit{parts.type, shared_type(value)});
-    const bool next_is_demoted = std::ranges::any_of(rewrite_.demoted, [&](int other) { return values_[other].declarator->comma_before == parts.comma_after; });
-    if (parts.comma_after && !next_is_demoted) edits_.push_back({*parts.comma_after, "; " + text_with_edits(subject_.texts, parts.type)});
-    std::string rest = fmt::format("[{}]", row_threads(subject_.target->vendor(), static_cast<int>(volume(block_))));
-    if (parts.initialiser) rest += parts.starts_as_zeros ? ";" : fmt::format("; {}[{}]", value.name, slot_);
+    edits_.push_back(parts.comma_before ? Edit{*parts.comma_before, "; " + shared_type(value)}
+                                        : Edit{parts.type, shared_type(value)});
+    const bool next_is_demoted = std::ranges::any_of(rewrite_.demoted, [&](int other) {
+      return values_[other].declarator->comma_before == parts.comma_after;
+    });
+    if (parts.comma_after && !next_is_demoted)
+      edits_.push_back({*parts.comma_after, "; " + text_with_edits(subject_.texts, parts.type)});
+    std::string rest = fmt::format(
+        "[{}]", row_threads(subject_.target->vendor(), static_cast<int>(volume(block_))));
+    if (parts.initialiser)
+      rest += parts.starts_as_zeros ? ";" : fmt::format("; {}[{}]", value.name, slot_);
     edits_.push_back({parts.name.after(), rest});
     if (parts.starts_as_zeros)
-      edits_.push_back({*parts.initialiser, fmt::format("for (unsigned {0} = 0; {0} < sizeof {1} / sizeof {1}[0]; {0}++) {1}[{0}][{2}] = 0",
-                                                        unused_name(subject_, "row"), value.name, slot_)});
+      edits_.push_back(
+          {*parts.initialiser,
+           fmt::format(
+               "for (unsigned {0} = 0; {0} < sizeof {1} / sizeof {1}[0]; {0}++) {1}[{0}][{2}] = 0",
+               unused_name(subject_, "row"), value.name, slot_)});
   }
 
   const Subject &subject_;
@@ -110,31 +133,38 @@ Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int re
     // A `const` that is taken off its statement would meet the edit of its type.
     const bool named = std::ranges::any_of(plan, [&](const Move &move) {
       return std::ranges::any_of(kernel.body.values, [&](const LocalValue &other) {
-        return other.step == value.step && (&other == &value || value.is_const) && (contains(move.names, other.name) || contains(move.retyped, other.name));
+        return other.step == value.step && (&other == &value || value.is_const) &&
+               (contains(move.names, other.name) || contains(move.retyped, other.name));
       });
     });
-    const bool on_stack = registers_held(subject, value) <= 1 && value.elements > 1 && 4 * words_of(value) <= subject.baseline.resources.stack_bytes;
-    if (!named && can_be_demoted(subject, kernel.body, value) && (on_stack || 2 * registers_held(subject, value) > words_of(value)))
+    const bool on_stack = registers_held(subject, value) <= 1 && value.elements > 1 &&
+                          4 * words_of(value) <= subject.baseline.resources.stack_bytes;
+    if (!named && can_be_demoted(subject, kernel.body, value) &&
+        (on_stack || 2 * registers_held(subject, value) > words_of(value)))
       ranked.emplace_back(on_stack ? 0 : traffic_of(subject, kernel, value), number);
     ++number;
   }
   std::ranges::sort(ranked);
-  int64_t rows = room.bytes / (4 * row_threads(subject.target->vendor(), static_cast<int>(volume(room.block))));
+  int64_t rows = room.bytes /
+                 (4 * row_threads(subject.target->vendor(), static_cast<int>(volume(room.block))));
   Plan moves;
   for (const auto &[traffic, number] : ranked) {
     const LocalValue &value = kernel.body.values[number];
-    if (words_of(value) > rows || (traffic > 0 && registers < 0)) continue; // the slot's index takes one
+    if (words_of(value) > rows || (traffic > 0 && registers < 0))
+      continue; // the slot's index takes one
     rows -= words_of(value);
     registers -= registers_held(subject, value);
-    moves.push_back({.kind = "demote",
-                     .slot = "demote",
-                     .description = fmt::format("keep `{}` (line {}) in shared memory", value.name, value.line),
-                     .place = value.declarator->name,
-                     .apply = [number, block = room.block](Rewrite &rewrite) {
-                       rewrite.demoted.insert(number);
-                       rewrite.demotion_block = block;
-                     },
-                     .retyped = {value.name}});
+    moves.push_back(
+        {.kind = "demote",
+         .slot = "demote",
+         .description = fmt::format("keep `{}` (line {}) in shared memory", value.name, value.line),
+         .place = value.declarator->name,
+         .apply =
+             [number, block = room.block](Rewrite &rewrite) {
+               rewrite.demoted.insert(number);
+               rewrite.demotion_block = block;
+             },
+         .retyped = {value.name}});
   }
   return moves;
 }
@@ -146,9 +176,17 @@ Edits demotion_edits(const Subject &subject, const Rewrite &rewrite) {
 Move shared_spilling(const Subject &subject) {
   const Span &body = subject.source.body;
   Edits edits;
-  if (!body.file.empty())
+  if (!body.file.empty()) {
+    const bool ends_line =
+        !match("^.[ \t\r]*\n", std::string_view(subject.texts.at(body.file)).substr(body.begin, 80))
+             .empty();
     edits.push_back({{body.file, body.begin + 1, body.begin + 1, body.line},
-                     "\n" + indents_of(subject).body + R"(asm volatile(".pragma \"enable_smem_spilling\";");)"});
+                     fmt::format("\n#if !defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__) // "
+                                 "ptxas refuses it there\n{}{}\n#endif{}",
+                                 indents_of(subject).body,
+                                 R"(asm volatile(".pragma \"enable_smem_spilling\";");)",
+                                 ends_line ? "" : "\n")});
+  }
   return {.kind = "demote",
           .slot = "shared spilling",
           .description = "let ptxas spill to shared memory",

@@ -37,7 +37,8 @@ struct SpecialBound {
   int threads = 0;
 };
 /// The kernel's attributes: its caps, and the block that demotion needs.
-Edits head_edits(const Subject &subject, const Rewrite &rewrite, const std::optional<SpecialBound> &special = {});
+Edits head_edits(const Subject &subject, const Rewrite &rewrite,
+                 const std::optional<SpecialBound> &special = {});
 Edits demotion_edits(const Subject &subject, const Rewrite &rewrite);
 
 /// The constants of a rewrite, with the sizes that they have under `geometry`.

@@ -71,8 +71,10 @@ public:
     }
     if (!edit_sites()) return std::nullopt;
     if (two_kernels_) edit_kernel(constants, surplus);
-    append(variant_.edits, head_edits(subject_, rewrite_,
-                   bounds ? std::optional(SpecialBound{flag_, static_cast<int>(volume(new_.block))})
+    append(variant_.edits,
+           head_edits(subject_, rewrite_,
+                      bounds
+                          ? std::optional(SpecialBound{flag_, static_cast<int>(volume(new_.block))})
                           : std::nullopt));
     append(variant_.edits, rewrite_.edits);
     return variant_;

@@ -1,5 +1,6 @@
-// Inlines a function that stayed a call, which then no longer needs registers set aside by the calling
-// convention; or keeps a large one out of line, where it cannot mix its values with the caller's.
+// Inlines a function that stayed a call, which then no longer needs registers set aside by the
+// calling convention; or keeps a large one out of line, where it cannot mix its values with the
+// caller's.
 #include "moves/move.h"
 #include "source/tokens.h"
 
@@ -11,10 +12,14 @@ namespace {
 Edits inlining_edits(const Subject &subject, const Span &head, bool inlined) {
   const std::string &text = subject.texts.at(head.file);
   Edits edits;
-  for (const char *word : inlined ? std::array{"noinline", "__noinline__"} : std::array{"always_inline", "__forceinline__"})
-    if (const auto own = find_word(text, head, word)) edits.push_back({*own, word == std::string_view("__forceinline__") ? "inline" : ""});
+  for (const char *word : inlined ? std::array{"noinline", "__noinline__"}
+                                  : std::array{"always_inline", "__forceinline__"})
+    if (const auto own = find_word(text, head, word))
+      edits.push_back({*own, word == std::string_view("__forceinline__") ? "inline" : ""});
   // nvcc needs no telling, and takes the attribute only beside `inline`.
-  if (!inlined || !subject.by_nvcc) edits.push_back({head.before(), inlined ? "__attribute__((always_inline)) " : "__attribute__((noinline)) "});
+  if (!inlined || !subject.by_nvcc)
+    edits.push_back({head.before(),
+                     inlined ? "__attribute__((always_inline)) " : "__attribute__((noinline)) "});
   return edits;
 }
 
@@ -29,7 +34,8 @@ std::vector<Plan> propose_inlining(const Subject &subject) {
       (call.inlined ? plans.emplace_back() : plans[0])
           .push_back({.kind = "inline",
                       .slot = fmt::format("inline {} {}", routine.file, routine.body.head->begin),
-                      .description = fmt::format("{} `{}`", call.inlined ? "do not inline" : "inline", routine.name),
+                      .description = fmt::format(
+                          "{} `{}`", call.inlined ? "do not inline" : "inline", routine.name),
                       .place = routine.body.head,
                       .apply = [edits](Rewrite &rewrite) { append(rewrite.needs, edits); }});
     }

@@ -3,11 +3,12 @@
 namespace spillway {
 namespace {
 
-constexpr std::array proposers{propose_constants, propose_block_sizes, propose_register_caps, propose_fitted_caps,
-                               propose_unroll_factors, propose_relief};
+constexpr std::array proposers{propose_constants,   propose_block_sizes,    propose_register_caps,
+                               propose_fitted_caps, propose_unroll_factors, propose_relief};
 
-constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking, propose_scalars,
-                               propose_narrow_indices, propose_inlining, propose_fences};
+constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking,
+                               propose_scalars,     propose_narrow_indices,  propose_inlining,
+                               propose_fences};
 
 bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
   return std::ranges::count(launch.steady_sizes, kind, &LaunchSize::kind) == 3;
@@ -50,7 +51,7 @@ std::string key_of(const Plan &plan) {
 std::vector<Plan> propose_relief(const Subject &subject) {
   std::vector<std::pair<size_t, Plan>> ranked;
   for (const auto propose : relievers)
-    for (size_t rank = 0; Plan & plan : propose(subject))
+    for (size_t rank = 0; Plan &plan : propose(subject))
       if (!plan.empty()) ranked.emplace_back(rank++, std::move(plan));
   std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
   std::vector<Plan> all;

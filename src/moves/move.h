@@ -127,10 +127,12 @@ Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int re
 /// Lets ptxas spill to shared memory. It needs launch bounds beside it.
 Move shared_spilling(const Subject &subject);
 
-/// The ways to ask for at most `registers`, the best first. `threads` is the largest block, if known.
+/// The ways to ask for at most `registers`, the best first. `threads` is the largest block, if
+/// known.
 std::vector<Move> cap_spellings(const Subject &subject, int registers, std::optional<int> threads);
 /// As launch bounds, if they can give such a cap.
-std::optional<Move> cap_by_bounds(const Subject &subject, int registers, std::optional<int> threads);
+std::optional<Move> cap_by_bounds(const Subject &subject, int registers,
+                                  std::optional<int> threads);
 Move scalar_register_cap(const Subject &subject, int registers);
 
 /// What the user declares of an integer: `n=16`, or `i<65536`.

@@ -7,15 +7,21 @@
 namespace spillway {
 namespace {
 
-std::optional<Move> narrowed(const Subject &subject, const Routine &routine, const LocalValue &value) {
-  if (value.kind != LocalValue::integer || value.bytes != 8 || value.elements > 0 || !value.uses_editable || !value.declarator ||
-      value.declarator->comma_before || value.declarator->comma_after || value.bound(subject.ceilings).value_or(UINT64_MAX) > UINT32_MAX)
+std::optional<Move> narrowed(const Subject &subject, const Routine &routine,
+                             const LocalValue &value) {
+  if (value.kind != LocalValue::integer || value.bytes != 8 || value.elements > 0 ||
+      !value.uses_editable || !value.declarator || value.declarator->comma_before ||
+      value.declarator->comma_after ||
+      value.bound(subject.ceilings).value_or(UINT64_MAX) > UINT32_MAX)
     return std::nullopt;
   const Span &type = value.declarator->type;
-  const std::string wide = text_with_edits(subject.texts, type, value.const_word ? Edits{{*value.const_word, ""}} : Edits{});
+  const std::string wide = text_with_edits(
+      subject.texts, type, value.const_word ? Edits{{*value.const_word, ""}} : Edits{});
   Edits edits{{type, value.is_const ? "const unsigned" : "unsigned"}};
   for (const VariableUse &use : value.uses)
-    if (const Edit cast{use.span->before(), fmt::format("({})", wide)}; !use.writes && !contains(edits, cast)) edits.push_back(cast);
+    if (const Edit cast{use.span->before(), fmt::format("({})", wide)};
+        !use.writes && !contains(edits, cast))
+      edits.push_back(cast);
   return Move{.kind = "narrow-index",
               .slot = fmt::format("narrow {} {}", routine.file, type.begin),
               .description = fmt::format("keep `{}` in 32 bits", value.name),
@@ -30,7 +36,9 @@ std::vector<Plan> propose_narrow_indices(const Subject &subject) {
   Plan plan;
   for (const Routine &routine : subject.routines)
     for (const LocalValue &value : routine.body.values)
-      if (std::ranges::any_of(subject.crowding.holders, [&](const Holder &holder) { return is_held(holder, value) && holder.registers > 1; }))
+      if (std::ranges::any_of(subject.crowding.holders, [&](const Holder &holder) {
+            return is_held(holder, value) && holder.registers > 1;
+          }))
         if (const auto move = narrowed(subject, routine, value)) plan.push_back(*move);
   return {plan};
 }

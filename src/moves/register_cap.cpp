@@ -65,7 +65,8 @@ std::vector<Plan> propose_register_caps(const Subject &subject) {
 
 std::vector<Plan> propose_fitted_caps(const Subject &subject) {
   constexpr size_t most_steps = 2;
-  const std::optional<int> bound = subject.source.bound ? subject.baseline.max_threads : subject.largest_site_block();
+  const std::optional<int> bound =
+      subject.source.bound ? subject.baseline.max_threads : subject.largest_site_block();
   if (subject.routines.empty() || propose_register_caps(subject).empty()) return {};
   std::vector<RegisterStep> steps = steps_of(subject);
   const int today = subject.baseline.resources.registers;
@@ -86,12 +87,15 @@ std::vector<Plan> propose_fitted_caps(const Subject &subject) {
   return plans;
 }
 
-std::optional<Move> cap_by_bounds(const Subject &subject, int registers, std::optional<int> threads) {
+std::optional<Move> cap_by_bounds(const Subject &subject, int registers,
+                                  std::optional<int> threads) {
   const Target &target = *subject.target;
   // With no block known, any bound will do that allows each launch which works today.
-  const int least = subject.baseline.max_threads.value_or(threads.value_or(largest_block(target, subject.baseline.resources.registers)));
+  const int least = subject.baseline.max_threads.value_or(
+      threads.value_or(largest_block(target, subject.baseline.resources.registers)));
   std::pair<int, int> best; // registers, and threads negated
-  for (int bound = least; bound <= (subject.baseline.max_threads || threads ? least : max_block_threads); bound += 32)
+  for (int bound = least;
+       bound <= (subject.baseline.max_threads || threads ? least : max_block_threads); bound += 32)
     for (const RegisterStep &step : register_steps(target, {.block_threads = bound}))
       if (step.registers <= registers) best = std::max(best, {step.registers, -bound});
   if (best.first == 0) return std::nullopt;
@@ -104,10 +108,13 @@ std::vector<Move> cap_spellings(const Subject &subject, int registers, std::opti
   bool at_step = false;
   if (subject.target->vendor() == Vendor::nvidia) {
     by_step = cap_by_bounds(subject, registers, threads);
-    at_step = by_step && by_step->description == by_count.description && (subject.baseline.max_threads || !subject.by_nvcc);
+    at_step = by_step && by_step->description == by_count.description &&
+              (subject.baseline.max_threads || !subject.by_nvcc);
   } else {
-    for (const RegisterStep &step : register_steps(*subject.target, usage_of_one_wave(subject.baseline)))
-      if (step.registers <= registers) by_step = cap_in_form(subject, step.registers, CapForm::usual);
+    for (const RegisterStep &step :
+         register_steps(*subject.target, usage_of_one_wave(subject.baseline)))
+      if (step.registers <= registers)
+        by_step = cap_in_form(subject, step.registers, CapForm::usual);
     at_step = by_step && by_step->description == by_count.description;
   }
   if (!by_step) return {by_count};

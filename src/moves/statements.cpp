@@ -10,24 +10,31 @@ void Insertion::put(const Subject &subject, const Step &step, const std::string 
   const std::string &text = subject.texts.at(step.before.file);
   const size_t at = step.before.begin;
   const size_t start = line_start(text, at);
-  if (step.close) return append(statements, {{step.before, "{ " + statement + " "}, {*step.close, " }"}});
-  if (start + indent_at(text, at).size() < at) return statements.push_back({step.before, statement + " "});
+  if (step.close)
+    return append(statements, {{step.before, "{ " + statement + " "}, {*step.close, " }"}});
+  if (start + indent_at(text, at).size() < at)
+    return statements.push_back({step.before, statement + " "});
   // A pragma is often not indented like the loop below it.
   const size_t model = text[at] == '#' ? text.find('\n', at) + 1 : at;
-  statements.push_back({{step.before.file, start, start, step.before.line}, fmt::format("{}{}\n", indent_at(text, model), statement)});
+  statements.push_back({{step.before.file, start, start, step.before.line},
+                        fmt::format("{}{}\n", indent_at(text, model), statement)});
 }
 
-void Insertion::define(const Subject &subject, const Routine &routine, std::string_view head, std::string_view comment,
-                       std::string_view condition, std::string_view definition) {
+void Insertion::define(const Subject &subject, const Routine &routine, std::string_view head,
+                       std::string_view comment, std::string_view condition,
+                       std::string_view definition) {
   const std::string &text = subject.texts.at(routine.file);
   if (text.find(fmt::format("#define {}", head)) != std::string::npos) return;
   const size_t first = tokenize(text).at(0).offset;
   // After an opening comment that stands apart, as a licence does.
   const size_t gap = std::min(text.rfind("\n\n", first), text.rfind("\n\r\n", first));
-  const bool apart = gap != text.npos && trim(text.substr(gap, line_start(text, first) - gap)).empty();
+  const bool apart =
+      gap != text.npos && trim(text.substr(gap, line_start(text, first) - gap)).empty();
   const size_t at = line_start(text, apart ? first : std::min(text.find('\n'), text.size()));
-  needs.push_back({{routine.file, at, at, 1},
-                   fmt::format("// {}\n#if {}\n#define {} {}\n#else\n#define {} ((void)0)\n#endif\n\n", comment, condition, head, definition, head)});
+  needs.push_back(
+      {{routine.file, at, at, 1},
+       fmt::format("// {}\n#if {}\n#define {} {}\n#else\n#define {} ((void)0)\n#endif\n\n", comment,
+                   condition, head, definition, head)});
 }
 
 bool Insertion::make_assignable(const LocalValue &value) {
@@ -53,14 +60,17 @@ bool is_held(const Holder &holder, const LocalValue &value) {
 
 const CrowdedLoop *loop_of(const Subject &subject, const Routine &routine, const Step &step) {
   for (const CrowdedLoop &loop : subject.crowding.loops)
-    if (step.is_loop && loop.report.place.file == routine.file && loop.extent.end == step.extent.end) return &loop;
+    if (step.is_loop && loop.report.place.file == routine.file &&
+        loop.extent.end == step.extent.end)
+      return &loop;
   return nullptr;
 }
 
 std::string trap_statement(const Subject &subject) {
   if (subject.language == Language::cuda) return "__trap();";
   // For gfx11, Clang 22 crashes on most kernels that start with `__builtin_trap()`.
-  return fmt::format("{{ /* fail the launch */ *(volatile {}int *)0 = 0; return; }}", subject.language == Language::opencl ? "__global " : "");
+  return fmt::format("{{ /* fail the launch */ *(volatile {}int *)0 = 0; return; }}",
+                     subject.language == Language::opencl ? "__global " : "");
 }
 
 } // namespace spillway

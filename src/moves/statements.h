@@ -11,10 +11,10 @@ struct Insertion {
   Edits needs;
 
   void put(const Subject &subject, const Step &step, const std::string &statement);
-  /// Defines a macro at the top of a routine's file. It is `definition` where `condition` holds, and
-  /// does nothing on any other target.
-  void define(const Subject &subject, const Routine &routine, std::string_view head, std::string_view comment,
-              std::string_view condition, std::string_view definition);
+  /// Defines a macro at the top of a routine's file. It is `definition` where `condition` holds,
+  /// and does nothing on any other target.
+  void define(const Subject &subject, const Routine &routine, std::string_view head,
+              std::string_view comment, std::string_view condition, std::string_view definition);
   /// Takes the `const` off a variable. False if that cannot be done, or might change its meaning.
   bool make_assignable(const LocalValue &value);
 
@@ -26,7 +26,8 @@ struct Insertion {
 
 /// The first statement that has the variable in scope and set; -1 if there is none.
 int step_after(const Body &body, const LocalValue &value);
-/// The statement that holds `step`, and stands between the same braces as the variable's declaration.
+/// The statement that holds `step`, and stands between the same braces as the variable's
+/// declaration.
 int beside_declaration(const Body &body, const LocalValue &value, int step);
 /// Whether a holder's name is this variable's, or one of several that it may be.
 bool is_held(const Holder &holder, const LocalValue &value);

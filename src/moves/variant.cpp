@@ -16,7 +16,9 @@ bool moves_clash(const Plan &plan) {
   for (const Move &move : plan)
     for (const Move &other : plan)
       for (const std::string &name : move.retyped)
-        if (&move != &other && (contains(other.names, name) || (other.kind != move.kind && contains(other.retyped, name)))) return true;
+        if (&move != &other && (contains(other.names, name) ||
+                                (other.kind != move.kind && contains(other.retyped, name))))
+          return true;
   return false;
 }
 

@@ -14,8 +14,9 @@ constexpr Align word{Align::Constant<4>()};
 bool is_zeroing(const llvm::Instruction &user) {
   const auto *fill = dyn_cast<MemSetInst>(&user);
   const auto *length = fill != nullptr ? dyn_cast<ConstantInt>(fill->getLength()) : nullptr;
-  return length != nullptr && length->getZExtValue() % 4 == 0 && fill->getDestAlign().valueOrOne() >= word &&
-         isa<Constant>(fill->getValue()) && cast<Constant>(fill->getValue())->isNullValue();
+  return length != nullptr && length->getZExtValue() % 4 == 0 &&
+         fill->getDestAlign().valueOrOne() >= word && isa<Constant>(fill->getValue()) &&
+         cast<Constant>(fill->getValue())->isNullValue();
 }
 
 /// Lists all that is done with a pointer, each step before what uses it. False unless every access
@@ -24,36 +25,50 @@ bool collect_users(llvm::Instruction &pointer, std::vector<llvm::Instruction *> 
   for (const llvm::Use &use : pointer.uses()) {
     auto *user = cast<llvm::Instruction>(use.getUser());
     users.push_back(user);
-    const bool accesses = isa<LoadInst, StoreInst>(user) && use.getOperandNo() + 1 == user->getNumOperands() && !user->isAtomic() &&
-                          getLoadStoreAlignment(user) >= word && Slots::can_hold(getLoadStoreType(user), user->getDataLayout());
-    const bool steps = isa<GetElementPtrInst, AddrSpaceCastInst>(user) && user->getType()->isPointerTy();
-    if (steps ? !collect_users(*user, users) : !accesses && !user->isLifetimeStartOrEnd() && !is_zeroing(*user)) return false;
+    const bool accesses = isa<LoadInst, StoreInst>(user) &&
+                          use.getOperandNo() + 1 == user->getNumOperands() && !user->isAtomic() &&
+                          getLoadStoreAlignment(user) >= word &&
+                          Slots::can_hold(getLoadStoreType(user), user->getDataLayout());
+    const bool steps =
+        isa<GetElementPtrInst, AddrSpaceCastInst>(user) && user->getType()->isPointerTy();
+    if (steps ? !collect_users(*user, users)
+              : !accesses && !user->isLifetimeStartOrEnd() && !is_zeroing(*user))
+      return false;
   }
   return true;
 }
 
-void demote(AllocaInst &array, const std::vector<llvm::Instruction *> &users, int first_row, Slots &slots) {
+void demote(AllocaInst &array, const std::vector<llvm::Instruction *> &users, int first_row,
+            Slots &slots) {
   const DataLayout &layout = array.getDataLayout();
   IRBuilder<> builder(&array);
   DenseMap<const llvm::Value *, llvm::Value *> offsets{{&array, builder.getInt32(4 * first_row)}};
   const auto rows_at = [&](const llvm::Value *pointer, uint64_t bytes) {
     llvm::Value *first = builder.CreateLShr(offsets[pointer], 2);
     SmallVector<llvm::Value *> rows;
-    for (uint32_t i = 0; i < bytes / 4; ++i) rows.push_back(builder.CreateAdd(first, builder.getInt32(i)));
+    for (uint32_t i = 0; i < bytes / 4; ++i)
+      rows.push_back(builder.CreateAdd(first, builder.getInt32(i)));
     return rows;
   };
   for (llvm::Instruction *user : users) {
     builder.SetInsertPoint(user);
     if (isa<GetElementPtrInst, AddrSpaceCastInst>(user)) {
-      llvm::Value *step = isa<GetElementPtrInst>(user) ? emitGEPOffset(&builder, layout, user, true) : builder.getInt32(0);
-      llvm::Value *offset = builder.CreateAdd(offsets[user->getOperand(0)], builder.CreateSExtOrTrunc(step, builder.getInt32Ty()));
+      llvm::Value *step = isa<GetElementPtrInst>(user) ? emitGEPOffset(&builder, layout, user, true)
+                                                       : builder.getInt32(0);
+      llvm::Value *offset = builder.CreateAdd(
+          offsets[user->getOperand(0)], builder.CreateSExtOrTrunc(step, builder.getInt32Ty()));
       offsets[user] = offset;
     } else if (auto *load = dyn_cast<LoadInst>(user)) {
-      load->replaceAllUsesWith(slots.load(builder, load->getType(), rows_at(load->getPointerOperand(), layout.getTypeStoreSize(load->getType()))));
+      load->replaceAllUsesWith(
+          slots.load(builder, load->getType(),
+                     rows_at(load->getPointerOperand(), layout.getTypeStoreSize(load->getType()))));
     } else if (auto *store = dyn_cast<StoreInst>(user)) {
-      slots.store(builder, store->getValueOperand(), rows_at(store->getPointerOperand(), layout.getTypeStoreSize(getLoadStoreType(store))));
+      slots.store(
+          builder, store->getValueOperand(),
+          rows_at(store->getPointerOperand(), layout.getTypeStoreSize(getLoadStoreType(store))));
     } else if (auto *fill = dyn_cast<MemSetInst>(user)) {
-      for (llvm::Value *row : rows_at(fill->getRawDest(), cast<ConstantInt>(fill->getLength())->getZExtValue()))
+      for (llvm::Value *row :
+           rows_at(fill->getRawDest(), cast<ConstantInt>(fill->getLength())->getZExtValue()))
         slots.store(builder, builder.getInt32(0), {row});
     }
   }
@@ -66,7 +81,8 @@ void demote(AllocaInst &array, const std::vector<llvm::Instruction *> &users, in
 void demote_arrays(PassContext &context, Slots &slots) {
   std::vector<std::pair<uint64_t, AllocaInst *>> arrays;
   for (llvm::Instruction &instruction : context.kernel.getEntryBlock())
-    if (auto *array = dyn_cast<AllocaInst>(&instruction); array != nullptr && array->isStaticAlloca() && array->getAlign() >= word)
+    if (auto *array = dyn_cast<AllocaInst>(&instruction);
+        array != nullptr && array->isStaticAlloca() && array->getAlign() >= word)
       arrays.emplace_back((*array->getAllocationSize(array->getDataLayout()) + 3) / 4, array);
   std::ranges::stable_sort(arrays, std::greater(), [](const auto &array) { return array.first; });
   for (const auto &[words, array] : arrays) {

@@ -10,11 +10,15 @@ using namespace llvm;
 
 class Demotion {
 public:
-  Demotion(PassContext &context, Slots &slots) : context_(context), slots_(slots), model_(context.kernel) {}
+  Demotion(PassContext &context, Slots &slots)
+      : context_(context), slots_(slots), model_(context.kernel) {}
 
   void run() {
-    const int goal = context_.goal - (model_.peak() > context_.goal ? 1 : 0); // the slots' address takes one
-    choose_evictions(model_, goal, {[&](const Eviction &one) { return price(one); }, [&](const Eviction &one) { take(one); }});
+    const int goal =
+        context_.goal - (model_.peak() > context_.goal ? 1 : 0); // the slots' address takes one
+    choose_evictions(
+        model_, goal,
+        {[&](const Eviction &one) { return price(one); }, [&](const Eviction &one) { take(one); }});
     const int first = slots_.take_rows(static_cast<int>(taken_.size()));
     IRBuilder<> builder(context_.kernel.getContext());
     for (const auto &[eviction, rows] : chosen_) {
@@ -43,8 +47,10 @@ private:
   /// Fewer than the value needs if there is no room.
   SmallVector<int> rows_for(const llvm::Instruction &value) const {
     SmallVector<int> rows;
-    for (int row = 0; row < slots_.rows_left() && std::ssize(rows) < model_.registers_of(&value); ++row)
-      if (row >= std::ssize(taken_) || !overlap(model_.live(&value), taken_[row])) rows.push_back(row);
+    for (int row = 0; row < slots_.rows_left() && std::ssize(rows) < model_.registers_of(&value);
+         ++row)
+      if (row >= std::ssize(taken_) || !overlap(model_.live(&value), taken_[row]))
+        rows.push_back(row);
     return rows;
   }
 

@@ -69,7 +69,8 @@ private:
     llvm::Instruction *before = reader_of(use);
     int end = model_.point_of(before) + 1;
     for (const llvm::Loop *loop = model_.loops.getLoopFor(before->getParent());
-         loop != nullptr && !loop->contains(&value) && loop->getLoopPredecessor() != nullptr && has_room(model_.extent_of(*loop));
+         loop != nullptr && !loop->contains(&value) && loop->getLoopPredecessor() != nullptr &&
+         has_room(model_.extent_of(*loop));
          loop = loop->getParentLoop()) {
       before = loop->getLoopPredecessor()->getTerminator();
       end = model_.extent_of(*loop).end;
@@ -102,7 +103,8 @@ void choose_evictions(PressureModel &model, int goal, const EvictionMethod &meth
   Planner planner(model, goal);
   const auto worth = [&](const Eviction &eviction) {
     const double relief = planner.excess_over(eviction.freed);
-    const auto price = relief > 0 && !eviction.refills.empty() ? method.price(eviction) : std::nullopt;
+    const auto price =
+        relief > 0 && !eviction.refills.empty() ? method.price(eviction) : std::nullopt;
     return price ? relief * price->registers / price->operations : 0;
   };
   // A value's worth mostly falls as others go, so only the one on top is looked at again.

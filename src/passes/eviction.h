@@ -1,8 +1,9 @@
 // Chooses the values to take out of their registers, and where each must come back.
 //
-// After Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs" (2009), in
-// keeping reloads out of loops that have room. It departs from them in not walking the blocks by
-// next-use distance: it takes values greedily, by the excess pressure that they relieve for their cost.
+// After Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs" (2009),
+// in keeping reloads out of loops that have room. It departs from them in not walking the blocks by
+// next-use distance: it takes values greedily, by the excess pressure that they relieve for their
+// cost.
 #pragma once
 
 #include "passes/pressure_model.h"

@@ -12,7 +12,8 @@ namespace {
 void sink_constant_offsets(llvm::Function &kernel) {
   std::vector<llvm::GetElementPtrInst *> steps;
   for (llvm::Instruction &instruction : llvm::instructions(kernel))
-    if (auto *step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction); step != nullptr && step->hasAllConstantIndices())
+    if (auto *step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+        step != nullptr && step->hasAllConstantIndices())
       steps.push_back(step);
   for (llvm::GetElementPtrInst *step : llvm::reverse(steps)) {
     for (llvm::Use &use : llvm::make_early_inc_range(step->uses())) {
@@ -28,7 +29,8 @@ void sink_constant_offsets(llvm::Function &kernel) {
 
 } // namespace
 
-PassCounts run_passes(std::string &text, const std::string &kernel, Vendor vendor, const PassOptions &options) {
+PassCounts run_passes(std::string &text, const std::string &kernel, Vendor vendor,
+                      const PassOptions &options) {
   llvm::LLVMContext llvm_context;
   const auto module = read_llvm_ir(text, llvm_context);
   llvm::Function *function = module->getFunction(kernel);

@@ -30,6 +30,7 @@ struct PassCounts {
 };
 
 /// Rewrites one kernel of a module of LLVM IR, in place.
-PassCounts run_passes(std::string &module, const std::string &kernel, Vendor vendor, const PassOptions &options);
+PassCounts run_passes(std::string &module, const std::string &kernel, Vendor vendor,
+                      const PassOptions &options);
 
 } // namespace spillway

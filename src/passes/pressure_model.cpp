@@ -18,12 +18,14 @@ using namespace llvm;
 /// Whether it lands in a vector register even if its operands are scalar.
 bool starts_a_vector(const llvm::Instruction &instruction) {
   if (const auto *load = dyn_cast<LoadInst>(&instruction))
-    return load->getPointerAddressSpace() != constant_space && !load->hasMetadata(LLVMContext::MD_invariant_load);
+    return load->getPointerAddressSpace() != constant_space &&
+           !load->hasMetadata(LLVMContext::MD_invariant_load);
   const auto builtin = builtin_of(instruction);
   if (builtin && builtin->kind != Builtin::pure) return builtin->kind != Builtin::block_size;
   return isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction) ||
          (instruction.getType()->isFPOrFPVectorTy() &&
-          !isa<PHINode, BitCastInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction));
+          !isa<PHINode, BitCastInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(
+              instruction));
 }
 
 bool reads_one_lane(const llvm::Instruction &instruction) {
@@ -78,7 +80,8 @@ PressureModel::PressureModel(llvm::Function &function) : dominators(function), l
   find_vectors(function);
   pressure.resize(order.size() + 1);
   for (const llvm::Instruction *value : order)
-    if (const int registers = registers_of(value); registers > 0) add(live_[value] = find_ranges(*value), registers);
+    if (const int registers = registers_of(value); registers > 0)
+      add(live_[value] = find_ranges(*value), registers);
 }
 
 void PressureModel::lay_out(const std::vector<BasicBlock *> &blocks, const llvm::Loop *loop) {
@@ -115,7 +118,8 @@ void PressureModel::find_vectors(llvm::Function &function) {
 int PressureModel::registers_of(const llvm::Value *value) const {
   Type *type = value->getType();
   if (!vectors_.contains(value) || !type->isSized() || type->isIntOrIntVectorTy(1)) return 0;
-  return static_cast<int>((cast<llvm::Instruction>(value)->getDataLayout().getTypeSizeInBits(type) + 31) / 32);
+  return static_cast<int>(
+      (cast<llvm::Instruction>(value)->getDataLayout().getTypeSizeInBits(type) + 31) / 32);
 }
 
 /// Walks back from each use to the definition.
@@ -129,7 +133,8 @@ Ranges PressureModel::find_ranges(const llvm::Instruction &value) const {
     const BasicBlock *block = reader->getParent();
     if (point_of(reader) < 0) continue;
     const bool home = block == value.getParent();
-    ranges.push_back({home ? point_of(&value) + 1 : point_of(&block->front()), point_of(reader) + 1});
+    ranges.push_back(
+        {home ? point_of(&value) + 1 : point_of(&block->front()), point_of(reader) + 1});
     if (home || !entered.insert(block).second) continue;
     for (const BasicBlock *before : predecessors(block)) open.push_back(before->getTerminator());
   }

@@ -39,7 +39,9 @@ public:
   int registers_of(const llvm::Value *value) const;
   /// Exact, unlike the pressure: slots are shared on the strength of it.
   const Ranges &live(const llvm::Value *value) const;
-  int point_of(const llvm::Instruction *instruction) const { return points_.lookup_or(instruction, -1); }
+  int point_of(const llvm::Instruction *instruction) const {
+    return points_.lookup_or(instruction, -1);
+  }
   Range extent_of(const llvm::Loop &loop) const;
   double frequency_of(const llvm::Instruction &instruction) const;
   int peak() const;

@@ -15,15 +15,18 @@ namespace {
 using namespace llvm;
 
 constexpr int load_operations = 4;
-/// One with this many uses, such as the thread's index, is worth keeping for the sake of the others.
+/// One with this many uses, such as the thread's index, is worth keeping for the sake of the
+/// others.
 constexpr unsigned hub_uses = 4;
 
 /// Constant memory, or what a `restrict` parameter that is never written through points to.
 bool reads_unchanged_memory(const LoadInst &load) {
   const auto *base = dyn_cast<llvm::Argument>(getUnderlyingObject(load.getPointerOperand()));
-  return load.isSimple() && (load.getPointerAddressSpace() == constant_space || load.hasMetadata(LLVMContext::MD_invariant_load) ||
-                             (base != nullptr && base->hasNoAliasAttr() && base->onlyReadsMemory() &&
-                              base->getType()->getPointerAddressSpace() != shared_space));
+  return load.isSimple() &&
+         (load.getPointerAddressSpace() == constant_space ||
+          load.hasMetadata(LLVMContext::MD_invariant_load) ||
+          (base != nullptr && base->hasNoAliasAttr() && base->onlyReadsMemory() &&
+           base->getType()->getPointerAddressSpace() != shared_space));
 }
 
 /// Nothing for one that might give another result the second time, or that is too dear.
@@ -32,9 +35,14 @@ std::optional<int> operations_in(const llvm::Instruction &step, int registers) {
     return reads_unchanged_memory(*load) ? std::optional(load_operations) : std::nullopt;
   if (isa<BitCastInst, TruncInst, ExtractElementInst>(step)) return 0;
   const auto builtin = builtin_of(step);
-  const bool pure = builtin ? builtin->kind == Builtin::pure && cast<CallBase>(step).getCalledFunction()->isSpeculatable()
-                            : isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst>(step);
-  const bool divides = step.isIntDivRem() || step.getOpcode() == llvm::Instruction::FDiv || step.getOpcode() == llvm::Instruction::FRem;
+  const bool pure =
+      builtin
+          ? builtin->kind == Builtin::pure &&
+                cast<CallBase>(step).getCalledFunction()->isSpeculatable()
+          : isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst>(
+                step);
+  const bool divides = step.isIntDivRem() || step.getOpcode() == llvm::Instruction::FDiv ||
+                       step.getOpcode() == llvm::Instruction::FRem;
   // A float operation that may be contracted or approximated can round otherwise in another place.
   const bool loose = isa<FPMathOperator>(step) && step.getFastMathFlags().any();
   return pure && !divides && !loose ? std::optional(std::max(1, registers)) : std::nullopt;
@@ -42,7 +50,8 @@ std::optional<int> operations_in(const llvm::Instruction &step, int registers) {
 
 bool can_be_hidden(const llvm::Value &value) {
   const Type *type = value.getType();
-  return type->isIntegerTy(32) || type->isIntegerTy(64) || type->isFloatTy() || type->isDoubleTy() ||
+  return type->isIntegerTy(32) || type->isIntegerTy(64) || type->isFloatTy() ||
+         type->isDoubleTy() ||
          (type->isPointerTy() && type->getPointerAddressSpace() <= global_space);
 }
 
@@ -59,7 +68,9 @@ public:
   explicit Recomputation(PassContext &context) : context_(context), model_(context.kernel) {}
 
   void run() {
-    choose_evictions(model_, context_.goal, {[&](const Eviction &one) { return price(one); }, [&](const Eviction &one) { take(one); }});
+    choose_evictions(
+        model_, context_.goal,
+        {[&](const Eviction &one) { return price(one); }, [&](const Eviction &one) { take(one); }});
     // All copies are made before any use changes, since one recipe may hold the value of another.
     std::vector<std::pair<llvm::Use *, llvm::Value *>> changes;
     SmallVector<WeakTrackingVH> originals;
@@ -89,9 +100,11 @@ private:
   bool add_operand(llvm::Value *operand, const Ranges &needed, int depth) {
     auto *made = dyn_cast<llvm::Instruction>(operand);
     const int registers = model_.registers_of(operand);
-    if (registers == 0 || recipe_.leaves.contains(operand) || recipe_.steps.contains(made)) return true;
+    if (registers == 0 || recipe_.leaves.contains(operand) || recipe_.steps.contains(made))
+      return true;
     const bool at_hand = without(needed, model_.live(operand)).empty();
-    if (evicted_.contains(operand) || (!at_hand && !operand->hasNUsesOrMore(hub_uses))) return add_step(*made, needed, depth);
+    if (evicted_.contains(operand) || (!at_hand && !operand->hasNUsesOrMore(hub_uses)))
+      return add_step(*made, needed, depth);
     if (!at_hand) recipe_.kept_registers += static_cast<double>(registers) / operand->getNumUses();
     return recipe_.leaves.insert(operand);
   }
@@ -99,10 +112,11 @@ private:
   std::optional<Price> price(const Eviction &eviction) {
     recipe_ = {};
     registers_ = model_.registers_of(eviction.value);
-    if (pinned_.contains(eviction.value) || !add_step(*eviction.value, eviction.freed, 0) || to_hide(recipe_).empty() ||
-        2 * recipe_.kept_registers > registers_)
+    if (pinned_.contains(eviction.value) || !add_step(*eviction.value, eviction.freed, 0) ||
+        to_hide(recipe_).empty() || 2 * recipe_.kept_registers > registers_)
       return std::nullopt;
-    return Price{(1 + recipe_.operations) * eviction.frequency, registers_ - recipe_.kept_registers};
+    return Price{(1 + recipe_.operations) * eviction.frequency,
+                 registers_ - recipe_.kept_registers};
   }
 
   void take(const Eviction &eviction) {
@@ -111,13 +125,15 @@ private:
       model_.extend(leaf, eviction.freed);
     }
     evicted_.insert(eviction.value);
-    ++(any_of(recipe_.steps, IsaPred<LoadInst>) ? context_.counts.reloaded : context_.counts.recomputed);
+    ++(any_of(recipe_.steps, IsaPred<LoadInst>) ? context_.counts.reloaded
+                                                : context_.counts.recomputed);
     chosen_.emplace_back(eviction, recipe_);
   }
 
   /// Its leaves; if it starts from scalars alone, one of those.
   static SmallVector<llvm::Value *> to_hide(const Recipe &recipe) {
-    SmallVector<llvm::Value *> all(make_filter_range(recipe.leaves, [](const llvm::Value *leaf) { return can_be_hidden(*leaf); }));
+    SmallVector<llvm::Value *> all(make_filter_range(
+        recipe.leaves, [](const llvm::Value *leaf) { return can_be_hidden(*leaf); }));
     if (all.empty() && !isa<CallBase>(recipe.steps.front()))
       for (llvm::Value *operand : recipe.steps.front()->operands())
         if (!isa<Constant>(operand) && can_be_hidden(*operand)) return {operand};
@@ -130,7 +146,8 @@ private:
     for (llvm::Value *leaf : to_hide(recipe)) copies[leaf] = hidden(builder, leaf, context_.vendor);
     for (llvm::Instruction *step : recipe.steps) {
       llvm::Instruction *copy = step->clone();
-      for (llvm::Use &operand : copy->operands()) operand.set(copies.lookup_or(operand.get(), operand.get()));
+      for (llvm::Use &operand : copy->operands())
+        operand.set(copies.lookup_or(operand.get(), operand.get()));
       copy->insertBefore(before.getIterator());
       copies[step] = copy;
     }
@@ -150,8 +167,13 @@ private:
 
 llvm::Value *hidden(IRBuilder<> &builder, llvm::Value *value, Vendor vendor) {
   Type *type = value->getType();
-  const char *constraint = vendor == Vendor::amd ? "=v,0" : type->isFloatTy() ? "=f,0" : type->isDoubleTy() ? "=d,0" : type->isIntegerTy(32) ? "=r,0" : "=l,0";
-  CallInst *copy = builder.CreateCall(InlineAsm::get(FunctionType::get(type, {type}, false), "", constraint, true), {value});
+  const char *constraint = vendor == Vendor::amd   ? "=v,0"
+                           : type->isFloatTy()     ? "=f,0"
+                           : type->isDoubleTy()    ? "=d,0"
+                           : type->isIntegerTy(32) ? "=r,0"
+                                                   : "=l,0";
+  CallInst *copy = builder.CreateCall(
+      InlineAsm::get(FunctionType::get(type, {type}, false), "", constraint, true), {value});
   copy->setDoesNotThrow();
   copy->setOnlyAccessesInaccessibleMemory();
   return copy;

@@ -13,7 +13,8 @@ namespace spillway {
 using namespace llvm;
 
 Slots::Slots(llvm::Function &kernel, Vendor vendor, int block_threads, int bytes)
-    : kernel_(kernel), vendor_(vendor), block_threads_(block_threads), row_bytes_(4 * row_threads(vendor, block_threads)),
+    : kernel_(kernel), vendor_(vendor), block_threads_(block_threads),
+      row_bytes_(4 * row_threads(vendor, block_threads)),
       most_rows_(block_threads > 0 ? bytes / row_bytes_ : 0) {}
 
 bool Slots::can_hold(Type *type, const DataLayout &layout) {
@@ -24,13 +25,17 @@ bool Slots::can_hold(Type *type, const DataLayout &layout) {
 
 llvm::Value *Slots::address_of(IRBuilder<> &builder, llvm::Value *row) {
   if (column_ == nullptr)
-    column_ = new FreezeInst(PoisonValue::get(builder.getPtrTy(shared_space)), "column", kernel_.getEntryBlock().begin());
-  return builder.CreateInBoundsPtrAdd(column_, builder.CreateMul(row, builder.getInt32(row_bytes_)));
+    column_ = new FreezeInst(PoisonValue::get(builder.getPtrTy(shared_space)), "column",
+                             kernel_.getEntryBlock().begin());
+  return builder.CreateInBoundsPtrAdd(column_,
+                                      builder.CreateMul(row, builder.getInt32(row_bytes_)));
 }
 
 void Slots::store(IRBuilder<> &builder, llvm::Value *value, ArrayRef<llvm::Value *> rows) {
-  if (value->getType()->isPointerTy()) value = builder.CreatePtrToInt(value, builder.getIntNTy(32 * rows.size()));
-  llvm::Value *words = builder.CreateBitCast(value, FixedVectorType::get(builder.getInt32Ty(), rows.size()));
+  if (value->getType()->isPointerTy())
+    value = builder.CreatePtrToInt(value, builder.getIntNTy(32 * rows.size()));
+  llvm::Value *words =
+      builder.CreateBitCast(value, FixedVectorType::get(builder.getInt32Ty(), rows.size()));
   for (const auto [i, row] : enumerate(rows))
     builder.CreateStore(builder.CreateExtractElement(words, i), address_of(builder, row), true);
 }
@@ -38,31 +43,43 @@ void Slots::store(IRBuilder<> &builder, llvm::Value *value, ArrayRef<llvm::Value
 llvm::Value *Slots::load(IRBuilder<> &builder, Type *type, ArrayRef<llvm::Value *> rows) {
   llvm::Value *words = PoisonValue::get(FixedVectorType::get(builder.getInt32Ty(), rows.size()));
   for (const auto [i, row] : enumerate(rows))
-    words = builder.CreateInsertElement(words, builder.CreateLoad(builder.getInt32Ty(), address_of(builder, row), true), i);
+    words = builder.CreateInsertElement(
+        words, builder.CreateLoad(builder.getInt32Ty(), address_of(builder, row), true), i);
   if (!type->isPointerTy()) return builder.CreateBitCast(words, type);
-  return builder.CreateIntToPtr(builder.CreateBitCast(words, builder.getIntNTy(32 * rows.size())), type);
+  return builder.CreateIntToPtr(builder.CreateBitCast(words, builder.getIntNTy(32 * rows.size())),
+                                type);
 }
 
 llvm::Value *Slots::block_size(IRBuilder<> &builder, int dimension) const {
-  constexpr std::array sizes{Intrinsic::nvvm_read_ptx_sreg_ntid_x, Intrinsic::nvvm_read_ptx_sreg_ntid_y, Intrinsic::nvvm_read_ptx_sreg_ntid_z};
+  constexpr std::array sizes{Intrinsic::nvvm_read_ptx_sreg_ntid_x,
+                             Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+                             Intrinsic::nvvm_read_ptx_sreg_ntid_z};
   if (vendor_ == Vendor::nvidia) return builder.CreateIntrinsic(sizes.at(dimension), {});
   // The dispatch packet has the three sizes from byte 4, in 16 bits each.
   llvm::Value *packet = builder.CreateIntrinsic(Intrinsic::amdgcn_dispatch_ptr, {});
-  llvm::Value *word = builder.CreateLoad(builder.getInt32Ty(), builder.CreateConstInBoundsGEP1_32(builder.getInt32Ty(), packet, 1 + dimension / 2));
+  llvm::Value *word = builder.CreateLoad(
+      builder.getInt32Ty(),
+      builder.CreateConstInBoundsGEP1_32(builder.getInt32Ty(), packet, 1 + dimension / 2));
   return dimension == 1 ? builder.CreateLShr(word, 16) : builder.CreateAnd(word, 0xffff);
 }
 
 llvm::Value *Slots::thread_index(IRBuilder<> &builder, int dimension) const {
-  constexpr std::array nvidia{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y, Intrinsic::nvvm_read_ptx_sreg_tid_z};
-  constexpr std::array amd{Intrinsic::amdgcn_workitem_id_x, Intrinsic::amdgcn_workitem_id_y, Intrinsic::amdgcn_workitem_id_z};
-  return builder.CreateIntrinsic(vendor_ == Vendor::nvidia ? Intrinsic::ID{nvidia.at(dimension)} : amd.at(dimension), {});
+  constexpr std::array nvidia{Intrinsic::nvvm_read_ptx_sreg_tid_x,
+                              Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                              Intrinsic::nvvm_read_ptx_sreg_tid_z};
+  constexpr std::array amd{Intrinsic::amdgcn_workitem_id_x, Intrinsic::amdgcn_workitem_id_y,
+                           Intrinsic::amdgcn_workitem_id_z};
+  return builder.CreateIntrinsic(
+      vendor_ == Vendor::nvidia ? Intrinsic::ID{nvidia.at(dimension)} : amd.at(dimension), {});
 }
 
 void Slots::finish() {
   if (column_ == nullptr) return;
   BasicBlock &entry = kernel_.getEntryBlock();
-  for (llvm::Instruction &instruction : make_early_inc_range(entry)) // they must stay in the entry block
-    if (const auto *variable = dyn_cast<AllocaInst>(&instruction); variable != nullptr && variable->isStaticAlloca())
+  for (llvm::Instruction &instruction :
+       make_early_inc_range(entry)) // they must stay in the entry block
+    if (const auto *variable = dyn_cast<AllocaInst>(&instruction);
+        variable != nullptr && variable->isStaticAlloca())
       instruction.moveBefore(column_->getIterator());
   IRBuilder<> builder(column_);
   llvm::Value *threads = builder.getInt32(1);
@@ -73,17 +90,25 @@ void Slots::finish() {
     thread = builder.CreateAdd(builder.CreateMul(thread, size), thread_index(builder, dimension));
   }
   auto *type = ArrayType::get(builder.getInt32Ty(), rows_ * row_bytes_ / 4);
-  auto *memory = new GlobalVariable(*kernel_.getParent(), type, false, GlobalValue::InternalLinkage, PoisonValue::get(type),
-                                    kernel_.getName() + "_slots", nullptr, GlobalValue::NotThreadLocal, shared_space);
+  auto *memory = new GlobalVariable(*kernel_.getParent(), type, false, GlobalValue::InternalLinkage,
+                                    PoisonValue::get(type), kernel_.getName() + "_slots", nullptr,
+                                    GlobalValue::NotThreadLocal, shared_space);
   memory->setAlignment(Align(4));
   llvm::Value *too_many = builder.CreateICmpUGT(threads, builder.getInt32(block_threads_));
-  // The mask shows that the address is not negative, so that a row's offset fits in the instruction.
-  column_->replaceAllUsesWith(builder.CreateInBoundsGEP(builder.getInt32Ty(), memory, builder.CreateAnd(thread, max_block_threads - 1)));
-  BasicBlock *trap = IRBuilder<>(SplitBlockAndInsertIfThen(too_many, column_, true)).CreateIntrinsic(Intrinsic::trap, {})->getParent();
-  trap->moveAfter(&kernel_.back()); // on gfx11, LLVM 22 fails to finish the blocks that follow a trap
+  // The mask shows that the address is not negative, so that a row's offset fits in the
+  // instruction.
+  column_->replaceAllUsesWith(builder.CreateInBoundsGEP(
+      builder.getInt32Ty(), memory, builder.CreateAnd(thread, max_block_threads - 1)));
+  BasicBlock *trap = IRBuilder<>(SplitBlockAndInsertIfThen(too_many, column_, true))
+                         .CreateIntrinsic(Intrinsic::trap, {})
+                         ->getParent();
+  trap->moveAfter(
+      &kernel_.back()); // on gfx11, LLVM 22 fails to finish the blocks that follow a trap
   column_->eraseFromParent();
 
-  for (const char *promise : {"amdgpu-no-dispatch-ptr", "amdgpu-no-workitem-id-x", "amdgpu-no-workitem-id-y", "amdgpu-no-workitem-id-z", "amdgpu-no-queue-ptr"})
+  for (const char *promise :
+       {"amdgpu-no-dispatch-ptr", "amdgpu-no-workitem-id-x", "amdgpu-no-workitem-id-y",
+        "amdgpu-no-workitem-id-z", "amdgpu-no-queue-ptr"})
     kernel_.removeFnAttr(promise);
   kernel_.setMemoryEffects(MemoryEffects::unknown());
   kernel_.removeFnAttr(Attribute::WillReturn);

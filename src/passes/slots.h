@@ -20,7 +20,8 @@ public:
   static bool can_hold(llvm::Type *type, const llvm::DataLayout &layout);
   /// One row for each word. The accesses are volatile, or the code generator would undo them.
   void store(llvm::IRBuilder<> &builder, llvm::Value *value, llvm::ArrayRef<llvm::Value *> rows);
-  llvm::Value *load(llvm::IRBuilder<> &builder, llvm::Type *type, llvm::ArrayRef<llvm::Value *> rows);
+  llvm::Value *load(llvm::IRBuilder<> &builder, llvm::Type *type,
+                    llvm::ArrayRef<llvm::Value *> rows);
 
   /// If any row was taken: makes the memory, and a launch with too many threads fail.
   void finish();

@@ -1,4 +1,5 @@
-// Splits vectors into their elements, as the code generator will, so that each can be evicted alone.
+// Splits vectors into their elements, as the code generator will, so that each can be evicted
+// alone.
 #include "passes/pass.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
@@ -13,8 +14,11 @@ void split_vectors(llvm::Function &kernel) {
   analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });
   analyses.registerPass([] { return llvm::TargetIRAnalysis(); });
   // From CDNA 2 on, one instruction takes a pair of floats.
-  const bool packs_floats = kernel.getFnAttribute("target-features").getValueAsString().contains("+gfx90a-insts");
-  llvm::ScalarizerPass({.ScalarizeMinBits = packs_floats ? 64U : 32U, .ScalarizeVariableInsertExtract = false}).run(kernel, analyses);
+  const bool packs_floats =
+      kernel.getFnAttribute("target-features").getValueAsString().contains("+gfx90a-insts");
+  llvm::ScalarizerPass(
+      {.ScalarizeMinBits = packs_floats ? 64U : 32U, .ScalarizeVariableInsertExtract = false})
+      .run(kernel, analyses);
 }
 
 } // namespace spillway

@@ -5,14 +5,19 @@ namespace {
 
 Json figures_json(const FitFigures &figures) {
   Json all = resources_json(figures.resources);
-  all.update({{"waves", figures.waves}, {"instructions", figures.instructions}, {"estimated_work", figures.work}});
+  all.update({{"waves", figures.waves},
+              {"instructions", figures.instructions},
+              {"estimated_work", figures.work}});
   return all;
 }
 
 Json fitting_json(const Fitting &fitting) {
   const auto number = [](const std::optional<int> &value) { return value ? Json(*value) : Json(); };
   const Budget &budget = fitting.budget;
-  return {{"budget", {{"registers", number(budget.registers)}, {"scalar_registers", number(budget.scalar_registers)}, {"waves", number(budget.waves)}}},
+  return {{"budget",
+           {{"registers", number(budget.registers)},
+            {"scalar_registers", number(budget.scalar_registers)},
+            {"waves", number(budget.waves)}}},
           {"met", fitting.after.holds},
           {"route", route_names.at(fitting.route)},
           {"moves", moves_json(fitting.moves)},
@@ -28,13 +33,18 @@ Json fitting_json(const Fitting &fitting) {
 
 std::string to_json_text(const FitReport &report) {
   const auto kernel_json = [&](const FittedKernel &one) {
-    Json kernel{{"name", one.kernel.name}, {"symbol", one.kernel.symbol}, {"target", one.target.name}, {"block", one.launch.block}, {"before", figures_json(one.before)}};
+    Json kernel{{"name", one.kernel.name},
+                {"symbol", one.kernel.symbol},
+                {"target", one.target.name},
+                {"block", one.launch.block},
+                {"before", figures_json(one.before)}};
     kernel.update(fitting_json(one.fitting));
     if (report.is_sweep) kernel["sweep"] = list_of(one.sweep, fitting_json);
     return kernel;
   };
   const Patch &patch = report.result.patch;
-  return document(list_of(report.result.kernels, kernel_json), {{"patch", patch.text}, {"patch_folder", patch.folder.string()}});
+  return document(list_of(report.result.kernels, kernel_json),
+                  {{"patch", patch.text}, {"patch_folder", patch.folder.string()}});
 }
 
 } // namespace spillway

@@ -18,16 +18,21 @@ std::string budget_text(const Budget &budget, const Words &words) {
 std::string verdict(const FittedKernel &one, const Words &words, const Style &style) {
   const std::string budget = budget_text(one.fitting.budget, words);
   if (!one.fitting.after.holds) return style.bad("does not fit " + budget);
-  return style.good(fmt::format("{}fits {}", one.fitting.route == Fitting::unchanged ? "already " : "", budget));
+  return style.good(
+      fmt::format("{}fits {}", one.fitting.route == Fitting::unchanged ? "already " : "", budget));
 }
 
 std::string figures_table(const FittedKernel &one, const Words &words) {
   const bool amd = one.target.vendor() == Vendor::amd;
-  std::vector<Strings> rows{{"", words.registers, amd ? "SGPRs" : "", "stack", words.shared, words.waves, "instructions", "estimated work"}};
+  std::vector<Strings> rows{{"", words.registers, amd ? "SGPRs" : "", "stack", words.shared,
+                             words.waves, "instructions", "estimated work"}};
   const auto add = [&](const char *title, const FitFigures &figures) {
     const Resources &used = figures.resources;
-    rows.push_back({title, std::to_string(used.registers), amd ? std::to_string(used.scalar_registers) : "", fmt::format("{} B", used.stack_bytes),
-                    fmt::format("{} B", used.shared_bytes), std::to_string(figures.waves), std::to_string(figures.instructions), fmt::format("{:.2f}", figures.work)});
+    rows.push_back({title, std::to_string(used.registers),
+                    amd ? std::to_string(used.scalar_registers) : "",
+                    fmt::format("{} B", used.stack_bytes), fmt::format("{} B", used.shared_bytes),
+                    std::to_string(figures.waves), std::to_string(figures.instructions),
+                    fmt::format("{:.2f}", figures.work)});
   };
   const Fitting &fitting = one.fitting;
   add("before", one.before);
@@ -45,36 +50,57 @@ std::string obstacle(const FittedKernel &one, const Words &words) {
   const Occupancy most = occupancy(one.target, usage);
   if (most.waves < one.fitting.budget.waves)
     return fmt::format("with blocks of {}, {} no more than {} {}", describe(one.launch.block),
-                       most.limiter == Limiter::none ? "this chip holds" : limiter_text(most.limiter, words) + " allows", most.waves, words.waves);
+                       most.limiter == Limiter::none
+                           ? "this chip holds"
+                           : limiter_text(most.limiter, words) + " allows",
+                       most.waves, words.waves);
   return fmt::format("the closest is {} {}", closest.resources.registers, words.registers) +
-         (one.fitting.budget.scalar_registers ? fmt::format(" and {} SGPRs", closest.resources.scalar_registers) : "");
+         (one.fitting.budget.scalar_registers
+              ? fmt::format(" and {} SGPRs", closest.resources.scalar_registers)
+              : "");
 }
 
 std::string fitting_text(const FittedKernel &one, const Words &words, const Style &style) {
   const Fitting &fitting = one.fitting;
   std::vector<Strings> rows;
   if (!fitting.after.holds) rows.push_back({style.bad("not met"), obstacle(one, words)});
-  for (const Move &move : fitting.moves) rows.push_back({&move == fitting.moves.data() ? "moves" : "", move.description});
+  for (const Move &move : fitting.moves)
+    rows.push_back({&move == fitting.moves.data() ? "moves" : "", move.description});
   if (fitting.route != Fitting::unchanged)
-    rows.push_back({"route", fitting.route == Fitting::source ? "source: the patch is all that it takes" : "LLVM passes, which give a binary; the patch goes as far as the source can"});
+    rows.push_back(
+        {"route",
+         fitting.route == Fitting::source
+             ? "source: the patch is all that it takes"
+             : "LLVM passes, which give a binary; the patch goes as far as the source can"});
   for (const std::string &note : fitting.notes) rows.push_back({style.warning("note"), note});
-  return fmt::format("{}  {}  {}\n{}{}{}{}", style.bold(one.kernel.name), one.target.name, verdict(one, words, style), figures_table(one, words),
+  return fmt::format("{}  {}  {}\n{}{}{}{}", style.bold(one.kernel.name), one.target.name,
+                     verdict(one, words, style), figures_table(one, words),
                      rows.empty() ? "" : "\n", table(rows, "<<", "  "),
-                     fitting.in_the_way ? snapshot_text(*fitting.in_the_way, "in the way, at", fitting.budget.scalar_registers.has_value(), words, style) : "");
+                     fitting.in_the_way
+                         ? snapshot_text(*fitting.in_the_way, "in the way, at",
+                                         fitting.budget.scalar_registers.has_value(), words, style)
+                         : "");
 }
 
 std::string sweep_text(const FittedKernel &one, const Words &words, const Style &style) {
-  const std::string title = fmt::format("{}  {}  {} {}, {} {} with blocks of {}\n", style.bold(one.kernel.name), one.target.name,
-                                        one.before.resources.registers, words.registers, one.before.waves, words.waves, describe(one.launch.block));
-  if (one.sweep.empty()) return title + "  Fewer registers would give no more " + words.waves + ".\n";
+  const std::string title =
+      fmt::format("{}  {}  {} {}, {} {} with blocks of {}\n", style.bold(one.kernel.name),
+                  one.target.name, one.before.resources.registers, words.registers,
+                  one.before.waves, words.waves, describe(one.launch.block));
+  if (one.sweep.empty())
+    return title + "  Fewer registers would give no more " + words.waves + ".\n";
   std::vector<Strings> rows{{"", "", "the cap alone", "", "", "fitted"},
-                            {words.waves, "budget", words.registers, "spills", "instructions", words.registers, "spills", "instructions", words.shared, "route"}};
+                            {words.waves, "budget", words.registers, "spills", "instructions",
+                             words.registers, "spills", "instructions", words.shared, "route"}};
   for (const Fitting &step : one.sweep) {
-    Strings &row = rows.emplace_back(Strings{std::to_string(*step.budget.waves), std::to_string(*step.budget.registers)});
+    Strings &row = rows.emplace_back(
+        Strings{std::to_string(*step.budget.waves), std::to_string(*step.budget.registers)});
     for (const FitFigures &figures : {step.vendor_cap, step.after})
-      append(row, {std::to_string(figures.resources.registers), fmt::format("{} B", figures.resources.spill_bytes),
+      append(row, {std::to_string(figures.resources.registers),
+                   fmt::format("{} B", figures.resources.spill_bytes),
                    fmt::format("{:+}", figures.instructions - one.before.instructions)});
-    append(row, {fmt::format("{} B", step.after.resources.shared_bytes), step.after.holds ? route_names.at(step.route) : style.bad("not met")});
+    append(row, {fmt::format("{} B", step.after.resources.shared_bytes),
+                 step.after.holds ? route_names.at(step.route) : style.bad("not met")});
   }
   return title + table(rows, ">>>>>>>>><", "  ");
 }
@@ -83,11 +109,15 @@ std::string sweep_text(const FittedKernel &one, const Words &words, const Style 
 
 std::string to_text(const FitReport &report, const Style &style) {
   Strings parts;
-  for (const FittedKernel &one : report.result.kernels) parts.push_back((report.is_sweep ? sweep_text : fitting_text)(one, words_for(one.target), style));
+  for (const FittedKernel &one : report.result.kernels)
+    parts.push_back(
+        (report.is_sweep ? sweep_text : fitting_text)(one, words_for(one.target), style));
   if (report.is_sweep) return join(parts, "\n");
   if (!report.binary_file.empty())
     parts.push_back(fmt::format("The binary is in {}.\n", report.binary_file.string()));
-  else if (std::ranges::any_of(report.result.kernels, [](const FittedKernel &one) { return one.fitting.route == Fitting::passes; }))
+  else if (std::ranges::any_of(report.result.kernels, [](const FittedKernel &one) {
+             return one.fitting.route == Fitting::passes;
+           }))
     parts.emplace_back("--binary FILE saves what the passes made.\n");
   parts.push_back(patch_text(report.result.patch, report.patch_file, report.applied, style));
   return join(parts, "\n");
@@ -97,7 +127,10 @@ std::string failures_text(const FitResult &result) {
   Strings parts;
   for (const FittedKernel &one : result.kernels)
     if (!one.fitting.after.holds)
-      parts.push_back((one.place.line > 0 ? fmt::format("{}:{}: ", shown_path(one.place.file), one.place.line) : "") + "error: " + fitting_text(one, words_for(one.target), {}));
+      parts.push_back((one.place.line > 0
+                           ? fmt::format("{}:{}: ", shown_path(one.place.file), one.place.line)
+                           : "") +
+                      "error: " + fitting_text(one, words_for(one.target), {}));
   return join(parts, "\n");
 }
 

@@ -240,8 +240,8 @@ std::string limiter_text(Limiter limiter, const Words &words) {
   return "nothing";
 }
 
-std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full, const Words &words,
-                          const Style &style) {
+std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,
+                          const Words &words, const Style &style) {
   constexpr size_t most_at_peak = 12;
   const std::string where = snapshot.place.line > 0 ? place_text(snapshot.place)
                                                     : fmt::format("offset {:#x}", snapshot.offset);
@@ -267,7 +267,8 @@ std::string kernel_text(const Explanation &one, const Style &style) {
   for (const std::string &note : one.notes)
     text += fmt::format("  {} {}\n", style.warning("note:"), note);
   if (one.registers)
-    text += snapshot_text(one.registers->peak, "at the peak,", false, words, style) + gap_text(one, words);
+    text += snapshot_text(one.registers->peak, "at the peak,", false, words, style) +
+            gap_text(one, words);
   if (one.registers && one.registers->at)
     text += snapshot_text(*one.registers->at, "at", true, words, style);
   text += loops_text(one, words, style);

@@ -19,7 +19,8 @@ struct Words {
 Words words_for(const Target &target);
 std::string limiter_text(Limiter limiter, const Words &words);
 /// `in_full` lists every holder, the scalar ones too.
-std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full, const Words &words, const Style &style);
+std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,
+                          const Words &words, const Style &style);
 std::string kernel_text(const Explanation &one, const Style &style);
 
 } // namespace spillway

@@ -14,47 +14,71 @@ namespace spillway {
 namespace {
 
 Compiled compile(const Unit &unit, const Target &target, const Limits &limits) {
-  auto source = std::async(std::launch::async, [&] { return read_source_model(unit, target, Detail::outline_and_pragmas); });
-  Compiled compiled{unit, build(unit, target, {.with_ir = target.vendor() == Vendor::nvidia, .with_remarks = true, .limits = limits}), {}, limits};
+  auto source = std::async(std::launch::async, [&] {
+    return read_source_model(unit, target, Detail::outline_and_pragmas);
+  });
+  Compiled compiled{
+      unit,
+      build(unit, target,
+            {.with_ir = target.vendor() == Vendor::nvidia, .with_remarks = true, .limits = limits}),
+      {},
+      limits};
   compiled.source = source.get();
   return compiled;
 }
 
 Plan moves_of_passes(const PassCounts &counts) {
   Plan moves;
-  for (const auto &[kind, count, noun, wording] : {std::tuple{"scalar", counts.scalarised, "value", "keep {} in SGPRs"},
-                                                   {"recompute", counts.recomputed, "value", "recompute {}"},
-                                                   {"reload", counts.reloaded, "value", "reload {}"},
-                                                   {"demote", counts.demoted, "value", "keep {} in shared memory"},
-                                                   {"demote", counts.demoted_arrays, "array", "keep {} in shared memory"}})
-    if (count > 0) moves.push_back({.kind = kind, .description = "pass: " + fmt::format(fmt::runtime(wording), count_of(count, noun))});
+  for (const auto &[kind, count, noun, wording] :
+       {std::tuple{"scalar", counts.scalarised, "value", "keep {} in SGPRs"},
+        {"recompute", counts.recomputed, "value", "recompute {}"},
+        {"reload", counts.reloaded, "value", "reload {}"},
+        {"demote", counts.demoted, "value", "keep {} in shared memory"},
+        {"demote", counts.demoted_arrays, "array", "keep {} in shared memory"}})
+    if (count > 0)
+      moves.push_back(
+          {.kind = kind,
+           .description = "pass: " + fmt::format(fmt::runtime(wording), count_of(count, noun))});
   return moves;
 }
 
 Strings notes_on(const FitJob &job, const Fitting &fitting) {
   Strings notes;
   const bool demotes = std::ranges::count(fitting.moves, "demote", &Move::kind) > 0;
-  const bool in_source = std::ranges::any_of(fitting.moves, [](const Move &move) { return !move.retyped.empty() && move.kind == "demote"; });
+  const bool in_source = std::ranges::any_of(fitting.moves, [](const Move &move) {
+    return !move.retyped.empty() && move.kind == "demote";
+  });
   for (const Move &move : fitting.moves)
     if (!move.condition.empty()) notes.push_back(move.condition);
   if (demotes)
-    notes.push_back(in_source && job.subject.language == Language::opencl
-                        ? fmt::format("a launch with any block but {} now fails", describe(*job.block_bound))
-                        : fmt::format("a launch with more than {} threads a block now fails", volume(*job.block_bound)));
+    notes.push_back(
+        in_source && job.subject.language == Language::opencl
+            ? fmt::format("a launch with any block but {} now fails", describe(*job.block_bound))
+            : fmt::format("a launch with more than {} threads a block now fails",
+                          volume(*job.block_bound)));
   if (demotes && job.unknown_dynamic_shared)
-    notes.emplace_back("its dynamic shared memory is not known, so half of the room was left for that; pass --shared BYTES");
-  if (!job.block_bound && fitting.route != Fitting::unchanged && fitting.after.resources.spill_bytes > 0)
+    notes.emplace_back("its dynamic shared memory is not known, so half of the room was left for "
+                       "that; pass --shared BYTES");
+  if (!job.block_bound && fitting.route != Fitting::unchanged &&
+      fitting.after.resources.spill_bytes > 0)
     notes.emplace_back("pass --block, and values can go to shared memory in place of the stack");
+  if (job.other_instances > 0 && fitting.route != Fitting::unchanged)
+    notes.push_back(
+        fmt::format("the patch also reaches {} of this template, which --kernel leaves out",
+                    count_of(job.other_instances, "other instantiation")));
   if (!job.subject.source.name && !fitting.after.holds)
     notes.emplace_back("its definition cannot be edited: a macro or a library makes it");
   if (!job.subject.source.parse_error.empty() && fitting.route != Fitting::unchanged)
-    notes.push_back(fmt::format("Clang could not parse it ({}), so no move of its statements was tried", job.subject.source.parse_error));
+    notes.push_back(
+        fmt::format("Clang could not parse it ({}), so no move of its statements was tried",
+                    job.subject.source.parse_error));
   return notes;
 }
 
 class Fitter {
 public:
-  Fitter(const Unit &unit, const Target &target, const FitOptions &options) : options_(options), compiled_(compile(unit, target, options.limits)) {}
+  Fitter(const Unit &unit, const Target &target, const FitOptions &options)
+      : options_(options), compiled_(compile(unit, target, options.limits)) {}
 
   FitResult run() {
     Strings symbols;
@@ -65,7 +89,8 @@ public:
     for (const FitJob &job : jobs) options_.sweep ? sweep(job) : fit_one(job);
     result_.originals = compiled_.source.texts;
     result_.inputs = compiled_.build.inputs;
-    for (const BudgetPragma &pragma : compiled_.source.pragmas) result_.pragmas.push_back(pragma.span);
+    for (const BudgetPragma &pragma : compiled_.source.pragmas)
+      result_.pragmas.push_back(pragma.span);
     result_.patch = unified_diff(result_.originals, result_.edits);
     read_back_whole_unit();
     return std::move(result_);
@@ -83,21 +108,28 @@ private:
     Strings known;
     for (const FitJob &job : jobs)
       if (const auto routine = job.subject.source.routine)
-        for (const LocalValue &value : compiled_.source.outline[*routine].body.values) known.push_back(value.name);
+        for (const LocalValue &value : compiled_.source.outline[*routine].body.values)
+          known.push_back(value.name);
     for (const Assumption &assumption : options_.assumptions)
       if (!contains(known, assumption.name))
-        throw InputError("--assume: no kernel has a variable '{}'; {}", assumption.name, suggest(assumption.name, known));
+        throw InputError("--assume: no kernel has a variable '{}'; {}", assumption.name,
+                         suggest(assumption.name, known));
   }
 
   FitFound search(const FitJob &job, const Budget &budget) const {
-    if (job.subject.source.name) return search_for_fit(job, budget, declared_for(job), options_.with_passes && !job.subject.by_nvcc);
+    if (job.subject.source.name)
+      return search_for_fit(job, budget, declared_for(job),
+                            options_.with_passes && !job.subject.by_nvcc);
     const FitTrial unchanged = FitBuilder(job, budget).unchanged();
     return {unchanged, unchanged, unchanged};
   }
 
-  Fitting fitting_of(const FitJob &job, const Budget &budget, const FitFound &found, size_t instance) const {
+  Fitting fitting_of(const FitJob &job, const Budget &budget, const FitFound &found,
+                     size_t instance) const {
     Fitting fitting{.budget = budget,
-                    .route = found.best.passes ? Fitting::passes : found.best.plan.empty() ? Fitting::unchanged : Fitting::source,
+                    .route = found.best.passes         ? Fitting::passes
+                             : found.best.plan.empty() ? Fitting::unchanged
+                                                       : Fitting::source,
                     .moves = found.best.plan,
                     .vendor_cap = found.vendor_cap.figures[instance],
                     .patched = found.patched.figures[instance],
@@ -112,15 +144,18 @@ private:
     const Explanation &original = job.instances[instance];
     const std::optional<Span> &name = job.subject.source.name;
     originals_.push_back(&original);
-    return result_.kernels.emplace_back(FittedKernel{original.kernel, original.target, name ? Location{name->file, name->line} : Location{},
-                                                     original.launch, figures_of(original, original.kernel, job.budget)});
+    return result_.kernels.emplace_back(FittedKernel{
+        original.kernel, original.target, name ? Location{name->file, name->line} : Location{},
+        original.launch, figures_of(original, original.kernel, job.budget)});
   }
 
   void fit_one(const FitJob &job) {
     const FitFound found = search(job, job.budget);
     for (size_t i = 0; i < job.instances.size(); ++i) {
       Fitting &fitting = add_kernel(job, i).fitting = fitting_of(job, job.budget, found, i);
-      if (!fitting.after.holds) fitting.in_the_way = peak_of(FitBuilder(job, job.budget).build_with(found.best.plan), job.instances[i].kernel);
+      if (!fitting.after.holds)
+        fitting.in_the_way = peak_of(FitBuilder(job, job.budget).build_with(found.best.plan),
+                                     job.instances[i].kernel);
       if (found.best.passes) passes_[job.instances[i].kernel.symbol] = *found.best.passes;
     }
     // The passes start from a source without the demotion that the patch may have.
@@ -132,16 +167,23 @@ private:
     const size_t first = result_.kernels.size();
     for (size_t i = 0; i < job.instances.size(); ++i) {
       FittedKernel &kernel = add_kernel(job, i);
-      kernel.fitting = {.vendor_cap = kernel.before, .patched = kernel.before, .after = kernel.before};
+      kernel.fitting = {
+          .vendor_cap = kernel.before, .patched = kernel.before, .after = kernel.before};
     }
     const Explanation &original = job.instances[0];
-    Usage usage = original.kernel.usage(volume(original.launch.block), original.launch.dynamic_shared_bytes);
+    Usage usage =
+        original.kernel.usage(volume(original.launch.block), original.launch.dynamic_shared_bytes);
     usage.scalar_registers = 0;
-    for (const std::vector<RegisterStep> steps = register_steps(original.target, usage); const RegisterStep &step : llvm::reverse(steps)) {
+    for (const std::vector<RegisterStep> steps = register_steps(original.target, usage);
+         const RegisterStep &step : llvm::reverse(steps)) {
       if (step.registers >= original.kernel.resources.registers) continue;
-      const Budget budget{.registers = step.registers, .scalar_registers = job.budget.scalar_registers, .waves = step.waves, .block = job.budget.block};
+      const Budget budget{.registers = step.registers,
+                          .scalar_registers = job.budget.scalar_registers,
+                          .waves = step.waves,
+                          .block = job.budget.block};
       const FitFound found = search(job, budget);
-      for (size_t i = 0; i < job.instances.size(); ++i) result_.kernels[first + i].sweep.push_back(fitting_of(job, budget, found, i));
+      for (size_t i = 0; i < job.instances.size(); ++i)
+        result_.kernels[first + i].sweep.push_back(fitting_of(job, budget, found, i));
     }
   }
 
@@ -159,19 +201,25 @@ private:
     const Unit &unit = *compiled_.unit;
     const Target &target = compiled_.build.target;
     const auto options_with = [&](const Edits &edits) {
-      return BuildOptions{.edited = apply_edits(result_.originals, edits), .original_inputs = result_.inputs, .limits = options_.limits};
+      return BuildOptions{.edited = apply_edits(result_.originals, edits),
+                          .original_inputs = result_.inputs,
+                          .limits = options_.limits};
     };
-    const Build patched = result_.edits.empty() ? compiled_.build : build(unit, target, options_with(result_.edits));
+    const Build patched =
+        result_.edits.empty() ? compiled_.build : build(unit, target, options_with(result_.edits));
     Build fitted = patched;
     if (!passes_.empty()) {
       std::string ir = llvm_ir_of(unit, target, options_with(edits_for_passes_));
-      for (const auto &[symbol, options] : passes_) run_passes(ir, symbol, target.vendor(), options);
+      for (const auto &[symbol, options] : passes_)
+        run_passes(ir, symbol, target.vendor(), options);
       fitted = build_from_llvm_ir(ir, unit, compiled_.build, options_.limits);
     }
     for (const auto [kernel, original] : llvm::zip(result_.kernels, originals_))
-      for (const auto &[figures, built] : {std::pair{&kernel.fitting.patched, &patched}, {&kernel.fitting.after, &fitted}}) {
+      for (const auto &[figures, built] :
+           {std::pair{&kernel.fitting.patched, &patched}, {&kernel.fitting.after, &fitted}}) {
         const double work = figures->work;
-        *figures = figures_of(*original, *built->binary.find(original->kernel.symbol), kernel.fitting.budget);
+        *figures = figures_of(*original, *built->binary.find(original->kernel.symbol),
+                              kernel.fitting.budget);
         figures->work = work;
       }
     result_.binary = std::move(fitted.bytes);
@@ -188,9 +236,12 @@ private:
 } // namespace
 
 bool FitResult::met() const {
-  return std::ranges::all_of(kernels, [](const FittedKernel &kernel) { return kernel.fitting.after.holds; });
+  return std::ranges::all_of(kernels,
+                             [](const FittedKernel &kernel) { return kernel.fitting.after.holds; });
 }
 
-FitResult fit(const Unit &unit, const Target &target, const FitOptions &options) { return Fitter(unit, target, options).run(); }
+FitResult fit(const Unit &unit, const Target &target, const FitOptions &options) {
+  return Fitter(unit, target, options).run();
+}
 
 } // namespace spillway

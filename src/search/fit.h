@@ -9,10 +9,10 @@ namespace spillway {
 
 struct FitOptions {
   std::string kernel_pattern;
-  Budget budget;                ///< for each kernel that matches
-  bool pragmas_win = false;     ///< over `budget`, where a kernel has both
+  Budget budget;            ///< for each kernel that matches
+  bool pragmas_win = false; ///< over `budget`, where a kernel has both
   bool sweep = false;
-  bool with_passes = true;      ///< the result may then be a binary that no patch gives
+  bool with_passes = true; ///< the result may then be a binary that no patch gives
   std::optional<int> dynamic_shared_bytes;
   std::vector<Assumption> assumptions;
   Limits limits{.seconds = 600};

@@ -21,7 +21,8 @@ constexpr double worth_a_binary = 0.02;
 
 class FitSearch {
 public:
-  FitSearch(const FitJob &job, const Budget &budget) : job_(job), subject_(job.subject), budget_(budget), builder_(job, budget) {}
+  FitSearch(const FitJob &job, const Budget &budget)
+      : job_(job), subject_(job.subject), budget_(budget), builder_(job, budget) {}
 
   FitFound run(const Plan &declared, bool with_passes) {
     best_ = vendor_ = builder_.unchanged();
@@ -47,12 +48,14 @@ private:
     return job_.block_bound ? std::optional<int>(volume(*job_.block_bound)) : std::nullopt;
   }
 
-  /// The most registers that the budget allows. Where no count gives its waves, those that give the most.
+  /// The most registers that the budget allows. Where no count gives its waves, those that give the
+  /// most.
   int register_cap() const {
     int cap = budget_.registers.value_or(subject_.target->architecture.max_registers);
     if (!budget_.waves) return cap;
     const Explanation &instance = job_.instances[0];
-    Usage usage = original().usage(volume(instance.launch.block), instance.launch.dynamic_shared_bytes);
+    Usage usage =
+        original().usage(volume(instance.launch.block), instance.launch.dynamic_shared_bytes);
     usage.scalar_registers = 0;
     const std::vector<RegisterStep> steps = register_steps(*subject_.target, usage);
     int allowed = steps.empty() ? cap : steps[0].registers;
@@ -67,21 +70,24 @@ private:
       Resources at_cap = vendor_.figures[i].resources;
       at_cap.registers = std::max(at_cap.registers, trial.figures[i].resources.registers);
       if (trial.figures[i].waves < job_.instances[i].occupancy_with(at_cap).waves ||
-          (trial.excess == vendor_.excess && trial.figures[i].resources.stack_bytes > at_cap.stack_bytes))
+          (trial.excess == vendor_.excess &&
+           trial.figures[i].resources.stack_bytes > at_cap.stack_bytes))
         return false;
     }
     return !trial.figures.empty();
   }
 
   bool beats(const FitTrial &trial, const FitTrial &other, double margin) const {
-    return is_no_worse_than_cap(trial) && std::pair(trial.excess, trial.cost + margin) < std::pair(other.excess, other.cost);
+    return is_no_worse_than_cap(trial) &&
+           std::pair(trial.excess, trial.cost + margin) < std::pair(other.excess, other.cost);
   }
 
   std::vector<FitTrial> try_plans(std::vector<Plan> plans) {
     std::erase_if(plans, [&](const Plan &plan) { return !tried_.insert(key_of(plan)).second; });
     plans.resize(std::min<size_t>(plans.size(), std::max(0, most_source_compiles - compiles_)));
     std::vector<FitTrial> trials(plans.size());
-    show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "compiling");
+    show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles,
+                  "compiling");
     parallel_for(plans.size(), [&](size_t i) { trials[i] = builder_.with_moves(plans[i]); });
     compiles_ += static_cast<int>(plans.size());
     for (const FitTrial &trial : trials)
@@ -89,15 +95,19 @@ private:
     return trials;
   }
 
-  /// Each spelling is ignored in some cases. A cap that is too low for any is raised until one builds.
+  /// Each spelling is ignored in some cases. A cap that is too low for any is raised until one
+  /// builds.
   void find_cap() {
     Plan scalar_cap;
-    if (budget_.scalar_registers) scalar_cap.push_back(scalar_register_cap(subject_, *budget_.scalar_registers));
+    if (budget_.scalar_registers)
+      scalar_cap.push_back(scalar_register_cap(subject_, *budget_.scalar_registers));
     std::vector<Plan> plans;
     const int registers = original().resources.registers;
     if (register_cap() >= registers && !budget_.waves) plans.push_back(scalar_cap);
-    for (int cap = register_cap(); cap < registers || (budget_.waves && plans.empty()); cap = std::max(2 * cap, 12))
-      for (const Move &spelling : cap_spellings(subject_, cap, block_threads())) plans.push_back(combine(scalar_cap, {spelling}));
+    for (int cap = register_cap(); cap < registers || (budget_.waves && plans.empty());
+         cap = std::max(2 * cap, 12))
+      for (const Move &spelling : cap_spellings(subject_, cap, block_threads()))
+        plans.push_back(combine(scalar_cap, {spelling}));
     for (const Plan &plan : llvm::ArrayRef(plans).take_front(4)) {
       const FitTrial trial = builder_.with_moves(plan);
       ++compiles_;
@@ -114,9 +124,11 @@ private:
     for (const Plan &proposal : proposals) plans.push_back(combine(base.plan, proposal));
     std::vector<FitTrial> gains = try_plans(plans);
     std::erase_if(gains, [&](const FitTrial &trial) { return !beats(trial, base, worth_a_move); });
-    std::ranges::stable_sort(gains, {}, [](const FitTrial &trial) { return std::pair(trial.excess, trial.cost); });
+    std::ranges::stable_sort(
+        gains, {}, [](const FitTrial &trial) { return std::pair(trial.excess, trial.cost); });
     plans.clear();
-    for (const FitTrial &gain : llvm::ArrayRef(gains).take_front(3)) plans.push_back(combine(gain.plan, plans.empty() ? Plan{} : plans.back()));
+    for (const FitTrial &gain : llvm::ArrayRef(gains).take_front(3))
+      plans.push_back(combine(gain.plan, plans.empty() ? Plan{} : plans.back()));
     if (!is_done()) try_plans(plans);
   }
 
@@ -133,7 +145,8 @@ private:
     int room = INT_MAX;
     for (const Explanation &instance : job_.instances) {
       Usage usage = instance.kernel.usage(*block_threads(), instance.launch.dynamic_shared_bytes);
-      usage.registers = std::min(register_cap(), std::max(trial.figures[0].resources.registers, register_cap() - 7));
+      usage.registers = std::min(
+          register_cap(), std::max(trial.figures[0].resources.registers, register_cap() - 7));
       usage.scalar_registers = trial.figures[0].resources.scalar_registers;
       room = std::min(room, spare_shared_bytes(*subject_.target, usage));
     }
@@ -145,10 +158,14 @@ private:
     const int room = room_for(base);
     if (room == 0) return;
     std::vector<Plan> plans;
-    const auto bounds = subject_.target->vendor() == Vendor::nvidia ? cap_by_bounds(subject_, register_cap(), block_threads()) : std::nullopt;
-    if (bounds && !job_.unknown_dynamic_shared) plans.push_back(combine(base.plan, {*bounds, shared_spilling(subject_)}));
+    const auto bounds = subject_.target->vendor() == Vendor::nvidia
+                            ? cap_by_bounds(subject_, register_cap(), block_threads())
+                            : std::nullopt;
+    if (bounds && !job_.unknown_dynamic_shared)
+      plans.push_back(combine(base.plan, {*bounds, shared_spilling(subject_)}));
     for (const int registers : {shortfall(base), 2 * shortfall(base) + 4})
-      if (const Plan moves = demotion(subject_, base.plan, {*job_.block_bound, room}, registers); !moves.empty())
+      if (const Plan moves = demotion(subject_, base.plan, {*job_.block_bound, room}, registers);
+          !moves.empty())
         plans.push_back(combine(base.plan, moves));
     try_plans(plans);
     // What is left may still spill to shared memory.
@@ -158,7 +175,9 @@ private:
 
   /// Drops the moves that do not pay, for a shorter patch, while compiles are left.
   void strip() {
-    const auto is_optional = [](const Move &move) { return move.kind != "register-cap" && move.kind != "demote"; };
+    const auto is_optional = [](const Move &move) {
+      return move.kind != "register-cap" && move.kind != "demote";
+    };
     for (size_t i = best_.plan.size(); i-- > 0 && best_.plan.size() > 2;) {
       if (i >= best_.plan.size() || !is_optional(best_.plan[i])) continue;
       Plan shorter = best_.plan;
@@ -168,17 +187,21 @@ private:
     }
   }
 
-  /// Each pair is the relief, as a multiple of the registers that are short, and the operations that
-  /// a recomputed value may take.
-  void try_passes(const FitTrial &base, const std::string &ir, const std::array<std::pair<double, int>, 2> &settings) {
+  /// Each pair is the relief, as a multiple of the registers that are short, and the operations
+  /// that a recomputed value may take.
+  void try_passes(const FitTrial &base, const std::string &ir,
+                  const std::array<std::pair<double, int>, 2> &settings) {
     const int over = original().resources.registers - register_cap();
     const int need = std::max(shortfall(base), base.plan.size() > 1 ? over / 2 : over);
     const int room = room_for(base);
     std::array<FitTrial, 2> trials;
-    show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles, "running passes");
+    show_progress(subject_.source.identifier, compiles_, most_source_compiles + most_pass_compiles,
+                  "running passes");
     parallel_for(trials.size(), [&](size_t i) {
       const auto [times, operations] = settings[i];
-      trials[i] = builder_.with_passes(base.plan, ir, {static_cast<int>(times * need) + 2, true, operations, room, room > 0 ? *block_threads() : 0});
+      trials[i] = builder_.with_passes(base.plan, ir,
+                                       {static_cast<int>(times * need) + 2, true, operations, room,
+                                        room > 0 ? *block_threads() : 0});
     });
     for (const FitTrial &trial : trials) {
       if (trial.passes) ++compiles_;
@@ -188,13 +211,16 @@ private:
 
   void run_passes_on(const FitTrial &base) try {
     const std::string ir = builder_.ir_with(base.plan);
-    const auto is_enough = [&] { return best_.holds() && best_.figures[0].resources.spill_bytes == 0; };
+    const auto is_enough = [&] {
+      return best_.holds() && best_.figures[0].resources.spill_bytes == 0;
+    };
     const int without_recomputing = room_for(base) > 0 ? 0 : 1;
     try_passes(base, ir, {{{1, 2}, {2, 2}}});
     if (is_enough()) return try_passes(base, ir, {{{0.5, 2}, {1, without_recomputing}}});
     try_passes(base, ir, {{{1.5, without_recomputing}, {1.5, 5}}});
     if (!is_enough()) try_passes(base, ir, {{{3, 3}, {4, 8}}});
-  } catch (const InputError &) { // NOLINT(bugprone-empty-catch): the patch stands without the passes
+  } catch (
+      const InputError &) { // NOLINT(bugprone-empty-catch): the patch stands without the passes
   }
 
   const FitJob &job_;
@@ -209,7 +235,8 @@ private:
 
 } // namespace
 
-FitFound search_for_fit(const FitJob &job, const Budget &budget, const Plan &declared, bool with_passes) {
+FitFound search_for_fit(const FitJob &job, const Budget &budget, const Plan &declared,
+                        bool with_passes) {
   FitFound found = FitSearch(job, budget).run(declared, with_passes);
   clear_progress();
   return found;

@@ -1,5 +1,5 @@
-// The cap alone comes first, and nothing that is worse than it is kept. Then come the moves that the
-// holders suggest, together where each pays; then shared memory; and last the passes.
+// The cap alone comes first, and nothing that is worse than it is kept. Then come the moves that
+// the holders suggest, together where each pays; then shared memory; and last the passes.
 #pragma once
 
 #include "search/fit_trials.h"
@@ -14,6 +14,7 @@ struct FitFound {
 };
 
 /// `declared` holds the user's assumptions.
-FitFound search_for_fit(const FitJob &job, const Budget &budget, const Plan &declared, bool with_passes);
+FitFound search_for_fit(const FitJob &job, const Budget &budget, const Plan &declared,
+                        bool with_passes);
 
 } // namespace spillway

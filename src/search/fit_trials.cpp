@@ -17,8 +17,10 @@ double cost_of(const FitFigures &figures, const Kernel &original) {
   constexpr double for_any_more_stack = 0.15;
   constexpr double for_code_growth = 0.4;
   const int stack = figures.resources.stack_bytes - original.resources.stack_bytes;
-  const double growth = static_cast<double>(figures.instructions) / std::max(1, original.instructions) - 1;
-  return figures.work + (stack > 0 ? for_any_more_stack + for_a_stack_byte * stack : 0) + for_code_growth * std::max(0.0, growth);
+  const double growth =
+      static_cast<double>(figures.instructions) / std::max(1, original.instructions) - 1;
+  return figures.work + (stack > 0 ? for_any_more_stack + for_a_stack_byte * stack : 0) +
+         for_code_growth * std::max(0.0, growth);
 }
 
 } // namespace
@@ -26,11 +28,13 @@ double cost_of(const FitFigures &figures, const Kernel &original) {
 int excess_over(const Budget &budget, const FitFigures &figures) {
   const Resources &used = figures.resources;
   return std::max(0, used.registers - budget.registers.value_or(INT_MAX)) +
-         std::max(0, used.scalar_registers - budget.scalar_registers.value_or(INT_MAX)) + std::max(0, budget.waves.value_or(0) - figures.waves);
+         std::max(0, used.scalar_registers - budget.scalar_registers.value_or(INT_MAX)) +
+         std::max(0, budget.waves.value_or(0) - figures.waves);
 }
 
 FitFigures figures_of(const Explanation &original, const Kernel &built, const Budget &budget) {
-  FitFigures figures{built.resources, original.occupancy_with(built.resources).waves, built.instructions, 1};
+  FitFigures figures{built.resources, original.occupancy_with(built.resources).waves,
+                     built.instructions, 1};
   figures.holds = excess_over(budget, figures) == 0;
   return figures;
 }
@@ -61,7 +65,8 @@ void FitBuilder::read_back(FitTrial &trial, const Build &build) const {
     const Kernel *kernel = build.binary.find(original.kernel.symbol);
     if (kernel == nullptr) throw CompileError("the build has no kernel {}", original.kernel.name);
     FitFigures &figures = trial.figures.emplace_back(figures_of(original, *kernel, budget_));
-    if (&build != &job_.compiled.build) figures.work = work_of(build, job_.compiled.source, *kernel) / job_.work[i];
+    if (&build != &job_.compiled.build)
+      figures.work = work_of(build, job_.compiled.source, *kernel) / job_.work[i];
     trial.excess += excess_over(budget_, figures);
     trial.cost += cost_of(figures, original.kernel) / static_cast<double>(job_.instances.size());
   }
@@ -73,7 +78,9 @@ FitTrial FitBuilder::unchanged() const {
   return trial;
 }
 
-Build FitBuilder::build_with(const Plan &plan) const { return build(*job_.compiled.unit, job_.compiled.build.target, options_for(plan)); }
+Build FitBuilder::build_with(const Plan &plan) const {
+  return build(*job_.compiled.unit, job_.compiled.build.target, options_for(plan));
+}
 
 FitTrial FitBuilder::with_moves(const Plan &plan) const try {
   FitTrial trial{plan};
@@ -84,11 +91,13 @@ FitTrial FitBuilder::with_moves(const Plan &plan) const try {
 }
 
 std::string FitBuilder::ir_with(const Plan &plan) const {
-  const std::string ir = llvm_ir_of(*job_.compiled.unit, job_.compiled.build.target, options_for(plan));
+  const std::string ir =
+      llvm_ir_of(*job_.compiled.unit, job_.compiled.build.target, options_for(plan));
   return job_.instances.size() == 1 ? with_only_kernel(ir, job_.instances[0].kernel.symbol) : ir;
 }
 
-FitTrial FitBuilder::with_passes(const Plan &plan, std::string ir, const PassOptions &options) const try {
+FitTrial FitBuilder::with_passes(const Plan &plan, std::string ir, const PassOptions &options) const
+    try {
   FitTrial trial{plan, options};
   const Build &original = job_.compiled.build;
   for (const Explanation &instance : llvm::reverse(job_.instances))

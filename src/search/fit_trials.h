@@ -16,10 +16,12 @@ struct FitJob {
   std::vector<double> work;           ///< of each
   std::optional<Dim3> block_bound;
   bool unknown_dynamic_shared = false;
+  size_t other_instances = 0;
 };
 
 /// The jobs of the kernels that match, each with its budget. Throws InputError.
-std::vector<FitJob> fit_jobs(const Compiled &compiled, const Edits &accepted, const FitOptions &options);
+std::vector<FitJob> fit_jobs(const Compiled &compiled, const Edits &accepted,
+                             const FitOptions &options);
 
 struct FitTrial {
   Plan plan;

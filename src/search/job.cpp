@@ -137,8 +137,10 @@ void add_pressure_facts(Subject &subject, const Build &build, const SourceModel 
   // An edit of a helper that others call would change kernels that were not looked at.
   for (int number : own)
     if (const Routine &helper = model.outline[number];
-        !others_unknown && helper.file == subject.routines[0].file && std::ranges::count(subject.routines, helper.at, &Routine::at) == 0 &&
-        std::ranges::none_of(others, [&](int other) { return model.outline[other].at == helper.at; }))
+        !others_unknown && helper.file == subject.routines[0].file &&
+        std::ranges::count(subject.routines, helper.at, &Routine::at) == 0 &&
+        std::ranges::none_of(others,
+                             [&](int other) { return model.outline[other].at == helper.at; }))
       subject.routines.push_back(helper);
 } catch (const MissingTool &) { // NOLINT(bugprone-empty-catch)
 }

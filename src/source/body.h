@@ -24,7 +24,8 @@ struct Step {
 
 /// The largest value of variables, by name, as the user declares it.
 using Ceilings = std::map<std::string, uint64_t>;
-/// For an integer that is never negative, the most that it can be. Nothing where that is not proven.
+/// For an integer that is never negative, the most that it can be. Nothing where that is not
+/// proven.
 using Bound = std::function<std::optional<uint64_t>(const Ceilings &)>;
 
 struct VariableUse {
@@ -54,13 +55,14 @@ struct LocalValue {
   int line = 0;
   std::vector<VariableUse> uses;
 
-  /// It is only read and assigned: no pointer or reference to it exists, and no inactive code names it.
+  /// It is only read and assigned: no pointer or reference to it exists, and no inactive code names
+  /// it.
   bool plain = true;
   /// No other variable of the function has its name.
   bool named_once = true;
   bool uses_editable = false; ///< it is plain, and each use has a span
-  bool varies = false;  ///< it seems to depend on the thread
-  bool uniform = false; ///< it is proven the same in all threads of a block
+  bool varies = false;        ///< it seems to depend on the thread
+  bool uniform = false;       ///< it is proven the same in all threads of a block
   std::optional<Recipe> recipe;
   Bound bound;
 
@@ -68,8 +70,8 @@ struct LocalValue {
   std::optional<Span> const_word;
   /// The parts of its declaration, where that is written out as `TYPE NAME[...] = ...`.
   struct Declarator {
-    Span type;       ///< shared by all that the statement declares
-    Span name;       ///< with its dimensions
+    Span type; ///< shared by all that the statement declares
+    Span name; ///< with its dimensions
     std::optional<Span> comma_before;
     std::optional<Span> comma_after;
     std::optional<Span> initialiser; ///< from the `=`

@@ -18,14 +18,20 @@ std::optional<LocalValue> shape_of(const ASTContext &context, const VarDecl &var
   LocalValue value{.name = variable.getNameAsString()};
   QualType type = variable.getType();
   const LangAS space = type.getAddressSpace();
-  if (variable.isInvalidDecl() || value.name.empty() || !variable.hasLocalStorage() || variable.hasAttr<CUDASharedAttr>() ||
-      variable.isConstexpr() || (space != LangAS::Default && space != LangAS::opencl_private))
+  if (variable.isInvalidDecl() || value.name.empty() || !variable.hasLocalStorage() ||
+      variable.hasAttr<CUDASharedAttr>() || variable.isConstexpr() ||
+      (space != LangAS::Default && space != LangAS::opencl_private))
     return std::nullopt;
-  for (; const auto *array = context.getAsConstantArrayType(type); type = array->getElementType(), ++value.dimensions)
+  for (; const auto *array = context.getAsConstantArrayType(type);
+       type = array->getElementType(), ++value.dimensions)
     value.elements = std::max<int64_t>(value.elements, 1) * array->getSExtSize();
-  const bool number = type->isBuiltinType() && (type->isIntegerType() || type->isRealFloatingType());
-  if (type.isVolatileQualified() || (!number && (!type->isPointerType() || value.dimensions > 0))) return std::nullopt;
-  value.kind = !number ? LocalValue::pointer : type->isIntegerType() ? LocalValue::integer : LocalValue::floating;
+  const bool number =
+      type->isBuiltinType() && (type->isIntegerType() || type->isRealFloatingType());
+  if (type.isVolatileQualified() || (!number && (!type->isPointerType() || value.dimensions > 0)))
+    return std::nullopt;
+  value.kind = !number                 ? LocalValue::pointer
+               : type->isIntegerType() ? LocalValue::integer
+                                       : LocalValue::floating;
   value.bytes = static_cast<int>(context.getTypeSizeInChars(type).getQuantity());
   value.is_const = type.isConstQualified();
   return value;
@@ -33,18 +39,23 @@ std::optional<LocalValue> shape_of(const ASTContext &context, const VarDecl &var
 
 bool is_all_zeros(const ASTContext &context, const Expr &initialiser) {
   const auto *list = dyn_cast<InitListExpr>(&initialiser);
-  if (list != nullptr) return llvm::all_of(list->inits(), [&](const Expr *part) { return is_all_zeros(context, *part); });
+  if (list != nullptr)
+    return llvm::all_of(list->inits(),
+                        [&](const Expr *part) { return is_all_zeros(context, *part); });
   Expr::EvalResult result;
   return initialiser.EvaluateAsRValue(result, context) && !result.HasSideEffects &&
-         (result.Val.isInt() ? result.Val.getInt().isZero() : result.Val.isFloat() && result.Val.getFloat().isPosZero());
+         (result.Val.isInt() ? result.Val.getInt().isZero()
+                             : result.Val.isFloat() && result.Val.getFloat().isPosZero());
 }
 
 class ValueReader {
 public:
-  explicit ValueReader(BodyReading &reading) : reading_(reading), ast_(reading.reader.ast), values_(reading.body.values) {}
+  explicit ValueReader(BodyReading &reading)
+      : reading_(reading), ast_(reading.reader.ast), values_(reading.body.values) {}
 
   void run() {
-    for (const ParmVarDecl *parameter : reading_.function.parameters()) declare(*parameter, nullptr);
+    for (const ParmVarDecl *parameter : reading_.function.parameters())
+      declare(*parameter, nullptr);
     each_node(reading_.function.getBody(), [&](const Stmt &node) {
       if (const auto *statement = dyn_cast<DeclStmt>(&node))
         for (const Decl *declared : statement->decls())
@@ -55,20 +66,25 @@ public:
     for (LocalValue &value : values_) {
       value.named_once = declarations_[value.name] == 1;
       value.plain &= written[value.name] == places_[value.name].size();
-      value.uses_editable = value.plain && std::ranges::all_of(value.uses, [](const VariableUse &use) { return use.span.has_value(); });
+      value.uses_editable =
+          value.plain && std::ranges::all_of(value.uses, [](const VariableUse &use) {
+            return use.span.has_value();
+          });
     }
   }
 
 private:
   int step_of(const Stmt *node) const {
-    while (node != nullptr && !reading_.step_numbers.contains(node)) node = reading_.parents.getParent(node);
+    while (node != nullptr && !reading_.step_numbers.contains(node))
+      node = reading_.parents.getParent(node);
     return node == nullptr ? -1 : reading_.step_numbers.at(node);
   }
 
   /// A macro's argument counts: it is written out once, however often it is expanded.
   std::optional<Span> spelling_of(SourceLocation location) const {
     const SourceManager &sources = ast_.context.getSourceManager();
-    while (sources.isMacroArgExpansion(location)) location = sources.getImmediateSpellingLoc(location);
+    while (sources.isMacroArgExpansion(location))
+      location = sources.getImmediateSpellingLoc(location);
     return ast_.token(location);
   }
 
@@ -85,7 +101,8 @@ private:
     if (statement != nullptr && value->step < 0) return;
     value->line = reading_.reader.position(variable.getLocation()).line;
     value->const_word = value->is_const ? const_word_of(variable) : std::nullopt;
-    if (statement != nullptr && value->kind != LocalValue::pointer) value->declarator = declarator_of(variable, *statement);
+    if (statement != nullptr && value->kind != LocalValue::pointer)
+      value->declarator = declarator_of(variable, *statement);
     values_.push_back(std::move(*value));
     reading_.variables.push_back(&variable);
   }
@@ -96,39 +113,55 @@ private:
     const auto name = ast_.token(variable.getLocation());
     if (!start || !name || start->file != name->file) return std::nullopt;
     const std::string text = ast_.text({name->file, start->begin, name->begin});
-    for (const std::vector<spillway::Token> tokens = tokenize(text); const spillway::Token &token : llvm::reverse(tokens)) {
+    for (const std::vector<spillway::Token> tokens = tokenize(text);
+         const spillway::Token &token : llvm::reverse(tokens)) {
       const size_t at = start->begin + token.offset;
       if (token.text == "*" || token.text == "=") break;
-      if (token.text == "const") return Span{name->file, at, at + 5 + (text[token.offset + 5] == ' ' ? 1 : 0), name->line};
+      if (token.text == "const")
+        return Span{name->file, at, at + 5 + (text[token.offset + 5] == ' ' ? 1 : 0), name->line};
     }
     return std::nullopt;
   }
 
   std::optional<Span> token_after(SourceLocation location, tok::TokenKind kind) const {
-    const auto next = Lexer::findNextToken(location, ast_.context.getSourceManager(), ast_.context.getLangOpts());
+    const auto next =
+        Lexer::findNextToken(location, ast_.context.getSourceManager(), ast_.context.getLangOpts());
     return next && next->is(kind) ? ast_.token(next->getLocation()) : std::nullopt;
   }
 
-  std::optional<LocalValue::Declarator> declarator_of(const VarDecl &variable, const DeclStmt &statement) const {
+  std::optional<LocalValue::Declarator> declarator_of(const VarDecl &variable,
+                                                      const DeclStmt &statement) const {
     const auto start = ast_.place(statement.getBeginLoc());
     const auto first_name = ast_.token((*statement.decl_begin())->getLocation());
-    const SourceLocation last = variable.getType()->isArrayType() ? variable.getTypeSpecEndLoc() : variable.getLocation();
-    const auto name = ast_.token(variable.getLocation()) ? ast_.span({variable.getLocation(), last}) : std::nullopt;
-    if (!start || !first_name || !name || name->end <= name->begin || variable.hasAttrs()) return std::nullopt;
+    const SourceLocation last =
+        variable.getType()->isArrayType() ? variable.getTypeSpecEndLoc() : variable.getLocation();
+    const auto name = ast_.token(variable.getLocation()) ? ast_.span({variable.getLocation(), last})
+                                                         : std::nullopt;
+    if (!start || !first_name || !name || name->end <= name->begin || variable.hasAttrs())
+      return std::nullopt;
     const std::string type = ast_.text({start->file, start->begin, first_name->begin});
-    if (type.find_first_of("*&({#/") != std::string::npos || mentions(type, "auto") || mentions(type, "register")) return std::nullopt;
-    LocalValue::Declarator parts{.type = {start->file, start->begin, start->begin + trim(type).size(), start->line},
-                                 .name = *name,
-                                 .comma_after = token_after(variable.getEndLoc(), tok::comma),
-                                 .own_statement = reading_.step_numbers.contains(&statement)};
+    if (type.find_first_of("*&({#/") != std::string::npos || mentions(type, "auto") ||
+        mentions(type, "register"))
+      return std::nullopt;
+    LocalValue::Declarator parts{
+        .type = {start->file, start->begin, start->begin + trim(type).size(), start->line},
+        .name = *name,
+        .comma_after = token_after(variable.getEndLoc(), tok::comma),
+        .own_statement = reading_.step_numbers.contains(&statement)};
     const auto *self = llvm::find(statement.decls(), &variable);
-    if (self != statement.decl_begin()) parts.comma_before = token_after(self[-1]->getEndLoc(), tok::comma);
-    if ((self != statement.decl_begin() && !parts.comma_before) || (self + 1 != statement.decl_end() && !parts.comma_after)) return std::nullopt;
+    if (self != statement.decl_begin())
+      parts.comma_before = token_after(self[-1]->getEndLoc(), tok::comma);
+    if ((self != statement.decl_begin() && !parts.comma_before) ||
+        (self + 1 != statement.decl_end() && !parts.comma_after))
+      return std::nullopt;
     if (!variable.hasInit()) return parts;
     const auto equals = token_after(last, tok::equal);
     const auto value = ast_.span(variable.getInit()->getSourceRange());
-    parts.starts_as_zeros = variable.getType()->isArrayType() && is_all_zeros(ast_.context, *variable.getInit());
-    if (!equals || !value || (isa<InitListExpr, clang::StringLiteral>(variable.getInit()) && !parts.starts_as_zeros)) return std::nullopt;
+    parts.starts_as_zeros =
+        variable.getType()->isArrayType() && is_all_zeros(ast_.context, *variable.getInit());
+    if (!equals || !value ||
+        (isa<InitListExpr, clang::StringLiteral>(variable.getInit()) && !parts.starts_as_zeros))
+      return std::nullopt;
     parts.initialiser = Span{name->file, equals->begin, value->end, name->line};
     return parts;
   }
@@ -136,20 +169,25 @@ private:
   /// The subscript that takes an element or a row of an array, or null.
   const Expr *subscript_of(const Expr &array) const {
     const auto *decay = dyn_cast_or_null<ImplicitCastExpr>(reading_.parents.getParent(&array));
-    const auto *subscript = decay != nullptr ? dyn_cast_or_null<ArraySubscriptExpr>(reading_.parents.getParent(decay)) : nullptr;
+    const auto *subscript =
+        decay != nullptr ? dyn_cast_or_null<ArraySubscriptExpr>(reading_.parents.getParent(decay))
+                         : nullptr;
     return subscript != nullptr && subscript->getLHS() == decay ? subscript : nullptr;
   }
 
   void note_use(const DeclRefExpr &name) {
-    if (isa<VarDecl>(name.getDecl())) note_name(name.getDecl()->getNameAsString(), name.getLocation());
+    if (isa<VarDecl>(name.getDecl()))
+      note_name(name.getDecl()->getNameAsString(), name.getLocation());
     const int number = reading_.number_of(name.getDecl());
     if (number < 0) return;
     LocalValue &value = values_[number];
     const Expr *element = &name;
-    for (int i = 0; i < value.dimensions && element != nullptr; ++i) element = subscript_of(*element);
+    for (int i = 0; i < value.dimensions && element != nullptr; ++i)
+      element = subscript_of(*element);
     const Stmt *operand = element;
     const Stmt *user = element != nullptr ? reading_.parents.getParent(element) : nullptr;
-    while (isa_and_nonnull<ParenExpr, ConditionalOperator>(user)) user = reading_.parents.getParent(operand = user);
+    while (isa_and_nonnull<ParenExpr, ConditionalOperator>(user))
+      user = reading_.parents.getParent(operand = user);
     const auto *conversion = dyn_cast_or_null<ImplicitCastExpr>(user);
     const bool reads = conversion != nullptr && conversion->getCastKind() == CK_LValueToRValue;
     const bool writes = user != nullptr && !isa<CallExpr>(user) && changed_by(*user) == operand;
@@ -157,8 +195,11 @@ private:
 
     std::optional<Span> span = spelling_of(name.getLocation());
     const auto end = element != nullptr ? spelling_of(element->getEndLoc()) : std::nullopt;
-    span = span && end && end->end >= span->end ? std::optional(Span{span->file, span->begin, end->end, span->line}) : std::nullopt;
-    value.uses.push_back({span, step_of(&name), reading_.reader.position(name.getLocation()).line, writes});
+    span = span && end && end->end >= span->end
+               ? std::optional(Span{span->file, span->begin, end->end, span->line})
+               : std::nullopt;
+    value.uses.push_back(
+        {span, step_of(&name), reading_.reader.position(name.getLocation()).line, writes});
   }
 
   /// How often each name stands in the function's text, other than as a member.
@@ -170,7 +211,8 @@ private:
     const std::string text = ast_.text({name->file, name->end, end->end});
     std::string_view before;
     for (const spillway::Token &token : tokenize(text))
-      if (const std::string_view previous = std::exchange(before, token.text); previous != "." && previous != "->")
+      if (const std::string_view previous = std::exchange(before, token.text);
+          previous != "." && previous != "->")
         ++counts[std::string(token.text)];
     return counts;
   }

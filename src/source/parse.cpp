@@ -228,7 +228,8 @@ SourceModel parse_source(const fs::path &file, const Strings &clang_arguments, D
   }
   drop_shared_loops(model.kernels);
   model.texts = ast.texts;
-  if (detail == Detail::outline_and_pragmas) model.pragmas = read_budget_pragmas(ast, unit->getPreprocessor());
+  if (detail == Detail::outline_and_pragmas)
+    model.pragmas = read_budget_pragmas(ast, unit->getPreprocessor());
   return model;
 }
 

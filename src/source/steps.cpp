@@ -10,7 +10,8 @@ namespace {
 using namespace clang;
 
 const Stmt *body_of_loop(const Stmt &node) {
-  if (const auto *hinted = dyn_cast<AttributedStmt>(&node)) return body_of_loop(*hinted->getSubStmt());
+  if (const auto *hinted = dyn_cast<AttributedStmt>(&node))
+    return body_of_loop(*hinted->getSubStmt());
   if (const auto *loop = dyn_cast<ForStmt>(&node)) return loop->getBody();
   if (const auto *loop = dyn_cast<WhileStmt>(&node)) return loop->getBody();
   if (const auto *loop = dyn_cast<DoStmt>(&node)) return loop->getBody();
@@ -25,17 +26,23 @@ public:
   void walk(const Stmt *node, int parent, bool is_loop_body) {
     if (node == nullptr) return;
     if (isa<Expr>(node)) {
-      if (const auto close = is_loop_body ? after_semicolon(*node) : std::nullopt) add(*node, {.close = close, .parent = parent, .opens_loop = true});
+      if (const auto close = is_loop_body ? after_semicolon(*node) : std::nullopt)
+        add(*node, {.close = close, .parent = parent, .opens_loop = true});
       return;
     }
     const auto *block = dyn_cast<CompoundStmt>(node);
     const bool written_out = block != nullptr && ast_.token(block->getLBracLoc());
     int previous = -1;
     for (const Stmt *child : node->children()) {
-      const int step = written_out ? add(*child, {.parent = parent, .previous = previous, .opens_loop = is_loop_body && child == block->body_front()}) : -1;
+      const int step =
+          written_out ? add(*child, {.parent = parent,
+                                     .previous = previous,
+                                     .opens_loop = is_loop_body && child == block->body_front()})
+                      : -1;
       if (step >= 0 && previous >= 0) reading_.body.steps[previous].next = step;
       if (step >= 0) previous = step;
-      walk(child, step >= 0 ? step : parent, !isa<AttributedStmt>(node) && child == body_of_loop(*node));
+      walk(child, step >= 0 ? step : parent,
+           !isa<AttributedStmt>(node) && child == body_of_loop(*node));
     }
   }
 
@@ -56,16 +63,21 @@ private:
     std::optional<Span> start = ast_.place(begin);
     if (!start) return std::nullopt;
     const std::string &text = ast_.texts.at(start->file);
-    if (const size_t first = line_start(text, start->begin) + indent_at(text, start->begin).size(); text[first] == '#')
+    if (const size_t first = line_start(text, start->begin) + indent_at(text, start->begin).size();
+        text[first] == '#')
       start->begin = first;
-    else if (begin.isMacroID() && !Lexer::isAtStartOfMacroExpansion(begin, ast_.context.getSourceManager(), ast_.context.getLangOpts()))
+    else if (begin.isMacroID() &&
+             !Lexer::isAtStartOfMacroExpansion(begin, ast_.context.getSourceManager(),
+                                               ast_.context.getLangOpts()))
       return std::nullopt;
     return start->before();
   }
 
   std::optional<Span> after_semicolon(const Stmt &node) const {
-    const auto next = Lexer::findNextToken(node.getEndLoc(), ast_.context.getSourceManager(), ast_.context.getLangOpts());
-    const auto semicolon = next && next->is(tok::semi) ? ast_.token(next->getLocation()) : std::nullopt;
+    const auto next = Lexer::findNextToken(node.getEndLoc(), ast_.context.getSourceManager(),
+                                           ast_.context.getLangOpts());
+    const auto semicolon =
+        next && next->is(tok::semi) ? ast_.token(next->getLocation()) : std::nullopt;
     return semicolon ? std::optional(semicolon->after()) : std::nullopt;
   }
 
@@ -75,7 +87,9 @@ private:
 
 } // namespace
 
-void read_steps(BodyReading &reading) { StepReader(reading).walk(reading.function.getBody(), -1, false); }
+void read_steps(BodyReading &reading) {
+  StepReader(reading).walk(reading.function.getBody(), -1, false);
+}
 
 Body read_body(const OutlineReader &reader, const FunctionDecl &function) {
   BodyReading reading{reader, function, ParentMap(function.getBody())};

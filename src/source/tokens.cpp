@@ -55,8 +55,10 @@ std::optional<Span> find_word(const std::string &text, const Span &head, std::st
   const std::vector<Token> tokens = tokenize(part);
   const size_t at = std::ranges::find(tokens, word, &Token::text) - tokens.begin();
   if (at == tokens.size()) return std::nullopt;
-  const Token &last = tokens[closing(tokens, at + 1) < tokens.size() ? closing(tokens, at + 1) : at];
-  return Span{head.file, head.begin + tokens[at].offset, head.begin + last.offset + last.text.size(), head.line};
+  const Token &last =
+      tokens[closing(tokens, at + 1) < tokens.size() ? closing(tokens, at + 1) : at];
+  return Span{head.file, head.begin + tokens[at].offset,
+              head.begin + last.offset + last.text.size(), head.line};
 }
 
 std::optional<OwnBound> find_own_bound(const std::string &text, const Span &head) {

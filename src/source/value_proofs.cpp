@@ -33,7 +33,8 @@ Bound fixed(std::optional<uint64_t> most) {
   return [most](const Ceilings &) { return most; };
 }
 
-std::optional<uint64_t> combined(BinaryOperatorKind kind, std::optional<uint64_t> a, std::optional<uint64_t> b) {
+std::optional<uint64_t> combined(BinaryOperatorKind kind, std::optional<uint64_t> a,
+                                 std::optional<uint64_t> b) {
   if (kind == BO_And && (a || b)) return std::min(a.value_or(UINT64_MAX), b.value_or(UINT64_MAX));
   if (!a || !b) return std::nullopt;
   if (kind == BO_Add) return llvm::checkedAddUnsigned(*a, *b);
@@ -46,16 +47,23 @@ class Prover {
 public:
   explicit Prover(BodyReading &reading)
       : reading_(reading), context_(reading.reader.ast.context), values_(reading.body.values),
-        in_kernel_(reading.function.hasAttr<CUDAGlobalAttr>() || reading.function.hasAttr<DeviceKernelAttr>()) {}
+        in_kernel_(reading.function.hasAttr<CUDAGlobalAttr>() ||
+                   reading.function.hasAttr<DeviceKernelAttr>()) {}
 
   void run() {
     for (auto [value, variable] : llvm::zip(values_, reading_.variables)) {
-      const Expr *initialiser = value.step >= 0 && value.elements == 0 ? variable->getInit() : nullptr;
-      const Traits traits = initialiser != nullptr ? traits_of(*initialiser) : Traits{false, in_kernel_ && value.step < 0, !in_kernel_ || value.step >= 0};
-      const auto text = initialiser != nullptr ? reading_.reader.ast.span(initialiser->getSourceRange()) : std::nullopt;
+      const Expr *initialiser =
+          value.step >= 0 && value.elements == 0 ? variable->getInit() : nullptr;
+      const Traits traits = initialiser != nullptr ? traits_of(*initialiser)
+                                                   : Traits{false, in_kernel_ && value.step < 0,
+                                                            !in_kernel_ || value.step >= 0};
+      const auto text = initialiser != nullptr
+                            ? reading_.reader.ast.span(initialiser->getSourceRange())
+                            : std::nullopt;
       value.varies = traits.varies;
       value.uniform = traits.uniform && !value.is_assigned();
-      value.bound = !value.is_assigned() ? named_bound(value, *variable, initialiser) : counter_bound(value, *variable);
+      value.bound = !value.is_assigned() ? named_bound(value, *variable, initialiser)
+                                         : counter_bound(value, *variable);
       if (reading_.function.isTemplateInstantiation()) { // an edit reaches other instantiations too
         value.uniform = false;
         value.bound = fixed({});
@@ -69,20 +77,27 @@ public:
 private:
   /// `threadIdx`, `get_local_id` and their like; empty for anything else.
   std::string builtin_in(const Expr &node) const {
-    if (const auto *property = dyn_cast<PseudoObjectExpr>(&node)) return builtin_in(*property->getSyntacticForm());
+    if (const auto *property = dyn_cast<PseudoObjectExpr>(&node))
+      return builtin_in(*property->getSyntacticForm());
     const auto *call = dyn_cast<CallExpr>(&node);
     if (call != nullptr && !isa<CXXMemberCallExpr>(call)) {
       const FunctionDecl *callee = call->getDirectCallee();
-      return callee == nullptr || reading_.reader.is_users(callee) || (!callee->isImplicit() && reading_.reader.ast.place(callee->getLocation()))
-                 ? "" : callee->getNameAsString();
+      return callee == nullptr || reading_.reader.is_users(callee) ||
+                     (!callee->isImplicit() && reading_.reader.ast.place(callee->getLocation()))
+                 ? ""
+                 : callee->getNameAsString();
     }
     const Expr *base = call != nullptr ? call->getCallee() : &node;
     if (!isa<MemberExpr, MSPropertyRefExpr>(base)) return "";
     while (!isa<DeclRefExpr>(base = base->IgnoreParenImpCasts())) {
-      if (const auto *member = dyn_cast<MemberExpr>(base)) base = member->getBase();
-      else if (const auto *property = dyn_cast<MSPropertyRefExpr>(base)) base = property->getBaseExpr();
-      else if (const auto *opaque = dyn_cast<OpaqueValueExpr>(base)) base = opaque->getSourceExpr();
-      else return "";
+      if (const auto *member = dyn_cast<MemberExpr>(base))
+        base = member->getBase();
+      else if (const auto *property = dyn_cast<MSPropertyRefExpr>(base))
+        base = property->getBaseExpr();
+      else if (const auto *opaque = dyn_cast<OpaqueValueExpr>(base))
+        base = opaque->getSourceExpr();
+      else
+        return "";
     }
     const ValueDecl &object = *cast<DeclRefExpr>(base)->getDecl();
     return reading_.reader.ast.place(object.getLocation()) ? "" : object.getNameAsString();
@@ -93,9 +108,11 @@ private:
   bool is_unchanged(const Expr &pointer) const {
     const QualType type = pointer.IgnoreParenImpCasts()->getType();
     const int number = reading_.number_of(variable_named(&pointer));
-    if (!type->isPointerType() || number < 0 || type->getPointeeType().isVolatileQualified()) return false;
+    if (!type->isPointerType() || number < 0 || type->getPointeeType().isVolatileQualified())
+      return false;
     return type->getPointeeType().getAddressSpace() == LangAS::opencl_constant ||
-           (in_kernel_ && values_[number].step < 0 && type.isRestrictQualified() && type->getPointeeType().isConstQualified() &&
+           (in_kernel_ && values_[number].step < 0 && type.isRestrictQualified() &&
+            type->getPointeeType().isConstQualified() &&
             type->getPointeeType().getAddressSpace() != LangAS::opencl_local);
   }
 
@@ -103,38 +120,60 @@ private:
     const int number = reading_.number_of(use.getDecl());
     if (number < 0) return {false, false};
     const LocalValue &value = values_[number];
-    return {!value.is_assigned() && value.named_once && value.elements == 0, value.uniform, value.varies, {.operands = {number}}};
+    return {!value.is_assigned() && value.named_once && value.elements == 0,
+            value.uniform,
+            value.varies,
+            {.operands = {number}}};
   }
 
   Traits traits_of(const Expr &written) const {
     const Expr &node = *written.IgnoreParens();
     if (node.containsErrors()) return {false, false};
     if (isa<IntegerLiteral, FloatingLiteral>(node)) return {};
-    if (const auto *use = dyn_cast<DeclRefExpr>(&node)) // a local constant's name may be hidden further on
-      return reading_.reader.constant(use) ? Traits{use->getDecl()->isDefinedOutsideFunctionOrMethod() } : traits_of_variable(*use);
+    if (const auto *use =
+            dyn_cast<DeclRefExpr>(&node)) // a local constant's name may be hidden further on
+      return reading_.reader.constant(use)
+                 ? Traits{use->getDecl()->isDefinedOutsideFunctionOrMethod()}
+                 : traits_of_variable(*use);
     const std::string builtin = builtin_in(node);
     const bool of_thread = !match("^(threadIdx|get_(global|local)_id)$", builtin).empty();
-    if (of_thread || !match("^(blockIdx|blockDim|gridDim|get_(group_id|num_groups|(global|local)_size))$", builtin).empty()) {
+    if (of_thread ||
+        !match("^(blockIdx|blockDim|gridDim|get_(group_id|num_groups|(global|local)_size))$",
+               builtin)
+             .empty()) {
       const auto *call = builtin.starts_with("get_") ? dyn_cast<CallExpr>(&node) : nullptr;
-      const bool steady = call == nullptr || (call->getNumArgs() == 1 && reading_.reader.constant(call->getArg(0)));
+      const bool steady =
+          call == nullptr || (call->getNumArgs() == 1 && reading_.reader.constant(call->getArg(0)));
       return {steady, steady && !of_thread, of_thread, {.operations = 1}};
     }
     const auto *subscript = dyn_cast<ArraySubscriptExpr>(&node);
     const auto *unary = dyn_cast<UnaryOperator>(&node);
     const auto *call = dyn_cast<CallExpr>(&node);
-    const bool computes =
-        subscript != nullptr ? is_unchanged(*subscript->getBase())
-        : unary != nullptr   ? unary->isArithmeticOp()
-        : call != nullptr    ? !match("^(min|max|abs|clamp|m(ad|ul)24|(fabs|fmin|fmax|floor|ceil|sqrt|exp|log|pow|sin|cos)f?)$", builtin).empty()
-                             : isa<BinaryOperator, CastExpr, ConditionalOperator>(node) && changed_by(node) == nullptr;
-    Traits traits{computes, computes, false, {.operations = isa<CastExpr>(node) ? 0 : call != nullptr ? 4 : 1, .loads = subscript != nullptr}};
+    const bool computes = subscript != nullptr ? is_unchanged(*subscript->getBase())
+                          : unary != nullptr   ? unary->isArithmeticOp()
+                          : call != nullptr
+                              ? !match("^(min|max|abs|clamp|m(ad|ul)24|(fabs|fmin|fmax|floor|ceil|"
+                                       "sqrt|exp|log|pow|sin|cos)f?)$",
+                                       builtin)
+                                     .empty()
+                              : isa<BinaryOperator, CastExpr, ConditionalOperator>(node) &&
+                                    changed_by(node) == nullptr;
+    Traits traits{computes,
+                  computes,
+                  false,
+                  {.operations = isa<CastExpr>(node) ? 0
+                                 : call != nullptr   ? 4
+                                                     : 1,
+                   .loads = subscript != nullptr}};
     for (const Stmt *child : node.children())
-      if (const auto *operand = dyn_cast_or_null<Expr>(child); operand != nullptr && (call == nullptr || operand != call->getCallee()))
+      if (const auto *operand = dyn_cast_or_null<Expr>(child);
+          operand != nullptr && (call == nullptr || operand != call->getCallee()))
         traits.add(traits_of(*operand));
     return traits;
   }
 
-  /// What passes the type's range would wrap: an unsigned one still holds it, and a signed one does not.
+  /// What passes the type's range would wrap: an unsigned one still holds it, and a signed one does
+  /// not.
   Bound within(QualType type, const Bound &bound) const {
     if (!type->isIntegerType() || context_.getIntWidth(type) > 64) return fixed({});
     const bool is_signed = type->isSignedIntegerType();
@@ -147,45 +186,65 @@ private:
 
   Bound bound_of(const Expr &written) const {
     const Expr &node = *written.IgnoreParens();
-    if (const auto number = isa<IntegerLiteral>(node) ? reading_.reader.constant(&node) : std::nullopt) return fixed(*number);
+    if (const auto number =
+            isa<IntegerLiteral>(node) ? reading_.reader.constant(&node) : std::nullopt)
+      return fixed(*number);
     const std::string builtin = builtin_in(node);
     if (builtin == "threadIdx" || builtin == "get_local_id") return fixed(largest_thread_index);
-    if (builtin == "blockDim" || builtin == "get_local_size") return fixed(largest_thread_index + 1);
+    if (builtin == "blockDim" || builtin == "get_local_size")
+      return fixed(largest_thread_index + 1);
     Bound bound = fixed({});
     const auto *use = dyn_cast<DeclRefExpr>(&node);
-    if (const int number = use != nullptr ? reading_.number_of(use->getDecl()) : -1; number >= 0 && values_[number].bound)
+    if (const int number = use != nullptr ? reading_.number_of(use->getDecl()) : -1;
+        number >= 0 && values_[number].bound)
       bound = values_[number].bound;
     else if (const auto *conversion = dyn_cast<CastExpr>(&node))
       bound = bound_of(*conversion->getSubExpr());
     else if (const auto *binary = dyn_cast<BinaryOperator>(&node))
-      bound = [kind = binary->getOpcode(), a = bound_of(*binary->getLHS()), b = bound_of(*binary->getRHS())](const Ceilings &ceilings) {
+      bound = [kind = binary->getOpcode(), a = bound_of(*binary->getLHS()),
+               b = bound_of(*binary->getRHS())](const Ceilings &ceilings) {
         return combined(kind, a(ceilings), b(ceilings));
       };
     return within(node.getType(), bound);
   }
 
-  Bound named_bound(const LocalValue &value, const VarDecl &variable, const Expr *initialiser) const {
-    return within(variable.getType(), [name = value.named_once ? value.name : "", own = initialiser != nullptr ? bound_of(*initialiser) : fixed({})](const Ceilings &ceilings) {
+  Bound named_bound(const LocalValue &value, const VarDecl &variable,
+                    const Expr *initialiser) const {
+    return within(variable.getType(), [name = value.named_once ? value.name : "",
+                                       own = initialiser != nullptr
+                                                 ? bound_of(*initialiser)
+                                                 : fixed({})](const Ceilings &ceilings) {
       return ceilings.contains(name) ? std::optional(ceilings.at(name)) : own(ceilings);
     });
   }
 
   /// For `for (T i = START; i < END; i += STEP)`, where nothing else assigns `i`.
   Bound counter_bound(const LocalValue &value, const VarDecl &variable) const {
-    const auto *loop = dyn_cast_or_null<ForStmt>(reading_.parents.getParent(reading_.parents.getParent(variable.getInit())));
-    const auto *test = loop != nullptr ? dyn_cast_or_null<BinaryOperator>(loop->getCond()) : nullptr;
+    const auto *loop = dyn_cast_or_null<ForStmt>(
+        reading_.parents.getParent(reading_.parents.getParent(variable.getInit())));
+    const auto *test =
+        loop != nullptr ? dyn_cast_or_null<BinaryOperator>(loop->getCond()) : nullptr;
     const Expr *step = loop != nullptr ? loop->getInc() : nullptr;
-    if (!value.plain || test == nullptr || step == nullptr || test->getOpcode() != BO_LT || variable_named(test->getLHS()) != &variable ||
-        variable_named(changed_by(*step)) != &variable || std::ranges::count(value.uses, true, &VariableUse::writes) != 1)
+    if (!value.plain || test == nullptr || step == nullptr || test->getOpcode() != BO_LT ||
+        variable_named(test->getLHS()) != &variable ||
+        variable_named(changed_by(*step)) != &variable ||
+        std::ranges::count(value.uses, true, &VariableUse::writes) != 1)
       return within(variable.getType(), fixed({}));
     const auto *add = dyn_cast<CompoundAssignOperator>(step);
     const bool by_one = isa<UnaryOperator>(step) && cast<UnaryOperator>(step)->isIncrementOp();
-    const Bound by = by_one ? fixed(1) : add != nullptr && add->getOpcode() == BO_AddAssign ? bound_of(*add->getRHS()) : fixed({});
+    const Bound by = by_one                                               ? fixed(1)
+                     : add != nullptr && add->getOpcode() == BO_AddAssign ? bound_of(*add->getRHS())
+                                                                          : fixed({});
     // Compared as signed numbers, an `int` bounds it even where that may be negative.
-    const bool by_int = test->getRHS()->getType()->isSignedIntegerType() && test->getRHS()->IgnoreParenImpCasts()->getType()->isSpecificBuiltinType(BuiltinType::Int);
-    return within(variable.getType(), [by, start = bound_of(*variable.getInit()), end = by_int ? fixed(INT32_MAX) : bound_of(*test->getRHS())](const Ceilings &ceilings) {
+    const bool by_int =
+        test->getRHS()->getType()->isSignedIntegerType() &&
+        test->getRHS()->IgnoreParenImpCasts()->getType()->isSpecificBuiltinType(BuiltinType::Int);
+    return within(variable.getType(), [by, start = bound_of(*variable.getInit()),
+                                       end = by_int ? fixed(INT32_MAX) : bound_of(*test->getRHS())](
+                                          const Ceilings &ceilings) {
       const auto last = end(ceilings);
-      const auto most = combined(BO_Add, last ? std::optional(std::max<uint64_t>(*last, 1) - 1) : last, by(ceilings));
+      const auto most = combined(
+          BO_Add, last ? std::optional(std::max<uint64_t>(*last, 1) - 1) : last, by(ceilings));
       return most && start(ceilings) ? std::max(most, start(ceilings)) : std::nullopt;
     });
   }

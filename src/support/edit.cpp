@@ -47,7 +47,8 @@ std::string apply_to(std::string_view original, const Edits &edits, LineNumbers 
 void append_new(Edits &edits, const Edits &more) {
   const size_t old = edits.size();
   for (const Edit &edit : more)
-    if (std::find(edits.begin(), edits.begin() + old, edit) == edits.begin() + old) edits.push_back(edit);
+    if (std::find(edits.begin(), edits.begin() + old, edit) == edits.begin() + old)
+      edits.push_back(edit);
 }
 
 Edits edits_for(const fs::path &file, std::string_view original, const Edits &edits) {

@@ -111,20 +111,24 @@ void take_frames(Binary &binary, std::string_view log) {
   const std::map<std::string, Frame> frames = frames_from_remarks(log);
   for (Kernel &kernel : binary.kernels)
     if (const auto frame = frames.find(kernel.symbol); frame != frames.end()) {
-      kernel.resources.spill_bytes = std::min(frame->second.spill_bytes, kernel.resources.stack_bytes);
+      kernel.resources.spill_bytes =
+          std::min(frame->second.spill_bytes, kernel.resources.stack_bytes);
       kernel.spill_slots = frame->second.spill_slots;
     }
 }
 
 /// Runs a tool on one file that is the whole of its input. Returns its output and its log.
-Strings translate(Strings arguments, const char *file, const std::string &text, const Target &target, const Limits &limits) {
+Strings translate(Strings arguments, const char *file, const std::string &text,
+                  const Target &target, const Limits &limits) {
   const std::string key = tool_identity(arguments[0]) + join(arguments, " ") + text;
-  if (auto cached = load_cached(key); cached && cached->outputs.size() == 2) return std::move(cached->outputs);
+  if (auto cached = load_cached(key); cached && cached->outputs.size() == 2)
+    return std::move(cached->outputs);
   const TempDir scratch;
   const Places places{scratch.path()};
   write_file(scratch / file, text);
   append(arguments, {scratch / file, "-o", places.output()});
-  const Exit exit = run_compiler({.arguments = arguments}, {.source = file}, target, places, limits);
+  const Exit exit =
+      run_compiler({.arguments = arguments}, {.source = file}, target, places, limits);
   CacheEntry entry{.outputs = {read_file(places.output()), exit.output}};
   store_cached(key, entry);
   return std::move(entry.outputs);
@@ -198,7 +202,8 @@ Build build_from_ptx(std::string ptx, const Target &target, const Strings &optio
   if (ptx.find(".loc\t") != std::string::npos || ptx.find(".loc ") != std::string::npos)
     arguments.emplace_back("-lineinfo");
   append(arguments, options);
-  Build build = build_from_binary(std::move(translate(arguments, "input.ptx", ptx, target, limits)[output_slot]));
+  Build build = build_from_binary(
+      std::move(translate(arguments, "input.ptx", ptx, target, limits)[output_slot]));
   build.target = target;
   build.ir = std::move(ptx);
   build.notes.emplace_back(
@@ -210,10 +215,13 @@ std::string llvm_ir_of(const Unit &unit, const Target &target, const BuildOption
   return std::move(compile_cached(unit, target, Output::llvm_ir, options).outputs[output_slot]);
 }
 
-Build build_from_llvm_ir(const std::string &ir, const Unit &unit, const Build &original, const Limits &limits) {
-  Strings made = translate(code_generator_arguments(unit, original), "input.ll", ir, original.target, limits);
+Build build_from_llvm_ir(const std::string &ir, const Unit &unit, const Build &original,
+                         const Limits &limits) {
+  Strings made =
+      translate(code_generator_arguments(unit, original), "input.ll", ir, original.target, limits);
   Build build = original.target.vendor() == Vendor::nvidia
-                    ? build_from_ptx(made[output_slot], original.target, original.binary.assembler_options, limits)
+                    ? build_from_ptx(made[output_slot], original.target,
+                                     original.binary.assembler_options, limits)
                     : build_from_binary(std::move(made[output_slot]));
   take_frames(build.binary, made[log_slot]);
   build.target = original.target;

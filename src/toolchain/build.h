@@ -52,7 +52,8 @@ bool uses_nvcc(const Unit &unit);
 std::string llvm_ir_of(const Unit &unit, const Target &target, const BuildOptions &options);
 /// Runs the unit's Clang on such IR, with no optimisation before the code generator.
 /// `original` is a build of the same unit.
-Build build_from_llvm_ir(const std::string &ir, const Unit &unit, const Build &original, const Limits &limits);
+Build build_from_llvm_ir(const std::string &ir, const Unit &unit, const Build &original,
+                         const Limits &limits);
 
 /// The unit with its device code at an optimisation level from 0 to 3.
 Unit with_optimisation(Unit unit, int level);

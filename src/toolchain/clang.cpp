@@ -21,9 +21,11 @@ Strings output_arguments(const Unit &unit, Output output) {
   if (unit.language != Language::opencl) arguments.emplace_back("--offload-device-only");
   if (unit.language == Language::hip) arguments.emplace_back("--no-gpu-bundle-output");
   if (output != Output::device_binary) arguments.emplace_back("-S");
-  if (output == Output::llvm_ir || (output == Output::ir && unit.language != Language::cuda)) arguments.emplace_back("-emit-llvm");
+  if (output == Output::llvm_ir || (output == Output::ir && unit.language != Language::cuda))
+    arguments.emplace_back("-emit-llvm");
   // Without -c, Clang links OpenCL into a code object; for the others -c does that already.
-  if (output == Output::device_binary && unit.language != Language::opencl) arguments.emplace_back("-c");
+  if (output == Output::device_binary && unit.language != Language::opencl)
+    arguments.emplace_back("-c");
   return arguments;
 }
 
@@ -60,17 +62,24 @@ Strings code_generator_arguments(const Unit &unit, const Build &original) {
   const Target &target = original.target;
   Strings arguments{compiler_of(unit), "-O3", "-w", "-nogpulib", "-Xclang", "-disable-llvm-passes"};
   if (target.vendor() == Vendor::amd) {
-    append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name, "-Rpass-analysis=stack-frame-layout"});
+    append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name,
+                       "-Rpass-analysis=stack-frame-layout"});
   } else {
     const auto version = match(R"(\.version ([0-9]+)\.([0-9]))", original.ir);
-    append(arguments, {"--target=nvptx64-nvidia-cuda", "-march=" + target.name, "-S", "-ffp-contract=fast"});
-    if (!version.empty()) append(arguments, {"-Xclang", "-target-feature", "-Xclang", fmt::format("+ptx{}{}", version[1], version[2])});
+    append(arguments,
+           {"--target=nvptx64-nvidia-cuda", "-march=" + target.name, "-S", "-ffp-contract=fast"});
+    if (!version.empty())
+      append(arguments, {"-Xclang", "-target-feature", "-Xclang",
+                         fmt::format("+ptx{}{}", version[1], version[2])});
   }
   const Strings &options = unit.flags.others;
   for (size_t i = 0; i < options.size(); ++i)
     if (options[i] == "-mllvm" && i + 1 < options.size())
       append(arguments, {"-mllvm", options[++i]});
-    else if (!match("^-(O|ffp-contract|m(no-)?(wavefrontsize64|cumode|tgsplit|code-object-version))", options[i]).empty())
+    else if (!match(
+                  "^-(O|ffp-contract|m(no-)?(wavefrontsize64|cumode|tgsplit|code-object-version))",
+                  options[i])
+                  .empty())
       arguments.push_back(options[i]);
   return arguments;
 }

@@ -15,8 +15,11 @@ using Names = std::initializer_list<std::string_view>;
 Strings with_response_files(const Strings &arguments) {
   Strings all;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const bool named_next = contains(Names{"--options-file", "-optf"}, arguments[i]) && i + 1 < arguments.size();
-    const std::string file = named_next ? arguments[i + 1] : arguments[i].starts_with('@') ? arguments[i].substr(1) : "";
+    const bool named_next =
+        contains(Names{"--options-file", "-optf"}, arguments[i]) && i + 1 < arguments.size();
+    const std::string file = named_next                      ? arguments[i + 1]
+                             : arguments[i].starts_with('@') ? arguments[i].substr(1)
+                                                             : "";
     const bool is_response = fs::is_regular_file(file);
     append(all, is_response ? split_arguments(read_file(file)) : Strings{arguments[i]});
     if (is_response && named_next) ++i;
@@ -28,24 +31,30 @@ std::string value_of(const Strings &arguments, Names names) {
   for (size_t i = arguments.size(); i-- > 1;)
     for (std::string_view name : names) {
       if (arguments[i - 1] == name) return arguments[i];
-      if (arguments[i].starts_with(std::string(name) + "=")) return arguments[i].substr(name.size() + 1);
+      if (arguments[i].starts_with(std::string(name) + "="))
+        return arguments[i].substr(name.size() + 1);
     }
   return "";
 }
 
 bool has_any(const Strings &arguments, Names names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return contains(arguments, name); });
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return contains(arguments, name); });
 }
 
 bool is_source(const Strings &arguments, size_t i) {
-  const bool is_value = contains(Names{"-o", "-MF", "-MT", "-MQ", "-include", "--pre-include"}, arguments[i - 1]);
-  return !is_value && (language_of(arguments[i]) || contains(Names{".c", ".cc", ".cpp", ".cxx"}, extension_of(arguments[i]))) &&
+  const bool is_value =
+      contains(Names{"-o", "-MF", "-MT", "-MQ", "-include", "--pre-include"}, arguments[i - 1]);
+  return !is_value &&
+         (language_of(arguments[i]) ||
+          contains(Names{".c", ".cc", ".cpp", ".cxx"}, extension_of(arguments[i]))) &&
          fs::is_regular_file(arguments[i]);
 }
 
 std::string with_own_name(std::string_view text, const std::string &name) {
   text.remove_prefix(line_start(text, std::min(text.find('\n'), text.size()))); // a byte-order mark
-  return fmt::format("#line 1 \"{}\"\n{}", replaced(replaced(name, "\\", "\\\\"), "\"", "\\\""), text);
+  return fmt::format("#line 1 \"{}\"\n{}", replaced(replaced(name, "\\", "\\\\"), "\"", "\\\""),
+                     text);
 }
 
 } // namespace
@@ -55,7 +64,9 @@ CompilerCommand read_compiler_command(const Strings &arguments) {
   const Strings &words = command.arguments;
   const size_t first = words.size() > 1 && words[0].ends_with("ccache") ? 1 : 0;
   const std::string program = fs::path(words[first]).filename();
-  if (match("nvcc|clang|hipcc", program).empty() || has_any(words, {"-E", "--preprocess", "-M", "-MM", "-fsyntax-only"})) return command;
+  if (match("nvcc|clang|hipcc", program).empty() ||
+      has_any(words, {"-E", "--preprocess", "-M", "-MM", "-fsyntax-only"}))
+    return command;
   command.output = value_of(words, {"-o", "--output-file"});
   command.dependency_file = value_of(words, {"-MF", "--dependency-output"});
 
@@ -63,15 +74,21 @@ CompilerCommand read_compiler_command(const Strings &arguments) {
   add_flags(unit.flags, {words.begin() + first + 1, words.end()}, unit.directory);
   const bool hipcc = program.find("hipcc") != std::string::npos;
   for (size_t i = first + 1; i < words.size(); ++i) {
-    const auto language = has_any(words, {"-x", "--x"}) || unit.flags.language ? unit.flags.language : hipcc ? Language::hip : language_of(words[i]);
+    const auto language = has_any(words, {"-x", "--x"}) || unit.flags.language ? unit.flags.language
+                          : hipcc ? Language::hip
+                                  : language_of(words[i]);
     if (!is_source(words, i) || !language) continue;
     Unit &own = command.units.emplace_back(unit);
     own.source = fs::canonical(words[i]);
     own.language = *language;
     // Spillway's builds default to -O3, as hipcc does. Clang itself does not.
-    if (!hipcc && !uses_nvcc(own)) own.flags.others.insert(own.flags.others.begin(), own.language == Language::opencl ? "-O2" : "-O0");
+    if (!hipcc && !uses_nvcc(own))
+      own.flags.others.insert(own.flags.others.begin(),
+                              own.language == Language::opencl ? "-O2" : "-O0");
     if (command.dependency_file.empty() && has_any(words, {"-MD", "-MMD"}))
-      command.dependency_file = fs::path(command.output.empty() ? own.source.filename() : command.output).replace_extension(".d");
+      command.dependency_file =
+          fs::path(command.output.empty() ? own.source.filename() : command.output)
+              .replace_extension(".d");
   }
   return command;
 }
@@ -80,15 +97,19 @@ std::vector<Target> targets_of(const Unit &unit, const CompilerCommand &command)
   std::vector<Target> targets;
   std::set<std::string> tests;
   for (const auto &[real, ptx] : unit.flags.architectures)
-    if (const Target target = find_target(real); tests.insert(test_for_target(unit, target)).second) targets.push_back(target);
+    if (const Target target = find_target(real); tests.insert(test_for_target(unit, target)).second)
+      targets.push_back(target);
   if (!targets.empty()) return targets;
-  if (uses_nvcc(unit) && value_of(command.arguments, {"-arch", "--gpu-architecture"}).empty()) return {find_target("sm_75")};
-  throw InputError("a budget needs its GPU named, as in -arch=sm_90 or --offload-arch=gfx942, and the command for {} names none",
+  if (uses_nvcc(unit) && value_of(command.arguments, {"-arch", "--gpu-architecture"}).empty())
+    return {find_target("sm_75")};
+  throw InputError("a budget needs its GPU named, as in -arch=sm_90 or --offload-arch=gfx942, and "
+                   "the command for {} names none",
                    display_path(unit.source));
 }
 
 std::string test_for_target(const Unit &unit, const Target &target) {
-  if (target.vendor() == Vendor::amd) return fmt::format("defined(__{}__)", target.name.substr(0, target.name.find(':')));
+  if (target.vendor() == Vendor::amd)
+    return fmt::format("defined(__{}__)", target.name.substr(0, target.name.find(':')));
   std::string seen = target.name;
   for (const auto &[real, ptx] : unit.flags.architectures)
     if (real == target.name && !ptx.empty()) seen = ptx;
@@ -102,11 +123,15 @@ bool may_have_budget_pragma(const Unit &unit) {
   while (!open.empty()) {
     const fs::path file = open.back();
     open.pop_back();
-    if (std::error_code absent; !fs::is_regular_file(file, absent) || is_system_path(file) || !seen.insert(fs::canonical(file)).second) continue;
+    if (std::error_code absent; !fs::is_regular_file(file, absent) || is_system_path(file) ||
+                                !seen.insert(fs::canonical(file)).second)
+      continue;
     const std::string text = read_file(file);
     if (mentions_budget_pragma(text)) return true;
     for (std::string_view line : lines_of(text)) {
-      const auto include = line.find("include") == line.npos ? std::vector<std::string_view>{} : match("^[^/]*#[ \t]*include[ \t]*([\"<]([^\">]+)|[A-Z])", line);
+      const auto include = line.find("include") == line.npos
+                               ? std::vector<std::string_view>{}
+                               : match("^[^/]*#[ \t]*include[ \t]*([\"<]([^\">]+)|[A-Z])", line);
       if (include.empty()) continue;
       if (include[2].empty()) return true; // a macro names the file
       open.push_back(file.parent_path() / include[2]);
@@ -125,22 +150,26 @@ Exit run_with_edits(const CompilerCommand &command, const BuildOptions &edits) {
   Strings arguments = command.arguments;
   std::map<fs::path, std::string> typed;
   for (size_t i = 1; i < arguments.size(); ++i)
-    if (std::error_code absent; named.edited.contains(fs::canonical(arguments[i], absent)) && arguments[i - 1] != "-MT") {
+    if (std::error_code absent;
+        named.edited.contains(fs::canonical(arguments[i], absent)) && arguments[i - 1] != "-MT") {
       const fs::path file = fs::canonical(arguments[i]);
       typed[file] = std::exchange(arguments[i], root + file.string());
     }
-  for (auto &[file, text] : named.edited) text = with_own_name(text, typed.contains(file) ? typed[file] : file.string());
+  for (auto &[file, text] : named.edited)
+    text = with_own_name(text, typed.contains(file) ? typed[file] : file.string());
 
   const Unit mirrored = mirror_unit(command.units[0], named, root);
   complete_mirror(root);
   Strings added;
-  for (const fs::path &folder : mirrored.flags.include_folders) added.push_back("-I" + folder.string());
+  for (const fs::path &folder : mirrored.flags.include_folders)
+    added.push_back("-I" + folder.string());
   if (uses_nvcc(mirrored)) added.emplace_back("-Xcompiler");
   added.push_back(fmt::format("-fdebug-prefix-map={}=", root));
   arguments.insert(std::ranges::find(arguments, mirrored.compiler) + 1, added.begin(), added.end());
   Exit exit = run({.arguments = arguments});
   exit.output = replaced(exit.output, root, "");
-  if (const fs::path &rules = command.dependency_file; fs::is_regular_file(rules)) write_file(rules, replaced(read_file(rules), root, ""));
+  if (const fs::path &rules = command.dependency_file; fs::is_regular_file(rules))
+    write_file(rules, replaced(read_file(rules), root, ""));
   return exit;
 }
 

@@ -34,7 +34,8 @@ void complete_mirror(const fs::path &root) {
   for (const auto &entry : fs::recursive_directory_iterator(root))
     if (!entry.is_symlink() && entry.is_directory()) folders.push_back(entry.path());
   for (std::error_code taken_or_unreadable; const fs::path &folder : folders)
-    for (const auto &entry : fs::directory_iterator("/" / folder.lexically_relative(root), taken_or_unreadable))
+    for (const auto &entry :
+         fs::directory_iterator("/" / folder.lexically_relative(root), taken_or_unreadable))
       fs::create_symlink(entry.path(), folder / entry.path().filename(), taken_or_unreadable);
 }
 

@@ -38,7 +38,8 @@ SourceModel read_source_model(const Unit &unit, const std::optional<Target> &tar
   for (const std::string &option : unit.flags.others)
     if (changes_the_language(option) && !option.starts_with("-cl-nv")) arguments.push_back(option);
   append(arguments, preprocessor_arguments(unit.flags));
-  if (detail == Detail::outline_and_pragmas) append(arguments, {"-Xclang", "-detailed-preprocessing-record"});
+  if (detail == Detail::outline_and_pragmas)
+    append(arguments, {"-Xclang", "-detailed-preprocessing-record"});
   return parse_source(unit.source, arguments, detail);
 }
 

@@ -1,5 +1,5 @@
-// Runs the GPU's own LLVM IR of `sample(out, in, threads, trips)` on the CPU, after `emulate` has linked
-// the two. Each thread is a fiber, and all of a block reach a barrier before any goes on.
+// Runs the GPU's own LLVM IR of `sample(out, in, threads, trips)` on the CPU, after `emulate` has
+// linked the two. Each thread is a fiber, and all of a block reach a barrier before any goes on.
 //
 //   program INPUT OUTPUT [BLOCK_Y]
 #include "launch.h"
@@ -106,10 +106,14 @@ BUILTIN("amdgcn.implicitarg.ptr", const void *, amd_hidden_arguments, (), amd_si
 BUILTIN("amdgcn.s.barrier", void, amd_barrier, (), barrier())
 BUILTIN("amdgcn.wave.barrier", void, amd_wave_barrier, (), barrier())
 BUILTIN("amdgcn.sched.barrier", void, amd_fence, (), void())
-BUILTIN("amdgcn.readfirstlane.i32", int, first_int, (int x), (read_first_lane<int, uint32_t>(x, __builtin_return_address(0))))
-BUILTIN("amdgcn.readfirstlane.i64", long, first_long, (long x), (read_first_lane<long, uint64_t>(x, __builtin_return_address(0))))
-BUILTIN("amdgcn.readfirstlane.f32", float, first_float, (float x), (read_first_lane<float, uint32_t>(x, __builtin_return_address(0))))
-BUILTIN("amdgcn.readfirstlane.f64", double, first_double, (double x), (read_first_lane<double, uint64_t>(x, __builtin_return_address(0))))
+BUILTIN("amdgcn.readfirstlane.i32", int, first_int, (int x),
+        (read_first_lane<int, uint32_t>(x, __builtin_return_address(0))))
+BUILTIN("amdgcn.readfirstlane.i64", long, first_long, (long x),
+        (read_first_lane<long, uint64_t>(x, __builtin_return_address(0))))
+BUILTIN("amdgcn.readfirstlane.f32", float, first_float, (float x),
+        (read_first_lane<float, uint32_t>(x, __builtin_return_address(0))))
+BUILTIN("amdgcn.readfirstlane.f64", double, first_double, (double x),
+        (read_first_lane<double, uint64_t>(x, __builtin_return_address(0))))
 BUILTIN("nvvm.read.ptx.sreg.tid.x", int, nvidia_thread_x, (), thread % block_size[0])
 BUILTIN("nvvm.read.ptx.sreg.tid.y", int, nvidia_thread_y, (), thread / block_size[0])
 BUILTIN("nvvm.read.ptx.sreg.tid.z", int, nvidia_thread_z, (), 0)
