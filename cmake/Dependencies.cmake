@@ -8,6 +8,7 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 
 # LLVM's own CMake package would pull in the shared libLLVM and libz3; llvm-config names archives.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# install.sh build|lint: installs what is missing for that job. System packages come from Debian;
+# install.sh build|test|lint: installs what is missing for that job. System packages come from Debian;
 # the rest goes into .deps/ in the checkout. A run with nothing to do needs no network and no root.
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
@@ -56,19 +56,22 @@ amd_device_libraries() {
 case ${1:-} in
 build)
   debian ca-certificates ccache clang-22 clang-tools-22 cmake g++ libamdhip64-dev libclang-22-dev libclc-22 \
-    libcli11-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libtomlplusplus-dev libzstd-dev \
+    libcli11-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libsqlite3-dev libtomlplusplus-dev libzstd-dev \
     lld-22 llvm-22-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev patch pocl-opencl-icd \
     python3-venv zlib1g-dev
   mkdir -p "$deps"
   cuda || echo "warning: the CUDA toolkit could not be installed; going on without it"
   amd_device_libraries || echo "warning: AMD's device libraries could not be installed; libclc stands in"
   ;;
+test)
+  debian slurm-wlm
+  ;;
 lint)
   debian clang-format-22 clang-tidy-22 python3-venv shellcheck
   [ -x "$deps/venv/bin/mypy" ] || pypi ruff mypy 'py-rattler==0.30.*'
   ;;
 *)
-  echo "usage: install.sh build|lint" >&2
+  echo "usage: install.sh build|test|lint" >&2
   exit 2
   ;;
 esac

@@ -21,9 +21,9 @@ TEST_F(CommandLine, BadUsageExitsWithTwo) {
   EXPECT_THAT(error_of({"record", "-o", "run.rec"}), HasSubstr("name the program after --"));
 }
 
-TEST_F(CommandLine, WithoutAGpuAProgramIsNotRun) {
+TEST_F(CommandLine, WithoutAnyDeviceAProgramIsNotRun) {
   const std::string error =
-      error_of({"record", "-o", "run.rec", "--", "touch", "ran"}, {{"CUDA_VISIBLE_DEVICES", "-1"}});
+      error_of({"record", "-o", "run.rec", "--", "touch", "ran"}, {{"CUDA_VISIBLE_DEVICES", "-1"}, {"OCL_ICD_VENDORS", folder}});
   EXPECT_THAT(error, testing::AnyOf(HasSubstr("NVIDIA GPU"), HasSubstr("built without CUDA")));
   EXPECT_TRUE(fs::is_empty(folder));
 }

@@ -29,7 +29,7 @@ protected:
   static Verdict final_verdict(const Job &job, const Plan &plan) {
     const Edits none;
     CandidateBuilder builder(job, job.subject.texts, none);
-    return Judge(job, builder.baseline(), 0)
+    return Judge(job, job.device, builder.baseline(), 0)
         .assess(builder.build(realize(job.subject, plan).value(), LineNumbers::shift),
                 Effort::final);
   }
@@ -92,12 +92,13 @@ TEST_F(Gpu, ACandidateThatCrashesOrHangsIsOneFailure) {
   };
   const Edits none;
   CandidateBuilder builder(job, job.subject.texts, none);
-  Judge judge(job, builder.baseline(), 0);
+  Store store;
+  Panel panel(job, builder.baseline(), 0, store);
   const SearchResult result =
       search(job,
              {planted("out[1ll << 40] = 1;"), planted("while (*(volatile float *)in >= 0);"),
               planted("if (side) return;"), planted("__nanosleep(1);")},
-             builder, judge, {.budget_seconds = 3600});
+             builder, panel, {.budget_seconds = 3600});
   EXPECT_EQ(result.counts.failed, 2);
   EXPECT_EQ(result.counts.wrong, 1);
   EXPECT_EQ(result.counts.measured, 1);

@@ -37,7 +37,7 @@ protected:
 
   Verdict final_verdict(const Plan &plan, double tolerance = 0) const {
     CandidateBuilder builder(job, job.subject.texts, no_edits);
-    return Judge(job, builder.baseline(), tolerance)
+    return Judge(job, job.device, builder.baseline(), tolerance)
         .assess(builder.build(realize(job.subject, plan).value(), LineNumbers::shift),
                 Effort::final);
   }
@@ -57,8 +57,9 @@ TEST_F(Planted, BadCandidatesAreCountedAndTheSearchGoesOn) {
       {planted("writes to its input", "/*B*/", "((global float *)in)[i] = 0;")},
       {planted("harmless", "/*A*/", ";")}};
   CandidateBuilder builder(job, job.subject.texts, no_edits);
-  Judge judge(job, builder.baseline(), 0);
-  const SearchResult result = search(job, proposals, builder, judge, {.budget_seconds = 3600});
+  Store store;
+  Panel panel(job, builder.baseline(), 0, store);
+  const SearchResult result = search(job, proposals, builder, panel, {.budget_seconds = 3600});
 
   EXPECT_EQ(result.counts.failed, 3);
   EXPECT_EQ(result.counts.wrong, 4);

@@ -4,7 +4,11 @@ target_link_libraries(spillway PRIVATE spillway_commands)
 add_executable(spillway-runner runner.cpp)
 target_link_libraries(spillway-runner PRIVATE spillway_replay)
 
-add_custom_target(programs DEPENDS spillway spillway-runner)
+add_library(spillway-opencl-layer MODULE opencl_layer.cpp)
+target_link_libraries(spillway-opencl-layer PRIVATE spillway_opencl_recorder)
+target_link_options(spillway-opencl-layer PRIVATE LINKER:-z,defs,-z,nodelete)
+
+add_custom_target(programs DEPENDS spillway spillway-runner spillway-opencl-layer)
 
 if(TARGET spillway_recorder)
   add_library(spillway-recorder MODULE recorder.cpp)

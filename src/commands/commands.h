@@ -52,8 +52,16 @@ struct TuneArguments {
   Strings program;
   std::string patch_file;
   bool apply = false;
+  std::string t4_file;
+  std::string verify_with;
   TuneOptions options;
   OutputOptions output;
+  struct {
+    bool wanted = false;
+    int shards = 4;
+    Strings flags;
+  } slurm;
+  std::vector<Strings> given; ///< each option as it was typed: its long name, and its value if it has one
 };
 
 void run_explain(const ExplainArguments &arguments);
@@ -61,6 +69,7 @@ void run_fit(const FitArguments &arguments);
 void run_cc(const CcArguments &arguments);
 void run_record(const RecordArguments &arguments);
 void run_tune(const TuneArguments &arguments);
+void tune_on_slurm(const TuneArguments &arguments);
 void run_doctor(const OutputOptions &output);
 
 /// The whole program. Returns the exit status.

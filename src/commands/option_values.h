@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/unroll_trials.h"
-#include "moves/move.h"
+#include "search/tune.h"
 
 namespace spillway {
 
@@ -12,8 +12,11 @@ Dim3 parse_block(const std::string &text);
 NamedLine parse_line(const std::string &text);
 /// `FILE:LINE=1,2,4,8`; without the factors, those four.
 UnrollQuestion parse_unroll(const std::string &text);
-/// A number of MiB, or a number with `M`, `MB`, `MiB`, `G`, `GB` or `GiB`.
+/// `NAME=N` or `NAME<N`
 Assumption parse_assumption(const std::string &text);
+/// `I,N`, with I below N.
+Shard parse_shard(const std::string &text);
+/// A number of MiB, or a number with `M`, `MB`, `MiB`, `G`, `GB` or `GiB`.
 uint64_t parse_memory(const std::string &text);
 
 } // namespace spillway

@@ -6,6 +6,9 @@ spillway_layer(replay
           protocol.cpp record_program.cpp replayer.cpp runner.cpp server.cpp statistics.cpp
   USES spillway_recording spillway_toolchain)
 
+spillway_layer(opencl_recorder SOURCES opencl_recorder/layer.cpp opencl_recorder/opencl_recorder.cpp
+               USES spillway_recording)
+
 if(TARGET cuda_headers)
   target_sources(spillway_replay PRIVATE cuda_addresses.cpp cuda_device.cpp)
   target_link_libraries(spillway_replay PRIVATE cuda_headers)

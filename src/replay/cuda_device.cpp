@@ -228,7 +228,9 @@ private:
 std::vector<DeviceInfo> list_cuda_devices() {
   start_driver();
   int count = 0;
+  int version = 0;
   CUDA_CALL(cuDeviceGetCount, &count);
+  CUDA_CALL(cuDriverGetVersion, &version);
   std::vector<DeviceInfo> found;
   for (int index = 0; index < count; ++index) {
     int major = 0;
@@ -238,7 +240,7 @@ std::vector<DeviceInfo> list_cuda_devices() {
     CUDA_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, index);
     CUDA_CALL(cuDeviceTotalMem, &memory, index);
     found.push_back({Api::cuda, index, cuda_device_name(index),
-                     fmt::format("sm_{}{}", major, minor), true, memory});
+                     fmt::format("sm_{}{}", major, minor), true, memory, fmt::format("CUDA {}", version)});
   }
   return found;
 }

@@ -13,6 +13,7 @@ struct DeviceInfo {
   std::string target; ///< empty for a device that is none of Spillway's targets
   bool is_gpu = false;
   uint64_t memory_bytes = 0;
+  std::string driver; ///< its version
 };
 
 /// A kernel that is ready to launch.

@@ -16,9 +16,9 @@ void require_program(const std::string &program) {
   throw InputError("cannot run {}: no such program", program);
 }
 
-/// Each process that used CUDA leaves PID.rec, and PID.error if the recorder failed in it.
+/// Each process that used a GPU leaves a .rec file, and an .error file if the recorder failed in it.
 std::multimap<int64_t, fs::path>
-recordings_by_gpu_time(const fs::path &folder, const std::string &program, const Exit &exit) {
+recordings_by_gpu_time(const fs::path &folder, const std::string &program, const Exit &exit, const std::string &no_cuda) {
   std::multimap<int64_t, fs::path> found;
   bool unfinished = false;
   for (const fs::path &file : fs::directory_iterator(folder)) {
@@ -36,7 +36,7 @@ recordings_by_gpu_time(const fs::path &folder, const std::string &program, const
     throw InputError("{} {} before its recording was complete; it must end through exit() or by "
                      "returning from main",
                      program, exit.describe());
-  throw InputError("{} {} and launched no CUDA kernel", program, exit.describe());
+  throw InputError("{} {} and launched no CUDA kernel, nor an OpenCL one through a loader that takes layers{}", program, exit.describe(), no_cuda.empty() ? "" : ". " + no_cuda);
 }
 
 } // namespace
@@ -45,17 +45,25 @@ Strings record_program(const RecordRequest &request) {
   const std::string &program = request.command.at(0);
   require_program(program);
   require_writable(request.output);
-  choose_device(Api::cuda, ""); // fail before the program runs, not after
   const TempDir folder(fs::absolute(request.output).parent_path());
-  const Exit exit = run_in_foreground(
-      {.arguments = request.command,
-       .environment = {{"CUDA_INJECTION64_PATH", installed_part("libspillway-recorder.so")},
-                       {recorder_folder_variable, folder.path()},
-                       {recorder_cupti_variable, find_cupti().require()},
-                       {recorder_kernel_variable, request.kernel_pattern}}},
-      request.program_output);
+  const std::string own_layer = installed_part("libspillway-opencl-layer.so");
+  const auto layers = environment("OPENCL_LAYERS");
+  Command command{.arguments = request.command,
+                  .environment = {{"OPENCL_LAYERS", layers ? own_layer + ":" + *layers : own_layer},
+                                  {recorder_folder_variable, folder.path()},
+                                  {recorder_kernel_variable, request.kernel_pattern}}};
+  std::string no_cuda;
+  try {
+    choose_device(Api::cuda, "");
+    command.environment[recorder_cupti_variable] = find_cupti().require();
+    command.environment["CUDA_INJECTION64_PATH"] = installed_part("libspillway-recorder.so");
+  } catch (const MissingTool &error) {
+    if (std::ranges::count(list_devices().devices, Api::opencl, &DeviceInfo::api) == 0) throw; // before the program runs, not after
+    no_cuda = error.what();
+  }
+  const Exit exit = run_in_foreground(command, request.program_output);
 
-  const auto recordings = recordings_by_gpu_time(folder.path(), program, exit);
+  const auto recordings = recordings_by_gpu_time(folder.path(), program, exit, no_cuda);
   fs::rename(recordings.rbegin()->second, request.output);
   Strings notes;
   if (!exit.ok()) notes.push_back(fmt::format("{} {}", program, exit.describe()));

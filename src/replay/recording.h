@@ -42,6 +42,22 @@ struct Argument {
   bool varies = false;      ///< among the launches that this one stands for
 };
 
+/// What only an OpenCL launch can say.
+struct OpenClRange {
+  int dimensions = 0; ///< 0 for as many as the sizes need
+  Dim3 offset{};
+  bool driver_picks_block = false; ///< the grid then counts threads
+};
+
+/// An OpenCL program, as a recording keeps it among its modules.
+struct OpenClModule {
+  std::string options;
+  std::string source;
+
+  std::string bytes() const { return options + '\0' + source; }
+  static OpenClModule from(const std::string &bytes) { return {bytes.substr(0, bytes.find('\0')), bytes.substr(bytes.find('\0') + 1)}; }
+};
+
 struct Launch {
   Geometry geometry;
   int shared_bytes = 0; ///< dynamic
@@ -54,6 +70,7 @@ struct Launch {
   int64_t gpu_ns = 0;
   std::array<bool, 3> grid_varies{};
   std::array<bool, 3> block_varies{};
+  OpenClRange opencl;
 
   uint64_t memory_bytes() const;
 };
@@ -115,6 +132,8 @@ public:
   const fs::path &path() const { return file_; }
   void read(const Blob &blob, const TakeBytes &take) const;
   std::string read(const Blob &blob) const;
+  /// A hash of a launch's sizes, arguments and memory, and not of where that memory lay.
+  std::string digest(const Launch &launch) const;
 
 private:
   std::string bytes_at(uint64_t offset, uint64_t size) const;

@@ -44,7 +44,7 @@ Reply Runner::exchange(const Request &request, double timeout_seconds) {
   const auto line = process_->ask(encode(request), timeout_seconds);
   if (!line) {
     const Exit exit = std::exchange(process_, nullptr)->end();
-    if (exit.timed_out) throw RunError("it hung");
+    if (exit.timed_out) throw RunError("{}", hang_message);
     const std::vector<std::string_view> said = lines_of(trim(exit.output));
     throw RunError("it crashed: the runner {}{}{}", exit.describe(), said.empty() ? "" : ": ",
                    said.empty() ? "" : said.back());
@@ -64,11 +64,20 @@ Reply Runner::ask(const Request &request, double timeout_seconds) {
 DeviceList list_devices() {
   const Request request{.kind = Request::list_devices};
   try {
-    const Reply reply = Runner(request).ask(request, listing_seconds);
+    // Starting the drivers takes seconds on a machine with many GPUs.
+    static const Reply reply = Runner(request).ask(request, listing_seconds);
     return {reply.devices, reply.missing};
   } catch (const RunError &error) {
     throw MissingTool("a driver failed while devices were listed: {}", error.what());
   }
+}
+
+std::vector<DeviceInfo> twins_of(const DeviceInfo &device) {
+  std::vector<DeviceInfo> twins = list_devices().devices;
+  std::erase_if(twins, [&](const DeviceInfo &other) {
+    return other.index == device.index || std::tie(other.api, other.name, other.driver) != std::tie(device.api, device.name, device.driver);
+  });
+  return twins;
 }
 
 DeviceInfo choose_device(Api api, const std::string &pattern) {

@@ -7,6 +7,8 @@
 
 namespace spillway {
 
+constexpr std::string_view hang_message = "it hung";
+
 /// A runner process for one launch. It starts when first asked, and again after any failure, since
 /// a kernel that crashed leaves its device context unusable.
 class Runner {
@@ -39,5 +41,8 @@ DeviceList list_devices();
 /// The first GPU, or else the first device, whose name holds `pattern` in any letter case.
 /// Throws MissingTool when the API has no device, and InputError when none matches.
 DeviceInfo choose_device(Api api, const std::string &pattern);
+
+/// The machine's other devices of the same model and driver.
+std::vector<DeviceInfo> twins_of(const DeviceInfo &device);
 
 } // namespace spillway

@@ -6,6 +6,7 @@ namespace {
 constexpr size_t first_shapes = 3;
 constexpr size_t later_shapes = 5;
 constexpr size_t most_shapes = 7;
+constexpr uint64_t thrifty_after_bytes = uint64_t{16} << 30;
 
 double threads_of(const Shape &shape) {
   return static_cast<double>(volume(shape.geometry.grid)) *
@@ -43,6 +44,26 @@ int Sampler::count(const Shape &shape, std::vector<Launch> &samples) {
   for (size_t i = 0; i < sample.arguments.size(); ++i)
     sample.arguments[i].varies |= shape.arguments.at(i) != kept.arguments.at(i);
   return index;
+}
+
+Recording start_recording(Api api) {
+  Recording recording{.api = api, .directory = fs::current_path()};
+  std::ifstream in("/proc/self/cmdline");
+  for (std::string word; std::getline(in, word, '\0');) recording.command.push_back(word);
+  return recording;
+}
+
+bool has_room_for_sample(const RecordingWriter &writer, const RecordedKernel &kernel) {
+  return kernel.samples.empty() || writer.bytes_written() < thrifty_after_bytes;
+}
+
+void finish_recording(RecordingWriter &writer, Recording &recording, const char *why_unsampled) {
+  for (RecordedKernel &kernel : recording.kernels) {
+    if (kernel.samples.empty() && kernel.refusal.empty()) kernel.refusal = why_unsampled;
+    if (!kernel.refusal.empty()) kernel.samples.clear();
+  }
+  std::ranges::stable_sort(recording.kernels, std::greater(), &RecordedKernel::gpu_ns);
+  writer.finish(recording);
 }
 
 } // namespace spillway

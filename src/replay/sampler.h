@@ -29,4 +29,11 @@ private:
   double most_threads_ = 0;
 };
 
+/// Of this process, with no launches yet.
+Recording start_recording(Api api);
+/// A large recording takes only each kernel's first launch.
+bool has_room_for_sample(const RecordingWriter &writer, const RecordedKernel &kernel);
+/// `why_unsampled` is the refusal of a kernel that has neither samples nor one of its own.
+void finish_recording(RecordingWriter &writer, Recording &recording, const char *why_unsampled);
+
 } // namespace spillway

@@ -52,6 +52,11 @@ Json tuned_json(const TunedKernel &kernel) {
           {"tried", list_of(kernel.tried, tried_json)}};
 }
 
+Json user_check_json(const UserCheck &check) {
+  constexpr std::array outcomes{"passed", "failed", "fails_without_patch"};
+  return {{"command", check.command}, {"outcome", outcomes.at(check.outcome)}, {"failure", text_or_null(check.failure)}};
+}
+
 Json recorded_json(const RecordSummary::Row &kernel) {
   return {{"name", kernel.name},
           {"symbol", kernel.symbol},
@@ -125,7 +130,8 @@ std::string to_json_text(const TuneReport &report) {
                   {{"device", result.device},
                    {"kernel_us", result.kernel_ns / 1e3},
                    {"copy_us", result.copy_ns / 1e3},
-                   {"patch", result.patch.text},
+                   {"user_check", report.check ? user_check_json(*report.check) : Json()},
+ {"patch", report.is_rejected() ? "" : result.patch.text},
                    {"patch_folder", result.patch.folder.string()}});
 }
 

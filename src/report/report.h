@@ -6,6 +6,7 @@
 #include "report/summaries.h"
 #include "report/text_layout.h"
 #include "search/tune.h"
+#include "search/user_check.h"
 
 namespace spillway {
 
@@ -25,8 +26,12 @@ struct TuneReport {
   TuneResult result;
   fs::path patch_file; ///< where the patch was written, if anywhere
   bool applied = false;
+  std::optional<UserCheck> check;
+
+  bool is_rejected() const { return check && check->outcome != UserCheck::passed; }
 };
 std::string to_text(const TuneReport &report, const Style &style);
+std::string to_t4_text(const TuneResult &result);
 
 std::string to_json_text(const ExplainReport &report);
 std::string to_json_text(const CheckPages &pages);

@@ -66,9 +66,10 @@ std::string opencl_options(const Unit &unit) {
   return join(words, " ");
 }
 
-Kernel build_on_device(const Unit &unit, const DeviceInfo &device, const Executable &executable,
-                       std::string_view text, double timeout_seconds) {
-  text.remove_prefix(line_start(text, std::min(text.find('\n'), text.size()))); // a byte-order mark
+Kernel build_on_device(const Baseline &baseline, const DeviceInfo &device, const Executable &executable,
+                       std::string_view file_text, double timeout_seconds) {
+  const Unit &unit = baseline.unit;
+  const std::string text = replaced(baseline.embedding.program_from(file_text), "\xEF\xBB\xBF", "");
   write_file(executable.file, fmt::format("#line 1 {:?}\n{}", display_path(unit.source), text));
   try {
     const Reply reply =
@@ -77,7 +78,7 @@ Kernel build_on_device(const Unit &unit, const DeviceInfo &device, const Executa
     return {.symbol = executable.symbol,
             .name = executable.symbol,
             .max_threads = reply.max_threads,
-            .code_hash = hash_of(executable.options + std::string(text))};
+            .code_hash = hash_of(executable.options + text)};
   } catch (const CompileError &error) {
     throw CompileError("the OpenCL compiler of {} failed on {}:\n{}", device.name,
                        display_path(unit.source), error.what());
@@ -92,7 +93,7 @@ BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers n
   constexpr double least_seconds = 30;
   constexpr double most_slowdown = 8;
   Edits edits = accepted_;
-  append(edits, variant.edits);
+  append_new(edits, variant.edits);
   return {.edited = apply_edits(originals_, edits, numbers),
           .original_inputs = job_.baseline.build.inputs,
           .low_priority = true,
@@ -138,7 +139,7 @@ void CandidateBuilder::build_opencl(Candidate &candidate, const BuildOptions &op
   const std::string &symbol = job_.instances.front();
   const FileTexts &texts = options.edited.contains(unit.source) ? options.edited : originals_;
   candidate.options = opencl_options(unit) + " " + join(candidate.variant.build_options, " ");
-  candidate.versions[symbol] = {build_on_device(unit, job_.device,
+  candidate.versions[symbol] = {build_on_device(job_.baseline, job_.device,
                                                 {candidate.file, candidate.options, symbol},
                                                 texts.at(unit.source), options.limits.seconds)};
 }

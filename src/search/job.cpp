@@ -160,7 +160,7 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
                     source.parse_error));
   if (unit.language == Language::opencl) {
     if (source.name->file != unit.source)
-      throw Refusal("it is defined in {}, and only the launch file's own source is edited",
+      throw Refusal("it is defined in {}, and only the source that the driver is given is edited",
                     display_path(source.name->file));
     job.instances = {symbol};
     job.subject.baseline.symbol = symbol;

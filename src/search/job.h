@@ -26,6 +26,7 @@ struct Job {
   std::vector<Sample> samples; ///< the heaviest first, as `subject.launches`
   fs::path recording;
   DeviceInfo device;
+  std::vector<DeviceInfo> twins; ///< which share the search with it
   Strings notes;
 };
 

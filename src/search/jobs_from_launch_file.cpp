@@ -1,17 +1,12 @@
 #include "machine/symbol.h"
 #include "replay/launch_file.h"
 #include "replay/runner.h"
-#include "search/candidate.h"
+#include "search/opencl_source.h"
 #include "support/clock.h"
 #include "support/error.h"
 
 namespace spillway {
 namespace {
-
-std::optional<Target> target_of(const DeviceInfo &device) {
-  const auto known = std::ranges::find(known_targets(), device.target, &Target::name);
-  return known == known_targets().end() ? std::nullopt : std::optional(*known);
-}
 
 Unit unit_of(const LaunchFile &launch, const TuneOptions &options) {
   const fs::path source = options.source.empty() ? launch.source : options.source;
@@ -64,16 +59,9 @@ Compiled compile_cuda(const Unit &unit, const LaunchFile &launch, const TuneOpti
 }
 
 Compiled compile_opencl(const Unit &unit, const LaunchFile &launch, const TuneOptions &options) {
-  Compiled result{.baseline = {unit}, .device = choose_device(Api::opencl, options.device_pattern)};
-  result.model = read_source_model(unit, target_of(result.device));
-  result.model.texts.try_emplace(unit.source, read_file(unit.source));
-  const TempDir scratch;
-  const Stopwatch watch;
-  result.kernel = build_on_device(
-      unit, result.device, {scratch / "baseline.cl", opencl_options(unit), launch.kernel},
-      result.model.texts.at(unit.source), std::numeric_limits<double>::infinity());
-  result.baseline.build_seconds = watch.seconds();
-  return result;
+  const DeviceInfo device = choose_device(Api::opencl, options.device_pattern);
+  const auto [baseline, model, kernel] = build_opencl_source({unit}, device, launch.kernel);
+  return {baseline, model, kernel, device};
 }
 
 void require_launchable(const LaunchFile &launch, const Compiled &compiled, Api api) {
@@ -109,11 +97,10 @@ Workload jobs_from_launch_file(const fs::path &file, const TuneOptions &options,
   Project project;
   if (api == Api::cuda) project.add_folder(unit.source.parent_path());
   try {
-    Job job = start_job(compiled.baseline, compiled.model, symbol, project);
+    Job job = api == Api::cuda ? start_job(compiled.baseline, compiled.model, symbol, project)
+                               : start_opencl_job({compiled.baseline, compiled.model, compiled.kernel}, compiled.device, project);
     job.device = compiled.device;
     job.recording = recording;
-    job.subject.baseline = compiled.kernel;
-    if (api == Api::opencl) job.subject.target = target_of(compiled.device);
     job.subject.owns_launches = false; // this launch comes from the file, not from any site
     write_as_recording(launch, symbol, api, recording);
     add_samples(job, RecordingFile(recording).recording().kernels.front(), 0, job.subject.source,

@@ -11,6 +11,8 @@ constexpr size_t most_runners = 8;
 constexpr uint64_t copies_of_memory = 6;
 constexpr double first_run_seconds = 300;
 constexpr double clear_loss = 0.97;
+constexpr double hopeless_slowdown = 2;
+constexpr double worth_stopping_us = 1000;
 constexpr double tolerated_slowdown = 0.98;
 
 void note(Strings &checks, const std::string &inputs) {
@@ -38,13 +40,13 @@ Timing combine_timings(const Job &job, const std::map<size_t, Timing> &timings) 
   return {mean, mean * after[0] / weight, weight / after[1], weight / after[2]};
 }
 
-Judge::Judge(const Job &job, Candidate baseline, double tolerance)
+Judge::Judge(const Job &job, const DeviceInfo &device, Candidate baseline, double tolerance)
     : job_(job), baseline_(std::move(baseline)), tolerance_(tolerance) {
   uint64_t memory = 0;
   for (const Sample &sample : job.samples) {
     memory += copies_of_memory * sample.memory_bytes;
     const Request opening{.kind = Request::open,
-                          .device = job.device,
+                          .device = device,
                           .recording = job.recording,
                           .kernel = sample.kernel,
                           .sample = sample.index};
@@ -124,7 +126,9 @@ Reply Judge::ask(size_t sample, Request::Kind kind, const Trial &trial, int pair
 
 bool Judge::matches(size_t sample, const Trial &trial, const std::string &inputs,
                     Verdict &verdict) {
-  const Comparison comparison = ask(sample, Request::compare, trial).comparison;
+  const Reply reply = ask(sample, Request::compare, trial);
+  const Comparison comparison = reply.comparison;
+  benches_[sample].compared_us = reply.candidate_us.at(0);
   verdict.comparison = {std::max(verdict.comparison.verdict, comparison.verdict),
                         std::max(verdict.comparison.error, comparison.error)};
   if (comparison.verdict != Comparison::different) {
@@ -192,6 +196,16 @@ bool Judge::check_other_inputs(size_t sample, const Candidate &candidate, Verdic
   return true;
 }
 
+// A first run is cold, so it takes a second slow one to give up on a candidate.
+std::optional<Timing> Judge::hopeless_timing(size_t sample, const Trial &trial) {
+  const Bench &bench = benches_[sample];
+  const double limit = hopeless_slowdown * bench.baseline_us;
+  if (bench.compared_us < limit || bench.compared_us < worth_stopping_us) return std::nullopt;
+  const double again = ask(sample, Request::compare, trial).candidate_us.at(0);
+  if (again < limit) return std::nullopt;
+  return summarize({bench.baseline_us}, {std::min(again, bench.compared_us)});
+}
+
 int Judge::pairs_for(size_t sample, Effort effort) const {
   struct Allowance {
     double microseconds;
@@ -217,6 +231,11 @@ bool Judge::assess_sample(size_t index, const Candidate &candidate, Effort effor
     return true;
   }
   if (!matches(index, trial, "the recorded inputs", verdict)) return false;
+  if (const auto slow = effort == Effort::quick ? hopeless_timing(index, trial) : std::nullopt) {
+    verdict.timings[index] = *slow;
+    verdict.slows_a_launch = true;
+    return false;
+  }
   const Reply timed = ask(index, Request::time, trial, pairs_for(index, effort));
   if (timed.comparison.verdict == Comparison::different) {
     verdict = {.outcome = CandidateResult::wrong, .reason = "other results when run again"};

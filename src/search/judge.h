@@ -14,6 +14,7 @@ struct Verdict {
   bool slows_a_launch = false;
   Comparison comparison;
   Strings checks;
+  bool reused = false; ///< it comes from the store, or from a candidate with the same code
 
   double speedup() const { return outcome == CandidateResult::measured ? overall.speedup() : 0; }
   bool gains() const {
@@ -34,7 +35,7 @@ class Judge {
 public:
   /// Runs the baseline. Throws Refusal if its results cannot serve to judge by, and InputError if
   /// the kernel of a launch file fails.
-  Judge(const Job &job, Candidate baseline, double tolerance);
+  Judge(const Job &job, const DeviceInfo &device, Candidate baseline, double tolerance);
 
   Verdict assess(const Candidate &candidate, Effort effort);
   /// The baseline's own times.
@@ -44,6 +45,7 @@ private:
   struct Bench {
     Runner runner;
     double baseline_us = 0;
+    double compared_us = 0; ///< of the latest candidate's first run
     bool in_search = true;
     int cleared_region = -1;            ///< for a launch that finds its results already in place
     std::map<std::string, bool> usable; ///< whether the baseline bears a variation, by its request
@@ -60,6 +62,7 @@ private:
   bool check_other_inputs(size_t sample, const Candidate &candidate, Verdict &verdict);
   std::vector<Trial> guard_failures(size_t sample, const Candidate &candidate) const;
   bool assess_sample(size_t sample, const Candidate &candidate, Effort effort, Verdict &verdict);
+  std::optional<Timing> hopeless_timing(size_t sample, const Trial &trial);
   int pairs_for(size_t sample, Effort effort) const;
 
   const Job &job_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "search/embedding.h"
 #include "search/project.h"
 #include "toolchain/build.h"
 #include "toolchain/compile_database.h"
@@ -13,6 +14,7 @@ struct Baseline {
   Unit unit;
   Build build;
   double build_seconds = 0;
+  Embedding embedding; ///< for OpenCL
 };
 
 /// Finds the source and the options that a recorded kernel was built from.

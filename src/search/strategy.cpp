@@ -27,12 +27,25 @@ MoveClass class_of(const Trail &trail) {
 
 bool is_constants(const Plan &plan) { return plan.front().kind == "constant"; }
 
+/// Every shard has the constants, since the other moves are tried on top of them.
+std::vector<Plan> part_of(const std::vector<Plan> &proposals, Shard shard) {
+  std::vector<Plan> part;
+  for (int i = 0; const Plan &proposal : proposals)
+    if (i++ % shard.count == shard.index || (i == 1 && is_constants(proposal))) part.push_back(proposal);
+  return part;
+}
+
+int &counter_for(const Verdict &verdict, CandidateCounts &counts) {
+  if (verdict.reused) return counts.reused;
+  return verdict.outcome == CandidateResult::measured ? counts.measured : verdict.outcome == CandidateResult::failed ? counts.failed : counts.wrong;
+}
+
 class Search {
 public:
-  Search(const Job &job, CandidateBuilder &builder, Judge &judge, const SearchOptions &options)
-      : job_(job), builder_(builder), judge_(judge), options_(options) {
-    const Verdict unchanged{.timings = judge.baseline_timings(),
-                            .overall = combine_timings(job, judge.baseline_timings())};
+  Search(const Job &job, CandidateBuilder &builder, Panel &panel, const SearchOptions &options)
+      : job_(job), builder_(builder), panel_(panel), options_(options) {
+    const Verdict unchanged{.timings = panel.baseline_timings(),
+                            .overall = combine_timings(job, panel.baseline_timings())};
     verdicts_[builder.baseline().fingerprint(job)] = unchanged;
   }
 
@@ -41,13 +54,18 @@ public:
     std::vector<Plan> advised;
     for (const Plan &proposal : proposals)
       (may_patch(class_of(proposal)) ? allowed : advised).push_back(proposal);
-    explore(allowed);
-    SearchResult result{.winner = choose_winner()};
-    result.advice = find_advice(advised, result.winner);
+    if (!options_.shard) try_plans(panel_.known_leaders(allowed), 1);
+    explore(options_.shard ? part_of(allowed, *options_.shard) : allowed);
+    SearchResult result;
+    if (!options_.shard) {
+      result.winner = choose_winner();
+      result.advice = find_advice(advised, result.winner);
+    }
     clear_progress();
-    result.counts = counts_;
-    for (const Trail *trail : ranked([](const Trail &) { return true; }))
+    for (const Trail *trail : ranked([](const Trail &) { return true; })) {
       result.tried.push_back(summary_of(*trail));
+      ++counter_for(trail->verdict, result.counts);
+    }
     return result;
   }
 
@@ -64,7 +82,7 @@ private:
     const bool built = !trail.candidate.versions.empty();
     return {trail.plan, trail.verdict.outcome, trail.verdict.speedup(),
             built ? trail.candidate.kernel_for(job_.samples.front()).resources.registers : 0,
-            trail.verdict.reason};
+            trail.verdict.reason, trail.verdict.overall.candidate_us, built};
   }
 
   /// The fastest first; of equals, the one with fewer moves.
@@ -111,11 +129,9 @@ private:
           std::span(fresh).subspan(first, std::min(batch_size, fresh.size() - first));
       show(total, "compiling");
       parallel_for(batch.size(), [&](size_t i) { compile(batch[i], LineNumbers::keep); });
-      for (Trail &trail : batch) {
-        show(total, "measuring");
-        measure(trail, effort);
-        trails_[key_of(trail.plan)] = std::move(trail);
-      }
+      show(total, "measuring");
+      measure(batch, effort);
+      for (Trail &trail : batch) trails_[key_of(trail.plan)] = std::move(trail);
     }
   }
 
@@ -127,34 +143,33 @@ private:
     }
   }
 
-  void measure(Trail &trail, Effort effort) {
-    if (trail.verdict.outcome != CandidateResult::failed) {
-      const auto [known, is_new] = verdicts_.try_emplace(trail.candidate.fingerprint(job_));
-      if (is_new) known->second = judge_.assess(trail.candidate, effort);
-      trail.verdict = known->second;
-      if (!is_new) {
-        ++counts_.reused;
-        return;
-      }
+  /// Code that was seen before is not run again.
+  void measure(std::span<Trail> batch, Effort effort) {
+    std::vector<Trail *> unseen;
+    std::vector<Trail *> seen;
+    for (Trail &trail : batch)
+      if (trail.verdict.outcome != CandidateResult::failed)
+        (verdicts_.try_emplace(trail.candidate.fingerprint(job_)).second ? unseen : seen).push_back(&trail);
+    if (effort == Effort::quick) panel_.assess_quickly(unseen);
+    for (Trail *trail : unseen) {
+      if (effort != Effort::quick) trail->verdict = panel_.assess(*trail, effort);
+      verdicts_[trail->candidate.fingerprint(job_)] = trail->verdict;
     }
-    ++counter_for(trail.verdict.outcome);
-  }
-
-  int &counter_for(CandidateResult::Outcome outcome) {
-    return outcome == CandidateResult::measured ? counts_.measured
-           : outcome == CandidateResult::failed ? counts_.failed
-                                                : counts_.wrong;
+    for (Trail *trail : seen) {
+      trail->verdict = verdicts_[trail->candidate.fingerprint(job_)];
+      trail->verdict.reused = true;
+    }
   }
 
   /// A second look replaces the first, for every plan that gave the same code.
-  void revise(const Trail &trail, const Verdict &verdict) {
+  void revise(const Trail &trail, Verdict verdict) {
     const std::string fingerprint = trail.candidate.fingerprint(job_);
-    --counter_for(verdicts_[fingerprint].outcome);
-    ++counter_for(verdict.outcome);
     verdicts_[fingerprint] = verdict;
     for (auto &[key, other] : trails_)
-      if (!other.candidate.versions.empty() && other.candidate.fingerprint(job_) == fingerprint)
+      if (!other.candidate.versions.empty() && other.candidate.fingerprint(job_) == fingerprint) {
+        verdict.reused = other.verdict.reused;
         other.verdict = verdict;
+      }
   }
 
   void show(size_t total, std::string_view doing) {
@@ -249,7 +264,7 @@ private:
 
   void look_closer(const Trail &trail) {
     if (careful_.insert(trail.candidate.fingerprint(job_)).second)
-      revise(trail, judge_.assess(trail.candidate, Effort::careful));
+      revise(trail, panel_.assess(trail, Effort::careful));
   }
 
   /// The search's own figures favour whatever was lucky, so the one that is reported is a new one.
@@ -262,10 +277,10 @@ private:
           patched.candidate = builder_.build(found.candidate.variant, LineNumbers::shift);
         if (task == 1) builder_.check_whole_file(found.candidate.variant);
       });
-      patched.verdict = judge_.assess(patched.candidate, Effort::final);
     } catch (const Error &error) {
       patched.verdict = {.outcome = CandidateResult::failed, .reason = error.what()};
     }
+    if (patched.verdict.outcome != CandidateResult::failed) patched.verdict = panel_.assess(patched, Effort::final);
     revise(found, patched.verdict);
     if (patched.verdict.gains() && may_patch(class_of(patched))) return patched;
     return std::nullopt;
@@ -294,7 +309,7 @@ private:
           [&](const Trail &t) { return class_of(t) == wanted && t.verdict.speedup() >= bar; });
       if (may_patch(wanted) || best.empty()) continue;
       const Trail &trail = *best.front();
-      revise(trail, judge_.assess(trail.candidate, Effort::final));
+      revise(trail, panel_.assess(trail, Effort::final));
       if (!trail.verdict.gains() || trail.verdict.overall.lowest_speedup < bar) continue;
       Advice &one = advice.emplace_back(Advice{trail.plan, wanted, trail.verdict.speedup()});
       for (const Move &move : trail.plan)
@@ -306,20 +321,19 @@ private:
 
   const Job &job_;
   CandidateBuilder &builder_;
-  Judge &judge_;
+  Panel &panel_;
   SearchOptions options_;
   Stopwatch watch_;
   std::map<std::string, Trail> trails_;     ///< by the plan's key
   std::map<std::string, Verdict> verdicts_; ///< by the candidate's fingerprint
   std::set<std::string> careful_;           ///< the fingerprints that have had a second look
-  CandidateCounts counts_;
 };
 
 } // namespace
 
 SearchResult search(const Job &job, const std::vector<Plan> &proposals, CandidateBuilder &builder,
-                    Judge &judge, const SearchOptions &options) {
-  return Search(job, builder, judge, options).run(proposals);
+                    Panel &panel, const SearchOptions &options) {
+  return Search(job, builder, panel, options).run(proposals);
 }
 
 } // namespace spillway

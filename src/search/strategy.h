@@ -2,15 +2,9 @@
 // company, so every proposal is tried both on the baseline and on top of the constants.
 #pragma once
 
-#include "search/judge.h"
+#include "search/panel.h"
 
 namespace spillway {
-
-struct Trail {
-  Plan plan;
-  Candidate candidate;
-  Verdict verdict;
-};
 
 struct SearchResult {
   std::optional<Trail> winner; ///< with its final verdict, from the patch as it will be built
@@ -22,9 +16,10 @@ struct SearchResult {
 struct SearchOptions {
   double budget_seconds = 0;
   bool allow_assumed = false;
+  std::optional<Shard> shard;
 };
 
 SearchResult search(const Job &job, const std::vector<Plan> &proposals, CandidateBuilder &builder,
-                    Judge &judge, const SearchOptions &options);
+                    Panel &panel, const SearchOptions &options);
 
 } // namespace spillway

@@ -22,7 +22,8 @@ std::set<int> kernels_of(const Job &job) {
 class Tuner {
 public:
   Tuner(Workload workload, const TuneOptions &options)
-      : workload_(std::move(workload)), options_(options) {
+      : workload_(std::move(workload)), options_(options), store_(options.store) {
+    for (Job &job : workload_.jobs) job.twins = twins_of(job.device);
     result_.device = workload_.device.name;
     result_.kernels = std::move(workload_.kernels);
     for (TunedKernel &kernel : result_.kernels)
@@ -82,22 +83,22 @@ private:
 
   void tune(const Job &job, double budget_seconds) {
     announce(fmt::format("{}: tuning on {} for about {:.0f} s", job.subject.source.identifier,
-                         job.device.name, budget_seconds));
+                         job.twins.empty() ? job.device.name : fmt::format("{} x {}", 1 + job.twins.size(), job.device.name), budget_seconds));
     result_.originals.insert(job.subject.texts.begin(), job.subject.texts.end());
     CandidateBuilder builder(job, result_.originals, result_.edits);
     const Candidate baseline = builder.baseline();
-    Judge judge(job, baseline, options_.tolerance);
-    const SearchResult found = search(job, propose_moves(job.subject), builder, judge,
-                                      {budget_seconds, options_.allow_assumed});
-    for (int kernel : kernels_of(job)) describe_kernel(kernel, job, baseline, judge, found);
-    if (found.winner) append(result_.edits, found.winner->candidate.variant.edits);
+    Panel panel(job, baseline, options_.tolerance, store_);
+    const SearchResult found = search(job, propose_moves(job.subject), builder, panel,
+                                      {budget_seconds, options_.allow_assumed, options_.shard});
+    for (int kernel : kernels_of(job)) describe_kernel(kernel, job, baseline, panel, found);
+    if (found.winner) append_new(result_.edits, found.winner->candidate.variant.edits);
   }
 
-  void describe_kernel(int index, const Job &job, const Candidate &baseline, const Judge &judge,
+  void describe_kernel(int index, const Job &job, const Candidate &baseline, const Panel &panel,
                        const SearchResult &found) {
     TunedKernel &kernel = result_.kernels[index];
     std::map<size_t, Timing> timings =
-        found.winner ? found.winner->verdict.timings : judge.baseline_timings();
+        found.winner ? found.winner->verdict.timings : panel.baseline_timings();
     std::erase_if(timings,
                   [&](const auto &entry) { return job.samples[entry.first].kernel != index; });
     kernel.timing = combine_timings(job, timings);
@@ -123,6 +124,7 @@ private:
 
   Workload workload_;
   const TuneOptions &options_;
+  Store store_;
   TuneResult result_;
   Stopwatch watch_;
 };

@@ -12,6 +12,12 @@ namespace spillway {
 /// can differ by a percent, which no number of runs averages out.
 constexpr double smallest_gain = 1.02;
 
+/// One of several processes that divide a search. It only fills its store, and names no winner.
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
 struct TuneOptions {
   fs::path source;
   CompilerOptions compiler;
@@ -20,11 +26,13 @@ struct TuneOptions {
   std::optional<double> budget_seconds; ///< for all kernels together
   double tolerance = 0;
   bool allow_assumed = false;
+  fs::path store; ///< empty for none
+  std::optional<Shard> shard;
 };
 
 struct CandidateCounts {
   int measured = 0;
-  int reused = 0; ///< it compiled to code that was already measured
+  int reused = 0; ///< its code was measured before: for another candidate, or in the store
   int failed = 0; ///< it did not compile, crashed, hung, or the compiler ignored it
   int wrong = 0;
 };
@@ -36,6 +44,8 @@ struct CandidateResult {
   double speedup = 1;
   int registers = 0; ///< 0 where the driver does not tell
   std::string reason;
+  double microseconds = 0;
+  bool built = true;
 };
 
 /// A faster way that is not in the patch.

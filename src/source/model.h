@@ -172,7 +172,6 @@ struct SourceModel {
 };
 
 /// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.
-SourceModel parse_source(const fs::path &file, const Strings &clang_arguments,
-                         Detail detail = Detail::kernels);
+SourceModel parse_source(const fs::path &file, const std::string &code, const Strings &clang_arguments, Detail detail);
 
 } // namespace spillway

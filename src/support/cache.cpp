@@ -13,11 +13,7 @@ namespace {
 
 constexpr uint64_t largest_cache_bytes = uint64_t{2} << 30;
 
-fs::path cache_folder() {
-  llvm::SmallString<128> base;
-  if (!llvm::sys::path::cache_directory(base)) throw InputError("there is no cache folder");
-  return fs::path(base.c_str()) / "spillway" / "v2";
-}
+fs::path cache_folder() { return cache_home() / "v2"; }
 
 // llvm::pruneCache touches only files with this prefix.
 fs::path file_for(std::string_view key) { return cache_folder() / ("llvmcache-" + hash_of(key)); }
@@ -29,6 +25,12 @@ void prune() {
 }
 
 } // namespace
+
+fs::path cache_home() {
+  llvm::SmallString<128> base;
+  if (!llvm::sys::path::cache_directory(base)) throw InputError("there is no cache folder");
+  return fs::path(base.c_str()) / "spillway";
+}
 
 // An entry is a line of JSON, and then its outputs as they are.
 std::optional<CacheEntry> load_cached(std::string_view key) try {

@@ -12,6 +12,9 @@ struct CacheEntry {
   std::vector<fs::path> inputs;
 };
 
+/// Spillway's folder there. Throws InputError for a user without a home.
+fs::path cache_home();
+
 std::optional<CacheEntry> load_cached(std::string_view key);
 void store_cached(std::string_view key, const CacheEntry &entry);
 

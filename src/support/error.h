@@ -34,6 +34,11 @@ class CompileStopped : public CompileError {
   using CompileError::CompileError;
 };
 
+/// The store of results cannot be read or written. It is no fault of a candidate, and ends the command.
+class StoreError : public InputError {
+  using InputError::InputError;
+};
+
 /// A kernel could not be loaded, crashed or hung. For a candidate this is one failure, no more.
 class RunError : public Error {
   using Error::Error;

@@ -20,4 +20,10 @@ void check_interrupt() {
   if (received != 0) throw Interrupted{received};
 }
 
+InterruptHold::InterruptHold() : held_(received.exchange(0)) {}
+
+InterruptHold::~InterruptHold() {
+  if (held_ != 0) received = held_;
+}
+
 } // namespace spillway

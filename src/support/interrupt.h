@@ -11,4 +11,16 @@ struct Interrupted {
 void catch_interrupts();
 void check_interrupt();
 
+/// While it lives, a program can still be run to clean up after an interrupt.
+class InterruptHold {
+public:
+  InterruptHold();
+  InterruptHold(const InterruptHold &) = delete;
+  InterruptHold &operator=(const InterruptHold &) = delete;
+  ~InterruptHold();
+
+private:
+  int held_;
+};
+
 } // namespace spillway

@@ -23,7 +23,7 @@ Strings nvcc_disguise(const Unit &unit) {
 } // namespace
 
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
-                              Detail detail) {
+                              Detail detail, const std::optional<std::string> &code) {
   const bool portable =
       unit.language == Language::opencl && (!target || target->vendor() != Vendor::amd);
   Strings arguments = portable ? Strings{"-x", "cl", "--target=spir64"}
@@ -40,7 +40,7 @@ SourceModel read_source_model(const Unit &unit, const std::optional<Target> &tar
   append(arguments, preprocessor_arguments(unit.flags));
   if (detail == Detail::outline_and_pragmas)
     append(arguments, {"-Xclang", "-detailed-preprocessing-record"});
-  return parse_source(unit.source, arguments, detail);
+  return parse_source(unit.source, code ? *code : read_file(unit.source), arguments, detail);
 }
 
 } // namespace spillway

@@ -9,16 +9,6 @@
 namespace spillway {
 namespace {
 
-/// Past this, only a kernel's first launch is kept.
-constexpr uint64_t thrifty_after_bytes = uint64_t{16} << 30;
-
-Strings own_command() {
-  Strings words;
-  std::ifstream in("/proc/self/cmdline");
-  for (std::string word; std::getline(in, word, '\0');) words.push_back(word);
-  return words;
-}
-
 bool is_being_captured(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return CUDA_TRY(cuStreamIsCapturing)(stream, &status) != CUDA_SUCCESS ||
@@ -29,7 +19,7 @@ bool is_being_captured(CUstream stream) {
 
 Recorder::Recorder(const fs::path &file, std::string kernel_pattern)
     : writer_(file), kernel_pattern_(std::move(kernel_pattern)), timeline_(Timeline::start()),
-      recording_{.command = own_command(), .directory = fs::current_path()} {}
+      recording_(start_recording(Api::cuda)) {}
 
 void Recorder::module_loaded(std::string_view cubin) { modules_.push_back({std::string(cubin)}); }
 
@@ -138,7 +128,7 @@ bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t
     const Shape shape = shape_of(launch);
     // Waiting for the GPU while any stream is captured would spoil that capture.
     if (!state.refused && captures_ == 0 && state.sampler.wants(shape) &&
-        (kernel.samples.empty() || writer_.bytes_written() < thrifty_after_bytes)) {
+        has_room_for_sample(writer_, kernel)) {
       timeline_.ignore_copies(correlation);
       take_sample(function, std::move(launch), shape);
     }
@@ -166,13 +156,7 @@ void Recorder::after_launch(bool launched) {
 
 void Recorder::finish() {
   timeline_.add_to(recording_);
-  for (RecordedKernel &kernel : recording_.kernels) {
-    if (kernel.samples.empty() && kernel.refusal.empty())
-      kernel.refusal = "it ran only while a CUDA graph was being captured";
-    if (!kernel.refusal.empty()) kernel.samples.clear();
-  }
-  std::ranges::stable_sort(recording_.kernels, std::greater(), &RecordedKernel::gpu_ns);
-  writer_.finish(recording_);
+  finish_recording(writer_, recording_, "it ran only while a CUDA graph was being captured");
 }
 
 } // namespace spillway
