@@ -22,8 +22,8 @@ TEST_F(CommandLine, BadUsageExitsWithTwo) {
 }
 
 TEST_F(CommandLine, WithoutAnyDeviceAProgramIsNotRun) {
-  const std::string error =
-      error_of({"record", "-o", "run.rec", "--", "touch", "ran"}, {{"CUDA_VISIBLE_DEVICES", "-1"}, {"OCL_ICD_VENDORS", folder}});
+  const std::string error = error_of({"record", "-o", "run.rec", "--", "touch", "ran"},
+                                     {{"CUDA_VISIBLE_DEVICES", "-1"}, {"OCL_ICD_VENDORS", folder}});
   EXPECT_THAT(error, testing::AnyOf(HasSubstr("NVIDIA GPU"), HasSubstr("built without CUDA")));
   EXPECT_TRUE(fs::is_empty(folder));
 }

@@ -165,8 +165,8 @@ TEST_F(Fit, AKernelWithDynamicSharedMemoryIsDemotedWithoutBankConflicts) {
 }
 
 /// The whole body in one macro, which no source move can enter.
-std::string filter_bank_in_a_macro() {
-  const std::string text = read_file(case_file("filter_bank.cl"));
+std::string in_a_macro(const char *file) {
+  const std::string text = read_file(case_file(file));
   const size_t open = text.find("{\n");
   std::string body;
   for (std::string_view line : lines_of(std::string_view(text).substr(open)))
@@ -176,7 +176,7 @@ std::string filter_bank_in_a_macro() {
 }
 
 TEST_F(Fit, PassesReachWhatTheSourceCannotAndGiveACodeObjectForOpenCL) {
-  write("macro.cl", filter_bank_in_a_macro());
+  write("macro.cl", in_a_macro("filter_bank.cl"));
   const json kernel = fitted("macro.cl --target gfx942 --max-regs 128 --binary fitted.co");
   EXPECT_EQ(kernel.at("route"), "passes");
   EXPECT_LT(2 * kernel.at("after").at("stack_bytes").get<int>(),
@@ -198,16 +198,18 @@ TEST_F(Fit, PassesReachWhatTheSourceCannotAndGiveACodeObjectForOpenCL) {
 TEST_F(Fit, PassesAlsoServeHipAndClangsCuda) {
   REQUIRE_TOOL(find_hip());
   REQUIRE_TOOL(find_nvcc());
-  write("sample.hip", random_kernel(3, Language::hip));
-  write("sample.cu", random_kernel(3, Language::cuda));
+  write("macro.hip", "#include <hip/hip_runtime.h>\n" + in_a_macro("filter_bank.cu"));
+  write("macro.cu", "extern __shared__ float own[];\n" +
+                        replaced(in_a_macro("filter_bank.cu"), "* gain", "* own[k]"));
   for (const std::string &source :
-       Strings{"sample.hip --target gfx942",
-               "sample.cu --target sm_90 --compiler " + find_clang().path->string()}) {
-    const json kernel = fitted(source + " --max-regs 64 --block 16,4 --binary fitted.bin");
-    EXPECT_LT(kernel.at("after").at("stack_bytes"), kernel.at("vendor_cap").at("stack_bytes"))
+       Strings{"macro.hip --target gfx942",
+               "macro.cu --target sm_90 --shared 64 --compiler " + find_clang().path->string()}) {
+    const json kernel = fitted(source + " --max-regs 80 --block 128 --binary fitted.bin");
+    EXPECT_EQ(kernel.at("route"), "passes") << source;
+    EXPECT_LT(kernel.at("after").at("stack_bytes"), kernel.at("patched").at("stack_bytes"))
         << source;
     const json written = explained("fitted.bin");
-    EXPECT_LE(written.at("registers"), 64);
+    EXPECT_LE(written.at("registers"), 80);
     EXPECT_EQ(written.at("stack_bytes"), kernel.at("after").at("stack_bytes"));
   }
 }
@@ -229,6 +231,27 @@ TEST_F(Fit, EveryInstanceOfATemplateHoldsAndOtherKernelsAreUntouched) {
   for (const json all = report({"explain", "many.cu", "--target", "sm_90", "--summary"});
        const json &one : all.at("kernels"))
     EXPECT_EQ(one.at("resources").at("registers"), one.at("name") == "filter_bank" ? before : 96);
+}
+
+TEST_F(Fit, OnNvidiaMultiplesOfAUniformStrideAreRecomputed) {
+  REQUIRE_TOOL(find_nvcc());
+  write("rows.cu",
+        R"(__global__ void rows(double *out, const double *in, unsigned stride, unsigned count) {
+#pragma unroll 1
+  for (unsigned t = threadIdx.x; t < count; t += blockDim.x) {
+    double v[32];
+#pragma unroll
+    for (unsigned i = 0; i < 32; i++) v[i] = in[i * stride + t];
+    __threadfence_block();
+#pragma unroll
+    for (unsigned i = 0; i < 32; i++) out[i * stride + t] = v[31 - i];
+  }
+}
+)");
+  const json kernel = fitted("rows.cu --target sm_90 --max-regs 80");
+  EXPECT_GT(kernel.at("vendor_cap").at("stack_bytes"), 0);
+  EXPECT_EQ(kernel.at("after").at("stack_bytes"), 0);
+  EXPECT_THAT(kernel.at("moves").dump(), HasSubstr("`stride`"));
 }
 
 TEST_F(Fit, ADeclaredConstantIsFoldedBehindATest) {

@@ -159,6 +159,24 @@ TEST_F(Loops, AreNotTakenForTheLoopOfAMemset) {
   EXPECT_EQ(kernel({"k.cu"}).at("loops").at(1).at("unrolled"), 2);
 }
 
+TEST_F(Loops, AreKeptThoughClangsPtxHidesWhereTheirBodyWasInlined) {
+  write("rounds.cu", R"(__device__ unsigned mixed(unsigned x) {
+#pragma unroll
+  for (int round = 0; round < 30; round++) x = (x ^ x >> 7) * 0x9e3779b9u + round;
+  return x;
+}
+__global__ void k(unsigned *v) {
+#pragma unroll 1
+  for (int i = 0; i < 3; i++)
+    v[i] = mixed(v[i]);
+}
+)");
+  const json loop = kernel({"rounds.cu", "--compiler", find_clang().require()}).at("loops").back();
+  EXPECT_EQ(loop.at("line"), 8);
+  EXPECT_EQ(loop.at("fate"), "kept");
+  EXPECT_GT(loop.at("instructions"), 60);
+}
+
 TEST_F(Loops, AreCompiledWithEachFactorSideBySide) {
   const std::string file = case_file("wide_dot.cl");
   const json unroll =

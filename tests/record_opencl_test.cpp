@@ -16,7 +16,9 @@ protected:
     copy(project_file("tests/data/programs/smooth_host.c"));
     // It needs the program's own first line, its macro and its include folder.
     write("inc/zero.h", "#define ZERO 0.0f\n");
-    write("smooth.cl", "#include \"zero.h\"\n" + replaced(read_file(case_file("smooth.cl")), "float sum = 0.0f", "real sum = ZERO * SCALE"));
+    write("smooth.cl",
+          "#include \"zero.h\"\n" + replaced(read_file(case_file("smooth.cl")), "float sum = 0.0f",
+                                             "real sum = ZERO * SCALE"));
     compile();
   }
 
@@ -32,13 +34,17 @@ protected:
     EXPECT_THAT(must_run(words), HasSubstr("PASS"));
   }
 
-  /// Holds the constants and an unroll factor to the recorded results, and applies them whether or not they would win.
+  /// Holds the constants and an unroll factor to the recorded results, and applies them whether or
+  /// not they would win.
   void patch_from_recording() const {
     const Job job = jobs_from_recording(RecordingFile("run.rec"), {}).jobs.at(0);
-    const Variant variant = realize(job.subject, combine(propose_constants(job.subject).at(0), propose_unroll_factors(job.subject).at(0))).value();
+    const Variant variant = realize(job.subject, combine(propose_constants(job.subject).at(0),
+                                                         propose_unroll_factors(job.subject).at(0)))
+                                .value();
     const Edits none;
     CandidateBuilder builder(job, job.subject.texts, none);
-    const Verdict verdict = Judge(job, job.device, builder.baseline(), 0).assess(builder.build(variant, LineNumbers::shift), Effort::final);
+    const Verdict verdict = Judge(job, job.device, builder.baseline(), 0)
+                                .assess(builder.build(variant, LineNumbers::shift), Effort::final);
     EXPECT_EQ(verdict.outcome, CandidateResult::measured) << verdict.reason;
     write_edits(job.subject.texts, variant.edits);
   }
@@ -72,7 +78,9 @@ TEST_F(RecordOpenCl, ThePatchedProgramPassesItsOwnCheckHoweverItsKernelWasSaved)
 }
 
 TEST_F(RecordOpenCl, AKernelInARawStringIsPatchedThere) {
-  write("kernels.h", "static const char *const SOURCE_TEXT = R\"cl(\n" + read_file(case_file("smooth.cl")) + ")cl\";\n#define SOURCE SOURCE_TEXT\n");
+  write("kernels.h", "static const char *const SOURCE_TEXT = R\"cl(\n" +
+                         read_file(case_file("smooth.cl")) +
+                         ")cl\";\n#define SOURCE SOURCE_TEXT\n");
   compile({"-include", "kernels.h"});
   record({"4"});
   patch_from_recording();
@@ -84,7 +92,9 @@ TEST_F(RecordOpenCl, AKernelInARawStringIsPatchedThere) {
 TEST_F(RecordOpenCl, WhatCannotBeReplayedOrFoundIsRefusedByName) {
   record({"4", "hard"});
   std::map<std::string, std::string> reasons;
-  for (const TunedKernel &kernel : jobs_from_recording(RecordingFile("run.rec"), {.kernel_pattern = "*"}).kernels) reasons[kernel.name] = kernel.skipped;
+  for (const TunedKernel &kernel :
+       jobs_from_recording(RecordingFile("run.rec"), {.kernel_pattern = "*"}).kernels)
+    reasons[kernel.name] = kernel.skipped;
   EXPECT_EQ(reasons.at("smooth"), "");
   EXPECT_THAT(reasons.at("pictured"), HasSubstr("an image"));
   EXPECT_THAT(reasons.at("overlapping"), HasSubstr("sub-buffers that overlap"));
@@ -97,11 +107,13 @@ TEST_F(RecordOpenCl, ASourceThatChangedOrHasATwinIsNotGuessed) {
   write("old/smooth.cl", read_file("smooth.cl"));
   EXPECT_THAT(error_of({"tune", "run.rec"}), HasSubstr("each of old/smooth.cl, smooth.cl"));
   write("smooth.cl", replaced(read_file("smooth.cl"), "sum +=", "sum -="));
-  EXPECT_THAT(error_of({"tune", "run.rec", "--source", "smooth.cl"}), HasSubstr("smooth.cl does not hold"));
+  EXPECT_THAT(error_of({"tune", "run.rec", "--source", "smooth.cl"}),
+              HasSubstr("smooth.cl does not hold"));
 }
 
 TEST_F(RecordOpenCl, OneCommandTunesTheProgram) {
-  const json all = report({"tune", "--budget", "4", "--apply", "--verify-with", "./host 4 && ./host 2", "--", "./host", "4"});
+  const json all = report({"tune", "--budget", "4", "--apply", "--verify-with",
+                           "./host 4 && ./host 2", "--", "./host", "4"});
   EXPECT_EQ(all.at("kernels").at(0).at("verified"), "bitwise");
   EXPECT_GT(all.at("kernel_us"), 0);
   EXPECT_EQ(all.at("user_check").is_null(), all.at("patch") == "");

@@ -29,7 +29,7 @@ std::string bytes_of(const std::vector<float> &values) {
 /// Takes the target out of a GPU's IR, and leaves its builtins to the emulator.
 std::string for_the_cpu(const std::string &ir) {
   static const std::regex target(
-      R"re(^target .*|,? ?addrspace\(\d+\)|(amdgpu|ptx)_kernel |immarg|"target-(cpu|features)"="[^"]*"|(noundef )?range\([^)]*\))re");
+      R"re(^target .*|\{ \.reg [^"]*|,? ?addrspace\(\d+\)|(amdgpu|ptx)_kernel |immarg|"target-(cpu|features)"="[^"]*"|(noundef )?range\([^)]*\))re");
   std::string text;
   for (std::string_view line : lines_of(ir))
     text += std::regex_replace(std::string(line), target, "") + "\n";

@@ -25,7 +25,8 @@ int free_port() {
 }
 
 template <typename Condition> bool soon(Condition condition) {
-  for (int tries = 0; tries < 600; ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(100)))
+  for (int tries = 0; tries < 600;
+       ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(100)))
     if (condition()) return true;
   return false;
 }
@@ -36,8 +37,10 @@ protected:
     if (!fs::exists("/usr/sbin/slurmctld")) GTEST_SKIP() << "Slurm is not installed";
     const fs::path home = outside / "slurm";
     fs::create_directories(home / "spool");
-    fs::permissions(write(home / "key", std::string(32, 'k') + outside.path().string()), fs::perms::owner_read);
-    write(home / "slurm.conf", fmt::format(R"(ClusterName=test
+    fs::permissions(write(home / "key", std::string(32, 'k') + outside.path().string()),
+                    fs::perms::owner_read);
+    write(home / "slurm.conf",
+          fmt::format(R"(ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={1}
 SlurmdPort={2}
@@ -58,46 +61,64 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 NodeName=node NodeAddr=127.0.0.1 CPUs=2
 PartitionName=all Nodes=node Default=YES
-)", home.string(), free_port(), free_port(), getpwuid(getuid())->pw_name));
+)",
+                      home.string(), free_port(), free_port(), getpwuid(getuid())->pw_name));
     setenv("SLURM_CONF", (home / "slurm.conf").c_str(), 1);
-    start({"/usr/sbin/munged", "--foreground", "--force", "--socket", home / "munge", "--key-file", home / "key", "--pid-file", home / "munge.pid", "--seed-file", home / "seed"});
+    start({"/usr/sbin/munged", "--foreground", "--force", "--socket", home / "munge", "--key-file",
+           home / "key", "--pid-file", home / "munge.pid", "--seed-file", home / "seed"});
     ASSERT_TRUE(soon([&] { return fs::exists(home / "munge"); }));
     start({"/usr/sbin/slurmctld", "-D"});
     start({"/usr/sbin/slurmd", "-D", "-N", "node"});
-    ASSERT_TRUE(soon([] { return run({.arguments = {"sinfo", "--noheader", "--format", "%T"}}).output == "idle\n"; }));
+    ASSERT_TRUE(soon([] {
+      return run({.arguments = {"sinfo", "--noheader", "--format", "%T"}}).output == "idle\n";
+    }));
 
-    fs::current_path(write("100% $mine/smooth.cl", read_file(case_file("smooth.cl"))).parent_path());
+    fs::current_path(
+        write("100% $mine/smooth.cl", read_file(case_file("smooth.cl"))).parent_path());
     write_file("it's.toml", replaced(read_file(case_file("smooth.toml")), "1048576", "65536"));
   }
 
-  void start(const Strings &words) { daemons_.push_back(std::make_unique<Conversation>(Command{.arguments = words})); }
+  void start(const Strings &words) {
+    daemons_.push_back(std::make_unique<Conversation>(Command{.arguments = words}));
+  }
 
 private:
   std::vector<std::unique_ptr<Conversation>> daemons_;
 };
 
 TEST_F(Slurm, ShardsRunAsAnArrayAndTheirResultsAreMergedAndTimedAgain) {
-  const json all = report({"tune", "it's.toml", "--slurm", "--shards", "3", "--slurm-flags", "--time=5", "--budget", "4", "--store", "all.db", "--patch", "best.patch", "-D", "NOTE=$(a)"});
+  const json all =
+      report({"tune", "it's.toml", "--slurm", "--shards", "3", "--slurm-flags", "--time=5",
+              "--budget", "4", "--store", "all.db", "--patch", "best.patch", "-D", "NOTE=$(a)"});
   const json &kernel = all.at("kernels").at(0);
   EXPECT_EQ(kernel.at("verified"), "bitwise");
   EXPECT_GE(kernel.at("candidates").at("reused"), 3);
   EXPECT_EQ(all.at("patch"), read_file("best.patch"));
   const std::string jobs = read_file(outside / "slurm/jobs");
-  for (const char *shard : {"ArrayTaskId=0", "ArrayTaskId=1", "ArrayTaskId=2"}) EXPECT_THAT(jobs, HasSubstr(shard));
+  for (const char *shard : {"ArrayTaskId=0", "ArrayTaskId=1", "ArrayTaskId=2"})
+    EXPECT_THAT(jobs, HasSubstr(shard));
   EXPECT_THAT(jobs, Not(HasSubstr("JobState=FAILED")));
   EXPECT_FALSE(fs::exists(".spillway-slurm"));
-  EXPECT_GE(report({"tune", "it's.toml", "--budget", "1", "--store", "all.db", "-D", "NOTE=$(a)"}).at("kernels").at(0).at("candidates").at("reused"), 1);
+  EXPECT_GE(report({"tune", "it's.toml", "--budget", "1", "--store", "all.db", "-D", "NOTE=$(a)"})
+                .at("kernels")
+                .at(0)
+                .at("candidates")
+                .at("reused"),
+            1);
 }
 
 TEST_F(Slurm, ARefusalAndBadInputAreToldInTheirOwnWords) {
-  EXPECT_THAT(error_of({"tune", "it's.toml", "--slurm", "--slurm-flags", "--partition=absent"}), HasSubstr("invalid partition"));
+  EXPECT_THAT(error_of({"tune", "it's.toml", "--slurm", "--slurm-flags", "--partition=absent"}),
+              HasSubstr("invalid partition"));
   write_file("smooth.cl", "kernel void smooth() { oops; }");
   EXPECT_THAT(error_of({"tune", "it's.toml", "--slurm", "--shards", "1"}), HasSubstr("oops"));
   EXPECT_FALSE(fs::exists(".spillway-slurm"));
 }
 
 TEST_F(Slurm, AnInterruptCancelsTheJobs) {
-  const Exit exit = run({.arguments = {"timeout", "--preserve-status", "--signal=INT", "3", installation_root() / "bin/spillway", "tune", "it's.toml", "--slurm", "--slurm-flags", "--hold"}});
+  const Exit exit = run({.arguments = {"timeout", "--preserve-status", "--signal=INT", "3",
+                                       installation_root() / "bin/spillway", "tune", "it's.toml",
+                                       "--slurm", "--slurm-flags", "--hold"}});
   EXPECT_EQ(exit.status, 130) << exit.output;
   EXPECT_TRUE(soon([] { return run({.arguments = {"squeue", "--noheader"}}).output.empty(); }));
   EXPECT_FALSE(fs::exists(".spillway-slurm"));

@@ -22,10 +22,13 @@ protected:
     write("smooth.toml", replaced(read_file(case_file("smooth.toml")), "1048576", "65536"));
   }
 
-  Job job() const { return jobs_from_launch_file("smooth.toml", {}, outside / "launch").jobs.at(0); }
+  Job job() const {
+    return jobs_from_launch_file("smooth.toml", {}, outside / "launch").jobs.at(0);
+  }
 
   /// Tries the first unroll factors, and returns how many each device ran.
-  static std::vector<int> explore(const Job &job, size_t proposals, Shard shard = {}, double tolerance = 0) {
+  static std::vector<int> explore(const Job &job, size_t proposals, Shard shard = {},
+                                  double tolerance = 0) {
     const Edits none;
     CandidateBuilder builder(job, job.subject.texts, none);
     Store store("store.db");
@@ -41,14 +44,24 @@ protected:
     sqlite3 *database = nullptr;
     int number = -1;
     sqlite3_open_v2(file, &database, SQLITE_OPEN_READWRITE, nullptr);
-    sqlite3_exec(database, sql, [](void *out, int, char **row, char **) { return *static_cast<int *>(out) = std::stoi(row[0]), 0; }, &number, nullptr);
+    sqlite3_exec(
+        database, sql,
+        [](void *out, int, char **row, char **) {
+          return *static_cast<int *>(out) = std::stoi(row[0]), 0;
+        },
+        &number, nullptr);
     sqlite3_close(database);
     return number;
   }
 
-  static Measurement measurement(const char *code, Effort effort, CandidateResult::Outcome outcome, double candidate_us = 5) {
+  static Measurement measurement(const char *code, Effort effort, CandidateResult::Outcome outcome,
+                                 double candidate_us = 5) {
     const Timing timing{10, candidate_us, 0, std::numeric_limits<double>::infinity()};
-    return {"k", code, {code}, effort, {.outcome = outcome, .timings = {{0, timing}}, .overall = timing}};
+    return {"k",
+            code,
+            {code},
+            effort,
+            {.outcome = outcome, .timings = {{0, timing}}, .overall = timing}};
   }
 
   const Setting setting{"launches", "it's a GPU"};
@@ -71,18 +84,28 @@ TEST_F(Results, ShardsAndDevicesDivideTheCandidates) {
   twice.twins = {twice.device};
   EXPECT_THAT(explore(twice, 3, {0, 2}), ElementsAre(1, 1));
   EXPECT_THAT(explore(job(), 3), ElementsAre(0));
-  EXPECT_THAT(spillway({"tune", "smooth.toml", "--budget", "1"}, {{"POCL_DEVICES", "pthread pthread"}}).output, HasSubstr("tuning on 2 x pthread"));
+  EXPECT_THAT(
+      spillway({"tune", "smooth.toml", "--budget", "1"}, {{"POCL_DEVICES", "pthread pthread"}})
+          .output,
+      HasSubstr("tuning on 2 x pthread"));
 }
 
 TEST_F(Results, AKillInMidSearchLosesNothing) {
   {
-    const Conversation killed({.arguments = {installation_root() / "bin/spillway", "tune", "smooth.toml", "--store", "store.db", "--budget", "200"},
-                               .environment = {{"TMPDIR", outside.path()}}});
-    while (number_from("store.db", "SELECT count(*) FROM measurements") < 3) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    const Conversation killed(
+        {.arguments = {installation_root() / "bin/spillway", "tune", "smooth.toml", "--store",
+                       "store.db", "--budget", "200"},
+         .environment = {{"TMPDIR", outside.path()}}});
+    while (number_from("store.db", "SELECT count(*) FROM measurements") < 3)
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  const json kernel = report({"tune", "smooth.toml", "--store", "store.db", "--budget", "5"}).at("kernels").at(0);
+  const json kernel =
+      report({"tune", "smooth.toml", "--store", "store.db", "--budget", "5"}).at("kernels").at(0);
   EXPECT_GE(kernel.at("candidates").at("reused"), 3);
-  EXPECT_EQ(number_from("store.db", "SELECT count(*) - count(DISTINCT code) FROM measurements WHERE effort = 0"), 0);
+  EXPECT_EQ(
+      number_from("store.db",
+                  "SELECT count(*) - count(DISTINCT code) FROM measurements WHERE effort = 0"),
+      0);
   EXPECT_EQ(read_file("smooth.cl"), read_file(case_file("smooth.cl")));
 }
 
@@ -156,22 +179,28 @@ TEST_F(Results, AFullDiskIsAClearErrorAndKeepsWhatWasStored) {
 }
 
 TEST_F(Results, T4HasEveryParameterInEachResultAndNamesEachFailure) {
-  const Move unroll{.kind = "unroll", .description = "unroll 4", .place = Span{folder / "k.cu", 0, 0, 7}};
+  const Move unroll{
+      .kind = "unroll", .description = "unroll 4", .place = Span{folder / "k.cu", 0, 0, 7}};
   const Move cap{.kind = "register-cap", .description = "cap at 64"};
-  const TunedKernel kernel{.name = "k",
-                           .timing = {2000, 1000},
-                           .tried = {{.moves = {unroll, cap}, .speedup = 2, .microseconds = 1000},
-                                     {.moves = {cap}, .outcome = CandidateResult::wrong},
-                                     {.moves = {cap}, .outcome = CandidateResult::failed, .built = false},
-                                     {.moves = {cap}, .outcome = CandidateResult::failed, .reason = std::string(hang_message)},
-                                     {.moves = {cap}, .outcome = CandidateResult::failed, .reason = "it crashed"}}};
+  const TunedKernel kernel{
+      .name = "k",
+      .timing = {2000, 1000},
+      .tried = {
+          {.moves = {unroll, cap}, .speedup = 2, .microseconds = 1000},
+          {.moves = {cap}, .outcome = CandidateResult::wrong},
+          {.moves = {cap}, .outcome = CandidateResult::failed, .built = false},
+          {.moves = {cap}, .outcome = CandidateResult::failed, .reason = std::string(hang_message)},
+          {.moves = {cap}, .outcome = CandidateResult::failed, .reason = "it crashed"}}};
   const json results = json::parse(to_t4_text({.kernels = {kernel}})).at("results");
   Strings invalidity;
   for (const json &result : results) invalidity.push_back(result.at("invalidity"));
-  EXPECT_THAT(invalidity, ElementsAre("correct", "correct", "correctness", "compile", "timeout", "runtime"));
-  EXPECT_EQ(results[0].at("configuration"), R"({"kernel": "k", "unroll at k.cu:7": "none", "register-cap": "none"})"_json);
+  EXPECT_THAT(invalidity,
+              ElementsAre("correct", "correct", "correctness", "compile", "timeout", "runtime"));
+  EXPECT_EQ(results[0].at("configuration"),
+            R"({"kernel": "k", "unroll at k.cu:7": "none", "register-cap": "none"})"_json);
   EXPECT_EQ(results[1].at("configuration").at("unroll at k.cu:7"), "unroll 4");
-  EXPECT_EQ(results[1].at("measurements").at(0), R"({"name": "time", "value": 1, "unit": "ms"})"_json);
+  EXPECT_EQ(results[1].at("measurements").at(0),
+            R"({"name": "time", "value": 1, "unit": "ms"})"_json);
   EXPECT_EQ(results[2].at("correctness"), 0);
 }
 

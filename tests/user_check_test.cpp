@@ -16,7 +16,10 @@ protected:
 
 TEST_F(VerifyWith, TheCommandSeesThePatchAndTheUsersFilesDoNot) {
   fs::create_symlink(folder / "my src", "linked");
-  EXPECT_EQ(check("grep -q new 'my src/k.cu' && grep -q new linked/k.cu && echo spoilt >linked/k.cu && touch made").outcome, UserCheck::passed);
+  EXPECT_EQ(check("grep -q new 'my src/k.cu' && grep -q new linked/k.cu && echo spoilt "
+                  ">linked/k.cu && touch made")
+                .outcome,
+            UserCheck::passed);
   EXPECT_EQ(read_file("my src/k.cu"), "old\n");
   EXPECT_FALSE(fs::exists("made"));
 }
@@ -31,9 +34,11 @@ TEST_F(VerifyWith, AFailureIsBlamedOnThePatchOnlyIfItPassesWithout) {
 TEST_F(VerifyWith, OnlyThePatchedFileIsNewerThanTheBuild) {
   write("other.cu", "");
   write("program", "");
-  for (const char *file : {"my src/k.cu", "other.cu"}) fs::last_write_time(file, fs::last_write_time("program") - std::chrono::hours(2));
+  for (const char *file : {"my src/k.cu", "other.cu"})
+    fs::last_write_time(file, fs::last_write_time("program") - std::chrono::hours(2));
   fs::last_write_time("program", fs::last_write_time("program") - std::chrono::hours(1));
-  EXPECT_EQ(check("test 'my src/k.cu' -nt program && test program -nt other.cu").outcome, UserCheck::passed);
+  EXPECT_EQ(check("test 'my src/k.cu' -nt program && test program -nt other.cu").outcome,
+            UserCheck::passed);
 }
 
 TEST_F(VerifyWith, ACMakeBuildFolderIsLeftOutAndTheCommandRunsWhereSpillwayDid) {

@@ -6,13 +6,15 @@
 #pragma GCC visibility pop
 
 cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_used) {
-  if (name != CL_LAYER_API_VERSION || (value != nullptr && size < sizeof(cl_layer_api_version))) return CL_INVALID_VALUE;
+  if (name != CL_LAYER_API_VERSION || (value != nullptr && size < sizeof(cl_layer_api_version)))
+    return CL_INVALID_VALUE;
   if (value != nullptr) *static_cast<cl_layer_api_version *>(value) = CL_LAYER_API_VERSION_100;
   if (size_used != nullptr) *size_used = sizeof(cl_layer_api_version);
   return CL_SUCCESS;
 }
 
-cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *driver, cl_uint *own_entries, const cl_icd_dispatch **own) {
+cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *driver, cl_uint *own_entries,
+                   const cl_icd_dispatch **own) {
   *own_entries = sizeof(cl_icd_dispatch) / sizeof(void *);
   *own = entries >= *own_entries ? spillway::start_opencl_layer(*driver) : nullptr;
   return *own != nullptr ? CL_SUCCESS : CL_INVALID_VALUE;

@@ -147,7 +147,15 @@ private:
       bool taken = false;
       for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent)
         taken |= matched[outer] == &loop;
-      if (taken || 3 * shared <= std::ssize(inside) || (counted && was_unrolled_whole(loop)))
+      // Clang's PTX does not say where code was inlined, so such code may belong to any loop.
+      const int64_t strays = llvm::count_if(inside, [&](int i) {
+        const Location &outermost = facts_.chain_of(i).back();
+        return facts_.code.function_of(i) == 0 &&
+               !holds(*facts_.routines[0], facts_.routines[0]->extent, outermost) &&
+               !holds(*loop.routine, loop.routine->extent, outermost);
+      });
+      if (taken || 3 * shared <= std::ssize(inside) - strays ||
+          (counted && was_unrolled_whole(loop)))
         continue;
       const auto in_header = [&](int i) {
         return llvm::any_of(facts_.chain_of(i), [&](const Location &at) {

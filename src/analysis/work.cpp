@@ -37,7 +37,9 @@ double trips_of(const KernelStudy &study, const MachineLoop &machine) {
       return std::ranges::binary_search(machine.blocks, code.block_of[i]);
     };
     if (loop.main != nullptr && loop.main->depth >= machine.depth &&
-        2 * std::ranges::count_if(loop.instructions, inside) > size_of(code, machine) &&
+        (2 * std::ranges::count_if(loop.instructions, inside) > size_of(code, machine) ||
+         std::ranges::binary_search(loop.instructions,
+                                    code.blocks[machine.latches.back()].end - 1)) &&
         (twin == nullptr || loop.instructions.size() < twin->instructions.size()))
       twin = &loop;
   }

@@ -180,7 +180,8 @@ void add_explain(CLI::App &app, ExplainArguments &arguments) {
 
 void add_record(CLI::App &app, RecordArguments &arguments) {
   CLI::App &command = *app.add_subcommand(
-      "record", "Capture a CUDA or OpenCL program's launches: record -o RECORDING -- PROGRAM ARGS...");
+      "record",
+      "Capture a CUDA or OpenCL program's launches: record -o RECORDING -- PROGRAM ARGS...");
   command.add_option("-o,--output", arguments.recording, "The recording to write")
       ->type_name("RECORDING")
       ->required();
@@ -190,17 +191,27 @@ void add_record(CLI::App &app, RecordArguments &arguments) {
 }
 
 void add_slurm(CLI::App &command, TuneArguments &arguments) {
-  CLI::Option *slurm = command.add_flag("--slurm", arguments.slurm.wanted, "Divide the search among the jobs of a Slurm array");
-  command.add_option("--shards", arguments.slurm.shards, "How many jobs (default: 4)")->type_name("N")->check(CLI::Range(1, 1000).description(""))->needs(slurm);
-  add_parsed(command, "--slurm-flags", "'...'", "Options for sbatch and srun, such as '--gpus=1'", arguments.slurm.flags, split_arguments)->needs(slurm);
-  add_parsed(command, "--shard", "I,N", "Be job I of N, from 0: only fill the store", arguments.options.shard, parse_shard)->excludes(slurm)->group("");
+  CLI::Option *slurm = command.add_flag("--slurm", arguments.slurm.wanted,
+                                        "Divide the search among the jobs of a Slurm array");
+  command.add_option("--shards", arguments.slurm.shards, "How many jobs (default: 4)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1000).description(""))
+      ->needs(slurm);
+  add_parsed(command, "--slurm-flags", "'...'", "Options for sbatch and srun, such as '--gpus=1'",
+             arguments.slurm.flags, split_arguments)
+      ->needs(slurm);
+  add_parsed(command, "--shard", "I,N", "Be job I of N, from 0: only fill the store",
+             arguments.options.shard, parse_shard)
+      ->excludes(slurm)
+      ->group("");
 }
 
 std::vector<Strings> options_given(const CLI::App &command) {
   std::vector<Strings> given;
   for (const CLI::Option *option : command.get_options())
     for (const std::string &value : option->results())
-      given.push_back(option->get_expected_max() == 0 ? Strings{option->get_name()} : Strings{option->get_name(), value});
+      given.push_back(option->get_expected_max() == 0 ? Strings{option->get_name()}
+                                                      : Strings{option->get_name(), value});
   return given;
 }
 
@@ -234,9 +245,15 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
                   "Run on the device whose name holds this text")
       ->type_name("NAME");
   add_patch(command, arguments.patch_file, arguments.apply);
-  command.add_option("--verify-with", arguments.verify_with, "Run this shell command on a patched copy, and withhold the patch if it fails")->type_name("COMMAND");
-  add_parsed(command, "--store", "FILE", "Keep the measurements here (default: in the cache folder)", options.store, [](const std::string &file) { return file; });
-  command.add_option("--t4", arguments.t4_file, "Also write the candidates in the T4 format")->type_name("FILE");
+  command
+      .add_option("--verify-with", arguments.verify_with,
+                  "Run this shell command on a patched copy, and withhold the patch if it fails")
+      ->type_name("COMMAND");
+  add_parsed(command, "--store", "FILE",
+             "Keep the measurements here (default: in the cache folder)", options.store,
+             [](const std::string &file) { return file; });
+  command.add_option("--t4", arguments.t4_file, "Also write the candidates in the T4 format")
+      ->type_name("FILE");
   add_slurm(command, arguments);
   add_compiler(command, options.compiler);
   add_output(command, arguments.output);

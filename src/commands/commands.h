@@ -61,7 +61,8 @@ struct TuneArguments {
     int shards = 4;
     Strings flags;
   } slurm;
-  std::vector<Strings> given; ///< each option as it was typed: its long name, and its value if it has one
+  std::vector<Strings>
+      given; ///< each option as it was typed: its long name, and its value if it has one
 };
 
 void run_explain(const ExplainArguments &arguments);

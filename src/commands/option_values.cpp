@@ -61,7 +61,8 @@ Assumption parse_assumption(const std::string &text) {
 
 Shard parse_shard(const std::string &text) {
   const auto parts = match("^([0-9]{1,4}),([0-9]{1,4})$", text);
-  if (parts.empty() || parse_integer(parts[1]) >= parse_integer(parts[2])) throw InputError("--shard takes I,N with I below N, and not '{}'", text);
+  if (parts.empty() || parse_integer(parts[1]) >= parse_integer(parts[2]))
+    throw InputError("--shard takes I,N with I below N, and not '{}'", text);
   return {static_cast<int>(*parse_integer(parts[1])), static_cast<int>(*parse_integer(parts[2]))};
 }
 

@@ -19,11 +19,15 @@ TuneResult tune_program(const TuneArguments &arguments) {
 
 void require_sound(const TuneArguments &arguments) {
   if (arguments.input.empty() == arguments.program.empty())
-    throw InputError("tune takes one of a recording, a launch file, or -- and a program with its arguments");
+    throw InputError(
+        "tune takes one of a recording, a launch file, or -- and a program with its arguments");
   for (const fs::path &file : {arguments.options.source, fs::path(arguments.input)})
-    if (!file.empty() && !fs::is_regular_file(file)) throw InputError("{}: no such file", file.string());
-  std::vector<fs::path> taken{arguments.input, arguments.program.empty() ? "" : arguments.program.front()};
-  for (const std::string &output : {arguments.options.store.string(), arguments.patch_file, arguments.t4_file, arguments.output.file}) {
+    if (!file.empty() && !fs::is_regular_file(file))
+      throw InputError("{}: no such file", file.string());
+  std::vector<fs::path> taken{arguments.input,
+                              arguments.program.empty() ? "" : arguments.program.front()};
+  for (const std::string &output : {arguments.options.store.string(), arguments.patch_file,
+                                    arguments.t4_file, arguments.output.file}) {
     require_safe_output(output, taken);
     taken.emplace_back(output);
   }
@@ -45,9 +49,11 @@ void deliver(TuneReport &report, const TuneArguments &arguments) {
   const TuneResult &result = report.result;
   if (!arguments.t4_file.empty()) write_file(arguments.t4_file, to_t4_text(result));
   if (!arguments.verify_with.empty() && !result.edits.empty())
-    report.check = check_patched_copy(arguments.verify_with, result.originals, result.edits, result.patch.folder);
+    report.check = check_patched_copy(arguments.verify_with, result.originals, result.edits,
+                                      result.patch.folder);
   // An empty patch is written too, so that an older one is not taken for this run's.
-  if (!arguments.patch_file.empty()) write_file(arguments.patch_file, report.is_rejected() ? "" : result.patch.text);
+  if (!arguments.patch_file.empty())
+    write_file(arguments.patch_file, report.is_rejected() ? "" : result.patch.text);
   if (!arguments.apply || report.is_rejected()) return;
   write_edits(result.originals, result.edits);
   report.applied = true;

@@ -24,7 +24,8 @@ exec "$@" --shard "$SLURM_ARRAY_TASK_ID,$shards" --store "$folder/$SLURM_ARRAY_T
 
 using Names = std::initializer_list<std::string_view>;
 const Names own_options{"INPUT", "--slurm", "--shards", "--slurm-flags", "--store"};
-const Names result_options{"--patch", "--apply", "--format", "--color", "--output", "--t4", "--verify-with"};
+const Names result_options{"--patch",  "--apply", "--format",     "--color",
+                           "--output", "--t4",    "--verify-with"};
 
 fs::path made_meeting_place() {
   fs::create_directory(meeting_place);
@@ -33,7 +34,8 @@ fs::path made_meeting_place() {
 
 class Cluster {
 public:
-  Cluster(const TuneArguments &arguments, fs::path store) : arguments_(arguments), store_file_(std::move(store)), store_(store_file_) {}
+  Cluster(const TuneArguments &arguments, fs::path store)
+      : arguments_(arguments), store_file_(std::move(store)), store_(store_file_) {}
 
   int tune() try {
     gather(); // what a run that was killed left behind
@@ -62,7 +64,9 @@ private:
   Strings tune_command(const std::string &input, bool with_results) const {
     Strings words{self_, "tune", input};
     for (const Strings &option : arguments_.given)
-      if (!contains(own_options, option[0]) && (with_results || !contains(result_options, option[0]))) append(words, option);
+      if (!contains(own_options, option[0]) &&
+          (with_results || !contains(result_options, option[0])))
+        append(words, option);
     return words;
   }
 
@@ -74,7 +78,8 @@ private:
 
   void gather() {
     std::error_code gone; // another run may be ending
-    for (fs::recursive_directory_iterator entry(meeting_place, gone), end; entry != end; entry.increment(gone))
+    for (fs::recursive_directory_iterator entry(meeting_place, gone), end; entry != end;
+         entry.increment(gone))
       if (entry->path().extension() == ".sqlite") store_.merge(entry->path());
   }
 
@@ -92,13 +97,16 @@ private:
     for (int shard = 0; shard < shards; ++shard) seeded_store(std::to_string(shard));
     write_file(folder_ / "shard.sh", shard_script);
     // Slurm expands a `%` in the name of a log, so that name is relative.
-    Strings words = submit("sbatch", {"--wait", fmt::format("--array=0-{}", shards - 1), "--output", fs::path(meeting_place) / job_name_ / "%a.log",
-                                      folder_ / "shard.sh", folder_.path(), std::to_string(shards)});
+    Strings words =
+        submit("sbatch", {"--wait", fmt::format("--array=0-{}", shards - 1), "--output",
+                          fs::path(meeting_place) / job_name_ / "%a.log", folder_ / "shard.sh",
+                          folder_.path(), std::to_string(shards)});
     append(words, tune_command(input, false));
     announce(fmt::format("submitting {} to Slurm as {}", count_of(shards, "shard"), job_name_));
     const Exit exit = run({.arguments = words});
     if (exit.ok()) return;
-    if (!trim(exit.output).empty()) throw InputError("sbatch {}:\n{}", exit.describe(), trim(exit.output));
+    if (!trim(exit.output).empty())
+      throw InputError("sbatch {}:\n{}", exit.describe(), trim(exit.output));
     announce("note: not every shard finished; what they measured is kept");
   }
 
@@ -106,12 +114,14 @@ private:
     const fs::path merged = folder_ / "merged.sqlite";
     Store all(merged);
     if (!store_file_.empty()) all.merge(store_file_);
-    for (int shard = 0; shard < arguments_.slurm.shards; ++shard) all.merge(folder_ / fmt::format("{}.sqlite", shard));
+    for (int shard = 0; shard < arguments_.slurm.shards; ++shard)
+      all.merge(folder_ / fmt::format("{}.sqlite", shard));
     Strings words = submit("srun", tune_command(input, true));
     append(words, {"--store", merged});
     announce("timing the finalists on one device");
     const Exit exit = run_in_foreground({.arguments = words}, STDOUT_FILENO);
-    if (exit.signal != 0 || exit.status > 128) throw InputError("the job that times the finalists {}", exit.describe());
+    if (exit.signal != 0 || exit.status > 128)
+      throw InputError("the job that times the finalists {}", exit.describe());
     return exit.status;
   }
 
@@ -127,9 +137,11 @@ private:
 
 void tune_on_slurm(const TuneArguments &arguments) {
   for (const char *program : {"sbatch", "srun"})
-    if (!find_on_path(program)) throw MissingTool("--slurm needs Slurm's {}, which is not on the PATH", program);
+    if (!find_on_path(program))
+      throw MissingTool("--slurm needs Slurm's {}, which is not on the PATH", program);
   const llvm::scope_exit tidy([] { rmdir(meeting_place); });
-  if (const int status = Cluster(arguments, arguments.options.store).tune(); status != 0) throw Unmet{status};
+  if (const int status = Cluster(arguments, arguments.options.store).tune(); status != 0)
+    throw Unmet{status};
 }
 
 } // namespace spillway

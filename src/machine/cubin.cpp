@@ -178,7 +178,7 @@ Strings read_assembler_options(const Elf &elf) {
     const std::string_view strings = note.substr(0, note.find_last_not_of('\0') + 1);
     return strings.substr(strings.rfind('\0') + 1);
   }();
-  return split_arguments(found);
+  return split_arguments(replaced(" " + std::string(found), " -O ", " -O")); // as ptxas takes it
 }
 
 /// ELF ABI version 8 moved the architecture, and put that of the PTX in a note.

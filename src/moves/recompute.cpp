@@ -16,7 +16,12 @@ constexpr size_t most_variables = 4;
 /// The statement that does so, if the variable allows one.
 std::optional<std::string> refresh(const Subject &subject, const Routine &routine,
                                    const LocalValue &value, Insertion &insertion) {
-  if (!value.varies || (value.bytes != 4 && value.bytes != 8) || !insertion.make_assignable(value))
+  // AMD keeps what comes of a uniform integer in SGPRs. ptxas has few of those, and takes
+  // registers.
+  const bool takes_registers = value.varies || (subject.target->vendor() == Vendor::nvidia &&
+                                                value.kind == LocalValue::integer);
+  if (!takes_registers || (value.bytes != 4 && value.bytes != 8) ||
+      !insertion.make_assignable(value))
     return std::nullopt;
   const char *comment =
       "Changes nothing, but what depends on x is computed again, not kept in registers.";
@@ -24,6 +29,17 @@ std::optional<std::string> refresh(const Subject &subject, const Routine &routin
     insertion.define(subject, routine, "SPILLWAY_FRESH(x)", comment, "defined(__AMDGCN__)",
                      R"(__asm__ volatile("" : "+v"(x)))");
     return fmt::format("SPILLWAY_FRESH({});", value.name);
+  }
+  if (value.kind ==
+      LocalValue::integer) { // ptxas sees through an empty `asm`, and not through this
+    const int bits = 8 * value.bytes;
+    insertion.define(subject, routine, fmt::format("SPILLWAY_FRESH_{}(x)", bits),
+                     fmt::format("x = max(x, min(x, clock)). {}", comment),
+                     "defined(__CUDA_ARCH__)",
+                     fmt::format(R"(asm volatile( \
+  "{{ .reg .u{0} z; mov.u{0} z, %%{1}; min.u{0} z, z, %0; max.u{0} %0, %0, z; }}" : "+{2}"(x)))",
+                                 bits, bits == 32 ? "clock" : "clock64", bits == 32 ? 'r' : 'l'));
+    return fmt::format("SPILLWAY_FRESH_{}({});", bits, value.name);
   }
   insertion.define(subject, routine, "SPILLWAY_FRESH_PTX(kind, x)", comment,
                    "defined(__CUDA_ARCH__)", R"(asm volatile("" : kind(x)))");
@@ -61,7 +77,7 @@ public:
     return choice(value, steps, holders, "recompute what depends on `{}` at line{} {}");
   }
 
-  /// At the top of each loop that the holders were hoisted out of.
+  /// At the top of each loop that the holders were hoisted out of, and between the loops inside it.
   std::optional<Choice> in_loops(const LocalValue &value) const {
     std::set<int> steps;
     std::set<const Holder *> holders;
@@ -74,6 +90,14 @@ public:
           steps.insert(top);
           holders.insert(&holder);
         }
+    for (int top : std::set(steps)) {
+      std::set<int> inner;
+      for (const VariableUse &use : value.uses)
+        for (int step = use.step; step >= top; step = body_.steps[step].parent)
+          if (body_.steps[step].is_loop && body_.steps[step].parent == body_.steps[top].parent)
+            inner.insert(step);
+      if (!inner.empty()) steps.insert(std::next(inner.begin()), inner.end());
+    }
     return choice(value, steps, holders, "hoist nothing that depends on `{}` above line{} {}");
   }
 

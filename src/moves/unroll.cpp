@@ -63,7 +63,9 @@ std::vector<Plan> propose_other_unrolling(const Subject &subject) {
     if (crowded.indexes_own_array) {
       if (report.fate == LoopReport::kept && crowded.trips && *crowded.trips <= most_trips)
         plans[3].push_back(unroll(subject, *loop, static_cast<int>(*crowded.trips)));
-    } else if (*report.copies > 1 && subject.crowding.is_near_peak(report.registers)) {
+    } else if (*report.copies > 1 &&
+               (report.registers == 0 ||
+                subject.crowding.is_near_peak(report.registers))) { // 0: its code bears other lines
       const int half = static_cast<int>(std::bit_floor<unsigned>(*report.copies / 2));
       plans[0].push_back(unroll(subject, *loop, std::min(half, 4)));
       if (half > 1) plans[1].push_back(unroll(subject, *loop, 1));

@@ -240,7 +240,8 @@ std::vector<DeviceInfo> list_cuda_devices() {
     CUDA_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, index);
     CUDA_CALL(cuDeviceTotalMem, &memory, index);
     found.push_back({Api::cuda, index, cuda_device_name(index),
-                     fmt::format("sm_{}{}", major, minor), true, memory, fmt::format("CUDA {}", version)});
+                     fmt::format("sm_{}{}", major, minor), true, memory,
+                     fmt::format("CUDA {}", version)});
   }
   return found;
 }

@@ -27,8 +27,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob, size, chunks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClRange, dimensions, offset, driver_picks_block)
 // A field that a later release added is absent from older recordings.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, geometry, shared_bytes, carveout, arguments, regions,
-                                   count, gpu_ns, grid_varies, block_varies, opencl)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, geometry, shared_bytes, carveout, arguments,
+                                                regions, count, gpu_ns, grid_varies, block_varies,
+                                                opencl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
                                    samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
@@ -43,7 +44,8 @@ void validate(const Launch &launch) {
   for (const Dim3 &size : {launch.geometry.grid, launch.geometry.block})
     if (std::ranges::min(size) < 1 || std::ranges::max(size) > INT32_MAX)
       throw InputError("a launch has an impossible size");
-  if (launch.opencl.dimensions < 0 || launch.opencl.dimensions > 3) throw InputError("a launch has an impossible rank");
+  if (launch.opencl.dimensions < 0 || launch.opencl.dimensions > 3)
+    throw InputError("a launch has an impossible rank");
 }
 
 } // namespace

@@ -128,9 +128,10 @@ public:
     const bool driver_picks = launch.opencl.driver_picks_block && volume(geometry.block) == 1;
     cl_event event = nullptr;
     check(OPENCL(clFinish)(queue_.commands));
-    check(OPENCL(clEnqueueNDRangeKernel)(queue_.commands, kernel_,
-                                         std::max({launch.opencl.dimensions, rank_of(geometry.grid), rank_of(geometry.block)}),
-                                         offset.data(), global.data(), driver_picks ? nullptr : local.data(), 0, nullptr, &event));
+    check(OPENCL(clEnqueueNDRangeKernel)(
+        queue_.commands, kernel_,
+        std::max({launch.opencl.dimensions, rank_of(geometry.grid), rank_of(geometry.block)}),
+        offset.data(), global.data(), driver_picks ? nullptr : local.data(), 0, nullptr, &event));
     check(OPENCL(clWaitForEvents)(1, &event));
     const cl_ulong nanoseconds =
         time_of(event, CL_PROFILING_COMMAND_END) - time_of(event, CL_PROFILING_COMMAND_START);
@@ -252,7 +253,8 @@ std::vector<DeviceInfo> list_opencl_devices() {
          .target = target_of(device, name),
          .is_gpu = (device_value<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
          .memory_bytes = device_value<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
- .driver = fmt::format("OpenCL {}", device_value<std::array<char, 512>>(device, CL_DRIVER_VERSION).data())});
+         .driver = fmt::format(
+             "OpenCL {}", device_value<std::array<char, 512>>(device, CL_DRIVER_VERSION).data())});
   }
   return found;
 }

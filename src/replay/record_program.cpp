@@ -16,9 +16,12 @@ void require_program(const std::string &program) {
   throw InputError("cannot run {}: no such program", program);
 }
 
-/// Each process that used a GPU leaves a .rec file, and an .error file if the recorder failed in it.
-std::multimap<int64_t, fs::path>
-recordings_by_gpu_time(const fs::path &folder, const std::string &program, const Exit &exit, const std::string &no_cuda) {
+/// Each process that used a GPU leaves a .rec file, and an .error file if the recorder failed in
+/// it.
+std::multimap<int64_t, fs::path> recordings_by_gpu_time(const fs::path &folder,
+                                                        const std::string &program,
+                                                        const Exit &exit,
+                                                        const std::string &no_cuda) {
   std::multimap<int64_t, fs::path> found;
   bool unfinished = false;
   for (const fs::path &file : fs::directory_iterator(folder)) {
@@ -36,7 +39,9 @@ recordings_by_gpu_time(const fs::path &folder, const std::string &program, const
     throw InputError("{} {} before its recording was complete; it must end through exit() or by "
                      "returning from main",
                      program, exit.describe());
-  throw InputError("{} {} and launched no CUDA kernel, nor an OpenCL one through a loader that takes layers{}", program, exit.describe(), no_cuda.empty() ? "" : ". " + no_cuda);
+  throw InputError(
+      "{} {} and launched no CUDA kernel, nor an OpenCL one through a loader that takes layers{}",
+      program, exit.describe(), no_cuda.empty() ? "" : ". " + no_cuda);
 }
 
 } // namespace
@@ -58,7 +63,8 @@ Strings record_program(const RecordRequest &request) {
     command.environment[recorder_cupti_variable] = find_cupti().require();
     command.environment["CUDA_INJECTION64_PATH"] = installed_part("libspillway-recorder.so");
   } catch (const MissingTool &error) {
-    if (std::ranges::count(list_devices().devices, Api::opencl, &DeviceInfo::api) == 0) throw; // before the program runs, not after
+    if (std::ranges::count(list_devices().devices, Api::opencl, &DeviceInfo::api) == 0)
+      throw; // before the program runs, not after
     no_cuda = error.what();
   }
   const Exit exit = run_in_foreground(command, request.program_output);

@@ -189,14 +189,20 @@ void RecordingFile::read(const Blob &blob, const TakeBytes &take) const {
 }
 
 std::string RecordingFile::digest(const Launch &launch) const {
-  std::string all = fmt::format("{} {} {} {}", describe(launch.geometry.grid), describe(launch.geometry.block), launch.shared_bytes, launch.carveout);
-  all += fmt::format(" {} {} {}", launch.opencl.dimensions, fmt::join(launch.opencl.offset, ","), launch.opencl.driver_picks_block);
+  std::string all =
+      fmt::format("{} {} {} {}", describe(launch.geometry.grid), describe(launch.geometry.block),
+                  launch.shared_bytes, launch.carveout);
+  all += fmt::format(" {} {} {}", launch.opencl.dimensions, fmt::join(launch.opencl.offset, ","),
+                     launch.opencl.driver_picks_block);
   for (const Argument &argument : launch.arguments)
-    all += fmt::format(" {} {} {} {}", argument.region, argument.offset, argument.local_bytes, argument.region < 0 ? hash_of(argument.bytes) : "");
+    all += fmt::format(" {} {} {} {}", argument.region, argument.offset, argument.local_bytes,
+                       argument.region < 0 ? hash_of(argument.bytes) : "");
   for (const Region &region : launch.regions) {
     const std::vector<Blob::Chunk> &chunks = region.contents.chunks;
     Strings hashes(chunks.size());
-    parallel_for(chunks.size(), [&](size_t i) { hashes[i] = hash_of(bytes_at(chunks[i].offset, chunks[i].stored_bytes)); });
+    parallel_for(chunks.size(), [&](size_t i) {
+      hashes[i] = hash_of(bytes_at(chunks[i].offset, chunks[i].stored_bytes));
+    });
     all += fmt::format(" {} {}", region.variable, join(hashes, ""));
   }
   return hash_of(all);

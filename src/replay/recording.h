@@ -55,7 +55,9 @@ struct OpenClModule {
   std::string source;
 
   std::string bytes() const { return options + '\0' + source; }
-  static OpenClModule from(const std::string &bytes) { return {bytes.substr(0, bytes.find('\0')), bytes.substr(bytes.find('\0') + 1)}; }
+  static OpenClModule from(const std::string &bytes) {
+    return {bytes.substr(0, bytes.find('\0')), bytes.substr(bytes.find('\0') + 1)};
+  }
 };
 
 struct Launch {

@@ -75,7 +75,8 @@ DeviceList list_devices() {
 std::vector<DeviceInfo> twins_of(const DeviceInfo &device) {
   std::vector<DeviceInfo> twins = list_devices().devices;
   std::erase_if(twins, [&](const DeviceInfo &other) {
-    return other.index == device.index || std::tie(other.api, other.name, other.driver) != std::tie(device.api, device.name, device.driver);
+    return other.index == device.index || std::tie(other.api, other.name, other.driver) !=
+                                              std::tie(device.api, device.name, device.driver);
   });
   return twins;
 }

@@ -54,7 +54,9 @@ Json tuned_json(const TunedKernel &kernel) {
 
 Json user_check_json(const UserCheck &check) {
   constexpr std::array outcomes{"passed", "failed", "fails_without_patch"};
-  return {{"command", check.command}, {"outcome", outcomes.at(check.outcome)}, {"failure", text_or_null(check.failure)}};
+  return {{"command", check.command},
+          {"outcome", outcomes.at(check.outcome)},
+          {"failure", text_or_null(check.failure)}};
 }
 
 Json recorded_json(const RecordSummary::Row &kernel) {
@@ -131,7 +133,7 @@ std::string to_json_text(const TuneReport &report) {
                    {"kernel_us", result.kernel_ns / 1e3},
                    {"copy_us", result.copy_ns / 1e3},
                    {"user_check", report.check ? user_check_json(*report.check) : Json()},
- {"patch", report.is_rejected() ? "" : result.patch.text},
+                   {"patch", report.is_rejected() ? "" : result.patch.text},
                    {"patch_folder", result.patch.folder.string()}});
 }
 

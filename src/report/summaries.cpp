@@ -16,7 +16,8 @@ RecordSummary summarize_recording(const RecordingFile &file, Strings notes) {
                         .notes = std::move(notes)};
   Strings targets;
   for (const Blob &module : recording.modules)
-    targets.push_back(recording.api == Api::cuda ? read_binary(file.read(module)).target : recording.device);
+    targets.push_back(recording.api == Api::cuda ? read_binary(file.read(module)).target
+                                                 : recording.device);
   for (const RecordedKernel &kernel : recording.kernels) {
     RecordSummary::Row row{.name = name_of(kernel.symbol),
                            .symbol = kernel.symbol,

@@ -7,11 +7,14 @@ namespace {
 
 /// A parameter is a kind of move at a place.
 std::string parameter_of(const Move &move) {
-  return move.place ? fmt::format("{} at {}:{}", move.kind, display_path(move.place->file), move.place->line) : move.kind;
+  return move.place ? fmt::format("{} at {}:{}", move.kind, display_path(move.place->file),
+                                  move.place->line)
+                    : move.kind;
 }
 
 const char *invalidity_of(const CandidateResult &tried) {
-  if (tried.outcome != CandidateResult::failed) return tried.outcome == CandidateResult::measured ? "correct" : "correctness";
+  if (tried.outcome != CandidateResult::failed)
+    return tried.outcome == CandidateResult::measured ? "correct" : "correctness";
   return !tried.built ? "compile" : tried.reason == hang_message ? "timeout" : "runtime";
 }
 
@@ -46,9 +49,12 @@ std::string to_t4_text(const TuneResult &result) {
   for (const TunedKernel &kernel : result.kernels) {
     if (!kernel.skipped.empty()) continue;
     results.push_back(result_json(kernel, {.microseconds = kernel.timing.baseline_us}, unchanged));
-    for (const CandidateResult &tried : kernel.tried) results.push_back(result_json(kernel, tried, unchanged));
+    for (const CandidateResult &tried : kernel.tried)
+      results.push_back(result_json(kernel, tried, unchanged));
   }
-  const Json all{{"schema_version", "1.0.0"}, {"metadata", {{"timeunit", "milliseconds"}, {"device", result.device}}}, {"results", results}};
+  const Json all{{"schema_version", "1.0.0"},
+                 {"metadata", {{"timeunit", "milliseconds"}, {"device", result.device}}},
+                 {"results", results}};
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

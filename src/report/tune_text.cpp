@@ -78,9 +78,9 @@ std::string details(const TunedKernel &kernel, const Style &style) {
                        kernel.skipped);
   std::vector<Strings> rows = winner_rows(kernel);
   const CandidateCounts &counts = kernel.candidates;
-  rows.push_back({"candidates",
-                  fmt::format("{} measured, {} measured before, {} failed, {} wrong",
-                              counts.measured, counts.reused, counts.failed, counts.wrong)});
+  rows.push_back(
+      {"candidates", fmt::format("{} measured, {} measured before, {} failed, {} wrong",
+                                 counts.measured, counts.reused, counts.failed, counts.wrong)});
   for (const Advice &advice : kernel.advice)
     rows.push_back({style.warning("advice"),
                     fmt::format("{:.2f}x with {}: {}{}", advice.speedup, moves_text(advice.moves),
@@ -95,9 +95,13 @@ std::string details(const TunedKernel &kernel, const Style &style) {
 }
 
 std::string check_text(const UserCheck &check, const Style &style) {
-  if (check.outcome == UserCheck::passed) return fmt::format("`{}` {} on a patched copy.\n", check.command, style.good("passed"));
-  return fmt::format("`{}` {} {}: {}\n\nThe patch is withheld.\n", check.command, style.bad("failed"),
-                     check.outcome == UserCheck::failed ? "on a patched copy, and passes without the patch" : "even on a copy without the patch", check.failure);
+  if (check.outcome == UserCheck::passed)
+    return fmt::format("`{}` {} on a patched copy.\n", check.command, style.good("passed"));
+  return fmt::format(
+      "`{}` {} {}: {}\n\nThe patch is withheld.\n", check.command, style.bad("failed"),
+      check.outcome == UserCheck::failed ? "on a patched copy, and passes without the patch"
+                                         : "even on a copy without the patch",
+      check.failure);
 }
 
 } // namespace
@@ -106,7 +110,8 @@ std::string to_text(const TuneReport &report, const Style &style) {
   Strings parts{overview(report.result, style)};
   for (const TunedKernel &kernel : report.result.kernels) parts.push_back(details(kernel, style));
   if (report.check) parts.push_back(check_text(*report.check, style));
-  if (!report.is_rejected()) parts.push_back(patch_text(report.result.patch, report.patch_file, report.applied, style));
+  if (!report.is_rejected())
+    parts.push_back(patch_text(report.result.patch, report.patch_file, report.applied, style));
   return join(parts, "\n");
 }
 

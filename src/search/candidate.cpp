@@ -66,8 +66,9 @@ std::string opencl_options(const Unit &unit) {
   return join(words, " ");
 }
 
-Kernel build_on_device(const Baseline &baseline, const DeviceInfo &device, const Executable &executable,
-                       std::string_view file_text, double timeout_seconds) {
+Kernel build_on_device(const Baseline &baseline, const DeviceInfo &device,
+                       const Executable &executable, std::string_view file_text,
+                       double timeout_seconds) {
   const Unit &unit = baseline.unit;
   const std::string text = replaced(baseline.embedding.program_from(file_text), "\xEF\xBB\xBF", "");
   write_file(executable.file, fmt::format("#line 1 {:?}\n{}", display_path(unit.source), text));

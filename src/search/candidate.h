@@ -54,9 +54,10 @@ private:
 
 std::string opencl_options(const Unit &unit);
 
-/// Writes the program that `file_text` gives to the executable's file and has the device's driver compile it, in a runner of
-/// its own. The driver's cache then spares the timing runner the wait.
-Kernel build_on_device(const Baseline &baseline, const DeviceInfo &device, const Executable &executable,
-                       std::string_view file_text, double timeout_seconds);
+/// Writes the program that `file_text` gives to the executable's file and has the device's driver
+/// compile it, in a runner of its own. The driver's cache then spares the timing runner the wait.
+Kernel build_on_device(const Baseline &baseline, const DeviceInfo &device,
+                       const Executable &executable, std::string_view file_text,
+                       double timeout_seconds);
 
 } // namespace spillway

@@ -137,6 +137,9 @@ private:
                     .compiles = found.compiles};
     append(fitting.moves, moves_of_passes(found.best.counts));
     fitting.notes = notes_on(job, fitting);
+    if (!found.pass_failure.empty())
+      fitting.notes.push_back(
+          fmt::format("a build with the passes failed: {}", lines_of(found.pass_failure).at(0)));
     return fitting;
   }
 

@@ -35,14 +35,17 @@ public:
       strip();
       const FitTrial patched = best_;
       if (with_passes && !is_done()) run_passes_on(before_demotion);
-      return {vendor_, patched, best_, compiles_};
+      return {vendor_, patched, best_, compiles_, best_.passes ? "" : pass_failure_};
     }
     return {vendor_, best_, best_, 0};
   }
 
 private:
   const Kernel &original() const { return job_.instances[0].kernel; }
-  bool is_done() const { return best_.holds() && best_.cost <= good_enough; }
+  bool is_done() const {
+    return best_.holds() && best_.cost <= good_enough &&
+           best_.figures[0].resources.stack_bytes <= original().resources.stack_bytes;
+  }
 
   std::optional<int> block_threads() const {
     return job_.block_bound ? std::optional<int>(volume(*job_.block_bound)) : std::nullopt;
@@ -158,10 +161,12 @@ private:
     const int room = room_for(base);
     if (room == 0) return;
     std::vector<Plan> plans;
+    const bool has_dynamic_shared =
+        job_.unknown_dynamic_shared || job_.instances[0].launch.dynamic_shared_bytes > 0;
     const auto bounds = subject_.target->vendor() == Vendor::nvidia
                             ? cap_by_bounds(subject_, register_cap(), block_threads())
                             : std::nullopt;
-    if (bounds && !job_.unknown_dynamic_shared)
+    if (bounds && !has_dynamic_shared)
       plans.push_back(combine(base.plan, {*bounds, shared_spilling(subject_)}));
     for (const int registers : {shortfall(base), 2 * shortfall(base) + 4})
       if (const Plan moves = demotion(subject_, base.plan, {*job_.block_bound, room}, registers);
@@ -169,7 +174,7 @@ private:
         plans.push_back(combine(base.plan, moves));
     try_plans(plans);
     // What is left may still spill to shared memory.
-    if (bounds && !job_.unknown_dynamic_shared && best_.figures[0].resources.spill_bytes > 0)
+    if (bounds && !has_dynamic_shared && best_.figures[0].resources.spill_bytes > 0)
       try_plans({combine(best_.plan, {*bounds, shared_spilling(subject_)})});
   }
 
@@ -205,6 +210,7 @@ private:
     });
     for (const FitTrial &trial : trials) {
       if (trial.passes) ++compiles_;
+      if (pass_failure_.empty()) pass_failure_ = trial.failure;
       if (beats(trial, best_, best_.passes ? 0 : worth_a_binary)) best_ = trial;
     }
   }
@@ -219,8 +225,8 @@ private:
     if (is_enough()) return try_passes(base, ir, {{{0.5, 2}, {1, without_recomputing}}});
     try_passes(base, ir, {{{1.5, without_recomputing}, {1.5, 5}}});
     if (!is_enough()) try_passes(base, ir, {{{3, 3}, {4, 8}}});
-  } catch (
-      const InputError &) { // NOLINT(bugprone-empty-catch): the patch stands without the passes
+  } catch (const InputError &error) { // the patch stands without the passes
+    pass_failure_ = error.what();
   }
 
   const FitJob &job_;
@@ -231,6 +237,7 @@ private:
   FitTrial best_;
   std::set<std::string> tried_;
   int compiles_ = 0;
+  std::string pass_failure_;
 };
 
 } // namespace

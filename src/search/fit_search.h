@@ -11,6 +11,7 @@ struct FitFound {
   FitTrial patched; ///< the best that needs no pass
   FitTrial best;
   int compiles = 0;
+  std::string pass_failure; ///< where the passes gave nothing, and a build of theirs failed
 };
 
 /// `declared` holds the user's assumptions.

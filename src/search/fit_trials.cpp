@@ -102,7 +102,7 @@ FitTrial FitBuilder::with_passes(const Plan &plan, std::string ir, const PassOpt
   const Build &original = job_.compiled.build;
   for (const Explanation &instance : llvm::reverse(job_.instances))
     trial.counts = run_passes(ir, instance.kernel.symbol, original.target.vendor(), options);
-  if (trial.counts == PassCounts{}) throw CompileError("the passes found nothing to do");
+  if (trial.counts == PassCounts{}) return {plan};
   Build built = build_from_llvm_ir(ir, *job_.compiled.unit, original, job_.compiled.limits);
   built.unrolling = build_with(plan).unrolling; // from the cache
   read_back(trial, built);

@@ -97,8 +97,10 @@ Workload jobs_from_launch_file(const fs::path &file, const TuneOptions &options,
   Project project;
   if (api == Api::cuda) project.add_folder(unit.source.parent_path());
   try {
-    Job job = api == Api::cuda ? start_job(compiled.baseline, compiled.model, symbol, project)
-                               : start_opencl_job({compiled.baseline, compiled.model, compiled.kernel}, compiled.device, project);
+    Job job = api == Api::cuda
+                  ? start_job(compiled.baseline, compiled.model, symbol, project)
+                  : start_opencl_job({compiled.baseline, compiled.model, compiled.kernel},
+                                     compiled.device, project);
     job.device = compiled.device;
     job.recording = recording;
     job.subject.owns_launches = false; // this launch comes from the file, not from any site

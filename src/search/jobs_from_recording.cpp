@@ -74,19 +74,24 @@ private:
         workload_.kernels[index].share < smallest_share)
       throw Refusal("it takes under 1% of the kernels' time; --kernel tunes it anyway");
     announce(fmt::format("{}: finding its source", name_of(kernel.symbol)));
-    Job &job = workload_.jobs.emplace_back(recording_.api == Api::cuda ? cuda_job(kernel) : opencl_job(kernel, index));
+    Job &job = workload_.jobs.emplace_back(recording_.api == Api::cuda ? cuda_job(kernel)
+                                                                       : opencl_job(kernel, index));
     job.recording = fs::absolute(file_.path());
   }
 
   Job opencl_job(const RecordedKernel &kernel, size_t index) {
     if (std::ranges::count(recording_.kernels, kernel.symbol, &RecordedKernel::symbol) > 1)
-      throw Refusal("the program builds it from several texts or with several sets of options, and an edit is checked in one");
+      throw Refusal("the program builds it from several texts or with several sets of options, and "
+                    "an edit is checked in one");
     Project project;
     project.add_folder(fs::current_path());
     const DeviceInfo device = device_for(recording_, options_.device_pattern);
-    const OpenClModule module = OpenClModule::from(file_.read(recording_.modules.at(kernel.module)));
-    const Baseline baseline = find_opencl_source(module, kernel.symbol, recording_, options_, project);
-    Job job = start_opencl_job(build_opencl_source(baseline, device, kernel.symbol), device, project);
+    const OpenClModule module =
+        OpenClModule::from(file_.read(recording_.modules.at(kernel.module)));
+    const Baseline baseline =
+        find_opencl_source(module, kernel.symbol, recording_, options_, project);
+    Job job =
+        start_opencl_job(build_opencl_source(baseline, device, kernel.symbol), device, project);
     add_samples(job, kernel, index, job.subject.source, kernel.symbol);
     return job;
   }

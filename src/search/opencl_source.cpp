@@ -17,44 +17,56 @@ SourceModel model_of(const Baseline &baseline, const DeviceInfo &device, const s
   Unit unit = baseline.unit;
   write_file(scratch / "before.h", baseline.embedding.before);
   unit.flags.forced_includes.push_back(scratch / "before.h");
-  SourceModel model = read_source_model(unit, target_of(device), Detail::kernels, baseline.embedding.kernel_code_of(text));
+  SourceModel model = read_source_model(unit, target_of(device), Detail::kernels,
+                                        baseline.embedding.kernel_code_of(text));
   model.texts[unit.source] = text;
   return model;
 }
 
 } // namespace
 
-OpenClSource build_opencl_source(Baseline baseline, const DeviceInfo &device, const std::string &kernel) {
+OpenClSource build_opencl_source(Baseline baseline, const DeviceInfo &device,
+                                 const std::string &kernel) {
   const std::string text = read_file(baseline.unit.source);
   OpenClSource source{.model = model_of(baseline, device, text)};
   const TempDir scratch;
   const Stopwatch watch;
-  source.kernel = build_on_device(baseline, device, {scratch / "baseline.cl", opencl_options(baseline.unit), kernel}, text,
-                                  std::numeric_limits<double>::infinity());
+  source.kernel = build_on_device(baseline, device,
+                                  {scratch / "baseline.cl", opencl_options(baseline.unit), kernel},
+                                  text, std::numeric_limits<double>::infinity());
   baseline.build_seconds = watch.seconds();
   source.baseline = std::move(baseline);
   return source;
 }
 
-Baseline find_opencl_source(const OpenClModule &module, const std::string &kernel, const Recording &recording, const TuneOptions &options,
+Baseline find_opencl_source(const OpenClModule &module, const std::string &kernel,
+                            const Recording &recording, const TuneOptions &options,
                             const Project &project) {
   std::vector<Baseline> found;
   Strings names;
-  for (const fs::path &file : options.source.empty() ? project.files() : std::set{fs::canonical(options.source)}) {
+  for (const fs::path &file :
+       options.source.empty() ? project.files() : std::set{fs::canonical(options.source)}) {
     const std::string text = read_file(file);
-    const bool may_define = text.find(kernel) != std::string::npos && (text.find("kernel") != std::string::npos);
+    const bool may_define =
+        text.find(kernel) != std::string::npos && (text.find("kernel") != std::string::npos);
     if (const auto embedding = may_define ? find_embedding(module.source, text) : std::nullopt) {
-      found.push_back({.unit = {.source = file, .language = Language::opencl}, .embedding = *embedding});
+      found.push_back(
+          {.unit = {.source = file, .language = Language::opencl}, .embedding = *embedding});
       names.push_back(display_path(file));
     }
   }
-  if (found.size() > 1) throw InputError("its source is in each of {}; name the one to patch with --source", join(names, ", "));
+  if (found.size() > 1)
+    throw InputError("its source is in each of {}; name the one to patch with --source",
+                     join(names, ", "));
   if (found.empty())
-    throw InputError("{} the text that the program compiled, word for word. If the program puts that text together, or has it in "
+    throw InputError("{} the text that the program compiled, word for word. If the program puts "
+                     "that text together, or has it in "
                      "quoted lines, move the kernel to a file of its own",
-                     options.source.empty() ? "no file under this folder holds" : display_path(options.source) + " does not hold");
+                     options.source.empty() ? "no file under this folder holds"
+                                            : display_path(options.source) + " does not hold");
   Unit &unit = found[0].unit;
-  const fs::path directory = fs::is_directory(recording.directory) ? fs::path(recording.directory) : fs::current_path();
+  const fs::path directory =
+      fs::is_directory(recording.directory) ? fs::path(recording.directory) : fs::current_path();
   add_flags(unit.flags, split_arguments(module.options), directory);
   unit.flags.include_folders.push_back(directory); // where drivers look unasked
   unit = with_options(unit, options.compiler);

@@ -12,10 +12,13 @@ struct OpenClSource {
 };
 
 /// Throws CompileError with the driver's message.
-OpenClSource build_opencl_source(Baseline baseline, const DeviceInfo &device, const std::string &kernel);
+OpenClSource build_opencl_source(Baseline baseline, const DeviceInfo &device,
+                                 const std::string &kernel);
 
-/// The file that holds a recorded program's text: `--source`, or one of the project's. Throws InputError.
-Baseline find_opencl_source(const OpenClModule &module, const std::string &kernel, const Recording &recording, const TuneOptions &options,
+/// The file that holds a recorded program's text: `--source`, or one of the project's. Throws
+/// InputError.
+Baseline find_opencl_source(const OpenClModule &module, const std::string &kernel,
+                            const Recording &recording, const TuneOptions &options,
                             const Project &project);
 
 Job start_opencl_job(const OpenClSource &source, const DeviceInfo &device, const Project &project);

@@ -13,7 +13,9 @@ constexpr int leaders_recalled = 8;
 Setting setting_of(const Job &job, const Candidate &baseline, double tolerance) {
   const RecordingFile file(job.recording);
   Strings parts{baseline.fingerprint(job), fmt::format("{}", tolerance)};
-  for (const Sample &sample : job.samples) parts.push_back(file.digest(file.recording().kernels.at(sample.kernel).samples.at(sample.index)));
+  for (const Sample &sample : job.samples)
+    parts.push_back(
+        file.digest(file.recording().kernels.at(sample.kernel).samples.at(sample.index)));
   std::set<std::string> texts; // for OpenCL, a fingerprint covers one file and no header
   if (job.device.api == Api::opencl)
     for (const auto &[name, text] : job.subject.texts) texts.insert(hash_of(text));
@@ -31,7 +33,8 @@ Panel::Panel(const Job &job, const Candidate &baseline, double tolerance, Store 
       started[i].emplace(job, i == 0 ? job.device : job.twins[i - 1], baseline, tolerance);
     } catch (const Error &error) {
       if (i == 0) throw;
-      announce(fmt::format("note: device {} is left out: {}", job.twins[i - 1].index, error.what()));
+      announce(
+          fmt::format("note: device {} is left out: {}", job.twins[i - 1].index, error.what()));
     }
   });
   for (std::optional<Judge> &judge : started)
@@ -40,9 +43,13 @@ Panel::Panel(const Job &job, const Candidate &baseline, double tolerance, Store 
 }
 
 Verdict Panel::assess_on(size_t device, const Trail &trail, Effort effort) {
-  Measurement measurement{.kernel = job_.subject.source.identifier, .code = trail.candidate.fingerprint(job_), .effort = effort};
-  if (auto known = effort == Effort::final ? std::nullopt : store_.find(setting_, measurement.code, effort)) {
-    std::erase_if(known->timings, [&](const auto &timing) { return timing.first >= job_.samples.size(); });
+  Measurement measurement{.kernel = job_.subject.source.identifier,
+                          .code = trail.candidate.fingerprint(job_),
+                          .effort = effort};
+  if (auto known = effort == Effort::final ? std::nullopt
+                                           : store_.find(setting_, measurement.code, effort)) {
+    std::erase_if(known->timings,
+                  [&](const auto &timing) { return timing.first >= job_.samples.size(); });
     known->overall = combine_timings(job_, known->timings); // the samples' weights are this run's
     return *known;
   }
@@ -58,7 +65,8 @@ Verdict Panel::assess(const Trail &trail, Effort effort) { return assess_on(0, t
 void Panel::assess_quickly(const std::vector<Trail *> &trails) {
   std::atomic<size_t> next = judges_.size();
   parallel_for(judges_.size(), [&](size_t device) {
-    for (size_t i = device; i < trails.size(); i = next++) trails[i]->verdict = assess_on(device, *trails[i], Effort::quick);
+    for (size_t i = device; i < trails.size(); i = next++)
+      trails[i]->verdict = assess_on(device, *trails[i], Effort::quick);
   });
 }
 

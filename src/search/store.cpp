@@ -23,18 +23,24 @@ constexpr const char *table = R"(CREATE TABLE measurements (
   outcome TEXT NOT NULL, speedup REAL NOT NULL, verdict TEXT NOT NULL,
   PRIMARY KEY (launches, device, code, effort, measured_at)))";
 
-std::string text_of(const json &value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+std::string text_of(const json &value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+}
 
-json timing_json(const Timing &timing) { return {timing.baseline_us, timing.candidate_us, timing.lowest_speedup, timing.highest_speedup}; }
+json timing_json(const Timing &timing) {
+  return {timing.baseline_us, timing.candidate_us, timing.lowest_speedup, timing.highest_speedup};
+}
 
 /// JSON has no infinity, and an interval from few runs has no upper end.
 Timing timing_from(const json &row) {
-  return {row.at(0), row.at(1), row.at(2), row.at(3).is_null() ? std::numeric_limits<double>::infinity() : row.at(3).get<double>()};
+  return {row.at(0), row.at(1), row.at(2),
+          row.at(3).is_null() ? std::numeric_limits<double>::infinity() : row.at(3).get<double>()};
 }
 
 json verdict_json(const Verdict &verdict) {
   json timings = json::array();
-  for (const auto &[sample, timing] : verdict.timings) timings.push_back({sample, timing_json(timing)});
+  for (const auto &[sample, timing] : verdict.timings)
+    timings.push_back({sample, timing_json(timing)});
   return {{"reason", verdict.reason},
           {"timings", timings},
           {"overall", timing_json(verdict.overall)},
@@ -45,14 +51,18 @@ json verdict_json(const Verdict &verdict) {
 
 Verdict verdict_from(const std::string &outcome, const json &row) {
   const json &comparison = row.at("comparison");
-  Verdict verdict{.outcome = outcome == outcomes[0] ? CandidateResult::measured : outcome == outcomes[1] ? CandidateResult::failed : CandidateResult::wrong,
+  Verdict verdict{.outcome = outcome == outcomes[0]   ? CandidateResult::measured
+                             : outcome == outcomes[1] ? CandidateResult::failed
+                                                      : CandidateResult::wrong,
                   .reason = row.at("reason"),
                   .overall = timing_from(row.at("overall")),
                   .slows_a_launch = row.at("slows_a_launch"),
-                  .comparison = {comparison.at(0), comparison.at(1).is_null() ? 1 : comparison.at(1).get<double>()},
+                  .comparison = {comparison.at(0),
+                                 comparison.at(1).is_null() ? 1 : comparison.at(1).get<double>()},
                   .checks = row.at("checks"),
                   .reused = true};
-  for (const json &timing : row.at("timings")) verdict.timings[timing.at(0)] = timing_from(timing.at(1));
+  for (const json &timing : row.at("timings"))
+    verdict.timings[timing.at(0)] = timing_from(timing.at(1));
   return verdict;
 }
 
@@ -61,9 +71,11 @@ Verdict verdict_from(const std::string &outcome, const json &row) {
 Store::Store(fs::path file) : file_(std::move(file)), database_(nullptr, sqlite3_close) {
   sqlite3 *opened = nullptr;
   // An absolute name cannot be taken for one of SQLite's own, or for a URI.
-  const int status = sqlite3_open(file_.empty() ? ":memory:" : fs::absolute(file_).c_str(), &opened);
+  const int status =
+      sqlite3_open(file_.empty() ? ":memory:" : fs::absolute(file_).c_str(), &opened);
   database_.reset(opened);
-  if (status != SQLITE_OK) throw StoreError("cannot open the store {}: {}", file_.string(), sqlite3_errmsg(opened));
+  if (status != SQLITE_OK)
+    throw StoreError("cannot open the store {}: {}", file_.string(), sqlite3_errmsg(opened));
   sqlite3_busy_timeout(opened, busy_milliseconds);
   create_or_check();
 }
@@ -72,8 +84,10 @@ std::vector<Strings> Store::query(const char *sql, const Strings &values) {
   const std::scoped_lock lock(mutex_);
   sqlite3_stmt *prepared = nullptr;
   int status = sqlite3_prepare_v2(database_.get(), sql, -1, &prepared, nullptr);
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt *)> statement(prepared, sqlite3_finalize);
-  for (size_t i = 0; i < values.size(); ++i) sqlite3_bind_text(prepared, i + 1, values[i].data(), values[i].size(), SQLITE_STATIC);
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt *)> statement(prepared,
+                                                                         sqlite3_finalize);
+  for (size_t i = 0; i < values.size(); ++i)
+    sqlite3_bind_text(prepared, i + 1, values[i].data(), values[i].size(), SQLITE_STATIC);
   std::vector<Strings> rows;
   while (prepared != nullptr && (status = sqlite3_step(prepared)) == SQLITE_ROW) {
     Strings &row = rows.emplace_back();
@@ -84,8 +98,12 @@ std::vector<Strings> Store::query(const char *sql, const Strings &values) {
   }
   if (status == SQLITE_NOTADB) throw StoreError("{} is not a Spillway store", file_.string());
   if (status == SQLITE_FULL || status == SQLITE_IOERR)
-    throw StoreError("cannot write the store {}: {}. What it holds is kept; make room and run again", file_.string(), sqlite3_errstr(status));
-  if (status != SQLITE_DONE) throw StoreError("cannot use the store {}: {}", file_.string(), sqlite3_errmsg(database_.get()));
+    throw StoreError(
+        "cannot write the store {}: {}. What it holds is kept; make room and run again",
+        file_.string(), sqlite3_errstr(status));
+  if (status != SQLITE_DONE)
+    throw StoreError("cannot use the store {}: {}", file_.string(),
+                     sqlite3_errmsg(database_.get()));
   return rows;
 }
 
@@ -97,22 +115,32 @@ void Store::create_or_check() {
     query(fmt::format("PRAGMA user_version = {}", store_version).c_str());
   }
   query("COMMIT");
-  if (parse_integer(query("PRAGMA application_id").at(0).at(0)) != application_id) throw StoreError("{} is not a Spillway store", file_.string());
-  if (const std::string version = query("PRAGMA user_version").at(0).at(0); parse_integer(version) > store_version)
-    throw StoreError("{} is a store of version {}, and this Spillway reads up to version {}", file_.string(), version, store_version);
+  if (parse_integer(query("PRAGMA application_id").at(0).at(0)) != application_id)
+    throw StoreError("{} is not a Spillway store", file_.string());
+  if (const std::string version = query("PRAGMA user_version").at(0).at(0);
+      parse_integer(version) > store_version)
+    throw StoreError("{} is a store of version {}, and this Spillway reads up to version {}",
+                     file_.string(), version, store_version);
 }
 
 void Store::add(const Setting &setting, const Measurement &one) {
-  query("INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?)",
-        {setting.launches, setting.device, one.code, std::to_string(static_cast<int>(one.effort)), one.kernel, text_of(one.moves),
-         outcomes.at(one.verdict.outcome), fmt::format("{}", one.verdict.speedup()), text_of(verdict_json(one.verdict))});
+  query("INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%fZ'), "
+        "?, ?, ?, ?, ?)",
+        {setting.launches, setting.device, one.code, std::to_string(static_cast<int>(one.effort)),
+         one.kernel, text_of(one.moves), outcomes.at(one.verdict.outcome),
+         fmt::format("{}", one.verdict.speedup()), text_of(verdict_json(one.verdict))});
 }
 
-std::optional<Verdict> Store::find(const Setting &setting, const std::string &code, Effort effort) try {
-  std::vector<Strings> rows = query("SELECT outcome, verdict FROM measurements WHERE launches = ? AND device = ? AND code = ? "
-                                    "AND (effort >= ? OR outcome != 'measured') ORDER BY outcome = 'wrong' DESC, effort DESC, measured_at DESC",
-                                    {setting.launches, setting.device, code, std::to_string(static_cast<int>(effort))});
-  const auto failed = [](const Strings &row) { return row[0] == outcomes[CandidateResult::failed]; };
+std::optional<Verdict> Store::find(const Setting &setting, const std::string &code,
+                                   Effort effort) try {
+  std::vector<Strings> rows = query(
+      "SELECT outcome, verdict FROM measurements WHERE launches = ? AND device = ? AND code = ? "
+      "AND (effort >= ? OR outcome != 'measured') ORDER BY outcome = 'wrong' DESC, effort DESC, "
+      "measured_at DESC",
+      {setting.launches, setting.device, code, std::to_string(static_cast<int>(effort))});
+  const auto failed = [](const Strings &row) {
+    return row[0] == outcomes[CandidateResult::failed];
+  };
   if (std::ranges::count_if(rows, failed) == 1) std::erase_if(rows, failed);
   if (rows.empty()) return std::nullopt;
   return verdict_from(rows[0][0], json::parse(rows[0][1]));
@@ -122,9 +150,10 @@ std::optional<Verdict> Store::find(const Setting &setting, const std::string &co
 
 std::vector<Strings> Store::best_moves(const Setting &setting, int count) try {
   std::vector<Strings> best;
-  for (const Strings &row : query("SELECT moves FROM measurements WHERE launches = ? AND device = ? GROUP BY code "
-                                  "HAVING min(speedup) > 1 ORDER BY avg(speedup) DESC LIMIT ?",
-                                  {setting.launches, setting.device, std::to_string(count)}))
+  for (const Strings &row :
+       query("SELECT moves FROM measurements WHERE launches = ? AND device = ? GROUP BY code "
+             "HAVING min(speedup) > 1 ORDER BY avg(speedup) DESC LIMIT ?",
+             {setting.launches, setting.device, std::to_string(count)}))
     best.push_back(json::parse(row[0]));
   return best;
 } catch (const json::exception &error) {

@@ -1,5 +1,5 @@
-// Every measurement, in SQLite, under what was measured and not how it was made: a new move, or a new
-// run, finds what any earlier one timed. docs/formats.md has the table.
+// Every measurement, in SQLite, under what was measured and not how it was made: a new move, or a
+// new run, finds what any earlier one timed. docs/formats.md has the table.
 #pragma once
 
 #include "search/judge.h"

@@ -31,13 +31,16 @@ bool is_constants(const Plan &plan) { return plan.front().kind == "constant"; }
 std::vector<Plan> part_of(const std::vector<Plan> &proposals, Shard shard) {
   std::vector<Plan> part;
   for (int i = 0; const Plan &proposal : proposals)
-    if (i++ % shard.count == shard.index || (i == 1 && is_constants(proposal))) part.push_back(proposal);
+    if (i++ % shard.count == shard.index || (i == 1 && is_constants(proposal)))
+      part.push_back(proposal);
   return part;
 }
 
 int &counter_for(const Verdict &verdict, CandidateCounts &counts) {
   if (verdict.reused) return counts.reused;
-  return verdict.outcome == CandidateResult::measured ? counts.measured : verdict.outcome == CandidateResult::failed ? counts.failed : counts.wrong;
+  return verdict.outcome == CandidateResult::measured ? counts.measured
+         : verdict.outcome == CandidateResult::failed ? counts.failed
+                                                      : counts.wrong;
 }
 
 class Search {
@@ -80,9 +83,13 @@ private:
 
   CandidateResult summary_of(const Trail &trail) const {
     const bool built = !trail.candidate.versions.empty();
-    return {trail.plan, trail.verdict.outcome, trail.verdict.speedup(),
+    return {trail.plan,
+            trail.verdict.outcome,
+            trail.verdict.speedup(),
             built ? trail.candidate.kernel_for(job_.samples.front()).resources.registers : 0,
-            trail.verdict.reason, trail.verdict.overall.candidate_us, built};
+            trail.verdict.reason,
+            trail.verdict.overall.candidate_us,
+            built};
   }
 
   /// The fastest first; of equals, the one with fewer moves.
@@ -149,7 +156,8 @@ private:
     std::vector<Trail *> seen;
     for (Trail &trail : batch)
       if (trail.verdict.outcome != CandidateResult::failed)
-        (verdicts_.try_emplace(trail.candidate.fingerprint(job_)).second ? unseen : seen).push_back(&trail);
+        (verdicts_.try_emplace(trail.candidate.fingerprint(job_)).second ? unseen : seen)
+            .push_back(&trail);
     if (effort == Effort::quick) panel_.assess_quickly(unseen);
     for (Trail *trail : unseen) {
       if (effort != Effort::quick) trail->verdict = panel_.assess(*trail, effort);
@@ -280,7 +288,8 @@ private:
     } catch (const Error &error) {
       patched.verdict = {.outcome = CandidateResult::failed, .reason = error.what()};
     }
-    if (patched.verdict.outcome != CandidateResult::failed) patched.verdict = panel_.assess(patched, Effort::final);
+    if (patched.verdict.outcome != CandidateResult::failed)
+      patched.verdict = panel_.assess(patched, Effort::final);
     revise(found, patched.verdict);
     if (patched.verdict.gains() && may_patch(class_of(patched))) return patched;
     return std::nullopt;

@@ -83,7 +83,10 @@ private:
 
   void tune(const Job &job, double budget_seconds) {
     announce(fmt::format("{}: tuning on {} for about {:.0f} s", job.subject.source.identifier,
-                         job.twins.empty() ? job.device.name : fmt::format("{} x {}", 1 + job.twins.size(), job.device.name), budget_seconds));
+                         job.twins.empty()
+                             ? job.device.name
+                             : fmt::format("{} x {}", 1 + job.twins.size(), job.device.name),
+                         budget_seconds));
     result_.originals.insert(job.subject.texts.begin(), job.subject.texts.end());
     CandidateBuilder builder(job, result_.originals, result_.edits);
     const Candidate baseline = builder.baseline();

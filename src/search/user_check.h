@@ -12,8 +12,9 @@ struct UserCheck {
   std::string failure; ///< how the command ended, and the last lines that it printed
 };
 
-/// `command` is a line for `sh`, and runs in the copy of the current folder. Throws InputError for a
-/// folder that is too large to copy.
-UserCheck check_patched_copy(const std::string &command, const FileTexts &originals, const Edits &edits, const fs::path &folder);
+/// `command` is a line for `sh`, and runs in the copy of the current folder. Throws InputError for
+/// a folder that is too large to copy.
+UserCheck check_patched_copy(const std::string &command, const FileTexts &originals,
+                             const Edits &edits, const fs::path &folder);
 
 } // namespace spillway

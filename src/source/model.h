@@ -172,6 +172,7 @@ struct SourceModel {
 };
 
 /// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.
-SourceModel parse_source(const fs::path &file, const std::string &code, const Strings &clang_arguments, Detail detail);
+SourceModel parse_source(const fs::path &file, const std::string &code,
+                         const Strings &clang_arguments, Detail detail);
 
 } // namespace spillway

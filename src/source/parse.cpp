@@ -192,7 +192,8 @@ const SourceKernel *SourceModel::find(const std::string &symbol) const {
   return nullptr;
 }
 
-SourceModel parse_source(const fs::path &file, const std::string &code, const Strings &clang_arguments, Detail detail) {
+SourceModel parse_source(const fs::path &file, const std::string &code,
+                         const Strings &clang_arguments, Detail detail) {
   ErrorLog errors;
   const std::unique_ptr<ASTUnit> unit = tooling::buildASTFromCodeWithArgs(
       code, clang_arguments, file.string(), "/usr/bin/clang",

@@ -34,7 +34,8 @@ class CompileStopped : public CompileError {
   using CompileError::CompileError;
 };
 
-/// The store of results cannot be read or written. It is no fault of a candidate, and ends the command.
+/// The store of results cannot be read or written. It is no fault of a candidate, and ends the
+/// command.
 class StoreError : public InputError {
   using InputError::InputError;
 };

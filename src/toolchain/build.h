@@ -65,7 +65,8 @@ void check_host_build(const Unit &unit, const Target &target, const BuildOptions
 /// OpenCL C needs no target: it may be meant for a device that is none of Spillway's.
 /// `code` is read in place of the source's own text.
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
-                              Detail detail = Detail::kernels, const std::optional<std::string> &code = {});
+                              Detail detail = Detail::kernels,
+                              const std::optional<std::string> &code = {});
 
 Disassembly disassemble(const Build &build);
 Disassembly list_ir(const Build &build);

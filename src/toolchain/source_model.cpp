@@ -22,8 +22,8 @@ Strings nvcc_disguise(const Unit &unit) {
 
 } // namespace
 
-SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
-                              Detail detail, const std::optional<std::string> &code) {
+SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target, Detail detail,
+                              const std::optional<std::string> &code) {
   const bool portable =
       unit.language == Language::opencl && (!target || target->vendor() != Vendor::amd);
   Strings arguments = portable ? Strings{"-x", "cl", "--target=spir64"}

@@ -1,5 +1,5 @@
-// Passes each call on to the driver, and tells the recorder. Its own failure stops the recording and
-// never the program.
+// Passes each call on to the driver, and tells the recorder. Its own failure stops the recording
+// and never the program.
 #include "replay/opencl_recorder/opencl_recorder.h"
 #include "replay/record_program.h"
 
@@ -25,7 +25,9 @@ template <typename Action> void tell(Action action) noexcept {
   const std::scoped_lock lock(layer->mutex);
   if (layer->stopped || getpid() != layer->process) return;
   try {
-    if (!layer->recorder) layer->recorder.emplace(layer->driver, layer->stem.string() + ".rec", environment(recorder_kernel_variable).value_or(""));
+    if (!layer->recorder)
+      layer->recorder.emplace(layer->driver, layer->stem.string() + ".rec",
+                              environment(recorder_kernel_variable).value_or(""));
     action(*layer->recorder);
   } catch (const std::exception &error) {
     layer->stopped = true;
@@ -34,7 +36,9 @@ template <typename Action> void tell(Action action) noexcept {
 }
 
 /// The recorder must be able to read every buffer.
-cl_mem_flags readable(cl_mem_flags flags) { return flags & ~cl_mem_flags{CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY}; }
+cl_mem_flags readable(cl_mem_flags flags) {
+  return flags & ~cl_mem_flags{CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY};
+}
 
 template <typename Handle> Handle noted(Handle handle, std::string_view kind) {
   if (handle != nullptr) tell([&](OpenClRecorder &recorder) { recorder.objects[handle] = kind; });
@@ -51,16 +55,26 @@ cl_event shared(cl_int status, cl_event own, cl_event *wanted) {
 template <auto call, typename... Arguments> cl_int copy(cl_event *wanted, Arguments... arguments) {
   cl_event own = nullptr;
   const cl_int status = (layer->driver.*call)(arguments..., &own);
-  if (shared(status, own, wanted) != nullptr) tell([&](OpenClRecorder &recorder) { recorder.after_copy(own); });
+  if (shared(status, own, wanted) != nullptr)
+    tell([&](OpenClRecorder &recorder) { recorder.after_copy(own); });
   return status;
 }
 
-cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset, const size_t *global, const size_t *local,
-              cl_uint waits, const cl_event *waits_for, cl_event *wanted) {
-  const auto enqueue = [&](cl_event *event) { return layer->driver.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, waits, waits_for, event); };
-  if (queue == nullptr || kernel == nullptr || global == nullptr || rank < 1 || rank > 3 || contains(std::span(global, rank), size_t{0})) return enqueue(wanted);
-  const auto sizes = [&](const size_t *first) { return std::span(first, first != nullptr ? rank : 0); };
-  const OpenClCall call{queue, kernel, sizes(offset), sizes(global), sizes(local), {waits_for, waits_for != nullptr ? waits : 0}};
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset,
+              const size_t *global, const size_t *local, cl_uint waits, const cl_event *waits_for,
+              cl_event *wanted) {
+  const auto enqueue = [&](cl_event *event) {
+    return layer->driver.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, waits,
+                                                waits_for, event);
+  };
+  if (queue == nullptr || kernel == nullptr || global == nullptr || rank < 1 || rank > 3 ||
+      contains(std::span(global, rank), size_t{0}))
+    return enqueue(wanted);
+  const auto sizes = [&](const size_t *first) {
+    return std::span(first, first != nullptr ? rank : 0);
+  };
+  const OpenClCall call{queue,         kernel,       sizes(offset),
+                        sizes(global), sizes(local), {waits_for, waits_for != nullptr ? waits : 0}};
   const std::scoped_lock lock(layer->mutex);
   tell([&](OpenClRecorder &recorder) { recorder.before_launch(call); });
   cl_event own = nullptr;
@@ -70,7 +84,8 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size
   return status;
 }
 
-cl_command_queue timed_queue(cl_context context, cl_device_id device, const cl_queue_properties *given, cl_int *status) {
+cl_command_queue timed_queue(cl_context context, cl_device_id device,
+                             const cl_queue_properties *given, cl_int *status) {
   std::vector<cl_queue_properties> properties{CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE};
   for (; given != nullptr && *given != 0; given += 2)
     if (*given == CL_QUEUE_PROPERTIES)
@@ -78,22 +93,44 @@ cl_command_queue timed_queue(cl_context context, cl_device_id device, const cl_q
     else
       append(properties, {given[0], given[1]});
   properties.push_back(0);
-  return layer->driver.clCreateCommandQueueWithProperties(context, device, properties.data(), status);
+  return layer->driver.clCreateCommandQueueWithProperties(context, device, properties.data(),
+                                                          status);
 }
 
 void follow_objects(cl_icd_dispatch &calls) {
-  calls.clCreateBuffer = [](cl_context context, cl_mem_flags flags, auto... rest) { return noted(layer->driver.clCreateBuffer(context, readable(flags), rest...), ""); };
-  calls.clCreateSubBuffer = [](cl_mem whole, cl_mem_flags flags, auto... rest) { return noted(layer->driver.clCreateSubBuffer(whole, readable(flags), rest...), ""); };
-  calls.clCreateBufferWithProperties = [](cl_context context, const cl_mem_properties *properties, cl_mem_flags flags, auto... rest) {
-    return noted(layer->driver.clCreateBufferWithProperties(context, properties, readable(flags), rest...), "");
+  calls.clCreateBuffer = [](cl_context context, cl_mem_flags flags, auto... rest) {
+    return noted(layer->driver.clCreateBuffer(context, readable(flags), rest...), "");
   };
-  calls.clCreateImage = [](auto... all) { return noted(layer->driver.clCreateImage(all...), "an image"); };
-  calls.clCreateImage2D = [](auto... all) { return noted(layer->driver.clCreateImage2D(all...), "an image"); };
-  calls.clCreateImage3D = [](auto... all) { return noted(layer->driver.clCreateImage3D(all...), "an image"); };
-  calls.clCreateImageWithProperties = [](auto... all) { return noted(layer->driver.clCreateImageWithProperties(all...), "an image"); };
-  calls.clCreateSampler = [](auto... all) { return noted(layer->driver.clCreateSampler(all...), "a sampler"); };
-  calls.clCreateSamplerWithProperties = [](auto... all) { return noted(layer->driver.clCreateSamplerWithProperties(all...), "a sampler"); };
-  calls.clCreatePipe = [](auto... all) { return noted(layer->driver.clCreatePipe(all...), "a pipe"); };
+  calls.clCreateSubBuffer = [](cl_mem whole, cl_mem_flags flags, auto... rest) {
+    return noted(layer->driver.clCreateSubBuffer(whole, readable(flags), rest...), "");
+  };
+  calls.clCreateBufferWithProperties = [](cl_context context, const cl_mem_properties *properties,
+                                          cl_mem_flags flags, auto... rest) {
+    return noted(
+        layer->driver.clCreateBufferWithProperties(context, properties, readable(flags), rest...),
+        "");
+  };
+  calls.clCreateImage = [](auto... all) {
+    return noted(layer->driver.clCreateImage(all...), "an image");
+  };
+  calls.clCreateImage2D = [](auto... all) {
+    return noted(layer->driver.clCreateImage2D(all...), "an image");
+  };
+  calls.clCreateImage3D = [](auto... all) {
+    return noted(layer->driver.clCreateImage3D(all...), "an image");
+  };
+  calls.clCreateImageWithProperties = [](auto... all) {
+    return noted(layer->driver.clCreateImageWithProperties(all...), "an image");
+  };
+  calls.clCreateSampler = [](auto... all) {
+    return noted(layer->driver.clCreateSampler(all...), "a sampler");
+  };
+  calls.clCreateSamplerWithProperties = [](auto... all) {
+    return noted(layer->driver.clCreateSamplerWithProperties(all...), "a sampler");
+  };
+  calls.clCreatePipe = [](auto... all) {
+    return noted(layer->driver.clCreatePipe(all...), "a pipe");
+  };
   calls.clCreateUserEvent = [](auto... all) {
     tell([](OpenClRecorder &recorder) { ++recorder.open_user_events; });
     return layer->driver.clCreateUserEvent(all...);
@@ -110,12 +147,16 @@ void follow_kernels(cl_icd_dispatch &calls) {
     const cl_int status = layer->driver.clSetKernelArg(kernel, index, size, value);
     if (status == CL_SUCCESS)
       tell([&](OpenClRecorder &recorder) {
-        recorder.arguments[kernel][index] = {value != nullptr ? std::string(static_cast<const char *>(value), size) : "", value != nullptr ? 0 : size};
+        recorder.arguments[kernel][index] = {
+            value != nullptr ? std::string(static_cast<const char *>(value), size) : "",
+            value != nullptr ? 0 : size};
       });
     return status;
   };
   calls.clSetKernelArgSVMPointer = [](cl_kernel kernel, cl_uint index, const void *pointer) {
-    tell([&](OpenClRecorder &recorder) { recorder.arguments[kernel][index] = {.shared_virtual = true}; });
+    tell([&](OpenClRecorder &recorder) {
+      recorder.arguments[kernel][index] = {.shared_virtual = true};
+    });
     return layer->driver.clSetKernelArgSVMPointer(kernel, index, pointer);
   };
   calls.clCloneKernel = [](cl_kernel kernel, cl_int *status) {
@@ -135,12 +176,15 @@ void follow_kernels(cl_icd_dispatch &calls) {
 }
 
 void follow_times(cl_icd_dispatch &calls) {
-  calls.clCreateCommandQueue = [](cl_context context, cl_device_id device, cl_command_queue_properties properties, cl_int *status) {
-    return layer->driver.clCreateCommandQueue(context, device, properties | CL_QUEUE_PROFILING_ENABLE, status);
+  calls.clCreateCommandQueue = [](cl_context context, cl_device_id device,
+                                  cl_command_queue_properties properties, cl_int *status) {
+    return layer->driver.clCreateCommandQueue(context, device,
+                                              properties | CL_QUEUE_PROFILING_ENABLE, status);
   };
   calls.clCreateCommandQueueWithProperties = timed_queue;
   const auto transfer = []<auto call>(auto &slot) {
-    slot = [](auto queue, auto buffer, auto a, auto b, auto c, auto d, auto waits, auto waits_for, cl_event *wanted) {
+    slot = [](auto queue, auto buffer, auto a, auto b, auto c, auto d, auto waits, auto waits_for,
+              cl_event *wanted) {
       return copy<call>(wanted, queue, buffer, a, b, c, d, waits, waits_for);
     };
   };

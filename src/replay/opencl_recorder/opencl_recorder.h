@@ -65,7 +65,8 @@ private:
   std::map<std::string, int> modules_;
   std::map<cl_kernel, size_t> kernels_;
   Timed current_;
-  std::optional<std::vector<cl_mem>> sampled_; ///< the buffers of a sample whose launch is under way
+  std::optional<std::vector<cl_mem>>
+      sampled_; ///< the buffers of a sample whose launch is under way
   std::deque<Timed> running_;
 };
 
