@@ -104,6 +104,27 @@ TEST_F(Gpu, ACandidateThatCrashesOrHangsIsOneFailure) {
   EXPECT_EQ(result.counts.measured, 1);
 }
 
+TEST_F(Gpu, RespellingsAreExactOrWithinTheTolerance) {
+  copy(case_file("respell.cu"));
+  copy(case_file("respell.toml"));
+  Job job = jobs_from_launch_file("respell.toml", {}, outside / "launch").jobs.at(0);
+  job.subject.has_tolerance = true;
+  const Edits none;
+  CandidateBuilder builder(job, job.subject.texts, none);
+  Judge judge(job, job.device, builder.baseline(), 1e-4);
+  for (const auto propose :
+       {propose_lossy_floats, propose_layouts, propose_no_alias, propose_assembler_options}) {
+    const Plan plan = propose(job.subject).at(0);
+    const Verdict verdict = judge.assess(
+        builder.build(realize(job.subject, plan).value(), LineNumbers::shift), Effort::careful);
+    EXPECT_EQ(verdict.outcome, CandidateResult::measured) << key_of(plan) << verdict.reason;
+    EXPECT_EQ(verdict.comparison.verdict, propose == propose_lossy_floats
+                                              ? Comparison::within_tolerance
+                                              : Comparison::identical)
+        << key_of(plan);
+  }
+}
+
 TEST_F(Gpu, AProgramThatDiesLeavesTheOldRecording) {
   write("dies.cu",
         "#include <cstdlib>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); abort(); }\n");

@@ -1,6 +1,6 @@
 #include "harness.h"
 #include "opencl_host.h"
-#include "search/candidate.h"
+#include "search/judge.h"
 
 #include <nlohmann/json.hpp>
 
@@ -95,6 +95,37 @@ __kernel void k(__global float *out, __global const float *in, int taps) {
   };
   for (const auto &[taps, block] : {std::pair{5, 64}, {5, 32}, {9, 64}})
     EXPECT_EQ(results(patched, taps, block), results(original, taps, block));
+}
+
+TEST_F(TuneOpenCl, PaddingAndRestrictAreExactAndFloatMovesNeedATolerance) {
+  write(
+      "smooth.cl",
+      R"(__kernel void smooth(__global float *out, __global const float *in, int size, int radius) {
+  __local float tile[8][8];
+  const int t = get_local_id(0), i = get_global_id(0);
+  tile[t / 8][t % 8] = in[i];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const float v = tile[t % 8][t / 8] * 0.3 + 0.1;
+  out[i] = exp(v) / (v + radius) + v / sqrt(v + 1);
+}
+)");
+  Job job = jobs_from_launch_file("smooth.toml", {}, outside / "launch").jobs.at(0);
+  EXPECT_THAT(propose_lossy_floats(job.subject), IsEmpty());
+  job.subject.has_tolerance = true;
+  const Edits none;
+  CandidateBuilder builder(job, job.subject.texts, none);
+  Judge judge(job, job.device, builder.baseline(), 1e-3);
+  const auto compared = [&](const Plan &plan) {
+    const Verdict verdict = judge.assess(
+        builder.build(realize(job.subject, plan).value(), LineNumbers::shift), Effort::quick);
+    EXPECT_EQ(verdict.outcome, CandidateResult::measured) << verdict.reason;
+    return verdict.comparison.verdict;
+  };
+  EXPECT_EQ(
+      compared(combine(propose_layouts(job.subject).at(0), propose_no_alias(job.subject).at(0))),
+      Comparison::identical);
+  EXPECT_EQ(propose_lossy_floats(job.subject).at(0).size(), 4);
+  EXPECT_EQ(compared(propose_lossy_floats(job.subject).at(0)), Comparison::within_tolerance);
 }
 
 TEST_F(TuneOpenCl, ALocalArrayWhoseSizeIsTakenCannotBecomeAParameter) {

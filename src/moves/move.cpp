@@ -3,8 +3,10 @@
 namespace spillway {
 namespace {
 
-constexpr std::array proposers{propose_constants,   propose_block_sizes,    propose_register_caps,
-                               propose_fitted_caps, propose_unroll_factors, propose_relief};
+constexpr std::array proposers{
+    propose_constants,   propose_lossy_floats,     propose_layouts,     propose_no_alias,
+    propose_block_sizes, propose_register_caps,    propose_fitted_caps, propose_unroll_factors,
+    propose_relief,      propose_assembler_options};
 
 constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking,
                                propose_scalars,     propose_narrow_indices,  propose_inlining,
@@ -49,6 +51,7 @@ std::string key_of(const Plan &plan) {
 }
 
 std::vector<Plan> propose_relief(const Subject &subject) {
+  if (subject.crowding.peak == 0) return {};
   std::vector<std::pair<size_t, Plan>> ranked;
   for (const auto propose : relievers)
     for (size_t rank = 0; Plan &plan : propose(subject))

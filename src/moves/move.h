@@ -17,6 +17,7 @@ struct KnownLaunch {
   Geometry geometry;
   std::map<int, int64_t> integers; ///< arguments, by position
   std::set<LaunchSize> steady_sizes;
+  bool buffers_apart = true; ///< no two arguments point into one allocation
 
   bool block_is_steady() const;
   bool geometry_is_steady() const;
@@ -39,6 +40,8 @@ struct Subject {
   Crowding crowding;
   Ceilings ceilings;
   bool by_nvcc = true;
+  bool has_variables = false; ///< its module has `__device__` or `__constant__` ones
+  bool has_tolerance = false;
 
   const KnownLaunch &main_launch() const { return launches.front(); }
   /// The largest block that it is ever launched with, if the source shows that.
@@ -73,6 +76,7 @@ struct Rewrite {
 
 enum class MoveClass {
   exact,   ///< the same operations on the same values for every input and every launch
+  lossy,   ///< other float operations; proposed only with a tolerance
   assumed, ///< right on the recorded launches; patched only with `--allow assumed`
   advice,  ///< needs an edit that is out of the patch's reach
 };
@@ -104,6 +108,11 @@ std::vector<Plan> propose_register_caps(const Subject &subject);
 /// The next occupancy steps, each with the moves that make room for it.
 std::vector<Plan> propose_fitted_caps(const Subject &subject);
 std::vector<Plan> propose_block_sizes(const Subject &subject);
+std::vector<Plan> propose_lossy_floats(const Subject &subject);
+/// Padded shared arrays, and indexed lanes.
+std::vector<Plan> propose_layouts(const Subject &subject);
+std::vector<Plan> propose_no_alias(const Subject &subject);
+std::vector<Plan> propose_assembler_options(const Subject &subject);
 
 // These lower register pressure, where `Subject::crowding` points. Each gives its likeliest first.
 std::vector<Plan> propose_recomputing(const Subject &subject);

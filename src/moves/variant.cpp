@@ -66,7 +66,7 @@ std::optional<Variant> realize(const Subject &subject, const Plan &plan) {
   if (moves_clash(plan)) return std::nullopt;
   rewrite.edits = all_edits(subject, rewrite);
   std::optional<Variant> variant = choose_form(subject, rewrite);
-  if (!variant) return std::nullopt;
+  if (!variant || overlap(variant->edits)) return std::nullopt;
   variant->build_options = rewrite.build_options;
   variant->register_cap = rewrite.register_cap;
   if (rewrite.block) variant->geometry = regrouped(subject.main_launch().geometry, *rewrite.block);

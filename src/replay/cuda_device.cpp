@@ -238,10 +238,12 @@ std::vector<DeviceInfo> list_cuda_devices() {
     size_t memory = 0;
     CUDA_CALL(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, index);
     CUDA_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, index);
+    int units = 0;
+    CUDA_CALL(cuDeviceGetAttribute, &units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, index);
     CUDA_CALL(cuDeviceTotalMem, &memory, index);
     found.push_back({Api::cuda, index, cuda_device_name(index),
                      fmt::format("sm_{}{}", major, minor), true, memory,
-                     fmt::format("CUDA {}", version)});
+                     fmt::format("CUDA {}", version), units});
   }
   return found;
 }

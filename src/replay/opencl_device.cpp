@@ -254,7 +254,8 @@ std::vector<DeviceInfo> list_opencl_devices() {
          .is_gpu = (device_value<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
          .memory_bytes = device_value<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
          .driver = fmt::format(
-             "OpenCL {}", device_value<std::array<char, 512>>(device, CL_DRIVER_VERSION).data())});
+             "OpenCL {}", device_value<std::array<char, 512>>(device, CL_DRIVER_VERSION).data()),
+         .units = static_cast<int>(device_value<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS))});
   }
   return found;
 }

@@ -14,6 +14,7 @@ struct DeviceInfo {
   bool is_gpu = false;
   uint64_t memory_bytes = 0;
   std::string driver; ///< its version
+  int units = 0;      ///< SMs or compute units
 };
 
 /// A kernel that is ready to launch.

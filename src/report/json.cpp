@@ -4,7 +4,7 @@ namespace spillway {
 namespace {
 
 const char *class_name(MoveClass move_class) {
-  constexpr std::array names{"exact", "assumed", "advice"};
+  constexpr std::array names{"exact", "lossy", "assumed", "advice"};
   return names.at(static_cast<size_t>(move_class));
 }
 

@@ -121,7 +121,9 @@ Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers) {
 }
 
 void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &options) const {
-  const Build built = spillway::build(job_.baseline.unit, job_.baseline.build.target, options);
+  Unit unit = job_.baseline.unit;
+  append(unit.flags.others, candidate.variant.build_options);
+  const Build built = spillway::build(unit, job_.baseline.build.target, options);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {
     if (candidate.variant.form != Variant::two_kernels) {

@@ -28,6 +28,8 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i)
     if (const auto value = steady_integer(parameters[i], launch.arguments[i]))
       known.integers[i] = *value;
+  for (std::set<int> regions; const Argument &argument : launch.arguments)
+    known.buffers_apart &= argument.region < 0 || regions.insert(argument.region).second;
   for (int d = 0; d < 3; ++d) {
     if (!launch.block_varies[d]) known.steady_sizes.insert({LaunchSize::block, d});
     if (!launch.grid_varies[d]) known.steady_sizes.insert({LaunchSize::grid, d});
@@ -92,6 +94,37 @@ void add_reached(const SourceModel &model, int routine, std::set<int> &reached) 
   for (int callee : model.outline[routine].callees) add_reached(model, callee, reached);
 }
 
+/// An edit of a template must suit each of its instantiations.
+void keep_common_respellings(Routine &routine, const SourceModel &model) {
+  for (const Routine &other : model.outline)
+    if (other.file == routine.file && other.at == routine.at)
+      std::erase_if(routine.respellings,
+                    [&](const Respelling &one) { return !contains(other.respellings, one); });
+}
+
+void add_routines(Subject &subject, const SourceModel &model) {
+  if (!subject.source.routine) return;
+  std::set<int> others;
+  bool others_unknown = false;
+  for (const SourceKernel &other : model.kernels) {
+    if (other.name == subject.source.name) continue;
+    others_unknown |= !other.routine;
+    if (other.routine) add_reached(model, *other.routine, others);
+  }
+  std::set<int> own;
+  add_reached(model, *subject.source.routine, own);
+  subject.routines = {model.outline[*subject.source.routine]};
+  // An edit of a helper that others call would change kernels that were not looked at.
+  for (int number : own)
+    if (const Routine &helper = model.outline[number];
+        !others_unknown && helper.file == subject.routines[0].file &&
+        std::ranges::count(subject.routines, helper.at, &Routine::at) == 0 &&
+        std::ranges::none_of(others,
+                             [&](int other) { return model.outline[other].at == helper.at; }))
+      subject.routines.push_back(helper);
+  for (Routine &routine : subject.routines) keep_common_respellings(routine, model);
+}
+
 void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbol,
                     const Project &project) {
   Subject &subject = job.subject;
@@ -100,6 +133,7 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
   subject.baseline = *build.binary.find(symbol);
   subject.owns_launches = subject.source.only_launched && !is_used_elsewhere(job, project);
   subject.by_nvcc = uses_nvcc(job.baseline.unit);
+  subject.has_variables = !build.binary.variables.empty();
   add_pressure_facts(subject, build, model);
   const Disassembly ptx = parse_ptx(build.ir);
   for (const Kernel &kernel : build.binary.kernels) {
@@ -122,26 +156,9 @@ SourceKernel kernel_in(const SourceModel &model, const std::string &symbol) {
 
 void add_pressure_facts(Subject &subject, const Build &build, const SourceModel &model) try {
   if (!subject.source.routine) return;
+  add_routines(subject, model);
   const BuildStudy shared(build, model);
   subject.crowding = find_crowding(KernelStudy(shared, subject.baseline));
-  std::set<int> others;
-  bool others_unknown = false;
-  for (const SourceKernel &other : model.kernels) {
-    if (other.name == subject.source.name) continue;
-    others_unknown |= !other.routine;
-    if (other.routine) add_reached(model, *other.routine, others);
-  }
-  std::set<int> own;
-  add_reached(model, *subject.source.routine, own);
-  subject.routines = {model.outline[*subject.source.routine]};
-  // An edit of a helper that others call would change kernels that were not looked at.
-  for (int number : own)
-    if (const Routine &helper = model.outline[number];
-        !others_unknown && helper.file == subject.routines[0].file &&
-        std::ranges::count(subject.routines, helper.at, &Routine::at) == 0 &&
-        std::ranges::none_of(others,
-                             [&](int other) { return model.outline[other].at == helper.at; }))
-      subject.routines.push_back(helper);
 } catch (const MissingTool &) { // NOLINT(bugprone-empty-catch)
 }
 
@@ -163,6 +180,7 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
       throw Refusal("it is defined in {}, and only the source that the driver is given is edited",
                     display_path(source.name->file));
     job.instances = {symbol};
+    add_routines(job.subject, model);
     job.subject.baseline.symbol = symbol;
     job.subject.dependence = {.sizes_read = source.launch_sizes, .regroupable = {}};
     job.subject.dependence.cooperates =

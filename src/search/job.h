@@ -41,7 +41,7 @@ struct Workload {
 SourceKernel kernel_in(const SourceModel &model, const std::string &symbol);
 
 /// Gives a subject its routines and its crowding, for the moves that lower pressure. `model` needs
-/// its outline. Without a disassembler nothing is added.
+/// its outline. Without a disassembler there is no crowding.
 void add_pressure_facts(Subject &subject, const Build &build, const SourceModel &model);
 
 /// Fills in what the source and the baseline say of the kernel behind `symbol`.

@@ -74,7 +74,7 @@ public:
 
 private:
   bool may_patch(MoveClass move_class) const {
-    return move_class <= (options_.allow_assumed ? MoveClass::assumed : MoveClass::exact);
+    return move_class <= (options_.allow_assumed ? MoveClass::assumed : MoveClass::lossy);
   }
 
   bool within(double part_of_budget) const {

@@ -19,11 +19,26 @@ std::set<int> kernels_of(const Job &job) {
   return kernels;
 }
 
+/// No move changes an algorithm, so this is only said.
+std::optional<std::string> idle_device_note(const DeviceInfo &device, const Sample &sample,
+                                            double microseconds) {
+  constexpr double long_enough_us = 50; // a shorter launch is mostly its own overhead
+  const int64_t blocks = volume(sample.known.geometry.grid);
+  if (!device.is_gpu || 2 * blocks > device.units || microseconds < long_enough_us)
+    return std::nullopt;
+  return fmt::format("its grid has {} for the device's {} multiprocessors, so most are idle: "
+                     "spread a serial loop over more blocks",
+                     count_of(blocks, "block"), device.units);
+}
+
 class Tuner {
 public:
   Tuner(Workload workload, const TuneOptions &options)
       : workload_(std::move(workload)), options_(options), store_(options.store) {
-    for (Job &job : workload_.jobs) job.twins = twins_of(job.device);
+    for (Job &job : workload_.jobs) {
+      job.twins = twins_of(job.device);
+      job.subject.has_tolerance = options.tolerance > 0;
+    }
     result_.device = workload_.device.name;
     result_.kernels = std::move(workload_.kernels);
     for (TunedKernel &kernel : result_.kernels)
@@ -111,6 +126,8 @@ private:
     kernel.advice = found.advice;
     kernel.notes = job.notes;
     const Sample &heaviest = *std::ranges::find(job.samples, index, &Sample::kernel);
+    if (const auto idle = idle_device_note(job.device, heaviest, kernel.timing.baseline_us))
+      kernel.notes.push_back(*idle);
     const bool has_binary = job.device.api == Api::cuda;
     if (has_binary) kernel.before = kernel.after = baseline.kernel_for(heaviest).resources;
     if (!found.winner) return;

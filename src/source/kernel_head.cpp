@@ -45,7 +45,21 @@ Parameter::Kind kind_of(QualType type) {
   return type->isIntegerType() ? Parameter::integer : Parameter::value;
 }
 
-Parameter read_parameter(const ASTContext &context, const ParmVarDecl &parameter) {
+std::optional<Span> unrestricted_name(const Ast &ast, const ParmVarDecl &parameter) {
+  const QualType type = parameter.getType();
+  const auto name = ast.token(parameter.getLocation());
+  if (kind_of(type) != Parameter::pointer || type.isRestrictQualified() ||
+      type->getPointeeType().isVolatileQualified() || !name || parameter.getName().empty())
+    return std::nullopt;
+  // Not `float v[]`, and not a `T` that may be no pointer another time.
+  const std::string_view before =
+      trim(std::string_view(ast.texts.at(name->file)).substr(0, name->begin));
+  return before.ends_with('*') && parameter.getOriginalType()->isPointerType() ? name
+                                                                               : std::nullopt;
+}
+
+Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter) {
+  const ASTContext &context = ast.context;
   const QualType type = parameter.getType();
   return {.name = parameter.getNameAsString(),
           .type = context.removeAddrSpaceQualType(type).getAsString(context.getPrintingPolicy()),
@@ -53,7 +67,8 @@ Parameter read_parameter(const ASTContext &context, const ParmVarDecl &parameter
           .bytes = static_cast<int>(context.getTypeSizeInChars(type).getQuantity()),
           .scalar = scalar_of(context, type->isPointerType() ? type->getPointeeType() : type),
           .used = parameter.isReferenced() && !parameter.isParameterPack(),
-          .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified()};
+          .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
+          .unrestricted = unrestricted_name(ast, parameter)};
 }
 
 std::optional<Declaration> read_declaration(const Ast &ast, const FunctionDecl &function) {
@@ -144,7 +159,7 @@ std::optional<Span> read_head(const Ast &ast, const FunctionDecl &function) {
 void read_kernel_head(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
   const FunctionDecl &definition = written_definition(function);
   for (const ParmVarDecl *parameter : function.parameters())
-    kernel.parameters.push_back(read_parameter(ast.context, *parameter));
+    kernel.parameters.push_back(read_parameter(ast, *parameter));
   if (const auto head = read_head(ast, definition))
     kernel.bound = find_own_bound(ast.texts.at(head->file), *head);
 

@@ -1,6 +1,8 @@
 // Recognises a choice among the components of one vector by a run-time number.
 #include "source/outline_reader.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 namespace spillway {
@@ -13,6 +15,9 @@ using Arm = std::vector<const Stmt *>;
 struct Choice {
   const Expr *selector = nullptr;
   std::vector<Arm> arms;
+  /// The value that leads to each arm; none for a default.
+  std::vector<std::optional<int64_t>> values;
+  bool regular = true; ///< one label to each arm, and none falls through
 };
 
 std::string printed(const OutlineReader &reader, const Stmt &node,
@@ -30,11 +35,21 @@ void add_to(Arm &arm, const Stmt *node) {
     arm.push_back(node);
 }
 
-Choice choice_of_switch(const SwitchStmt &node) {
+Choice choice_of_switch(const OutlineReader &reader, const SwitchStmt &node) {
   Choice choice{node.getCond()};
+  bool ended = true;
   for (const Stmt *child : node.getBody()->children()) {
-    if (isa_and_nonnull<SwitchCase>(child)) choice.arms.emplace_back();
+    if (const auto *label = dyn_cast_or_null<SwitchCase>(child)) {
+      const auto *numbered = dyn_cast<CaseStmt>(label);
+      choice.arms.emplace_back();
+      choice.values.push_back(numbered != nullptr ? reader.constant(numbered->getLHS())
+                                                  : std::nullopt);
+      choice.regular &= ended && !isa<SwitchCase>(label->getSubStmt()) &&
+                        (numbered == nullptr || numbered->getRHS() == nullptr);
+    }
     while (const auto *label = dyn_cast_or_null<SwitchCase>(child)) child = label->getSubStmt();
+    choice.regular &= !choice.arms.empty() && !isa_and_nonnull<CompoundStmt>(child);
+    ended = isa_and_nonnull<BreakStmt, ReturnStmt>(child);
     if (!choice.arms.empty() && child != nullptr) add_to(choice.arms.back(), child);
   }
   return choice;
@@ -49,6 +64,7 @@ Choice choice_of_chain(const OutlineReader &reader, const Stmt *node) {
     const auto *select = dyn_cast<ConditionalOperator>(node);
     if (branch == nullptr && select == nullptr) {
       add_to(choice.arms.emplace_back(), node);
+      choice.values.emplace_back();
       break;
     }
     const Expr *condition = branch != nullptr ? branch->getCond() : select->getCond();
@@ -58,6 +74,9 @@ Choice choice_of_chain(const OutlineReader &reader, const Stmt *node) {
          printed(reader, *choice.selector) != printed(reader, *test->getLHS())))
       return {};
     choice.selector = test->getLHS();
+    choice.values.push_back(reader.constant(test->getRHS()));
+    choice.regular &=
+        select != nullptr; // an `if` may hide a `break`, and its range has no semicolon
     add_to(choice.arms.emplace_back(),
            branch != nullptr ? branch->getThen() : select->getTrueExpr()->IgnoreParenImpCasts());
     node = branch != nullptr ? branch->getElse() : select->getFalseExpr();
@@ -97,11 +116,45 @@ private:
   const OutlineReader &reader_;
 };
 
+/// The first arm, with `(&v.x)[i]` for its component. It needs case `i` to take component `i` of
+/// one of CUDA's vectors.
+std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &choice,
+                             const std::vector<std::vector<Blanker::Component>> &arms) {
+  const size_t count = arms.size();
+  for (size_t i = 0; i < count; ++i)
+    if (i > 3 || arms[i].size() != 1 || arms[i][0].name != std::string(1, "xyzw"[i]) ||
+        (choice.values[i] ? *choice.values[i] != static_cast<int64_t>(i) : i + 1 < count))
+      return std::nullopt;
+  const auto &[name, base, component] = arms[0][0];
+  const RecordDecl *vector = base->getType()->getAsRecordDecl();
+  const auto whole = ast.span(node.getSourceRange());
+  const auto arm = ast.span(choice.arms[0][0]->getSourceRange());
+  const auto lane = ast.span(component->getSourceRange());
+  const auto selector = ast.span(choice.selector->getSourceRange());
+  const bool simple = std::ranges::all_of(
+      choice.arms, [](const Arm &one) { return one.size() == 1 && isa<Expr, ReturnStmt>(one[0]); });
+  if (!choice.regular || !simple || choice.arms.size() != count || vector == nullptr ||
+      ast.place(vector->getLocation()) || !whole || !arm || !lane || !selector ||
+      choice.selector->HasSideEffects(ast.context) ||
+      !choice.selector->getType()->isIntegerType() ||
+      ast.context.getTypeSize(choice.selector->getType()) > 32)
+    return std::nullopt;
+  const std::string number = fmt::format("(unsigned)({})", ast.text(*selector));
+  const bool has_default = !choice.values.back();
+  const std::string index =
+      has_default ? fmt::format("{0} < {1} ? {0} : {1}", number, count - 1) : ast.text(*selector);
+  const std::string text =
+      text_with_edits(ast.texts, *arm, {{*lane, fmt::format("(&{})[{}]", ast.text(*lane), index)}});
+  if (isa<Expr>(node)) return Edit{*whole, "(" + text + ")"};
+  return Edit{*whole, has_default ? text + ";"
+                                  : fmt::format("{{ if ({} < {}) {}; }}", number, count, text)};
+}
+
 } // namespace
 
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt &node) {
   if (!isa<SwitchStmt, IfStmt, ConditionalOperator>(node)) return std::nullopt;
-  const Choice choice = isa<SwitchStmt>(node) ? choice_of_switch(cast<SwitchStmt>(node))
+  const Choice choice = isa<SwitchStmt>(node) ? choice_of_switch(reader, cast<SwitchStmt>(node))
                                               : choice_of_chain(reader, &node);
   if (choice.arms.size() < 3 || reader.constant(choice.selector)) return std::nullopt;
   std::set<std::string> shapes;
@@ -121,13 +174,16 @@ std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt
     if (names.size() < arms.size()) continue;
     const auto &[name, base, whole] = arms[0][place];
     const Root root = reader.root_of(*whole);
+    const bool in_memory = root.home != Root::thread && variable_named(base) == nullptr;
     return LaneSwitch{.extent = reader.extent(node.getSourceRange()),
                       .vector = reader.text(*base),
                       .selector = reader.text(*choice.selector),
                       .scalar_type = reader.ast.context.removeAddrSpaceQualType(whole->getType())
                                          .getUnqualifiedType()
                                          .getAsString(),
-                      .in_memory = root.home != Root::thread && variable_named(base) == nullptr};
+                      .in_memory = in_memory,
+                      .as_index =
+                          in_memory ? as_index(reader.ast, node, choice, arms) : std::nullopt};
   }
   return std::nullopt;
 }

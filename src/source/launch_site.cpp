@@ -136,6 +136,41 @@ std::optional<std::string> operand_text(const Ast &ast, const Expr &expression) 
   return tight ? text : "(" + text + ")";
 }
 
+/// Each use of it is a read, or gives its address to an allocator.
+bool is_own_allocation(ASTContext &context, const Expr &argument) {
+  const auto *name = dyn_cast<DeclRefExpr>(argument.IgnoreImpCasts());
+  const auto *pointer = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+  const auto *function =
+      pointer != nullptr ? dyn_cast<FunctionDecl>(pointer->getDeclContext()) : nullptr;
+  if (function == nullptr || !pointer->isLocalVarDecl() || !pointer->getType()->isPointerType() ||
+      (pointer->hasInit() && pointer->getInit()->IgnoreParenCasts()->isNullPointerConstant(
+                                 context, Expr::NPC_ValueDependentIsNotNull) == Expr::NPCK_NotNull))
+    return false;
+  const auto is_it = [&](const Stmt *node) {
+    return isa<DeclRefExpr>(node) && cast<DeclRefExpr>(node)->getDecl() == pointer;
+  };
+  int uses = 0;
+  int reads = 0;
+  int allocations = 0;
+  any_part(function->getBody(), [&](const Stmt *node) {
+    uses += is_it(node) ? 1 : 0;
+    if (const auto *read = dyn_cast<ImplicitCastExpr>(node);
+        read != nullptr && read->getCastKind() == CK_LValueToRValue)
+      reads += is_it(read->getSubExpr()->IgnoreParens()) ? 1 : 0;
+    const auto *call = dyn_cast<CallExpr>(node);
+    if (call != nullptr && call->getDirectCallee() != nullptr && call->getNumArgs() > 0 &&
+        contains(
+            std::array{"cudaMalloc", "cudaMallocManaged", "cudaMallocAsync", "cudaMallocPitch"},
+            call->getDirectCallee()->getNameAsString()))
+      if (const auto *address = dyn_cast<UnaryOperator>(call->getArg(0)->IgnoreParenCasts()))
+        allocations +=
+            address->getOpcode() == UO_AddrOf && is_it(address->getSubExpr()->IgnoreParens()) ? 1
+                                                                                              : 0;
+    return false;
+  });
+  return allocations > 0 && uses == reads + allocations;
+}
+
 Expression read_expression(const Ast &ast, const Expr &written) {
   Expression result{.value = Evaluator(ast.context).integer(written)};
   const Expr &expression = *written.IgnoreImplicit();
@@ -213,6 +248,7 @@ LaunchSite read_launch_site(const Ast &ast, const CUDAKernelCallExpr &call) {
     // A default is written elsewhere, so a guard here could not notice that it changed.
     const bool defaulted = isa<CXXDefaultArgExpr>(argument);
     site.arguments.push_back(defaulted ? Expression{} : read_expression(ast, *argument));
+    site.arguments.back().own_allocation = is_own_allocation(ast.context, *argument);
     site.needs_the_call |= defaulted;
   }
   const auto first = ast.token(call.getBeginLoc());

@@ -27,6 +27,7 @@ struct Parameter {
   Scalar scalar; ///< of the value, or of what the pointer points to
   bool used = false;
   bool points_to_const = false;
+  std::optional<Span> unrestricted; ///< its name, if it is a pointer that could take `restrict`
 };
 
 struct Loop {
@@ -45,6 +46,7 @@ struct Expression {
   bool is_signed = false;
   bool literal = false;
   std::optional<int64_t> value; ///< in this build; another `-D` may give another
+  bool own_allocation = false;  ///< a local pointer that only `cudaMalloc` ever sets
 };
 
 /// The grid or the block of a launch.

@@ -110,6 +110,29 @@ void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routin
   }
 }
 
+std::vector<Respelling> respellings_of(const OutlineReader &reader, const FunctionDecl &function,
+                                       const Routine &routine) {
+  std::vector<Respelling> all = find_paddings(reader, function);
+  for (const LaneSwitch &lanes : routine.lane_switches)
+    if (lanes.as_index)
+      all.push_back({Respelling::indexed_lane,
+                     "index the lanes of `" + lanes.vector + "`",
+                     lanes.as_index->span,
+                     {*lanes.as_index}});
+  // The host has no intrinsics, and its results may be what the program checks the GPU's against.
+  if (function.hasAttr<CUDAHostAttr>()) return all;
+  for (const Promotion &promotion : routine.promotions)
+    for (const Edit &edit : promotion.to_floats)
+      if (const Respelling one{Respelling::single_precision,
+                               "floats in place of promoted doubles",
+                               edit.span,
+                               {edit}};
+          !contains(all, one))
+        all.push_back(one);
+  append(all, find_fast_floats(reader, function, routine));
+  return all;
+}
+
 } // namespace
 
 std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
@@ -129,6 +152,7 @@ std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   read_caps(*this, definition, routine);
   BodyWalker(*this, routine).walk(definition.getBody());
   routine.unused_work = find_unused_work(*this, definition);
+  routine.respellings = respellings_of(*this, definition, routine);
   routine.body = read_body(*this, definition);
   routines_[entry->second] = std::move(routine);
   return entry->second;

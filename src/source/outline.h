@@ -82,6 +82,19 @@ struct Promotion {
   std::string text; ///< of the cause
   Location place;   ///< of the cause
   Extent statement;
+  Extent island; ///< the expression that is in double
+  Edits to_floats;
+};
+
+/// Another way to write a part of a function.
+struct Respelling {
+  enum Kind { single_precision, fast_intrinsic, padding, indexed_lane };
+  Kind kind = padding;
+  std::string description;
+  Span place;
+  Edits edits;
+
+  bool operator==(const Respelling &) const = default;
 };
 
 /// A `switch`, or a chain of conditions, whose arms differ only in the component that they take.
@@ -91,6 +104,7 @@ struct LaneSwitch {
   std::string selector;
   std::string scalar_type;
   bool in_memory = false;
+  std::optional<Edit> as_index;
 };
 
 /// Work whose results reach no store, call or return.
@@ -128,6 +142,7 @@ struct Routine {
   std::vector<Promotion> promotions;
   std::vector<LaneSwitch> lane_switches;
   std::vector<UnusedWork> unused_work;
+  std::vector<Respelling> respellings;
   Body body;
 };
 

@@ -119,6 +119,7 @@ void merge(LaunchSite &site, const LaunchSite &again) {
     if (a.value != b.value) a.value.reset();
     a.repeatable &= b.repeatable;
     a.is_signed &= b.is_signed;
+    a.own_allocation &= b.own_allocation;
   };
   for (size_t i = 0; i < 3; ++i) {
     agree(site.grid.dimensions[i], again.grid.dimensions[i]);

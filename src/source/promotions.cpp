@@ -22,6 +22,8 @@ public:
 
   void add(const Expr &node) {
     const Expr &part = *node.IgnoreParens();
+    narrow(node); // a macro may bring its own parentheses
+    narrow(part);
     if (const auto *literal = dyn_cast<FloatingLiteral>(&part)) {
       const double value = literal->getValueAsApproximateDouble();
       exact_ &= static_cast<float>(value) == value;
@@ -57,13 +59,41 @@ public:
     });
     const bool folds = operations == 1 && exact_ && from_float && causes_.size() == 1 &&
                        cause->cause == Promotion::literal;
-    return folds ? std::nullopt : std::optional(users_call_.value_or(*cause));
+    Promotion found = users_call_.value_or(*cause);
+    if (!users_call_) found.to_floats = to_floats_;
+    return folds ? std::nullopt : std::optional(found);
   }
 
   int operations = 0;
   bool from_float = false;
 
 private:
+  /// Once no operand is a double, C++ and OpenCL C choose the float operators and functions.
+  void narrow(const Expr &part) {
+    const Ast &ast = reader_.ast;
+    const auto span = ast.span(part.getSourceRange());
+    llvm::APFloat value(0.0);
+    const bool constant = !part.isValueDependent() && part.getType()->isRealFloatingType() &&
+                          part.EvaluateAsFloat(value, ast.context);
+    const double size =
+        constant && is_double(part.getType()) ? std::abs(value.convertToDouble()) : 1;
+    const auto covers = [&](const Edit &edit) {
+      return edit.span.file == span->file && edit.span.begin < span->end &&
+             span->begin < edit.span.end;
+    };
+    if (!span || size > 1e38 || (size > 0 && size < 1e-37) ||
+        std::ranges::any_of(to_floats_, covers))
+      return;
+    const std::string text = ast.text(*span);
+    if (isa<FloatingLiteral>(part) && !match("^[0-9.]+([eE][-+]?[0-9]+)?$", text).empty())
+      to_floats_.push_back({*span, text + "f"});
+    else if (isa<DeclRefExpr>(part) ||
+             (constant && !match("^[A-Za-z_][A-Za-z_0-9]*$", text).empty()))
+      to_floats_.push_back({*span, isa<DeclRefExpr, FloatingLiteral>(part)
+                                       ? "(float)" + text
+                                       : "(float)(" + text + ")"});
+  }
+
   void blame(Promotion::Cause cause, std::string text, SourceLocation place) {
     causes_.push_back({cause, std::move(text), reader_.location(place), statement_});
   }
@@ -125,6 +155,7 @@ private:
   const OutlineReader &reader_;
   Extent statement_;
   std::vector<Promotion> causes_;
+  Edits to_floats_;
   std::optional<Promotion> users_call_; ///< float literals would not help there
   bool deliberate_ = false;
   bool from_caller_ = false; ///< a helper's double parameter may well hold true double data
@@ -162,8 +193,10 @@ std::vector<Promotion> find_promotions(const OutlineReader &reader, const Stmt &
   each_node(&node, [&](const Stmt &part) {
     if (const auto *expression = dyn_cast<Expr>(&part);
         expression != nullptr && !expression->containsErrors())
-      if (auto promotion = island_ending_at(reader, part, statement))
+      if (auto promotion = island_ending_at(reader, part, statement)) {
+        promotion->island = reader.extent(part.getSourceRange());
         found.push_back(std::move(*promotion));
+      }
   });
   return found;
 }

@@ -44,6 +44,15 @@ std::string apply_to(std::string_view original, const Edits &edits, LineNumbers 
 
 } // namespace
 
+bool overlap(const Edits &edits) {
+  for (size_t i = 0; i < edits.size(); ++i)
+    for (size_t j = 0; j < i; ++j)
+      if (const Span &a = edits[i].span, &b = edits[j].span;
+          a.begin < b.end && b.begin < a.end && a.file == b.file)
+        return true;
+  return false;
+}
+
 void append_new(Edits &edits, const Edits &more) {
   const size_t old = edits.size();
   for (const Edit &edit : more)

@@ -29,6 +29,8 @@ struct Edit {
 
 using Edits = std::vector<Edit>;
 
+bool overlap(const Edits &edits);
+
 /// Adds those that are not there yet, as when two kernels need the same macro.
 void append_new(Edits &edits, const Edits &more);
 

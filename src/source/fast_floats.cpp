@@ -1,0 +1,133 @@
+// Where float functions and divisions could take the hardware's approximate forms.
+#include "source/outline_reader.h"
+
+#include <clang/AST/ParentMap.h>
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+constexpr std::array with_intrinsic{"sin", "cos",  "tan",   "exp", "exp10",
+                                    "log", "log2", "log10", "pow", "sqrt"};
+
+class FastFloats {
+public:
+  FastFloats(const OutlineReader &reader, const FunctionDecl &function, const Routine &routine)
+      : reader_(reader), ast_(reader.ast), routine_(routine), parents_(function.getBody()) {}
+
+  std::optional<Respelling> find(const Stmt &node) const {
+    const auto *expression = dyn_cast<Expr>(&node);
+    if (expression == nullptr || expression->containsErrors() || expression->isValueDependent() ||
+        !gives_float(*expression) || expression->isEvaluatable(ast_.context))
+      return std::nullopt;
+    if (const auto *call = dyn_cast<CallExpr>(expression)) return of_call(*call);
+    const auto *binary = dyn_cast<BinaryOperator>(expression);
+    return binary != nullptr &&
+                   (binary->getOpcode() == BO_Div || binary->getOpcode() == BO_DivAssign)
+               ? of_division(*binary)
+               : std::nullopt;
+  }
+
+private:
+  bool opencl() const { return ast_.context.getLangOpts().OpenCL; }
+
+  /// CUDA's intrinsics also take a double that is one only by promotion.
+  bool gives_float(const Expr &expression) const {
+    const auto is_promoted = [&](const Promotion &one) {
+      return one.island.holds(reader_.position(expression.getExprLoc()));
+    };
+    return expression.getType()->isSpecificBuiltinType(BuiltinType::Float) ||
+           (!opencl() && expression.getType()->isSpecificBuiltinType(BuiltinType::Double) &&
+            std::ranges::any_of(routine_.promotions, is_promoted));
+  }
+
+  /// Without its `f`; empty unless it is the library's and has an approximate form.
+  std::string function_of(const Expr &expression) const {
+    const auto *call = dyn_cast<CallExpr>(expression.IgnoreParenImpCasts());
+    const FunctionDecl *callee = call != nullptr ? call->getDirectCallee() : nullptr;
+    if (callee == nullptr || reader_.is_users(callee) || !gives_float(*call) ||
+        call->isEvaluatable(ast_.context))
+      return "";
+    std::string name = callee->getNameAsString();
+    if (name.ends_with('f')) name.pop_back();
+    return contains(with_intrinsic, name) ? name : "";
+  }
+
+  /// The approximate `pow` has no negative base, which a whole exponent allows.
+  bool has_fractional_exponent(const CallExpr &call) const {
+    llvm::APFloat exponent(0.0);
+    return call.getNumArgs() == 2 && call.getArg(1)->getType()->isRealFloatingType() &&
+           call.getArg(1)->EvaluateAsFloat(exponent, ast_.context) && !exponent.isInteger();
+  }
+
+  /// The `/` of `a / sqrt(b)`, which becomes `a * rsqrt(b)`.
+  std::optional<Span> dividing_by(const Expr &root) const {
+    const auto *division = dyn_cast_or_null<BinaryOperator>(
+        parents_.getParentIgnoreParenImpCasts(const_cast<Expr *>(root.IgnoreParenImpCasts())));
+    if (division == nullptr || division->getOpcode() != BO_Div ||
+        division->getRHS()->IgnoreParenImpCasts() != root.IgnoreParenImpCasts() ||
+        function_of(root) != "sqrt")
+      return std::nullopt;
+    return ast_.token(division->getOperatorLoc());
+  }
+
+  std::optional<Respelling> of_call(const CallExpr &call) const {
+    const std::string name = function_of(call);
+    const auto callee = name.empty() ? std::nullopt : ast_.span(call.getCallee()->getSourceRange());
+    const auto close = ast_.token(call.getRParenLoc());
+    if (!callee || !close || (name == "pow" && !has_fractional_exponent(call))) return std::nullopt;
+    Edits edits{{*callee, opencl() ? fmt::format("native_{}", name == "pow" ? "powr" : name)
+                                   : fmt::format("__{}f", name)}};
+    if (const auto slash = dividing_by(call))
+      edits = {{*slash, "*"}, {*callee, opencl() ? "native_rsqrt" : "rsqrtf"}};
+    else if (name == "sqrt" &&
+             !opencl()) // CUDA has no approximate root, and this is right at 0 and at infinity
+      edits = {{*callee, "__fdividef(1.0f, rsqrtf"}, {*close, "))"}};
+    return Respelling{Respelling::fast_intrinsic, fmt::format("approximate `{}`", name), *callee,
+                      edits};
+  }
+
+  std::optional<Respelling> of_division(const BinaryOperator &division) const {
+    const auto left = ast_.span(division.getLHS()->getSourceRange());
+    const auto right = ast_.span(division.getRHS()->getSourceRange());
+    const auto sign = ast_.token(division.getOperatorLoc());
+    const bool assigns = division.isAssignmentOp();
+    if (!left || !right || !sign || dividing_by(*division.getRHS()) ||
+        (assigns && !isa<DeclRefExpr>(division.getLHS())))
+      return std::nullopt;
+    const std::string function = opencl() ? "native_divide(" : "__fdividef(";
+    // OpenCL overloads its function, so both operands must be floats as they are written.
+    const auto is_float = [](const Expr *operand) {
+      return operand->IgnoreImpCasts()->getType()->isSpecificBuiltinType(BuiltinType::Float);
+    };
+    if (opencl() && (!is_float(division.getLHS()) || !is_float(division.getRHS())))
+      return std::nullopt;
+    Span gap = *sign;
+    if (trim(ast_.text({sign->file, left->end, sign->begin})).empty()) gap.begin = left->end;
+    Edits edits = assigns ? Edits{{*sign, fmt::format("= {}{},", function, ast_.text(*left))}}
+                          : Edits{{left->before(), function}, {gap, ","}};
+    edits.push_back({right->after(), ")"});
+    return Respelling{Respelling::fast_intrinsic, "approximate division", *sign, edits};
+  }
+
+  const OutlineReader &reader_;
+  const Ast &ast_;
+  const Routine &routine_;
+  ParentMap parents_;
+};
+
+} // namespace
+
+std::vector<Respelling> find_fast_floats(const OutlineReader &reader, const FunctionDecl &function,
+                                         const Routine &routine) {
+  const FastFloats finder(reader, function, routine);
+  std::vector<Respelling> found;
+  each_node(function.getBody(), [&](const Stmt &node) {
+    if (const auto one = finder.find(node); one && !contains(found, *one)) found.push_back(*one);
+  });
+  return found;
+}
+
+} // namespace spillway

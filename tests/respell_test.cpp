@@ -1,0 +1,110 @@
+// Where the moves that respell apply, and where they must not.
+#include "moves_fixture.h"
+
+#include <nlohmann/json.hpp>
+
+namespace spillway {
+namespace {
+
+class Respell : public Moves {
+protected:
+  Strings descriptions(std::vector<Plan> (*propose)(const Subject &)) const {
+    Strings all;
+    for (const Plan &plan : propose(job.subject))
+      if (plan.size() == 1) all.push_back(plan[0].description);
+    return all;
+  }
+
+  std::string findings() const {
+    return report({"explain", "main.cu", "--block", "256"})
+        .at("kernels")
+        .at(0)
+        .at("findings")
+        .dump();
+  }
+
+  std::optional<MoveClass> no_alias_with(const std::string &host) {
+    load("__global__ void k(float *out, const float *in) { out[threadIdx.x] = in[0]; }\nvoid "
+         "go(float *given) {\n" +
+         host + "\n}\n");
+    const std::vector<Plan> plans = propose_no_alias(job.subject);
+    return plans.empty() ? std::nullopt : std::optional(plans[0][0].move_class);
+  }
+};
+
+TEST_F(Respell, EachMoveTakesAwayItsFinding) {
+  load(read_file(case_file("respell.cu")));
+  for (const char *check : {"fp64-promotion", "bank-conflict", "lane-switch"})
+    EXPECT_THAT(findings(), HasSubstr(check));
+  Strings all = descriptions(propose_lossy_floats);
+  append(all, descriptions(propose_layouts));
+  append(all, descriptions(propose_no_alias));
+  const std::string text = patched(all);
+  for (const char *part :
+       {"float *out, const float *__restrict__ in, const float4 *__restrict__ cells",
+        "tile[32][32 + 1];", "tile[x][y] * 0.3f + (float)(THIRD);", "v = __fdividef(v, in[i] + 2);",
+        "{ if ((unsigned)(j % 4) < 4) v += (&cells[j / 4].x)[j % 4]; }",
+        "__fdividef(__fdividef(__sinf(v), 3.0f), (v + 1)) + 1 * rsqrtf(v + 1) + __fdividef(1.0f, "
+        "rsqrtf(v))",
+        "__expf(__fdividef(-v, 2.5f)) + powf(v - 9, 2)"})
+    EXPECT_THAT(text, HasSubstr(part));
+  for (const char *check : {"fp64-promotion", "bank-conflict", "lane-switch"})
+    EXPECT_THAT(findings(), Not(HasSubstr(check)));
+}
+
+TEST_F(Respell, DeliberateDoublesHostCodeAndTemplatesForDoublesAreLeftAlone) {
+  load(R"(__host__ __device__ float both(float x) { return expf(x) * 0.1; }
+template <typename T> __global__ void k(T *v, double *sums) {
+  v[0] = both(v[1]) + sin(v[2]) / v[3];
+  sums[0] += log(sums[1]) / 0.3;
+}
+void *uses[] = {(void *)k<float>, (void *)k<double>};
+)");
+  EXPECT_THAT(propose_lossy_floats(job.subject), IsEmpty());
+}
+
+TEST_F(Respell, AnArrayWhoseLayoutCanBeSeenIsNotPadded) {
+  for (const char *use :
+       {"((float *)tile)[n]", "tile[0][0] + sizeof tile", "*(&tile[0][0] + n)", "*tile[n]",
+        "tile[0][0];\n#ifdef OTHER\n*v = *(float *)tile;\n#endif\n"}) {
+    load(fmt::format("__global__ void k(float *v, int n) {{\n  __shared__ float tile[32][32];\n  "
+                     "tile[n][threadIdx.x] = *v;\n  __syncthreads();\n  *v = {};\n}}\n",
+                     use));
+    EXPECT_THAT(propose_layouts(job.subject), IsEmpty()) << use;
+  }
+}
+
+TEST_F(Respell, OnlyASwitchThatIsAnIndexBecomesOne) {
+  const auto with = [&](const char *code) {
+    load(fmt::format("__global__ void k(float *v, float4 *p, int n) {{\n  {}\n}}\n", code));
+    return descriptions(propose_layouts);
+  };
+  EXPECT_THAT(with("switch (n) { case 0: *v += p[1].x; case 1: *v += p[1].y; break; case 2: *v += "
+                   "p[1].z; }"),
+              IsEmpty());
+  EXPECT_THAT(with("switch (n) { case 1: *v = p[1].x; break; case 0: *v = p[1].y; break; case 2: "
+                   "*v = p[1].z; }"),
+              IsEmpty());
+  EXPECT_THAT(with("switch (n) { case 0: *v = p[1].x; break; case 1: *v = p[1].y; break; case 2: "
+                   "*v = p[1].z; break; default: *v = 0; }"),
+              IsEmpty());
+  EXPECT_THAT(with("switch (n++) { case 0: *v = p[n].x; break; case 1: *v = p[n].y; break; case 2: "
+                   "*v = p[n].z; }"),
+              IsEmpty());
+  EXPECT_THAT(patched(with("*v = n == 0 ? p[1].x : n == 1 ? p[1].y : n == 2 ? p[1].z : p[1].w;")),
+              HasSubstr("*v = ((&p[1].x)[(unsigned)(n) < 3 ? (unsigned)(n) : 3]);"));
+}
+
+TEST_F(Respell, RestrictIsExactOnlyForSeparateAllocations) {
+  const std::string both = "float *a, *b = nullptr; cudaMalloc(&a, 4); cudaMalloc((void **)&b, 4);";
+  EXPECT_EQ(no_alias_with(both + "k<<<1, 1>>>(a, b); k<<<1, 1>>>(b, a); cudaFree(a);"),
+            MoveClass::exact);
+  for (const char *launch :
+       {"k<<<1, 1>>>(a, a);", "k<<<1, 1>>>(a, given);", "if (given) b = a; k<<<1, 1>>>(a, b);",
+        "float *&c = b; c = a; k<<<1, 1>>>(a, b);", "[&] { b = a; }(); k<<<1, 1>>>(a, b);",
+        "k<<<1, 1>>>(a, b); k<<<1, 1>>>(a, a + 1);"})
+    EXPECT_EQ(no_alias_with(both + launch), MoveClass::assumed) << launch;
+}
+
+} // namespace
+} // namespace spillway
