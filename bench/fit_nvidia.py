@@ -2,7 +2,8 @@
 """`fit` beside -maxrregcount and enable_smem_spilling, at the same cap, timed on an NVIDIA GPU.
 
 bench/fit_nvidia.py build MANIFEST.toml FOLDER    # needs no GPU
-bench/fit_nvidia.py time FOLDER
+bench/fit_nvidia.py record FOLDER
+bench/fit_nvidia.py time FOLDER                   # with nothing else on the GPU
 
 [filter_bank]
 folder = "../tests/data/cases"      # relative to the manifest
@@ -191,10 +192,7 @@ def line(row: Json) -> str:
     return "| " + " | ".join(map(str, cells)) + " |"
 
 
-def time_all(folder: Path) -> None:
-    places = sorted(file.parent for file in folder.glob("*/job.json"))
-    with ThreadPoolExecutor() as pool:  # all programs end before anything is timed
-        list(pool.map(record, places))
+def time_all(places: list[Path]) -> None:
     rows = [row for place in places for row in time_rows(place) if speedup(row, "uncapped")]
     for column in (*COLUMNS, "uncapped"):
         mean = statistics.geometric_mean(speedup(row, column) or 1 for row in rows)
@@ -205,14 +203,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("step", choices=["build", "time"])
+    parser.add_argument("step", choices=["build", "record", "time"])
     parser.add_argument("manifest", type=Path, nargs="?")
     parser.add_argument("folder", type=Path)
     arguments = parser.parse_args()
+    places = sorted(file.parent for file in arguments.folder.resolve().glob("*/job.json"))
     if arguments.step == "build":
         build(arguments.manifest, arguments.folder.resolve())
+    elif arguments.step == "record":
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(record, places))
     else:
-        time_all(arguments.folder.resolve())
+        time_all(places)
 
 
 if __name__ == "__main__":

@@ -52,11 +52,12 @@ void race_all(const Strings &arguments) {
   const auto kernel = std::ranges::find(kernels, arguments[1], &RecordedKernel::symbol);
   if (kernel == kernels.end()) throw InputError("the program did not launch {}", arguments[1]);
   if (kernel->samples.empty()) throw Refusal("{}", kernel->refusal);
-  const Launch &launch = kernel->samples[0];
+  const Launch &launch = *std::ranges::max_element(kernel->samples, {}, &Launch::gpu_ns);
   Runner runner({.kind = Request::open,
                  .device = {.api = Api::cuda},
                  .recording = arguments[0],
-                 .kernel = static_cast<int>(kernel - kernels.begin())});
+                 .kernel = static_cast<int>(kernel - kernels.begin()),
+                 .sample = static_cast<int>(&launch - kernel->samples.data())});
   const auto executable = [&](const std::string &cubin) {
     return Executable{cubin, "", kernel->symbol, launch.geometry};
   };
