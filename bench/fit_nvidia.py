@@ -30,17 +30,18 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+Word = str | Path
 TARGET = "sm_90"
 LOWEST_CAP = 24
 COLUMNS = ("pragma", "fit", "clang")
 PROGRAMS = Path(__file__).resolve().parents[1] / "build/bin"
 
 
-def run(*command: str | Path, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run(*command: Word, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
 
 
-def kernels_of(*arguments: str | Path, folder: Path | None = None) -> list[Json]:
+def kernels_of(*arguments: Word, folder: Path | None = None) -> list[Json]:
     done = run(PROGRAMS / "spillway", *arguments, "--format", "json", folder=folder)
     if done.returncode > 1:
         print(done.stderr[-500:], file=sys.stderr)
@@ -66,7 +67,7 @@ class Builder:
         self.ptx = (out / "all.ptx").read_text()
         (out / "all.ptx").unlink()
 
-    def nvcc(self, *arguments: str | Path) -> None:
+    def nvcc(self, *arguments: Word) -> None:
         command = ["nvcc", f"-arch={TARGET}", *self.job["flags"], self.job["source"], *arguments]
         run(*command, folder=self.sources).check_returncode()
 
@@ -86,7 +87,7 @@ class Builder:
     def fit(self, name: str, cap: int, *options: str) -> Json | None:
         launch = ["--block", ",".join(map(str, self.job["block"]))]
         launch += ["--shared", str(self.job.get("shared", 0)), "--kernel", self.symbol]
-        budget = [
+        budget: list[Word] = [
             "--target",
             TARGET,
             "--max-regs",
@@ -141,7 +142,7 @@ def build(manifest: Path, folder: Path) -> None:
 
 def record(place: Path) -> None:
     job = json.loads((place / "job.json").read_text())
-    command = [
+    command: list[Word] = [
         PROGRAMS / "spillway",
         "record",
         "--kernel",
@@ -159,7 +160,7 @@ def time_rows(place: Path) -> list[Json]:
     for row in job["rows"]:
         cubins = {name: f"{row['cap']}-{name}.cubin" for name in COLUMNS if row["builds"][name]}
         cubins["uncapped"] = "uncapped.cubin"
-        command = [
+        command: list[Word] = [
             PROGRAMS / "spillway-race",
             "run.rec",
             job["kernel"]["symbol"],

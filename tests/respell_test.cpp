@@ -44,8 +44,8 @@ TEST_F(Respell, EachMoveTakesAwayItsFinding) {
        {"float *out, const float *__restrict__ in, const float4 *__restrict__ cells",
         "tile[32][32 + 1];", "tile[x][y] * 0.3f + (float)(THIRD);", "v = __fdividef(v, in[i] + 2);",
         "{ if ((unsigned)(j % 4) < 4) v += (&cells[j / 4].x)[j % 4]; }",
-        "__fdividef(__fdividef(__sinf(v), 3.0f), (v + 1)) + 1 * rsqrtf(v + 1) + __fdividef(1.0f, "
-        "rsqrtf(v))",
+        "__fdividef(__fdividef(__sinf(v), 3.0f), (v + 1))",
+        "+ 1 * rsqrtf(v + 1) + __fdividef(1.0f, rsqrtf(v))",
         "__expf(__fdividef(-v, 2.5f)) + powf(v - 9, 2)"})
     EXPECT_THAT(text, HasSubstr(part));
   for (const char *check : {"fp64-promotion", "bank-conflict", "lane-switch"})
@@ -90,6 +90,9 @@ TEST_F(Respell, OnlyASwitchThatIsAnIndexBecomesOne) {
               IsEmpty());
   EXPECT_THAT(with("switch (n++) { case 0: *v = p[n].x; break; case 1: *v = p[n].y; break; case 2: "
                    "*v = p[n].z; }"),
+              IsEmpty());
+  EXPECT_THAT(with("switch (n) { case 0: *v = p[n++].x; break; case 1: *v = p[n++].y; break; case "
+                   "2: *v = p[n++].z; }"),
               IsEmpty());
   EXPECT_THAT(patched(with("*v = n == 0 ? p[1].x : n == 1 ? p[1].y : n == 2 ? p[1].z : p[1].w;")),
               HasSubstr("*v = ((&p[1].x)[(unsigned)(n) < 3 ? (unsigned)(n) : 3]);"));

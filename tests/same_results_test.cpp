@@ -247,7 +247,7 @@ args = [{{ buffer = "float", count = {3}, fill = "zero" }}, {{ buffer = "float",
       const fs::path place = fs::path(environment("SPILLWAY_KEPT_BUILDS").value_or(folder)) /
                              fmt::format("{}-{}", name, seed);
       if (!fs::exists(place)) {
-        REQUIRE_TOOL(compiler);
+        if (!compiler.path) GTEST_SKIP() << compiler.name << " is not installed";
         build_into(place, seed, compiler, has_gpu ? choose_device(Api::cuda, "").target : "sm_90");
       }
       if (has_gpu) compare(place, seed, seen);

@@ -52,6 +52,7 @@ double trips_of(const KernelStudy &study, const MachineLoop &machine) {
 double estimated_work(const KernelStudy &study) {
   const KernelFacts &facts = study.facts;
   std::vector<double> repeats;
+  repeats.reserve(facts.loops.all.size());
   for (const MachineLoop &loop : facts.loops.all)
     repeats.push_back(trips_of(study, loop) * (loop.parent < 0 ? 1 : repeats[loop.parent]));
   const auto runs_of = [&](int i) {

@@ -58,6 +58,7 @@ std::vector<Plan> propose_relief(const Subject &subject) {
       if (!plan.empty()) ranked.emplace_back(rank++, std::move(plan));
   std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
   std::vector<Plan> all;
+  all.reserve(ranked.size());
   for (auto &[rank, plan] : ranked) all.push_back(std::move(plan));
   return all;
 }

@@ -124,6 +124,7 @@ private:
     std::vector<Plan> proposals = propose_relief(subject_);
     proposals.resize(std::min(proposals.size(), most_proposals));
     std::vector<Plan> plans;
+    plans.reserve(proposals.size());
     for (const Plan &proposal : proposals) plans.push_back(combine(base.plan, proposal));
     std::vector<FitTrial> gains = try_plans(plans);
     std::erase_if(gains, [&](const FitTrial &trial) { return !beats(trial, base, worth_a_move); });

@@ -30,9 +30,9 @@ bool is_constants(const Plan &plan) { return plan.front().kind == "constant"; }
 /// Every shard has the constants, since the other moves are tried on top of them.
 std::vector<Plan> part_of(const std::vector<Plan> &proposals, Shard shard) {
   std::vector<Plan> part;
-  for (int i = 0; const Plan &proposal : proposals)
-    if (i++ % shard.count == shard.index || (i == 1 && is_constants(proposal)))
-      part.push_back(proposal);
+  for (int i = 0; i < std::ssize(proposals); ++i)
+    if (i % shard.count == shard.index || (i == 0 && is_constants(proposals[i])))
+      part.push_back(proposals[i]);
   return part;
 }
 

@@ -86,7 +86,8 @@ private:
       fail(fmt::format("unknown budget '{}'; {}", name, suggest(name, known)));
     Dim3 numbers{1, 1, 1};
     std::string mark = take();
-    for (size_t i = 0; mark == (i == 0 ? "(" : ",") && i < (name == "block" ? 3 : 1); mark = take())
+    for (size_t i = 0; mark == (i == 0 ? "(" : ",") && i < (name == "block" ? 3U : 1U);
+         mark = take())
       numbers[i++] = take_number();
     if (mark != ")" || tokens_[next_ - 2].text == name)
       fail(fmt::format("write it as {}(N)", name));

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
 namespace spillway {
 namespace {
@@ -116,6 +117,15 @@ private:
   const OutlineReader &reader_;
 };
 
+/// An assignment, a `return` or a value, with nothing inside that could change the selector first.
+bool has_one_effect(const Ast &ast, const Stmt &arm) {
+  const auto is_pure = [&](const Stmt *part) {
+    return isa<Expr>(part) && !cast<Expr>(part)->HasSideEffects(ast.context);
+  };
+  return isa<ReturnStmt, BinaryOperator>(arm) ? llvm::all_of(arm.children(), is_pure)
+                                              : is_pure(&arm);
+}
+
 /// The first arm, with `(&v.x)[i]` for its component. It needs case `i` to take component `i` of
 /// one of CUDA's vectors.
 std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &choice,
@@ -123,7 +133,7 @@ std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &cho
   const size_t count = arms.size();
   for (size_t i = 0; i < count; ++i)
     if (i > 3 || arms[i].size() != 1 || arms[i][0].name != std::string(1, "xyzw"[i]) ||
-        (choice.values[i] ? *choice.values[i] != static_cast<int64_t>(i) : i + 1 < count))
+        (choice.values[i] ? std::cmp_not_equal(*choice.values[i], i) : i + 1 < count))
       return std::nullopt;
   const auto &[name, base, component] = arms[0][0];
   const RecordDecl *vector = base->getType()->getAsRecordDecl();
@@ -132,7 +142,7 @@ std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &cho
   const auto lane = ast.span(component->getSourceRange());
   const auto selector = ast.span(choice.selector->getSourceRange());
   const bool simple = std::ranges::all_of(
-      choice.arms, [](const Arm &one) { return one.size() == 1 && isa<Expr, ReturnStmt>(one[0]); });
+      choice.arms, [&](const Arm &one) { return one.size() == 1 && has_one_effect(ast, *one[0]); });
   if (!choice.regular || !simple || choice.arms.size() != count || vector == nullptr ||
       ast.place(vector->getLocation()) || !whole || !arm || !lane || !selector ||
       choice.selector->HasSideEffects(ast.context) ||
