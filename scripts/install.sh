@@ -64,7 +64,7 @@ build)
   amd_device_libraries || echo "warning: AMD's device libraries could not be installed; libclc stands in"
   ;;
 test)
-  debian slurm-wlm
+  debian slurm-wlm || echo "warning: Slurm could not be installed; its tests will skip"
   ;;
 lint)
   debian clang-format-22 clang-tidy-22 python3-venv shellcheck

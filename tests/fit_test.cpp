@@ -140,14 +140,6 @@ TEST_F(Fit, DemotionNeedsABlockAndCostsNoWave) {
   EXPECT_THAT(kernel.at("notes").dump(), HasSubstr("now fails"));
 }
 
-TEST_F(Fit, APatchThatSpillsToSharedMemoryStillBuildsForDebuggingAndSeparately) {
-  REQUIRE_TOOL(find_nvcc());
-  fit("filter_bank.cu --target sm_90 --max-regs 80 --block 128 --apply");
-  ASSERT_THAT(read_file("filter_bank.cu"), HasSubstr("enable_smem_spilling"));
-  for (const char *option : {"-G", "-rdc=true"})
-    must_run({*find_nvcc().path, "-arch=sm_90", option, "-c", "filter_bank.cu"});
-}
-
 TEST_F(Fit, AKernelWithDynamicSharedMemoryIsDemotedWithoutBankConflicts) {
   REQUIRE_TOOL(find_nvcc());
   write("sample.cu", replaced(random_kernel(1, Language::cuda), "__shared__ float tile[64]",
@@ -193,6 +185,15 @@ TEST_F(Fit, PassesReachWhatTheSourceCannotAndGiveACodeObjectForOpenCL) {
         "OpenCL C", ".value_kind:     global_buffer"})
     EXPECT_THAT(elf, HasSubstr(part));
   EXPECT_EQ(elf.find(" UND "), elf.rfind(" UND ")) << elf; // only the null symbol
+}
+
+TEST_F(Fit, APatchThatSpillsToSharedMemoryStillBuildsForDebuggingAndSeparately) {
+  REQUIRE_TOOL(find_nvcc());
+  write("filter_bank.cu", in_a_macro("filter_bank.cu"));
+  fit("filter_bank.cu --target sm_90 --max-regs 80 --block 128 --apply");
+  ASSERT_THAT(read_file("filter_bank.cu"), HasSubstr("enable_smem_spilling"));
+  for (const char *option : {"-G", "-rdc=true"})
+    must_run({*find_nvcc().path, "-arch=sm_90", option, "-c", "filter_bank.cu"});
 }
 
 TEST_F(Fit, PassesAlsoServeHipAndClangsCuda) {

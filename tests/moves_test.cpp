@@ -226,7 +226,7 @@ TEST_F(Moves, AKernelThatClangCannotParseStillGetsCaps) {
   ASSERT_EQ(job.notes.size(), 1);
   EXPECT_THAT(job.notes[0], HasSubstr("Clang could not parse it (main.cu:7: "));
   for (const Plan &plan : propose_moves(job.subject))
-    EXPECT_THAT(plan[0].kind, testing::AnyOf("register-cap", "block-size"));
+    EXPECT_THAT(plan[0].kind, testing::AnyOf("register-cap", "block-size", "assembler-option"));
   EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void __maxnreg__(80) k("));
 
   load("#ifndef __clang__\n" + filter_bank("", "") + "#endif\n");

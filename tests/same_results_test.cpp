@@ -108,8 +108,9 @@ TEST_F(SameResults, InOpenCL) {
 TEST_F(SameResults, InHip) {
   REQUIRE_TOOL(find_hip());
   const Kinds seen = compare_on_cpu(2, Language::hip, "gfx942");
-  EXPECT_THAT(seen, IsSupersetOf(passes));
-  EXPECT_THAT(seen, IsSupersetOf({"scalar pass", "recompute", "scalar", "demote"}));
+  // These kernels leave no array on gfx942's stack, so the other two languages run that pass.
+  EXPECT_THAT(seen, IsSupersetOf({"scalar pass", "recompute pass", "reload pass", "demote pass",
+                                  "recompute", "scalar", "demote"}));
 }
 
 TEST_F(SameResults, InCuda) {

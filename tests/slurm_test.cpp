@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <pwd.h>
 #include <thread>
 #include <unistd.h>
@@ -24,6 +25,22 @@ int free_port() {
   return ntohs(address.sin_port);
 }
 
+/// Slurm listens on every address or on that of the host's name, which is loopback on most
+/// machines.
+std::optional<std::string> own_loopback_address() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const hostent *host = gethostbyname(name.data());
+  if (host == nullptr || host->h_addr_list[0][0] != IN_LOOPBACKNET) return std::nullopt;
+  return inet_ntoa(*reinterpret_cast<const in_addr *>(host->h_addr_list[0]));
+}
+
+std::string random_key() {
+  std::string key(64, '\0');
+  EXPECT_EQ(getentropy(key.data(), key.size()), 0);
+  return key;
+}
+
 template <typename Condition> bool soon(Condition condition) {
   for (int tries = 0; tries < 600;
        ++tries, std::this_thread::sleep_for(std::chrono::milliseconds(100)))
@@ -36,15 +53,15 @@ protected:
   void SetUp() override {
     if (!fs::exists("/usr/sbin/slurmctld")) GTEST_SKIP() << "Slurm is not installed";
     const fs::path home = outside / "slurm";
+    const auto loopback = own_loopback_address();
     fs::create_directories(home / "spool");
-    fs::permissions(write(home / "key", std::string(32, 'k') + outside.path().string()),
-                    fs::perms::owner_read);
+    fs::permissions(write(home / "key", random_key()), fs::perms::owner_read);
     write(home / "slurm.conf",
           fmt::format(R"(ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
+SlurmctldHost=localhost({4})
 SlurmctldPort={1}
 SlurmdPort={2}
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+{5}
 SlurmUser={3}
 SlurmdUser={3}
 AuthInfo=socket={0}/munge
@@ -59,10 +76,12 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
-NodeName=node NodeAddr=127.0.0.1 CPUs=2
+NodeName=node NodeAddr={4} CPUs=2
 PartitionName=all Nodes=node Default=YES
 )",
-                      home.string(), free_port(), free_port(), getpwuid(getuid())->pw_name));
+                      home.string(), free_port(), free_port(), getpwuid(getuid())->pw_name,
+                      loopback.value_or("127.0.0.1"),
+                      loopback ? "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny" : ""));
     setenv("SLURM_CONF", (home / "slurm.conf").c_str(), 1);
     start({"/usr/sbin/munged", "--foreground", "--force", "--socket", home / "munge", "--key-file",
            home / "key", "--pid-file", home / "munge.pid", "--seed-file", home / "seed"});

@@ -21,9 +21,6 @@ void require_sound(const TuneArguments &arguments) {
   if (arguments.input.empty() == arguments.program.empty())
     throw InputError(
         "tune takes one of a recording, a launch file, or -- and a program with its arguments");
-  for (const fs::path &file : {arguments.options.source, fs::path(arguments.input)})
-    if (!file.empty() && !fs::is_regular_file(file))
-      throw InputError("{}: no such file", file.string());
   std::vector<fs::path> taken{arguments.input,
                               arguments.program.empty() ? "" : arguments.program.front()};
   for (const std::string &output : {arguments.options.store.string(), arguments.patch_file,
@@ -31,6 +28,9 @@ void require_sound(const TuneArguments &arguments) {
     require_safe_output(output, taken);
     taken.emplace_back(output);
   }
+  for (const fs::path &file : {arguments.options.source, fs::path(arguments.input)})
+    if (!file.empty() && !fs::is_regular_file(file))
+      throw InputError("{}: no such file", file.string());
   const Store checked(arguments.options.store); // before the program runs, not after
 }
 

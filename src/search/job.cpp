@@ -173,7 +173,7 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
   if (!source.parse_error.empty())
     job.notes.push_back(
         fmt::format("Clang could not parse it ({}), so only the moves that need no model of "
-                    "the source were tried: register caps and block sizes",
+                    "the source were tried: register caps, block sizes and ptxas levels",
                     source.parse_error));
   if (unit.language == Language::opencl) {
     if (source.name->file != unit.source)
