@@ -111,6 +111,14 @@ TEST_F(RecordOpenCl, ASourceThatChangedOrHasATwinIsNotGuessed) {
               HasSubstr("smooth.cl does not hold"));
 }
 
+TEST_F(RecordOpenCl, TheLayerHasTheEntryPointsOfOldAndNewLoaders) {
+  const std::string symbols = must_run(
+      {"llvm-nm-22", "--dynamic", "--defined-only", installed_part("libspillway-opencl-layer.so")});
+  for (const char *name :
+       {"clGetLayerInfo\n", "clInitLayer\n", "clInitLayerWithProperties\n", "clDeinitLayer\n"})
+    EXPECT_THAT(symbols, HasSubstr(name));
+}
+
 TEST_F(RecordOpenCl, OneCommandTunesTheProgram) {
   const json all = report({"tune", "--budget", "4", "--apply", "--verify-with",
                            "./host 4 && ./host 2", "--", "./host", "4"});

@@ -1,4 +1,4 @@
-// The OpenCL loader calls these two in the libraries that OPENCL_LAYERS names.
+// The OpenCL loader calls these in the libraries that OPENCL_LAYERS names.
 #include "replay/opencl_recorder/opencl_recorder.h"
 
 #pragma GCC visibility push(default)
@@ -18,4 +18,16 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *driver, cl_uint *own_
   *own_entries = sizeof(cl_icd_dispatch) / sizeof(void *);
   *own = entries >= *own_entries ? spillway::start_opencl_layer(*driver) : nullptr;
   return *own != nullptr ? CL_SUCCESS : CL_INVALID_VALUE;
+}
+
+// Newer loaders take only a layer that has these as well.
+extern "C" __attribute__((visibility("default"))) cl_int
+clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *driver, cl_uint *own_entries,
+                          const cl_icd_dispatch **own, const cl_ulong * /*properties*/) {
+  return clInitLayer(entries, driver, own_entries, own);
+}
+
+extern "C" __attribute__((visibility("default"))) cl_int clDeinitLayer() {
+  spillway::finish_opencl_layer();
+  return CL_SUCCESS;
 }

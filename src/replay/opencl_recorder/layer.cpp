@@ -193,14 +193,15 @@ void follow_times(cl_icd_dispatch &calls) {
   transfer.operator()<&cl_icd_dispatch::clEnqueueCopyBuffer>(calls.clEnqueueCopyBuffer);
 }
 
-void finish() {
+} // namespace
+
+void finish_opencl_layer() {
+  if (layer == nullptr) return;
   tell([](OpenClRecorder &recorder) {
     recorder.finish();
     layer->stopped = true;
   });
 }
-
-} // namespace
 
 const cl_icd_dispatch *start_opencl_layer(const cl_icd_dispatch &driver) {
   const auto folder = environment(recorder_folder_variable);
@@ -209,7 +210,7 @@ const cl_icd_dispatch *start_opencl_layer(const cl_icd_dispatch &driver) {
   follow_objects(layer->calls);
   follow_kernels(layer->calls);
   follow_times(layer->calls);
-  std::atexit(finish);
+  std::atexit(finish_opencl_layer);
   return &layer->calls;
 }
 

@@ -72,5 +72,7 @@ private:
 
 /// The calls that the layer takes over; null where nothing is to be recorded.
 const cl_icd_dispatch *start_opencl_layer(const cl_icd_dispatch &driver);
+/// Completes the recording. The program's exit does so too.
+void finish_opencl_layer();
 
 } // namespace spillway
