@@ -1,6 +1,7 @@
 #include "harness.h"
 #include "machine/binary.h"
 #include "replay/element_type.h"
+#include "replay/manifest.h"
 #include "replay/sampler.h"
 
 namespace spillway {
@@ -71,6 +72,20 @@ TEST_F(Recordings, ThatAreCutDamagedOrNewerGetAClearError) {
   damaged = whole;
   damaged[500] ^= 1;
   EXPECT_THAT(error_of({"tune", write("damaged.rec", damaged)}), HasSubstr("is damaged"));
+}
+
+TEST_F(Recordings, MayLackOnlyTheFieldsThatALaterReleaseAdded) {
+  Recording recording;
+  Launch &launch = recording.kernels.emplace_back().samples.emplace_back();
+  launch.geometry.grid = launch.geometry.block = {1, 1, 1};
+  launch.opencl.dimensions = 2;
+  const auto without = [&](const std::string &field) {
+    return read_manifest(replaced(write_manifest(recording), '"' + field + '"', R"("other")"));
+  };
+  EXPECT_EQ(without("none").kernels[0].samples[0].opencl.dimensions, 2);
+  EXPECT_EQ(without("opencl").kernels[0].samples[0].opencl.dimensions, 0);
+  for (const char *field : {"geometry", "arguments", "regions", "shared_bytes"})
+    EXPECT_THROW(without(field), InputError) << field;
 }
 
 TEST_F(Recordings, OnAFullDiskFailWithTheReason) {

@@ -147,6 +147,7 @@ private:
       bool taken = false;
       for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent)
         taken |= matched[outer] == &loop;
+      if (taken || (counted && was_unrolled_whole(loop))) continue;
       // Clang's PTX does not say where code was inlined, so such code may belong to any loop.
       const int64_t strays = llvm::count_if(inside, [&](int i) {
         const Location &outermost = facts_.chain_of(i).back();
@@ -154,9 +155,7 @@ private:
                !holds(*facts_.routines[0], facts_.routines[0]->extent, outermost) &&
                !holds(*loop.routine, loop.routine->extent, outermost);
       });
-      if (taken || 3 * shared <= std::ssize(inside) - strays ||
-          (counted && was_unrolled_whole(loop)))
-        continue;
+      if (3 * shared <= std::ssize(inside) - strays) continue;
       const auto in_header = [&](int i) {
         return llvm::any_of(facts_.chain_of(i), [&](const Location &at) {
           return holds(*loop.routine, loop.source->header, at);

@@ -34,8 +34,8 @@ fs::path made_meeting_place() {
 
 class Cluster {
 public:
-  Cluster(const TuneArguments &arguments, fs::path store)
-      : arguments_(arguments), store_file_(std::move(store)), store_(store_file_) {}
+  explicit Cluster(const TuneArguments &arguments)
+      : arguments_(arguments), store_(arguments.options.store) {}
 
   int tune() try {
     gather(); // what a run that was killed left behind
@@ -72,7 +72,7 @@ private:
 
   fs::path seeded_store(const std::string &name) const {
     const fs::path file = folder_ / (name + ".sqlite");
-    if (!store_file_.empty()) Store(file).merge(store_file_);
+    if (!arguments_.options.store.empty()) Store(file).merge(arguments_.options.store);
     return file;
   }
 
@@ -111,9 +111,8 @@ private:
   }
 
   int confirm(const std::string &input) {
-    const fs::path merged = folder_ / "merged.sqlite";
+    const fs::path merged = seeded_store("merged");
     Store all(merged);
-    if (!store_file_.empty()) all.merge(store_file_);
     for (int shard = 0; shard < arguments_.slurm.shards; ++shard)
       all.merge(folder_ / fmt::format("{}.sqlite", shard));
     Strings words = submit("srun", tune_command(input, true));
@@ -126,7 +125,6 @@ private:
   }
 
   const TuneArguments &arguments_;
-  fs::path store_file_;
   Store store_;
   TempDir folder_{made_meeting_place()};
   std::string job_name_ = folder_.path().filename();
@@ -140,8 +138,7 @@ void tune_on_slurm(const TuneArguments &arguments) {
     if (!find_on_path(program))
       throw MissingTool("--slurm needs Slurm's {}, which is not on the PATH", program);
   const llvm::scope_exit tidy([] { rmdir(meeting_place); });
-  if (const int status = Cluster(arguments, arguments.options.store).tune(); status != 0)
-    throw Unmet{status};
+  if (const int status = Cluster(arguments).tune(); status != 0) throw Unmet{status};
 }
 
 } // namespace spillway

@@ -26,16 +26,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob::Chunk, offset, stored_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob, size, chunks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClRange, dimensions, offset, driver_picks_block)
-// A field that a later release added is absent from older recordings.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, geometry, shared_bytes, carveout, arguments,
-                                                regions, count, gpu_ns, grid_varies, block_varies,
-                                                opencl)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, geometry, shared_bytes, carveout, arguments, regions,
+                                   count, gpu_ns, grid_varies, block_varies, opencl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
                                    samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
                                    modules, kernels)
 
 namespace {
+
+/// A field that a later release added is absent from older recordings. All others must be there.
+json with_added_fields(json manifest) {
+  for (json &kernel : manifest.at("kernels"))
+    for (json &launch : kernel.at("samples")) launch.emplace("opencl", OpenClRange{});
+  return manifest;
+}
 
 void validate(const Launch &launch) {
   for (const Argument &argument : launch.arguments)
@@ -55,7 +60,7 @@ std::string write_manifest(const Recording &recording) {
 }
 
 Recording read_manifest(std::string_view text) try {
-  auto recording = json::parse(text).get<Recording>();
+  auto recording = with_added_fields(json::parse(text)).get<Recording>();
   for (const RecordedKernel &kernel : recording.kernels) {
     if (kernel.module >= std::ssize(recording.modules))
       throw InputError("a kernel belongs to a module that is not there");

@@ -30,9 +30,7 @@ std::vector<fs::path> read_dependencies(std::string_view rule, const fs::path &d
 
 /// The compiler's message as it would read had the user run the compiler.
 std::string message_from(std::string log, const fs::path &scratch) {
-  const std::string mirror = scratch / "mirror";
-  for (size_t at = 0; (at = log.find(mirror, at)) != std::string::npos;)
-    log.erase(at, mirror.size());
+  log = replaced(std::move(log), (scratch / "mirror").string(), "");
   Strings lines;
   for (std::string_view line : lines_of(log))
     if (line.starts_with("remark: ") || (line.empty() && (lines.empty() || lines.back().empty())))

@@ -161,10 +161,10 @@ void OpenClRecorder::before_launch(const OpenClCall &call) {
     std::vector<cl_mem> buffers;
     const Launch launch = launch_of(call, buffers);
     Sampler &sampler = samplers_[current_.kernel];
-    if (open_user_events == 0 && sampler.wants(shape_of(launch)) &&
-        has_room_for_sample(writer_, kernel))
+    const auto shape = shape_of(launch);
+    if (open_user_events == 0 && sampler.wants(shape) && has_room_for_sample(writer_, kernel))
       take_sample(call, launch, buffers);
-    current_.sample = sampler.count(shape_of(launch), kernel.samples);
+    current_.sample = sampler.count(shape, kernel.samples);
   } catch (const InputError &) {
     throw; // the recording itself cannot be written
   } catch (const Error &error) {
