@@ -54,15 +54,15 @@ TEST_F(Gpu, EachKindOfMemoryIsReplayedOrRefusedByName) {
       outcomes[job.subject.source.identifier] = error.what();
     }
     if (job.subject.source.identifier == "through_struct")
-      EXPECT_THAT(job.subject.main_launch().integers, IsEmpty());
+      EXPECT_THAT(job.subject.main_launch().integers,
+                  ElementsAre(testing::Pair(IntegerInput{0, 0}, (1 << 20) - 64)));
   }
-  for (const char *name :
-       {"through_variables", "through_struct", "through_buffer", "into_variable"})
-    EXPECT_EQ(outcomes.at(name), "replayed");
+  for (const char *name : {"through_variables", "through_struct", "through_buffer", "into_variable",
+                           "on_pinned", "in_graph", "in_changed_graph", "by_texture", "by_array",
+                           "in_cluster", "cooperating", "adding_floats"})
+    EXPECT_EQ(outcomes.at(name), "replayed") << name;
   EXPECT_THAT(outcomes.at("in_any_order"), HasSubstr("differ from run to run"));
-  EXPECT_THAT(outcomes.at("on_pinned"), HasSubstr("pinned host memory"));
-  EXPECT_THAT(outcomes.at("in_graph"), HasSubstr("CUDA graph"));
-  EXPECT_THAT(outcomes.at("by_texture"), HasSubstr("a texture"));
+  EXPECT_THAT(outcomes.at("by_surface"), HasSubstr("it takes a surface"));
 }
 
 TEST_F(Gpu, APatchedProgramPassesItsOwnCheckAtOtherSizes) {

@@ -11,25 +11,43 @@ class Moves : public InFolder {
 protected:
   void SetUp() override { REQUIRE_TOOL(find_nvcc()); }
 
-  /// The kernel `k` of main.cu, as if launched with 100 blocks of 256 and with `n` for each
-  /// integer.
-  void load(const std::string &text, int64_t n = 16) {
-    Baseline baseline{unit_for(write("main.cu", text), {}, Language::cuda)};
-    baseline.build = build(baseline.unit, find_target("sm_90"), {.with_ir = true});
+  void read(const std::string &text) {
+    baseline_ = {unit_for(write("main.cu", text), {}, Language::cuda)};
+    baseline_.build = build(baseline_.unit, find_target("sm_90"), {.with_ir = true});
+    model_ =
+        read_source_model(baseline_.unit, baseline_.build.target, Detail::outline_and_respellings);
+  }
+
+  /// As if launched with a buffer for each pointer, and these values in turn for the others.
+  void select(const std::string &name, const Geometry &geometry,
+              const std::vector<int64_t> &values) {
     Project project;
     project.add_folder(folder);
     const Kernel &kernel =
-        *std::ranges::find(baseline.build.binary.kernels, "k",
+        *std::ranges::find(baseline_.build.binary.kernels, name,
                            [](const Kernel &k) { return identifier_of(k.symbol); });
-    job = start_job(baseline,
-                    read_source_model(baseline.unit, baseline.build.target, Detail::outline),
-                    kernel.symbol, project);
-    Launch launch{{{100, 1, 1}, {256, 1, 1}}};
-    for (const Parameter &parameter : job.subject.source.parameters)
-      launch.arguments.push_back({encode_integer(parameter.kind == Parameter::boolean ? 1 : n,
-                                                 std::min(parameter.bytes, 8))});
+    job = start_job(baseline_, model_, kernel.symbol, project);
+    Launch launch{geometry};
+    for (size_t next = 0; const Parameter &parameter : job.subject.source.parameters) {
+      Argument &argument = launch.arguments.emplace_back();
+      if (parameter.kind == Parameter::pointer) {
+        argument.region = static_cast<int>(launch.regions.size());
+        launch.regions.emplace_back();
+      }
+      while (argument.region < 0 && std::ssize(argument.bytes) < parameter.bytes)
+        argument.bytes += encode_integer(
+            parameter.kind == Parameter::boolean ? 1 : values[next++ % values.size()],
+            parameter.members.empty() ? std::min(parameter.bytes, 8) : 4);
+    }
     job.subject.has_tolerance = true;
     add_samples(job, {.samples = {launch}}, 0, job.subject.source, kernel.symbol);
+  }
+
+  /// The kernel `k` of main.cu, as if launched with 100 blocks of 256 and with `n` for each
+  /// integer.
+  void load(const std::string &text, int64_t n = 16) {
+    read(text);
+    select("k", {{100, 1, 1}, {256, 1, 1}}, {n});
   }
 
   std::optional<Move> find_move(const std::string &description) const {
@@ -62,6 +80,10 @@ protected:
   }
 
   Job job;
+
+private:
+  Baseline baseline_;
+  SourceModel model_;
 };
 
 } // namespace spillway

@@ -243,6 +243,23 @@ TEST_F(Moves, AnArgumentThatVariesIsNotMadeConstant) {
   EXPECT_FALSE(find_move("n = 16"));
 }
 
+TEST_F(Moves, TheSteadyIntegersOfAStructAreConstantsToo) {
+  load("struct Size { int x, y; };\nstruct Plan { int step; Size size; int unused; };\n"
+       "__global__ void k(float *v, Plan plan) { v[threadIdx.x % plan.size.y] = plan.step; }\n"
+       "void go(float *v, Plan *plans) { k<<<1, 256>>>(v, plans[1]); }\n");
+  const Argument plan{
+      .bytes = encode_integer(1, 8) + encode_integer(24, 8), .varies = true, .varying_bytes = {0}};
+  job.samples.clear();
+  add_samples(job, {.samples = {{.arguments = {{}, plan}}}}, 0, job.subject.source,
+              job.subject.baseline.symbol);
+  EXPECT_FALSE(find_move("plan.step = 1"));
+  EXPECT_FALSE(find_move("plan.unused = 0"));
+  EXPECT_LT(candidate_of({"plan.size.y = 24"}).kernel_for(job.samples[0]).instructions,
+            job.subject.baseline.instructions);
+  EXPECT_THAT(patched({"plan.size.y = 24"}),
+              HasSubstr("(plans[1].size.y == 24 ? k<true> : k<false>)"));
+}
+
 TEST_F(Moves, AnOpenClCapForAmdShowsInTheBinary) {
   REQUIRE_TOOL(find_amd_device_libraries("gfx1100"));
   copy(case_file("filter_bank.cl"));

@@ -1,5 +1,6 @@
 #include "harness.h"
-#include "search/source_finder.h"
+#include "replay/element_type.h"
+#include "search/candidate.h"
 
 namespace spillway {
 namespace {
@@ -50,6 +51,53 @@ TEST_F(FindSource, RefusesARebuildThatDiffersUntilItHasTheOptions) {
               HasSubstr("src/main.cu rebuilds to other code than was recorded"));
   EXPECT_EQ(find("-arch=sm_90 -DSCALE=7", {.arguments = {"-DSCALE=7", "-Iinclude"}}).source,
             folder / "src/main.cu");
+}
+
+// NVRTC is the compiler here, and nvcc must arrive at its code from the string alone.
+TEST_F(FindSource, InARawStringThatNvrtcCompiled) {
+  const std::string program = R"cpp(#include <nvrtc.h>
+#include <cstdio>
+#include <vector>
+const char *text = R"cu(
+extern "C" __global__ void wrap(float *v, int n) {
+  for (int i = threadIdx.x; i < n; i += 32) v[i] = v[(i + 1) % n];
+}
+)cu";
+int main() {
+  nvrtcProgram program;
+  const char *option = "-arch=sm_90";
+  size_t size = 0;
+  nvrtcCreateProgram(&program, text, "wrap.cu", 0, nullptr, nullptr);
+  nvrtcCompileProgram(program, 1, &option);
+  nvrtcGetCUBINSize(program, &size);
+  std::vector<char> cubin(size);
+  nvrtcGetCUBIN(program, cubin.data());
+  fwrite(cubin.data(), 1, size, stdout);
+}
+)cpp";
+  const fs::path toolkit = fs::canonical(*find_nvcc().path).parent_path().parent_path();
+  if (!fs::exists(toolkit / "include/nvrtc.h")) GTEST_SKIP() << "NVRTC is not installed";
+  must_run({*find_nvcc().path, write("host.cpp", program), "-lnvrtc", "-Xlinker",
+            "-rpath=" + (toolkit / "lib64").string(), "-o", outside / "host"});
+  const std::string module = must_run({outside / "host"});
+  SourceFinder finder({}, {});
+  const Baseline &baseline = finder.find("wrap", module);
+  EXPECT_EQ(baseline.unit.source, folder / "host.cpp");
+
+  Job job = start_job(baseline, read_model(baseline), "wrap", {});
+  add_samples(job, {.samples = {{.arguments = {{}, {encode_integer(64, 4)}}}}}, 0,
+              job.subject.source, "wrap");
+  const Variant variant = realize(job.subject, propose_constants(job.subject).at(0)).value();
+  const Edits none;
+  const Candidate candidate =
+      CandidateBuilder(job, job.subject.texts, none).build(variant, LineNumbers::shift);
+  apply(unified_diff(job.subject.texts, variant.edits).text);
+  EXPECT_THAT(read_file("host.cpp"), HasSubstr("wrap_body(v, 64);"));
+  must_run({*find_nvcc().path, "host.cpp", "-lnvrtc", "-Xlinker",
+            "-rpath=" + (toolkit / "lib64").string(), "-o", outside / "host"});
+  EXPECT_TRUE(read_binary(must_run({outside / "host"}))
+                  .find("wrap")
+                  ->same_code(candidate.kernel_for(job.samples[0])));
 }
 
 TEST_F(FindSource, FromAnotherFolderOnlyThroughLineTables) {

@@ -1,5 +1,6 @@
 spillway_layer(moves
-  SOURCES block_size.cpp constants.cpp guard_at_launch.cpp guard_in_kernel.cpp move.cpp
+  SOURCES alignment.cpp elements.cpp
+          block_size.cpp constants.cpp guard_at_launch.cpp guard_in_kernel.cpp move.cpp
           assume.cpp attributes.cpp demote.cpp fence.cpp inlining.cpp narrow_index.cpp recompute.cpp
           assembler_options.cpp no_alias.cpp respell.cpp scalar.cpp statements.cpp
           register_cap.cpp unroll.cpp variant.cpp

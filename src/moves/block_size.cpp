@@ -23,7 +23,6 @@ std::vector<Dim3> shapes_for(const Dim3 &block) {
                               {16, 16},
                               {8, 16}})
       shapes.push_back({x, y, block[2]});
-  std::erase(shapes, block);
   return shapes;
 }
 
@@ -51,7 +50,12 @@ Fit fit_of(const Subject &subject, const Dim3 &block) {
   return fit;
 }
 
-std::optional<Move> regroup(const Subject &subject, const Dim3 &block) {
+} // namespace
+
+std::optional<Move> block_move(const Subject &subject, const Dim3 &block) {
+  if (!subject.main_launch().geometry_is_steady() || subject.dependence.cooperates ||
+      subject.baseline.required_block || block == subject.main_launch().geometry.block)
+    return std::nullopt;
   const Fit fit = fit_of(subject, block);
   const bool by_host = !subject.owns_launches;
   if (!fit.launchable || (!fit.divides && (by_host || !fit.proven))) return std::nullopt;
@@ -75,8 +79,6 @@ std::optional<Move> regroup(const Subject &subject, const Dim3 &block) {
   return move;
 }
 
-} // namespace
-
 Geometry regrouped(const Geometry &geometry, const Dim3 &block) {
   Geometry result{.block = block};
   for (int d = 0; d < 3; ++d) result.grid[d] = (geometry.threads(d) + block[d] - 1) / block[d];
@@ -84,12 +86,10 @@ Geometry regrouped(const Geometry &geometry, const Dim3 &block) {
 }
 
 std::vector<Plan> propose_block_sizes(const Subject &subject) {
-  if (subject.launches.empty() || !subject.main_launch().geometry_is_steady() ||
-      subject.dependence.cooperates || subject.baseline.required_block)
-    return {};
+  if (subject.launches.empty()) return {};
   std::vector<Plan> plans;
   for (const Dim3 &block : shapes_for(subject.main_launch().geometry.block))
-    if (const auto move = regroup(subject, block)) plans.push_back({*move});
+    if (const auto move = block_move(subject, block)) plans.push_back({*move});
   return plans;
 }
 

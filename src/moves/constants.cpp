@@ -16,18 +16,31 @@ Move constant(const Subject &subject, const std::string &name, int64_t value,
           .apply = std::move(apply)};
 }
 
+/// A struct often serves many kernels, and most of its members are of no use to this one.
+bool is_named(const Subject &subject, const IntegerInput &member) {
+  const std::string path = member.path(subject.source);
+  const std::string name = path.substr(path.rfind('.') + 1);
+  return std::ranges::any_of(subject.routines, [&](const Routine &routine) {
+    const std::vector<std::string_view> lines = lines_of(subject.texts.at(routine.file));
+    const size_t last = std::min<size_t>(routine.extent.end.line, lines.size());
+    for (size_t line = routine.extent.begin.line; line <= last; ++line)
+      if (mentions(std::string(lines[line - 1]), name)) return true;
+    return false;
+  });
+}
+
 /// Those that have one value in all of `launches`.
 Plan argument_constants(const Subject &subject, std::span<const KnownLaunch> launches) {
   Plan plan;
-  for (const auto &[position, value] : launches.front().integers) {
-    const Parameter &parameter = subject.source.parameters.at(position);
+  for (const auto &[input, value] : launches.front().integers) {
+    const Parameter &parameter = subject.source.parameters.at(input.position);
     const bool shared = std::ranges::all_of(launches, [&](const KnownLaunch &launch) {
-      return launch.integers.contains(position) && launch.integers.at(position) == value;
+      return launch.integers.contains(input) && launch.integers.at(input) == value;
     });
-    if (shared && parameter.used)
-      plan.push_back(constant(subject, parameter.name, value, [position](Rewrite &rewrite) {
-        rewrite.constant_arguments.insert(position);
-      }));
+    if (shared && parameter.used && (input.member < 0 || is_named(subject, input)))
+      plan.push_back(
+          constant(subject, parameter.name + input.path(subject.source), value,
+                   [input](Rewrite &rewrite) { rewrite.constant_arguments.insert(input); }));
   }
   return plan;
 }

@@ -50,7 +50,7 @@ class DemotionWriter {
 public:
   DemotionWriter(const Subject &subject, const Rewrite &rewrite)
       : subject_(subject), rewrite_(rewrite), values_(subject.routines[0].body.values),
-        block_(*rewrite.demotion_block), slot_(unused_name(subject, "slot")) {}
+        block_(*rewrite.demotion_block), slot_(unused_name(subject.texts, "slot")) {}
 
   Edits write() {
     open_kernel();
@@ -112,7 +112,7 @@ private:
           {*parts.initialiser,
            fmt::format(
                "for (unsigned {0} = 0; {0} < sizeof {1} / sizeof {1}[0]; {0}++) {1}[{0}][{2}] = 0",
-               unused_name(subject_, "row"), value.name, slot_)});
+               unused_name(subject_.texts, "row"), value.name, slot_)});
   }
 
   const Subject &subject_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "moves/variant.h"
+#include "source/tokens.h"
 
 namespace spillway {
 
@@ -10,14 +11,13 @@ std::string spelling_in_kernel(const LaunchSize &size, Language language);
 /// `n == 16`, or `flag`, or `(int)mode == 2`.
 std::string test_for(const Parameter &parameter, const std::string &operand, int64_t value);
 
-/// The guard as the kernel itself would test it.
+std::string alignment_test(const std::string &pointer);
+
+/// The guard's integers and sizes, as the kernel itself would test them.
 Strings tests_in_kernel(const Subject &subject, const Guard &guard);
 
 /// Joins with `&&`, breaking lines so that they stay short. Further lines start with `indent`.
 std::string conjunction(const Strings &tests, const std::string &indent);
-
-/// `wanted`, or that with a number if the source already uses the name.
-std::string unused_name(const Subject &subject, const std::string &wanted);
 
 /// The blanks before the statements of the kernel's body, and one level of them.
 struct Indents {
@@ -40,6 +40,11 @@ struct SpecialBound {
 Edits head_edits(const Subject &subject, const Rewrite &rewrite,
                  const std::optional<SpecialBound> &special = {});
 Edits demotion_edits(const Subject &subject, const Rewrite &rewrite);
+
+/// The kernel's body for `rewrite.elements`, to run where `flag` is set. Nothing if the other
+/// moves' edits do not carry over to it.
+std::optional<std::string> elements_text(const Subject &subject, const Rewrite &rewrite,
+                                         const std::string &flag);
 
 /// The constants of a rewrite, with the sizes that they have under `geometry`.
 Guard constants_of(const Subject &subject, const Rewrite &rewrite, const Geometry &geometry);

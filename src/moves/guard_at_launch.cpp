@@ -26,15 +26,24 @@ struct SiteGuard {
     possible &= expression.repeatable && (value >= 0 || expression.is_signed);
     if (!contains(tests, test)) tests.push_back(test);
   }
+
+  /// A test of an argument that is no integer itself.
+  void require(const Expression &expression, const std::string &test) {
+    possible &= expression.is_passed_as_is;
+    if (!contains(tests, test)) tests.push_back(test);
+  }
 };
 
 SiteGuard guard_at(const Subject &subject, const LaunchSite &site, const Guard &guard) {
   SiteGuard result;
-  for (const auto &[position, value] : guard.integers) {
-    const Expression &argument = site.arguments.at(position);
-    result.require(argument, value,
-                   test_for(subject.source.parameters.at(position), argument.text, value));
+  for (const auto &[input, value] : guard.integers) {
+    const Expression &argument = site.arguments.at(input.position);
+    const std::string test =
+        test_for(input.in(subject.source), argument.text + input.path(subject.source), value);
+    input.member < 0 ? result.require(argument, value, test) : result.require(argument, test);
   }
+  for (const int position : guard.aligned)
+    result.require(site.arguments.at(position), alignment_test(site.arguments.at(position).text));
   for (const auto &[size, value] : guard.sizes) {
     const Expression &dimension =
         (size.kind == LaunchSize::block ? site.block : site.grid).dimensions.at(size.dimension);
@@ -53,11 +62,16 @@ public:
       : subject_(subject), source_(subject.source), rewrite_(rewrite),
         old_(subject.main_launch().geometry),
         new_(rewrite.block ? regrouped(old_, *rewrite.block) : old_),
-        flag_(unused_name(subject, "Tuned")) {}
+        flag_(unused_name(subject.texts, "Tuned")) {}
 
   std::optional<Variant> write() {
-    const Guard constants = constants_of(subject_, rewrite_, new_);
     const Strings surplus = surplus_tests();
+    if (rewrite_.elements && !share_out_elements()) return std::nullopt;
+    Guard constants = constants_of(subject_, rewrite_, new_);
+    if (rewrite_.elements) { // which puts the elements a constant distance apart
+      const LaunchSize size{LaunchSize::block, rewrite_.elements->dimension};
+      constants.sizes[size] = size.in(new_);
+    }
     const bool bounds =
         rewrite_.register_cap && !source_.bound && subject_.main_launch().block_is_steady();
     two_kernels_ = !constants.empty() || !surplus.empty() || bounds;
@@ -66,9 +80,11 @@ public:
     variant_.form = two_kernels_ ? Variant::two_kernels : Variant::guard_at_launch;
     variant_.guard = constants_of(subject_, rewrite_, old_);
     for (int d = 0; d < 3; ++d) {
-      if (bounds || rewrite_.block) variant_.guard.sizes[{LaunchSize::block, d}] = old_.block[d];
+      if (bounds || changes_block()) variant_.guard.sizes[{LaunchSize::block, d}] = old_.block[d];
       if (rewrite_.block) variant_.guard.sizes[{LaunchSize::grid, d}] = old_.grid[d];
     }
+    if (changes_block()) variant_.geometry = new_;
+    variant_.keeps_grid = !rewrite_.block;
     if (!edit_sites()) return std::nullopt;
     if (two_kernels_) edit_kernel(constants, surplus);
     append(variant_.edits,
@@ -81,14 +97,45 @@ public:
   }
 
 private:
+  bool changes_block() const { return rewrite_.block || rewrite_.elements; }
+
   /// True for the threads that the new block shape adds past the old end of the grid.
   Strings surplus_tests() const {
     Strings tests;
+    const Elements elements = rewrite_.elements.value_or(Elements{});
     for (int d = 0; d < 3; ++d)
       if (new_.threads(d) != old_.threads(d))
-        tests.push_back(fmt::format("blockIdx.{0} * blockDim.{0} + threadIdx.{0} >= {1}", "xyz"[d],
-                                    old_.threads(d)));
+        tests.push_back(
+            fmt::format("blockIdx.{0} * blockDim.{0} + threadIdx.{0} >= {1}", "xyz"[d],
+                        old_.threads(d) / (d == elements.dimension ? elements.count : 1)));
     return tests;
+  }
+
+  /// Shrinks the block. A thread must have all its elements before the old end of the grid, or
+  /// none.
+  bool share_out_elements() {
+    const Elements &elements = *rewrite_.elements;
+    const int64_t threads = old_.threads(elements.dimension);
+    const auto block = elements.block_for(new_.block);
+    const auto text = elements_text(subject_, rewrite_, flag_);
+    if (!block || !text ||
+        (new_.threads(elements.dimension) != threads &&
+         (!elements.adjacent || threads % elements.count != 0)))
+      return false;
+    new_.block = *block;
+    special_body_ = *text;
+    return true;
+  }
+
+  Strings assumptions(const Guard &constants, const std::string &indent) const {
+    Strings statements;
+    if (const Strings tests = tests_in_kernel(subject_, constants); !tests.empty())
+      statements.push_back(
+          fmt::format("__builtin_assume({});", conjunction(tests, indent + std::string(17, ' '))));
+    for (const int position : constants.aligned)
+      statements.push_back(fmt::format("(void)__builtin_assume_aligned({}, {});",
+                                       source_.parameters.at(position).name, widest_access));
+    return statements;
   }
 
   void edit_kernel(const Guard &constants, const Strings &surplus) {
@@ -104,13 +151,15 @@ private:
     }
     const auto [indent, step] = indents_of(subject_);
     std::string opening;
-    if (!constants.empty())
-      opening = fmt::format(
-          "\n{0}if ({1}) // the launch has checked these\n{0}{2}__builtin_assume({3});", indent,
-          flag_, step,
-          conjunction(tests_in_kernel(subject_, constants), indent + step + std::string(17, ' ')));
+    const Strings facts = assumptions(constants, indent + step);
+    if (!facts.empty())
+      opening =
+          fmt::format("\n{0}if ({1}) {3}// the launch has checked these\n{0}{2}{4}{5}", indent,
+                      flag_, step, facts.size() > 1 ? "{ " : "", join(facts, "\n" + indent + step),
+                      facts.size() > 1 ? "\n" + indent + "}" : "");
     for (const std::string &test : surplus)
       opening += fmt::format("\n{}if ({} && {}) return;", indent, flag_, test);
+    opening += special_body_;
     const size_t inside = source_.body.begin + 1;
     if (!opening.empty())
       variant_.edits.push_back({{source_.body.file, inside, inside, source_.body.line}, opening});
@@ -127,9 +176,8 @@ private:
                        trim(text_with_edits(subject_.texts, *given)).empty() ? "" : ", ")});
     else if (two_kernels_)
       edits.push_back({site.callee.after(), fmt::format("<{}>", special)});
-    if (special && rewrite_.block)
-      append(edits,
-             {{site.grid.span, size_text(new_.grid)}, {site.block.span, size_text(new_.block)}});
+    if (special && rewrite_.block) edits.push_back({site.grid.span, size_text(new_.grid)});
+    if (special && changes_block()) edits.push_back({site.block.span, size_text(new_.block)});
     return edits;
   }
 
@@ -137,7 +185,7 @@ private:
     if (guard.never || guard.tests.empty())
       return append(variant_.edits, launching(site, !guard.never));
     const std::string indent(indent_at(subject_.texts.at(site.call.file), site.call.begin));
-    if (!rewrite_.block && !site.needs_the_call) {
+    if (!changes_block() && !site.needs_the_call) {
       Span callee = site.callee;
       if (site.template_arguments) callee.end = site.template_arguments->end + 1;
       const auto version = [&](bool special) {
@@ -175,6 +223,7 @@ private:
   Geometry old_;
   Geometry new_;
   std::string flag_;
+  std::string special_body_;
   bool two_kernels_ = false;
   Variant variant_;
 };

@@ -16,10 +16,14 @@ std::string call_of(const Subject &subject, const std::string &function, const G
   const SourceKernel &source = subject.source;
   Strings arguments;
   for (const Parameter &parameter : source.parameters) {
-    const auto constant = guard.integers.find(arguments.size());
+    const int position = static_cast<int>(arguments.size());
+    const auto constant = guard.integers.find({position});
     // The compiler learns the value of a bool or an enumeration from the guard itself.
     const bool literal = constant != guard.integers.end() && parameter.kind == Parameter::integer;
     arguments.push_back(literal ? std::to_string(constant->second) : parameter.name);
+    if (guard.aligned.contains(position))
+      arguments.back() = fmt::format("(decltype({0}))__builtin_assume_aligned({0}, {1})",
+                                     parameter.name, widest_access);
   }
   for (const LocalVariable &local : source.locals)
     arguments.push_back((local.is_array ? "" : "&") + local.name);
@@ -71,6 +75,9 @@ std::string new_kernel(const Subject &subject, const Rewrite &rewrite, const Gua
   const std::string outer(indent_at(subject.texts.at(definition.head.file), definition.head.begin));
   const auto [indent, step] = indents_of(subject);
   const Edits cap = head_edits(subject, rewrite);
+  Strings tests = tests_in_kernel(subject, guard);
+  for (const int position : guard.aligned)
+    tests.push_back(alignment_test(source.parameters.at(position).name));
 
   std::string text = "\n\n" + outer;
   if (!definition.template_header.empty()) text += definition.template_header + "\n" + outer;
@@ -80,8 +87,8 @@ std::string new_kernel(const Subject &subject, const Rewrite &rewrite, const Gua
     text += fmt::format("{}{}\n", indent, text_with_edits(subject.texts, statement));
   return text + fmt::format("{0}// With these values known, the compiler makes faster code.\n"
                             "{0}if ({1})\n{0}{2}{3}\n{0}else\n{0}{2}{4}\n{5}}}",
-                            indent, conjunction(tests_in_kernel(subject, guard), indent + "    "),
-                            step, call_of(subject, function, guard), call_of(subject, function, {}),
+                            indent, conjunction(tests, indent + "    "), step,
+                            call_of(subject, function, guard), call_of(subject, function, {}),
                             outer);
 }
 
@@ -96,7 +103,7 @@ std::optional<Variant> guard_in_kernel(const Subject &subject, const Rewrite &re
                   .guard =
                       constants_of(subject, rewrite,
                                    rewrite.block ? regrouped(geometry, *rewrite.block) : geometry)};
-  const std::string function = unused_name(subject, source.identifier + "_body");
+  const std::string function = unused_name(subject.texts, source.identifier + "_body");
   const char *specifiers = subject.language == Language::opencl
                                ? "static inline __attribute__((always_inline))"
                                : "static __device__ __forceinline__";

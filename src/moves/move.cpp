@@ -3,10 +3,11 @@
 namespace spillway {
 namespace {
 
-constexpr std::array proposers{
-    propose_constants,   propose_lossy_floats,     propose_layouts,     propose_no_alias,
-    propose_block_sizes, propose_register_caps,    propose_fitted_caps, propose_unroll_factors,
-    propose_relief,      propose_assembler_options};
+constexpr std::array proposers{propose_constants,     propose_lossy_floats,     propose_elements,
+                               propose_alignment,     propose_layouts,          propose_no_alias,
+                               propose_selects,       propose_divisions,        propose_block_sizes,
+                               propose_register_caps, propose_unroll_factors,   propose_fitted_caps,
+                               propose_relief,        propose_assembler_options};
 
 constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking,
                                propose_scalars,     propose_narrow_indices,  propose_inlining,
@@ -16,7 +17,25 @@ bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
   return std::ranges::count(launch.steady_sizes, kind, &LaunchSize::kind) == 3;
 }
 
+/// The first of each kind, then the second, and so on.
+std::vector<Plan> in_turns(const Subject &subject, const auto &kinds) {
+  std::vector<std::pair<size_t, Plan>> ranked;
+  for (const auto propose : kinds)
+    for (size_t rank = 0; Plan &plan : propose(subject))
+      if (!plan.empty()) ranked.emplace_back(rank++, std::move(plan));
+  std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
+  std::vector<Plan> all;
+  all.reserve(ranked.size());
+  for (auto &[rank, plan] : ranked) all.push_back(std::move(plan));
+  return all;
+}
+
 } // namespace
+
+const Parameter &IntegerInput::in(const SourceKernel &kernel) const {
+  const Parameter &whole = kernel.parameters.at(position);
+  return member < 0 ? whole : whole.members.at(member);
+}
 
 bool KnownLaunch::block_is_steady() const { return all_steady(*this, LaunchSize::block); }
 
@@ -51,22 +70,9 @@ std::string key_of(const Plan &plan) {
 }
 
 std::vector<Plan> propose_relief(const Subject &subject) {
-  if (subject.crowding.peak == 0) return {};
-  std::vector<std::pair<size_t, Plan>> ranked;
-  for (const auto propose : relievers)
-    for (size_t rank = 0; Plan &plan : propose(subject))
-      if (!plan.empty()) ranked.emplace_back(rank++, std::move(plan));
-  std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
-  std::vector<Plan> all;
-  all.reserve(ranked.size());
-  for (auto &[rank, plan] : ranked) all.push_back(std::move(plan));
-  return all;
+  return subject.crowding.peak == 0 ? std::vector<Plan>{} : in_turns(subject, relievers);
 }
 
-std::vector<Plan> propose_moves(const Subject &subject) {
-  std::vector<Plan> all;
-  for (const auto propose : proposers) append(all, propose(subject));
-  return all;
-}
+std::vector<Plan> propose_moves(const Subject &subject) { return in_turns(subject, proposers); }
 
 } // namespace spillway

@@ -12,10 +12,24 @@
 
 namespace spillway {
 
+constexpr int widest_access = 16; ///< bytes
+
+/// An integer argument, or one of the integer members of an argument.
+struct IntegerInput {
+  int position = 0;
+  int member = -1;
+
+  const Parameter &in(const SourceKernel &kernel) const;
+  /// What follows the argument to name it: `.size.x`, or nothing.
+  std::string path(const SourceKernel &kernel) const { return member < 0 ? "" : in(kernel).name; }
+  auto operator<=>(const IntegerInput &) const = default;
+};
+
 /// The values that stay the same over a set of launches.
 struct KnownLaunch {
   Geometry geometry;
-  std::map<int, int64_t> integers; ///< arguments, by position
+  std::map<IntegerInput, int64_t> integers;
+  std::set<int> aligned; ///< the pointers that are a multiple of the widest access
   std::set<LaunchSize> steady_sizes;
   bool buffers_apart = true; ///< no two arguments point into one allocation
 
@@ -55,11 +69,24 @@ enum class CapForm {
   by_bounds, ///< NVIDIA: launch bounds for `Rewrite::bounded_threads`
 };
 
+/// Each thread stands for `count` of its block, which differ in one dimension.
+struct Elements {
+  int dimension = 0;
+  int count = 1;
+  bool adjacent = false; ///< else they lie a whole new block apart
+
+  /// The threads that then do the work of `block`, if they are enough.
+  std::optional<Dim3> block_for(Dim3 block) const;
+};
+
 /// What a set of moves asks for. Moves share a guard and a special version, so they say what they
 /// want here, and variant.h spells it out.
 struct Rewrite {
   Edits edits;
-  std::set<int> constant_arguments;
+  std::set<IntegerInput> constant_arguments;
+  std::set<int> aligned;
+  std::optional<Elements> elements;
+  Edits helpers; ///< new functions, which go before all else in their place
   std::set<LaunchSize> constant_sizes;
   std::optional<int> register_cap;
   CapForm cap_form = CapForm::usual;
@@ -108,6 +135,12 @@ std::vector<Plan> propose_register_caps(const Subject &subject);
 /// The next occupancy steps, each with the moves that make room for it.
 std::vector<Plan> propose_fitted_caps(const Subject &subject);
 std::vector<Plan> propose_block_sizes(const Subject &subject);
+/// Nothing if the kernel or its launch does not allow that block.
+std::optional<Move> block_move(const Subject &subject, const Dim3 &block);
+std::vector<Plan> propose_alignment(const Subject &subject);
+std::vector<Plan> propose_elements(const Subject &subject);
+std::vector<Plan> propose_divisions(const Subject &subject);
+std::vector<Plan> propose_selects(const Subject &subject);
 std::vector<Plan> propose_lossy_floats(const Subject &subject);
 /// Padded shared arrays, and indexed lanes.
 std::vector<Plan> propose_layouts(const Subject &subject);
@@ -155,7 +188,8 @@ struct Assumption {
 /// Throws InputError for one that cannot be tested.
 std::optional<Move> assume(const Subject &subject, const Assumption &assumption);
 
-/// Every move's proposals, those that pay most often first.
+/// Every move's proposals: the likeliest of each, then the next, so that a short search meets all
+/// kinds. The first has the constants, if there are any.
 std::vector<Plan> propose_moves(const Subject &subject);
 
 } // namespace spillway

@@ -34,8 +34,9 @@ Edits all_edits(const Subject &subject, const Rewrite &rewrite) {
 }
 
 std::optional<Variant> choose_form(const Subject &subject, const Rewrite &rewrite) {
-  const bool has_constants = !rewrite.constant_arguments.empty() || !rewrite.constant_sizes.empty();
-  const bool regroups = rewrite.block && !rewrite.host_sets_block;
+  const bool has_constants = !rewrite.constant_arguments.empty() ||
+                             !rewrite.constant_sizes.empty() || !rewrite.aligned.empty();
+  const bool regroups = (rewrite.block && !rewrite.host_sets_block) || rewrite.elements;
   // A cap alone needs a guard only if a launch with a larger block might no longer fit.
   const bool cap_needs_guard =
       rewrite.register_cap && !subject.source.bound && !subject.largest_site_block();
@@ -49,6 +50,7 @@ std::optional<Variant> choose_form(const Subject &subject, const Rewrite &rewrit
 
 bool Guard::holds_for(const KnownLaunch &launch) const {
   return std::ranges::includes(launch.integers, integers) &&
+         std::ranges::includes(launch.aligned, aligned) &&
          std::ranges::all_of(sizes, [&](const auto &size) {
            return launch.steady_sizes.contains(size.first) &&
                   size.first.in(launch.geometry) == size.second;
@@ -67,16 +69,18 @@ std::optional<Variant> realize(const Subject &subject, const Plan &plan) {
   rewrite.edits = all_edits(subject, rewrite);
   std::optional<Variant> variant = choose_form(subject, rewrite);
   if (!variant || overlap(variant->edits)) return std::nullopt;
+  variant->edits.insert(variant->edits.begin(), rewrite.helpers.begin(), rewrite.helpers.end());
   variant->build_options = rewrite.build_options;
   variant->register_cap = rewrite.register_cap;
-  if (rewrite.block) variant->geometry = regrouped(subject.main_launch().geometry, *rewrite.block);
+  if (rewrite.block && !variant->geometry)
+    variant->geometry = regrouped(subject.main_launch().geometry, *rewrite.block);
   return variant;
 }
 
 Guard constants_of(const Subject &subject, const Rewrite &rewrite, const Geometry &geometry) {
-  Guard guard;
-  for (int position : rewrite.constant_arguments)
-    guard.integers[position] = subject.main_launch().integers.at(position);
+  Guard guard{.aligned = rewrite.aligned};
+  for (const IntegerInput &input : rewrite.constant_arguments)
+    guard.integers[input] = subject.main_launch().integers.at(input);
   for (const LaunchSize &size : rewrite.constant_sizes) guard.sizes[size] = size.in(geometry);
   return guard;
 }
@@ -95,12 +99,16 @@ std::string test_for(const Parameter &parameter, const std::string &operand, int
                      value);
 }
 
+std::string alignment_test(const std::string &pointer) {
+  return fmt::format("(size_t){} % {} == 0", pointer, widest_access);
+}
+
 Strings tests_in_kernel(const Subject &subject, const Guard &guard) {
   Strings tests;
-  for (const auto &[position, value] : guard.integers) {
-    const Parameter &parameter = subject.source.parameters.at(position);
-    tests.push_back(test_for(parameter, parameter.name, value));
-  }
+  const SourceKernel &source = subject.source;
+  for (const auto &[input, value] : guard.integers)
+    tests.push_back(test_for(
+        input.in(source), source.parameters.at(input.position).name + input.path(source), value));
   for (const auto &[size, value] : guard.sizes)
     tests.push_back(fmt::format("{} == {}", spelling_in_kernel(size, subject.language), value));
   return tests;
@@ -117,15 +125,6 @@ std::string conjunction(const Strings &tests, const std::string &indent) {
     line_length = (breaks ? 0 : line_length) + test.size() + 4;
   }
   return text;
-}
-
-std::string unused_name(const Subject &subject, const std::string &wanted) {
-  for (int number = 1;; ++number) {
-    std::string name = number == 1 ? wanted : wanted + std::to_string(number);
-    if (std::ranges::none_of(subject.texts,
-                             [&](const auto &file) { return mentions(file.second, name); }))
-      return name;
-  }
 }
 
 Indents indents_of(const Subject &subject) {

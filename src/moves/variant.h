@@ -6,10 +6,11 @@ namespace spillway {
 
 /// The values that a special version is made for.
 struct Guard {
-  std::map<int, int64_t> integers;
+  std::map<IntegerInput, int64_t> integers;
   std::map<LaunchSize, int64_t> sizes;
+  std::set<int> aligned;
 
-  bool empty() const { return integers.empty() && sizes.empty(); }
+  bool empty() const { return integers.empty() && sizes.empty() && aligned.empty(); }
   bool holds_for(const KnownLaunch &launch) const;
   bool fixes_block() const;
 };
@@ -29,6 +30,7 @@ struct Variant {
   Guard guard;
   /// For launches with the main launch's geometry for which the guard holds.
   std::optional<Geometry> geometry;
+  bool keeps_grid = false; ///< only the block changes, and the guard takes any grid
   std::optional<int> register_cap;
 };
 

@@ -3,17 +3,19 @@ spillway_layer(recording SOURCES manifest.cpp recording.cpp sampler.cpp USES spi
 
 spillway_layer(replay
   SOURCES element_type.cpp floats.cpp launch_arguments.cpp launch_file.cpp npy.cpp opencl_device.cpp
-          protocol.cpp record_program.cpp replayer.cpp runner.cpp server.cpp statistics.cpp
+          protocol.cpp record_program.cpp replayer.cpp runner.cpp server.cpp statistics.cpp traffic.cpp
   USES spillway_recording spillway_toolchain)
 
 spillway_layer(opencl_recorder SOURCES opencl_recorder/layer.cpp opencl_recorder/opencl_recorder.cpp
                USES spillway_recording)
 
 if(TARGET cuda_headers)
+  target_sources(spillway_recording PRIVATE cuda_textures.cpp)
+  target_link_libraries(spillway_recording PRIVATE cuda_headers)
   target_sources(spillway_replay PRIVATE cuda_addresses.cpp cuda_device.cpp)
   target_link_libraries(spillway_replay PRIVATE cuda_headers)
   spillway_layer(recorder
-    SOURCES recorder/allocations.cpp recorder/injection.cpp recorder/launch_call.cpp
+    SOURCES recorder/allocations.cpp recorder/graphs.cpp recorder/injection.cpp recorder/launch_call.cpp
             recorder/recorder.cpp recorder/snapshot.cpp recorder/timeline.cpp
     USES spillway_recording cuda_headers)
 else()

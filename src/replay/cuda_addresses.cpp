@@ -31,6 +31,26 @@ std::vector<Range> ranges(std::span<const Region> regions, uint64_t alignment) {
   return merged;
 }
 
+void map_memory(std::span<const Region> regions, int device, bool on_host) try {
+  const CUmemLocation gpu{CU_MEM_LOCATION_TYPE_DEVICE, device};
+  const CUmemAllocationProp properties{
+      .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+      .location = on_host ? CUmemLocation{CU_MEM_LOCATION_TYPE_HOST_NUMA, 0} : gpu};
+  const CUmemAccessDesc access{gpu, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  size_t granule = 0;
+  CUDA_CALL(cuMemGetAllocationGranularity, &granule, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+  for (const auto &[begin, end] : ranges(regions, granule)) {
+    CUmemGenericAllocationHandle memory = 0;
+    CUDA_CALL(cuMemCreate, &memory, end - begin, &properties, 0);
+    CUDA_CALL(cuMemMap, begin, end - begin, 0, memory, 0);
+    CUDA_CALL(cuMemSetAccess, begin, end - begin, &access, 1);
+    CUDA_CALL(cuMemsetD8, begin, 0, end - begin);
+  }
+} catch (const RunError &error) {
+  if (!on_host) throw;
+  throw RunError("this driver cannot map its pinned host memory again: {}", error.what());
+}
+
 } // namespace
 
 // Holding the addresses with mmap until the driver has started does not help: it then avoids them.
@@ -41,17 +61,11 @@ void map_recorded_addresses(std::span<const Region> regions, int device) {
     if (reserved != begin)
       throw AddressesTaken("the recorded device addresses are not free in a new process");
   }
-  const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device};
-  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
-  const CUmemAccessDesc access{location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-  size_t granule = 0;
-  CUDA_CALL(cuMemGetAllocationGranularity, &granule, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
-  for (const auto &[begin, end] : ranges(regions, granule)) {
-    CUmemGenericAllocationHandle memory = 0;
-    CUDA_CALL(cuMemCreate, &memory, end - begin, &properties, 0);
-    CUDA_CALL(cuMemMap, begin, end - begin, 0, memory, 0);
-    CUDA_CALL(cuMemSetAccess, begin, end - begin, &access, 1);
-    CUDA_CALL(cuMemsetD8, begin, 0, end - begin);
+  for (const bool on_host : {false, true}) {
+    std::vector<Region> own;
+    for (const Region &region : regions)
+      if (region.on_host == on_host) own.push_back(region);
+    if (!own.empty()) map_memory(own, device, on_host);
   }
 }
 

@@ -1,7 +1,7 @@
 #include "machine/binary.h"
 #include "machine/symbol.h"
 #include "replay/cuda_addresses.h"
-#include "replay/cuda_driver.h"
+#include "replay/cuda_textures.h"
 #include "replay/device.h"
 
 namespace spillway {
@@ -76,6 +76,43 @@ void launch_kernel(CUfunction function, const Geometry &geometry, int shared_byt
             shared_bytes, nullptr, arguments, nullptr);
 }
 
+void launch_with_attributes(CUfunction function, const Launch &launch, const Geometry &geometry,
+                            void **arguments) {
+  std::vector<CUlaunchAttribute> attributes;
+  if (launch.cooperative)
+    attributes.emplace_back(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).value.cooperative = 1;
+  const auto number = [](int64_t size) { return static_cast<unsigned>(size); };
+  if (const auto &[x, y, z] = launch.cluster; x > 0) {
+    attributes.emplace_back(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).value.clusterDim = {
+        number(x), number(y), number(z)};
+    CUDA_TRY(cuFuncSetAttribute)(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  }
+  if (attributes.empty()) return launch_kernel(function, geometry, launch.shared_bytes, arguments);
+  const auto &[grid, block] = geometry;
+  const CUlaunchConfig config{number(grid[0]),
+                              number(grid[1]),
+                              number(grid[2]),
+                              number(block[0]),
+                              number(block[1]),
+                              number(block[2]),
+                              number(launch.shared_bytes),
+                              nullptr,
+                              attributes.data(),
+                              number(attributes.size())};
+  CUDA_CALL(cuLaunchKernelEx, &config, function, arguments, nullptr);
+}
+
+double microseconds_of(const Helpers &helpers, const std::function<void()> &enqueue) {
+  launch_kernel(helpers.delay, {}, 0, nullptr);
+  CUDA_CALL(cuEventRecord, helpers.start, nullptr);
+  enqueue();
+  CUDA_CALL(cuEventRecord, helpers.stop, nullptr);
+  CUDA_CALL(cuEventSynchronize, helpers.stop);
+  float milliseconds = 0;
+  CUDA_CALL(cuEventElapsedTime, &milliseconds, helpers.start, helpers.stop);
+  return milliseconds * 1000.0;
+}
+
 class CudaProgram : public Program {
 public:
   CudaProgram(const Helpers &helpers, const Executable &executable) : helpers_(helpers) {
@@ -118,14 +155,8 @@ public:
       CUDA_CALL(cuFuncSetAttribute, function_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
                 launch.carveout);
 
-    launch_kernel(helpers_.delay, {}, 0, nullptr);
-    CUDA_CALL(cuEventRecord, helpers_.start, nullptr);
-    launch_kernel(function_, geometry, launch.shared_bytes, pointers.data());
-    CUDA_CALL(cuEventRecord, helpers_.stop, nullptr);
-    CUDA_CALL(cuEventSynchronize, helpers_.stop);
-    float milliseconds = 0;
-    CUDA_CALL(cuEventElapsedTime, &milliseconds, helpers_.start, helpers_.stop);
-    return milliseconds * 1000.0;
+    return microseconds_of(
+        helpers_, [&] { launch_with_attributes(function_, launch, geometry, pointers.data()); });
   }
 
 private:
@@ -180,6 +211,10 @@ public:
                                : Device::place(region);
   }
 
+  void add_textures(const Launch &launch, const RecordingFile &file) override {
+    make_textures(launch.textures, file);
+  }
+
   Memory allocate(uint64_t size) override {
     CUdeviceptr address = 0;
     CUDA_CALL(cuMemAlloc, &address, std::max<uint64_t>(size, 1));
@@ -196,6 +231,10 @@ public:
 
   void copy(Memory to, Memory from) override {
     CUDA_CALL(cuMemcpyDtoD, to.handle, from.handle, to.size);
+  }
+
+  double timed_copy(Memory to, Memory from) override {
+    return microseconds_of(helpers_, [&] { copy(to, from); });
   }
 
   bool equal(Memory a, Memory b) override {

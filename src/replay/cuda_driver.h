@@ -6,6 +6,8 @@
 
 #include <cuda.h>
 
+#include <array>
+
 /// `CUDA_TRY(cuInit)(0)` gives the status; `CUDA_CALL(cuInit, 0)` throws RunError on failure.
 #define CUDA_TRY(name) SPILLWAY_IMPORT(::spillway::cuda_driver(), name)
 #define CUDA_CALL(name, ...) ::spillway::check_cuda(CUDA_TRY(name)(__VA_ARGS__), #name)

@@ -37,10 +37,14 @@ public:
   virtual ~Device() = default;
   /// Memory at the region's recorded address, if it has one.
   virtual Memory place(const Region &region) { return allocate(region.contents.size); }
+  /// After the regions have their places.
+  virtual void add_textures(const Launch &, const RecordingFile &) {}
   virtual Memory allocate(uint64_t size) = 0;
   virtual void upload(Memory to, uint64_t offset, std::span<const char> bytes) = 0;
   virtual void download(Memory from, uint64_t offset, std::span<char> bytes) = 0;
   virtual void copy(Memory to, Memory from) = 0;
+  /// Microseconds, by the device's own clock. The size is a multiple of 16.
+  virtual double timed_copy(Memory to, Memory from) = 0;
   virtual bool equal(Memory a, Memory b) = 0;
   virtual std::unique_ptr<Program> load(const Executable &executable) = 0;
 };

@@ -13,21 +13,30 @@ static void to_json(json &out, const Argument &argument) {
          {"region", argument.region},
          {"offset", argument.offset},
          {"local_bytes", argument.local_bytes},
-         {"varies", argument.varies}};
+         {"varies", argument.varies},
+         {"varying_bytes", argument.varying_bytes}};
 }
 
 static void from_json(const json &in, Argument &argument) {
-  argument = {"", in.at("region"), in.at("offset"), in.at("local_bytes"), in.at("varies")};
+  argument = {"",
+              in.at("region"),
+              in.at("offset"),
+              in.at("local_bytes"),
+              in.at("varies"),
+              in.value("varying_bytes", std::set<int>{})};
   if (!llvm::tryGetFromHex(in.at("bytes").get<std::string>(), argument.bytes))
     throw InputError("an argument is not hexadecimal");
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob::Chunk, offset, stored_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob, size, chunks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after, on_host)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture, handle, kind, format, channels, size, address,
+                                   array_flags, contents, sampling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClRange, dimensions, offset, driver_picks_block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, geometry, shared_bytes, carveout, arguments, regions,
-                                   count, gpu_ns, grid_varies, block_varies, opencl)
+                                   count, gpu_ns, grid_varies, block_varies, opencl, textures,
+                                   cluster, cooperative)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
                                    samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
@@ -37,8 +46,13 @@ namespace {
 
 /// A field that a later release added is absent from older recordings. All others must be there.
 json with_added_fields(json manifest) {
+  const json plain = Launch{};
   for (json &kernel : manifest.at("kernels"))
-    for (json &launch : kernel.at("samples")) launch.emplace("opencl", OpenClRange{});
+    for (json &launch : kernel.at("samples")) {
+      for (const char *field : {"opencl", "textures", "cluster", "cooperative"})
+        launch.emplace(field, plain.at(field));
+      for (json &region : launch.at("regions")) region.emplace("on_host", false);
+    }
   return manifest;
 }
 

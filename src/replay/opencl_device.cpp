@@ -81,8 +81,8 @@ struct Queue {
 
 class OpenClProgram : public Program {
 public:
-  OpenClProgram(const Queue &queue, const Executable &executable) : queue_(queue) {
-    const std::string text = read_file(executable.file);
+  OpenClProgram(const Queue &queue, const Executable &executable, const std::string &text)
+      : queue_(queue) {
     const char *source = text.c_str();
     cl_int status = CL_SUCCESS;
     program_ = OPENCL(clCreateProgramWithSource)(queue.context, 1, &source, nullptr, &status);
@@ -218,6 +218,18 @@ public:
                                       to.size + slack_bytes, 0, nullptr, nullptr));
   }
 
+  // A CPU's driver copies buffers on one core, which a kernel would beat.
+  double timed_copy(Memory to, Memory from) override {
+    if (!copier_)
+      copier_.emplace(queue_, Executable{.symbol = "copy"},
+                      "kernel void copy(global uint4 *to, global const uint4 *from) {"
+                      "  to[get_global_id(0)] = from[get_global_id(0)]; }");
+    const Launch launch{.arguments = {{.region = 0}, {.region = 1}},
+                        .opencl = {.driver_picks_block = true}};
+    return copier_->run(launch, {.grid = {static_cast<int64_t>(to.size / 16), 1, 1}},
+                        std::array{to, from});
+  }
+
   bool equal(Memory a, Memory b) override {
     constexpr uint64_t piece = 4 << 20;
     std::string left;
@@ -232,11 +244,12 @@ public:
   }
 
   std::unique_ptr<Program> load(const Executable &executable) override {
-    return std::make_unique<OpenClProgram>(queue_, executable);
+    return std::make_unique<OpenClProgram>(queue_, executable, read_file(executable.file));
   }
 
 private:
   Queue queue_;
+  std::optional<OpenClProgram> copier_;
 };
 
 } // namespace

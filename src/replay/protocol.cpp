@@ -9,13 +9,15 @@ namespace spillway {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, api, index, name, target, is_gpu, memory_bytes,
                                    driver, units)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, file, options, symbol, geometry)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NewInteger, position, offset, bytes, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variation, scramble_floats, cleared_region, integers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, baseline, candidate, variation, float_bytes, tolerance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, trial, pairs, device, recording, kernel, sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, verdict, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, bytes, microseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, failure, message, devices, missing, max_threads,
-                                   comparison, matches_recording, writes_memory, baseline_us,
-                                   candidate_us)
+                                   comparison, matches_recording, writes_memory, spread,
+                                   memory_floor, baseline_us, candidate_us)
 
 namespace {
 

@@ -25,11 +25,21 @@ struct Executable {
   Geometry geometry;
 };
 
+/// Another value for some bytes of an argument.
+struct NewInteger {
+  int position = 0;
+  int offset = 0;
+  int bytes = 0;
+  int64_t value = 0;
+
+  bool operator==(const NewInteger &) const = default;
+};
+
 /// A change to the recorded inputs, made for the baseline and the candidate alike.
 struct Variation {
   bool scramble_floats = false;
-  int cleared_region = -1;         ///< starts as zeros
-  std::map<int, int64_t> integers; ///< new values of arguments, by position
+  int cleared_region = -1; ///< starts as zeros
+  std::vector<NewInteger> integers;
 
   bool operator==(const Variation &) const = default;
 };
@@ -43,7 +53,7 @@ struct Trial {
 };
 
 struct Request {
-  enum Kind { list_devices, open, load, run_baseline, compare, time };
+  enum Kind { list_devices, open, load, run_baseline, compare, time, floor };
   Kind kind = list_devices;
   Trial trial;
   int pairs = 0;
@@ -57,7 +67,14 @@ struct Request {
 struct Comparison {
   enum Verdict { identical, within_tolerance, different };
   Verdict verdict = identical;
-  double error = 0; ///< the largest relative error, when only floats differ and a tolerance is set
+  double error = 0; ///< the largest relative error, when only floats differ
+};
+
+/// What a launch would cost if moving its data were all it did.
+struct Floor {
+  uint64_t bytes =
+      0; ///< estimated: each buffer that it leaves alone, and what it changes in the others
+  double microseconds = 0; ///< measured, for a copy of as many
 };
 
 struct Reply {
@@ -72,6 +89,8 @@ struct Reply {
   Comparison comparison;
   bool matches_recording = true;
   bool writes_memory = true;
+  double spread = 0; ///< the largest relative error between runs of the baseline
+  Floor memory_floor;
   std::vector<double> baseline_us;
   std::vector<double> candidate_us;
 };

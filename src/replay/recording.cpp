@@ -197,14 +197,20 @@ std::string RecordingFile::digest(const Launch &launch) const {
   for (const Argument &argument : launch.arguments)
     all += fmt::format(" {} {} {} {}", argument.region, argument.offset, argument.local_bytes,
                        argument.region < 0 ? hash_of(argument.bytes) : "");
-  for (const Region &region : launch.regions) {
-    const std::vector<Blob::Chunk> &chunks = region.contents.chunks;
-    Strings hashes(chunks.size());
-    parallel_for(chunks.size(), [&](size_t i) {
-      hashes[i] = hash_of(bytes_at(chunks[i].offset, chunks[i].stored_bytes));
+  const auto hashes_in = [&](const Blob &blob) {
+    Strings hashes(blob.chunks.size());
+    parallel_for(hashes.size(), [&](size_t i) {
+      hashes[i] = hash_of(bytes_at(blob.chunks[i].offset, blob.chunks[i].stored_bytes));
     });
-    all += fmt::format(" {} {}", region.variable, join(hashes, ""));
-  }
+    return join(hashes, "");
+  };
+  for (const Region &region : launch.regions)
+    all += fmt::format(" {} {}{}", region.variable, hashes_in(region.contents),
+                       region.on_host ? " host" : "");
+  for (const Texture &texture : launch.textures)
+    all += fmt::format(" {} {} {}", fmt::join(texture.size, ","), fmt::join(texture.sampling, ","),
+                       hashes_in(texture.contents));
+  if (launch.cluster[0] > 0) all += " " + describe(launch.cluster);
   return hash_of(all);
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 
 namespace spillway {
@@ -31,15 +32,36 @@ struct Region {
   uint64_t address = 0; ///< where it must lie, as memory may hold pointers; 0 for anywhere
   std::string variable;
   Blob contents;          ///< before the launch
-  std::string hash_after; ///< `hash_contents` after it; empty if it was never run
+  std::string hash_after; ///< `hash_contents` after it; empty if that was not seen
+  bool on_host = false;   ///< pinned memory, which a kernel reaches over the bus
+};
+
+/// A CUDA texture object. The numbers that name things are the driver's own.
+struct Texture {
+  uint64_t handle = 0;
+  uint32_t kind = 0; ///< a `CUresourcetype`
+  uint32_t format = 0;
+  uint32_t channels = 0;
+  /// An array's width, height and depth; pitched memory's width, height and pitch; else bytes.
+  std::array<uint64_t, 3> size{};
+  uint64_t address = 0; ///< within a region, unless it is an array
+  uint32_t array_flags = 0;
+  Blob contents;                  ///< of an array
+  std::vector<uint32_t> sampling; ///< a `CUDA_TEXTURE_DESC`
 };
 
 struct Argument {
   std::string bytes;
   int region = -1; ///< for a pointer, the region that it points into
   uint64_t offset = 0;
-  uint64_t local_bytes = 0; ///< OpenCL: a `__local` pointer
-  bool varies = false;      ///< among the launches that this one stands for
+  uint64_t local_bytes = 0;    ///< OpenCL: a `__local` pointer
+  bool varies = false;         ///< among the launches that this one stands for
+  std::set<int> varying_bytes; ///< which ones; empty where that is not known
+
+  bool varies_in(int first, int count) const {
+    return varies && (varying_bytes.empty() ||
+                      varying_bytes.lower_bound(first) != varying_bytes.lower_bound(first + count));
+  }
 };
 
 /// What only an OpenCL launch can say.
@@ -73,6 +95,9 @@ struct Launch {
   std::array<bool, 3> grid_varies{};
   std::array<bool, 3> block_varies{};
   OpenClRange opencl;
+  std::vector<Texture> textures;
+  Dim3 cluster{}; ///< blocks; zeros unless the launch sets them
+  bool cooperative = false;
 
   uint64_t memory_bytes() const;
 };

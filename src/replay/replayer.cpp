@@ -2,6 +2,7 @@
 
 #include "replay/element_type.h"
 #include "replay/floats.h"
+#include "replay/traffic.h"
 
 namespace spillway {
 namespace {
@@ -9,6 +10,11 @@ namespace {
 constexpr size_t programs_kept = 6;
 constexpr int baseline_repeats = 3;
 constexpr int warm_up_pairs = 2;
+constexpr int spread_repeats = 12;
+constexpr double widest_spread = 1e-3;
+/// One more run can lie further out than those that were seen.
+constexpr double spread_margin = 2;
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 } // namespace
 
@@ -17,6 +23,7 @@ Replayer::Replayer(Device &device, const RecordingFile &file, const Launch &laun
   for (const Region &region : launch.regions)
     working_.push_back(region.variable.empty() ? device.place(region) : Memory{});
   for (size_t i = 0; i < launch.regions.size(); ++i) recorded_.push_back(upload(i));
+  device.add_textures(launch, file);
 }
 
 Memory Replayer::upload(size_t region, const TakeBytes &change) {
@@ -62,16 +69,14 @@ double Replayer::run(const Executable &executable, const Reference &reference, b
   return program.run(reference.launch, executable.geometry, memory);
 }
 
-const Replayer::Reference &Replayer::reference(const Trial &trial) {
+Replayer::Reference &Replayer::reference(const Trial &trial) {
   const std::string key =
       encode(Request{.trial = {.baseline = trial.baseline, .variation = trial.variation}});
   if (const auto known = references_.find(key); known != references_.end()) return known->second;
 
   Reference made{.launch = launch_, .before = recorded_};
-  for (const auto &[position, value] : trial.variation.integers) {
-    std::string &bytes = made.launch.arguments.at(position).bytes;
-    bytes = encode_integer(value, bytes.size());
-  }
+  for (const auto &[position, offset, bytes, value] : trial.variation.integers)
+    made.launch.arguments.at(position).bytes.replace(offset, bytes, encode_integer(value, bytes));
   if (trial.variation.scramble_floats)
     for (const auto &[region, width] : trial.float_bytes)
       made.before.at(region) = upload(region, [&](uint64_t offset, std::span<char> bytes) {
@@ -91,31 +96,57 @@ const Replayer::Reference &Replayer::reference(const Trial &trial) {
   return references_.emplace(key, std::move(made)).first->second;
 }
 
-Comparison Replayer::compare_outputs(const Trial &trial, const Executable &executable,
-                                     const Reference &reference) {
+std::map<size_t, double> Replayer::errors(const Trial &trial, const Executable &executable,
+                                          const Reference &reference) {
   const std::vector<Memory> memory = memory_of(load(executable));
   const auto reader = [&](Memory from) -> ReadBytes {
     return
         [this, from](uint64_t offset, std::span<char> out) { device_.download(from, offset, out); };
   };
-  Comparison result;
+  std::map<size_t, double> found;
   for (size_t i = 0; i < memory.size(); ++i) {
-    if (memory[i].size == 0 && reference.after[i] != reference.before[i])
-      return {Comparison::different};
-    if (memory[i].size == 0 || device_.equal(memory[i], reference.after[i])) continue;
+    if (memory[i].size == 0 ? reference.after[i] == reference.before[i]
+                            : device_.equal(memory[i], reference.after[i]))
+      continue;
     const auto width = trial.float_bytes.find(i);
-    if (trial.tolerance <= 0 || width == trial.float_bytes.end()) return {Comparison::different};
-    result.error =
-        std::max(result.error, relative_error(memory[i].size, width->second, reader(memory[i]),
-                                              reader(reference.after[i])));
-    if (result.error > trial.tolerance) return {Comparison::different, result.error};
-    result.verdict = Comparison::within_tolerance;
+    if (memory[i].size == 0 || width == trial.float_bytes.end()) return {{i, infinity}};
+    if (trial.tolerance <= 0 && reference.spread && !reference.spread->contains(i))
+      return {{i, infinity}};
+    found[i] = relative_error(memory[i].size, width->second, reader(memory[i]),
+                              reader(reference.after[i]));
+  }
+  return found;
+}
+
+// Float atomics round differently in another order. A wide spread is a race, and excuses nothing.
+const std::map<size_t, double> &Replayer::spread_of(const Trial &trial, Reference &reference) {
+  if (reference.spread) return *reference.spread;
+  std::map<size_t, double> spread;
+  for (int i = 0; i < (spread.empty() ? baseline_repeats : spread_repeats); ++i) {
+    run(trial.baseline, reference, true);
+    for (const auto &[region, error] : errors(trial, trial.baseline, reference))
+      spread[region] = std::max(spread[region], error);
+  }
+  std::erase_if(spread, [](const auto &entry) { return entry.second > widest_spread; });
+  return reference.spread.emplace(spread);
+}
+
+Comparison Replayer::compare_outputs(const Trial &trial, const Executable &executable,
+                                     Reference &reference) {
+  Comparison result;
+  for (const auto &[region, error] : errors(trial, executable, reference)) {
+    if (error == infinity) return {Comparison::different};
+    result = {Comparison::within_tolerance, std::max(result.error, error)};
+    if (trial.tolerance > 0 && error <= trial.tolerance) continue;
+    const std::map<size_t, double> &spread = spread_of(trial, reference);
+    if (!spread.contains(region) || error > spread_margin * spread.at(region))
+      return {Comparison::different, result.error};
   }
   return result;
 }
 
 Reply Replayer::run_baseline(const Trial &trial) {
-  const Reference &expected = reference(trial);
+  Reference &expected = reference(trial);
   Reply reply{.writes_memory = expected.after != expected.before};
   for (int i = 0; i < baseline_repeats; ++i) {
     reply.baseline_us.push_back(run(trial.baseline, expected, true));
@@ -123,13 +154,16 @@ Reply Replayer::run_baseline(const Trial &trial) {
     reply.comparison = {std::max(reply.comparison.verdict, again.verdict),
                         std::max(reply.comparison.error, again.error)};
   }
+  reply.spread = reply.comparison.error;
+  for (const auto &[region, error] : expected.spread.value_or(std::map<size_t, double>{}))
+    reply.spread = std::max(reply.spread, error);
   if (trial.variation != Variation{}) return reply;
   for (size_t i = 0; i < launch_.regions.size(); ++i) {
     const std::string &recorded = launch_.regions[i].hash_after;
     const auto read = [&](uint64_t offset, std::span<char> out) {
       device_.download(expected.after[i], offset, out);
     };
-    // Floats that vary from run to run, within the tolerance, cannot be held to a hash.
+    // Floats that vary from run to run cannot be held to a hash.
     const bool varies = reply.comparison.verdict == Comparison::within_tolerance &&
                         trial.float_bytes.contains(i) && expected.after[i] != expected.before[i];
     if (!recorded.empty() && !varies && hash_contents(expected.after[i].size, read) != recorded)
@@ -139,14 +173,14 @@ Reply Replayer::run_baseline(const Trial &trial) {
 }
 
 Reply Replayer::compare(const Trial &trial) {
-  const Reference &expected = reference(trial);
+  Reference &expected = reference(trial);
   Reply reply{.candidate_us = {run(trial.candidate, expected, true)}};
   reply.comparison = compare_outputs(trial, trial.candidate, expected);
   return reply;
 }
 
 Reply Replayer::time(const Trial &trial, int pairs) {
-  const Reference &expected = reference(trial);
+  Reference &expected = reference(trial);
   Reply reply;
   for (int pair = -warm_up_pairs; pair < pairs; ++pair) {
     // After one full restore, only what the launch writes needs restoring. Who goes first
@@ -164,6 +198,18 @@ Reply Replayer::time(const Trial &trial, int pairs) {
   reply.comparison =
       compare_outputs(trial, pairs % 2 == 0 ? trial.baseline : trial.candidate, expected);
   return reply;
+}
+
+Reply Replayer::floor(const Trial &trial) {
+  const Reference &expected = reference(trial);
+  uint64_t bytes = 0;
+  for (size_t i = 0; i < launch_.regions.size(); ++i)
+    if (expected.after[i] != expected.before[i])
+      bytes += changed_bytes(device_, expected.before[i], expected.after[i]);
+    else if (launch_.regions[i].variable.empty()) // a module's variables may be other kernels'
+      bytes += expected.before[i].size;
+  for (const Texture &texture : launch_.textures) bytes += texture.contents.size;
+  return {.memory_floor = {bytes, copy_time(device_, bytes)}};
 }
 
 } // namespace spillway

@@ -14,6 +14,7 @@ public:
   Reply run_baseline(const Trial &trial);
   Reply compare(const Trial &trial);
   Reply time(const Trial &trial, int pairs);
+  Reply floor(const Trial &trial);
 
 private:
   /// The inputs of a trial, and what the baseline makes of them.
@@ -21,14 +22,20 @@ private:
     Launch launch;
     std::vector<Memory> before;
     std::vector<Memory> after; ///< the same memory as `before` for a region that stays unchanged
+    /// How far the floats of each region vary from run to run. Measured when first needed.
+    std::optional<std::map<size_t, double>> spread;
   };
 
-  const Reference &reference(const Trial &trial);
+  Reference &reference(const Trial &trial);
   Memory upload(size_t region, const TakeBytes &change = nullptr);
   std::vector<Memory> memory_of(const Program &program) const;
   double run(const Executable &executable, const Reference &reference, bool restore_all);
+  /// The relative error of each region that differs. It is infinite unless that holds floats.
+  std::map<size_t, double> errors(const Trial &trial, const Executable &executable,
+                                  const Reference &reference);
+  const std::map<size_t, double> &spread_of(const Trial &trial, Reference &reference);
   Comparison compare_outputs(const Trial &trial, const Executable &executable,
-                             const Reference &reference);
+                             Reference &reference);
 
   Device &device_;
   const RecordingFile &file_;

@@ -13,6 +13,13 @@ double threads_of(const Shape &shape) {
          static_cast<double>(volume(shape.geometry.block));
 }
 
+void note_changes(const std::string &kept, const std::string &now, Argument &argument) {
+  if (now == kept) return;
+  argument.varies = true;
+  for (size_t at = 0; at < kept.size(); ++at)
+    if (now.size() != kept.size() || now[at] != kept[at]) argument.varying_bytes.insert(at);
+}
+
 } // namespace
 
 // The first launches are often warm-ups, so room is kept for much later ones and much larger ones.
@@ -42,7 +49,7 @@ int Sampler::count(const Shape &shape, std::vector<Launch> &samples) {
     sample.block_varies[d] |= shape.geometry.block[d] != kept.geometry.block[d];
   }
   for (size_t i = 0; i < sample.arguments.size(); ++i)
-    sample.arguments[i].varies |= shape.arguments.at(i) != kept.arguments.at(i);
+    note_changes(kept.arguments.at(i), shape.arguments.at(i), sample.arguments[i]);
   return index;
 }
 

@@ -35,6 +35,7 @@ public:
     case Request::run_baseline: return replayer_->run_baseline(request.trial);
     case Request::compare: return replayer_->compare(request.trial);
     case Request::time: return replayer_->time(request.trial, request.pairs);
+    case Request::floor: return replayer_->floor(request.trial);
     }
     throw std::logic_error("unknown request");
   } catch (const AddressesTaken &error) {

@@ -23,6 +23,13 @@ Json advice_json(const Advice &advice) {
           {"conditions", advice.conditions}};
 }
 
+Json floor_json(const Headroom &headroom) {
+  const auto distance = headroom.distance();
+  return {{"bytes", headroom.floor.bytes},
+          {"us", headroom.floor.microseconds},
+          {"distance", distance ? Json(*distance) : Json()}};
+}
+
 Json tuned_json(const TunedKernel &kernel) {
   const CandidateCounts &counts = kernel.candidates;
   const char *verified =
@@ -40,6 +47,8 @@ Json tuned_json(const TunedKernel &kernel) {
           {"verified", kernel.skipped.empty() ? Json(verified) : Json()},
           {"verified_on", kernel.checks},
           {"largest_error", kernel.comparison.error},
+          {"baseline_spread", kernel.spread},
+          {"floor", kernel.headroom ? floor_json(*kernel.headroom) : Json()},
           {"before", kernel.before ? resources_json(*kernel.before) : Json()},
           {"after", kernel.after ? resources_json(*kernel.after) : Json()},
           {"candidates",

@@ -44,7 +44,11 @@ std::vector<Strings> winner_rows(const TunedKernel &kernel) {
   const std::string how =
       kernel.comparison.verdict == Comparison::identical
           ? "bit for bit"
-          : fmt::format("within the tolerance (largest error {:.1e})", kernel.comparison.error);
+          : fmt::format("within the {} (largest error {:.1e})",
+                        kernel.spread > 0 && kernel.comparison.error <= 2 * kernel.spread
+                            ? "baseline's own spread"
+                            : "tolerance",
+                        kernel.comparison.error);
   std::vector<Strings> rows{
       {"moves", moves_text(kernel.moves)},
       {"speed-up", fmt::format("{:.2f}x, measured afresh (95% interval {:.2f} to {:.2f})",
@@ -56,6 +60,17 @@ std::vector<Strings> winner_rows(const TunedKernel &kernel) {
     rows.push_back({"registers", fmt::format("{} before, {} after", kernel.before->registers,
                                              kernel.after->registers)});
   return rows;
+}
+
+std::string floor_text(const Headroom &headroom) {
+  constexpr double near = 1.25;
+  const std::string copy = fmt::format("a plain copy of its data (about {:.3g} MB) takes {}",
+                                       static_cast<double>(headroom.floor.bytes) / 1e6,
+                                       duration_text(headroom.floor.microseconds));
+  const auto distance = headroom.distance();
+  if (!distance) return "not known: it uses only a part of its buffers, since " + copy;
+  return fmt::format("{}; the kernel takes {:.1f} times that{}", copy, *distance,
+                     *distance < near ? ", so if it reads all of it, only less data can help" : "");
 }
 
 std::string fastest_candidates(const TunedKernel &kernel, const Style &style) {
@@ -77,6 +92,11 @@ std::string details(const TunedKernel &kernel, const Style &style) {
     return fmt::format("{}  left alone: {}\n", style.bold(shortened(kernel.name, 80)),
                        kernel.skipped);
   std::vector<Strings> rows = winner_rows(kernel);
+  if (kernel.headroom) rows.push_back({"floor", floor_text(*kernel.headroom)});
+  if (kernel.spread > 0)
+    rows.push_back({"spread", fmt::format("its floats vary by {:.1e} from run to run, as with "
+                                          "atomics; a candidate may differ by twice that",
+                                          kernel.spread)});
   const CandidateCounts &counts = kernel.candidates;
   rows.push_back(
       {"candidates", fmt::format("{} measured, {} measured before, {} failed, {} wrong",

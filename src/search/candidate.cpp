@@ -41,8 +41,9 @@ Executable Candidate::executable_for(const Sample &sample, const Job &job) const
   const bool regrouped =
       variant.geometry && (at_launch ? variant.guard.holds_for(sample.known)
                                      : sample.known.geometry == job.subject.main_launch().geometry);
-  return {file, options, kernel_for(sample).symbol,
-          regrouped ? *variant.geometry : sample.known.geometry};
+  Geometry geometry = regrouped ? *variant.geometry : sample.known.geometry;
+  if (variant.keeps_grid) geometry.grid = sample.known.geometry.grid;
+  return {file, options, kernel_for(sample).symbol, geometry};
 }
 
 std::string Candidate::fingerprint(const Job &job) const {
@@ -115,7 +116,7 @@ Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers) {
   if (job_.subject.language == Language::opencl)
     build_opencl(candidate, options_for(variant, LineNumbers::shift));
   else
-    build_cuda(candidate, options_for(variant, numbers));
+    build_cuda(candidate, job_.baseline.masked(options_for(variant, numbers)));
   read_back(candidate);
   return candidate;
 }
@@ -172,7 +173,7 @@ void CandidateBuilder::read_back(Candidate &candidate) const {
 }
 
 void CandidateBuilder::check_whole_file(const Variant &variant) const {
-  if (job_.subject.language == Language::opencl) return;
+  if (job_.subject.language == Language::opencl || job_.baseline.embedding.is_in_string()) return;
   const Baseline &baseline = job_.baseline;
   BuildOptions options = options_for(variant, LineNumbers::shift);
   options.limits.seconds *= 4;

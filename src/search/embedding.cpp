@@ -1,7 +1,7 @@
 #include "search/embedding.h"
 
+#include "source/tokens.h"
 #include "support/error.h"
-#include "support/text.h"
 
 namespace spillway {
 
@@ -13,6 +13,7 @@ std::string Embedding::program_from(std::string_view file) const {
 }
 
 std::string Embedding::kernel_code_of(std::string file) const {
+  program_from(file);
   const auto is_code = [](char letter) { return letter != '\n'; };
   std::replace_if(file.begin(), file.begin() + front.size(), is_code, ' ');
   std::replace_if(file.end() - back.size(), file.end(), is_code, ' ');
@@ -36,6 +37,19 @@ std::optional<Embedding> find_embedding(std::string_view program, std::string_vi
       return Embedding{.front = std::string(file.substr(0, at)),
                        .back = std::string(file.substr(at + form.size()))};
   return std::nullopt;
+}
+
+std::vector<Embedding> strings_defining(const std::string &file, const std::string &identifier) {
+  std::vector<Embedding> found;
+  for (const Token &token : tokenize(file)) {
+    if (!token.text.starts_with("R\"")) continue;
+    const size_t opening = token.text.find('(') + 1; // the closing is one letter shorter
+    const std::string code(token.text.substr(opening, token.text.size() - (2 * opening) + 1));
+    if (mentions(code, "__global__") && mentions(code, identifier))
+      found.push_back({.front = file.substr(0, token.offset + opening),
+                       .back = file.substr(token.offset + opening + code.size())});
+  }
+  return found;
 }
 
 } // namespace spillway

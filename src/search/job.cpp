@@ -14,9 +14,12 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
   const bool integral = parameter.kind == Parameter::integer ||
                         parameter.kind == Parameter::boolean ||
                         (parameter.kind == Parameter::enumeration && parameter.bytes <= 4);
-  if (!integral || argument.varies || argument.region >= 0 || parameter.bytes > 8)
+  if (!integral || argument.region >= 0 || parameter.bytes > 8 ||
+      parameter.offset + parameter.bytes > std::ssize(argument.bytes) ||
+      argument.varies_in(parameter.offset, parameter.bytes))
     return std::nullopt;
-  const int64_t value = decode_integer(argument.bytes, parameter.scalar.is_signed);
+  const int64_t value = decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes),
+                                       parameter.scalar.is_signed);
   // These have no plain decimal literal, or do not survive the cast to `int` in a guard.
   const bool awkward = value == INT64_MIN || (value < 0 && !parameter.scalar.is_signed) ||
                        (parameter.kind == Parameter::enumeration && value > INT32_MAX);
@@ -25,9 +28,19 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
 
 KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &parameters) {
   KnownLaunch known{.geometry = launch.geometry};
-  for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i)
-    if (const auto value = steady_integer(parameters[i], launch.arguments[i]))
-      known.integers[i] = *value;
+  for (int i = 0; i < std::min(std::ssize(parameters), std::ssize(launch.arguments)); ++i) {
+    const Argument &argument = launch.arguments[i];
+    // nvcc and Clang might lay a struct out in two ways.
+    const auto members =
+        std::ssize(argument.bytes) == parameters[i].bytes ? std::ssize(parameters[i].members) : 0;
+    for (int member = -1; member < members; ++member)
+      if (const auto value =
+              steady_integer(member < 0 ? parameters[i] : parameters[i].members[member], argument))
+        known.integers[{i, member}] = *value;
+    if (argument.region >= 0 && launch.regions.at(argument.region).variable.empty() &&
+        (launch.regions[argument.region].address + argument.offset) % widest_access == 0)
+      known.aligned.insert(i);
+  }
   for (std::set<int> regions; const Argument &argument : launch.arguments)
     known.buffers_apart &= argument.region < 0 || regions.insert(argument.region).second;
   for (int d = 0; d < 3; ++d) {
@@ -97,9 +110,12 @@ void add_reached(const SourceModel &model, int routine, std::set<int> &reached) 
 /// An edit of a template must suit each of its instantiations.
 void keep_common_respellings(Routine &routine, const SourceModel &model) {
   for (const Routine &other : model.outline)
-    if (other.file == routine.file && other.at == routine.at)
+    if (other.file == routine.file && other.at == routine.at) {
       std::erase_if(routine.respellings,
                     [&](const Respelling &one) { return !contains(other.respellings, one); });
+      std::erase_if(routine.locksteps,
+                    [&](const Lockstep &one) { return !contains(other.locksteps, one); });
+    }
 }
 
 void add_routines(Subject &subject, const SourceModel &model) {

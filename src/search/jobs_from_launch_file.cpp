@@ -50,7 +50,7 @@ Compiled compile_cuda(const Unit &unit, const LaunchFile &launch, const TuneOpti
   const Stopwatch watch;
   result.baseline.build = build(unit, target, {.with_ir = true});
   result.baseline.build_seconds = watch.seconds();
-  result.model = read_source_model(unit, target, Detail::outline);
+  result.model = read_source_model(unit, target, Detail::outline_and_respellings);
   Strings symbols;
   for (const Kernel &kernel : result.baseline.build.binary.kernels)
     symbols.push_back(kernel.symbol);

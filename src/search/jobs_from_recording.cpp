@@ -60,9 +60,9 @@ private:
   }
 
   const SourceModel &model_of(const Baseline &baseline) {
-    if (!models_.contains(&baseline))
-      models_[&baseline] = read_source_model(baseline.unit, baseline.build.target, Detail::outline);
-    return models_[&baseline];
+    const auto [known, is_new] = models_.try_emplace(&baseline);
+    if (is_new) known->second = read_model(baseline);
+    return known->second;
   }
 
   void add_job(size_t index) {

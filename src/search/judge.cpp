@@ -70,14 +70,13 @@ void Judge::run_baseline(size_t sample) {
       {.kind = Request::run_baseline, .trial = trial_for(sample, baseline_)}, first_run_seconds);
   bench.baseline_us = median(reply.baseline_us);
   if (reply.comparison.verdict == Comparison::different)
-    throw Refusal("its results differ from run to run (float atomics, appends or a race), so no "
-                  "candidate can be "
-                  "checked against them{}",
-                  tolerance_ > 0 ? "" : "; --tolerance helps if only floats differ");
+    throw Refusal("its results differ from run to run by more than rounding (appends, or a race), "
+                  "so no candidate can be checked against them");
+  spread_ = std::max(spread_, reply.spread);
   if (!reply.matches_recording)
     throw Refusal(
         "a replay gives other results than the program got, so it depends on something that is not "
-        "recorded (a texture, a device heap, memory outside its buffers) or on the order of its "
+        "recorded (a surface, a device heap, memory outside its buffers) or on the order of its "
         "threads");
   if (!reply.writes_memory) bench.cleared_region = find_output_to_clear(sample);
   if (!reply.writes_memory && bench.cleared_region < 0 && sample == 0)
@@ -102,6 +101,14 @@ std::map<size_t, Timing> Judge::baseline_timings() const {
   for (size_t i = 0; i < benches_.size(); ++i)
     timings[i] = {benches_[i].baseline_us, benches_[i].baseline_us, 1, 1};
   return timings;
+}
+
+std::optional<Floor> Judge::floor_of(size_t sample) try {
+  const Floor floor = ask(sample, Request::floor, trial_for(sample, baseline_)).memory_floor;
+  if (!benches_[sample].in_search) benches_[sample].runner.stop();
+  return floor;
+} catch (const Error &) {
+  return std::nullopt; // there is no room for the copy
 }
 
 Trial Judge::trial_for(size_t index, const Candidate &candidate) const {
@@ -169,9 +176,13 @@ std::vector<Trial> Judge::guard_failures(size_t index, const Candidate &candidat
                                                                    : std::vector<Trial>{};
   }
   std::vector<Trial> trials;
-  for (const auto &[position, value] : candidate.variant.guard.integers) {
+  for (const auto &[input, value] : candidate.variant.guard.integers) {
+    const Parameter &integer = input.in(job_.subject.source);
     trials.push_back(base);
-    trials.back().variation.integers[position] = value == 0 ? 1 : value > 0 ? value - 1 : value + 1;
+    trials.back().variation.integers = {{input.position, integer.offset, integer.bytes,
+                                         value == 0  ? 1
+                                         : value > 0 ? value - 1
+                                                     : value + 1}};
   }
   for (const auto &[size, value] : candidate.variant.guard.sizes) {
     Geometry other = base.baseline.geometry;

@@ -40,6 +40,9 @@ public:
   Verdict assess(const Candidate &candidate, Effort effort);
   /// The baseline's own times.
   std::map<size_t, Timing> baseline_timings() const;
+  /// How far the baseline's floats vary from run to run, as a relative error.
+  double spread() const { return spread_; }
+  std::optional<Floor> floor_of(size_t sample);
 
 private:
   struct Bench {
@@ -68,6 +71,7 @@ private:
   const Job &job_;
   Candidate baseline_;
   double tolerance_;
+  double spread_ = 0;
   std::vector<Bench> benches_;
 };
 

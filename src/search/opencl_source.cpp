@@ -17,7 +17,7 @@ SourceModel model_of(const Baseline &baseline, const DeviceInfo &device, const s
   Unit unit = baseline.unit;
   write_file(scratch / "before.h", baseline.embedding.before);
   unit.flags.forced_includes.push_back(scratch / "before.h");
-  SourceModel model = read_source_model(unit, target_of(device), Detail::outline,
+  SourceModel model = read_source_model(unit, target_of(device), Detail::outline_and_respellings,
                                         baseline.embedding.kernel_code_of(text));
   model.texts[unit.source] = text;
   return model;

@@ -21,6 +21,7 @@ public:
   /// On the job's own device. A final verdict is always a new one.
   Verdict assess(const Trail &trail, Effort effort);
   std::map<size_t, Timing> baseline_timings() const { return judges_.front().baseline_timings(); }
+  Judge &own_judge() { return judges_.front(); }
   /// The plans that did best before, as far as these proposals have their moves.
   std::vector<Plan> known_leaders(const std::vector<Plan> &proposals) const;
   /// How many candidates each device has run.

@@ -75,14 +75,48 @@ std::vector<Unit> SourceFinder::units_for(const fs::path &source) const {
   return units;
 }
 
-const SourceFinder::Attempt &SourceFinder::attempt(const Unit &unit) {
+BuildOptions Baseline::masked(BuildOptions options) const {
+  if (!embedding.is_in_string()) return options;
+  std::string &text = options.edited.try_emplace(unit.source, read_file(unit.source)).first->second;
+  text = embedding.kernel_code_of(text);
+  if (options.original_inputs.empty()) options.original_inputs = {unit.source};
+  return options;
+}
+
+SourceModel read_model(const Baseline &baseline) {
+  const Unit &unit = baseline.unit;
+  const std::string text = read_file(unit.source);
+  SourceModel model =
+      read_source_model(unit, baseline.build.target, Detail::outline_and_respellings,
+                        baseline.embedding.kernel_code_of(text));
+  model.texts[unit.source] = text;
+  return model;
+}
+
+// NVRTC shares nvcc's compiler, so nvcc rebuilds a kernel in a string, as the match then shows.
+std::vector<Baseline> SourceFinder::homes_for(const std::string &identifier,
+                                              std::string_view module) {
+  std::vector<Baseline> homes;
+  for (const fs::path &source : likely_sources(identifier, module))
+    for (const Unit &unit : units_for(source)) homes.push_back({unit});
+  for (const fs::path &file : source_.empty() ? project_.files() : std::set{source_})
+    if (const std::string text = read_file(file); text.find(identifier) != std::string::npos)
+      for (const Embedding &embedding : strings_defining(text, identifier))
+        for (const Unit &unit : units_for(file))
+          homes.push_back({.unit = unit, .embedding = embedding});
+  return homes;
+}
+
+const SourceFinder::Attempt &SourceFinder::attempt(const Baseline &home) {
+  const Unit &unit = home.unit;
   for (const Attempt &known : attempts_)
-    if (known.baseline.unit == unit) return known;
-  Attempt made{.baseline = {.unit = unit}};
+    if (known.baseline.unit == unit && known.baseline.embedding.front == home.embedding.front)
+      return known;
+  Attempt made{.baseline = home};
   try {
     const Stopwatch watch;
-    made.baseline.build =
-        build(unit, find_target(unit.flags.architectures.front().first), {.with_ir = true});
+    made.baseline.build = build(unit, find_target(unit.flags.architectures.front().first),
+                                home.masked({.with_ir = true}));
     made.baseline.build_seconds = watch.seconds();
   } catch (const CompileError &error) {
     made.compile_error = error.what();
@@ -97,22 +131,22 @@ const Baseline &SourceFinder::find(const std::string &symbol, std::string_view m
   const Kernel &wanted = *recorded.find(symbol);
   std::string mismatch;
   std::string compile_error;
-  for (const fs::path &source : likely_sources(identifier_of(symbol), module))
-    for (const Unit &unit : units_for(source)) {
-      const Attempt &tried = attempt(with_recorded_options(unit, recorded));
-      const Kernel *rebuilt = tried.baseline.build.binary.find(symbol);
-      if (rebuilt != nullptr && rebuilt->same_code(wanted)) return tried.baseline;
-      if (compile_error.empty()) compile_error = tried.compile_error;
-      if (rebuilt != nullptr && mismatch.empty())
-        mismatch =
-            fmt::format("{} rebuilds to other code than was recorded ({} registers and {} "
-                        "instructions, not {} and {}). "
-                        "Pass the program's own options with --flags or -p, and use the compiler "
-                        "that built it; "
-                        "separately compiled device code (-rdc) cannot be rebuilt",
-                        display_path(source), rebuilt->resources.registers, rebuilt->instructions,
-                        wanted.resources.registers, wanted.instructions);
-    }
+  for (Baseline &home : homes_for(identifier_of(symbol), module)) {
+    home.unit = with_recorded_options(home.unit, recorded);
+    const Attempt &tried = attempt(home);
+    const Kernel *rebuilt = tried.baseline.build.binary.find(symbol);
+    if (rebuilt != nullptr && rebuilt->same_code(wanted)) return tried.baseline;
+    if (compile_error.empty()) compile_error = tried.compile_error;
+    if (rebuilt != nullptr && mismatch.empty())
+      mismatch =
+          fmt::format("{} rebuilds to other code than was recorded ({} registers and {} "
+                      "instructions, not {} and {}). "
+                      "Pass the program's own options with --flags or -p, and use the compiler "
+                      "that built it; "
+                      "separately compiled device code (-rdc) cannot be rebuilt",
+                      display_path(home.unit.source), rebuilt->resources.registers,
+                      rebuilt->instructions, wanted.resources.registers, wanted.instructions);
+  }
   if (!mismatch.empty()) throw InputError("{}", mismatch);
   if (!compile_error.empty())
     throw InputError("{}\nPass the program's own options with --flags or -p.", compile_error);

@@ -14,8 +14,14 @@ struct Baseline {
   Unit unit;
   Build build;
   double build_seconds = 0;
-  Embedding embedding; ///< for OpenCL
+  Embedding embedding; ///< for OpenCL, and for CUDA in a string
+
+  /// Leaves the compiler only the string, if the kernel is in one.
+  BuildOptions masked(BuildOptions options) const;
 };
+
+/// With all that `tune` can edit.
+SourceModel read_model(const Baseline &baseline);
 
 /// Finds the source and the options that a recorded kernel was built from.
 class SourceFinder {
@@ -36,7 +42,8 @@ private:
 
   std::vector<fs::path> likely_sources(const std::string &identifier, std::string_view module);
   std::vector<Unit> units_for(const fs::path &source) const;
-  const Attempt &attempt(const Unit &unit);
+  std::vector<Baseline> homes_for(const std::string &identifier, std::string_view module);
+  const Attempt &attempt(const Baseline &home);
 
   fs::path source_;
   CompilerOptions options_;

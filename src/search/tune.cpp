@@ -112,7 +112,7 @@ private:
     if (found.winner) append_new(result_.edits, found.winner->candidate.variant.edits);
   }
 
-  void describe_kernel(int index, const Job &job, const Candidate &baseline, const Panel &panel,
+  void describe_kernel(int index, const Job &job, const Candidate &baseline, Panel &panel,
                        const SearchResult &found) {
     TunedKernel &kernel = result_.kernels[index];
     std::map<size_t, Timing> timings =
@@ -128,6 +128,10 @@ private:
     const Sample &heaviest = *std::ranges::find(job.samples, index, &Sample::kernel);
     if (const auto idle = idle_device_note(job.device, heaviest, kernel.timing.baseline_us))
       kernel.notes.push_back(*idle);
+    kernel.spread = panel.own_judge().spread();
+    const size_t sample = &heaviest - job.samples.data();
+    if (const auto floor = options_.shard ? std::nullopt : panel.own_judge().floor_of(sample))
+      kernel.headroom = {*floor, timings.at(sample).candidate_us};
     const bool has_binary = job.device.api == Api::cuda;
     if (has_binary) kernel.before = kernel.after = baseline.kernel_for(heaviest).resources;
     if (!found.winner) return;

@@ -56,6 +56,19 @@ struct Advice {
   Strings conditions;
 };
 
+/// The heaviest launch of a kernel, at its best, beside the floor that memory bandwidth sets.
+struct Headroom {
+  Floor floor;
+  double best_us = 0;
+
+  /// Nothing for a launch that clearly beats the floor: it touches only a part of its buffers.
+  std::optional<double> distance() const {
+    return best_us >= 0.8 * floor.microseconds && floor.microseconds > 0
+               ? std::optional(best_us / floor.microseconds)
+               : std::nullopt;
+  }
+};
+
 struct TunedKernel {
   std::string name;
   std::string symbol;
@@ -68,6 +81,8 @@ struct TunedKernel {
   Timing timing; ///< a launch, averaged over the recorded shapes; equal times when nothing gained
   Plan moves;
   Comparison comparison;
+  double spread = 0; ///< of the baseline's floats from run to run
+  std::optional<Headroom> headroom;
   Strings checks; ///< the inputs on which the winner was compared
   std::optional<Resources> before;
   std::optional<Resources> after;

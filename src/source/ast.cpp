@@ -1,5 +1,8 @@
 #include "source/ast.h"
 
+#include "source/tokens.h"
+
+#include <clang/AST/Stmt.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
 
@@ -43,6 +46,63 @@ std::optional<Span> Ast::token(clang::SourceLocation location) const {
 
 std::optional<Span> Ast::place(clang::SourceLocation location) const {
   return token(context.getSourceManager().getExpansionLoc(location));
+}
+
+std::optional<Span> Ast::spelling(clang::SourceLocation location) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  while (sources.isMacroArgExpansion(location))
+    location = sources.getImmediateSpellingLoc(location);
+  return token(location);
+}
+
+std::optional<Span> Ast::token_after(clang::SourceLocation location,
+                                     clang::tok::TokenKind kind) const {
+  const auto next =
+      clang::Lexer::findNextToken(location, context.getSourceManager(), context.getLangOpts());
+  return next && next->is(kind) ? token(next->getLocation()) : std::nullopt;
+}
+
+std::optional<Span> Ast::start_of(const clang::Stmt &statement) const {
+  const clang::SourceLocation begin = statement.getBeginLoc();
+  std::optional<Span> start = place(begin);
+  if (!start) return std::nullopt;
+  const std::string &all = texts.at(start->file);
+  if (const size_t first = line_start(all, start->begin) + indent_at(all, start->begin).size();
+      all[first] == '#')
+    start->begin = first;
+  else if (begin.isMacroID() && !clang::Lexer::isAtStartOfMacroExpansion(
+                                    begin, context.getSourceManager(), context.getLangOpts()))
+    return std::nullopt;
+  return start->before();
+}
+
+std::optional<Span> Ast::statement(const clang::Stmt &statement) const {
+  const clang::Stmt *last = &statement;
+  while (llvm::isa<clang::IfStmt, clang::ForStmt, clang::WhileStmt, clang::SwitchStmt,
+                   clang::AttributedStmt>(last))
+    last =
+        *std::next(last->child_begin(), std::distance(last->child_begin(), last->child_end()) - 1);
+  std::optional<Span> whole = start_of(statement);
+  const auto end = llvm::isa<clang::CompoundStmt, clang::DeclStmt, clang::NullStmt>(last)
+                       ? token(last->getEndLoc())
+                       : token_after(last->getEndLoc(), clang::tok::semi);
+  if (!whole || !end || end->file != whole->file) return std::nullopt;
+  whole->end = end->end;
+  return whole;
+}
+
+std::optional<Span> Ast::const_word(const clang::VarDecl &variable) const {
+  const auto start = place(variable.getBeginLoc());
+  const auto name = token(variable.getLocation());
+  if (!start || !name || start->file != name->file) return std::nullopt;
+  const std::string head = text({name->file, start->begin, name->begin});
+  for (const std::vector<Token> words = tokenize(head); const Token &word : llvm::reverse(words)) {
+    const size_t at = start->begin + word.offset;
+    if (word.text == "*" || word.text == "=") break;
+    if (word.text == "const")
+      return Span{name->file, at, at + 5 + (head[word.offset + 5] == ' ' ? 1 : 0), name->line};
+  }
+  return std::nullopt;
 }
 
 std::string Ast::text(const Span &span) const {

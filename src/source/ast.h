@@ -23,6 +23,16 @@ public:
   std::optional<Span> token(clang::SourceLocation location) const;
   /// The place in a file that a location was expanded at.
   std::optional<Span> place(clang::SourceLocation location) const;
+  /// A token, also as a macro's argument: that is written out once, however often it is expanded.
+  std::optional<Span> spelling(clang::SourceLocation location) const;
+  /// The next token, if it is of this kind.
+  std::optional<Span> token_after(clang::SourceLocation location, clang::tok::TokenKind kind) const;
+  /// Before its `#pragma`, if it has one. Nothing for a statement in the middle of a macro.
+  std::optional<Span> start_of(const clang::Stmt &statement) const;
+  /// From there to its last brace or semicolon.
+  std::optional<Span> statement(const clang::Stmt &statement) const;
+  /// The last `const` before a variable's name, unless a `*` follows that.
+  std::optional<Span> const_word(const clang::VarDecl &variable) const;
   std::string text(const Span &span) const;
 
   clang::ASTContext &context;

@@ -87,6 +87,7 @@ struct Body {
   std::vector<Step> steps;        ///< each before those inside it
   std::vector<LocalValue> values; ///< in order of declaration
   std::optional<Span> head;       ///< from its first specifier to the end of its name
+  std::optional<Span> start;      ///< before its `template <...>`, if it has one
 };
 
 } // namespace spillway

@@ -19,9 +19,32 @@ struct BodyReading {
   int number_of(const clang::Decl *declared) const;
 };
 
+/// Ends a rewrite that has met something it cannot spell.
+struct Unsuitable {};
+
+inline void require(bool condition) {
+  if (!condition) throw Unsuitable();
+}
+
+template <typename T> T need(const std::optional<T> &value) {
+  require(value.has_value());
+  return *value;
+}
+
+/// Null for a statement that is no loop.
+const clang::Stmt *body_of_loop(const clang::Stmt &node);
+/// Looks through braces around one statement.
+const clang::Stmt *only_statement(const clang::Stmt *node);
+
+/// Fills in all of `reading.body`.
+void read_body(BodyReading &reading);
 void read_steps(BodyReading &reading);
 void read_local_values(BodyReading &reading);
 /// Fills in what the values' initialisers prove. It needs their uses.
 void prove_local_values(BodyReading &reading);
+
+std::vector<Respelling> find_divisions(const BodyReading &reading);
+std::vector<Respelling> find_selects(const BodyReading &reading);
+std::vector<Lockstep> find_locksteps(const Ast &ast, const clang::FunctionDecl &function);
 
 } // namespace spillway

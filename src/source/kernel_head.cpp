@@ -58,17 +58,54 @@ std::optional<Span> unrestricted_name(const Ast &ast, const ParmVarDecl &paramet
                                                                                : std::nullopt;
 }
 
+int bytes_of(const ASTContext &context, QualType type) {
+  return static_cast<int>(context.getTypeSizeInChars(type).getQuantity());
+}
+
+std::vector<Parameter> integer_members(const Ast &ast, QualType type) {
+  const RecordDecl *record = type->getAsRecordDecl();
+  std::vector<Parameter> members;
+  if (record == nullptr || record->isUnion() || record->isInvalidDecl()) return members;
+  for (const FieldDecl *field : record->fields()) {
+    const QualType own = field->getType();
+    if (field->isBitField() || field->getIdentifier() == nullptr || own.isVolatileQualified() ||
+        field->getAccess() == AS_private || field->getAccess() == AS_protected)
+      continue;
+    std::vector<Parameter> parts = integer_members(ast, own);
+    if (own->isIntegralOrEnumerationType() && field->isReferenced())
+      parts.push_back({.kind = kind_of(own),
+                       .bytes = bytes_of(ast.context, own),
+                       .scalar = scalar_of(ast.context, own)});
+    for (Parameter &part : parts) {
+      part.name.insert(0, "." + field->getNameAsString());
+      part.offset += static_cast<int>(ast.context.getFieldOffset(field) / 8);
+    }
+    append(members, parts);
+  }
+  return members;
+}
+
+int alignment_of(const ASTContext &context, QualType type) {
+  if (!type->isPointerType()) return 0;
+  const QualType target = type->getPointeeType();
+  return target->isIncompleteType() || target->isFunctionType() || target.isVolatileQualified()
+             ? 0
+             : static_cast<int>(context.getTypeAlignInChars(target).getQuantity());
+}
+
 Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter) {
   const ASTContext &context = ast.context;
   const QualType type = parameter.getType();
   return {.name = parameter.getNameAsString(),
           .type = context.removeAddrSpaceQualType(type).getAsString(context.getPrintingPolicy()),
           .kind = kind_of(type),
-          .bytes = static_cast<int>(context.getTypeSizeInChars(type).getQuantity()),
+          .bytes = bytes_of(context, type),
           .scalar = scalar_of(context, type->isPointerType() ? type->getPointeeType() : type),
           .used = parameter.isReferenced() && !parameter.isParameterPack(),
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
-          .unrestricted = unrestricted_name(ast, parameter)};
+          .unrestricted = unrestricted_name(ast, parameter),
+          .alignment = alignment_of(context, type),
+          .members = integer_members(ast, type)};
 }
 
 std::optional<Declaration> read_declaration(const Ast &ast, const FunctionDecl &function) {

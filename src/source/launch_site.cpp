@@ -1,4 +1,4 @@
-#include "source/ast.h"
+#include "source/effects.h"
 
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
@@ -14,30 +14,6 @@ bool any_part(const Stmt *statement, llvm::function_ref<bool(const Stmt *)> test
   if (statement == nullptr) return false;
   return test(statement) || llvm::any_of(statement->children(),
                                          [&](const Stmt *child) { return any_part(child, test); });
-}
-
-/// Whether the variable is only ever read.
-bool never_changes(const VarDecl &variable) {
-  if (variable.getType().isConstQualified()) return true;
-  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
-  if (function == nullptr || variable.getType()->isReferenceType()) return false;
-  const auto names_it = [&](const Stmt *part) {
-    return isa<DeclRefExpr>(part) && cast<DeclRefExpr>(part)->getDecl() == &variable;
-  };
-  int uses_beyond_reads = 0;
-  any_part(function->getBody(), [&](const Stmt *part) {
-    if (names_it(part)) ++uses_beyond_reads;
-    const auto *read = dyn_cast<ImplicitCastExpr>(part);
-    if (read == nullptr ||
-        (read->getCastKind() != CK_LValueToRValue && !read->getType().isConstQualified()))
-      return false;
-    const Expr *object = read->getSubExpr()->IgnoreParens();
-    if (const auto *member = dyn_cast<MemberExpr>(object))
-      object = member->getBase()->IgnoreParens();
-    if (names_it(object)) --uses_beyond_reads;
-    return false;
-  });
-  return uses_beyond_reads == 0;
 }
 
 const Expr *fixed_initializer(const Expr &expression) {
@@ -173,7 +149,8 @@ bool is_own_allocation(ASTContext &context, const Expr &argument) {
 
 Expression read_expression(const Ast &ast, const Expr &written) {
   Expression result{.value = Evaluator(ast.context).integer(written)};
-  const Expr &expression = *written.IgnoreImplicit();
+  const Expr &expression =
+      written.getType()->isRecordType() ? without_copies(written) : *written.IgnoreImplicit();
   if (isa<CXXDefaultArgExpr>(expression)) { // the 1 of a dim3
     result.literal = result.repeatable = result.value.has_value();
     return result;
@@ -188,6 +165,10 @@ Expression read_expression(const Ast &ast, const Expr &written) {
   result.is_signed = type->isSignedIntegerOrEnumerationType();
   result.repeatable =
       text && type->isIntegralOrEnumerationType() && !may_have_effects(ast, expression);
+  // A conversion could make another pointer, or other members, of it.
+  result.is_passed_as_is = text && !may_have_effects(ast, expression) && !type->isNullPtrType() &&
+                           ast.context.hasSimilarType(type, written.getType()) &&
+                           !isa<CXXConstructExpr, InitListExpr>(expression);
   result.literal =
       isa<IntegerLiteral, CXXBoolLiteralExpr>(expression) && expression.getBeginLoc().isFileID();
   return result;

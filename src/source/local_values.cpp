@@ -4,8 +4,6 @@
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
-#include <clang/Basic/SourceManager.h>
-#include <clang/Lex/Lexer.h>
 
 #include <set>
 
@@ -80,16 +78,8 @@ private:
     return node == nullptr ? -1 : reading_.step_numbers.at(node);
   }
 
-  /// A macro's argument counts: it is written out once, however often it is expanded.
-  std::optional<Span> spelling_of(SourceLocation location) const {
-    const SourceManager &sources = ast_.context.getSourceManager();
-    while (sources.isMacroArgExpansion(location))
-      location = sources.getImmediateSpellingLoc(location);
-    return ast_.token(location);
-  }
-
   void note_name(const std::string &name, SourceLocation location) {
-    if (const auto place = spelling_of(location)) places_[name].insert(place->begin);
+    if (const auto place = ast_.spelling(location)) places_[name].insert(place->begin);
   }
 
   void declare(const VarDecl &variable, const DeclStmt *statement) {
@@ -100,33 +90,11 @@ private:
     value->step = step_of(statement);
     if (statement != nullptr && value->step < 0) return;
     value->line = reading_.reader.position(variable.getLocation()).line;
-    value->const_word = value->is_const ? const_word_of(variable) : std::nullopt;
+    value->const_word = value->is_const ? ast_.const_word(variable) : std::nullopt;
     if (statement != nullptr && value->kind != LocalValue::pointer)
       value->declarator = declarator_of(variable, *statement);
     values_.push_back(std::move(*value));
     reading_.variables.push_back(&variable);
-  }
-
-  /// The last `const` before its name, unless a `*` follows that.
-  std::optional<Span> const_word_of(const VarDecl &variable) const {
-    const auto start = ast_.place(variable.getBeginLoc());
-    const auto name = ast_.token(variable.getLocation());
-    if (!start || !name || start->file != name->file) return std::nullopt;
-    const std::string text = ast_.text({name->file, start->begin, name->begin});
-    for (const std::vector<spillway::Token> tokens = tokenize(text);
-         const spillway::Token &token : llvm::reverse(tokens)) {
-      const size_t at = start->begin + token.offset;
-      if (token.text == "*" || token.text == "=") break;
-      if (token.text == "const")
-        return Span{name->file, at, at + 5 + (text[token.offset + 5] == ' ' ? 1 : 0), name->line};
-    }
-    return std::nullopt;
-  }
-
-  std::optional<Span> token_after(SourceLocation location, tok::TokenKind kind) const {
-    const auto next =
-        Lexer::findNextToken(location, ast_.context.getSourceManager(), ast_.context.getLangOpts());
-    return next && next->is(kind) ? ast_.token(next->getLocation()) : std::nullopt;
   }
 
   std::optional<LocalValue::Declarator> declarator_of(const VarDecl &variable,
@@ -146,16 +114,16 @@ private:
     LocalValue::Declarator parts{
         .type = {start->file, start->begin, start->begin + trim(type).size(), start->line},
         .name = *name,
-        .comma_after = token_after(variable.getEndLoc(), tok::comma),
+        .comma_after = ast_.token_after(variable.getEndLoc(), tok::comma),
         .own_statement = reading_.step_numbers.contains(&statement)};
     const auto *self = llvm::find(statement.decls(), &variable);
     if (self != statement.decl_begin())
-      parts.comma_before = token_after(self[-1]->getEndLoc(), tok::comma);
+      parts.comma_before = ast_.token_after(self[-1]->getEndLoc(), tok::comma);
     if ((self != statement.decl_begin() && !parts.comma_before) ||
         (self + 1 != statement.decl_end() && !parts.comma_after))
       return std::nullopt;
     if (!variable.hasInit()) return parts;
-    const auto equals = token_after(last, tok::equal);
+    const auto equals = ast_.token_after(last, tok::equal);
     const auto value = ast_.span(variable.getInit()->getSourceRange());
     parts.starts_as_zeros =
         variable.getType()->isArrayType() && is_all_zeros(ast_.context, *variable.getInit());
@@ -193,8 +161,8 @@ private:
     const bool writes = user != nullptr && !isa<CallExpr>(user) && changed_by(*user) == operand;
     value.plain &= (reads || writes) && !name.refersToEnclosingVariableOrCapture();
 
-    std::optional<Span> span = spelling_of(name.getLocation());
-    const auto end = element != nullptr ? spelling_of(element->getEndLoc()) : std::nullopt;
+    std::optional<Span> span = ast_.spelling(name.getLocation());
+    const auto end = element != nullptr ? ast_.spelling(element->getEndLoc()) : std::nullopt;
     span = span && end && end->end >= span->end
                ? std::optional(Span{span->file, span->begin, end->end, span->line})
                : std::nullopt;

@@ -28,6 +28,10 @@ struct Parameter {
   bool used = false;
   bool points_to_const = false;
   std::optional<Span> unrestricted; ///< its name, if it is a pointer that could take `restrict`
+  int alignment = 0;                ///< of what a pointer points to
+  /// The integers in a struct, named as in `.size.x`.
+  std::vector<Parameter> members;
+  int offset = 0; ///< of a member
 };
 
 struct Loop {
@@ -43,6 +47,8 @@ struct Expression {
   std::string text; ///< in parentheses unless it binds tighter than any binary operator
   /// It is an integer, and evaluating it once more, in a guard, changes nothing.
   bool repeatable = false;
+  /// It has the parameter's own type, and can be evaluated once more.
+  bool is_passed_as_is = false;
   bool is_signed = false;
   bool literal = false;
   std::optional<int64_t> value; ///< in this build; another `-D` may give another
@@ -160,7 +166,7 @@ struct BudgetPragma {
 bool mentions_budget_pragma(std::string_view text);
 
 /// What to read besides the kernels.
-enum class Detail { kernels, outline, outline_and_pragmas };
+enum class Detail { kernels, outline, outline_and_pragmas, outline_and_respellings };
 
 struct SourceModel {
   std::vector<SourceKernel> kernels;

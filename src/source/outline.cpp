@@ -1,5 +1,5 @@
 // Walks functions into routines and statements.
-#include "source/outline_reader.h"
+#include "source/body_reader.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
@@ -110,9 +110,12 @@ void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routin
   }
 }
 
-std::vector<Respelling> respellings_of(const OutlineReader &reader, const FunctionDecl &function,
-                                       const Routine &routine) {
+std::vector<Respelling> respellings_of(const BodyReading &reading, const Routine &routine) {
+  const OutlineReader &reader = reading.reader;
+  const FunctionDecl &function = reading.function;
   std::vector<Respelling> all = find_paddings(reader, function);
+  append(all, find_divisions(reading));
+  append(all, find_selects(reading));
   for (const LaneSwitch &lanes : routine.lane_switches)
     if (lanes.as_index)
       all.push_back({Respelling::indexed_lane,
@@ -152,8 +155,13 @@ std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   read_caps(*this, definition, routine);
   BodyWalker(*this, routine).walk(definition.getBody());
   routine.unused_work = find_unused_work(*this, definition);
-  routine.respellings = respellings_of(*this, definition, routine);
-  routine.body = read_body(*this, definition);
+  BodyReading reading{*this, definition, ParentMap(definition.getBody())};
+  if (detail_ != Detail::outline) read_body(reading);
+  if (detail_ == Detail::outline_and_respellings) {
+    routine.respellings = respellings_of(reading, routine);
+    routine.locksteps = find_locksteps(ast, definition);
+  }
+  routine.body = std::move(reading.body);
   routines_[entry->second] = std::move(routine);
   return entry->second;
 }

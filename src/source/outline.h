@@ -4,6 +4,7 @@
 
 #include "machine/disassembly.h"
 #include "source/body.h"
+#include "source/lockstep.h"
 
 namespace spillway {
 
@@ -88,11 +89,13 @@ struct Promotion {
 
 /// Another way to write a part of a function.
 struct Respelling {
-  enum Kind { single_precision, fast_intrinsic, padding, indexed_lane };
+  enum Kind { single_precision, fast_intrinsic, padding, indexed_lane, division, select };
   Kind kind = padding;
   std::string description;
   Span place;
   Edits edits;
+  std::vector<std::pair<int, std::string>> statements; ///< new ones, each before a step of the body
+  Strings helpers;                                     ///< functions to define before the routine
 
   bool operator==(const Respelling &) const = default;
 };
@@ -143,6 +146,7 @@ struct Routine {
   std::vector<LaneSwitch> lane_switches;
   std::vector<UnusedWork> unused_work;
   std::vector<Respelling> respellings;
+  std::vector<Lockstep> locksteps;
   Body body;
 };
 

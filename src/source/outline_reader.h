@@ -10,7 +10,8 @@ namespace spillway {
 
 class OutlineReader {
 public:
-  OutlineReader(const Ast &tree, std::vector<Routine> &routines) : ast(tree), routines_(routines) {}
+  OutlineReader(const Ast &tree, std::vector<Routine> &routines, Detail detail)
+      : ast(tree), routines_(routines), detail_(detail) {}
 
   /// Outlines the function and all that it calls. Nothing for one that is not the user's.
   std::optional<int> routine_for(const clang::FunctionDecl &function);
@@ -31,6 +32,7 @@ public:
 
 private:
   std::vector<Routine> &routines_;
+  Detail detail_;
   std::map<const clang::FunctionDecl *, int> numbers_;
   mutable std::map<const char *, std::string> files_;
 };
@@ -70,7 +72,6 @@ std::vector<Respelling> find_fast_floats(const OutlineReader &reader,
                                          const Routine &routine);
 std::vector<Respelling> find_paddings(const OutlineReader &reader,
                                       const clang::FunctionDecl &function);
-Body read_body(const OutlineReader &reader, const clang::FunctionDecl &function);
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const clang::Stmt &node);
 std::vector<UnusedWork> find_unused_work(const OutlineReader &reader,
                                          const clang::FunctionDecl &function);

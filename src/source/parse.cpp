@@ -118,6 +118,7 @@ void merge(LaunchSite &site, const LaunchSite &again) {
   const auto agree = [](Expression &a, const Expression &b) {
     if (a.value != b.value) a.value.reset();
     a.repeatable &= b.repeatable;
+    a.is_passed_as_is &= b.is_passed_as_is;
     a.is_signed &= b.is_signed;
     a.own_allocation &= b.own_allocation;
   };
@@ -207,7 +208,7 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
   Survey survey(ast);
   survey.TraverseDecl(ast.context.getTranslationUnitDecl());
   const std::unique_ptr<MangleContext> mangler(ast.context.createMangleContext());
-  OutlineReader outline(ast, model.outline);
+  OutlineReader outline(ast, model.outline, detail);
   for (const FunctionDecl *function : survey.kernels) {
     if (!error_in(ast, errors, *function).empty()) {
       const std::string symbol =

@@ -1,23 +1,13 @@
 // The places in a function where a statement can be put.
 #include "source/body_reader.h"
 
+#include <clang/AST/DeclTemplate.h>
 #include <clang/AST/StmtCXX.h>
-#include <clang/Lex/Lexer.h>
 
 namespace spillway {
 namespace {
 
 using namespace clang;
-
-const Stmt *body_of_loop(const Stmt &node) {
-  if (const auto *hinted = dyn_cast<AttributedStmt>(&node))
-    return body_of_loop(*hinted->getSubStmt());
-  if (const auto *loop = dyn_cast<ForStmt>(&node)) return loop->getBody();
-  if (const auto *loop = dyn_cast<WhileStmt>(&node)) return loop->getBody();
-  if (const auto *loop = dyn_cast<DoStmt>(&node)) return loop->getBody();
-  if (const auto *loop = dyn_cast<CXXForRangeStmt>(&node)) return loop->getBody();
-  return nullptr;
-}
 
 class StepReader {
 public:
@@ -26,7 +16,7 @@ public:
   void walk(const Stmt *node, int parent, bool is_loop_body) {
     if (node == nullptr) return;
     if (isa<Expr>(node)) {
-      if (const auto close = is_loop_body ? after_semicolon(*node) : std::nullopt)
+      if (const auto close = is_loop_body ? after(*node) : std::nullopt)
         add(*node, {.close = close, .parent = parent, .opens_loop = true});
       return;
     }
@@ -48,7 +38,7 @@ public:
 
 private:
   int add(const Stmt &node, Step step) {
-    const auto start = start_of(node);
+    const auto start = ast_.start_of(node);
     if (!start || isa<SwitchCase, LabelStmt, NullStmt>(node)) return -1;
     step.before = *start;
     step.extent = reading_.reader.extent(node.getSourceRange());
@@ -57,28 +47,9 @@ private:
     return reading_.step_numbers[&node] = static_cast<int>(reading_.body.steps.size()) - 1;
   }
 
-  /// Before its `#pragma`, if it has one. Nothing for a statement in the middle of a macro.
-  std::optional<Span> start_of(const Stmt &node) const {
-    const SourceLocation begin = node.getBeginLoc();
-    std::optional<Span> start = ast_.place(begin);
-    if (!start) return std::nullopt;
-    const std::string &text = ast_.texts.at(start->file);
-    if (const size_t first = line_start(text, start->begin) + indent_at(text, start->begin).size();
-        text[first] == '#')
-      start->begin = first;
-    else if (begin.isMacroID() &&
-             !Lexer::isAtStartOfMacroExpansion(begin, ast_.context.getSourceManager(),
-                                               ast_.context.getLangOpts()))
-      return std::nullopt;
-    return start->before();
-  }
-
-  std::optional<Span> after_semicolon(const Stmt &node) const {
-    const auto next = Lexer::findNextToken(node.getEndLoc(), ast_.context.getSourceManager(),
-                                           ast_.context.getLangOpts());
-    const auto semicolon =
-        next && next->is(tok::semi) ? ast_.token(next->getLocation()) : std::nullopt;
-    return semicolon ? std::optional(semicolon->after()) : std::nullopt;
+  std::optional<Span> after(const Stmt &node) const {
+    const auto whole = ast_.statement(node);
+    return whole ? std::optional(whole->after()) : std::nullopt;
   }
 
   BodyReading &reading_;
@@ -87,17 +58,38 @@ private:
 
 } // namespace
 
+const Stmt *body_of_loop(const Stmt &node) {
+  if (const auto *hinted = dyn_cast<AttributedStmt>(&node))
+    return body_of_loop(*hinted->getSubStmt());
+  if (const auto *loop = dyn_cast<ForStmt>(&node)) return loop->getBody();
+  if (const auto *loop = dyn_cast<WhileStmt>(&node)) return loop->getBody();
+  if (const auto *loop = dyn_cast<DoStmt>(&node)) return loop->getBody();
+  if (const auto *loop = dyn_cast<CXXForRangeStmt>(&node)) return loop->getBody();
+  return nullptr;
+}
+
+const Stmt *only_statement(const Stmt *node) {
+  const auto *block = dyn_cast<CompoundStmt>(node);
+  return block != nullptr && block->size() == 1 ? block->body_front() : node;
+}
+
 void read_steps(BodyReading &reading) {
   StepReader(reading).walk(reading.function.getBody(), -1, false);
 }
 
-Body read_body(const OutlineReader &reader, const FunctionDecl &function) {
-  BodyReading reading{reader, function, ParentMap(function.getBody())};
-  reading.body.head = read_head(reader.ast, written_definition(function));
+void read_body(BodyReading &reading) {
+  const Ast &ast = reading.reader.ast;
+  const FunctionDecl &written = written_definition(reading.function);
+  Body &body = reading.body;
+  body.head = read_head(ast, written);
+  const FunctionTemplateDecl *pattern = written.getDescribedFunctionTemplate();
+  const auto outer =
+      ast.token(pattern != nullptr ? pattern->getBeginLoc() : written.getOuterLocStart());
+  if (body.head && !written.getQualifier())
+    body.start = (outer && outer->begin < body.head->begin ? *outer : *body.head).before();
   read_steps(reading);
   read_local_values(reading);
   prove_local_values(reading);
-  return std::move(reading.body);
 }
 
 } // namespace spillway

@@ -50,6 +50,14 @@ bool mentions(const std::string &text, std::string_view identifier) {
   return std::ranges::any_of(tokenize(text), [&](const Token &t) { return t.text == identifier; });
 }
 
+std::string unused_name(const FileTexts &texts, const std::string &wanted) {
+  for (int number = 1;; ++number) {
+    std::string name = number == 1 ? wanted : wanted + std::to_string(number);
+    if (std::ranges::none_of(texts, [&](const auto &file) { return mentions(file.second, name); }))
+      return name;
+  }
+}
+
 std::optional<Span> find_word(const std::string &text, const Span &head, std::string_view word) {
   const std::string part = text.substr(head.begin, head.end - head.begin);
   const std::vector<Token> tokens = tokenize(part);

@@ -15,6 +15,9 @@ std::vector<Token> tokenize(const std::string &text);
 
 bool mentions(const std::string &text, std::string_view identifier);
 
+/// `wanted`, or that with a number if one of the files already uses the name.
+std::string unused_name(const FileTexts &texts, const std::string &wanted);
+
 /// `word` where it is written within `head`, with its arguments if it has any.
 std::optional<Span> find_word(const std::string &text, const Span &head, std::string_view word);
 

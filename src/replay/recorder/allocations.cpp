@@ -1,5 +1,7 @@
 #include "replay/recorder/allocations.h"
 
+#include "support/text.h"
+
 namespace spillway {
 namespace {
 
@@ -8,11 +10,7 @@ using Effect = Allocation (*)(const void *parameters);
 
 uint64_t address_of(const void *pointer) { return reinterpret_cast<uint64_t>(pointer); }
 
-#define CALL(name, ...)                                                                            \
-  {CUPTI_DRIVER_TRACE_CBID_##name, [](const void *parameters) {                                    \
-     const auto &p = *static_cast<const name##_params *>(parameters);                              \
-     return Allocation{__VA_ARGS__};                                                               \
-   }}
+#define CALL(name, ...) DRIVER_CALL(name, Allocation{__VA_ARGS__})
 
 const std::map<CUpti_CallbackId, Effect> &effects() {
   static const auto *const table = new std::map<CUpti_CallbackId, Effect>{
@@ -37,15 +35,37 @@ const std::map<CUpti_CallbackId, Effect> &effects() {
   return *table;
 }
 
+struct HandleEffect {
+  uint64_t handle = 0;
+  std::optional<Allocations::Handle> made;
+};
+
+const std::map<CUpti_CallbackId, HandleEffect (*)(const void *)> &handle_effects() {
+  using enum Allocations::Handle;
+  static const auto *const table = new std::map<CUpti_CallbackId, HandleEffect (*)(const void *)>{
+      DRIVER_CALL(cuTexObjectCreate,
+                  HandleEffect{*p.pTexObject, p.pResViewDesc != nullptr ? texture_view : texture}),
+      DRIVER_CALL(cuSurfObjectCreate, HandleEffect{*p.pSurfObject, surface}),
+      DRIVER_CALL(cuTexObjectDestroy, HandleEffect{p.texObject}),
+      DRIVER_CALL(cuSurfObjectDestroy, HandleEffect{p.surfObject}),
+  };
+  return *table;
+}
+
 } // namespace
 
 std::vector<CUpti_CallbackId> Allocations::callbacks() {
-  std::vector<CUpti_CallbackId> ids;
-  for (const auto &[id, effect] : effects()) ids.push_back(id);
+  std::vector<CUpti_CallbackId> ids = calls_in(effects());
+  append(ids, calls_in(handle_effects()));
   return ids;
 }
 
 void Allocations::note(CUpti_CallbackId id, const void *parameters) {
+  if (const auto row = handle_effects().find(id); row != handle_effects().end()) {
+    const auto [handle, made] = row->second(parameters);
+    handles.erase(handle);
+    if (made) handles.emplace(handle, *made);
+  }
   const auto effect = effects().find(id);
   if (effect == effects().end()) return;
   const Allocation allocation = effect->second(parameters);

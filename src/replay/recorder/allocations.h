@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cupti.h>
+#include "replay/recorder/driver_calls.h"
 
 #include <cstdint>
-#include <map>
-#include <vector>
 
 namespace spillway {
 
@@ -17,11 +15,14 @@ struct Allocation {
 /// The program's live allocations, kept from the driver calls that make and free them.
 class Allocations {
 public:
+  enum class Handle { texture, texture_view, surface };
+  std::map<uint64_t, Handle> handles;
+
   static std::vector<CUpti_CallbackId> callbacks();
 
   /// Takes a call that has returned successfully.
   void note(CUpti_CallbackId id, const void *parameters);
-  void clear() { by_address_.clear(); }
+  void clear() { *this = {}; }
 
   /// The allocation that a pointer lies in, or just past.
   const Allocation *find(uint64_t pointer) const;

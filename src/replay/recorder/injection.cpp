@@ -64,6 +64,14 @@ void on_exit(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData &
   if (!succeeded(call)) return;
   if (contains(capture_beginnings, id)) recorder.capture_changed(+1);
   recorder.allocations.note(id, call.functionParams);
+  try {
+    if (const auto graph = GraphCall::from(id, call.functionParams))
+      recorder.after_graph_call(*graph, call.context, call.correlationId);
+  } catch (const InputError &) {
+    throw; // the recording itself cannot be written
+  } catch (const Error &) {
+    return; // the graph's kernels are still timed, and are refused by name
+  }
 }
 
 void callback(void *, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) noexcept {
@@ -107,6 +115,7 @@ void subscribe() {
                               environment(recorder_kernel_variable).value_or(""));
   std::vector<CUpti_CallbackId> calls = LaunchCall::callbacks();
   append(calls, Allocations::callbacks());
+  append(calls, GraphCall::callbacks());
   calls.insert(calls.end(), capture_beginnings.begin(), capture_beginnings.end());
   calls.insert(calls.end(), capture_endings.begin(), capture_endings.end());
   for (const CUpti_CallbackId id : calls)

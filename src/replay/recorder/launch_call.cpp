@@ -8,12 +8,10 @@ namespace {
 template <typename Sizes>
 LaunchCall sized(CUfunction function, const Sizes &p, void **arguments, bool own_stream) {
   // In the per-thread variants, stream 0 means the thread's own.
-  return {
-      .function = function,
-      .geometry = {{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}},
-      .shared_bytes = static_cast<int>(p.sharedMemBytes),
-      .stream = own_stream && p.hStream == nullptr ? CU_STREAM_PER_THREAD : p.hStream,
-      .arguments = arguments};
+  return {.function = function,
+          .launch = LaunchCall::sizes_in(p),
+          .stream = own_stream && p.hStream == nullptr ? CU_STREAM_PER_THREAD : p.hStream,
+          .arguments = arguments};
 }
 
 template <typename P> LaunchCall plain(const void *parameters, bool own_stream) {
@@ -27,15 +25,15 @@ template <typename P> LaunchCall extended(const void *parameters, bool own_strea
   const auto &p = *static_cast<const P *>(parameters);
   LaunchCall call = sized(p.f, *p.config, p.kernelParams, own_stream);
   call.extra = p.extra;
-  if (p.config->numAttrs > 0)
-    call.refusal = "it is launched with attributes (cuLaunchKernelEx), which are not replayed";
+  for (const CUlaunchAttribute &attribute : std::span(p.config->attrs, p.config->numAttrs))
+    call.take(attribute);
   return call;
 }
 
 template <typename P> LaunchCall cooperative(const void *parameters, bool own_stream) {
   const auto &p = *static_cast<const P *>(parameters);
   LaunchCall call = sized(p.f, p, p.kernelParams, own_stream);
-  call.refusal = "it is a cooperative launch, which is not replayed";
+  call.launch.cooperative = true;
   return call;
 }
 
@@ -70,6 +68,17 @@ std::optional<LaunchCall> LaunchCall::from(CUpti_CallbackId id, const void *para
   for (const Reader &reader : readers)
     if (reader.id == id) return reader.read(parameters, reader.own_stream);
   return std::nullopt;
+}
+
+void LaunchCall::take(const CUlaunchAttribute &attribute) {
+  const CUlaunchAttributeValue &value = attribute.value;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.cooperative = value.cooperative != 0;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+    launch.carveout = static_cast<int>(value.sharedMemCarveout);
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+    if (const Dim3 size{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+        volume(size) > 1)
+      launch.cluster = size;
 }
 
 std::string LaunchCall::argument(size_t position, size_t offset, size_t size) const {

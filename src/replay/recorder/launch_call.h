@@ -1,27 +1,28 @@
 #pragma once
 
-#include "support/dim3.h"
-
-#include <cupti.h>
-
-#include <optional>
-#include <vector>
+#include "replay/recorder/driver_calls.h"
+#include "replay/recording.h"
 
 namespace spillway {
 
 /// The driver's several ways to launch a kernel, as one.
 struct LaunchCall {
   CUfunction function = nullptr; ///< or a CUkernel, which the driver takes in its place
-  Geometry geometry;
-  int shared_bytes = 0;
+  Launch launch;                 ///< without its arguments and memory
   CUstream stream = nullptr;
   void **arguments = nullptr;
   void **extra = nullptr;
-  const char *refusal = nullptr;
 
+  /// From any of the driver's structs that have them.
+  static Launch sizes_in(const auto &p) {
+    return {{{p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}},
+            static_cast<int>(p.sharedMemBytes)};
+  }
   static std::vector<CUpti_CallbackId> callbacks();
   static std::optional<LaunchCall> from(CUpti_CallbackId id, const void *parameters);
 
+  /// The others only order launches, or hint at a cache, and a replay does without them.
+  void take(const CUlaunchAttribute &attribute);
   /// The bytes of one argument, whether they came one by one or packed in `extra`.
   std::string argument(size_t position, size_t offset, size_t size) const;
 };

@@ -100,8 +100,9 @@ Shape Recorder::shape_of(const Launch &launch) const {
 void Recorder::take_sample(const Function &function, Launch launch, const Shape &shape) {
   KernelState &state = states_[function.kernel];
   RecordedKernel &kernel = recording_.kernels[function.kernel];
-  CUDA_CALL(cuFuncGetAttribute, &launch.carveout,
-            CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, function.handle);
+  if (launch.carveout < 0)
+    CUDA_CALL(cuFuncGetAttribute, &launch.carveout,
+              CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, function.handle);
   Snapshot snapshot(launch, function.module, *state.module->binary, allocations, writer_);
   if (state.module->stored < 0) {
     recording_.modules.push_back(writer_.add(state.module->cubin));
@@ -113,18 +114,19 @@ void Recorder::take_sample(const Function &function, Launch launch, const Shape 
   pending_.emplace(function.kernel, std::move(snapshot));
 }
 
-bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t correlation) {
-  if (captures_ > 0 && is_being_captured(call.stream)) return false; // it runs later, in a graph
-  const Function &function = function_for(call.function, context);
+Launch Recorder::launch_of(const LaunchCall &call, const Function &function) {
+  Launch launch = call.launch;
+  for (const auto &[offset, size] : function.parameters)
+    launch.arguments.push_back({call.argument(launch.arguments.size(), offset, size)});
+  return launch;
+}
+
+int Recorder::count_launch(const Function &function, const std::function<Launch()> &read,
+                           uint32_t correlation) {
   KernelState &state = states_[function.kernel];
   RecordedKernel &kernel = recording_.kernels[function.kernel];
-  ++kernel.launches;
-  int sample = -1;
   try {
-    if (call.refusal != nullptr) throw Refusal("{}", call.refusal);
-    Launch launch{call.geometry, call.shared_bytes};
-    for (const auto &[offset, size] : function.parameters)
-      launch.arguments.push_back({call.argument(launch.arguments.size(), offset, size)});
+    Launch launch = read();
     const Shape shape = shape_of(launch);
     // Waiting for the GPU while any stream is captured would spoil that capture.
     if (!state.refused && captures_ == 0 && state.sampler.wants(shape) &&
@@ -132,14 +134,36 @@ bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t
       timeline_.ignore_copies(correlation);
       take_sample(function, std::move(launch), shape);
     }
-    sample = state.sampler.count(shape, kernel.samples);
+    return state.sampler.count(shape, kernel.samples);
   } catch (const InputError &) {
     throw; // the recording itself cannot be written
   } catch (const Error &error) {
     if (!std::exchange(state.refused, true)) kernel.refusal = error.what();
+    return -1;
   }
+}
+
+bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t correlation) {
+  if (captures_ > 0 && is_being_captured(call.stream)) return false; // it runs later, in a graph
+  const Function function = function_for(call.function, context);
+  ++recording_.kernels[function.kernel].launches;
+  const int sample = count_launch(function, [&] { return launch_of(call, function); }, correlation);
   timeline_.expect_kernel(correlation, function.kernel, sample);
   return pending_.has_value();
+}
+
+void Recorder::after_graph_call(const GraphCall &call, CUcontext context, uint32_t correlation) {
+  if (call.kind == GraphCall::defined || call.kind == GraphCall::destroyed)
+    graphs_.erase(call.graph);
+  for (const auto &[node, launch] : call.nodes) {
+    const Function function = function_for(launch.function, context);
+    graphs_[call.graph][node] = {function, launch_of(launch, function)};
+  }
+  if (call.kind != GraphCall::launched || !graphs_.contains(call.graph)) return;
+  for (const auto &[node, planned] : graphs_.at(call.graph)) {
+    count_launch(planned.first, [&] { return planned.second; }, correlation);
+    pending_.reset();
+  }
 }
 
 void Recorder::after_launch(bool launched) {
@@ -156,6 +180,8 @@ void Recorder::after_launch(bool launched) {
 
 void Recorder::finish() {
   timeline_.add_to(recording_);
+  std::erase_if(recording_.kernels,
+                [](const RecordedKernel &kernel) { return kernel.launches == 0; });
   finish_recording(writer_, recording_, "it ran only while a CUDA graph was being captured");
 }
 

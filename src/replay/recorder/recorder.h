@@ -1,7 +1,7 @@
 // Runs inside the user's program, called back by CUPTI.
 #pragma once
 
-#include "replay/recorder/launch_call.h"
+#include "replay/recorder/graphs.h"
 #include "replay/recorder/snapshot.h"
 #include "replay/recorder/timeline.h"
 #include "replay/sampler.h"
@@ -26,6 +26,8 @@ public:
   /// Returns whether memory was stored, so that `after_launch` must follow.
   bool before_launch(const LaunchCall &call, CUcontext context, uint32_t correlation);
   void after_launch(bool launched);
+  /// A graph runs as a whole, so its kernels are sampled on the memory that it leaves.
+  void after_graph_call(const GraphCall &call, CUcontext context, uint32_t correlation);
   void finish();
 
 private:
@@ -53,6 +55,10 @@ private:
   Module *module_with(CUmodule handle, const std::string &symbol);
   size_t kernel_for(Module *module, const std::string &symbol);
   Shape shape_of(const Launch &launch) const;
+  static Launch launch_of(const LaunchCall &call, const Function &function);
+  /// Returns the sample that stands for the launch, or -1. A new one is left `pending_`.
+  int count_launch(const Function &function, const std::function<Launch()> &read,
+                   uint32_t correlation);
   void take_sample(const Function &function, Launch launch, const Shape &shape);
 
   RecordingWriter writer_;
@@ -63,6 +69,7 @@ private:
   std::deque<Module> modules_;
   std::map<CUmodule, Module *> modules_by_handle_;
   std::map<std::pair<CUcontext, CUfunction>, Function> functions_;
+  std::map<CUgraphExec, std::map<CUgraphNode, std::pair<Function, Launch>>> graphs_;
   int captures_ = 0;
   std::optional<std::pair<size_t, Snapshot>> pending_;
 };

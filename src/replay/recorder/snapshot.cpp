@@ -1,11 +1,14 @@
 #include "replay/recorder/snapshot.h"
 
-#include "replay/cuda_driver.h"
+#include "replay/cuda_textures.h"
 
 #include <cstring>
 
 namespace spillway {
 namespace {
+
+/// Handles are small numbers, which any large buffer holds by chance.
+constexpr uint64_t largest_table_of_handles = 4096;
 
 uint64_t word_at(std::string_view bytes, size_t offset) {
   uint64_t word = 0;
@@ -32,18 +35,22 @@ Snapshot::Snapshot(Launch &launch, CUmodule module, const Binary &binary,
     index_by_address_[address] = places_.size();
     places_.push_back({{address, size}, variable.symbol});
   }
-  for (const Argument &argument : launch.arguments) reach_from(argument.bytes, allocations);
+  for (const Argument &argument : launch.arguments) {
+    reach_from(argument.bytes, allocations);
+    add_textures(argument.bytes, true, launch, allocations, writer);
+  }
 
   for (size_t i = 0; i < places_.size(); ++i) { // NOLINT(modernize-loop-convert): it grows
     const Place place = places_[i];
-    if (place.memory.on_host)
-      throw Refusal("it can reach pinned host memory, which is not replayed");
+    std::string table;
     const Blob contents = writer.add(place.memory.size, [&](uint64_t offset, std::span<char> out) {
       download(place.memory.address + offset, out);
       reach_from({out.data(), out.size()}, allocations);
+      if (place.memory.size <= largest_table_of_handles) table.assign(out.data(), out.size());
     });
-    launch.regions.push_back(
-        {place.variable.empty() ? place.memory.address : 0, place.variable, contents});
+    add_textures(table, false, launch, allocations, writer);
+    launch.regions.push_back({place.variable.empty() ? place.memory.address : 0, place.variable,
+                              contents, "", place.memory.on_host});
   }
 
   for (Argument &argument : launch.arguments) {
@@ -69,7 +76,29 @@ void Snapshot::reach_from(std::string_view bytes, const Allocations &allocations
   }
 }
 
+void Snapshot::add_textures(std::string_view bytes, bool is_argument, Launch &launch,
+                            const Allocations &allocations, RecordingWriter &writer) {
+  for (size_t at = 0; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
+    const auto handle = allocations.handles.find(word_at(bytes, at));
+    if (handle == allocations.handles.end() ||
+        std::ranges::count(launch.textures, handle->first, &Texture::handle) > 0)
+      continue;
+    if (handle->second == Allocations::Handle::texture) {
+      const uint64_t address =
+          launch.textures.emplace_back(read_texture(handle->first, writer)).address;
+      reach_from({reinterpret_cast<const char *>(&address), sizeof address}, allocations);
+    } else if (is_argument) {
+      throw Refusal("it takes a {}, which is not replayed",
+                    handle->second == Allocations::Handle::surface
+                        ? "surface"
+                        : "texture with a resource view");
+    }
+  }
+}
+
 void Snapshot::finish(Launch &launch) const {
+  // Such a kernel may be waiting for the host, which then must not wait for it.
+  if (std::ranges::any_of(launch.regions, &Region::on_host)) return;
   CUDA_CALL(cuCtxSynchronize);
   for (size_t i = 0; i < places_.size(); ++i) {
     const Allocation &memory = places_[i].memory;

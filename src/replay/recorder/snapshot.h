@@ -20,6 +20,8 @@ public:
 
 private:
   void reach_from(std::string_view bytes, const Allocations &allocations);
+  void add_textures(std::string_view bytes, bool is_argument, Launch &launch,
+                    const Allocations &allocations, RecordingWriter &writer);
 
   struct Place {
     Allocation memory;

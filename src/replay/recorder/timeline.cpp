@@ -11,6 +11,18 @@ constexpr size_t buffer_bytes = 4 << 20;
 using KernelRecord = CUpti_ActivityKernel9;
 using CopyRecord = CUpti_ActivityMemcpy5;
 
+/// The kernels of a graph are timed by name alone, so their time is shared out by threads.
+void share_out(int64_t ns, std::vector<Launch> &samples) {
+  const auto work = [](const Launch &sample) {
+    return static_cast<double>(sample.count) * volume(sample.geometry.grid) *
+           volume(sample.geometry.block);
+  };
+  double all = 0;
+  for (const Launch &sample : samples) all += work(sample);
+  for (Launch &sample : samples)
+    sample.gpu_ns += static_cast<int64_t>(ns * work(sample) / std::max(all, 1.0));
+}
+
 } // namespace
 
 Timeline &Timeline::start() {
@@ -80,8 +92,10 @@ void Timeline::add_to(Recording &recording) {
       kernel = recording.kernels.insert(kernel, {.symbol = symbol});
     kernel->launches += total.count;
     kernel->gpu_ns += total.ns;
-    if (kernel->samples.empty())
-      kernel->refusal = "it is launched through a CUDA graph, which is not replayed";
+    if (kernel->samples.empty() && kernel->refusal.empty())
+      kernel->refusal = "it is launched from the device, or by a part of a CUDA graph that cannot "
+                        "be read, such as a conditional node";
+    share_out(total.ns, kernel->samples);
   }
 }
 

@@ -1,4 +1,5 @@
 // Each kernel reaches its data another way. A replay must find all of it, or refuse the kernel.
+#include <cooperative_groups.h>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -29,6 +30,20 @@ __global__ void in_any_order(int *next, int *order) { order[atomicAdd(next, 1)] 
 __global__ void on_pinned(float *v) { v[threadIdx.x] = 1; }
 __global__ void in_graph(float *v) { v[threadIdx.x] += 1; }
 __global__ void by_texture(float *v, cudaTextureObject_t t) { v[threadIdx.x] += tex1Dfetch<float>(t, threadIdx.x); }
+__global__ void by_array(float *v, cudaTextureObject_t t) { v[threadIdx.x] += tex2D<float>(t, threadIdx.x * 0.3f, 2.7f); }
+__global__ void by_surface(cudaSurfaceObject_t s) { surf2Dwrite(1.0f, s, 4 * threadIdx.x, 0); }
+__global__ void in_changed_graph(float *v, int step) { v[threadIdx.x] += step; }
+__global__ void in_cluster(float *v, int step) { v[blockIdx.x * blockDim.x + threadIdx.x] += step; }
+__global__ void cooperating(float *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const float other = v[(i + 300) % n];
+  cooperative_groups::this_grid().sync();
+  v[i] = other;
+}
+__global__ void adding_floats(float *sums, const float *v, int bins) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  atomicAdd(&sums[i % bins], v[i]);
+}
 
 int main() {
   const int n = 1 << 20;
@@ -66,6 +81,27 @@ int main() {
   cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
   by_texture<<<1, 64>>>(a, texture);
 
+  cudaResourceDesc texels = {cudaResourceTypeArray};
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+  cudaMallocArray(&texels.res.array.array, &format, 64, 8, cudaArraySurfaceLoadStore);
+  cudaMemcpy2DToArray(texels.res.array.array, 0, 0, host.data(), 256, 256, 8, cudaMemcpyHostToDevice);
+  sampling.filterMode = cudaFilterModeLinear;
+  cudaCreateTextureObject(&texture, &texels, &sampling, nullptr);
+  by_array<<<1, 64>>>(a, texture);
+  cudaSurfaceObject_t surface;
+  cudaCreateSurfaceObject(&surface, &texels);
+  by_surface<<<1, 64>>>(surface);
+
+  int major = 0, size = 1024;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0);
+  cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {2, 1, 1};
+  const cudaLaunchConfig_t config = {4, 256, 0, nullptr, &cluster, major >= 9 ? 1u : 0u};
+  cudaLaunchKernelEx(&config, in_cluster, a, 1000);
+  void *arguments[] = {&a, &size};
+  cudaLaunchCooperativeKernel(cooperating, 4, 256, arguments);
+  adding_floats<<<n / 256, 256>>>(a, b, 1000);
+
   cudaStream_t stream;
   cudaGraph_t graph;
   cudaGraphExec_t instance;
@@ -75,6 +111,18 @@ int main() {
   cudaStreamEndCapture(stream, &graph);
   cudaGraphInstantiate(&instance, graph);
   for (int pass = 0; pass < 3; pass++) cudaGraphLaunch(instance, stream);
+
+  int step = 1000;
+  void *stepping[] = {&a, &step};
+  const cudaKernelNodeParams node = {(void *)in_changed_graph, 1, 64, 0, stepping};
+  cudaGraphNode_t handle;
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddKernelNode(&handle, graph, nullptr, 0, &node);
+  cudaGraphInstantiate(&instance, graph);
+  for (; step < 1003; step++) {
+    cudaGraphExecKernelNodeSetParams(instance, handle, &node);
+    cudaGraphLaunch(instance, stream);
+  }
 
   int counted = 0;
   bool ok = cudaDeviceSynchronize() == cudaSuccess;

@@ -1,0 +1,208 @@
+#include "source/effects.h"
+
+#include <clang/AST/ExprCXX.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+constexpr Effects unknown{.opaque = true};
+
+bool is_in_memory(const Expr &object) {
+  const DeclRefExpr *name = whole_of(object);
+  return name == nullptr || !is_threads_own(name->getDecl());
+}
+
+bool may_trap(const BinaryOperator &operation, const ASTContext &context) {
+  if (!contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, operation.getOpcode()) ||
+      !operation.getRHS()->getType()->hasIntegerRepresentation())
+    return false;
+  const auto divisor = operation.getRHS()->getIntegerConstantExpr(context);
+  return !divisor || !divisor->isStrictlyPositive();
+}
+
+/// The half-precision headers do their arithmetic in assembly.
+bool is_arithmetic(const AsmStmt &assembly) {
+  const auto *code = dyn_cast<GCCAsmStmt>(&assembly);
+  return code != nullptr && !code->isVolatile() && code->getNumOutputs() > 0 &&
+         match(R"(%%|%[a-z]*(id|clock|lane|timer)|sync|bar|\[)", code->getAsmString()).empty();
+}
+
+Effects of_declaration(const FunctionDecl &callee) {
+  const std::string name = callee.getNameAsString();
+  if (name.starts_with("__nvvm_atom_")) return {.stores = true, .loads = true};
+  if (name.starts_with("__nvvm_ldg_")) return {.loads = true};
+  if (name.starts_with("__nvvm_read_") || name.find("group_") != std::string::npos) return unknown;
+  if (callee.isTrivial()) return {.loads = true};
+  if (name == "__builtin_assume" || callee.hasAttr<ConstAttr>()) return {};
+  if (match("^__(nv_[^a]|nv_a[^t]|nv_atan|nvvm_f|nvvm_rcp|builtin_memcpy)", name).empty())
+    return unknown;
+  const bool takes_pointer = llvm::any_of(callee.parameters(), [](const ParmVarDecl *parameter) {
+    return parameter->getType()->isPointerType();
+  });
+  return {.stores = takes_pointer, .loads = takes_pointer};
+}
+
+bool needs_destruction(const Stmt &node) {
+  const auto *statement = dyn_cast<DeclStmt>(&node);
+  return statement != nullptr && llvm::any_of(statement->decls(), [](const Decl *declared) {
+           return isa<VarDecl>(declared) &&
+                  cast<VarDecl>(declared)->getType().isDestructedType() != QualType::DK_none;
+         });
+}
+
+/// Whether a statement takes the value of a part, as a `return` and a condition do.
+bool uses(const Stmt &parent, const Stmt *part, bool parent_used) {
+  if (isa<ParenExpr, FullExpr>(parent)) return parent_used;
+  if (const auto *branch = dyn_cast<IfStmt>(&parent)) return part == branch->getCond();
+  if (const auto *loop = dyn_cast<ForStmt>(&parent)) return part == loop->getCond();
+  if (const auto *loop = dyn_cast<WhileStmt>(&parent)) return part == loop->getCond();
+  return !isa<CompoundStmt, SwitchCase>(parent);
+}
+
+} // namespace
+
+Effects &Effects::operator|=(const Effects &other) {
+  assigns |= other.assigns;
+  stores |= other.stores;
+  loads |= other.loads;
+  may_trap |= other.may_trap;
+  opaque |= other.opaque;
+  return *this;
+}
+
+Effects EffectReader::of(const Stmt *node, bool used) {
+  if (node == nullptr || !launch_builtin(*node).empty()) return {};
+  Effects all = of_node(*node, used);
+  for (const Stmt *part : node->children()) all |= of(part, uses(*node, part, used));
+  return all;
+}
+
+Effects EffectReader::of_node(const Stmt &node, bool used) {
+  const auto *expression = dyn_cast<Expr>(&node);
+  if (isa<LambdaExpr, StmtExpr, GotoStmt, IndirectGotoStmt, CXXNewExpr, CXXDeleteExpr,
+          CXXBindTemporaryExpr, AtomicExpr>(node) ||
+      needs_destruction(node) ||
+      (expression != nullptr && (expression->containsErrors() || expression->isValueDependent() ||
+                                 expression->getType().isVolatileQualified())))
+    return unknown;
+  if (const auto *assembly = dyn_cast<AsmStmt>(&node))
+    return {.assigns = true,
+            .stores = llvm::any_of(assembly->outputs(),
+                                   [](const Expr *output) { return is_in_memory(*output); }),
+            .opaque = !is_arithmetic(*assembly)};
+  const auto *binary = dyn_cast<BinaryOperator>(&node);
+  Effects own{.may_trap = binary != nullptr && may_trap(*binary, ast_.context)};
+  if (const Expr *target = changed_by(node)) {
+    (is_in_memory(*target) ? own.stores : own.assigns) = true;
+    own.loads = own.stores || isa<CallExpr>(node);
+  } else if (const auto *read = dyn_cast<ImplicitCastExpr>(&node)) {
+    own.loads = read->getCastKind() == CK_LValueToRValue && is_in_memory(*read->getSubExpr()) &&
+                !read->isEvaluatable(ast_.context);
+  } else if (const auto *call = dyn_cast<CallExpr>(&node)) {
+    const FunctionDecl *callee = call->getDirectCallee();
+    own = of_callee(callee);
+    own.opaque |= used && callee != nullptr && ast_.place(call->getExprLoc()) &&
+                  lower_case(callee->getNameAsString()).find("atomic") != std::string::npos;
+  } else if (const auto *made = dyn_cast<CXXConstructExpr>(&node)) {
+    own = of_callee(made->getConstructor());
+  } else if (const auto *given = dyn_cast<CXXDefaultArgExpr>(&node)) {
+    own.opaque = !given->getExpr()->isEvaluatable(ast_.context);
+  } else if (const auto *field = dyn_cast<CXXDefaultInitExpr>(&node)) {
+    own.opaque = !field->getExpr()->isEvaluatable(ast_.context);
+  }
+  return own;
+}
+
+Effects EffectReader::of_callee(const FunctionDecl *callee) {
+  if (callee == nullptr || (isa<CXXMethodDecl>(callee) && cast<CXXMethodDecl>(callee)->isVirtual()))
+    return unknown;
+  const FunctionDecl *definition = nullptr;
+  if (!callee->hasBody(definition) || callee->isTrivial()) return of_declaration(*callee);
+  const auto [known, is_new] = callees_.emplace(definition, unknown); // which recursion then finds
+  if (is_new) known->second = of_body(*definition);
+  return known->second;
+}
+
+Effects EffectReader::of_body(const FunctionDecl &definition) {
+  std::vector<const Stmt *> parts{definition.getBody()};
+  if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&definition))
+    for (const CXXCtorInitializer *initialiser : constructor->inits())
+      parts.push_back(initialiser->getInit());
+  Effects all;
+  for (const Stmt *part : parts) {
+    all |= of(part);
+    each_node(part, [&](const Stmt &node) {
+      all.opaque |= !match("^(threadIdx|blockDim)", launch_builtin(node)).empty();
+    });
+  }
+  all.assigns = false;
+  // Another build may compile another branch of an `#if`.
+  const auto text = ast_.span(definition.getBody()->getSourceRange());
+  all.opaque |= text && !match("#[ \t]*if", ast_.text(*text)).empty();
+  return all;
+}
+
+std::string launch_builtin(const Stmt &node) {
+  const auto *object = dyn_cast<PseudoObjectExpr>(&node);
+  const auto *property =
+      object != nullptr ? dyn_cast<MSPropertyRefExpr>(object->getSyntacticForm()) : nullptr;
+  if (property == nullptr) return "";
+  const Expr *base = property->getBaseExpr();
+  if (const auto *opaque = dyn_cast<OpaqueValueExpr>(base)) base = opaque->getSourceExpr();
+  const VarDecl *variable = variable_named(base);
+  if (variable == nullptr ||
+      !contains(std::array{"threadIdx", "blockIdx", "blockDim", "gridDim"}, variable->getName()))
+    return "";
+  return variable->getNameAsString() + "." + property->getPropertyDecl()->getNameAsString();
+}
+
+const DeclRefExpr *whole_of(const Expr &object) {
+  const Expr *bare = object.IgnoreParens();
+  if (const auto *member = dyn_cast<MemberExpr>(bare))
+    return member->isArrow() || member->getMemberDecl()->getType()->isReferenceType()
+               ? nullptr
+               : whole_of(*member->getBase());
+  if (const auto *lane = dyn_cast<ExtVectorElementExpr>(bare))
+    return lane->isArrow() ? nullptr : whole_of(*lane->getBase());
+  if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(bare)) {
+    const auto *decay = dyn_cast<ImplicitCastExpr>(subscript->getBase());
+    return decay != nullptr && decay->getCastKind() == CK_ArrayToPointerDecay
+               ? whole_of(*decay->getSubExpr())
+               : nullptr;
+  }
+  return dyn_cast<DeclRefExpr>(bare);
+}
+
+bool is_threads_own(const ValueDecl *declared) {
+  const auto *variable = dyn_cast<VarDecl>(declared);
+  return variable != nullptr && variable->hasLocalStorage() &&
+         !variable->getType()->isReferenceType() && !variable->hasAttr<CUDASharedAttr>() &&
+         contains(std::array{LangAS::Default, LangAS::opencl_private},
+                  variable->getType().getAddressSpace());
+}
+
+bool never_changes(const VarDecl &variable) {
+  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
+  return variable.getType().isConstQualified() ||
+         (function != nullptr && !variable.getType()->isReferenceType() &&
+          is_only_read(variable, function->getBody()));
+}
+
+bool is_only_read(const VarDecl &variable, const Stmt *scope) {
+  const auto is_it = [&](const DeclRefExpr *name) {
+    return name != nullptr && name->getDecl() == &variable ? 1 : 0;
+  };
+  int uses_beyond_reads = 0;
+  each_node(scope, [&](const Stmt &part) {
+    uses_beyond_reads += is_it(dyn_cast<DeclRefExpr>(&part));
+    const auto *read = dyn_cast<ImplicitCastExpr>(&part);
+    if (read != nullptr && (read->getCastKind() == CK_LValueToRValue ||
+                            (read->isGLValue() && read->getType().isConstQualified())))
+      uses_beyond_reads -= is_it(whole_of(*read->getSubExpr()));
+  });
+  return uses_beyond_reads == 0;
+}
+
+} // namespace spillway

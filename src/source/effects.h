@@ -1,0 +1,51 @@
+// What evaluating a part of a function can do, through everything that it calls.
+#pragma once
+
+#include "source/outline_reader.h"
+
+#include <clang/AST/Attr.h>
+
+namespace spillway {
+
+struct Effects {
+  bool assigns = false; ///< to a variable of the function itself
+  bool stores = false;
+  bool loads = false;
+  bool may_trap = false; ///< it divides integers by what may be 0 or -1
+  /// It may depend on other threads, on time, or on code that cannot be seen: barriers, warp
+  /// operations, volatile memory, the result of an atomic, a callee that reads its thread's index.
+  bool opaque = false;
+
+  bool is_pure() const { return !assigns && !stores && !opaque; }
+  Effects &operator|=(const Effects &other);
+};
+
+class EffectReader {
+public:
+  explicit EffectReader(const Ast &ast) : ast_(ast) {}
+
+  /// `node` is a statement of its own, or an expression whose value is `used`.
+  Effects of(const clang::Stmt *node, bool used = true);
+
+private:
+  Effects of_node(const clang::Stmt &node, bool used);
+  Effects of_callee(const clang::FunctionDecl *callee);
+  Effects of_body(const clang::FunctionDecl &definition);
+
+  const Ast &ast_;
+  std::map<const clang::FunctionDecl *, Effects> callees_;
+};
+
+/// "threadIdx.x" and its like; empty for anything else.
+std::string launch_builtin(const clang::Stmt &node);
+/// The name of the variable that an object is, or lies within: `v` in `v.x` and in `v[2]`, but not
+/// in `v->x`.
+const clang::DeclRefExpr *whole_of(const clang::Expr &object);
+/// It is an automatic variable or a parameter, and no reference.
+bool is_threads_own(const clang::ValueDecl *declared);
+/// Within `scope`, the variable is neither changed nor given to anything that could change it.
+bool is_only_read(const clang::VarDecl &variable, const clang::Stmt *scope);
+/// It is constant, or a local that is only ever read.
+bool never_changes(const clang::VarDecl &variable);
+
+} // namespace spillway

@@ -1,0 +1,425 @@
+// Thread coarsening, after Magni, Dubach and O'Boyle (SC 2013), on source text. One thread stands
+// for several of its block, and takes each statement for all of them before the next. That is an
+// order in which the threads might have run anyway, so it needs no proof about aliasing, and it
+// puts their loads before their stores. A variable that differs among them becomes an array.
+#include "source/body_reader.h"
+#include "source/effects.h"
+#include "source/tokens.h"
+
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+using Statements = ArrayRef<const Stmt *>;
+
+constexpr size_t most_lines = 150;
+
+bool is_barrier(const Stmt &node) {
+  const auto *call = dyn_cast<CallExpr>(&node);
+  return call != nullptr && call->getDirectCallee() != nullptr &&
+         call->getDirectCallee()->getNameAsString() == "__syncthreads";
+}
+
+/// Whether a `return`, or a `break` or a `continue` of an enclosing loop, lies within it.
+bool jumps_out(const Stmt *node, bool in_loop = false, bool in_switch = false) {
+  if (node == nullptr || isa<Expr>(node)) return false;
+  if (isa<ReturnStmt, ContinueStmt, BreakStmt>(node))
+    return isa<ReturnStmt>(node) || (!in_loop && (isa<ContinueStmt>(node) || !in_switch));
+  return llvm::any_of(node->children(), [&](const Stmt *part) {
+    return jumps_out(part, in_loop || body_of_loop(*node) != nullptr,
+                     in_switch || isa<SwitchStmt>(node));
+  });
+}
+
+const IfStmt *as_plain_branch(const Stmt &node) {
+  const auto *branch = dyn_cast<IfStmt>(&node);
+  return branch != nullptr && !branch->isConstexpr() && branch->getInit() == nullptr &&
+                 branch->getConditionVariable() == nullptr
+             ? branch
+             : nullptr;
+}
+
+/// Throws Unsuitable for a kernel that it cannot rewrite.
+class LockstepWriter {
+public:
+  LockstepWriter(const Ast &ast, const FunctionDecl &kernel, int dimension)
+      : ast_(ast), kernel_(kernel), effects_(ast), all_(fresh("all")),
+        result_{dimension, fresh("Elements"), fresh("FOR_EACH"), fresh("e"),
+                fresh(std::string("thread_") + "xyz"[dimension])},
+        each_(fmt::format("{}({}) ", result_.each, result_.element)) {}
+
+  Lockstep write() {
+    for (const ParmVarDecl *parameter : kernel_.parameters())
+      if (!never_changes(*parameter)) copy_parameter(*parameter);
+    block(*kernel_.getBody(), true);
+    require(reads_thread_);
+    return result_;
+  }
+
+private:
+  std::string fresh(const std::string &wanted) const { return unused_name(ast_.texts, wanted); }
+  bool is_builtin(const Stmt &node, const char *name) const {
+    return launch_builtin(node) == fmt::format("{}.{}", name, "xyz"[result_.dimension]);
+  }
+
+  void say(const std::string &text) { result_.phrases.push_back({text}); }
+  void line(const std::string &text) { say("\n" + std::string(depth_, '\t') + text); }
+  void open(const std::string &text) {
+    line(text);
+    ++depth_;
+  }
+  void close(const std::string &text = "}") {
+    --depth_;
+    line(text);
+  }
+
+  /// Copies `span`, which holds `nodes`, as element `index` sees it.
+  void quote(const Span &span, Statements nodes, const std::string &index, Edits edits = {}) {
+    for (const Stmt *node : nodes)
+      each_node(node, [&](const Stmt &part) {
+        if (const auto edit = renaming(part, index); edit && !contains(edits, *edit)) {
+          require(span.begin <= edit->span.begin && edit->span.end <= span.end);
+          edits.push_back(*edit);
+        }
+      });
+    result_.phrases.push_back({"", span, edits});
+  }
+  void quote(const Expr &node) { quote(node, result_.element); }
+  void quote(const Expr &node, const std::string &index) {
+    require(!ast_.context.getSourceManager().isMacroArgExpansion(node.getBeginLoc()));
+    quote(need(ast_.span(node.getSourceRange())), {&node}, index);
+  }
+  void quote(Statements nodes) {
+    Span span = need(ast_.statement(*nodes.front()));
+    span.end = need(ast_.statement(*nodes.back())).end;
+    quote(span, nodes, result_.element);
+  }
+
+  std::optional<Edit> renaming(const Stmt &node, const std::string &index) {
+    const auto whole = [&] { return need(ast_.span(node.getSourceRange())); };
+    reads_thread_ |= is_builtin(node, "threadIdx");
+    if (is_builtin(node, "threadIdx"))
+      return Edit{whole(), fmt::format("{}[{}]", result_.thread, index)};
+    if (is_builtin(node, "blockDim"))
+      return Edit{whole(), fmt::format("({} * {})", result_.count, launch_builtin(node))};
+    const auto *name = dyn_cast<DeclRefExpr>(&node);
+    if (name == nullptr || !arrays_.contains(name->getDecl())) return std::nullopt;
+    return Edit{need(ast_.spelling(name->getLocation())),
+                fmt::format("{}[{}]", arrays_.at(name->getDecl()), index)};
+  }
+
+  /// Whether it has one value for all elements, and may be evaluated once for them.
+  bool is_common(const Stmt *node) {
+    bool common = effects_.of(node).is_pure();
+    each_node(node, [&](const Stmt &part) { common &= !differs(part); });
+    return common;
+  }
+
+  bool differs(const Stmt &node) const {
+    const auto *name = dyn_cast<DeclRefExpr>(&node);
+    return is_builtin(node, "threadIdx") || (name != nullptr && arrays_.contains(name->getDecl()));
+  }
+
+  void copy_parameter(const ParmVarDecl &parameter) {
+    const std::string name = parameter.getNameAsString();
+    const std::string &copy = arrays_[&parameter] = fresh(name + "_of");
+    line(fmt::format("std::decay_t<decltype({})> {}[{}];", name, copy, result_.count));
+    line(fmt::format("{}{}[{}] = {};", each_, copy, result_.element, name));
+  }
+
+  /// `ends_thread`: nothing of the kernel follows it.
+  void block(const Stmt &node, bool ends_thread) {
+    const auto *braces = dyn_cast<CompoundStmt>(&node);
+    const Stmt *single = &node;
+    Statements rest = braces != nullptr && ast_.token(braces->getLBracLoc())
+                          ? Statements(braces->body_begin(), braces->body_end())
+                          : Statements(single);
+    if (ends_thread && !rest.empty() && isa<ReturnStmt>(rest.back())) rest = rest.drop_back();
+    for (; !rest.empty(); rest = rest.drop_front()) {
+      if (ends_thread && bounds_check(rest)) continue;
+      if (jumps_out(rest.front())) return one_by_one(rest);
+      statement(*rest.front(), ends_thread && rest.size() == 1);
+    }
+  }
+
+  /// `if (outside) return;`, or an `if (inside)` around the rest of the kernel.
+  bool bounds_check(Statements rest) {
+    const IfStmt *branch = as_plain_branch(*rest.front());
+    if (branch == nullptr || branch->getElse() != nullptr ||
+        !effects_.of(branch->getCond()).is_pure())
+      return false;
+    const auto *back = dyn_cast_or_null<ReturnStmt>(only_statement(branch->getThen()));
+    const bool leaves = back != nullptr && back->getRetValue() == nullptr;
+    if (!leaves && rest.size() > 1) return false;
+    if (is_common(branch->getCond())) {
+      line(leaves ? "if (" : "if (!(");
+      quote(*branch->getCond());
+      say(leaves ? ") return;" : ")) return;");
+    } else {
+      test_all(*branch->getCond(), leaves);
+      open(fmt::format("if (!{}) {{ // at the edge", all_));
+      one_by_one(rest);
+      line("return;");
+      close();
+    }
+    if (!leaves) scope(*branch->getThen(), true);
+    return true;
+  }
+
+  void test_all(const Expr &test, bool negated) {
+    if (!std::exchange(has_flag_, true))
+      result_.phrases.insert(result_.phrases.begin(), {fmt::format("\nbool {};", all_)});
+    line(all_ + " = true;");
+    line(fmt::format("{}{} &= {}(", each_, all_, negated ? "!" : "(bool)"));
+    quote(test);
+    say(");");
+  }
+
+  /// Each element goes its own way to the end of the kernel.
+  void one_by_one(Statements rest) {
+    for (const Stmt *node : rest) require(!effects_.of(node, false).opaque);
+    open(each_ + "[&] {");
+    line("");
+    quote(rest);
+    close("}();");
+  }
+
+  void scope(const Stmt &node, bool ends_thread) {
+    open("{");
+    block(node, ends_thread);
+    close();
+  }
+
+  void statement(const Stmt &node, bool ends_thread) {
+    if (isa<NullStmt>(node)) return;
+    if (is_barrier(node)) return line("__syncthreads();");
+    if (const auto *declaration = dyn_cast<DeclStmt>(&node)) return declare(*declaration);
+    if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc())) return scope(node, ends_thread);
+    if (common_branch(node, ends_thread) || common_loop(node) || joint_loop(node) || store(node))
+      return;
+    require(!effects_.of(&node, false).opaque);
+    const bool simple = isa<Expr>(node);
+    simple ? line(each_) : open(each_ + "{");
+    if (!simple) line("");
+    quote(Statements(&node));
+    if (!simple) close();
+  }
+
+  bool common_branch(const Stmt &node, bool ends_thread) {
+    const IfStmt *branch = as_plain_branch(node);
+    if (branch == nullptr || !is_common(branch->getCond())) return false;
+    line("if (");
+    quote(*branch->getCond());
+    body(") {", *branch->getThen(), ends_thread);
+    if (branch->getElse() != nullptr) body(" else {", *branch->getElse(), ends_thread);
+    return true;
+  }
+
+  void body(const std::string &opening, const Stmt &node, bool ends_thread = false) {
+    say(opening);
+    ++depth_;
+    block(node, ends_thread);
+    close();
+  }
+
+  static const Stmt *without_hint(const Stmt &node) {
+    const auto *hinted = dyn_cast<AttributedStmt>(&node);
+    return hinted != nullptr ? hinted->getSubStmt() : &node;
+  }
+
+  /// A loop that counts alike for all elements stays one loop, and they share its counter.
+  bool common_loop(const Stmt &node) {
+    const auto *loop = dyn_cast<ForStmt>(without_hint(node));
+    const auto *init = loop != nullptr ? dyn_cast_or_null<DeclStmt>(loop->getInit()) : nullptr;
+    const auto *counter = init != nullptr && init->isSingleDecl()
+                              ? dyn_cast<VarDecl>(init->getSingleDecl())
+                              : nullptr;
+    if (counter == nullptr || loop->getInc() == nullptr || loop->getCond() == nullptr ||
+        !ast_.token(loop->getForLoc()) || jumps_out(loop->getBody()) || !is_threads_own(counter) ||
+        !is_common(init) || !is_common(loop->getCond()) ||
+        !is_only_read(*counter, loop->getBody()) ||
+        variable_named(changed_by(*loop->getInc())) != counter ||
+        !llvm::all_of(loop->getInc()->children(),
+                      [&](const Stmt *part) { return is_common(part); }))
+      return false;
+    Span header = need(ast_.statement(node));
+    const std::string &text = ast_.texts.at(header.file);
+    if (const size_t start = line_start(text, header.begin); // where a new pragma would go
+        start + indent_at(text, start).size() == header.begin)
+      header.begin = start;
+    header.end = need(ast_.token(loop->getRParenLoc())).end;
+    line("");
+    quote(header, {init, loop->getCond(), loop->getInc()}, result_.element);
+    body(" {", *loop->getBody());
+    return true;
+  }
+
+  /// Any other loop that is in none runs for all elements while it can, and then for each alone.
+  bool joint_loop(const Stmt &node) {
+    const auto *loop = dyn_cast<ForStmt>(without_hint(node));
+    if (loop == nullptr || in_joint_loop_ || loop->getCond() == nullptr ||
+        loop->getInc() == nullptr || !ast_.token(loop->getForLoc()) || jumps_out(loop->getBody()) ||
+        !effects_.of(loop->getCond()).is_pure() || effects_.of(loop).opaque)
+      return false;
+    open("{");
+    if (const auto *init = dyn_cast_or_null<DeclStmt>(loop->getInit()))
+      declare(*init);
+    else if (loop->getInit() != nullptr)
+      statement(*loop->getInit(), false);
+    open("while (true) {");
+    test_all(*loop->getCond(), false);
+    line(fmt::format("if (!{}) break;", all_));
+    in_joint_loop_ = true;
+    scope(*loop->getBody(), false);
+    in_joint_loop_ = false;
+    line(each_);
+    quote(*loop->getInc());
+    say(";");
+    close();
+    line(each_ + "for (; ");
+    Span rest = need(ast_.span(loop->getCond()->getSourceRange()));
+    rest.end = need(ast_.statement(*loop)).end;
+    forget_declared_in(loop->getBody());
+    quote(rest, {loop->getCond(), loop->getInc(), loop->getBody()}, result_.element);
+    close();
+    return true;
+  }
+
+  void forget_declared_in(const Stmt *node) {
+    each_node(node, [&](const Stmt &part) {
+      if (const auto *declaration = dyn_cast<DeclStmt>(&part))
+        for (const Decl *declared : declaration->decls()) arrays_.erase(declared);
+    });
+  }
+
+  /// An assignment to memory is taken in two steps: all the values, and then all the stores.
+  bool store(const Stmt &node) {
+    const Stmt &bare = isa<Expr>(node) ? *cast<Expr>(node).IgnoreImplicit() : node;
+    const auto *binary = dyn_cast<BinaryOperator>(&bare);
+    const Expr *target = changed_by(bare);
+    if (target == nullptr || isa<UnaryOperator>(bare) ||
+        !ast_.token(cast<Expr>(bare).getExprLoc()) ||
+        (whole_of(*target) != nullptr && is_threads_own(whole_of(*target)->getDecl())))
+      return false;
+    const Expr &source = *(binary != nullptr ? binary->getRHS() : cast<CallExpr>(bare).getArg(1));
+    const bool updates = isa<CompoundAssignOperator>(bare);
+    const Effects effects = effects_.of(&source);
+    if (!effects_.of(target).is_pure() || (updates ? !effects.is_pure() : effects.opaque) ||
+        effects.assigns || target->refersToBitField())
+      return false;
+    const std::string name = fresh("value");
+    const std::string value = fmt::format("{}[{}]", name, result_.element);
+    const auto assign = [&](const std::string &sign, const Expr &from) {
+      line(fmt::format("{}{} {} ", each_, value, sign));
+      quote(from);
+      say(";");
+    };
+    open("{");
+    line("std::decay_t<decltype(");
+    quote(*target, "0");
+    say(fmt::format(")> {}[{}];", name, result_.count));
+    if (updates) assign("=", *target);
+    assign(updates ? binary->getOpcodeStr().str() : "=", source);
+    line(each_);
+    quote(*target);
+    say(" = " + value + ";");
+    close();
+    return true;
+  }
+
+  bool can_be_shared(const Decl *declared) {
+    const auto *variable = dyn_cast<VarDecl>(declared);
+    if (variable == nullptr || !variable->hasLocalStorage() || variable->hasAttr<CUDASharedAttr>())
+      return true;
+    return is_threads_own(variable) && never_changes(*variable) && is_common(variable->getInit());
+  }
+
+  void declare(const DeclStmt &node) {
+    require(!effects_.of(&node).opaque);
+    const Span whole = need(ast_.statement(node));
+    line("");
+    if (llvm::all_of(node.decls(), [&](const Decl *one) { return can_be_shared(one); }))
+      return quote(whole, {&node}, result_.element);
+    Edits edits;
+    std::vector<const VarDecl *> initialised;
+    for (const Decl *declared : node.decls()) {
+      require(isa<VarDecl>(declared));
+      if (widen(*cast<VarDecl>(declared), whole, edits))
+        initialised.push_back(cast<VarDecl>(declared));
+    }
+    result_.phrases.push_back({"", whole, edits});
+    for (const VarDecl *variable : initialised) {
+      line(fmt::format("{}{}[{}] = ", each_, variable->getNameAsString(), result_.element));
+      quote(*variable->getInit());
+      say(";");
+    }
+  }
+
+  /// Makes an array of a variable. Returns whether its initialiser was taken out.
+  bool widen(const VarDecl &variable, const Span &statement, Edits &edits) {
+    const QualType type = variable.getType();
+    require(is_threads_own(&variable) && type.isTriviallyCopyableType(ast_.context));
+    const Span name = need(ast_.token(variable.getLocation()));
+    arrays_[&variable] = variable.getNameAsString();
+    edits.push_back({name, fmt::format("{}[{}]", variable.getNameAsString(), result_.count)});
+    const std::string head = ast_.text({name.file, statement.begin, name.begin});
+    if (const auto word = ast_.const_word(variable); word && type.isConstQualified())
+      append_new(edits, {{*word, ""}});
+    const auto equals = ast_.token_after(
+        type->isArrayType() ? variable.getTypeSpecEndLoc() : variable.getLocation(), tok::equal);
+    require(!mentions(head, "auto") && (equals || variable.getEndLoc() == variable.getLocation() ||
+                                        variable.getEndLoc() == variable.getTypeSpecEndLoc()));
+    if (!equals) return false;
+    const Span value = need(ast_.span(variable.getInit()->getSourceRange()));
+    if (type->isArrayType()) { // zeros fill the larger array too
+      require(!match("^\\{ *(0\\.?0*f?)? *\\}$", ast_.text(value)).empty());
+      return false;
+    }
+    require(!type->isRecordType() || type->getAsCXXRecordDecl()->hasTrivialDefaultConstructor());
+    const size_t begin = ast_.texts.at(name.file).find_last_not_of(' ', equals->begin - 1) + 1;
+    edits.push_back({{name.file, begin, value.end, name.line}, ""});
+    return true;
+  }
+
+  const Ast &ast_;
+  const FunctionDecl &kernel_;
+  EffectReader effects_;
+  std::string all_;
+  Lockstep result_;
+  std::string each_;
+  std::map<const Decl *, std::string> arrays_;
+  int depth_ = 0;
+  bool reads_thread_ = false;
+  bool has_flag_ = false;
+  bool in_joint_loop_ = false;
+};
+
+/// Its text shows all that it does, in every build.
+bool is_plain_text(const std::string &text) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  return lines.size() <= most_lines && !mentions(text, "decltype") && !mentions(text, "typeof") &&
+         std::ranges::none_of(lines, [](std::string_view line) {
+           return trim(line).starts_with('#') && match("pragma[ \t]+(no)?unroll", line).empty();
+         });
+}
+
+} // namespace
+
+std::vector<Lockstep> find_locksteps(const Ast &ast, const FunctionDecl &function) {
+  const auto body = ast.span(function.getBody()->getSourceRange());
+  if (!function.hasAttr<CUDAGlobalAttr>() || !body || !is_plain_text(ast.text(*body))) return {};
+  std::vector<Lockstep> found;
+  for (const int dimension : {0, 1}) try {
+      found.push_back(LockstepWriter(ast, function, dimension).write());
+    } catch (const Unsuitable &) {
+      continue;
+    }
+  return found;
+}
+
+} // namespace spillway

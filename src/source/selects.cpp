@@ -1,0 +1,310 @@
+// Short branches in loops that only compute into a thread's own variables. Every thread runs the
+// arm, reading no memory that it would not have read, and then keeps the new values or the old:
+//
+//   const bool taken = (j < n);
+//   const auto old_sum = sum;
+//   sum += tile[taken ? j : 0];
+//   sum = taken ? sum : old_sum;
+#include "source/body_reader.h"
+#include "source/effects.h"
+#include "source/tokens.h"
+
+#include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+using Statements = ArrayRef<const Stmt *>;
+
+constexpr int most_statements = 16;
+
+/// Writes the edits for one outermost branch, or throws Unsuitable.
+class SelectWriter {
+public:
+  SelectWriter(const Ast &ast, EffectReader &effects) : ast_(ast), effects_(effects) {}
+
+  Edits edits;
+
+  /// The compiler makes selects itself where an arm has only a little arithmetic.
+  bool is_worth_trying() const { return loads_ > 0 || statements_ > 2; }
+
+  void branch(const IfStmt &node, const std::string &guard) {
+    const std::string indent = indent_of(node);
+    const std::string inner = indent + "  ";
+    const std::string taken = open(node, guard, "{\n" + inner, "");
+    Span end = end_of(*node.getThen());
+    std::string restores =
+        arm(*node.getThen(), taken, need(ast_.token(node.getRParenLoc())), ";", inner);
+    if (const Stmt *other = node.getElse()) {
+      require(declares_nothing_for(*node.getThen(), *other));
+      const std::string untaken = fresh("taken");
+      const Span word = need(ast_.token(node.getElseLoc()));
+      edits.push_back({{word.file, end.begin, word.end, word.line}, restores});
+      restores = arm(*other, untaken, word,
+                     fmt::format("\n{}const bool {} = {}!{};", inner, untaken,
+                                 guard.empty() ? "" : guard + " && ", taken),
+                     inner);
+      end = end_of(*other);
+    }
+    edits.push_back({end, fmt::format("{}\n{}}}", restores, indent)});
+  }
+
+  /// `if (test) continue;`, which the `rest` of a loop's body follows.
+  void skip(const IfStmt &node, Statements rest, const std::string &guard,
+            const CompoundStmt &body) {
+    const std::string indent = indent_of(node);
+    const std::string taken = open(node, guard, "", "!");
+    const Span close = need(ast_.token(node.getRParenLoc()));
+    const auto [saves, restores] = bookkeeping(rest, body, taken, indent);
+    edits.push_back({{close.file, close.end, after(*node.getThen()), close.line}, ";" + saves});
+    for (; !rest.empty() && !is_skip(*rest.front()); rest = rest.drop_front())
+      statement(*rest.front(), taken);
+    if (!rest.empty()) skip(cast<IfStmt>(*rest.front()), rest.drop_front(), taken, body);
+    edits.push_back({end_of(body).before(), restores});
+  }
+
+  static bool is_skip(const Stmt &node) {
+    const auto *branch = dyn_cast<IfStmt>(&node);
+    return branch != nullptr && branch->getElse() == nullptr &&
+           isa_and_nonnull<ContinueStmt>(only_statement(branch->getThen()));
+  }
+
+private:
+  std::string fresh(const std::string &wanted) {
+    const int number = ++names_[wanted];
+    return unused_name(ast_.texts, number == 1 ? wanted : fmt::format("{}_{}", wanted, number));
+  }
+
+  std::string indent_of(const Stmt &node) const {
+    const Span start = need(ast_.token(node.getBeginLoc()));
+    return std::string(indent_at(ast_.texts.at(start.file), start.begin));
+  }
+
+  size_t after(const Stmt &node) const { return need(ast_.statement(node)).end; }
+
+  /// A block's closing brace with the blanks before it, or else the place after a statement.
+  Span end_of(const Stmt &node) const {
+    Span end = need(ast_.statement(node)).after();
+    const auto *block = dyn_cast<CompoundStmt>(&node);
+    if (block == nullptr) return end;
+    require(!block->body_empty() && ast_.token(block->getRBracLoc()));
+    const std::string &text = ast_.texts.at(end.file);
+    end.begin = text.find_last_not_of(" \t\r\n", end.end - 2) + 1;
+    return end;
+  }
+
+  /// Turns `if (test)` into the declaration of a flag, and returns its name.
+  std::string open(const IfStmt &node, const std::string &guard, const std::string &lead,
+                   const char *negation) {
+    require(!node.isConstexpr() && node.getInit() == nullptr &&
+            node.getConditionVariable() == nullptr && effects_.of(node.getCond()).is_pure() &&
+            !node.getCond()->isEvaluatable(ast_.context));
+    const std::string taken = fresh("taken");
+    const Span word = need(ast_.token(node.getIfLoc()));
+    edits.push_back(
+        {{word.file, word.begin, need(ast_.token(node.getLParenLoc())).begin, word.line},
+         fmt::format("{}const bool {} = {}{}", lead, taken, guard.empty() ? "" : guard + " && ",
+                     negation)});
+    ++statements_;
+    return taken;
+  }
+
+  /// Returns the statements that must end it. `opening` takes the place of its brace.
+  std::string arm(const Stmt &node, const std::string &taken, const Span &before,
+                  const std::string &opening, const std::string &indent) {
+    const auto *block = dyn_cast<CompoundStmt>(&node);
+    const Stmt *single = &node;
+    const Statements parts =
+        block != nullptr ? Statements(block->body_begin(), block->body_end()) : Statements(single);
+    const auto [saves, restores] = bookkeeping(parts, node, taken, indent);
+    const Span gap{before.file, before.end,
+                   need(ast_.statement(node)).begin + (block != nullptr ? 1 : 0), before.line};
+    require(ast_.text(gap).find('/') == std::string::npos);
+    edits.push_back({gap, opening + saves + (block != nullptr ? "" : "\n" + indent)});
+    for (const Stmt *part : parts) statement(*part, taken);
+    return restores;
+  }
+
+  /// The statements that save and restore what `parts` assign themselves, if that outlives `scope`.
+  std::pair<std::string, std::string> bookkeeping(Statements parts, const Stmt &scope,
+                                                  const std::string &taken,
+                                                  const std::string &indent) {
+    Strings saved;
+    std::pair<std::string, std::string> result;
+    for (const Stmt *part : parts) {
+      if (is_skip(*part)) break;
+      const Expr *target = changed_by(*part);
+      const DeclRefExpr *name = target != nullptr ? whole_of(*target) : nullptr;
+      if (name == nullptr || declares(scope, name->getDecl()->getName(), name->getDecl())) continue;
+      const auto &variable = *cast<VarDecl>(name->getDecl());
+      const std::string text = ast_.text(need(ast_.span(target->getSourceRange())));
+      require((variable.hasInit() || isa<ParmVarDecl>(variable)) &&
+              text.find('[') == std::string::npos && !declares(scope, variable.getName()));
+      if (contains(saved, text)) continue;
+      saved.push_back(text);
+      const std::string old = fresh("old_" + variable.getNameAsString());
+      const std::string type =
+          ast_.context.removeAddrSpaceQualType(target->getType()).getAsString();
+      result.first += fmt::format("\n{}{} const {} = {};", indent,
+                                  ast_.context.getLangOpts().CPlusPlus ? "auto" : type, old, text);
+      // In reverse, in case one is a part of another.
+      result.second.insert(0, fmt::format("\n{0}{1} = {2} ? {1} : {3};", indent, text, taken, old));
+    }
+    return result;
+  }
+
+  static bool declares(const Stmt &scope, StringRef name, const Decl *only = nullptr) {
+    bool found = false;
+    each_node(&scope, [&](const Stmt &node) {
+      if (const auto *statement = dyn_cast<DeclStmt>(&node))
+        for (const Decl *declared : statement->decls())
+          found |= isa<VarDecl>(declared) && cast<VarDecl>(declared)->getName() == name &&
+                   (only == nullptr || declared == only);
+    });
+    return found;
+  }
+
+  /// The two arms come to share one scope.
+  bool declares_nothing_for(const Stmt &first, const Stmt &second) const {
+    const std::string text = ast_.text(need(ast_.statement(second)));
+    return std::ranges::none_of(
+        tokenize(text), [&](const spillway::Token &token) { return declares(first, token.text); });
+  }
+
+  void statement(const Stmt &node, const std::string &taken) {
+    require(++statements_ <= most_statements);
+    if (const auto *inner = dyn_cast<IfStmt>(&node)) return branch(*inner, taken);
+    if (const auto *declaration = dyn_cast<DeclStmt>(&node)) {
+      for (const Decl *declared : declaration->decls()) {
+        const auto *variable = dyn_cast<VarDecl>(declared);
+        require(variable != nullptr && is_threads_own(variable) &&
+                !variable->getType()->isArrayType() && !variable->getType()->isRecordType());
+        if (variable->hasInit()) value(*variable->getInit(), taken);
+      }
+      return;
+    }
+    const Effects effects = effects_.of(&node);
+    require(changed_by(node) != nullptr && !isa<CallExpr>(node) && !effects.stores &&
+            !effects.may_trap);
+    for (const Stmt *operand : node.children()) value(*cast<Expr>(operand), taken);
+  }
+
+  void value(const Expr &node, const std::string &taken) {
+    const Effects effects = effects_.of(&node);
+    require(effects.is_pure() && !effects.may_trap);
+    guard_loads(node, taken);
+  }
+
+  void guard_loads(const Stmt &node, const std::string &taken) {
+    const auto *read = dyn_cast<ImplicitCastExpr>(&node);
+    if (read != nullptr && read->getCastKind() == CK_LValueToRValue)
+      return guard_load(*read->getSubExpr()->IgnoreParens(), taken);
+    if (!launch_builtin(node).empty()) return;
+    // A loop in a callee might never end for values that the branch was to keep from it.
+    const auto *call = dyn_cast<CallExpr>(&node);
+    require(!isa<CXXConstructExpr, ArraySubscriptExpr>(node) &&
+            (call == nullptr || (!ast_.place(call->getDirectCallee()->getLocation()) ||
+                                 call->getDirectCallee()->isImplicit())));
+    if (call != nullptr)
+      for (const ParmVarDecl *parameter : call->getDirectCallee()->parameters())
+        require(!parameter->getType()->isPointerType() && !parameter->getType()->isReferenceType());
+    for (const Stmt *part : node.children()) guard_loads(*part, taken);
+  }
+
+  void guard_load(const Expr &object, const std::string &taken) {
+    const DeclRefExpr *name = whole_of(object);
+    std::vector<const Expr *> indices;
+    for (const Expr *part = &object; name != nullptr && part != name;) {
+      const auto *subscript = dyn_cast<ArraySubscriptExpr>(part);
+      if (subscript != nullptr && !subscript->getIdx()->isEvaluatable(ast_.context))
+        indices.push_back(subscript->getIdx());
+      part = cast<Expr>(subscript != nullptr ? subscript->getBase() : *part->child_begin())
+                 ->IgnoreParenImpCasts();
+    }
+    const bool has_an_element = name != nullptr && !name->getType()->isIncompleteArrayType() &&
+                                !name->getDecl()->getType()->isReferenceType();
+    if (has_an_element) {
+      for (const Expr *index : indices) choose(*index, taken);
+    } else {
+      require(object.getType()->isArithmeticType() &&
+              !ast_.context.isPromotableIntegerType(object.getType()) &&
+              !object.getType()->isHalfType());
+      choose(object, taken, true);
+    }
+    loads_ += has_an_element && indices.empty() ? 0 : 1;
+  }
+
+  void choose(const Expr &node, const std::string &taken, bool enclose = false) {
+    const Span span = need(ast_.span(node.getSourceRange()));
+    // A macro may use its argument in other ways too.
+    require(!ast_.context.getSourceManager().isMacroArgExpansion(node.getBeginLoc()));
+    edits.push_back({span, fmt::format(fmt::runtime(enclose ? "({} ? {} : 0)" : "{} ? {} : 0"),
+                                       taken, ast_.text(span))});
+  }
+
+  const Ast &ast_;
+  EffectReader &effects_;
+  std::map<std::string, int> names_;
+  int statements_ = 0;
+  int loads_ = 0;
+};
+
+class SelectFinder {
+public:
+  explicit SelectFinder(const BodyReading &reading) : ast_(reading.reader.ast), effects_(ast_) {}
+
+  std::vector<Respelling> found;
+
+  void walk(const Stmt *node, const Stmt *loop) {
+    if (node == nullptr || isa<Expr>(node)) return;
+    if (const auto *branch = dyn_cast<IfStmt>(node);
+        branch != nullptr && loop != nullptr &&
+        attempt(*branch, *loop, [&](SelectWriter &writer) { writer.branch(*branch, ""); }))
+      return;
+    const auto *body =
+        loop != nullptr && node == body_of_loop(*loop) ? dyn_cast<CompoundStmt>(node) : nullptr;
+    for (size_t next = 0; const Stmt *part : node->children()) {
+      ++next;
+      if (body != nullptr && SelectWriter::is_skip(*part) &&
+          attempt(*body, *loop, [&](SelectWriter &writer) {
+            writer.skip(cast<IfStmt>(*part), {body->body_begin() + next, body->body_end()}, "",
+                        *body);
+          }))
+        return;
+      walk(part, body_of_loop(*node) != nullptr ? node : loop);
+    }
+  }
+
+private:
+  bool attempt(const Stmt &scope, const Stmt &loop,
+               llvm::function_ref<void(SelectWriter &)> write) try {
+    const Span whole = need(ast_.statement(scope));
+    require(ast_.text(whole).find('#') == std::string::npos);
+    SelectWriter writer(ast_, effects_);
+    write(writer);
+    require(writer.is_worth_trying());
+    found.push_back({Respelling::select,
+                     fmt::format("selects for the branches in the loop at line {}",
+                                 need(ast_.place(loop.getBeginLoc())).line),
+                     whole, writer.edits});
+    return true;
+  } catch (const Unsuitable &) {
+    return false;
+  }
+
+  const Ast &ast_;
+  EffectReader effects_;
+};
+
+} // namespace
+
+std::vector<Respelling> find_selects(const BodyReading &reading) {
+  SelectFinder finder(reading);
+  finder.walk(reading.function.getBody(), nullptr);
+  return std::move(finder.found);
+}
+
+} // namespace spillway
