@@ -5,7 +5,7 @@ file(CREATE_LINK ${CLANG_RESOURCE_DIR}/include ${parts}/clang/include SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share ${parts}/share SYMBOLIC)
 file(CREATE_LINK ${SPILLWAY_DEPS_DIR} ${parts}/deps SYMBOLIC)
 
-install(TARGETS spillway spillway-runner RUNTIME DESTINATION bin)
+install(TARGETS spillway spillway-runner spillway-radv RUNTIME DESTINATION bin)
 install(TARGETS spillway-opencl-layer LIBRARY DESTINATION lib/spillway)
 if(TARGET spillway-recorder)
   install(TARGETS spillway-recorder LIBRARY DESTINATION lib/spillway)

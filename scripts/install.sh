@@ -56,8 +56,8 @@ amd_device_libraries() {
 case ${1:-} in
 build)
   debian ca-certificates ccache clang-22 clang-tools-22 cmake g++ libamdhip64-dev libclang-22-dev libclc-22 \
-    libcli11-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libsqlite3-dev libtomlplusplus-dev libzstd-dev \
-    lld-22 llvm-22-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev patch pocl-opencl-icd \
+    libcli11-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libsqlite3-dev libtomlplusplus-dev \
+    libvulkan-dev libzstd-dev lld-22 llvm-22-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev patch pocl-opencl-icd \
     python3-venv zlib1g-dev
   mkdir -p "$deps"
   cuda || echo "warning: the CUDA toolkit could not be installed; going on without it"
@@ -65,6 +65,8 @@ build)
   ;;
 test)
   debian slurm-wlm || echo "warning: Slurm could not be installed; its tests will skip"
+  debian glslang-tools intel-opencl-icd mesa-vulkan-drivers spirv-tools ||
+    echo "warning: the compilers for shaders and Intel GPUs could not be installed; their tests will skip"
   ;;
 lint)
   debian clang-format-22 clang-tidy-22 python3-venv shellcheck

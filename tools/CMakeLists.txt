@@ -4,11 +4,14 @@ target_link_libraries(spillway PRIVATE spillway_commands)
 add_executable(spillway-runner runner.cpp)
 target_link_libraries(spillway-runner PRIVATE spillway_replay)
 
+add_executable(spillway-radv radv.cpp)
+target_link_libraries(spillway-radv PRIVATE spillway_support)
+
 add_library(spillway-opencl-layer MODULE opencl_layer.cpp)
 target_link_libraries(spillway-opencl-layer PRIVATE spillway_opencl_recorder)
 target_link_options(spillway-opencl-layer PRIVATE LINKER:-z,defs,-z,nodelete)
 
-add_custom_target(programs DEPENDS spillway spillway-runner spillway-opencl-layer)
+add_custom_target(programs DEPENDS spillway spillway-runner spillway-radv spillway-opencl-layer)
 
 if(TARGET spillway_recorder)
   add_library(spillway-recorder MODULE recorder.cpp)

@@ -41,6 +41,18 @@ void add_dynamic_shared(Explanation &result, const SourceKernel *source, const L
         "occupancy leaves that out unless you pass --shared BYTES");
 }
 
+void add_launch_limits(Explanation &result) {
+  const Architecture &chip = result.target.architecture;
+  // Elsewhere the compiler keeps to the registers that the block leaves it.
+  const int most = chip.vendor == Vendor::amd_vliw
+                       ? largest_block(result.target, result.kernel.resources.registers)
+                       : chip.max_threads;
+  if (const int threads = volume(result.launch.block); threads > most)
+    result.notes.push_back(fmt::format(
+        "{} {} threads a block, so a launch with {} fails",
+        most < chip.max_threads ? "its registers allow" : "this chip allows", most, threads));
+}
+
 Explanation explain_kernel(const Build &build, const Kernel &kernel, const SourceKernel *source,
                            const ExplainOptions &options) {
   const LaunchSite *site = telling_site(kernel, source);
@@ -53,9 +65,11 @@ Explanation explain_kernel(const Build &build, const Kernel &kernel, const Sourc
     result.notes.push_back(
         fmt::format("its bounds allow {} threads a block, so a launch with {} fails",
                     *kernel.max_threads, threads));
+  add_launch_limits(result);
   if (kernel.unbounded_stack)
     result.notes.emplace_back(
         "it recurses or calls through a pointer, so its stack may grow past this size");
+  append(result.notes, kernel.notes);
   append(result.notes, build.notes);
   return result;
 }
@@ -74,6 +88,10 @@ Occupancy Explanation::occupancy_with(const Resources &resources) const {
   usage.scalar_registers = resources.scalar_registers;
   usage.shared_bytes = resources.shared_bytes + launch.dynamic_shared_bytes;
   return spillway::occupancy(target, usage);
+}
+
+int simd_width_of(const Target &target, const Kernel &kernel) {
+  return target.architecture.narrowest_simd > 0 ? kernel.wave_size : 0;
 }
 
 std::vector<Explanation> explain(const Build &build, const SourceModel &source,

@@ -53,7 +53,7 @@ struct RegisterReport {
 struct UnrollTrial {
   int factor = 0;
   LoopReport loop;
-  Resources resources;
+  Kernel kernel;
   int waves = 0;
 };
 
@@ -69,7 +69,8 @@ struct Explanation {
   std::string origin; ///< the file that it came from, where there are several
   AssumedLaunch launch;
   Occupancy occupancy;
-  std::optional<RegisterReport> registers; ///< absent unless the code was read
+  bool code_was_read = false;
+  std::optional<RegisterReport> registers; ///< absent too where the code names no operands
   std::vector<LoopReport> loops;
   std::vector<Finding> findings;
   std::optional<UnrollComparison> unrolling;
@@ -80,6 +81,9 @@ struct Explanation {
   /// With these resources in place of its own.
   Occupancy occupancy_with(const Resources &resources) const;
 };
+
+/// The width that the compiler chose; 0 on a chip where it has no such choice.
+int simd_width_of(const Target &target, const Kernel &kernel);
 
 /// What needs no disassembly, for the kernels of a build that match the pattern, by name. `source`
 /// is empty for a bare binary.

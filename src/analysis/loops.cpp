@@ -2,10 +2,12 @@
 // holds is the front end's factor, from its remarks, times how often ptxas repeated each statement.
 #include "analysis/loops.h"
 
+#include "machine/r600.h"
 #include "machine/symbol.h"
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <numeric>
 #include <set>
 
 namespace spillway {
@@ -56,6 +58,7 @@ public:
       : facts_(facts), pressure_(pressure) {}
 
   std::vector<StudiedLoop> run() {
+    if (const Trace *trace = facts_.build.trace_of(facts_.kernel.symbol)) return as_traced(*trace);
     if (facts_.routines.empty()) return without_source();
     std::set<Location> seen; // the instantiations of a template share their lines
     for (const Routine *routine : facts_.routines)
@@ -83,7 +86,32 @@ public:
 private:
   int most_registers(const std::vector<int> &instructions) const {
     const auto peak = pressure_.peak_among(instructions);
-    return peak ? pressure_.at(*peak).registers : 0;
+    return peak && facts_.code.has_operands() ? pressure_.at(*peak).registers : 0;
+  }
+
+  Packing packing_of(const std::vector<int> &instructions) const {
+    Packing packing;
+    for (int i : instructions) add_to(packing, facts_.code.operations[i]);
+    return packing;
+  }
+
+  std::vector<StudiedLoop> as_traced(const Trace &trace) const {
+    std::vector<StudiedLoop> loops;
+    for (const TracedLoop &loop : trace.loops) {
+      std::vector<int> inside(loop.end - loop.begin);
+      std::iota(inside.begin(), inside.end(), loop.begin);
+      loops.push_back({.report = {.place = facts_.files.canonical(loop.place),
+                                  .request = loop.request,
+                                  .fate = loop.kept         ? LoopReport::kept
+                                          : loop.copies > 0 ? LoopReport::fully_unrolled
+                                                            : LoopReport::removed,
+                                  .copies = loop.kept ? 1 : loop.copies,
+                                  .instructions = loop.end - loop.begin,
+                                  .all_instructions = loop.end - loop.begin,
+                                  .registers = most_registers(inside)},
+                       .instructions = inside});
+    }
+    return loops;
   }
 
   std::vector<StudiedLoop> without_source() const {
@@ -97,7 +125,8 @@ private:
         by_line[place] = {{.place = place,
                            .instructions = size,
                            .all_instructions = size,
-                           .registers = most_registers(inside)},
+                           .registers = most_registers(inside),
+                           .packing = packing_of(inside)},
                           nullptr,
                           nullptr,
                           &loop,
@@ -270,8 +299,11 @@ private:
     LoopReport &report = loop.report;
     const bool remarks = facts_.build.unrolling.has_value();
     report.all_instructions = static_cast<int>(loop.instructions.size());
-    report.registers = most_registers(
-        loop.main != nullptr ? instructions_of(facts_, *loop.main, false) : loop.instructions);
+    const std::vector<int> counted =
+        loop.main != nullptr ? instructions_of(facts_, *loop.main, false) : loop.instructions;
+    report.registers = most_registers(counted);
+    // Unrolled whole, it shares its bundles with the code around it.
+    if (loop.main != nullptr) report.packing = packing_of(counted);
     if (remarks)
       for (const UnrollDecision *decision : decisions_on(loop, UnrollDecision::refused))
         report.refusal = decision->reason;

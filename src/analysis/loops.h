@@ -16,8 +16,9 @@ struct LoopReport {
   int copies_by_assembler = 1; ///< the factor of `copies` that ptxas added
   int instructions = 0;        ///< in the main machine loop; fully unrolled, in one instance
   int all_instructions = 0;    ///< with its tails, and wherever it was inlined
-  int registers = 0;           ///< the most that are live in it
+  int registers = 0;           ///< the most that are live in it; 0 where that is not known
   std::string refusal;         ///< the compiler's reason for not following the request
+  Packing packing;             ///< of `instructions`
 
   double instructions_per_trip() const {
     return static_cast<double>(instructions) / std::max(1, copies.value_or(1));

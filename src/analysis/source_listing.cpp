@@ -14,7 +14,8 @@ std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir,
   for (size_t i = 0; i < facts.code.own_instructions; ++i) {
     const Instruction &instruction = facts.code.instructions[i];
     lines[facts.line_of(i)].machine.push_back(
-        {instruction.offset, instruction.text, pressure.at(i)});
+        {instruction.offset, instruction.text,
+         facts.code.has_operands() ? std::optional(pressure.at(i)) : std::nullopt});
   }
   std::vector<ListedLine> listing;
   for (auto &[location, line] : lines) {

@@ -7,7 +7,7 @@ namespace spillway {
 struct ListedInstruction {
   uint64_t offset = 0;
   std::string text;
-  Pressure live;
+  std::optional<Pressure> live;
 };
 
 /// A line of source with all that was made of it.

@@ -13,6 +13,9 @@ KernelStudy::KernelStudy(const BuildStudy &shared, const Kernel &kernel)
 void KernelStudy::describe(Explanation &explanation, const ExplainOptions &options) const {
   const auto peak = pressure.peak();
   if (!peak) return;
+  explanation.code_was_read = true;
+  for (const StudiedLoop &loop : loops) explanation.loops.push_back(loop.report);
+  if (!facts.code.has_operands()) return;
   RegisterReport report{
       .peak = pressure.snapshot(*peak, namer), .gap = pressure.gap(), .lines = pressure.by_line()};
   Resources tight = facts.kernel.resources;
@@ -32,7 +35,6 @@ void KernelStudy::describe(Explanation &explanation, const ExplainOptions &optio
     report.at->place = {line.file, line.line};
   }
   explanation.registers = std::move(report);
-  for (const StudiedLoop &loop : loops) explanation.loops.push_back(loop.report);
 }
 
 } // namespace spillway

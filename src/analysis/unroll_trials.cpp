@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "support/parallel.h"
+#include "toolchain/toolchain.h"
 
 namespace spillway {
 namespace {
@@ -27,7 +28,7 @@ void recommend(UnrollComparison &comparison) {
                          [&](const UnrollTrial &trial) { return cost(trial) > least * slack; }) > 0;
   };
   const bool stack =
-      keep_least([](const UnrollTrial &trial) { return trial.resources.stack_bytes; }, 1);
+      keep_least([](const UnrollTrial &trial) { return trial.kernel.resources.stack_bytes; }, 1);
   const bool waves = keep_least([](const UnrollTrial &trial) { return -trial.waves; }, 1);
   keep_least([](const UnrollTrial &trial) { return trial.loop.instructions_per_trip(); },
              near_enough);
@@ -61,6 +62,9 @@ Build build_with_unroll_factor(const Compiled &original, const SourceLoop &loop,
 
 bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &question,
                             std::vector<Explanation> &kernels) {
+  if (const auto why = toolchain_for(*original.unit, original.build.target).no_unroll_factors;
+      !why.empty())
+    throw InputError("--unroll cannot compare factors for {}: {}", original.build.target.name, why);
   const SourceLoop *loop = loop_named(original.source, question.line);
   if (loop == nullptr) return false;
   std::vector<std::vector<std::optional<UnrollTrial>>> trials(question.factors.size());
@@ -74,7 +78,7 @@ bool compare_unroll_factors(const Compiled &original, const UnrollQuestion &ques
       const KernelStudy study(shared, *kernel);
       for (const StudiedLoop &studied : study.loops)
         if (studied.source != nullptr && studied.source->keyword == loop->keyword)
-          trial = {question.factors[i], studied.report, kernel->resources,
+          trial = {question.factors[i], studied.report, *kernel,
                    one.occupancy_with(kernel->resources).waves};
     }
   });

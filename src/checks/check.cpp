@@ -57,9 +57,12 @@ const Check &find_check(std::string_view name) {
 Findings run_checks(const Case &kernel) {
   const bool optimised = kernel.unoptimising_option.empty();
   Findings all;
+  const auto applies = [&](const Check &check) {
+    return (optimised || !check.needs_optimised_code) &&
+           (kernel.facts.code.has_operands() || !check.needs_operands);
+  };
   for (const Check *check : all_checks())
-    for (Finding &finding :
-         optimised || !check->needs_optimised_code ? check->run(kernel) : Findings{}) {
+    for (Finding &finding : applies(*check) ? check->run(kernel) : Findings{}) {
       finding.check = check->name;
       finding.place.column = 0;
       finding.source = trim(kernel.facts.files.text_at(finding.place));

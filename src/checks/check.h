@@ -20,9 +20,10 @@ struct Case {
   int &compiles_left;
 
   bool amd() const { return facts.code.vendor == Vendor::amd; }
-  const char *registers() const { return amd() ? "VGPRs" : "registers"; }
-  const char *waves() const { return amd() ? "waves" : "warps"; }
-  const char *wave() const { return amd() ? "wave" : "warp"; }
+  bool shader() const { return compiled.unit && is_shader(compiled.unit->language); }
+  const char *registers() const { return words_for(explanation.target).registers; }
+  const char *waves() const { return words_for(explanation.target).waves; }
+  const char *wave() const { return words_for(explanation.target).wave; }
 
   template <typename Wanted> int count(const std::vector<int> &instructions, Wanted wanted) const {
     return std::ranges::count_if(instructions,
@@ -42,6 +43,8 @@ struct Check {
   Findings (*run)(const Case &);
   /// Whether it says anything of use about a build without optimisation.
   bool needs_optimised_code = true;
+  /// Whether it is left out for code that does not name its operands.
+  bool needs_operands = true;
 };
 
 std::span<const Check *const> all_checks();

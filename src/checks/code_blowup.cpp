@@ -48,7 +48,8 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check code_blowup{"code-blowup",
-                               "Unrolling makes thousands of instructions of one loop", page, find};
+extern const Check code_blowup{
+    "code-blowup", "Unrolling makes thousands of instructions of one loop", page, find, true,
+    false};
 
 } // namespace spillway

@@ -6,7 +6,7 @@ namespace {
 constexpr std::string_view page = R"(
 Every thread of a block must reach the same barrier the same number of times. Here a condition that
 depends on the thread lets some go past it: a branch, an early return or the trips of a loop, in the
-kernel or in a function on the way. CUDA, HIP and OpenCL all leave that undefined.
+kernel or in a function on the way. CUDA, HIP, OpenCL and shaders all leave that undefined.
 
 | | A thread that has returned | A thread that goes on without the barrier |
 |---|---|---|
@@ -21,20 +21,25 @@ block's size; a failed assertion; and a barrier that names a count of threads.
 )";
 
 std::string what_the_chip_does(const Case &kernel, DivergentBarrier::How how) {
+  const bool amd = kernel.amd();
+  if (kernel.facts.code.vendor == Vendor::amd_vliw)
+    return "undefined; the block can hang, or read memory too early";
   if (how == DivergentBarrier::early_return)
     return fmt::format("undefined; {} no longer waits for {} that have ended, and what they would "
                        "have written is missing",
-                       kernel.amd() ? "AMD" : "NVIDIA", kernel.amd() ? "waves" : "threads");
-  return kernel.amd() ? "undefined; AMD counts waves, so one that skips it pairs up with a later "
-                        "barrier, and memory is read too early"
-                      : "undefined; NVIDIA waits for every thread that has not ended, so the block "
-                        "can hang or pair up two different barriers";
+                       amd ? "AMD" : "NVIDIA", amd ? "waves" : "threads");
+  return amd ? "undefined; AMD counts waves, so one that skips it pairs up with a later "
+               "barrier, and memory is read too early"
+             : "undefined; NVIDIA waits for every thread that has not ended, so the block "
+               "can hang or pair up two different barriers";
 }
 
 Findings find(const Case &kernel) {
   Findings found;
   for (const DivergentBarrier &barrier : kernel.ir.barriers) {
-    const Chain chain = kernel.facts.chain_of(barrier.site);
+    // SPIR-V may come without lines. Elsewhere a barrier without one is a library's.
+    Chain chain = kernel.facts.chain_of(barrier.site);
+    if (kernel.shader()) chain.emplace_back();
     const Chain condition = kernel.facts.chain_of(barrier.condition);
     if (chain.empty()) continue;
     const std::string line =
@@ -61,6 +66,6 @@ Findings find(const Case &kernel) {
 } // namespace
 
 extern const Check divergent_barrier{
-    "divergent-barrier", "Some threads of a block can miss a barrier", page, find, false};
+    "divergent-barrier", "Some threads of a block can miss a barrier", page, find, false, false};
 
 } // namespace spillway

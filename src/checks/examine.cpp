@@ -10,6 +10,10 @@ constexpr int most_confirming_compiles = 8;
 
 /// What cannot be told of this kernel, and how to get it.
 std::optional<std::string> what_is_missing(const Compiled &compiled, const KernelFacts &facts) {
+  if (compiled.build.trace_of(facts.kernel.symbol) != nullptr)
+    return facts.kernel_line().line == 0 ? "its SPIR-V has no lines: compile that with -g"
+                                         : "RADV keeps no lines, so machine code is placed only at "
+                                           "the loop that holds it, and values have no names";
   if (facts.kernel_line().line == 0)
     return fmt::format(
         "the binary has no line tables for it: build with {} for lines, names and loops",
@@ -21,6 +25,8 @@ std::optional<std::string> what_is_missing(const Compiled &compiled, const Kerne
   if (!compiled.unit)
     return fmt::format("explain its source for {}unroll factors and the remaining checks",
                        facts.routines.empty() ? "names, " : "");
+  if (!facts.routines.empty() && !facts.code.has_operands())
+    return "live registers are not traced on this chip, so it has no holders, and fewer checks";
   if (!facts.routines.empty()) return std::nullopt;
   const std::string why = source != nullptr && !source->parse_error.empty()
                               ? source->parse_error

@@ -24,9 +24,10 @@ Findings find(const Case &kernel) {
     if (holder.cheap > 0 && holder.name.quality != Name::described && cheap.size() < 3 &&
         !contains(cheap, holder.name.text))
       cheap.push_back(holder.name.text);
-  const std::string cap = kernel.amd()
-                              ? fmt::format("ask for `amdgpu_waves_per_eu({})`", next->waves)
-                              : fmt::format("cap it at {} registers", *next->registers);
+  const std::string cap =
+      kernel.shader() ? "shorten the life of a few values; a shader cannot ask for a cap"
+      : kernel.amd()  ? fmt::format("ask for `amdgpu_waves_per_eu({})`", next->waves)
+                      : fmt::format("cap it at {} registers", *next->registers);
   return {{Finding::note, kernel.facts.kernel_line(),
            fmt::format("it takes {} {}, only {} more than the next step allows", used,
                        kernel.registers(), over),

@@ -62,11 +62,15 @@ Findings find(const Case &kernel) {
   // A bare code object does not say which of its stack holds spills.
   const bool slots_known = !kernel.facts.kernel.spill_slots.empty() ||
                            resources.stack_bytes <= resources.spill_bytes + 16;
-  const auto by_line = slots_known ? spills_by_line(kernel) : std::map<Location, Spilled>{};
+  const bool traceable = slots_known && kernel.facts.code.has_operands() && !kernel.shader();
+  const auto by_line = traceable ? spills_by_line(kernel) : std::map<Location, Spilled>{};
   if (by_line.empty())
     return {{Finding::warning, kernel.facts.kernel_line(), "values are spilled to the stack",
              fmt::format("{} B a thread", resources.spill_bytes),
-             "unroll less, or allow more registers"}};
+             kernel.facts.code.vendor == Vendor::intel
+                 ? "unroll less, or take a narrower width: `spillway fit --sweep` compares them"
+             : kernel.shader() ? "unroll less, or keep fewer values live"
+                               : "unroll less, or allow more registers"}};
   std::vector<std::pair<Location, Spilled>> lines(by_line.begin(), by_line.end());
   std::ranges::stable_sort(lines, std::greater(),
                            [](const auto &line) { return line.second.words.size(); });
@@ -91,7 +95,7 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check spill{"spill", "A value is kept on the stack for want of a register", page,
-                         find};
+extern const Check spill{
+    "spill", "A value is kept on the stack for want of a register", page, find, true, false};
 
 } // namespace spillway

@@ -17,8 +17,11 @@ Findings find(const Case &kernel) {
   return {{Finding::warning, kernel.facts.kernel_line(),
            fmt::format("this kernel was built with {}, without optimisation", option),
            "its registers, stack and time are not those of a release build",
-           fmt::format("leave that out; {} keeps the lines",
-                       kernel.amd() ? "-gline-tables-only" : "-lineinfo")}};
+           kernel.shader()
+               ? "leave that out"
+               : fmt::format("leave that out; {} keeps the lines",
+                             kernel.facts.code.vendor == Vendor::nvidia ? "-lineinfo"
+                                                                        : "-gline-tables-only")}};
 }
 
 } // namespace
@@ -33,6 +36,6 @@ std::string unoptimising_option(const Compiled &compiled) {
 }
 
 extern const Check unoptimised_build{
-    "unoptimised-build", "The kernel was built without optimisation", page, find, false};
+    "unoptimised-build", "The kernel was built without optimisation", page, find, false, false};
 
 } // namespace spillway

@@ -29,7 +29,25 @@ std::string reason_for(const StudiedLoop &loop) {
              : fmt::format("the compiler could make no remainder loop for `{}`", source.condition);
 }
 
+/// RADV follows a hint whenever it knows the trips. One that unrolled the first trips is left
+/// alone.
+Findings find_in_shader(const Case &kernel, const Trace &trace) {
+  Findings found;
+  for (const TracedLoop &loop : trace.loops)
+    if (loop.request.kind == UnrollRequest::full && loop.kept && loop.copies <= 1)
+      found.push_back(
+          {Finding::warning, kernel.facts.files.canonical(loop.place),
+           "this loop is not unrolled, though its hint asks for it: RADV cannot work out its trips",
+           loop.end > loop.begin ? fmt::format("it stays a loop of {}",
+                                               count_of(loop.end - loop.begin, "instruction"))
+                                 : "it stays a loop",
+           "give it a constant bound and one exit, or drop the hint"});
+  return found;
+}
+
 Findings find(const Case &kernel) {
+  if (const Trace *trace = kernel.facts.build.trace_of(kernel.facts.kernel.symbol))
+    return find_in_shader(kernel, *trace);
   Findings found;
   for (const StudiedLoop &loop : kernel.study.loops) {
     const LoopReport &report = loop.report;
@@ -52,7 +70,7 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check unroll_ignored{"unroll-ignored", "A loop was not unrolled as its hint asks",
-                                  page, find};
+extern const Check unroll_ignored{
+    "unroll-ignored", "A loop was not unrolled as its hint asks", page, find, true, false};
 
 } // namespace spillway

@@ -1,5 +1,6 @@
 #include "checks/check.h"
 #include "support/error.h"
+#include "toolchain/toolchain.h"
 
 namespace spillway {
 namespace {
@@ -17,12 +18,13 @@ Fewer waves are not always slower. `--unroll FILE:LINE=1,2,4,8` sets the factors
 /// The unrolled loops that come near the peak, those with the most copies first.
 std::vector<const StudiedLoop *> suspects(const Case &kernel) {
   constexpr size_t most = 2;
+  const auto &known = kernel.explanation.registers;
+  const int peak = known ? known->peak.live.registers : 0;
   std::vector<const StudiedLoop *> loops;
   for (const StudiedLoop &loop : kernel.study.loops)
     if (loop.source != nullptr && loop.source->keyword &&
         (loop.source->hint || loop.source->request.kind == UnrollRequest::none) &&
-        loop.report.copies > 1 &&
-        10 * loop.report.registers >= 9 * kernel.explanation.registers->peak.live.registers &&
+        loop.report.copies > 1 && 10 * loop.report.registers >= 9 * peak &&
         (loop.main != nullptr || !indexes_own_array(loop)))
       loops.push_back(&loop);
   std::ranges::stable_sort(loops, std::greater(),
@@ -42,7 +44,8 @@ std::optional<Resources> resources_rolled(const Case &kernel, const StudiedLoop 
 Findings find(const Case &kernel) {
   const Explanation &now = kernel.explanation;
   const Resources &used = now.kernel.resources;
-  if (!kernel.compiled.unit || !now.registers ||
+  if (!kernel.compiled.unit ||
+      !toolchain_for(*kernel.compiled.unit, now.target).no_unroll_factors.empty() ||
       (now.occupancy.limiter != Limiter::registers && used.spill_bytes == 0))
     return {};
   Findings found;
@@ -76,7 +79,7 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check unroll_pressure{"unroll-pressure", "Unrolling a loop costs occupancy", page,
-                                   find};
+extern const Check unroll_pressure{
+    "unroll-pressure", "Unrolling a loop costs occupancy", page, find, true, false};
 
 } // namespace spillway

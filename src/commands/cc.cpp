@@ -37,6 +37,10 @@ void pass_through(const Strings &command) {
 void run_cc(const CcArguments &arguments) {
   if (arguments.command.empty())
     throw InputError("cc takes -- and then a compiler with its arguments");
+  if (const std::string program = fs::path(arguments.command[0]).filename();
+      !arguments.options.budget.empty() && !match("^(ocloc|glslang|glslc|dxc)", program).empty())
+    throw InputError("cc cannot keep a budget through {}: it works with nvcc, Clang and hipcc",
+                     program);
   CompilerCommand command = read_compiler_command(arguments.command);
   if (arguments.options.budget.empty())
     std::erase_if(command.units, std::not_fn(may_have_budget_pragma));

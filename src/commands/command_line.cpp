@@ -57,7 +57,7 @@ void add_compiler(CLI::App &command, CompilerOptions &compiler) {
       [&](const std::string &place) { compiler.database = place; });
   command
       .add_option("--compiler", compiler.compiler,
-                  "The compiler, if not nvcc for CUDA and Clang for the rest")
+                  "The compiler, in place of nvcc, Clang, glslang or ocloc")
       ->type_name("PROGRAM");
 }
 
@@ -105,10 +105,14 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
   CLI::App &command =
       *app.add_subcommand("fit", "Make a kernel keep to a register budget; needs no GPU");
   command.add_option("SOURCE", arguments.source, "A CUDA, HIP or OpenCL C source")->required();
-  command.add_option("--target", arguments.target, "A GPU such as sm_90 or gfx1100")
+  command.add_option("--target", arguments.target, "A GPU such as sm_90, gfx1100 or dg2")
       ->type_name("T");
   add_kernel(command, arguments.options.kernel_pattern);
   add_budget(command, arguments.options);
+  command.add_option("--simd", arguments.options.simd_width, "On Intel, pin the SIMD width")
+      ->type_name("8|16|32")
+      ->check(CLI::IsMember({8, 16, 32}).description(""))
+      ->excludes("--max-regs", "--max-sgprs", "--waves");
   command.add_option("--assume")
       ->description("An integer's value or limit, which the kernel then tests; may be repeated")
       ->type_name("NAME=N|'NAME<N'")
@@ -123,8 +127,8 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
       ->type_name("FILE");
   command
       .add_flag("--sweep", arguments.options.sweep,
-                "Show each occupancy step, beside the vendor's cap alone")
-      ->excludes("--max-regs", "--waves", "--patch", "--apply", "--binary");
+                "Show each occupancy step, beside the vendor's cap alone; on Intel, each width")
+      ->excludes("--simd", "--max-regs", "--waves", "--patch", "--apply", "--binary");
   add_compiler(command, arguments.compiler);
   add_output(command, arguments.output);
   command.callback([&] { run_fit(arguments); });
@@ -140,11 +144,12 @@ void add_cc(CLI::App &app, CcArguments &arguments) {
 void add_explain(CLI::App &app, ExplainArguments &arguments) {
   CLI::App &command =
       *app.add_subcommand("explain", "Show what the compiler did to each kernel; needs no GPU");
-  command.add_option(
-      "INPUT", arguments.input,
-      "A source, PTX, a GPU binary, a file that embeds some, a compile_commands.json or a folder");
+  command.add_option("INPUT", arguments.input,
+                     "A source, a shader, PTX, a GPU binary, a file that embeds some, a "
+                     "compile_commands.json or a folder");
   command
-      .add_option("--target", arguments.targets, "A GPU such as sm_90 or gfx1100; may be repeated")
+      .add_option("--target", arguments.targets,
+                  "A GPU such as sm_90, gfx1100, cayman or dg2; may be repeated")
       ->type_name("T")
       ->delimiter(',')
       ->allow_extra_args(false);

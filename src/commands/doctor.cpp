@@ -6,7 +6,8 @@ namespace {
 Checkup::Part with_version(const Tool &tool) {
   if (!tool.path) return {tool};
   const Exit exit = run({.arguments = {*tool.path, "--version"}, .timeout_seconds = 30});
-  const auto version = match(R"((, V|version )([0-9]+(\.[0-9]+)+))", exit.output);
+  const auto version =
+      match(R"((, V|version |Version: [0-9]+:|Tools v)([0-9]+(\.[0-9]+)+))", exit.output);
   return {tool, version.empty() ? "" : std::string(version[2])};
 }
 
@@ -19,7 +20,12 @@ void run_doctor(const OutputOptions &output) {
                                   with_version(find_clang()),
                                   {find_amd_device_libraries()},
                                   {find_libclc()},
-                                  {find_hip()}},
+                                  {find_hip()},
+                                  {find_libclc("cayman")},
+                                  with_version(find_glslang()),
+                                  with_version(find_spirv_tools()),
+                                  {find_radv()},
+                                  {find_ocloc()}},
                         .devices = list_devices()});
 }
 

@@ -9,6 +9,7 @@
 #include "support/progress.h"
 #include "toolchain/compile_time.h"
 #include "toolchain/inputs.h"
+#include "toolchain/toolchain.h"
 #include "toolchain/tools.h"
 
 #include <atomic>
@@ -52,6 +53,7 @@ public:
 
 private:
   Compiled compile(const Input &input) const {
+    toolchain_for(*input.unit, input.target);
     Compiled compiled{.unit = arguments_.optimisation
                                   ? with_optimisation(*input.unit, *arguments_.optimisation)
                                   : input.unit,
@@ -83,7 +85,7 @@ private:
     if (arguments_.summary || !compiled.build.binary.has_line_tables) return compiled;
     for (const fs::path &file : files_in_line_table(compiled.build.bytes)) {
       if (std::error_code absent;
-          !language_of(file) || extension_of(file) == ".cuh" ||
+          !language_of(file) || is_shader(*language_of(file)) || extension_of(file) == ".cuh" ||
           fs::last_write_time(file, absent) > fs::last_write_time(input.file) || absent)
         continue;
       Unit unit = unit_for(file, {.arguments = arguments_.compiler.arguments}, Language::cuda);
@@ -101,6 +103,10 @@ private:
   void read_code(const Compiled &compiled, const ExplainOptions &options,
                  std::vector<Explanation> &kernels) const try {
     examine(compiled, options, kernels);
+    if (options.at && !kernels.empty() && kernels[0].code_was_read && !kernels[0].registers)
+      throw InputError("--at needs live registers, which are not traced for {}; --asm lists the "
+                       "code of each line",
+                       compiled.build.target.name);
   } catch (const MissingTool &missing) {
     if (options.with_listing || options.at) throw;
     for (Explanation &one : kernels)
@@ -116,7 +122,9 @@ private:
     const CompileTimes times =
         time_compile(*compiled.unit, compiled.build, symbols, arguments_.limits);
     cost.stages = times.stages;
-    for (Explanation &one : kernels) one.compile_cost = times.kernels.at(one.kernel.symbol);
+    for (Explanation &one : kernels)
+      if (times.kernels.contains(one.kernel.symbol))
+        one.compile_cost = times.kernels.at(one.kernel.symbol);
     return cost;
   }
 

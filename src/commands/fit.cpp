@@ -37,7 +37,7 @@ void run_fit(const FitArguments &arguments) {
   FitReport report{fit(*input.unit, input.target, options), options.sweep, arguments.patch_file,
                    arguments.binary_file};
   const FitResult &result = report.result;
-  if (result.kernels.empty() && options.budget.empty() && !options.sweep)
+  if (result.kernels.empty() && options.budget.empty() && !options.sweep && !options.simd_width)
     throw InputError("fit needs a budget: --max-regs, --max-sgprs, --waves, --sweep, or a #pragma "
                      "spillway before the kernel");
   if (result.kernels.empty())

@@ -69,6 +69,9 @@ std::optional<Builtin> builtin_of(const llvm::Instruction &instruction) {
           .StartsWith("ptx.tid.", Builtin::thread_index)
           .StartsWith("llvm.amdgcn.workitem.id.", Builtin::thread_index)
           .StartsWith("ptx.ntid.", Builtin::block_size)
+          .StartsWith("llvm.r600.read.tidig.", Builtin::thread_index)
+          .StartsWith("llvm.r600.read.local.size.", Builtin::block_size)
+          .Case("llvm.r600.group.barrier", Builtin::barrier)
           .Case("ptx.laneid", Builtin::lane_index)
           .Cases({"ptx.barrier", "llvm.amdgcn.s.barrier", "llvm.amdgcn.s.barrier.wait"},
                  Builtin::barrier)

@@ -44,8 +44,8 @@ Operand read_operand(StringRef text) {
 
 class AmdDecoder {
 public:
-  AmdDecoder(StringRef text, int wave_size, Operation &op)
-      : text_(text), wave_size_(wave_size), op_(op) {
+  AmdDecoder(StringRef text, int wave_size, Abi abi, Operation &op)
+      : text_(text), wave_size_(wave_size), abi_(abi), op_(op) {
     const auto [name, operands] = text.split(' ');
     name_ = name;
     operands.split(operands_, ", ", -1, false);
@@ -80,8 +80,8 @@ private:
 
   void classify_memory() {
     if (has({"_inv", "_wb", "permute", "swizzle"}) || operands_.empty()) return;
-    // Before gfx940 the stack is reached through the buffer descriptor in s[0:3].
-    const bool stack_buffer = starts({"buffer_"}) && text_.contains("s[0:3]");
+    // Before gfx940 ROCm reaches the stack through the buffer descriptor in s[0:3].
+    const bool stack_buffer = abi_ == Abi::hsa && starts({"buffer_"}) && text_.contains("s[0:3]");
     op_.space = starts({"scratch_"}) || stack_buffer         ? Space::stack
                 : starts({"global_", "buffer_", "tbuffer_"}) ? Space::global
                 : starts({"flat_"})                          ? Space::generic
@@ -212,11 +212,16 @@ private:
       return Operation::narrows;
     if (starts({"s_andn2_saveexec", "s_and_not1_saveexec"}) || (writes_mask && starts({"s_xor_b"})))
       return Operation::flips;
+    // Mesa's `else`: the lanes that came to the `if`, less those that ran the `then`.
+    if (abi_ == Abi::mesa && writes_mask && starts({"s_andn2_b", "s_and_not1_b"}) &&
+        operands_.back().starts_with("exec"))
+      return Operation::flips;
     return writes_mask || has({"saveexec"}) ? Operation::sets : Operation::keeps;
   }
 
   StringRef text_;
   int wave_size_;
+  Abi abi_;
   Operation &op_;
   StringRef name_;
   llvm::SmallVector<StringRef, 8> operands_;
@@ -224,14 +229,14 @@ private:
 
 } // namespace
 
-Operation decode_amd(const Instruction &instruction, int wave_size) {
+Operation decode_amd(const Instruction &instruction, int wave_size, Abi abi) {
   const auto [first, second] = StringRef(instruction.text).split(" :: ");
   Operation op;
-  AmdDecoder(first, wave_size, op).decode(instruction.offset);
+  AmdDecoder(first, wave_size, abi, op).decode(instruction.offset);
   if (second.empty()) return op;
   // RDNA 3 issues two operations at once. Both read before either writes.
   Operation twin;
-  AmdDecoder(second, wave_size, twin).decode(instruction.offset);
+  AmdDecoder(second, wave_size, abi, twin).decode(instruction.offset);
   op.defs.append(twin.defs);
   op.uses.append(twin.uses);
   if (op.kind != twin.kind) op.kind = Operation::arithmetic;

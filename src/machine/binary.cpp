@@ -18,6 +18,8 @@ int machine_of(std::string_view bytes) {
   return llvm::support::endian::read16le(bytes.data() + offsetof(llvm::ELF::Elf64_Ehdr, e_machine));
 }
 
+} // namespace
+
 BinarySize size_of(const Elf &elf) {
   BinarySize size;
   std::set<const char *> seen; // two sections of a cubin may share their bytes
@@ -32,8 +34,6 @@ BinarySize size_of(const Elf &elf) {
   return size;
 }
 
-} // namespace
-
 Usage Kernel::usage(int block_threads, int dynamic_shared_bytes) const {
   return {.registers = resources.registers,
           .scalar_registers = resources.scalar_registers,
@@ -41,7 +41,8 @@ Usage Kernel::usage(int block_threads, int dynamic_shared_bytes) const {
           .barriers = barriers,
           .block_threads = block_threads,
           .wave_size = wave_size,
-          .cu_mode = cu_mode};
+          .cu_mode = cu_mode,
+          .shared_granule = shared_granule};
 }
 
 bool Kernel::same_code(const Kernel &other) const {

@@ -10,7 +10,7 @@
 namespace spillway {
 
 struct Resources {
-  int registers = 0; ///< a thread; on AMD, VGPRs and AGPRs together
+  int registers = 0; ///< a thread; on AMD, VGPRs and AGPRs together; on Intel, GRFs a wave
   int scalar_registers = 0;
   int shared_bytes = 0; ///< static, a block
   int stack_bytes = 0;  ///< all private memory, a thread
@@ -19,13 +19,21 @@ struct Resources {
   bool operator==(const Resources &) const = default;
 };
 
+/// How well ALU operations fill the bundles of a VLIW chip. Empty on any other.
+struct Packing {
+  int operations = 0;
+  int bundles = 0;
+
+  double ops_per_bundle() const { return static_cast<double>(operations) / std::max(1, bundles); }
+};
+
 struct Kernel {
   std::string symbol;
   std::string name; ///< as in the source, with scope and template arguments, without parameters
   Resources resources;
   int instructions = 0;
   int barriers = 0;
-  int wave_size = 0;
+  int wave_size = 0; ///< on Intel, the SIMD width
   bool cu_mode = false;
   bool unbounded_stack = false; ///< recursion or indirect calls: `stack_bytes` is a lower bound
   std::optional<Dim3> required_block;
@@ -35,6 +43,9 @@ struct Kernel {
   std::vector<int> parameter_offsets;
   std::vector<int> spill_slots; ///< the stack offsets, in words, that are known to hold spills
   std::string code_hash;
+  Packing packing;
+  int shared_granule = 0; ///< as in `Usage`
+  Strings notes;
 
   Usage usage(int block_threads, int dynamic_shared_bytes = 0) const;
   /// Whether the two would behave alike in every way, whatever they are called.
@@ -57,7 +68,7 @@ struct BinarySize {
 struct Binary {
   std::string target;
   std::string virtual_target; ///< NVIDIA: the architecture of the PTX, such as `compute_75`
-  Strings assembler_options;  ///< NVIDIA: what ptxas was given
+  Strings assembler_options;  ///< what ptxas was given; of other compilers, `-O0` alone
   BinarySize size;
   bool has_line_tables = false;
   std::vector<Kernel> kernels;

@@ -7,8 +7,8 @@ namespace {
 
 class CodeReader {
 public:
-  CodeReader(const Disassembly &all, Vendor vendor, int wave_size)
-      : all_(all), wave_size_(wave_size), code_{.vendor = vendor} {}
+  CodeReader(const Disassembly &all, Vendor vendor, int wave_size, Abi abi)
+      : all_(all), wave_size_(wave_size), abi_(abi), code_{.vendor = vendor} {}
 
   Code read(const std::string &kernel) {
     add_section(kernel);
@@ -31,6 +31,16 @@ private:
     bool for_lane = true;
   };
 
+  Operation decode(const Instruction &instruction) const {
+    switch (code_.vendor) {
+    case Vendor::amd: return decode_amd(instruction, wave_size_, abi_);
+    case Vendor::amd_vliw: return decode_r600(instruction);
+    case Vendor::intel: return decode_gen(instruction);
+    case Vendor::nvidia: break;
+    }
+    return decode_sass(instruction);
+  }
+
   void add_section(const std::string &symbol) {
     const auto section = all_.find(symbol);
     if (section == all_.end() || section->second.empty() || entries_.contains(symbol)) return;
@@ -39,8 +49,7 @@ private:
     for (const Instruction &instruction : section->second) {
       if (!instruction.label.empty()) entries_[instruction.label] = code_.size();
       code_.instructions.push_back(instruction);
-      code_.operations.push_back(code_.vendor == Vendor::amd ? decode_amd(instruction, wave_size_)
-                                                             : decode_sass(instruction));
+      code_.operations.push_back(decode(instruction));
     }
     jumps_.resize(code_.size());
     for (int i = base; i < code_.size(); ++i) add_jumps(i, base, section->second);
@@ -171,6 +180,7 @@ private:
 
   const Disassembly &all_;
   int wave_size_;
+  Abi abi_;
   Code code_;
   std::map<std::string, int> entries_;
   std::vector<llvm::SmallVector<Jump, 2>> jumps_;
@@ -198,8 +208,9 @@ std::vector<int> Code::reverse_postorder(int function) const {
   return order;
 }
 
-Code read_code(const Disassembly &all, const std::string &kernel, Vendor vendor, int wave_size) {
-  return CodeReader(all, vendor, wave_size).read(kernel);
+Code read_code(const Disassembly &all, const std::string &kernel, Vendor vendor, int wave_size,
+               Abi abi) {
+  return CodeReader(all, vendor, wave_size, abi).read(kernel);
 }
 
 } // namespace spillway

@@ -39,12 +39,15 @@ struct Code {
   std::map<int, int> callees;
 
   int size() const { return static_cast<int>(instructions.size()); }
+  /// Whether its operations name their registers, which liveness and most checks need.
+  bool has_operands() const { return vendor == Vendor::nvidia || vendor == Vendor::amd; }
   int function_of(int instruction) const { return blocks[block_of[instruction]].function; }
   /// The blocks that a wave can reach from a function's entry, each before its successors except
   /// around a loop.
   std::vector<int> reverse_postorder(int function) const;
 };
 
-Code read_code(const Disassembly &all, const std::string &kernel, Vendor vendor, int wave_size);
+Code read_code(const Disassembly &all, const std::string &kernel, Vendor vendor, int wave_size,
+               Abi abi = Abi::hsa);
 
 } // namespace spillway

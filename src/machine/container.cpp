@@ -4,6 +4,7 @@
 
 #include "machine/binary.h"
 #include "machine/elf.h"
+#include "machine/zebin.h"
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -178,6 +179,9 @@ bool is_container(std::string_view file) {
 Images images_in(std::string_view file) {
   if (is_gpu_binary(file))
     return {{.target = target_of_binary(file), .stored = file, .size = file.size()}};
+  if (is_zebin(file))
+    throw InputError(
+        "an Intel GPU binary does not say what is spilled; explain its OpenCL C source");
   if (file.starts_with(elf64_magic)) return read_host_binary(file);
   if (file.starts_with(archive_magic)) return read_archive(file);
   if (const std::string target = target_of_ptx(file); !target.empty())

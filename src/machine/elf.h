@@ -50,6 +50,9 @@ private:
   std::unordered_map<std::string_view, size_t> symbol_places_;
 };
 
+struct BinarySize;
+BinarySize size_of(const Elf &elf);
+
 /// Throws InputError past the end.
 std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size);
 

@@ -14,6 +14,9 @@ enum class Role : uint8_t { data, address, control };
 /// A generic pointer may point into any of the first three.
 enum class Space : uint8_t { none, global, shared, stack, generic, constant, texture };
 
+/// The conventions of AMD code: ROCm's, or those of Mesa's shaders.
+enum class Abi : uint8_t { hsa, mesa };
+
 struct Use {
   Register reg;
   Role role;
@@ -52,6 +55,8 @@ struct Operation {
   bool reciprocal = false;    ///< as every division by a run-time value has one
   bool carries = false;       ///< the upper half of 64-bit integer arithmetic
   bool packs_scalars = false; ///< parks an SGPR in one lane of a VGPR
+  bool in_bundle = false;     ///< it takes a slot of a VLIW bundle
+  bool ends_bundle = false;
   /// The predicate that it runs under, negated for "not"; 0 for none.
   int guard = 0;
   int bytes = 0;        ///< that a lane reads or writes
@@ -65,6 +70,9 @@ struct Operation {
 };
 
 Operation decode_sass(const Instruction &instruction);
-Operation decode_amd(const Instruction &instruction, int wave_size);
+Operation decode_amd(const Instruction &instruction, int wave_size, Abi abi = Abi::hsa);
+/// These two tell what an instruction does, and not which registers it reads and writes.
+Operation decode_r600(const Instruction &instruction);
+Operation decode_gen(const Instruction &instruction);
 
 } // namespace spillway

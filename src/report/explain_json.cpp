@@ -38,14 +38,15 @@ Json occupancy_json(const Explanation &one) {
 }
 
 Json line_json(const ListedLine &line) {
-  return placed(line.location, {{"source", line.text},
-                                {"ir", line.ir},
-                                {"machine", list_of(line.machine, [](const ListedInstruction &i) {
-                                   return Json{{"offset", i.offset},
-                                               {"text", i.text},
-                                               {"live", i.live.registers},
-                                               {"scalar_live", i.live.scalar_registers}};
-                                 })}});
+  return placed(line.location,
+                {{"source", line.text},
+                 {"ir", line.ir},
+                 {"machine", list_of(line.machine, [](const ListedInstruction &i) {
+                    return Json{{"offset", i.offset},
+                                {"text", i.text},
+                                {"live", i.live ? Json(i.live->registers) : Json()},
+                                {"scalar_live", i.live ? Json(i.live->scalar_registers) : Json()}};
+                  })}});
 }
 
 Json holder_json(const Holder &holder) {
@@ -73,17 +74,26 @@ void add_registers(Json &kernel, const RegisterReport &report) {
   });
 }
 
+Json with_packing(Json all, const Packing &packing) {
+  if (packing.bundles > 0)
+    all.update({{"operations", packing.operations},
+                {"bundles", packing.bundles},
+                {"ops_per_bundle", packing.ops_per_bundle()}});
+  return all;
+}
+
 Json loop_json(const LoopReport &loop) {
   constexpr std::array fates{"kept", "fully_unrolled", "removed"};
   const std::array requests{Json(), Json("full"), Json(loop.request.count)};
-  return placed(loop.place, {{"requested", requests.at(loop.request.kind)},
-                             {"unrolled", loop.copies ? Json(*loop.copies) : Json()},
-                             {"unrolled_by_assembler", loop.copies_by_assembler},
-                             {"fate", fates.at(loop.fate)},
-                             {"instructions", loop.instructions},
-                             {"instructions_per_iteration",
-                              loop.copies ? Json(loop.instructions_per_trip()) : Json()},
-                             {"registers", loop.registers}});
+  const Json all = placed(loop.place, {{"requested", requests.at(loop.request.kind)},
+                                       {"unrolled", loop.copies ? Json(*loop.copies) : Json()},
+                                       {"unrolled_by_assembler", loop.copies_by_assembler},
+                                       {"fate", fates.at(loop.fate)},
+                                       {"instructions", loop.instructions},
+                                       {"instructions_per_iteration",
+                                        loop.copies ? Json(loop.instructions_per_trip()) : Json()},
+                                       {"registers", loop.registers}});
+  return with_packing(all, loop.packing);
 }
 
 Json finding_json(const Finding &finding) {
@@ -100,10 +110,12 @@ Json unrolling_json(const UnrollComparison &comparison) {
                 {{"recommended", comparison.recommended},
                  {"reason", comparison.reason},
                  {"trials", list_of(comparison.trials, [](const UnrollTrial &trial) {
-                    return Json{{"factor", trial.factor},
-                                {"loop", loop_json(trial.loop)},
-                                {"resources", resources_json(trial.resources)},
-                                {"waves", trial.waves}};
+                    return with_packing({{"factor", trial.factor},
+                                         {"loop", loop_json(trial.loop)},
+                                         {"resources", resources_json(trial.kernel.resources)},
+                                         {"waves", trial.waves},
+                                         {"instructions", trial.kernel.instructions}},
+                                        trial.kernel.packing);
                   })}});
 }
 
@@ -120,8 +132,11 @@ Json explanation_json(const Explanation &one) {
               {"instructions", one.kernel.instructions},
               {"notes", one.notes}};
   if (!one.origin.empty()) kernel["origin"] = one.origin;
-  if (one.registers) {
-    add_registers(kernel, *one.registers);
+  if (const int width = simd_width_of(one.target, one.kernel); width > 0)
+    kernel["simd_width"] = width;
+  kernel = with_packing(std::move(kernel), one.kernel.packing);
+  if (one.registers) add_registers(kernel, *one.registers);
+  if (one.code_was_read) {
     kernel["loops"] = list_of(one.loops, loop_json);
     kernel["findings"] = list_of(one.findings, finding_json);
   }

@@ -25,15 +25,16 @@ std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels)
 }
 
 std::string summary(const ExplainReport &report, const Style &style) {
-  std::vector<Strings> rows{{"kernel", "target", "registers", "spills", "stack", "shared", "waves",
-                             "limited by", report.summary_only ? "" : "findings", ""}};
+  std::vector<Strings> rows{{"kernel", "target", "SIMD", "registers", "spills", "stack", "shared",
+                             "waves", "limited by", "findings", ""}};
   for (const Explanation *one : ranked(report.kernels)) {
     const Resources &used = one->kernel.resources;
+    const int width = simd_width_of(one->target, one->kernel);
     Strings checks;
     for (const Finding &finding : one->findings)
       if (!contains(checks, finding.check)) checks.push_back(finding.check);
     rows.push_back({shortened(one->kernel.name, 60), one->target.name,
-                    std::to_string(used.registers),
+                    width > 0 ? std::to_string(width) : "", std::to_string(used.registers),
                     used.spill_bytes > 0 ? style.bad(bytes_text(used.spill_bytes)) : "-",
                     used.stack_bytes > 0 ? bytes_text(used.stack_bytes) : "-",
                     used.shared_bytes > 0 ? bytes_text(used.shared_bytes) : "-",
@@ -45,7 +46,7 @@ std::string summary(const ExplainReport &report, const Style &style) {
   }
   return fmt::format("{}\n{}",
                      style.bold(count_of(report.kernels.size(), "kernel") + ", the worst first"),
-                     table(rows, "<<>>>>><<<", "  "));
+                     table_of_filled_columns(rows, "<<>>>>>><<<", "  "));
 }
 
 std::string build_text(const BuildCost &build, const Style &style) {

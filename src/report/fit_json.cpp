@@ -7,7 +7,8 @@ Json figures_json(const FitFigures &figures) {
   Json all = resources_json(figures.resources);
   all.update({{"waves", figures.waves},
               {"instructions", figures.instructions},
-              {"estimated_work", figures.work}});
+              {"estimated_work", figures.work > 0 ? Json(figures.work) : Json()}});
+  if (figures.simd_width > 0) all["simd_width"] = figures.simd_width;
   return all;
 }
 
@@ -17,7 +18,8 @@ Json fitting_json(const Fitting &fitting) {
   return {{"budget",
            {{"registers", number(budget.registers)},
             {"scalar_registers", number(budget.scalar_registers)},
-            {"waves", number(budget.waves)}}},
+            {"waves", number(budget.waves)},
+            {"simd_width", number(fitting.simd_width)}}},
           {"met", fitting.after.holds},
           {"route", route_names.at(fitting.route)},
           {"moves", moves_json(fitting.moves)},

@@ -7,8 +7,12 @@
 namespace spillway {
 namespace {
 
-std::string budget_text(const Budget &budget, const Words &words) {
+std::string width_text(int width) { return width > 0 ? fmt::format("SIMD{}", width) : ""; }
+
+std::string budget_text(const Fitting &fitting, const Words &words) {
+  const Budget &budget = fitting.budget;
   Strings parts;
+  if (fitting.simd_width) parts.push_back(width_text(*fitting.simd_width));
   if (budget.registers) parts.push_back(fmt::format("{} {}", *budget.registers, words.registers));
   if (budget.scalar_registers) parts.push_back(fmt::format("{} SGPRs", *budget.scalar_registers));
   if (budget.waves) parts.push_back(fmt::format("{} {}", *budget.waves, words.waves));
@@ -16,35 +20,43 @@ std::string budget_text(const Budget &budget, const Words &words) {
 }
 
 std::string verdict(const FittedKernel &one, const Words &words, const Style &style) {
-  const std::string budget = budget_text(one.fitting.budget, words);
+  const std::string budget = budget_text(one.fitting, words);
   if (!one.fitting.after.holds) return style.bad("does not fit " + budget);
   return style.good(
       fmt::format("{}fits {}", one.fitting.route == Fitting::unchanged ? "already " : "", budget));
 }
 
-std::string figures_table(const FittedKernel &one, const Words &words) {
-  const bool amd = one.target.vendor() == Vendor::amd;
-  std::vector<Strings> rows{{"", words.registers, amd ? "SGPRs" : "", "stack", words.shared,
-                             words.waves, "instructions", "estimated work"}};
-  const auto add = [&](const char *title, const FitFigures &figures) {
+using TitledFigures = std::vector<std::pair<std::string, FitFigures>>;
+
+std::string figures_table(const TitledFigures &all, const Words &words) {
+  std::vector<Strings> rows{{"", "width", words.registers, words.scalar_registers, "spills",
+                             "stack", words.shared, words.waves, "instructions", "estimated work"}};
+  for (const auto &[title, figures] : all) {
     const Resources &used = figures.resources;
-    rows.push_back({title, std::to_string(used.registers),
-                    amd ? std::to_string(used.scalar_registers) : "",
+    rows.push_back({title, width_text(figures.simd_width), std::to_string(used.registers),
+                    *words.scalar_registers != '\0' ? std::to_string(used.scalar_registers) : "",
+                    figures.simd_width > 0 ? fmt::format("{} B", used.spill_bytes) : "",
                     fmt::format("{} B", used.stack_bytes), fmt::format("{} B", used.shared_bytes),
                     std::to_string(figures.waves), std::to_string(figures.instructions),
-                    fmt::format("{:.2f}", figures.work)});
-  };
+                    figures.work > 0 ? fmt::format("{:.2f}", figures.work) : ""});
+  }
+  return table_of_filled_columns(rows, "<>>>>>>>>>", "  ");
+}
+
+std::string figures_table(const FittedKernel &one, const Words &words) {
   const Fitting &fitting = one.fitting;
-  add("before", one.before);
-  if (fitting.route != Fitting::unchanged) add("the cap alone", fitting.vendor_cap);
-  if (fitting.route != Fitting::unchanged) add("with the patch", fitting.patched);
-  if (fitting.route == Fitting::passes) add("with LLVM passes", fitting.after);
-  return table(rows, "<>>>>>>>", "  ");
+  TitledFigures all{{"before", one.before}};
+  if (fitting.route != Fitting::unchanged && !fitting.simd_width)
+    all.emplace_back("the cap alone", fitting.vendor_cap);
+  if (fitting.route != Fitting::unchanged) all.emplace_back("with the patch", fitting.patched);
+  if (fitting.route == Fitting::passes) all.emplace_back("with LLVM passes", fitting.after);
+  return figures_table(all, words);
 }
 
 /// What holds a kernel back when registers do not.
 std::string obstacle(const FittedKernel &one, const Words &words) {
   const FitFigures &closest = one.fitting.after;
+  if (one.fitting.simd_width) return "it stays at " + width_text(closest.simd_width);
   Usage usage = one.kernel.usage(volume(one.launch.block), one.launch.dynamic_shared_bytes);
   usage.registers = usage.scalar_registers = 0;
   const Occupancy most = occupancy(one.target, usage);
@@ -82,7 +94,24 @@ std::string fitting_text(const FittedKernel &one, const Words &words, const Styl
                          : "");
 }
 
+std::string widths_text(const FittedKernel &one, const Words &words, const Style &style) {
+  TitledFigures all{{"as it is", one.before}};
+  std::string notes;
+  for (const Fitting &step : one.sweep) {
+    const std::string width = width_text(*step.simd_width);
+    if (step.after.holds) all.emplace_back(fmt::format("--simd {}", *step.simd_width), step.after);
+    for (const std::string &note : step.notes)
+      if (notes.find(note) == std::string::npos)
+        notes += fmt::format(
+            "  {} {}\n", step.after.holds ? style.warning("note:") : style.bad(width + " not met:"),
+            note);
+  }
+  return fmt::format("{}  {}  with blocks of {}\n{}{}", style.bold(one.kernel.name),
+                     one.target.name, describe(one.launch.block), figures_table(all, words), notes);
+}
+
 std::string sweep_text(const FittedKernel &one, const Words &words, const Style &style) {
+  if (one.before.simd_width > 0) return widths_text(one, words, style);
   const std::string title =
       fmt::format("{}  {}  {} {}, {} {} with blocks of {}\n", style.bold(one.kernel.name),
                   one.target.name, one.before.resources.registers, words.registers,

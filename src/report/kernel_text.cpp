@@ -8,7 +8,8 @@ namespace spillway {
 namespace {
 
 std::string place_text(const Location &place) {
-  return fmt::format("{}:{}", shown_path(place.file), place.line);
+  return place.line == 0 ? "(no source line)"
+                         : fmt::format("{}:{}", shown_path(place.file), place.line);
 }
 
 /// "line 8" within the file that the reader is looking at.
@@ -45,23 +46,24 @@ std::string headline(const Explanation &one, const Words &words, const Style &st
   const Occupancy &occupancy = one.occupancy;
   const std::string waves =
       fmt::format("{} of {} {}", occupancy.waves, occupancy.max_waves, words.waves);
-  return fmt::format("{}  {}  {} {}, {}, {}{}\n", style.bold(one.kernel.name), one.target.name,
-                     resources.registers, words.registers,
-                     resources.spill_bytes > 0
-                         ? style.bad(fmt::format("{} B of spills", resources.spill_bytes))
-                         : "no spills",
-                     occupancy.limiter == Limiter::none ? style.good(waves) : style.warning(waves),
-                     occupancy.limiter == Limiter::none
-                         ? ""
-                         : fmt::format(" (limited by {})", limiter_text(occupancy.limiter, words)));
+  const int width = simd_width_of(one.target, one.kernel);
+  return fmt::format(
+      "{}  {}  {}{} {}, {}, {}{}\n", style.bold(one.kernel.name), one.target.name,
+      width > 0 ? fmt::format("SIMD{}, ", width) : "", resources.registers, words.registers,
+      resources.spill_bytes > 0 ? style.bad(fmt::format("{} B of spills", resources.spill_bytes))
+                                : "no spills",
+      occupancy.limiter == Limiter::none ? style.good(waves) : style.warning(waves),
+      occupancy.limiter == Limiter::none
+          ? ""
+          : fmt::format(" (limited by {})", limiter_text(occupancy.limiter, words)));
 }
 
 std::string figures(const Explanation &one, const Words &words) {
   const Resources &resources = one.kernel.resources;
   const int dynamic = one.launch.dynamic_shared_bytes;
   std::vector<Strings> rows{{words.registers, std::to_string(resources.registers)}};
-  if (one.target.vendor() == Vendor::amd)
-    rows.push_back({"SGPRs", std::to_string(resources.scalar_registers)});
+  if (*words.scalar_registers != '\0')
+    rows.push_back({words.scalar_registers, std::to_string(resources.scalar_registers)});
   rows.push_back(
       {words.shared, fmt::format("{} B{}", resources.shared_bytes,
                                  dynamic > 0 ? fmt::format(", and {} B at launch", dynamic) : "")});
@@ -71,6 +73,11 @@ std::string figures(const Explanation &one, const Words &words) {
                                 ? fmt::format(", of which {} B hold spills", resources.spill_bytes)
                                 : "")});
   rows.push_back({"instructions", std::to_string(one.kernel.instructions)});
+  if (const Packing &packing = one.kernel.packing; packing.bundles > 0)
+    rows.push_back(
+        {"packing", fmt::format("{:.2f} of {} operations a bundle: {} in {}",
+                                packing.ops_per_bundle(), one.target.architecture.bundle_slots,
+                                packing.operations, count_of(packing.bundles, "bundle"))});
   rows.push_back({"block", block_text(one.launch)});
   rows.push_back(
       {"occupancy", one.occupancy.waves == 0
@@ -150,35 +157,52 @@ std::string per_trip_text(const LoopReport &loop) {
   return loop.instructions == 0 ? "" : fmt::format("{:.1f}", loop.instructions_per_trip());
 }
 
+std::string bundles_text(const LoopReport &loop) {
+  return loop.packing.bundles == 0
+             ? ""
+             : fmt::format("{:.1f}", static_cast<double>(loop.packing.bundles) /
+                                         std::max(1, loop.copies.value_or(1)));
+}
+
+std::string packing_text(const Packing &packing) {
+  return packing.bundles == 0 ? "" : fmt::format("{:.2f}", packing.ops_per_bundle());
+}
+
 std::string loops_text(const Explanation &one, const Words &words, const Style &style) {
   if (one.loops.empty()) return "";
   const bool whole = std::ranges::any_of(one.loops, [](const LoopReport &loop) {
     return loop.fate == LoopReport::kept && !loop.copies;
   });
   std::vector<Strings> rows{{style.bold("loops"), "asked", "unrolled",
-                             whole ? "instructions" : "instructions a trip", words.registers}};
+                             whole ? "instructions" : "instructions a trip", "bundles a trip",
+                             "operations a bundle", words.registers}};
   for (const LoopReport &loop : one.loops) {
     const std::array<std::string, 3> requests{"-", "all", std::to_string(loop.request.count)};
     rows.push_back({"  " + place_text(loop.place), requests.at(loop.request.kind),
-                    became_text(loop), per_trip_text(loop),
+                    became_text(loop), per_trip_text(loop), bundles_text(loop),
+                    packing_text(loop.packing),
                     loop.registers == 0 ? "" : std::to_string(loop.registers)});
   }
-  return "\n" + table(rows, "<<<>>", "  ");
+  return "\n" + table_of_filled_columns(rows, "<<<>>>>", "  ");
 }
 
 std::string unrolling_text(const UnrollComparison &comparison, const Words &words,
                            const Style &style) {
-  std::vector<Strings> rows{{"asked", "unrolled", "instructions a trip", words.registers, "spills",
-                             "stack", words.waves, ""}};
-  for (const UnrollTrial &trial : comparison.trials)
-    rows.push_back({std::to_string(trial.factor), became_text(trial.loop),
-                    per_trip_text(trial.loop), std::to_string(trial.resources.registers),
-                    bytes_text(trial.resources.spill_bytes),
-                    bytes_text(trial.resources.stack_bytes), std::to_string(trial.waves),
-                    trial.factor == comparison.recommended ? style.good("recommended") : ""});
+  std::vector<Strings> rows{{"asked", "unrolled", "instructions a trip", "bundles a trip",
+                             "operations a bundle", words.registers, "spills", "stack", words.waves,
+                             ""}};
+  for (const UnrollTrial &trial : comparison.trials) {
+    const Resources &used = trial.kernel.resources;
+    rows.push_back(
+        {std::to_string(trial.factor), became_text(trial.loop), per_trip_text(trial.loop),
+         bundles_text(trial.loop), packing_text(trial.loop.packing), std::to_string(used.registers),
+         bytes_text(used.spill_bytes), bytes_text(used.stack_bytes), std::to_string(trial.waves),
+         trial.factor == comparison.recommended ? style.good("recommended") : ""});
+  }
   return fmt::format("\n  {}\n{}    {} is {}. That is an estimate; `spillway tune` times them.\n",
                      style.bold("unrolling " + place_text(comparison.trials.at(0).loop.place)),
-                     table(rows, "><>>>>><", "    "), comparison.recommended, comparison.reason);
+                     table_of_filled_columns(rows, "><>>>>>>><", "    "), comparison.recommended,
+                     comparison.reason);
 }
 
 std::string finding_text(const Finding &finding, const Style &style) {
@@ -198,23 +222,24 @@ std::string finding_text(const Finding &finding, const Style &style) {
 
 std::string listing(const Explanation &one, const Words &words, const Style &style) {
   if (one.listing.empty()) return "";
-  std::string text = fmt::format(
-      "\n  Each instruction has its offset, then the {} and the scalar registers that are live.\n",
-      words.registers);
+  std::string text = !one.registers ? "\n  Each instruction has its offset.\n"
+                                    : fmt::format("\n  Each instruction has its offset, then the "
+                                                  "{} and the scalar registers that are live.\n",
+                                                  words.registers);
   for (const ListedLine &line : one.listing) {
     int most = 0;
     for (const ListedInstruction &instruction : line.machine)
-      most = std::max(most, instruction.live.registers);
-    text += fmt::format(
-        "\n  {}  {}{}\n",
-        style.bold(line.location.line == 0 ? "(no source line)" : place_text(line.location)),
-        trim(line.text), most == 0 ? "" : style.dim(fmt::format("  [{} live]", most)));
+      most = std::max(most, instruction.live.value_or(Pressure{}).registers);
+    text += fmt::format("\n  {}  {}{}\n", style.bold(place_text(line.location)), trim(line.text),
+                        most == 0 ? "" : style.dim(fmt::format("  [{} live]", most)));
     for (const std::string &statement : line.ir)
       text += fmt::format("    {}\n",
                           style.dim(fmt::format("{:<4}                {}", words.ir, statement)));
     for (const ListedInstruction &instruction : line.machine)
-      text += fmt::format("    {:<4} {:>5x} {:>3} {:>3}  {}\n", words.machine, instruction.offset,
-                          instruction.live.registers, instruction.live.scalar_registers,
+      text += fmt::format("    {:<4} {:>5x} {:7}  {}\n", words.machine, instruction.offset,
+                          instruction.live ? fmt::format("{:>3} {:>3}", instruction.live->registers,
+                                                         instruction.live->scalar_registers)
+                                           : "",
                           style.code(instruction.text));
   }
   return text;
@@ -222,10 +247,15 @@ std::string listing(const Explanation &one, const Words &words, const Style &sty
 
 } // namespace
 
-Words words_for(const Target &target) {
-  if (target.vendor() == Vendor::nvidia)
-    return {"registers", "shared memory", "warps", "an SM", "ptx", "sass"};
-  return {"VGPRs", "LDS", "waves", "a SIMD", "ir", "isa"};
+std::string table_of_filled_columns(std::vector<Strings> rows, std::string alignment,
+                                    std::string_view indent) {
+  for (size_t column = alignment.size(); column-- > 0;) {
+    const auto is_filled = [&](const Strings &row) { return !row.at(column).empty(); };
+    if (std::any_of(rows.begin() + 1, rows.end(), is_filled)) continue;
+    for (Strings &row : rows) row.erase(row.begin() + column);
+    alignment.erase(column, 1);
+  }
+  return table(rows, alignment, indent);
 }
 
 std::string limiter_text(Limiter limiter, const Words &words) {

@@ -6,17 +6,9 @@
 
 namespace spillway {
 
-/// Each vendor's users know these things by their own words.
-struct Words {
-  const char *registers;
-  const char *shared;
-  const char *waves;
-  const char *where;
-  const char *ir;
-  const char *machine;
-};
-
-Words words_for(const Target &target);
+/// Leaves out the columns that have only their heading: those of what a target does not have.
+std::string table_of_filled_columns(std::vector<Strings> rows, std::string alignment,
+                                    std::string_view indent);
 std::string limiter_text(Limiter limiter, const Words &words);
 /// `in_full` lists every holder, the scalar ones too.
 std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,

@@ -5,6 +5,7 @@
 #include "moves/variant.h"
 #include "search/fit_search.h"
 #include "support/error.h"
+#include "toolchain/toolchain.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -244,6 +245,15 @@ bool FitResult::met() const {
 }
 
 FitResult fit(const Unit &unit, const Target &target, const FitOptions &options) {
+  const std::string_view no_budgets = toolchain_for(unit, target).no_budgets;
+  const bool has_widths = target.architecture.narrowest_simd > 0;
+  if (options.simd_width && !has_widths)
+    throw InputError("--simd is for Intel GPUs, such as dg2, and {} is none", target.name);
+  if (has_widths && (options.simd_width || options.sweep) && options.budget.empty())
+    return fit_simd_width(unit, target, options);
+  if (!no_budgets.empty())
+    throw InputError("{} cannot be fitted to a budget for {}: {}", display_path(unit.source),
+                     target.name, no_budgets);
   return Fitter(unit, target, options).run();
 }
 

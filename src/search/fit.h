@@ -12,7 +12,8 @@ struct FitOptions {
   Budget budget;            ///< for each kernel that matches
   bool pragmas_win = false; ///< over `budget`, where a kernel has both
   bool sweep = false;
-  bool with_passes = true; ///< the result may then be a binary that no patch gives
+  std::optional<int> simd_width; ///< on Intel, in place of a budget
+  bool with_passes = true;       ///< the result may then be a binary that no patch gives
   std::optional<int> dynamic_shared_bytes;
   std::vector<Assumption> assumptions;
   Limits limits{.seconds = 600};
@@ -23,8 +24,9 @@ struct FitFigures {
   Resources resources;
   int waves = 0;
   int instructions = 0;
-  double work = 0; ///< estimated, as a multiple of the unedited kernel's
+  double work = 0; ///< estimated, as a multiple of the unedited kernel's; 0 for no estimate
   bool holds = false;
+  int simd_width = 0; ///< on Intel
 };
 
 /// One budget, and what was found for it.
@@ -39,6 +41,7 @@ struct Fitting {
   std::optional<Snapshot> in_the_way; ///< the peak of the closest result, where none holds
   int compiles = 0;
   Strings notes;
+  std::optional<int> simd_width; ///< that was asked for
 };
 
 struct FittedKernel {
@@ -48,7 +51,7 @@ struct FittedKernel {
   AssumedLaunch launch;
   FitFigures before;
   Fitting fitting;
-  std::vector<Fitting> sweep; ///< the most registers first
+  std::vector<Fitting> sweep; ///< the most registers first; on Intel, the narrowest
 };
 
 struct FitResult {
@@ -65,5 +68,8 @@ struct FitResult {
 
 /// Kernels without a budget are left out. Throws InputError.
 FitResult fit(const Unit &unit, const Target &target, const FitOptions &options);
+
+/// What `fit` does on Intel, where a wave's registers are fixed and the width divides them.
+FitResult fit_simd_width(const Unit &unit, const Target &target, const FitOptions &options);
 
 } // namespace spillway

@@ -16,6 +16,9 @@ Unit unit_of(const LaunchFile &launch, const TuneOptions &options) {
   if (unit.language == Language::hip)
     throw InputError("{} is HIP, which is explained but not run; tune takes CUDA and OpenCL C",
                      display_path(source));
+  if (is_shader(unit.language))
+    throw InputError("{} is a shader, which is explained but not run; tune takes CUDA and OpenCL C",
+                     display_path(source));
   return unit;
 }
 

@@ -8,7 +8,7 @@
 
 namespace spillway {
 
-enum class Language { cuda, hip, opencl };
+enum class Language { cuda, hip, opencl, hlsl, glsl, spirv };
 
 /// The scalars that a type is made of, when they are all alike: `float` for `float4`.
 struct Scalar {

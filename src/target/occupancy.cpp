@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
 #include <cstdlib>
 
@@ -15,6 +16,8 @@ int round_up(int value, int to) { return divide_up(value, to) * to; }
 class Limits {
 public:
   Limits(const Target &target, const Usage &usage) : chip_(target.architecture), usage_(usage) {
+    if (intel() && usage.wave_size > 0) chip_.wave_size = usage.wave_size;
+    chip_.shared_granule = std::max(chip_.shared_granule, usage.shared_granule);
     if (usage.wave_size > chip_.wave_size) { // a wave of 64 takes two passes' registers
       chip_.wave_size = usage.wave_size;
       chip_.registers /= 2;
@@ -27,13 +30,13 @@ public:
     }
   }
 
-  int max_waves() const { return nvidia() ? unit_waves() : chip_.waves_per_simd; }
+  int max_waves() const { return by_unit() ? unit_waves() : chip_.waves_per_simd; }
 
   int by_registers() const {
     const int each = round_up(std::max(usage_.registers, 1), chip_.register_granule);
     const int per_simd = chip_.registers / each;
-    // LLVM does not round a register limit down to whole blocks.
-    return nvidia() ? from_blocks(per_simd * chip_.simds / block_waves()) : std::max(per_simd, 1);
+    // Neither LLVM nor AMD's guide rounds a register limit down to whole blocks.
+    return by_unit() ? from_blocks(per_simd * chip_.simds / block_waves()) : std::max(per_simd, 1);
   }
 
   int by_scalar_registers() const {
@@ -44,7 +47,8 @@ public:
 
   int by_shared_memory() const {
     const int each = round_up(usage_.shared_bytes + chip_.shared_reserved, chip_.shared_granule);
-    return each == 0 ? INT_MAX : from_blocks(chip_.shared_bytes / each);
+    return each == 0 ? INT_MAX
+                     : from_blocks(chip_.shared_bytes / (intel() ? slm_step(each) : each));
   }
 
   int by_barriers() const {
@@ -53,7 +57,7 @@ public:
   }
 
   int by_block_size() const {
-    const bool takes_a_slot = nvidia() || block_waves() > 1;
+    const bool takes_a_slot = chip_.vendor != Vendor::amd || block_waves() > 1;
     const int fit = unit_waves() / block_waves();
     return from_blocks(takes_a_slot ? std::min(fit, chip_.max_blocks) : fit);
   }
@@ -64,13 +68,21 @@ public:
   }
 
 private:
-  bool nvidia() const { return chip_.vendor == Vendor::nvidia; }
+  bool intel() const { return chip_.vendor == Vendor::intel; }
+  bool by_unit() const { return chip_.vendor == Vendor::nvidia || intel(); }
   int unit_waves() const { return chip_.simds * chip_.waves_per_simd; }
   int block_waves() const { return divide_up(usage_.block_threads, chip_.wave_size); }
 
   int from_blocks(int blocks) const {
     const int waves = blocks * block_waves();
-    return nvidia() ? waves : divide_up(waves, chip_.simds);
+    return by_unit() ? waves : divide_up(waves, chip_.simds);
+  }
+
+  /// Intel hands out powers of two, and Xe-HPC also 24, 48 and 96 KiB.
+  int slm_step(int bytes) const {
+    const int power = static_cast<int>(std::bit_ceil<unsigned>(bytes));
+    const int between = power / 4 * 3;
+    return chip_.family == "Xe-HPC" && between >= std::max(bytes, 24 << 10) ? between : power;
   }
 
   Architecture chip_;
@@ -96,7 +108,7 @@ constexpr std::array resources{
 std::optional<NextStep> step_by_block_size(const Target &target, Usage usage, int waves) {
   const int now = usage.block_threads;
   std::optional<NextStep> nearest;
-  for (int threads = 32; threads <= max_block_threads; threads *= 2) {
+  for (int threads = 32; threads <= target.architecture.max_threads; threads *= 2) {
     usage.block_threads = threads;
     const int reached = Limits(target, usage).waves();
     if (reached > waves &&
@@ -176,7 +188,7 @@ int row_threads(Vendor vendor, int block_threads) {
 int largest_block(const Target &target, int registers) {
   const Architecture &chip = target.architecture;
   const int per_simd = chip.registers / round_up(std::max(registers, 1), chip.register_granule);
-  return std::min(max_block_threads, per_simd * chip.simds * chip.wave_size);
+  return std::min(chip.max_threads, per_simd * chip.simds * chip.wave_size);
 }
 
 } // namespace spillway

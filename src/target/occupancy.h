@@ -1,5 +1,6 @@
 // Occupancy as each vendor's own calculator gives it: warps an SM on NVIDIA (cuda_occupancy.h),
-// waves a SIMD on AMD (LLVM).
+// waves a SIMD on AMD (LLVM), waves a CU on its VLIW chips (AMD's OpenCL optimization guide), and
+// hardware threads an Xe-core on Intel (its GPU Occupancy Calculator).
 #pragma once
 
 #include "target/target.h"
@@ -16,8 +17,9 @@ struct Usage {
   int shared_bytes = 0;
   int barriers = 0;
   int block_threads = 0;
-  int wave_size = 0;    ///< 0 for the target's default; RDNA also runs waves of 64
-  bool cu_mode = false; ///< on RDNA, a block keeps to one CU, half a WGP
+  int wave_size = 0;      ///< 0 for the target's default; RDNA and Intel run several sizes
+  bool cu_mode = false;   ///< on RDNA, a block keeps to one CU, half a WGP
+  int shared_granule = 0; ///< bytes, where the compiler counts in larger steps than the target
 };
 
 enum class Limiter { none, registers, scalar_registers, shared_memory, barriers, block_size };

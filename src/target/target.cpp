@@ -50,6 +50,44 @@ constexpr Architecture gfx(std::string_view family, int waves, int registers, in
           .scalar_registers_limit = !rdna};
 }
 
+// Source: AMD's OpenCL optimization guide, on Evergreen and Northern Islands. Of a CU's 256
+// registers a lane, 8 are clause temporaries. The sizes of waves are those of Mesa's r600 driver.
+constexpr Architecture vliw(std::string_view family, int slots, int wave_size = 64) {
+  return {.vendor = Vendor::amd_vliw,
+          .family = family,
+          .wave_size = wave_size,
+          .simds = 1,
+          .waves_per_simd = 32,
+          .registers = 248,
+          .register_granule = 1,
+          .max_registers = 128,
+          .shared_bytes = 32 * kib,
+          .shared_granule = 1,
+          .max_blocks = 8,
+          .max_threads = 256,
+          .bundle_slots = slots};
+}
+
+// Source: Intel's GPU Occupancy Calculator. A vector engine is a SIMD here, and a hardware thread a
+// wave, which has 128 registers, or 256 in the large mode that halves the waves.
+constexpr Architecture xe(std::string_view family, int engines, int waves, int slm_kib,
+                          int barriers, int max_threads, int narrowest_simd = 8) {
+  return {.vendor = Vendor::intel,
+          .family = family,
+          .wave_size = 32,
+          .simds = engines,
+          .waves_per_simd = waves,
+          .registers = 128 * waves,
+          .register_granule = 128,
+          .max_registers = 256,
+          .shared_bytes = slm_kib * kib,
+          .shared_granule = kib,
+          .max_blocks = engines * waves,
+          .barriers = barriers,
+          .max_threads = max_threads,
+          .narrowest_simd = narrowest_simd};
+}
+
 struct Row {
   std::string_view names;
   Architecture architecture;
@@ -76,6 +114,15 @@ constexpr std::array rows{
     Row{"gfx1100 gfx1101 gfx1151", gfx("RDNA 3", 16, 1536, 24, 128)},
     Row{"gfx1102 gfx1103 gfx1150 gfx1152 gfx1153", gfx("RDNA 3", 16, 1024, 16, 128)},
     Row{"gfx1200 gfx1201", gfx("RDNA 4", 16, 1536, 24, 128)},
+    Row{"cedar palm", vliw("Evergreen", 5, 32)},
+    Row{"redwood juniper cypress hemlock sumo sumo2", vliw("Evergreen", 5)},
+    Row{"caicos turks barts", vliw("Northern Islands", 5)},
+    Row{"cayman aruba", vliw("Northern Islands", 4)},
+    Row{"skl kbl cfl", xe("Gen9", 8, 7, 64, 32, 256)},
+    Row{"icllp", xe("Gen11", 8, 7, 64, 32, 256)},
+    Row{"tgllp rkl adl-s adl-p adl-n dg1", xe("Xe-LP", 16, 7, 64, 64, 512)},
+    Row{"dg2 acm-g10 acm-g11 acm-g12", xe("Xe-HPG", 16, 8, 128, 128, 1024)},
+    Row{"pvc", xe("Xe-HPC", 8, 8, 128, 64, 1024, 16)},
 };
 
 /// The chip without what only selects features: `sm_90a` and `gfx90a:xnack-` give their rows.
@@ -98,6 +145,15 @@ std::span<const Target> known_targets() {
   return targets;
 }
 
+Words words_for(const Target &target) {
+  constexpr std::array<Words, 4> by_vendor{
+      {{"registers", "", "shared memory", "warp", "warps", "an SM", "ptx", "sass"},
+       {"VGPRs", "SGPRs", "LDS", "wave", "waves", "a SIMD", "ir", "isa"},
+       {"registers", "", "LDS", "wave", "waves", "a CU", "ir", "isa"},
+       {"GRFs", "", "SLM", "hardware thread", "hardware threads", "an Xe-core", "ir", "isa"}}};
+  return by_vendor.at(static_cast<size_t>(target.vendor()));
+}
+
 Target find_target(std::string_view name) {
   const std::string wanted = lower_case(trim(name));
   Strings names;
@@ -105,6 +161,11 @@ Target find_target(std::string_view name) {
     if (target.name == chip_of(wanted)) return {wanted, target.architecture};
     names.push_back(target.name);
   }
+  Strings of_family;
+  for (const Target &target : known_targets())
+    if (lower_case(target.architecture.family) == wanted) of_family.push_back(target.name);
+  if (!of_family.empty())
+    throw InputError("{} is a family; name one of its chips: {}", name, join(of_family, ", "));
   throw InputError("unknown target '{}'; {}", name, suggest(wanted, names));
 }
 

@@ -6,9 +6,13 @@
 
 namespace spillway {
 
-enum class Vendor { nvidia, amd };
+/// AMD's VLIW chips share neither code nor limits with its later ones, so they count apart.
+enum class Vendor { nvidia, amd, amd_vliw, intel };
 
-/// What a family of chips has. A "unit" is what a block lives on: an SM, a CU or an RDNA WGP.
+constexpr int max_block_threads = 1024;
+
+/// What a family of chips has. A "unit" is what a block lives on: an SM, a CU, an RDNA WGP or an
+/// Xe-core.
 struct Architecture {
   Vendor vendor;
   std::string_view family;
@@ -24,6 +28,9 @@ struct Architecture {
   int max_blocks;       ///< a unit
   int barriers;         ///< a unit, where named barriers limit blocks; else 0
   bool scalar_registers_limit;
+  int max_threads = max_block_threads; ///< a block
+  int bundle_slots = 0;                ///< VLIW: the operations that a bundle can hold
+  int narrowest_simd = 0;              ///< Intel: the compiler picks from this up to `wave_size`
 };
 
 struct Target {
@@ -33,7 +40,19 @@ struct Target {
   Vendor vendor() const { return architecture.vendor; }
 };
 
-constexpr int max_block_threads = 1024;
+/// Each vendor's users know these things by their own words.
+struct Words {
+  const char *registers;
+  const char *scalar_registers; ///< empty where a binary does not count them
+  const char *shared;
+  const char *wave;
+  const char *waves;
+  const char *where;
+  const char *ir;
+  const char *machine;
+};
+
+Words words_for(const Target &target);
 
 std::span<const Target> known_targets();
 

@@ -1,5 +1,6 @@
 #include "toolchain/build.h"
 
+#include "machine/r600.h"
 #include "support/cache.h"
 #include "support/error.h"
 #include "toolchain/driver.h"
@@ -132,13 +133,21 @@ Strings translate(Strings arguments, const char *file, const std::string &text,
   return std::move(entry.outputs);
 }
 
-void require_pairing(const Unit &unit, const Target &target) {
-  const bool nvidia = target.vendor() == Vendor::nvidia;
-  if (nvidia == (unit.language == Language::cuda)) return;
-  throw InputError("{} cannot be compiled for {}: {}", display_path(unit.source), target.name,
-                   nvidia ? "HIP and OpenCL C are compiled for AMD targets, such as gfx1100"
-                          : "CUDA is compiled for NVIDIA targets, such as sm_90");
+/// An R600 listing does not hold the block that a kernel requires.
+std::optional<Dim3> required_block(const std::string &ir, const std::string &kernel) {
+  for (const std::string_view line : lines_of(ir)) {
+    if (!line.starts_with("define ") || line.find("@" + kernel + "(") == line.npos) continue;
+    const auto node = match("!reqd_work_group_size (![0-9]+)", line);
+    const size_t at = node.empty() ? ir.npos : ir.find(fmt::format("\n{} = ", node[1]));
+    const auto sizes = match("i32 ([0-9]+), i32 ([0-9]+), i32 ([0-9]+)",
+                             std::string_view(ir).substr(std::min(at, ir.size()), 80));
+    if (!sizes.empty())
+      return Dim3{*parse_integer(sizes[1]), *parse_integer(sizes[2]), *parse_integer(sizes[3])};
+  }
+  return std::nullopt;
 }
+
+bool is_level(const std::string &option) { return !match("^-O[0-3]$", option).empty(); }
 
 } // namespace
 
@@ -235,8 +244,49 @@ Unit with_optimisation(Unit unit, int level) {
   return unit;
 }
 
-Build build(const Unit &unit, const Target &target, const BuildOptions &options) {
-  require_pairing(unit, target);
+bool is_unoptimised(const Unit &unit) {
+  const Strings &options = unit.flags.others;
+  const auto last = std::find_if(options.rbegin(), options.rend(), is_level);
+  return last != options.rend() && *last == "-O0";
+}
+
+Strings without_levels(const Unit &unit) {
+  Strings options = unit.flags.others;
+  std::erase_if(options, is_level);
+  return options;
+}
+
+const Trace *Build::trace_of(const std::string &symbol) const {
+  return listing != nullptr && listing->traces.contains(symbol) ? &listing->traces.at(symbol)
+                                                                : nullptr;
+}
+
+Build build_for_vliw(const Unit &unit, const Target &target, const BuildOptions &options) try {
+  if (is_unoptimised(unit))
+    throw InputError("{} cannot be built with -O0: it has no calls, so all must be inlined",
+                     target.name);
+  CacheEntry compiled = compile_cached(unit, target, Output::device_binary, options);
+  R600Program program = read_r600_assembly(compiled.outputs[output_slot]);
+  Build result{.target = target,
+               .bytes = std::move(compiled.outputs[output_slot]),
+               .binary = std::move(program.binary),
+               .ir = compile_cached(unit, target, Output::ir, options).outputs[output_slot],
+               .inputs = compiled.inputs,
+               .notes = {"these are the figures of LLVM's R600 back end with libclc, and not of "
+                         "AMD's own compiler; a register holds four 32-bit values"},
+               .listing = std::make_shared<OwnListing>(OwnListing{std::move(program.code)})};
+  for (Kernel &kernel : result.binary.kernels)
+    kernel.required_block = required_block(result.ir, kernel.symbol);
+  if (options.with_remarks)
+    result.unrolling = unroll_decisions_of_clang(compiled.outputs[remarks_slot]);
+  return result;
+} catch (const CompileStopped &) {
+  throw;
+} catch (const CompileError &error) {
+  throw CompileError("{}", cause_of_r600_failure(error.what()));
+}
+
+Build build_device_binary(const Unit &unit, const Target &target, const BuildOptions &options) {
   CacheEntry compiled = compile_cached(unit, target, Output::device_binary, options);
   Build result{.target = target,
                .bytes = std::move(compiled.outputs[output_slot]),

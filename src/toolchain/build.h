@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machine/binary.h"
-#include "machine/disassembly.h"
+#include "machine/operation.h"
 #include "support/process.h"
 #include "toolchain/flags.h"
 #include "toolchain/remarks.h"
@@ -27,15 +27,43 @@ struct BuildOptions {
   Limits limits;
 };
 
+/// What became of a loop of a shader.
+struct TracedLoop {
+  Location place;
+  UnrollRequest request;
+  bool kept = false;
+  int copies = 0; ///< of its body, outside the loop if that is kept
+  int begin = 0;  ///< the instructions of the largest machine loop that it became
+  int end = 0;
+};
+
+/// What the toolchain tells of a kernel that has no source model.
+struct Trace {
+  Location head;
+  std::vector<TracedLoop> loops;
+};
+
+/// The code of a build, where the compiler lists it and no disassembler is run.
+struct OwnListing {
+  Disassembly machine;
+  Disassembly ir; ///< where it is not `Build::ir`
+  std::map<std::string, Trace> traces;
+  Abi abi = Abi::hsa;
+};
+
 struct Build {
   Target target;
-  std::string bytes; ///< the cubin or code object
+  std::string bytes; ///< the cubin, code object or zebin; else what the code was read from
   Binary binary;
   std::string ir;               ///< PTX or LLVM IR, if asked for
   std::vector<fs::path> inputs; ///< the files that were read, as the compiler spelled them
   Strings notes;
   /// Absent unless remarks were asked for.
   std::optional<std::vector<UnrollDecision>> unrolling;
+  std::shared_ptr<const OwnListing> listing;
+
+  /// Null for a kernel that Clang can read.
+  const Trace *trace_of(const std::string &symbol) const;
 };
 
 /// Throws CompileError with the compiler's own message.

@@ -1,3 +1,4 @@
+#include "machine/symbol.h"
 #include "support/error.h"
 #include "toolchain/driver.h"
 #include "toolchain/tools.h"
@@ -13,6 +14,19 @@ Strings device_library_arguments(const Unit &unit, const Target &target, Strings
   notes.emplace_back("built with libclc, since ROCm's device libraries were not found: register "
                      "counts can differ from ROCm's");
   return {"-nogpulib", "-Xclang", "-mlink-builtin-bitcode", "-Xclang", *libclc.path};
+}
+
+/// These chips have no calls, so the twin that Clang makes of each kernel must go once it is
+/// inlined.
+Strings vliw_arguments(const Target &target) {
+  return {"-Xclang",
+          "-mlink-builtin-bitcode",
+          "-Xclang",
+          find_libclc(target.name).require(),
+          "-mllvm",
+          "-amdgpu-internalize-symbols",
+          "-fno-crash-diagnostics",
+          "-S"};
 }
 
 Strings output_arguments(const Unit &unit, Output output) {
@@ -31,9 +45,31 @@ Strings output_arguments(const Unit &unit, Output output) {
 
 } // namespace
 
+std::string triple_option(const Target &target) {
+  return target.vendor() == Vendor::amd_vliw ? "--target=r600--" : "--target=amdgcn-amd-amdhsa";
+}
+
+std::string cause_of_r600_failure(const std::string &message) {
+  if (const auto call = match("unsupported call to function ([A-Za-z0-9_.]+)", message);
+      !call.empty())
+    return fmt::format("{}\nThese chips have no calls, and `{}` is not inlined: it is `noinline` "
+                       "or recursive, or libclc lacks it for them.",
+                       message, name_of(std::string(call[1])));
+  const auto pass = match(".*Running pass '([^']*)' on function '@([^']*)'", message);
+  if (pass.empty()) return message;
+  const auto reason = match("(error in backend|LLVM ERROR): ([^\n]*)", message);
+  return fmt::format("{}\nLLVM's R600 back end failed on {} in its pass '{}'{}",
+                     lines_of(message).at(0), pass[2], pass[1],
+                     !reason.empty() ? fmt::format(": {}", reason[2])
+                     : pass[1].find("Register") != std::string_view::npos
+                         ? ". It cannot spill, so a kernel must fit 128 registers: unroll less, or "
+                           "keep smaller arrays"
+                         : "");
+}
+
 Strings clang_language_arguments(const Unit &unit, const Target &target) {
   switch (unit.language) {
-  case Language::opencl: return {"-x", "cl", "--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name};
+  case Language::opencl: return {"-x", "cl", triple_option(target), "-mcpu=" + target.name};
   case Language::hip:
     return {"-x",
             "hip",
@@ -44,7 +80,7 @@ Strings clang_language_arguments(const Unit &unit, const Target &target) {
                                                        : target.architecture.wave_size),
             "-include",
             installed_part("share/hip_prelude.h")};
-  case Language::cuda: break;
+  default: break;
   }
   const fs::path nvcc = uses_nvcc(unit) ? compiler_of(unit) : find_nvcc().require();
   return {"-x",
@@ -95,6 +131,7 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
     append(arguments, device_library_arguments(unit, target, invocation.notes));
     arguments.emplace_back("-Rpass-analysis=stack-frame-layout");
   }
+  if (target.vendor() == Vendor::amd_vliw) append(arguments, vliw_arguments(target));
   append(arguments, unit.flags.others);
   append(arguments, preprocessor_arguments(unit.flags));
   append(arguments, output_arguments(unit, output));

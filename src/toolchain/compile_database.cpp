@@ -23,7 +23,8 @@ std::optional<Unit> read_entry(const nlohmann::json &entry, const fs::path &data
   const auto language = hipcc                 ? Language::hip
                         : unit.flags.language ? unit.flags.language
                                               : language_of(unit.source);
-  if (!language) return std::nullopt;
+  // The options of a shader's entry are those of a compiler that Spillway does not run.
+  if (!language || is_shader(*language)) return std::nullopt;
   unit.language = *language;
   return unit;
 }

@@ -37,7 +37,7 @@ public:
   }
 
   /// Clang is one program, so it is stopped after each stage and started again.
-  CompileTimes time_amd(const Strings &kernels) const {
+  CompileTimes time_clang(const Strings &kernels) const {
     CompileTimes times;
     Command front = invoke(unit_, built_.target, Output::ir, places_).command;
     append(front.arguments, {"-Xclang", "-disable-llvm-passes"});
@@ -60,24 +60,21 @@ private:
   }
 
   Cost measure(std::string name, const Command &command) const {
-    const Stopwatch clock;
-    const Exit exit = watch(command);
-    Cost cost{std::move(name), clock.seconds()};
-    for (const Cost &program : exit.programs)
-      cost.peak_bytes = std::max(cost.peak_bytes, program.peak_bytes);
-    return cost;
+    return time_compiler(std::move(name), command, unit_, built_.target, places_, limits_);
   }
 
   Command from_ir(const std::string &ir, const Strings &more) const {
     write_file(scratch_ / "unit.ll", ir);
     Strings arguments{compiler_of(unit_),
-                      "--target=amdgcn-amd-amdhsa",
+                      triple_option(built_.target),
                       "-mcpu=" + built_.target.name,
                       "-nogpulib",
                       "-w",
                       "-O3"};
     for (const std::string &option : unit_.flags.others)
       if (option.starts_with("-O")) arguments.push_back(option);
+    if (built_.target.vendor() == Vendor::amd_vliw) // as in the whole build
+      append(arguments, {"-mllvm", "-amdgpu-internalize-symbols"});
     append(arguments, more);
     append(arguments, {scratch_ / "unit.ll", "-o", places_.output()});
     return {.arguments = arguments};
@@ -92,11 +89,25 @@ private:
 
 } // namespace
 
-CompileTimes time_compile(const Unit &unit, const Build &built, const Strings &kernels,
-                          const Limits &limits) {
-  const Timer timer(unit, built, limits);
-  return built.target.vendor() == Vendor::nvidia ? timer.time_nvidia(kernels)
-                                                 : timer.time_amd(kernels);
+Cost time_compiler(std::string name, Command command, const Unit &unit, const Target &target,
+                   const Places &places, const Limits &limits) {
+  command.watched = true;
+  const Stopwatch clock;
+  const Exit exit = run_compiler(std::move(command), unit, target, places, limits);
+  Cost cost{std::move(name), clock.seconds()};
+  for (const Cost &program : exit.programs)
+    cost.peak_bytes = std::max(cost.peak_bytes, program.peak_bytes);
+  return cost;
+}
+
+CompileTimes time_nvidia(const Unit &unit, const Build &built, const Strings &kernels,
+                         const Limits &limits) {
+  return Timer(unit, built, limits).time_nvidia(kernels);
+}
+
+CompileTimes time_clang(const Unit &unit, const Build &built, const Strings &kernels,
+                        const Limits &limits) {
+  return Timer(unit, built, limits).time_clang(kernels);
 }
 
 } // namespace spillway

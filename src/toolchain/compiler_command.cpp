@@ -108,7 +108,7 @@ std::vector<Target> targets_of(const Unit &unit, const CompilerCommand &command)
 }
 
 std::string test_for_target(const Unit &unit, const Target &target) {
-  if (target.vendor() == Vendor::amd)
+  if (target.vendor() != Vendor::nvidia)
     return fmt::format("defined(__{}__)", target.name.substr(0, target.name.find(':')));
   std::string seen = target.name;
   for (const auto &[real, ptx] : unit.flags.architectures)
@@ -117,28 +117,10 @@ std::string test_for_target(const Unit &unit, const Target &target) {
 }
 
 bool may_have_budget_pragma(const Unit &unit) {
-  std::vector<fs::path> open = unit.flags.forced_includes;
-  open.push_back(unit.source);
-  std::set<fs::path> seen;
-  while (!open.empty()) {
-    const fs::path file = open.back();
-    open.pop_back();
-    if (std::error_code absent; !fs::is_regular_file(file, absent) || is_system_path(file) ||
-                                !seen.insert(fs::canonical(file)).second)
-      continue;
-    const std::string text = read_file(file);
-    if (mentions_budget_pragma(text)) return true;
-    for (std::string_view line : lines_of(text)) {
-      const auto include = line.find("include") == line.npos
-                               ? std::vector<std::string_view>{}
-                               : match("^[^/]*#[ \t]*include[ \t]*([\"<]([^\">]+)|[A-Z])", line);
-      if (include.empty()) continue;
-      if (include[2].empty()) return true; // a macro names the file
-      open.push_back(file.parent_path() / include[2]);
-      for (const fs::path &folder : unit.flags.include_folders) open.push_back(folder / include[2]);
-    }
-  }
-  return false;
+  const IncludedFiles included = follow_includes(unit);
+  return !included.complete || std::ranges::any_of(included.files, [](const fs::path &file) {
+    return mentions_budget_pragma(read_file(file));
+  });
 }
 
 Exit run_with_edits(const CompilerCommand &command, const BuildOptions &edits) {

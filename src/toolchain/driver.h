@@ -1,7 +1,7 @@
 // What build.cpp asks of each compiler.
 #pragma once
 
-#include "toolchain/build.h"
+#include "toolchain/compile_time.h"
 
 namespace spillway {
 
@@ -32,6 +32,9 @@ fs::path compiler_of(const Unit &unit);
 /// Throws CompileError with the compiler's own message, or CompileStopped.
 Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places,
                   const Limits &limits);
+/// The same, with what it took.
+Cost time_compiler(std::string name, Command command, const Unit &unit, const Target &target,
+                   const Places &places, const Limits &limits);
 /// What a program of a compiler's does, with its name: "assembler (ptxas)".
 std::string stage_of(const std::string &program);
 
@@ -43,7 +46,25 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
 /// Clang, to make a code object or PTX of LLVM IR as it stands.
 Strings code_generator_arguments(const Unit &unit, const Build &original);
 
+/// Clang's `--target` for an AMD chip.
+std::string triple_option(const Target &target);
 /// The options that select a language, a target and the vendor's headers in Clang.
 Strings clang_language_arguments(const Unit &unit, const Target &target);
+
+/// Why LLVM's R600 back end failed, from its message.
+std::string cause_of_r600_failure(const std::string &message);
+
+/// For a compiler that is handed a file which includes the source.
+std::string include_directive(const fs::path &file);
+std::string macro_directive(std::string option);
+
+/// Whether the last level among the unit's options is `-O0`.
+bool is_unoptimised(const Unit &unit);
+/// The unit's other options, for a compiler that takes no such level.
+Strings without_levels(const Unit &unit);
+
+// The rows of toolchain.cpp.
+decltype(build) build_device_binary, build_for_vliw, build_with_ocloc, build_shader;
+decltype(time_compile) time_nvidia, time_clang, time_ocloc, time_shader;
 
 } // namespace spillway

@@ -1,6 +1,7 @@
 #include "toolchain/flags.h"
 
 #include "support/error.h"
+#include "target/target.h"
 
 #include <deque>
 
@@ -86,6 +87,11 @@ private:
   void add_architectures(std::string_view text) {
     const auto ptx = match("compute_[0-9]+[af]?", text);
     bool any = false;
+    if (const auto named = std::ranges::find(known_targets(), text, &Target::name);
+        named != known_targets().end()) {
+      flags_.architectures.emplace_back(text, "");
+      return;
+    }
     for (auto rest = text;;) {
       const auto real = match("sm_[0-9]+[af]?|gfx[0-9a-f]+(:[a-z]+[+-])*", rest);
       if (real.empty()) break;
@@ -188,6 +194,9 @@ std::optional<Language> language_of(const fs::path &source) {
   if (contains(Names{".cu", ".cuh", ".cuda"}, extension)) return Language::cuda;
   if (extension == ".hip") return Language::hip;
   if (contains(Names{".cl", ".ocl", ".opencl"}, extension)) return Language::opencl;
+  if (contains(Names{".hlsl", ".compute"}, extension)) return Language::hlsl;
+  if (contains(Names{".comp", ".glsl"}, extension)) return Language::glsl;
+  if (contains(Names{".spv", ".spirv"}, extension)) return Language::spirv;
   return std::nullopt;
 }
 

@@ -39,4 +39,9 @@ struct Unit {
 /// By the file's extension, in any letter case.
 std::optional<Language> language_of(const fs::path &source);
 
+/// Clang cannot read these, so they have no source model.
+inline bool is_shader(Language language) {
+  return language == Language::hlsl || language == Language::glsl || language == Language::spirv;
+}
+
 } // namespace spillway

@@ -1,7 +1,9 @@
 #include "toolchain/inputs.h"
 
 #include "machine/container.h"
+#include "machine/spirv.h"
 #include "support/error.h"
+#include "toolchain/toolchain.h"
 
 #include <nlohmann/json.hpp>
 
@@ -13,7 +15,8 @@ namespace {
 constexpr const char *default_nvidia_target = "sm_90";
 constexpr const char *default_amd_target = "gfx1100";
 constexpr const char *what_is_taken =
-    "explain takes a CUDA, HIP or OpenCL C source, PTX, a GPU binary, a program, a library or an "
+    "explain takes a CUDA, HIP or OpenCL C source, a compute shader (.hlsl, .comp, .glsl), SPIR-V, "
+    "PTX, a GPU binary, a program, a library or an "
     "archive that embeds some, a compile_commands.json, or a folder";
 
 /// `sm_90` for `sm_90a`, and `gfx90a` for `gfx90a:xnack-`.
@@ -94,7 +97,7 @@ private:
       if (own.language == Language::cuda && target.vendor() == Vendor::amd &&
           own.compiler.find("nvcc") == std::string::npos)
         own.language = Language::hip;
-      if (!one_of_many || (target.vendor() == Vendor::nvidia) == (own.language == Language::cuda))
+      if (!one_of_many || find_toolchain(own, target) != nullptr)
         found_.all.push_back({.name = display_path(unit.source),
                               .unit = own,
                               .target = target,
@@ -106,6 +109,14 @@ private:
   void add_file(const fs::path &file) {
     const MappedFile mapped = map_file(file);
     if (is_container(mapped.bytes)) return add_binary(file, mapped);
+    if (is_spirv(mapped.bytes)) {
+      Unit unit = unit_for(file, compiler_, Language::spirv);
+      unit.language = Language::spirv; // whatever it is called
+      return add_source(unit, false);
+    }
+    if (mapped.bytes.starts_with("DXBC"))
+      throw InputError("{} is Direct3D bytecode, which RADV does not read; explain its HLSL source",
+                       file.string());
     if (mapped.bytes.starts_with("\xff\xfe") || mapped.bytes.starts_with("\xfe\xff"))
       throw InputError("{} is UTF-16, which compilers do not read; save it as UTF-8",
                        file.string());

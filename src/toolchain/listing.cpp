@@ -29,14 +29,16 @@ std::string run_nvdisasm(const Build &build) {
 } // namespace
 
 Disassembly disassemble(const Build &build) {
+  if (build.listing != nullptr) return build.listing->machine;
   if (build.target.vendor() == Vendor::amd)
     return disassemble_code_object(build.bytes, build.target.name);
   return parse_sass(run_nvdisasm(build));
 }
 
 Disassembly list_ir(const Build &build) {
+  if (build.listing != nullptr && !build.listing->ir.empty()) return build.listing->ir;
   if (build.ir.empty()) return {};
-  return build.target.vendor() == Vendor::amd ? list_llvm_ir(build.ir) : parse_ptx(build.ir);
+  return build.target.vendor() == Vendor::nvidia ? parse_ptx(build.ir) : list_llvm_ir(build.ir);
 }
 
 } // namespace spillway

@@ -13,6 +13,17 @@ Unit mirror_unit(const Unit &unit, const BuildOptions &options, const fs::path &
 /// one that `original_inputs` came from.
 void complete_mirror(const fs::path &root);
 
+/// What `#include` lines lead to through the user's folders, with no preprocessor.
+struct IncludedFiles {
+  std::vector<fs::path> files; ///< as a compiler would spell them, with the source itself
+  bool complete = true;        ///< no macro names a file
+};
+IncludedFiles follow_includes(const Unit &unit);
+
+/// A whole mirror with `edited` in it, for a compiler that does not say which files it reads.
+/// Without edits, the unit as it is.
+Unit unit_with_edits(const Unit &unit, const FileTexts &edited, const fs::path &root);
+
 /// The user's own path for a file that a compiler read in a mirror; any other path as it is.
 std::string outside_mirror(const std::string &path);
 

@@ -11,21 +11,6 @@ bool is_plain(std::string_view text, bool commas = false) {
   return text.find_first_of(special) == text.npos && (commas || text.find(',') == text.npos);
 }
 
-std::string include_directive(const fs::path &file) {
-  if (file.string().find_first_of("\"\n") != std::string::npos)
-    throw InputError("nvcc cannot compile {}: its path has a quote or a line break", file.string());
-  return fmt::format("#include \"{}\"\n", file.string());
-}
-
-std::string macro_directive(std::string option) {
-  for (size_t at = 0; (at = option.find("\\,", at)) != std::string::npos;) option.erase(at, 1);
-  const size_t equals = std::min(option.find('='), option.size());
-  const std::string name = option.substr(2, equals - 2);
-  if (option.starts_with("-U")) return fmt::format("#undef {}\n", name);
-  return fmt::format("#define {} {}\n", name,
-                     equals < option.size() ? option.substr(equals + 1) : "1");
-}
-
 /// Starts at the first folder that is not plain, so that the order of the search is kept.
 void add_folders(Command &command, const std::vector<fs::path> &folders, const char *option,
                  const char *variable) {
@@ -64,6 +49,21 @@ std::string architecture_option(const Unit &unit, const Target &target) {
 }
 
 } // namespace
+
+std::string include_directive(const fs::path &file) {
+  if (file.string().find_first_of("\"\n") != std::string::npos)
+    throw InputError("{} cannot be compiled: its path has a quote or a line break", file.string());
+  return fmt::format("#include \"{}\"\n", file.string());
+}
+
+std::string macro_directive(std::string option) {
+  for (size_t at = 0; (at = option.find("\\,", at)) != std::string::npos;) option.erase(at, 1);
+  const size_t equals = std::min(option.find('='), option.size());
+  const std::string name = option.substr(2, equals - 2);
+  if (option.starts_with("-U")) return fmt::format("#undef {}\n", name);
+  return fmt::format("#define {} {}\n", name,
+                     equals < option.size() ? option.substr(equals + 1) : "1");
+}
 
 Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output,
                        const Places &places) {

@@ -24,8 +24,10 @@ Strings nvcc_disguise(const Unit &unit) {
 
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target, Detail detail,
                               const std::optional<std::string> &code) {
+  if (is_shader(unit.language)) return {};
   const bool portable =
-      unit.language == Language::opencl && (!target || target->vendor() != Vendor::amd);
+      unit.language == Language::opencl &&
+      (!target || target->vendor() == Vendor::nvidia || target->vendor() == Vendor::intel);
   Strings arguments = portable ? Strings{"-x", "cl", "--target=spir64"}
                                : clang_language_arguments(unit, target.value());
   append(arguments, {"-resource-dir", installed_part("clang"), "-nogpulib", "-ferror-limit=0", "-w",

@@ -107,7 +107,11 @@ Tool find_amd_device_libraries(const std::string &chip) {
                    proof)};
 }
 
-Tool find_libclc() {
+Tool find_libclc(const std::string &chip) {
+  if (!chip.empty())
+    return {"libclc for " + chip, "compile OpenCL C for AMD's VLIW chips",
+            "run `apt install libclc-22`",
+            first_of({"/usr/lib/clc", "/usr/share/clc"}, {chip + "-r600--.bc"})};
   return {"libclc", "compile OpenCL C without ROCm's device libraries",
           "run `apt install libclc-22`",
           first_of({"/usr/lib/clc", "/usr/share/clc"}, {"amdgcn-amd-amdhsa.bc"})};
@@ -116,6 +120,33 @@ Tool find_libclc() {
 Tool find_hip() {
   return {"HIP headers", "compile HIP", "install ROCm, or run `apt install libamdhip64-dev`",
           first_of(rocm_homes(), {"."}, "include/hip/hip_runtime.h")};
+}
+
+Tool find_glslang() {
+  return {"glslangValidator", "compile HLSL and GLSL",
+          "run `apt install glslang-tools`, or install the Vulkan SDK",
+          program("SPILLWAY_GLSLANG", {"glslangValidator", "glslang"}, homes({"VULKAN_SDK"}, {}))};
+}
+
+Tool find_spirv_tools() {
+  return {"spirv-dis", "read SPIR-V", "run `apt install spirv-tools`, or install the Vulkan SDK",
+          program("SPILLWAY_SPIRV_DIS", {"spirv-dis"}, homes({"VULKAN_SDK"}, {}))};
+}
+
+Tool find_radv() {
+  const auto chosen = environment("SPILLWAY_RADV");
+  return {"RADV", "compile shaders for AMD GPUs",
+          "run `apt install mesa-vulkan-drivers`, or name libvulkan_radeon.so in SPILLWAY_RADV",
+          chosen
+              ? first_of({fs::current_path()}, {*chosen})
+              : first_of({"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"},
+                         {"libvulkan_radeon.so"})};
+}
+
+Tool find_ocloc() {
+  return {"ocloc", "compile OpenCL C for Intel GPUs",
+          "run `apt install intel-opencl-icd`, or install Intel's intel-ocloc package",
+          program("SPILLWAY_OCLOC", {"ocloc"}, {})};
 }
 
 fs::path cuda_root(const fs::path &nvcc) { return fs::canonical(nvcc).parent_path().parent_path(); }

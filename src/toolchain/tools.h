@@ -22,9 +22,16 @@ Tool find_cupti();
 Tool find_clang();
 /// The folder of ROCm's bitcode libraries. With a chip, only one that supports it.
 Tool find_amd_device_libraries(const std::string &chip = "");
-Tool find_libclc();
+/// With one of AMD's VLIW chips, its own library.
+Tool find_libclc(const std::string &chip = "");
 /// The folder that holds `include/hip`.
 Tool find_hip();
+Tool find_glslang();
+/// `spirv-dis`, beside which `spirv-as` and `spirv-val` lie.
+Tool find_spirv_tools();
+/// The library of Mesa's Vulkan driver for AMD.
+Tool find_radv();
+Tool find_ocloc();
 
 /// The toolkit that an nvcc belongs to.
 fs::path cuda_root(const fs::path &nvcc);

@@ -1,0 +1,83 @@
+// Intel's offline compiler. It takes its options as one string, so macros reach it in a file.
+#include "machine/zebin.h"
+#include "support/error.h"
+#include "toolchain/driver.h"
+#include "toolchain/mirror.h"
+#include "toolchain/tools.h"
+
+namespace spillway {
+namespace {
+
+std::string quoted(const std::string &word) {
+  if (word.find_first_of("\"\\\n") != std::string::npos)
+    throw InputError("ocloc cannot take '{}': it has a quote, a backslash or a line break", word);
+  return word.find(' ') == std::string::npos ? word : '"' + word + '"';
+}
+
+std::string options_for(const Unit &unit) {
+  Strings options = without_levels(unit);
+  if (is_unoptimised(unit)) options.emplace_back("-cl-opt-disable");
+  for (const auto *folders : {&unit.flags.include_folders, &unit.flags.system_folders})
+    for (const fs::path &folder : *folders) append(options, {"-I", folder});
+  std::ranges::transform(options, options.begin(), quoted);
+  return join(options, " ");
+}
+
+Command command_for(const Unit &unit, const Target &target, const Places &places,
+                    const std::string &more_options) {
+  std::string wrapper;
+  for (const std::string &macro : unit.flags.macros) wrapper += macro_directive(macro);
+  for (const fs::path &file : unit.flags.forced_includes) wrapper += include_directive(file);
+  write_file(places.folder / "unit.cl", wrapper + include_directive(unit.source));
+  return {.arguments = {unit.compiler.empty() ? find_ocloc().require() : compiler_of(unit),
+                        "compile", "-file", places.folder / "unit.cl", "-device", target.name,
+                        "--format", "zebin", "-options", more_options + " " + options_for(unit),
+                        "-out_dir", places.folder, "-output", places.output().filename(),
+                        "-output_no_suffix"}};
+}
+
+std::vector<GenDump> dumps_in(const fs::path &folder) {
+  std::vector<GenDump> dumps;
+  for (const auto &entry : fs::recursive_directory_iterator(folder))
+    if (const fs::path bytes = fs::path(entry.path()).replace_extension(".dat");
+        entry.path().extension() == ".asm" && fs::exists(bytes))
+      dumps.push_back({read_file(entry.path()), read_file(bytes)});
+  return dumps;
+}
+
+/// Later versions of ocloc add a suffix whatever they are told.
+std::string output_in(const Places &places) {
+  const fs::path suffixed = fs::path(places.output()).replace_extension(".bin");
+  return read_file(fs::exists(suffixed) ? suffixed : places.output());
+}
+
+} // namespace
+
+Build build_with_ocloc(const Unit &unit, const Target &target, const BuildOptions &options) {
+  const TempDir scratch;
+  const Places places{scratch.path()};
+  Command command = command_for(unit_with_edits(unit, options.edited, scratch / "mirror"), target,
+                                places, "-w -gline-tables-only");
+  fs::create_directory(scratch / "dumps");
+  command.environment = {{"IGC_ShaderDumpEnable", "1"}, {"IGC_DumpToCustomDir", scratch / "dumps"}};
+  run_compiler(command, unit, target, places, options.limits);
+
+  Build result{.target = target, .bytes = output_in(places), .inputs = follow_includes(unit).files};
+  GenProgram program = read_zebin(result.bytes, dumps_in(scratch / "dumps"));
+  result.binary = std::move(program.binary);
+  result.binary.target = target.name;
+  if (is_unoptimised(unit) || contains(unit.flags.others, "-cl-opt-disable"))
+    result.binary.assembler_options = {"-O0"};
+  result.listing = std::make_shared<OwnListing>(OwnListing{std::move(program.code)});
+  return result;
+}
+
+CompileTimes time_ocloc(const Unit &unit, const Build &built, const Strings &,
+                        const Limits &limits) {
+  const TempDir scratch;
+  const Places places{scratch.path()};
+  return {{time_compiler("compiler (ocloc)", command_for(unit, built.target, places, "-w"), unit,
+                         built.target, places, limits)}};
+}
+
+} // namespace spillway
