@@ -177,7 +177,8 @@ private:
       for (int outer = machine.parent; outer >= 0; outer = facts_.loops.all[outer].parent)
         taken |= matched[outer] == &loop;
       if (taken || (counted && was_unrolled_whole(loop))) continue;
-      // Clang's PTX does not say where code was inlined, so such code may belong to any loop.
+      // Clang's PTX and Intel's listing do not say where code was inlined, so such code may belong
+      // to any loop.
       const int64_t strays = llvm::count_if(inside, [&](int i) {
         const Location &outermost = facts_.chain_of(i).back();
         return facts_.code.function_of(i) == 0 &&
@@ -204,7 +205,7 @@ private:
                                                                   : 0,
                            -std::ssize(loop.instructions));
       const bool plausible =
-          rank.first == 2 || (5 * shared >= 4 * std::ssize(inside) &&
+          rank.first == 2 || (5 * shared >= 4 * (std::ssize(inside) - strays) &&
                               (rank.first == 1 || (!counted && !within_one_statement(inside))));
       if (plausible && (best == nullptr || rank >= best_rank))
         std::tie(best, best_rank) = std::pair(&loop, rank);

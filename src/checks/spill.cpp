@@ -54,6 +54,15 @@ std::map<Location, Spilled> spills_by_line(const Case &kernel) {
   return lines;
 }
 
+const char *help_for_whole(const Case &kernel) {
+  const Explanation &one = kernel.explanation;
+  const int width = simd_width_of(one.target, one.kernel);
+  if (width > one.target.architecture.narrowest_simd)
+    return "unroll less, or take a narrower width: `spillway fit --sweep` compares them";
+  return width > 0 || kernel.shader() ? "unroll less, or keep fewer values live"
+                                      : "unroll less, or allow more registers";
+}
+
 Findings find(const Case &kernel) {
   const Resources &resources = kernel.facts.kernel.resources;
   if (resources.spill_bytes == 0) return {};
@@ -66,11 +75,7 @@ Findings find(const Case &kernel) {
   const auto by_line = traceable ? spills_by_line(kernel) : std::map<Location, Spilled>{};
   if (by_line.empty())
     return {{Finding::warning, kernel.facts.kernel_line(), "values are spilled to the stack",
-             fmt::format("{} B a thread", resources.spill_bytes),
-             kernel.facts.code.vendor == Vendor::intel
-                 ? "unroll less, or take a narrower width: `spillway fit --sweep` compares them"
-             : kernel.shader() ? "unroll less, or keep fewer values live"
-                               : "unroll less, or allow more registers"}};
+             fmt::format("{} B a thread", resources.spill_bytes), help_for_whole(kernel)}};
   std::vector<std::pair<Location, Spilled>> lines(by_line.begin(), by_line.end());
   std::ranges::stable_sort(lines, std::greater(),
                            [](const auto &line) { return line.second.words.size(); });

@@ -41,7 +41,7 @@ Findings find_in_shader(const Case &kernel, const Trace &trace) {
            loop.end > loop.begin ? fmt::format("it stays a loop of {}",
                                                count_of(loop.end - loop.begin, "instruction"))
                                  : "it stays a loop",
-           "give it a constant bound and one exit, or drop the hint"});
+           "count it by a constant step to a constant bound, with one exit; or drop the hint"});
   return found;
 }
 

@@ -215,6 +215,9 @@ void run_explain(const ExplainArguments &arguments) {
   }
   append(report.skipped, failures);
   if (symbols.empty() && !failures.empty()) throw InputError("{}", join(failures, "\n"));
+  if (symbols.empty() && inputs.all[0].unit && inputs.all[0].unit->language == Language::opencl)
+    throw InputError("{} has no kernels for {}; an #if may leave them out", inputs.all[0].name,
+                     inputs.all[0].target.name);
   if (symbols.empty())
     throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch",
                      inputs.all[0].name);

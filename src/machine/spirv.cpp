@@ -1,6 +1,8 @@
 // Sources: the SPIR-V specification, and the Vulkan specification's "Shader Resource Interface".
 #include "machine/spirv.h"
 
+#include <llvm/Support/Endian.h>
+
 #include <utility>
 
 namespace spillway {
@@ -162,6 +164,18 @@ std::vector<Descriptor> Spirv::descriptors() const {
 
 bool is_spirv(std::string_view bytes) {
   return bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03");
+}
+
+std::string without_source_language(std::string bytes) {
+  constexpr size_t header_bytes = 20;
+  constexpr uint32_t op_source = 3;
+  const auto order = bytes.starts_with('\x03') ? llvm::endianness::little : llvm::endianness::big;
+  for (size_t at = header_bytes; at + 8 <= bytes.size();) {
+    const uint32_t word = llvm::support::endian::read32(&bytes[at], order);
+    if ((word & 0xffff) == op_source) bytes.replace(at + 4, 4, 4, '\0');
+    at += 4 * std::max<size_t>(word >> 16, 1);
+  }
+  return bytes;
 }
 
 } // namespace spillway

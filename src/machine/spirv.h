@@ -69,4 +69,8 @@ private:
 
 bool is_spirv(std::string_view bytes);
 
+/// A binary whose `OpSource` names no language. SPIRV-Tools refuses one that is newer than itself,
+/// such as Slang, though it has no bearing on the code.
+std::string without_source_language(std::string bytes);
+
 } // namespace spillway

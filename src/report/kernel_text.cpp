@@ -178,10 +178,11 @@ std::string loops_text(const Explanation &one, const Words &words, const Style &
                              "operations a bundle", words.registers}};
   for (const LoopReport &loop : one.loops) {
     const std::array<std::string, 3> requests{"-", "all", std::to_string(loop.request.count)};
-    rows.push_back({"  " + place_text(loop.place), requests.at(loop.request.kind),
-                    became_text(loop), per_trip_text(loop), bundles_text(loop),
-                    packing_text(loop.packing),
-                    loop.registers == 0 ? "" : std::to_string(loop.registers)});
+    rows.push_back(
+        {"  " + place_text(loop.place), requests.at(loop.request.kind), became_text(loop),
+         whole && loop.instructions > 0 ? std::to_string(loop.instructions) : per_trip_text(loop),
+         bundles_text(loop), packing_text(loop.packing),
+         loop.registers == 0 ? "" : std::to_string(loop.registers)});
   }
   return "\n" + table_of_filled_columns(rows, "<<<>>>>", "  ");
 }
@@ -189,19 +190,20 @@ std::string loops_text(const Explanation &one, const Words &words, const Style &
 std::string unrolling_text(const UnrollComparison &comparison, const Words &words,
                            const Style &style) {
   std::vector<Strings> rows{{"asked", "unrolled", "instructions a trip", "bundles a trip",
-                             "operations a bundle", words.registers, "spills", "stack", words.waves,
-                             ""}};
+                             "operations a bundle", "in the kernel", words.registers, "spills",
+                             "stack", words.waves, ""}};
   for (const UnrollTrial &trial : comparison.trials) {
     const Resources &used = trial.kernel.resources;
-    rows.push_back(
-        {std::to_string(trial.factor), became_text(trial.loop), per_trip_text(trial.loop),
-         bundles_text(trial.loop), packing_text(trial.loop.packing), std::to_string(used.registers),
-         bytes_text(used.spill_bytes), bytes_text(used.stack_bytes), std::to_string(trial.waves),
-         trial.factor == comparison.recommended ? style.good("recommended") : ""});
+    rows.push_back({std::to_string(trial.factor), became_text(trial.loop),
+                    per_trip_text(trial.loop), bundles_text(trial.loop),
+                    packing_text(trial.loop.packing), packing_text(trial.kernel.packing),
+                    std::to_string(used.registers), bytes_text(used.spill_bytes),
+                    bytes_text(used.stack_bytes), std::to_string(trial.waves),
+                    trial.factor == comparison.recommended ? style.good("recommended") : ""});
   }
   return fmt::format("\n  {}\n{}    {} is {}. That is an estimate; `spillway tune` times them.\n",
                      style.bold("unrolling " + place_text(comparison.trials.at(0).loop.place)),
-                     table_of_filled_columns(rows, "><>>>>>>><", "    "), comparison.recommended,
+                     table_of_filled_columns(rows, "><>>>>>>>><", "    "), comparison.recommended,
                      comparison.reason);
 }
 

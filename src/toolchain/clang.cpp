@@ -17,9 +17,13 @@ Strings device_library_arguments(const Unit &unit, const Target &target, Strings
 }
 
 /// These chips have no calls, so the twin that Clang makes of each kernel must go once it is
-/// inlined.
-Strings vliw_arguments(const Target &target) {
-  return {"-Xclang",
+/// inlined. A plain `inline` function has, as in C99, no body to inline unless it is GNU C's.
+Strings vliw_arguments(const Unit &unit, const Target &target) {
+  const bool cxx = std::ranges::any_of(unit.flags.others, [](const std::string &option) {
+    return !match("^-(cl-)?std=.*\\+\\+", option).empty();
+  });
+  return {cxx ? "-fno-gnu89-inline" : "-fgnu89-inline",
+          "-Xclang",
           "-mlink-builtin-bitcode",
           "-Xclang",
           find_libclc(target.name).require(),
@@ -27,6 +31,26 @@ Strings vliw_arguments(const Target &target) {
           "-amdgpu-internalize-symbols",
           "-fno-crash-diagnostics",
           "-S"};
+}
+
+std::string cause_in_pass(std::string_view pass, const std::string &message) {
+  if (const auto node = match("Cannot select: [^=\n]*= ([A-Za-z0-9_]+)[^\n]*", message);
+      !node.empty()) {
+    const auto place = match(", ([^,]+:[0-9]+):[0-9]+", node[0]);
+    return fmt::format("it has no instruction for {}{}", node[1],
+                       place.empty() ? "" : fmt::format(", at {}", place[1]));
+  }
+  if (const auto reason = match("(error in backend|LLVM ERROR): ([^\n]*)", message);
+      !reason.empty())
+    return std::string(reason[2]);
+  if (pass.find("Register") != pass.npos)
+    return "it cannot spill, so a kernel must fit 128 registers; unroll less, or keep smaller "
+           "arrays";
+  return fmt::format(
+      "it crashed in its pass '{}'{}", pass,
+      pass.starts_with("Finalize ISel")
+          ? ", as it does when a value is read from volatile local memory and not used"
+          : "");
 }
 
 Strings output_arguments(const Unit &unit, Output output) {
@@ -50,6 +74,8 @@ std::string triple_option(const Target &target) {
 }
 
 std::string cause_of_r600_failure(const std::string &message) {
+  if (!match("unsupported call to function [^\n]*(sampler|image)", message).empty())
+    return message + "\nlibclc has no images or samplers for these chips.";
   if (const auto call = match("unsupported call to function ([A-Za-z0-9_.]+)", message);
       !call.empty())
     return fmt::format("{}\nThese chips have no calls, and `{}` is not inlined: it is `noinline` "
@@ -57,14 +83,8 @@ std::string cause_of_r600_failure(const std::string &message) {
                        message, name_of(std::string(call[1])));
   const auto pass = match(".*Running pass '([^']*)' on function '@([^']*)'", message);
   if (pass.empty()) return message;
-  const auto reason = match("(error in backend|LLVM ERROR): ([^\n]*)", message);
-  return fmt::format("{}\nLLVM's R600 back end failed on {} in its pass '{}'{}",
-                     lines_of(message).at(0), pass[2], pass[1],
-                     !reason.empty() ? fmt::format(": {}", reason[2])
-                     : pass[1].find("Register") != std::string_view::npos
-                         ? ". It cannot spill, so a kernel must fit 128 registers: unroll less, or "
-                           "keep smaller arrays"
-                         : "");
+  return fmt::format("{}\nLLVM's R600 back end failed on {}: {}", lines_of(message).at(0), pass[2],
+                     cause_in_pass(pass[1], message));
 }
 
 Strings clang_language_arguments(const Unit &unit, const Target &target) {
@@ -131,7 +151,7 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
     append(arguments, device_library_arguments(unit, target, invocation.notes));
     arguments.emplace_back("-Rpass-analysis=stack-frame-layout");
   }
-  if (target.vendor() == Vendor::amd_vliw) append(arguments, vliw_arguments(target));
+  if (target.vendor() == Vendor::amd_vliw) append(arguments, vliw_arguments(unit, target));
   append(arguments, unit.flags.others);
   append(arguments, preprocessor_arguments(unit.flags));
   append(arguments, output_arguments(unit, output));

@@ -38,45 +38,66 @@ ShaderOptions options_of(const Unit &unit) {
   return options;
 }
 
-/// glslang takes a byte-order mark for a token, and Windows' editors like to write one.
-FileTexts without_byte_order_marks(const Unit &unit) {
+/// glslc takes `#include` unasked, and glslang wants an extension named after the `#version`.
+std::string with_includes_allowed(std::string text) {
+  size_t number = 0;
+  for (const std::string_view line : lines_of(text))
+    if (++number; !match("^[ \t]*#[ \t]*version[ \t]", line).empty())
+      return text.insert(
+          line.data() + line.size() - text.data(),
+          fmt::format("\n#extension GL_GOOGLE_include_directive : enable\n#line {}", number + 1));
+  return text;
+}
+
+/// The files that glslang cannot read as they are. It takes a byte-order mark for a token.
+FileTexts readable_texts(const Unit &unit) {
   FileTexts edited;
-  for (const fs::path &file : follow_includes(unit).files)
-    if (const std::string text = read_file(file); text.starts_with(byte_order_mark))
-      edited[fs::canonical(file)] = text.substr(byte_order_mark.size());
+  const std::vector<fs::path> files = follow_includes(unit).files;
+  for (const fs::path &file : files) {
+    const std::string original = read_file(file);
+    std::string text =
+        original.substr(original.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    if (unit.language == Language::glsl && file == unit.source && files.size() > 1)
+      text = with_includes_allowed(std::move(text));
+    if (text != original) edited[fs::canonical(file)] = std::move(text);
+  }
   return edited;
 }
 
-/// The functions after `[numthreads(...)]`, and after any further attributes.
+/// The `void` functions after `[numthreads(...)]`, and after any further attributes.
 Strings entry_points_in(const std::string &preprocessed) {
   Strings names;
   int brackets = 0;
   bool wanted = false;
+  std::string_view type;
   std::string_view previous;
   for (const Token &token : tokenize(preprocessed)) {
     brackets += token.text == "[" ? 1 : token.text == "]" ? -1 : 0;
     wanted |= previous == "[" && lower_case(token.text) == "numthreads";
-    if (brackets == 0 && token.text == "(" && std::exchange(wanted, false) &&
+    if (brackets == 0 && token.text == "(" && std::exchange(wanted, false) && type == "void" &&
         !contains(names, previous))
       names.emplace_back(previous);
-    previous = token.text;
+    type = std::exchange(previous, token.text);
   }
   return names;
 }
 
-Spirv disassembled(const ShaderJob &job, const fs::path &binary) {
+Spirv disassembled(const ShaderJob &job, const fs::path &binary) try {
   const fs::path text = job.scratch / "module.spvasm";
   job.output_of(
       {ShaderJob::spirv_tool("spirv-dis"), "--no-color", "--no-indent", binary, "-o", text});
   return Spirv(read_file(text));
+} catch (const CompileStopped &) {
+  throw;
+} catch (const CompileError &error) {
+  throw CompileError("{}\nglslang made SPIR-V that is not valid.", error.what());
 }
 
 class Glslang {
 public:
   Glslang(ShaderJob &job, const ShaderOptions &options)
       : job_(job), options_(options),
-        unit_(
-            unit_with_edits(job.unit, without_byte_order_marks(job.unit), job.scratch / "mirror")) {
+        unit_(unit_with_edits(job.unit, readable_texts(job.unit), job.scratch / "mirror")) {
     if (!unit_.flags.forced_includes.empty()) throw InputError("glslang takes no -include");
   }
 
@@ -91,11 +112,31 @@ public:
       throw InputError("{} has no compute shader: no function is marked [numthreads(...)]",
                        display_path(job_.unit.source));
     std::vector<Spirv> modules;
-    for (const std::string &name : names) modules.push_back(compile({"-D", "-e", name}));
+    for (const std::string &name : names) modules.push_back(compile_entry_point(name));
     return modules;
   }
 
 private:
+  /// HLSL 2021 spells the operators `?:`, `&&` and `||` on vectors as functions, which glslang
+  /// lacks.
+  Spirv compile_entry_point(const std::string &name) try {
+    return compile({"-D", "-e", name});
+  } catch (const CompileStopped &) {
+    throw;
+  } catch (const CompileError &error) {
+    static const std::map<std::string_view, std::string> macros{
+        {"select", "-Dselect(c,a,b)=((c)?(a):(b))"},
+        {"and", "-Dand(a,b)=((a)&&(b))"},
+        {"or", "-Dor(a,b)=((a)||(b))"}};
+    const auto lacking = match("'(select|and|or)' : no matching overloaded", error.what());
+    if (lacking.empty() || contains(unit_.flags.macros, macros.at(lacking[1])))
+      throw CompileError("{}\nglslang knows less HLSL than DXC. If DXC takes this shader, explain "
+                         "what `dxc -spirv` makes of it.",
+                         error.what());
+    unit_.flags.macros.push_back(macros.at(lacking[1]));
+    return compile_entry_point(name);
+  }
+
   Strings arguments(const Strings &more) const {
     Strings all{unit_.compiler.empty() ? find_glslang().require() : compiler_of(unit_), "-S",
                 "comp"};
@@ -124,10 +165,13 @@ private:
 };
 
 Spirv read_module(const ShaderJob &job) {
-  if (!is_spirv(read_file(job.unit.source)))
+  const std::string bytes = read_file(job.unit.source);
+  if (!is_spirv(bytes))
     throw InputError("{} is not a SPIR-V binary", display_path(job.unit.source));
-  job.output_of({ShaderJob::spirv_tool("spirv-val"), "--skip-block-layout", job.unit.source});
-  return disassembled(job, job.unit.source);
+  const fs::path binary = job.scratch / "module.spv";
+  write_file(binary, without_source_language(bytes));
+  job.output_of({ShaderJob::spirv_tool("spirv-val"), "--skip-block-layout", binary});
+  return disassembled(job, binary);
 }
 
 /// HLSL counts `t0`, `u0` and `b0` apart, and glslang binds them all to 0. Elsewhere two variables

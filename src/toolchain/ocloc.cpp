@@ -36,6 +36,21 @@ Command command_for(const Unit &unit, const Target &target, const Places &places
                         "-output_no_suffix"}};
 }
 
+/// Its messages also speak of the wrapper, which it calls "1", and of its own command line.
+void run_ocloc(const Command &command, const Unit &unit, const Target &target, const Places &places,
+               const Limits &limits) try {
+  run_compiler(command, unit, target, places, limits);
+} catch (const CompileStopped &) {
+  throw;
+} catch (const CompileError &error) {
+  Strings lines;
+  for (const std::string_view line : lines_of(error.what()))
+    if (match("^(In file included from 1:|Command was: |Build failed with error code)", line)
+            .empty())
+      lines.emplace_back(line);
+  throw CompileError("{}", trim(join(lines, "\n")));
+}
+
 std::vector<GenDump> dumps_in(const fs::path &folder) {
   std::vector<GenDump> dumps;
   for (const auto &entry : fs::recursive_directory_iterator(folder))
@@ -60,7 +75,7 @@ Build build_with_ocloc(const Unit &unit, const Target &target, const BuildOption
                                 places, "-w -gline-tables-only");
   fs::create_directory(scratch / "dumps");
   command.environment = {{"IGC_ShaderDumpEnable", "1"}, {"IGC_DumpToCustomDir", scratch / "dumps"}};
-  run_compiler(command, unit, target, places, options.limits);
+  run_ocloc(command, unit, target, places, options.limits);
 
   Build result{.target = target, .bytes = output_in(places), .inputs = follow_includes(unit).files};
   GenProgram program = read_zebin(result.bytes, dumps_in(scratch / "dumps"));
