@@ -29,15 +29,15 @@ std::string reason_for(const StudiedLoop &loop) {
              : fmt::format("the compiler could make no remainder loop for `{}`", source.condition);
 }
 
-/// RADV follows a hint whenever it knows the trips. One that unrolled the first trips is left
-/// alone.
+/// A loop whose first trips were unrolled is left alone.
 Findings find_in_shader(const Case &kernel, const Trace &trace) {
   Findings found;
   for (const TracedLoop &loop : trace.loops)
     if (loop.request.kind == UnrollRequest::full && loop.kept && loop.copies <= 1)
       found.push_back(
           {Finding::warning, kernel.facts.files.canonical(loop.place),
-           "this loop is not unrolled, though its hint asks for it: RADV cannot work out its trips",
+           "this loop is not unrolled, though its hint asks for it: RADV unrolls only a loop whose "
+           "trips it can count, and that has no loop left inside",
            loop.end > loop.begin ? fmt::format("it stays a loop of {}",
                                                count_of(loop.end - loop.begin, "instruction"))
                                  : "it stays a loop",

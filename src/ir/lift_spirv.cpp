@@ -213,7 +213,9 @@ private:
       one.op = "Op" + one[1];
       one.operands.erase(one.operands.begin() + 1);
     }
-    if (module_[one[0]].op.starts_with("OpType") && !one.op.starts_with("OpType")) define(one);
+    if (!one.result.empty() && module_[one[0]].op.starts_with("OpType") &&
+        !one.op.starts_with("OpType"))
+      define(one);
   }
 
   /// Where a member starts among the scalars of its type, and the member's type.

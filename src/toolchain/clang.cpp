@@ -36,7 +36,7 @@ Strings vliw_arguments(const Unit &unit, const Target &target) {
 std::string cause_in_pass(std::string_view pass, const std::string &message) {
   if (const auto node = match("Cannot select: [^=\n]*= ([A-Za-z0-9_]+)[^\n]*", message);
       !node.empty()) {
-    const auto place = match(", ([^,]+:[0-9]+):[0-9]+", node[0]);
+    const auto place = match(", ([^,@]+:[0-9]+):[0-9]+", node[0]);
     return fmt::format("it has no instruction for {}{}", node[1],
                        place.empty() ? "" : fmt::format(", at {}", place[1]));
   }
@@ -46,11 +46,11 @@ std::string cause_in_pass(std::string_view pass, const std::string &message) {
   if (pass.find("Register") != pass.npos)
     return "it cannot spill, so a kernel must fit 128 registers; unroll less, or keep smaller "
            "arrays";
-  return fmt::format(
-      "it crashed in its pass '{}'{}", pass,
-      pass.starts_with("Finalize ISel")
-          ? ", as it does when a value is read from volatile local memory and not used"
-          : "");
+  return fmt::format("it crashed in its pass '{}'{}", pass,
+                     pass.starts_with("Finalize ISel")
+                         ? ". It does so on a private array that outgrows the registers, and on a "
+                           "read of volatile local memory whose value is not used"
+                         : "");
 }
 
 Strings output_arguments(const Unit &unit, Output output) {

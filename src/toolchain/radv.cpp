@@ -178,13 +178,15 @@ Command command_for(const ShaderJob &job, const Spirv &module, const EntryPoint 
                                             "--skip-block-layout", job.scratch / "pipeline.spv"}});
   Strings extensions;
   for (const SpirvInstruction &one : module.instructions())
-    if (one.op == "OpExtension") extensions.push_back(one[0]);
+    if (one.op == "OpExtension" && one[0] != R"("SPV_KHR_storage_buffer_storage_class")")
+      extensions.push_back(one[0]);
   throw CompileError(
       "RADV could not compile it: {}{}", trim(message),
-      !validated.ok()      ? "\nIts SPIR-V is not valid: " + std::string(trim(validated.output))
-      : extensions.empty() ? ""
-                           : "\nThis version may lack one of the extensions that it needs: " +
-                                 join(extensions, ", "));
+      !validated.ok() ? "\nIts SPIR-V is not valid: " + std::string(trim(validated.output))
+      : extensions.empty()
+          ? "\nIts SPIR-V is valid, so a newer RADV may take it: name one in SPILLWAY_RADV"
+          : "\nThis version may lack one of the extensions that it needs: " +
+                join(extensions, ", "));
 }
 
 Cost run_radv(ShaderJob &job, const Spirv &module, const EntryPoint &entry) {
