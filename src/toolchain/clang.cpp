@@ -1,3 +1,4 @@
+#include "machine/symbol.h"
 #include "support/error.h"
 #include "toolchain/driver.h"
 #include "toolchain/tools.h"
@@ -13,6 +14,43 @@ Strings device_library_arguments(const Unit &unit, const Target &target, Strings
   notes.emplace_back("built with libclc, since ROCm's device libraries were not found: register "
                      "counts can differ from ROCm's");
   return {"-nogpulib", "-Xclang", "-mlink-builtin-bitcode", "-Xclang", *libclc.path};
+}
+
+/// These chips have no calls, so the twin that Clang makes of each kernel must go once it is
+/// inlined. A plain `inline` function has, as in C99, no body to inline unless it is GNU C's.
+Strings vliw_arguments(const Unit &unit, const Target &target) {
+  const bool cxx = std::ranges::any_of(unit.flags.others, [](const std::string &option) {
+    return !match("^-(cl-)?std=.*\\+\\+", option).empty();
+  });
+  return {cxx ? "-fno-gnu89-inline" : "-fgnu89-inline",
+          "-Xclang",
+          "-mlink-builtin-bitcode",
+          "-Xclang",
+          find_libclc(target.name).require(),
+          "-mllvm",
+          "-amdgpu-internalize-symbols",
+          "-fno-crash-diagnostics",
+          "-S"};
+}
+
+std::string cause_in_pass(std::string_view pass, const std::string &message) {
+  if (const auto node = match("Cannot select: [^=\n]*= ([A-Za-z0-9_]+)[^\n]*", message);
+      !node.empty()) {
+    const auto place = match(", ([^,@]+:[0-9]+):[0-9]+", node[0]);
+    return fmt::format("it has no instruction for {}{}", node[1],
+                       place.empty() ? "" : fmt::format(", at {}", place[1]));
+  }
+  if (const auto reason = match("(error in backend|LLVM ERROR): ([^\n]*)", message);
+      !reason.empty())
+    return std::string(reason[2]);
+  if (pass.find("Register") != pass.npos)
+    return "it cannot spill, so a kernel must fit 128 registers; unroll less, or keep smaller "
+           "arrays";
+  return fmt::format("it crashed in its pass '{}'{}", pass,
+                     pass.starts_with("Finalize ISel")
+                         ? ". It does so on a private array that outgrows the registers, and on a "
+                           "read of volatile local memory whose value is not used"
+                         : "");
 }
 
 Strings output_arguments(const Unit &unit, Output output) {
@@ -31,9 +69,27 @@ Strings output_arguments(const Unit &unit, Output output) {
 
 } // namespace
 
+std::string triple_option(const Target &target) {
+  return target.vendor() == Vendor::amd_vliw ? "--target=r600--" : "--target=amdgcn-amd-amdhsa";
+}
+
+std::string cause_of_r600_failure(const std::string &message) {
+  if (!match("unsupported call to function [^\n]*(sampler|image)", message).empty())
+    return message + "\nlibclc has no images or samplers for these chips.";
+  if (const auto call = match("unsupported call to function ([A-Za-z0-9_.]+)", message);
+      !call.empty())
+    return fmt::format("{}\nThese chips have no calls, and `{}` is not inlined: it is `noinline` "
+                       "or recursive, or libclc lacks it for them.",
+                       message, name_of(std::string(call[1])));
+  const auto pass = match(".*Running pass '([^']*)' on function '@([^']*)'", message);
+  if (pass.empty()) return message;
+  return fmt::format("{}\nLLVM's R600 back end failed on {}: {}", lines_of(message).at(0), pass[2],
+                     cause_in_pass(pass[1], message));
+}
+
 Strings clang_language_arguments(const Unit &unit, const Target &target) {
   switch (unit.language) {
-  case Language::opencl: return {"-x", "cl", "--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name};
+  case Language::opencl: return {"-x", "cl", triple_option(target), "-mcpu=" + target.name};
   case Language::hip:
     return {"-x",
             "hip",
@@ -44,7 +100,7 @@ Strings clang_language_arguments(const Unit &unit, const Target &target) {
                                                        : target.architecture.wave_size),
             "-include",
             installed_part("share/hip_prelude.h")};
-  case Language::cuda: break;
+  default: break;
   }
   const fs::path nvcc = uses_nvcc(unit) ? compiler_of(unit) : find_nvcc().require();
   return {"-x",
@@ -95,6 +151,7 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
     append(arguments, device_library_arguments(unit, target, invocation.notes));
     arguments.emplace_back("-Rpass-analysis=stack-frame-layout");
   }
+  if (target.vendor() == Vendor::amd_vliw) append(arguments, vliw_arguments(unit, target));
   append(arguments, unit.flags.others);
   append(arguments, preprocessor_arguments(unit.flags));
   append(arguments, output_arguments(unit, output));
