@@ -64,6 +64,7 @@ build)
   amd_device_libraries || echo "warning: AMD's device libraries could not be installed; libclc stands in"
   ;;
 test)
+  debian libclang-rt-22-dev
   debian slurm-wlm || echo "warning: Slurm could not be installed; its tests will skip"
   debian glslang-tools intel-opencl-icd mesa-vulkan-drivers spirv-tools ||
     echo "warning: the compilers for shaders and Intel GPUs could not be installed; their tests will skip"

@@ -1,9 +1,6 @@
 // Several elements a thread, and wide accesses. Patched programs run on the CPU, under sanitizers
 // that also check each alignment and each value that a patch tells the compiler to assume.
-#include "machine/disassembly.h"
 #include "moves_fixture.h"
-
-#include <regex>
 
 namespace spillway {
 namespace {
@@ -57,8 +54,10 @@ protected:
   }
 
   std::string sass_of(const Strings &descriptions) const {
-    const Candidate candidate = candidate_of(descriptions);
-    return must_run({find_nvdisasm().require(), candidate.file});
+    const Edits none;
+    CandidateBuilder builder(job, job.subject.texts, none);
+    return must_run({find_nvdisasm().require(),
+                     builder.build(variant_of(descriptions), LineNumbers::keep).file});
   }
 };
 

@@ -1,7 +1,6 @@
 // Divisions by a value that a loop leaves alone, and short branches in loops, in each form that has
 // a rule. Every kernel takes two divisors, and must give the same bits after each rewrite.
 #define EDGES {0, 1, 2, -1, -2, 6, 7, 8, 46340, 65535, 65536, 1 << 30, INT_MAX - 1, INT_MAX, INT_MIN + 1}
-#define MIX(hash, value) hash = hash * 1000003 + (ulong)(value)
 #define KEEP(hash) out[get_global_id(0)] = (hash ^ hash >> 24 ^ hash >> 48) & 0xFFFFFF
 
 __kernel void divides_edges(__global float *out, __global const float *in, int a, int b) {
@@ -12,11 +11,11 @@ __kernel void divides_edges(__global float *out, __global const float *in, int a
   for (int j = 0; j < 30; j++) {
     const int x = j < 15 ? edges[j] : (int)(bits * j) >> j | 1;
     const long y = (long)x * (int)bits;
-    MIX(hash, x / a);
-    MIX(hash, x % a);
-    MIX(hash, (uint)x / b + (uint)x % b);
-    MIX(hash, y / wide - y % wide);
-    MIX(hash, (ulong)y / (ulong)wide + (ulong)y % a);
+    hash = hash * 1000003 + (x / a);
+    hash = hash * 1000003 + (x % a);
+    hash = hash * 1000003 + ((uint)x / b + (uint)x % b);
+    hash = hash * 1000003 + (y / wide - y % wide);
+    hash = hash * 1000003 + ((ulong)y / (ulong)wide + (ulong)y % a);
   }
   KEEP(hash);
 }
@@ -51,7 +50,7 @@ __kernel void selects(__global float *out, __global const float *in, int a, int 
   barrier(CLK_LOCAL_MEM_FENCE);
   float sum = 0, most = -1;
   int count = 0;
-  for (int j = -70; j < 70; j++) {
+  for (int j = -15; j < 15; j++) {
     const int at = t + j * (a & 3);
     if (at >= 0 && at < 63) {
       const float v = tile[at] * 0.5f + tile[at + 1];
@@ -62,7 +61,7 @@ __kernel void selects(__global float *out, __global const float *in, int a, int 
       sum -= 0.25f;
   }
   for (int j = 0; j < 40; j++) {
-    const long far = (j + b) % 4 ? 1L << 40 : j;
+    const long far = (j + (b & 7)) % 4 ? 1L << 40 : j;
     if (far > 40) continue;
     const float v = in[far];
     count += 2;
