@@ -77,6 +77,8 @@ class Marks : public Findings, public testing::WithParamInterface<std::string> {
 TEST_P(Marks, Hold) {
   const fs::path file = project_file("tests/data") / GetParam();
   const std::string text = read_file(file);
+  if (is_shader(language_of(file).value()))
+    for (const Tool &tool : {find_glslang(), find_spirv_tools(), find_radv()}) REQUIRE_TOOL(tool);
   Strings arguments{file};
   for (const std::string option : {"target", "flags"})
     if (const auto given = match(fmt::format("// {}: ([^\n]+)", option).c_str(), text);

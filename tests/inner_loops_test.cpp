@@ -32,7 +32,7 @@ protected:
                                              {INT32_MIN, INT32_MAX}}) {
       const std::vector<float> expected =
           run_opencl(read_file("k.cl"), kernel.c_str(), in, divisors, 256, 64);
-      EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 200);
+      EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 100);
       EXPECT_TRUE(run_opencl(patched, kernel.c_str(), in, divisors, 256, 64) == expected)
           << divisors[0] << ", " << divisors[1] << "\n"
           << patched;

@@ -88,6 +88,13 @@ TEST_F(Moves, AFloatIsConvertedBeforeItIsTestedAndADefaultIsNotTrusted) {
               HasSubstr("if ((int)(n * 1.5f) == 16 && (unsigned int)(ceil(n / 256.0)) == 100)"));
 }
 
+TEST_F(Moves, AGridFromAHelperWithoutEffectsCanBeTested) {
+  load("int blocks(int n, int size) { return n % size ? n / size + 1 : n / size; }\n"
+       "__global__ void k(float *v) { v[blockIdx.x * blockDim.x + threadIdx.x] = 1; }\n"
+       "void go(float *v, int n) { k<<<blocks(n, 256), 256>>>(v); }\n");
+  EXPECT_THAT(patched({"blocks of 128"}), HasSubstr("if ((blocks(n, 256)) == 100)"));
+}
+
 struct Unreachable {
   std::string name;
   std::string prefix;
@@ -118,7 +125,12 @@ INSTANTIATE_TEST_SUITE_P(
         Unreachable{"CLinkage", "extern \"C\" ", "k<<<1, 64>>>(v, n);"},
         Unreachable{"Increment", "", "k<<<1, 64>>>(v, n++);"},
         Unreachable{"Call", "", "k<<<1, 64>>>(v, next());"},
-
+        Unreachable{"CountingCall", "",
+                    "struct C { static int up() { static int i; return ++i; } };\n"
+                    "k<<<1, 64>>>(v, C::up());"},
+        Unreachable{"ChangingCall", "",
+                    "struct C { static int take(int &i) { return i--; } };\n"
+                    "k<<<1, 64>>>(v, C::take(n));"},
         Unreachable{"Macro", "", "#define GO(x) k<<<1, 64>>>(v, x)\nGO(n);"},
         Unreachable{"InactiveCode", "",
                     "k<<<1, 64>>>(v, n);\n#ifdef TWICE\nk<<<1, 64>>>(v, n);\n#endif"},

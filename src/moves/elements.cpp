@@ -121,7 +121,8 @@ std::optional<std::string> elements_text(const Subject &subject, const Rewrite &
           "\n{1}{each}({e}) {thread}[{e}] = " +
           std::string(elements.adjacent ? "{N} * threadIdx.{d} + {e};"
                                         : "threadIdx.{d} + {e} * blockDim.{d};") +
-          "{body}\n#undef {each}\n{1}return;\n{0}}}"),
+          "{body}\n#undef {each}\n{1}return;"
+          "\n{0}}} else {{}} // or nvcc may call the rest unreachable"),
       outer, outer + step, fmt::arg("flag", flag), fmt::arg("count", elements.count),
       fmt::arg("N", lockstep.count), fmt::arg("each", lockstep.each),
       fmt::arg("e", lockstep.element), fmt::arg("thread", lockstep.thread),

@@ -87,7 +87,7 @@ bool writes(const Stmt *part) {
   return isa<UnaryOperator>(part) && cast<UnaryOperator>(part)->isIncrementDecrementOp();
 }
 
-/// Library calls such as `v.size()` and `min(a, b)` have no effects, though Clang cannot tell.
+/// Calls such as `divide_up(n, 256)` and `min(a, b)` have no effects, though Clang cannot tell.
 bool may_have_effects(const Ast &ast, const Expr &expression) {
   if (!expression.HasSideEffects(ast.context)) return false;
   return any_part(&expression, [&](const Stmt *part) {
@@ -95,7 +95,7 @@ bool may_have_effects(const Ast &ast, const Expr &expression) {
     if (isa<Expr>(part) && cast<Expr>(part)->getType().isVolatileQualified()) return true;
     if (const auto *made = dyn_cast<CXXConstructExpr>(part))
       return made->getConstructor()->getParent()->getName() != "dim3";
-    if (!isa<CallExpr>(part)) return false;
+    if (!isa<CallExpr>(part) || EffectReader(ast).of(part).is_pure()) return false;
     const FunctionDecl *callee = cast<CallExpr>(part)->getDirectCallee();
     return callee == nullptr || ast.place(callee->getLocation()) ||
            !contains(std::array{"size", "length", "min", "max", "ceil", "floor"},
