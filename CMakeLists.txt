@@ -18,9 +18,10 @@ option(SPILLWAY_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
+add_subdirectory(cpu)
 # Each layer may use only those before it.
-foreach(layer support target machine source ir passes toolchain analysis checks moves replay search report
-        commands)
+foreach(layer support target machine source ir passes toolchain analysis checks moves replay profile
+        search report commands)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(tools)

@@ -28,7 +28,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-
 LARGEST_GAIN = 10  # past this, a program's work was trivial, and it is left out of the mean
 
 

@@ -6,7 +6,7 @@ scripts/install.sh lint
 export PATH=$PWD/.deps/venv/bin:$PATH
 
 # The kernels under tests/data are inputs, and tests refer to their lines.
-mapfile -t code < <(find src tools tests share examples bench -path tests/data -prune -o -type f \
+mapfile -t code < <(find src cpu tools tests share examples bench -path tests/data -prune -o -type f \
   \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cl' \) -print)
 
 if [ "${1:-}" = format ]; then

@@ -117,7 +117,7 @@ TEST_F(SeveralElements, ThreadsThatDependOnTheirWarpOrOnTimeAreLeftAlone) {
                        "for (int j = 0; j < v[t]; j++) __syncthreads();",
                        "v[t] = __syncthreads_count(v[t]);",
                        "v[t] = clock();",
-                       "int id; asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(id)); v[t] = id;",
+                       R"(int id; asm("mov.u32 %0, %%laneid;" : "=r"(id)); v[t] = id;)",
                        "if (t > 5) goto end; v[t] = 1; end:;",
                        "int &own = v[t]; own += 1;",
                        "auto next = [&] { return t + 1; }; v[t] = next();",

@@ -3,8 +3,10 @@
 #include "emulator/launch.h"
 #include "harness.h"
 #include "opencl_host.h"
+#include "random_kernel.h"
 #include "replay/launch_file.h"
 #include "rewrites.h"
+#include "simulated.h"
 #include "support/parallel.h"
 
 #include <fmt/format.h>
@@ -68,6 +70,20 @@ std::vector<float> input_for(unsigned seed) {
   std::vector<float> values = random_floats(emulator::floats + seed);
   values.resize(emulator::floats);
   return values;
+}
+
+fs::path emulators_launch(const std::string &source, unsigned seed) {
+  write_file("in.bin", bytes_of(input_for(seed)));
+  write_file("sample.toml",
+             fmt::format(R"(source = "{0}"
+kernel = "sample"
+global = [{1}, {3}]
+block = [{2}, {3}]
+args = [{{ buffer = "float", count = {4}, fill = "zero" }}, {{ buffer = "float", file = "in.bin" }}, {{ int = {5} }}, {{ int = {6} }}]
+)",
+                         source, emulator::blocks * emulator::block_x, emulator::block_x,
+                         emulator::block_y, emulator::floats, emulator::threads, emulator::trips));
+  return "sample.toml";
 }
 
 class SameResults : public InFolder {
@@ -139,6 +155,23 @@ TEST_F(SameResults, PoclAgreesWithTheEmulatorAndRunsThePatches) {
     }
 }
 
+TEST_F(SameResults, TheSimulatorOfProfileAgreesWithTheEmulator) {
+  REQUIRE_TOOL(find_nvcc());
+  for (unsigned seed = 1; seed <= seeds(2); ++seed)
+    for (const auto &[language, source, target, compiler] :
+         {std::tuple{Language::opencl, "sample.cl", "gfx1100", std::string()},
+          {Language::cuda, "sample.cu", "sm_90", find_clang().require().string()}}) {
+      write(source, random_kernel(seed, language));
+      const SimulatedLaunch launch(emulators_launch(source, seed), target,
+                                   {.arguments = {"-ffp-contract=off"}, .compiler = compiler});
+      const Simulated run = launch.run();
+      EXPECT_THAT(run.faults, IsEmpty()) << source << ", seed " << seed;
+      EXPECT_TRUE(run.memory.at("argument 1") ==
+                  emulate(llvm_ir_of(launch.unit, find_target(target), {}), input_for(seed)).output)
+          << source << ", seed " << seed;
+    }
+}
+
 TEST_F(SameResults, EveryRewriteBuildsOnAChipWhoseTrapIsSimulated) {
   const Rewrites rewrites(2, Language::opencl, "gfx1100");
   parallel_for(rewrites.all.size(), [&](size_t i) {
@@ -207,16 +240,7 @@ protected:
 
   void compare(const fs::path &place, unsigned seed, Kinds &seen) const {
     write("sample.cu", "");
-    const LaunchFile launch = read_launch_file(
-        write("sample.toml", fmt::format(R"(source = "sample.cu"
-kernel = "sample"
-global = [{0}, {2}]
-block = [{1}, {2}]
-args = [{{ buffer = "float", count = {3}, fill = "zero" }}, {{ buffer = "float", count = {3}, fill = "random", seed = {4} }}, {{ int = {5} }}, {{ int = {6} }}]
-)",
-                                         emulator::blocks * emulator::block_x, emulator::block_x,
-                                         emulator::block_y, emulator::floats, seed,
-                                         emulator::threads, emulator::trips)));
+    const LaunchFile launch = read_launch_file(emulators_launch("sample.cu", seed));
     write_as_recording(launch, "sample", Api::cuda, folder / "sample.rec");
     Runner runner({.kind = Request::open,
                    .device = choose_device(Api::cuda, ""),

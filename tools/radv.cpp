@@ -210,7 +210,8 @@ private:
   VkDevice device_ = nullptr;
   VkPhysicalDeviceLimits limits_{};
   VkPhysicalDeviceDriverProperties driver_{.sType =
-                                               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+                                               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
+                                           .driverID = VK_DRIVER_ID_MESA_RADV};
   VkPipelineExecutableInfoKHR executable_{.sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR};
 };
 

@@ -64,11 +64,18 @@ Findings run_checks(const Case &kernel) {
   for (const Check *check : all_checks())
     for (Finding &finding : applies(*check) ? check->run(kernel) : Findings{}) {
       finding.check = check->name;
-      finding.place.column = 0;
-      finding.source = trim(kernel.facts.files.text_at(finding.place));
-      if (kernel.facts.in_library && kernel.facts.files.users({finding.place}).empty()) continue;
-      if (!is_silenced(finding, kernel.facts.files)) all.push_back(std::move(finding));
+      if (!kernel.facts.in_library || !kernel.facts.files.users({finding.place}).empty())
+        all.push_back(std::move(finding));
     }
+  return tidied(std::move(all), kernel.facts.files);
+}
+
+Findings tidied(Findings all, SourceFiles &files) {
+  for (Finding &finding : all) {
+    finding.place.column = 0;
+    finding.source = trim(files.text_at(finding.place));
+  }
+  std::erase_if(all, [&](const Finding &finding) { return is_silenced(finding, files); });
   const auto key = [](const Finding &one) { return std::tie(one.place, one.check); };
   std::ranges::stable_sort(all, [&](const Finding &a, const Finding &b) {
     return key(a) != key(b) ? key(a) < key(b) : a.severity > b.severity;

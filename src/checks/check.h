@@ -51,8 +51,9 @@ std::span<const Check *const> all_checks();
 /// Takes any letter case. Throws InputError, with near matches.
 const Check &find_check(std::string_view name);
 
-/// By line, one of a check on a line, without those that a comment silences.
 Findings run_checks(const Case &kernel);
+/// By line, one of a check on a line, with its source, and without those that a comment silences.
+Findings tidied(Findings all, SourceFiles &files);
 
 /// "`a`", or "`a`, `b` and `c`".
 std::string quoted_list(const Strings &names);

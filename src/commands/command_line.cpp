@@ -195,6 +195,44 @@ void add_record(CLI::App &app, RecordArguments &arguments) {
   command.callback([&] { run_record(arguments); });
 }
 
+void add_launches(CLI::App &command, Launches &launches, auto &options) {
+  command.add_option("INPUT", launches.input,
+                     "A recording or a launch file, in place of a program");
+  add_parsed(command, "--source", "FILE", "The file that is compiled to give the kernel",
+             options.source, std::identity());
+  add_kernel(command, options.kernel_pattern);
+  command
+      .add_option("--device", options.device_pattern,
+                  "Run on the device whose name holds this text")
+      ->type_name("NAME");
+}
+
+void add_profile(CLI::App &app, ProfileArguments &arguments) {
+  ProfileOptions &options = arguments.options;
+  CLI::App &command = *app.add_subcommand(
+      "profile", "Count where a kernel's work goes, line by line: profile -- PROGRAM ARGS...");
+  add_launches(command, arguments.launches, options);
+  add_parsed(command, "--time", "FILE:FIRST-LAST",
+             "Measure these lines' share with the GPU's clock", options.timed, parse_lines);
+  command.add_flag("--simulate", options.simulate, "Run on the CPU, even if there is a GPU");
+  command
+      .add_option("--target", options.target, "Whose waves and banks to simulate: sm_90, gfx942...")
+      ->type_name("T");
+  command
+      .add_option("--blocks", options.limits.groups,
+                  "Simulate only this many blocks, evenly spread")
+      ->type_name("N")
+      ->check(above_zero);
+  command
+      .add_option("--time-limit", options.limits.seconds,
+                  "Stop a simulation after this long (default: 600)")
+      ->type_name("SECONDS")
+      ->check(above_zero);
+  add_compiler(command, options.compiler);
+  add_output(command, arguments.output);
+  command.callback([&] { run_profile(arguments); });
+}
+
 void add_slurm(CLI::App &command, TuneArguments &arguments) {
   CLI::Option *slurm = command.add_flag("--slurm", arguments.slurm.wanted,
                                         "Divide the search among the jobs of a Slurm array");
@@ -224,14 +262,7 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
   TuneOptions &options = arguments.options;
   CLI::App &command = *app.add_subcommand(
       "tune", "Find a verified patch that makes kernels faster: tune -- PROGRAM ARGS...");
-  command.add_option("INPUT", arguments.input,
-                     "A recording or a launch file, in place of a program");
-  command
-      .add_option_function<std::string>(
-          "--source", [&](const std::string &file) { options.source = file; },
-          "The file that is compiled to give the kernel")
-      ->type_name("FILE");
-  add_kernel(command, options.kernel_pattern);
+  add_launches(command, arguments.launches, options);
   command
       .add_option("--budget", options.budget_seconds,
                   "Time for the search, over all kernels (default: up to 60 each)")
@@ -245,10 +276,6 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
           "--allow", [&](const std::string &) { options.allow_assumed = true; },
           "Also patch moves that are right on the recorded launches only")
       ->transform(one_of({"assumed"}));
-  command
-      .add_option("--device", options.device_pattern,
-                  "Run on the device whose name holds this text")
-      ->type_name("NAME");
   add_patch(command, arguments.patch_file, arguments.apply);
   command
       .add_option("--verify-with", arguments.verify_with,
@@ -282,7 +309,8 @@ int dispatch(Strings arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   const Strings program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
   const bool runs_programs =
-      !arguments.empty() && contains(std::array{"record", "tune", "cc"}, arguments.front());
+      !arguments.empty() &&
+      contains(std::array{"record", "profile", "tune", "cc"}, arguments.front());
   if (runs_programs) arguments.erase(dashes, arguments.end());
 
   CLI::App app("Spillway tells you what the GPU compiler did to your kernel, and makes it faster.",
@@ -293,12 +321,14 @@ int dispatch(Strings arguments) {
   FitArguments fit;
   CcArguments cc{.command = program};
   RecordArguments record{.program = program};
-  TuneArguments tune{.program = program};
+  ProfileArguments profile{.launches = {.program = program}};
+  TuneArguments tune{.launches = {.program = program}};
   OutputOptions doctor;
   add_explain(app, explain);
   add_fit(app, fit);
   add_cc(app, cc);
   add_record(app, record);
+  add_profile(app, profile);
   add_tune(app, tune);
   add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
                   ->callback([&] { run_doctor(doctor); }),

@@ -1,6 +1,7 @@
 // The commands, with their arguments as plain structs: only command_line.cpp knows the parser.
 #pragma once
 
+#include "commands/launches.h"
 #include "commands/output.h"
 
 namespace spillway {
@@ -47,9 +48,14 @@ struct RecordArguments {
   OutputOptions output;
 };
 
+struct ProfileArguments {
+  Launches launches;
+  ProfileOptions options;
+  OutputOptions output;
+};
+
 struct TuneArguments {
-  std::string input;
-  Strings program;
+  Launches launches;
   std::string patch_file;
   bool apply = false;
   std::string t4_file;
@@ -69,6 +75,7 @@ void run_explain(const ExplainArguments &arguments);
 void run_fit(const FitArguments &arguments);
 void run_cc(const CcArguments &arguments);
 void run_record(const RecordArguments &arguments);
+void run_profile(const ProfileArguments &arguments);
 void run_tune(const TuneArguments &arguments);
 void tune_on_slurm(const TuneArguments &arguments);
 void run_doctor(const OutputOptions &output);

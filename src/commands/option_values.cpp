@@ -32,6 +32,15 @@ NamedLine parse_line(const std::string &text) {
   return {file.str(), static_cast<int>(*line)};
 }
 
+LineRange parse_lines(const std::string &text) {
+  const size_t dash = text.find('-', text.rfind(':') + 1);
+  const NamedLine first = parse_line(text.substr(0, dash));
+  const auto last = dash == std::string::npos ? first.line : parse_integer(text.substr(dash + 1));
+  if (!last || *last < first.line || *last > INT32_MAX)
+    throw InputError("lines are named as FILE:FIRST-LAST, and not as '{}'", text);
+  return {first, static_cast<int>(*last)};
+}
+
 UnrollQuestion parse_unroll(const std::string &text) {
   constexpr int largest_factor = 1024;
   constexpr size_t most_factors = 16;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/unroll_trials.h"
-#include "search/tune.h"
+#include "search/profiling.h"
 
 namespace spillway {
 
@@ -10,6 +10,8 @@ namespace spillway {
 Dim3 parse_block(const std::string &text);
 /// `FILE:LINE`
 NamedLine parse_line(const std::string &text);
+/// `FILE:FIRST-LAST`, or `FILE:LINE`
+LineRange parse_lines(const std::string &text);
 /// `FILE:LINE=1,2,4,8`; without the factors, those four.
 UnrollQuestion parse_unroll(const std::string &text);
 /// `NAME=N` or `NAME<N`

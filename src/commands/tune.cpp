@@ -1,48 +1,14 @@
 #include "commands/commands.h"
-#include "replay/record_program.h"
 #include "search/store.h"
-#include "support/error.h"
-#include "support/progress.h"
 
 namespace spillway {
 namespace {
 
-TuneResult tune_program(const TuneArguments &arguments) {
-  const TempDir scratch;
-  announce(fmt::format("recording {}", arguments.program.front()));
-  // All kernels are kept, even with --kernel: an edit reaches every instantiation of a template.
-  for (const std::string &note :
-       record_program({.command = arguments.program, .output = scratch / "recording"}))
-    announce("note: " + note);
-  return tune_recording(scratch / "recording", arguments.options);
-}
-
-void require_sound(const TuneArguments &arguments) {
-  if (arguments.input.empty() == arguments.program.empty())
-    throw InputError(
-        "tune takes one of a recording, a launch file, or -- and a program with its arguments");
-  std::vector<fs::path> taken{arguments.input,
-                              arguments.program.empty() ? "" : arguments.program.front()};
-  for (const std::string &output : {arguments.options.store.string(), arguments.patch_file,
-                                    arguments.t4_file, arguments.output.file}) {
-    require_safe_output(output, taken);
-    taken.emplace_back(output);
-  }
-  for (const fs::path &file : {arguments.options.source, fs::path(arguments.input)})
-    if (!file.empty() && !fs::is_regular_file(file))
-      throw InputError("{}: no such file", file.string());
-  const Store checked(arguments.options.store); // before the program runs, not after
-}
-
 TuneResult tune_input(const TuneArguments &arguments) {
-  const std::string &input = arguments.input;
-  if (input.empty()) return tune_program(arguments);
-  if (looks_like_recording(input)) return tune_recording(input, arguments.options);
-  if (extension_of(input) == ".toml") return tune_launch_file(input, arguments.options);
-  throw InputError("{} is neither a recording nor a launch file (.toml). A program goes after --, "
-                   "and a kernel's "
-                   "source needs a launch file that says how to run it",
-                   input);
+  const Launches &launches = arguments.launches;
+  const TempDir scratch;
+  return launches.is_launch_file() ? tune_launch_file(launches.input, arguments.options)
+                                   : tune_recording(launches.recording(scratch), arguments.options);
 }
 
 void deliver(TuneReport &report, const TuneArguments &arguments) {
@@ -62,7 +28,12 @@ void deliver(TuneReport &report, const TuneArguments &arguments) {
 } // namespace
 
 void run_tune(const TuneArguments &arguments) {
-  require_sound(arguments);
+  arguments.launches.require_sound(
+      "tune", arguments.options.source,
+      {arguments.options.store, arguments.patch_file, arguments.t4_file, arguments.output.file});
+  {
+    const Store checked(arguments.options.store);
+  } // before the program runs, not after
   if (arguments.slurm.wanted) return tune_on_slurm(arguments);
   TuneReport report{.result = tune_input(arguments), .patch_file = arguments.patch_file};
   try {

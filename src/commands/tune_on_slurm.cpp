@@ -39,7 +39,8 @@ public:
 
   int tune() try {
     gather(); // what a run that was killed left behind
-    const std::string input = arguments_.program.empty() ? arguments_.input : record();
+    const std::string input =
+        arguments_.launches.program.empty() ? arguments_.launches.input : record();
     search(input);
     gather();
     const int status = confirm(input);
@@ -86,9 +87,10 @@ private:
   std::string record() const {
     const fs::path recording = folder_ / "run.rec";
     Strings words = submit("srun", {self_, "record", "-o", recording, "--"});
-    append(words, arguments_.program);
+    append(words, arguments_.launches.program);
     if (const Exit exit = run_in_foreground({.arguments = words}, STDERR_FILENO); !exit.ok())
-      throw InputError("the job that records {} {}", arguments_.program[0], exit.describe());
+      throw InputError("the job that records {} {}", arguments_.launches.program[0],
+                       exit.describe());
     return recording;
   }
 

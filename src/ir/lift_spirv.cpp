@@ -146,7 +146,7 @@ private:
   }
 
   Strings load(Strings slots) {
-    for (std::string &slot : slots) slot = value("load i64, ptr " + slot);
+    for (std::string &slot : slots) slot = value(fmt::format("load i64, ptr {}", slot));
     return slots;
   }
 

@@ -14,7 +14,8 @@ using Position = std::array<int, 3>;
 
 class PtxParser {
 public:
-  explicit PtxParser(std::string_view text) : lines_(lines_of(text)) {
+  PtxParser(std::string_view text, PtxOffsets offsets)
+      : text_(text), offsets_(offsets), lines_(lines_of(text)) {
     for (StringRef line : lines_) // the table of files comes after the code that uses it
       if (line.ltrim().starts_with(".file"))
         if (const auto file = match("([0-9]+)[ \t]+\"(.*)\"", line); !file.empty())
@@ -72,9 +73,10 @@ private:
   }
 
   void read_body_line(StringRef line) {
-    for (char c : line) {
+    for (const char &c : line) {
       // Within a statement braces hold a vector of registers; between statements they are scopes.
       const bool between = trim(statement_).empty();
+      if (between) start_ = &c - text_.data();
       if (between && (c == '{' || c == '}'))
         depth_ += c == '{' ? 1 : -1;
       else if (c == ';')
@@ -90,15 +92,19 @@ private:
     const std::string text(trim(std::exchange(statement_, "")));
     if (text.empty() || text.starts_with('.') || function_.empty()) return;
     std::vector<Instruction> &code = functions_[function_];
-    code.push_back({code.size(), text, locations_, line_number_});
+    code.push_back(
+        {offsets_ == PtxOffsets::in_bytes ? start_ : code.size(), text, locations_, line_number_});
   }
 
+  std::string_view text_;
+  PtxOffsets offsets_;
   std::vector<std::string_view> lines_;
   std::map<int, std::string> files_;
   std::map<Position, std::vector<Location>> chains_;
   Disassembly functions_;
   std::string function_;
   std::string statement_;
+  size_t start_ = 0;
   std::vector<Location> locations_;
   int depth_ = 0;
   int line_number_ = 0;
@@ -106,7 +112,9 @@ private:
 
 } // namespace
 
-Disassembly parse_ptx(std::string_view text) { return PtxParser(text).parse(); }
+Disassembly parse_ptx(std::string_view text, PtxOffsets offsets) {
+  return PtxParser(text, offsets).parse();
+}
 
 PtxStatement split_ptx(std::string_view text) {
   PtxStatement statement;

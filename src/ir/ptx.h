@@ -5,8 +5,11 @@
 
 namespace spillway {
 
+/// What a statement's `offset` is: its number, or where it starts in the text.
+enum class PtxOffsets { in_statements, in_bytes };
+
 /// The statements of each kernel and function in a PTX module, labels included, declarations not.
-Disassembly parse_ptx(std::string_view text);
+Disassembly parse_ptx(std::string_view text, PtxOffsets offsets = PtxOffsets::in_statements);
 
 struct PtxStatement {
   std::string predicate; ///< the register of `@%p1` or `@!%p1`

@@ -23,9 +23,11 @@ uint64_t texel_bytes(const Texture &texture) {
   }
 }
 
-/// Of a whole array, with neither end set.
+/// Of a whole array, with neither end's address set.
 CUDA_MEMCPY3D copy_of(const Texture &texture) {
-  return {.WidthInBytes = texture.size[0] * texel_bytes(texture),
+  return {.srcMemoryType = CU_MEMORYTYPE_HOST,
+          .dstMemoryType = CU_MEMORYTYPE_HOST,
+          .WidthInBytes = texture.size[0] * texel_bytes(texture),
           .Height = std::max<size_t>(texture.size[1], 1),
           .Depth = std::max<size_t>(texture.size[2], 1)};
 }
@@ -35,7 +37,7 @@ uint64_t bytes_of(const CUDA_MEMCPY3D &copy) {
 }
 
 Texture read_array(CUarray array, RecordingWriter &writer) {
-  CUDA_ARRAY3D_DESCRIPTOR shape{};
+  CUDA_ARRAY3D_DESCRIPTOR shape{.Format = CU_AD_FORMAT_FLOAT};
   CUDA_CALL(cuArray3DGetDescriptor, &shape, array);
   Texture texture{.kind = CU_RESOURCE_TYPE_ARRAY,
                   .format = shape.Format,

@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, verdict, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, bytes, microseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, failure, message, devices, missing, max_threads,
                                    comparison, matches_recording, writes_memory, spread,
-                                   memory_floor, baseline_us, candidate_us)
+                                   memory_floor, baseline_us, candidate_us, counters)
 
 namespace {
 

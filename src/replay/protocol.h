@@ -17,6 +17,9 @@ struct DeviceInfo {
   int units = 0;      ///< SMs or compute units
 };
 
+/// The variable in which a kernel leaves counters, as words of 64 bits.
+constexpr const char *counters_symbol = "spillway_counters";
+
 /// A kernel that is ready to launch.
 struct Executable {
   std::string file; ///< a cubin, or OpenCL C
@@ -53,7 +56,18 @@ struct Trial {
 };
 
 struct Request {
-  enum Kind { list_devices, open, load, run_baseline, compare, time, floor };
+  enum Kind {
+    list_devices,
+    open,
+    load,
+    run_baseline,
+    compare,
+    time,
+    floor,
+    count,     ///< `compare`, and the candidate's counters
+    probe,     ///< runs the candidate with no arguments, for its times and its counters
+    bandwidth, ///< the floor of a launch that is far larger than any cache
+  };
   Kind kind = list_devices;
   Trial trial;
   int pairs = 0;
@@ -93,6 +107,7 @@ struct Reply {
   Floor memory_floor;
   std::vector<double> baseline_us;
   std::vector<double> candidate_us;
+  std::vector<uint64_t> counters;
 };
 
 std::string encode(const Request &request);

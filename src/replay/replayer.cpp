@@ -200,6 +200,27 @@ Reply Replayer::time(const Trial &trial, int pairs) {
   return reply;
 }
 
+std::vector<uint64_t> Replayer::counters_of(const Executable &executable) {
+  const Memory memory = load(executable).variable(counters_symbol).value_or(Memory{});
+  std::vector<uint64_t> counters(memory.size / sizeof(uint64_t));
+  device_.download(memory, 0, {reinterpret_cast<char *>(counters.data()), memory.size});
+  return counters;
+}
+
+Reply Replayer::count(const Trial &trial) {
+  Reply reply = compare(trial);
+  reply.counters = counters_of(trial.candidate);
+  return reply;
+}
+
+Reply Replayer::probe(const Executable &executable) {
+  Reply reply;
+  for (int i = 0; i < baseline_repeats; ++i)
+    reply.candidate_us.push_back(load(executable).run({}, executable.geometry, {}));
+  reply.counters = counters_of(executable);
+  return reply;
+}
+
 Reply Replayer::floor(const Trial &trial) {
   const Reference &expected = reference(trial);
   uint64_t bytes = 0;

@@ -15,6 +15,9 @@ public:
   Reply compare(const Trial &trial);
   Reply time(const Trial &trial, int pairs);
   Reply floor(const Trial &trial);
+  /// The candidate must not have run before, since its counters only ever grow.
+  Reply count(const Trial &trial);
+  Reply probe(const Executable &executable);
 
 private:
   /// The inputs of a trial, and what the baseline makes of them.
@@ -26,6 +29,7 @@ private:
     std::optional<std::map<size_t, double>> spread;
   };
 
+  std::vector<uint64_t> counters_of(const Executable &executable);
   Reference &reference(const Trial &trial);
   Memory upload(size_t region, const TakeBytes &change = nullptr);
   std::vector<Memory> memory_of(const Program &program) const;

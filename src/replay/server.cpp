@@ -1,6 +1,7 @@
 #include "replay/server.h"
 
 #include "replay/replayer.h"
+#include "replay/traffic.h"
 
 #include <iostream>
 #include <poll.h>
@@ -11,6 +12,8 @@
 
 namespace spillway {
 namespace {
+
+constexpr uint64_t uncached_bytes = 512 << 20;
 
 Reply list_all_devices() {
   Reply reply;
@@ -36,6 +39,10 @@ public:
     case Request::compare: return replayer_->compare(request.trial);
     case Request::time: return replayer_->time(request.trial, request.pairs);
     case Request::floor: return replayer_->floor(request.trial);
+    case Request::count: return replayer_->count(request.trial);
+    case Request::probe: return replayer_->probe(request.trial.candidate);
+    case Request::bandwidth:
+      return {.memory_floor = {uncached_bytes, copy_time(*device_, uncached_bytes)}};
     }
     throw std::logic_error("unknown request");
   } catch (const AddressesTaken &error) {

@@ -4,13 +4,6 @@
 namespace spillway {
 namespace {
 
-/// `file` and `line`, and then `more`.
-Json placed(const Location &place, const Json &more = Json::object()) {
-  Json all{{"file", place.line == 0 ? Json() : Json(shown_path(place.file))}, {"line", place.line}};
-  all.update(more);
-  return all;
-}
-
 Json next_json(const NextStep &next) {
   Json step{{"waves", next.waves}};
   for (const auto &[name, allowed] : {std::pair{"registers", next.registers},
@@ -96,15 +89,6 @@ Json loop_json(const LoopReport &loop) {
   return with_packing(all, loop.packing);
 }
 
-Json finding_json(const Finding &finding) {
-  Json all{{"check", finding.check}, {"severity", severity_names.at(finding.severity)}};
-  all.update(placed(finding.place, {{"message", finding.message},
-                                    {"cost", finding.cost},
-                                    {"help", finding.help},
-                                    {"source", finding.source}}));
-  return all;
-}
-
 Json unrolling_json(const UnrollComparison &comparison) {
   return placed(comparison.trials.at(0).loop.place,
                 {{"recommended", comparison.recommended},
@@ -161,6 +145,21 @@ Json build_json(const BuildCost &build) {
 }
 
 } // namespace
+
+Json placed(const Location &place, const Json &more) {
+  Json all{{"file", place.line == 0 ? Json() : Json(shown_path(place.file))}, {"line", place.line}};
+  all.update(more);
+  return all;
+}
+
+Json finding_json(const Finding &finding) {
+  Json all{{"check", finding.check}, {"severity", severity_names.at(finding.severity)}};
+  all.update(placed(finding.place, {{"message", finding.message},
+                                    {"cost", finding.cost},
+                                    {"help", finding.help},
+                                    {"source", finding.source}}));
+  return all;
+}
 
 Json snapshot_json(const Snapshot &snapshot) {
   return placed(snapshot.place,

@@ -19,6 +19,9 @@ template <typename Range, typename Convert> Json list_of(const Range &items, Con
 inline Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
 std::string document(Json kernels, const Json &more = Json::object());
+/// `file` and `line`, and then `more`.
+Json placed(const Location &place, const Json &more = Json::object());
+Json finding_json(const Finding &finding);
 Json moves_json(const Plan &plan);
 Json snapshot_json(const Snapshot &snapshot);
 Json resources_json(const Resources &resources);

@@ -7,11 +7,6 @@
 namespace spillway {
 namespace {
 
-std::string place_text(const Location &place) {
-  return place.line == 0 ? "(no source line)"
-                         : fmt::format("{}:{}", shown_path(place.file), place.line);
-}
-
 /// "line 8" within the file that the reader is looking at.
 std::string line_text(const Location &place, const std::string &home) {
   if (place.line == 0) return "";
@@ -207,21 +202,6 @@ std::string unrolling_text(const UnrollComparison &comparison, const Words &word
                      comparison.reason);
 }
 
-std::string finding_text(const Finding &finding, const Style &style) {
-  const std::string name = fmt::format("{}:", severity_names.at(finding.severity));
-  return fmt::format("\n  {}{} {} [{}]\n{}    cost: {}\n    help: {}\n",
-                     finding.place.line > 0 ? style.bold(place_text(finding.place) + ":") + " "
-                                            : "",
-                     finding.severity == Finding::error     ? style.bad(name)
-                     : finding.severity == Finding::warning ? style.warning(name)
-                                                            : name,
-                     finding.message, finding.check,
-                     finding.source.empty()
-                         ? ""
-                         : fmt::format("    | {}\n", style.code(shortened(finding.source, 120))),
-                     finding.cost, finding.help);
-}
-
 std::string listing(const Explanation &one, const Words &words, const Style &style) {
   if (one.listing.empty()) return "";
   std::string text = !one.registers ? "\n  Each instruction has its offset.\n"
@@ -248,6 +228,26 @@ std::string listing(const Explanation &one, const Words &words, const Style &sty
 }
 
 } // namespace
+
+std::string place_text(const Location &place) {
+  return place.line == 0 ? "(no source line)"
+                         : fmt::format("{}:{}", shown_path(place.file), place.line);
+}
+
+std::string finding_text(const Finding &finding, const Style &style) {
+  const std::string name = fmt::format("{}:", severity_names.at(finding.severity));
+  return fmt::format("\n  {}{} {} [{}]\n{}    cost: {}\n    help: {}\n",
+                     finding.place.line > 0 ? style.bold(place_text(finding.place) + ":") + " "
+                                            : "",
+                     finding.severity == Finding::error     ? style.bad(name)
+                     : finding.severity == Finding::warning ? style.warning(name)
+                                                            : name,
+                     finding.message, finding.check,
+                     finding.source.empty()
+                         ? ""
+                         : fmt::format("    | {}\n", style.code(shortened(finding.source, 120))),
+                     finding.cost, finding.help);
+}
 
 std::string table_of_filled_columns(std::vector<Strings> rows, std::string alignment,
                                     std::string_view indent) {

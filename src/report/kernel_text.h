@@ -9,6 +9,8 @@ namespace spillway {
 /// Leaves out the columns that have only their heading: those of what a target does not have.
 std::string table_of_filled_columns(std::vector<Strings> rows, std::string alignment,
                                     std::string_view indent);
+std::string place_text(const Location &place);
+std::string finding_text(const Finding &finding, const Style &style);
 std::string limiter_text(Limiter limiter, const Words &words);
 /// `in_full` lists every holder, the scalar ones too.
 std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,

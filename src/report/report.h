@@ -5,6 +5,7 @@
 #include "report/fit_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
+#include "search/profiling.h"
 #include "search/tune.h"
 #include "search/user_check.h"
 
@@ -17,6 +18,7 @@ std::string to_text(const ExplainReport &report, const Style &style);
 std::string to_text(const CheckPages &pages, const Style &style);
 std::string to_text(const RecordSummary &summary, const Style &style);
 std::string to_text(const Checkup &checkup, const Style &style);
+std::string to_text(const ProfileResult &result, const Style &style);
 
 std::string to_text(const FitReport &report, const Style &style);
 /// The kernels that miss their budgets, as a compiler would tell it.
@@ -37,6 +39,7 @@ std::string to_json_text(const ExplainReport &report);
 std::string to_json_text(const CheckPages &pages);
 std::string to_json_text(const FitReport &report);
 std::string to_json_text(const RecordSummary &summary);
+std::string to_json_text(const ProfileResult &result);
 std::string to_json_text(const Checkup &checkup);
 std::string to_json_text(const TuneReport &report);
 

@@ -52,22 +52,6 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   return known;
 }
 
-/// The regions that are reached only as floats of one width.
-std::map<int, int> float_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
-  std::map<int, int> widths;
-  for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i) {
-    const Argument &argument = launch.arguments[i];
-    if (argument.region < 0) continue;
-    const Scalar &scalar = parameters[i].scalar;
-    const bool floats =
-        scalar.kind == Scalar::floating && scalar.bytes <= 8 && argument.offset % scalar.bytes == 0;
-    const auto [known, is_new] = widths.emplace(argument.region, floats ? scalar.bytes : 0);
-    if (!floats || known->second != scalar.bytes) known->second = 0;
-  }
-  std::erase_if(widths, [](const auto &entry) { return entry.second == 0; });
-  return widths;
-}
-
 std::set<int> writable_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
   std::set<int> regions;
   for (size_t i = 0; i < launch.arguments.size(); ++i)
@@ -207,6 +191,21 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
   }
   drop_unreachable_loops(job, project);
   return job;
+}
+
+std::map<int, int> float_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
+  std::map<int, int> widths;
+  for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i) {
+    const Argument &argument = launch.arguments[i];
+    if (argument.region < 0) continue;
+    const Scalar &scalar = parameters[i].scalar;
+    const bool floats =
+        scalar.kind == Scalar::floating && scalar.bytes <= 8 && argument.offset % scalar.bytes == 0;
+    const auto [known, is_new] = widths.emplace(argument.region, floats ? scalar.bytes : 0);
+    if (!floats || known->second != scalar.bytes) known->second = 0;
+  }
+  std::erase_if(widths, [](const auto &entry) { return entry.second == 0; });
+  return widths;
 }
 
 void add_samples(Job &job, const RecordedKernel &kernel, int index, const SourceKernel &source,

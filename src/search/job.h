@@ -48,6 +48,9 @@ void add_pressure_facts(Subject &subject, const Build &build, const SourceModel 
 Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,
               const Project &project);
 
+/// The regions that are reached only as floats of one width.
+std::map<int, int> float_regions(const Launch &launch, const std::vector<Parameter> &parameters);
+
 /// Adds the samples of one recorded kernel.
 void add_samples(Job &job, const RecordedKernel &kernel, int index, const SourceKernel &source,
                  const std::string &symbol);

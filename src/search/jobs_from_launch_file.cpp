@@ -1,35 +1,12 @@
 #include "machine/symbol.h"
-#include "replay/launch_file.h"
 #include "replay/runner.h"
+#include "search/launch_source.h"
 #include "search/opencl_source.h"
 #include "support/clock.h"
 #include "support/error.h"
 
 namespace spillway {
 namespace {
-
-Unit unit_of(const LaunchFile &launch, const TuneOptions &options) {
-  const fs::path source = options.source.empty() ? launch.source : options.source;
-  Unit unit = unit_for(source, {.database = options.compiler.database}, Language::cuda);
-  add_flags(unit.flags, launch.flags, fs::absolute(launch.file).parent_path());
-  unit = with_options(unit, options.compiler);
-  if (unit.language == Language::hip)
-    throw InputError("{} is HIP, which is explained but not run; tune takes CUDA and OpenCL C",
-                     display_path(source));
-  if (is_shader(unit.language))
-    throw InputError("{} is a shader, which is explained but not run; tune takes CUDA and OpenCL C",
-                     display_path(source));
-  return unit;
-}
-
-std::string only_match(const std::string &pattern, Strings symbols) {
-  require_kernel_match(pattern, symbols);
-  std::erase_if(symbols,
-                [&](const std::string &symbol) { return !kernel_matches(pattern, symbol); });
-  if (symbols.size() == 1) return symbols.front();
-  std::ranges::transform(symbols, symbols.begin(), signature_of);
-  throw InputError("'{}' could be any of {}; name one in full", pattern, join(symbols, ", "));
-}
 
 struct Compiled {
   Baseline baseline;
@@ -54,10 +31,7 @@ Compiled compile_cuda(const Unit &unit, const LaunchFile &launch, const TuneOpti
   result.baseline.build = build(unit, target, {.with_ir = true});
   result.baseline.build_seconds = watch.seconds();
   result.model = read_source_model(unit, target, Detail::outline_and_respellings);
-  Strings symbols;
-  for (const Kernel &kernel : result.baseline.build.binary.kernels)
-    symbols.push_back(kernel.symbol);
-  result.kernel = *result.baseline.build.binary.find(only_match(launch.kernel, symbols));
+  result.kernel = kernel_of(launch, result.baseline.build.binary);
   return result;
 }
 
@@ -67,32 +41,18 @@ Compiled compile_opencl(const Unit &unit, const LaunchFile &launch, const TuneOp
   return {baseline, model, kernel, device};
 }
 
-void require_launchable(const LaunchFile &launch, const Compiled &compiled, Api api) {
-  const SourceKernel source = kernel_in(compiled.model, compiled.kernel.symbol);
-  std::vector<Parameter> parameters = source.parameters;
-  if (!source.parse_error.empty())
-    for (int bytes : compiled.kernel.parameter_bytes) parameters.push_back({.bytes = bytes});
-  if (source.parse_error.empty() || api == Api::cuda) require_fit(launch, parameters, api);
-  // NVIDIA's OpenCL driver launches larger blocks than it says it can.
-  const int declared = compiled.kernel.max_threads.value_or(max_block_threads);
-  const int most = api == Api::cuda ? declared : std::max(declared, max_block_threads);
-  if (volume(launch.geometry.block) > most)
-    throw InputError("{}: 'block' has {} threads, but {} takes at most {}", launch.file.string(),
-                     volume(launch.geometry.block), launch.kernel, most);
-}
-
 } // namespace
 
 Workload jobs_from_launch_file(const fs::path &file, const TuneOptions &options,
                                const fs::path &recording) {
   const LaunchFile launch = read_launch_file(file);
-  const Unit unit = unit_of(launch, options);
+  const Unit unit = unit_of(launch, options.source, options.compiler);
   const Api api = unit.language == Language::opencl ? Api::opencl : Api::cuda;
   const Compiled compiled =
       (api == Api::cuda ? compile_cuda : compile_opencl)(unit, launch, options);
   const std::string &symbol = compiled.kernel.symbol;
   require_kernel_match(options.kernel_pattern, {symbol});
-  require_launchable(launch, compiled, api);
+  require_launchable(launch, compiled.model, compiled.kernel, api);
   if (compiled.no_device) std::rethrow_exception(compiled.no_device);
 
   Workload workload{.device = compiled.device,

@@ -1,6 +1,8 @@
 #include "search/tune.h"
 
 #include "machine/symbol.h"
+#include "search/priorities.h"
+#include "search/profiling.h"
 #include "search/strategy.h"
 #include "support/clock.h"
 #include "support/error.h"
@@ -106,7 +108,11 @@ private:
     CandidateBuilder builder(job, result_.originals, result_.edits);
     const Candidate baseline = builder.baseline();
     Panel panel(job, baseline, options_.tolerance, store_);
-    const SearchResult found = search(job, propose_moves(job.subject), builder, panel,
+    std::vector<Plan> proposals = propose_moves(job.subject);
+    // Shards divide the proposals by their order, which must not hang on a limit of time.
+    if (const auto profile = options_.shard ? std::nullopt : glimpse(job))
+      order_by_counts(proposals, *profile);
+    const SearchResult found = search(job, proposals, builder, panel,
                                       {budget_seconds, options_.allow_assumed, options_.shard});
     for (int kernel : kernels_of(job)) describe_kernel(kernel, job, baseline, panel, found);
     if (found.winner) append_new(result_.edits, found.winner->candidate.variant.edits);

@@ -377,7 +377,7 @@ private:
     if (!equals) return false;
     const Span value = need(ast_.span(variable.getInit()->getSourceRange()));
     if (type->isArrayType()) { // zeros fill the larger array too
-      require(!match("^\\{ *(0\\.?0*f?)? *\\}$", ast_.text(value)).empty());
+      require(!match(R"(^\{ *(0\.?0*f?)? *\}$)", ast_.text(value)).empty());
       return false;
     }
     require(!type->isRecordType() || type->getAsCXXRecordDecl()->hasTrivialDefaultConstructor());

@@ -245,9 +245,10 @@ Unit with_optimisation(Unit unit, int level) {
 }
 
 bool is_unoptimised(const Unit &unit) {
-  const Strings &options = unit.flags.others;
-  const auto last = std::find_if(options.rbegin(), options.rend(), is_level);
-  return last != options.rend() && *last == "-O0";
+  bool unoptimised = false;
+  for (const std::string &option : unit.flags.others)
+    if (is_level(option)) unoptimised = option == "-O0";
+  return unoptimised;
 }
 
 Strings without_levels(const Unit &unit) {

@@ -210,6 +210,7 @@ std::vector<TracedLoop> trace_loops(ShaderJob &job, const Spirv &module, const E
   if (!same_nest(marked.loops, NirReader(pipeline.nir, 0).loops))
     throw CompileError("RADV unrolls or removes them otherwise once they are marked");
   std::vector<TracedLoop> traced;
+  traced.reserve(loops.size());
   for (size_t k = 0; k < loops.size(); ++k)
     traced.push_back({loops[k].merge->place, request_of(*loops[k].merge), marked.counts[k].kept,
                       marked.counts[k].most_copies});

@@ -1,0 +1,100 @@
+// The functions that `spillway profile` calls from a kernel's PTX. They count as `MemoryRules` in
+// src/profile/counts.cpp does. A probe's counters have the fields of `Counts`, in several rows, so
+// that SMs do not queue for one address.
+using Word = unsigned long long;
+extern __device__ Word spillway_counters[];
+
+enum Field { waves, lanes, divergent, turns, fewest_turns, requests, sectors, bytes_asked, fields };
+constexpr unsigned rows = 32;
+
+static __device__ __forceinline__ unsigned lane() {
+  unsigned id;
+  asm("mov.u32 %0, %%laneid;" : "=r"(id));
+  return id;
+}
+
+static __device__ __forceinline__ bool is_first(unsigned mask) { return __ffs(mask) == lane() + 1; }
+
+static __device__ __forceinline__ void add(unsigned probe, Field field, Word amount) {
+  unsigned sm;
+  asm("mov.u32 %0, %%smid;" : "=r"(sm));
+  atomicAdd(&spillway_counters[(probe * rows + sm % rows) * fields + field], amount);
+}
+
+/// Whether each lane's partner at this distance wants the same address, or nothing.
+static __device__ __forceinline__ bool are_paired(unsigned mask, unsigned same, unsigned distance) {
+  return __all_sync(mask, ((mask & ~same) >> (lane() ^ distance) & 1) == 0);
+}
+
+static __device__ __forceinline__ void count_shared(unsigned probe, unsigned mask, unsigned address,
+                                                    unsigned bytes, bool writes, bool atomic) {
+  const unsigned shift = bytes >= 16 ? 4 : bytes >= 8 ? 3 : 2, columns = 128 >> shift;
+  const unsigned same = __match_any_sync(mask, address >> shift);
+  const bool paired =
+      !writes && shift > 2 && (are_paired(mask, same, 1) || are_paired(mask, same, 2));
+  const unsigned size = paired ? 2 * columns : columns;
+  const unsigned phase = mask & ~0u >> (32 - size) << (lane() & -size);
+  const unsigned words = __ballot_sync(mask, atomic || is_first(same & phase));
+  const unsigned depth =
+      __popc(__match_any_sync(mask, address >> shift & (columns - 1)) & words & phase);
+  const unsigned phases = __popc(__ballot_sync(mask, is_first(phase)));
+  unsigned total = phases;
+  for (unsigned turn = 1, left; (left = __ballot_sync(mask, depth > turn)) != 0; turn++)
+    total += __popc(__ballot_sync(mask, is_first(left & phase)));
+  if (is_first(mask)) {
+    add(probe, turns, total);
+    add(probe, fewest_turns, phases);
+  }
+}
+
+static __device__ __forceinline__ void count_global(unsigned probe, unsigned mask, Word address,
+                                                    unsigned bytes) {
+  const unsigned distinct = __ballot_sync(mask, is_first(__match_any_sync(mask, address >> 5)));
+  if (is_first(mask)) {
+    add(probe, requests, 1);
+    add(probe, sectors, __popc(distinct));
+    add(probe, bytes_asked, __popc(mask) * bytes);
+  }
+}
+
+// Each ends by joining the lanes that came to it, so that it parts none that were together.
+extern "C" __device__ void spillway_block(unsigned probe) {
+  const unsigned mask = __activemask();
+  if (is_first(mask)) {
+    add(probe, waves, 1);
+    add(probe, lanes, __popc(mask));
+  }
+  __syncwarp(mask);
+}
+
+extern "C" __device__ void spillway_branch(unsigned probe, unsigned taken) {
+  const unsigned mask = __activemask();
+  if (!__uni_sync(mask, taken) && is_first(mask)) add(probe, divergent, 1);
+  __syncwarp(mask);
+}
+
+/// `address` is generic. `how` is 0 for a load, 1 for a store and 2 for an atomic.
+extern "C" __device__ void spillway_access(unsigned probe, unsigned on, const void *address,
+                                           unsigned bytes, unsigned how) {
+  const unsigned mask = __activemask();
+  const unsigned shared = __ballot_sync(mask, on && __isShared(address));
+  const unsigned global = __ballot_sync(mask, on && __isGlobal(address));
+  if (shared >> lane() & 1) count_shared(probe, shared, Word(address), bytes, how > 0, how > 1);
+  if (global >> lane() & 1) count_global(probe, global, Word(address), bytes);
+  __syncwarp(mask);
+}
+
+/// A warp's time in the region is that of the lane that was longest in it.
+extern "C" __device__ void spillway_times(Word inside, Word whole) {
+  const unsigned mask = __activemask();
+  for (unsigned longer = mask; longer != 0;) {
+    const Word other = __shfl_sync(mask, inside, __ffs(longer) - 1);
+    longer = __ballot_sync(mask, inside > other);
+    inside = max(inside, other);
+  }
+  if (is_first(mask)) {
+    add(0, waves, inside);
+    add(0, lanes, whole);
+  }
+  __syncwarp(mask);
+}

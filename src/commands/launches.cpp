@@ -1,0 +1,44 @@
+#include "commands/launches.h"
+
+#include "commands/output.h"
+#include "replay/record_program.h"
+#include "support/error.h"
+#include "support/progress.h"
+
+namespace spillway {
+
+void Launches::require_sound(std::string_view command, const fs::path &source,
+                             const Strings &outputs) const {
+  if (input.empty() == program.empty())
+    throw InputError(
+        "{} takes one of a recording, a launch file, or -- and a program with its arguments",
+        command);
+  std::vector<fs::path> taken{input, program.empty() ? "" : program.front()};
+  for (const std::string &output : outputs) {
+    require_safe_output(output, taken);
+    taken.emplace_back(output);
+  }
+  for (const fs::path &file : {source, fs::path(input)})
+    if (!file.empty() && !fs::is_regular_file(file))
+      throw InputError("{}: no such file", file.string());
+}
+
+bool Launches::is_launch_file() const {
+  if (input.empty() || looks_like_recording(input)) return false;
+  if (extension_of(input) == ".toml") return true;
+  throw InputError("{} is neither a recording nor a launch file (.toml). A program goes after --, "
+                   "and a kernel's source needs a launch file that says how to run it",
+                   input);
+}
+
+fs::path Launches::recording(const TempDir &scratch) const {
+  if (program.empty()) return input;
+  announce(fmt::format("recording {}", program.front()));
+  // All kernels are kept, even with --kernel: an edit reaches every instantiation of a template.
+  for (const std::string &note :
+       record_program({.command = program, .output = scratch / "recording"}))
+    announce("note: " + note);
+  return scratch / "recording";
+}
+
+} // namespace spillway

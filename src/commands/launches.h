@@ -1,0 +1,21 @@
+#pragma once
+
+#include "support/files.h"
+#include "support/text.h"
+
+namespace spillway {
+
+/// What `tune` and `profile` take: a recording, a launch file, or a program to record.
+struct Launches {
+  std::string input;
+  Strings program;
+
+  /// Throws InputError now for what would fail after the program has run.
+  void require_sound(std::string_view command, const fs::path &source,
+                     const Strings &outputs) const;
+  bool is_launch_file() const;
+  /// Records a program into `scratch`.
+  fs::path recording(const TempDir &scratch) const;
+};
+
+} // namespace spillway

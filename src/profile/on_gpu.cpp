@@ -1,0 +1,118 @@
+#include "profile/on_gpu.h"
+
+#include "profile/probes.h"
+#include "replay/statistics.h"
+#include "support/error.h"
+#include "target/occupancy.h"
+#include "toolchain/compile_database.h"
+
+namespace spillway {
+namespace {
+
+constexpr double timeout_seconds = 600;
+constexpr int timed_pairs = 5;
+
+Build build_shared(const char *name, const Target &target, const Strings &options) {
+  return build(unit_for(installed_part("share") / name, {.arguments = options}, Language::cuda),
+               target, {.with_ir = true});
+}
+
+} // namespace
+
+std::optional<bool> is_within(const IrStep &step, const LineRange &range, SourceFiles &files) {
+  const std::vector<Location> chain = files.users(step.locations);
+  if (chain.empty() || step.slots == 0) return std::nullopt;
+  return std::ranges::any_of(chain, [&](const Location &at) {
+    return at.line >= range.first.line && at.line <= range.last &&
+           range.first.means({at.file, range.first.line});
+  });
+}
+
+std::string probe_library(const Target &target) {
+  return build_shared("probes.cu", target, {"-rdc=true"}).ir;
+}
+
+Build assemble_probed(std::string ptx, const Build &original, int64_t block_threads) {
+  int registers = original.target.architecture.max_registers;
+  while (largest_block(original.target, registers) < block_threads) --registers;
+  Strings options = original.binary.assembler_options;
+  append(options, {"--maxrregcount", std::to_string(registers)});
+  return build_from_ptx(std::move(ptx), original.target, options, {});
+}
+
+GpuProfiler::GpuProfiler(const Build &build, const Request &opening, Trial trial)
+    : build_(build), units_(opening.device.units), trial_(std::move(trial)),
+      program_(build.ir, trial_.baseline.symbol), runner_(opening) {
+  write_file(trial_.baseline.file = scratch_ / "baseline", build.bytes);
+  trial_.candidate = trial_.baseline;
+  first_ = runner_.ask({.kind = Request::run_baseline, .trial = trial_}, timeout_seconds);
+}
+
+Trial GpuProfiler::with_candidate(const std::string &ptx) {
+  Trial trial = trial_;
+  write_file(trial.candidate.file = scratch_ / std::to_string(++files_),
+             assemble_probed(ptx, build_, volume(trial.baseline.geometry.block)).bytes);
+  return trial;
+}
+
+Simulation GpuProfiler::count(Profile &profile) {
+  const CountingProbes probes(program_, probe_library(build_.target));
+  Trial trial = with_candidate(probes.ptx);
+  trial.tolerance = 1e-4; // ptxas fuses no multiply and add across a probe
+  const Reply reply = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);
+  if (first_.comparison.verdict == Comparison::different)
+    profile.notes.emplace_back("its results differ from run to run, so its counts may too");
+  else if (!first_.matches_recording)
+    profile.notes.emplace_back("a replay gives other results than the program got, so its counts "
+                               "may differ from the program's");
+  else if (reply.comparison.verdict == Comparison::different)
+    throw Refusal("with probes it gives other results, so their counts cannot be trusted");
+  else if (reply.comparison.verdict == Comparison::within_tolerance)
+    profile.notes.push_back(
+        fmt::format("with probes its floats differ by {:.1e}", reply.comparison.error));
+  return {program_.steps, probes.counts_from(reply.counters), {}, volume(profile.geometry.grid)};
+}
+
+DeviceCeilings GpuProfiler::measure_ceilings() {
+  const fs::path file = scratch_ / "ceilings";
+  write_file(file, build_shared("ceilings.cu", build_.target, {}).bytes);
+  const auto rate = [&](const char *kernel, const Geometry &geometry) {
+    const Reply reply =
+        runner_.ask({.kind = Request::probe, .trial = {.candidate = {file, "", kernel, geometry}}},
+                    timeout_seconds);
+    return volume(geometry.grid) * volume(geometry.block) * reply.counters.at(0) /
+           std::ranges::min(reply.candidate_us);
+  };
+  const Geometry full{{8 * units_, 1, 1}, {256, 1, 1}};
+  DeviceCeilings most{.units = units_,
+                      .flops_per_us = 2 * rate("floats", full),
+                      .double_flops_per_us = 2 * rate("doubles", full)};
+  most.cycles_per_us = rate("cycles", {}); // once the clock is up to speed
+  const Floor copy = runner_.ask({.kind = Request::bandwidth}, timeout_seconds).memory_floor;
+  most.bytes_per_us = copy.bytes / copy.microseconds;
+  return most;
+}
+
+Measured GpuProfiler::measure(const std::optional<DeviceCeilings> &known) {
+  const DeviceCeilings ceilings = known ? *known : measure_ceilings();
+  const auto ask = [&](Request::Kind kind) {
+    return runner_.ask({.kind = kind, .trial = trial_, .pairs = timed_pairs}, timeout_seconds);
+  };
+  return {median(ask(Request::time).baseline_us), ask(Request::floor).memory_floor.bytes, ceilings};
+}
+
+std::optional<RegionTime> GpuProfiler::time(const LineRange &range) {
+  SourceFiles files;
+  const auto ptx =
+      with_timing_probes(program_, probe_library(build_.target),
+                         [&](const IrStep &step) { return is_within(step, range, files); });
+  if (!ptx) return std::nullopt;
+  const Trial trial = with_candidate(*ptx);
+  const Reply once = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);
+  const Reply times =
+      runner_.ask({.kind = Request::time, .trial = trial, .pairs = timed_pairs}, timeout_seconds);
+  return RegionTime{share_from(once.counters),
+                    (1 / summarize(times.baseline_us, times.candidate_us).speedup()) - 1};
+}
+
+} // namespace spillway

@@ -1,0 +1,50 @@
+// Profiles one launch on an NVIDIA GPU, through a runner.
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/ptx_program.h"
+#include "replay/runner.h"
+#include "toolchain/build.h"
+
+namespace spillway {
+
+struct LineRange {
+  NamedLine first;
+  int last = 0;
+};
+
+/// Nothing for a step that has no line of the user's, or that costs nothing.
+std::optional<bool> is_within(const IrStep &step, const LineRange &range, SourceFiles &files);
+
+/// The PTX of share/probes.cu.
+std::string probe_library(const Target &target);
+
+/// Assembles PTX that has probes as `original` was, but so that a block of this size still fits.
+Build assemble_probed(std::string ptx, const Build &original, int64_t block_threads);
+
+class GpuProfiler {
+public:
+  /// `opening` names the launch. `trial` has all but its executables' files.
+  GpuProfiler(const Build &build, const Request &opening, Trial trial);
+
+  /// Also notes in `profile` what was found of the probed kernel's results.
+  Simulation count(Profile &profile);
+  Measured measure(const std::optional<DeviceCeilings> &known);
+  /// Nothing if the kernel has no code from those lines.
+  std::optional<RegionTime> time(const LineRange &range);
+
+private:
+  Trial with_candidate(const std::string &ptx);
+  DeviceCeilings measure_ceilings();
+
+  const Build &build_;
+  int units_;
+  Trial trial_;
+  PtxProgram program_;
+  TempDir scratch_;
+  Runner runner_;
+  Reply first_; ///< of the unchanged kernel
+  int files_ = 0;
+};
+
+} // namespace spillway

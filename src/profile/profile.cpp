@@ -1,0 +1,72 @@
+#include "profile/profile.h"
+
+#include <numeric>
+
+namespace spillway {
+namespace {
+
+std::optional<double> ratio(uint64_t part, uint64_t whole) {
+  return whole == 0 ? std::nullopt : std::optional(static_cast<double>(part) / whole);
+}
+
+/// Each once, though a template has a routine for each instantiation.
+std::map<Location, Extent> loops_of(const SourceModel &source) {
+  std::map<Location, Extent> loops;
+  for (const Routine &routine : source.outline)
+    for (const SourceLoop &loop : routine.loops)
+      loops[{routine.file, loop.header.begin.line, loop.header.begin.column}] = loop.extent;
+  return loops;
+}
+
+} // namespace
+
+void Tally::add(const IrStep &step, const Counts &counts) {
+  *this += counts;
+  executions = std::max(executions, counts.waves);
+  if (step.slots > 0) mix.at(static_cast<size_t>(step.work)) += counts.waves;
+  slots += step.slots * counts.waves;
+  if (step.work == Work::doubles) double_slots += step.slots * counts.waves;
+  (step.work == Work::doubles ? double_flops : flops) += step.flops * counts.lanes;
+}
+
+uint64_t Tally::instructions() const { return std::reduce(mix.begin(), mix.end()); }
+
+double Tally::lane_utilization(int wave_size) const {
+  return ratio(lanes, waves * wave_size).value_or(0);
+}
+
+std::optional<double> Tally::conflict_ways() const { return ratio(turns, fewest_turns); }
+std::optional<double> Tally::sectors_per_request() const { return ratio(sectors, requests); }
+
+void interpret(Profile &profile, const Simulation &counted, const SourceModel &source) {
+  SourceFiles files;
+  const std::map<Location, Extent> extents = loops_of(source);
+  std::map<Location, Tally> lines;
+  std::map<Location, ProfiledLoop> loops;
+  for (size_t i = 0; i < counted.steps.size(); ++i) {
+    const IrStep &step = counted.steps[i];
+    const Counts &counts = counted.counts[i];
+    if (counts.waves == 0) continue;
+    const std::vector<Location> chain = files.users(step.locations);
+    const Location line = chain.empty() ? Location{} : Location{chain[0].file, chain[0].line};
+    profile.total.add(step, counts);
+    (line.line == 0 ? profile.without_line : lines[line]).add(step, counts);
+    for (const auto &[head, extent] : extents) {
+      if (std::ranges::none_of(chain, [&](const Location &at) {
+            return at.file == head.file && extent.holds({at.line, 0});
+          }))
+        continue;
+      ProfiledLoop &loop =
+          loops.try_emplace(head, ProfiledLoop{{head.file, head.line}}).first->second;
+      loop.tally.add(step, counts);
+      if (counts.divergent > 0 && line.line > 0) loop.branches.insert(line);
+    }
+  }
+  for (const auto &[place, tally] : lines)
+    profile.lines.push_back({place, std::string(trim(files.text_at(place))), tally});
+  for (auto &[head, loop] : loops) profile.loops.push_back(std::move(loop));
+  profile.findings = findings_from(profile, counted, files);
+  profile.diagnosis = diagnose(profile);
+}
+
+} // namespace spillway

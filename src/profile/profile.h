@@ -1,0 +1,101 @@
+// A launch's counts by source line and loop, and what they say.
+#pragma once
+
+#include "analysis/explanation.h"
+#include "analysis/source_files.h"
+#include "profile/simulator.h"
+
+namespace spillway {
+
+/// The sum over some steps.
+struct Tally : Counts {
+  uint64_t executions = 0;                       ///< of the step that ran most
+  std::array<uint64_t, work_names.size()> mix{}; ///< instructions of a wave, without moves
+  uint64_t slots = 0;
+  uint64_t double_slots = 0;
+  uint64_t flops = 0; ///< in floats
+  uint64_t double_flops = 0;
+
+  void add(const IrStep &step, const Counts &counts);
+  uint64_t instructions() const;
+  double lane_utilization(int wave_size) const;
+  std::optional<double> conflict_ways() const;
+  std::optional<double> sectors_per_request() const;
+};
+
+struct ProfiledLine {
+  Location place;
+  std::string source;
+  Tally tally;
+};
+
+/// With the loops inside it, and the functions that are inlined into it.
+struct ProfiledLoop {
+  Location place;
+  Tally tally;
+  std::set<Location> branches; ///< the lines in it where waves part
+};
+
+/// What a device can do, as measured.
+struct DeviceCeilings {
+  int units = 0;
+  double cycles_per_us = 0;
+  double bytes_per_us = 0;
+  double flops_per_us = 0;
+  double double_flops_per_us = 0;
+};
+
+struct RegionTime {
+  double share = 0;
+  double overhead = 0; ///< the time with the clock reads over that without, less 1
+};
+
+/// What only a GPU can tell.
+struct Measured {
+  double microseconds = 0; ///< without probes
+  uint64_t data_bytes = 0; ///< as in `Floor`
+  DeviceCeilings ceilings;
+  std::optional<RegionTime> region;
+
+  double cycles() const { return microseconds * ceilings.cycles_per_us * ceilings.units; }
+};
+
+struct Diagnosis {
+  enum Limit { instructions, doubles, shared_memory, sectors, bandwidth, latency };
+  Limit limit = instructions;
+  std::vector<Location> lines;
+  std::string text;
+};
+constexpr std::array limit_names{"instructions", "doubles",   "shared_memory",
+                                 "sectors",      "bandwidth", "latency"};
+
+struct Profile {
+  std::string symbol;
+  Target target;
+  std::string skipped; ///< why it has no counts
+  Geometry geometry;
+  MemoryRules rules;
+  Tally total;
+  std::vector<ProfiledLine> lines;
+  Tally without_line;
+  std::vector<ProfiledLoop> loops;
+  std::optional<Measured> measured; ///< nothing for a simulation
+  Diagnosis diagnosis;
+  std::vector<Finding> findings;
+  Strings notes;
+
+  /// An estimate of what crosses to memory: no more than the data, nor than the sectors touched.
+  double bytes_moved() const {
+    return std::min(measured->data_bytes, total.sectors * rules.sector_bytes);
+  }
+};
+
+/// Fills in the lines, the loops, the findings and the diagnosis.
+void interpret(Profile &profile, const Simulation &counted, const SourceModel &source);
+
+// The parts of that.
+Diagnosis diagnose(const Profile &profile);
+std::vector<Finding> findings_from(const Profile &profile, const Simulation &counted,
+                                   SourceFiles &files);
+
+} // namespace spillway

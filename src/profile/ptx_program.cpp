@@ -1,0 +1,212 @@
+// Source: NVIDIA's Parallel Thread Execution ISA.
+#include "profile/ptx_program.h"
+
+#include "ir/ptx.h"
+#include "support/error.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace spillway {
+namespace {
+
+using llvm::StringRef;
+
+bool is_any(std::string_view name, std::initializer_list<std::string_view> names) {
+  return contains(names, name);
+}
+
+/// Undoes the splitting of `{a, b}` at its commas.
+Strings regrouped(const Strings &pieces) {
+  Strings operands;
+  int depth = 0;
+  for (const std::string &piece : pieces) {
+    (depth > 0 ? operands.back().append(",") : operands.emplace_back()) += piece;
+    for (const char c : piece) depth += contains("{([", c) ? 1 : contains("})]", c) ? -1 : 0;
+  }
+  return operands;
+}
+
+bool is_in_inline_assembly(std::string_view text, size_t offset) {
+  constexpr size_t longest = 4096;
+  const StringRef before = StringRef(text).take_front(offset).take_back(longest);
+  const size_t mark = before.rfind(" inline asm");
+  return mark != StringRef::npos && before.take_front(mark).ends_with("begin");
+}
+
+Space space_of(const PtxOperation &access) {
+  for (const auto &[name, space] : {std::pair{"global", Space::global},
+                                    {"shared", Space::shared},
+                                    {"local", Space::stack},
+                                    {"const", Space::constant},
+                                    {"param", Space::none}})
+    for (const std::string &part : access.opcode)
+      if (part.starts_with(name)) return space;
+  return Space::generic;
+}
+
+void describe_access(const PtxOperation &access, IrStep &step) {
+  step.space = space_of(access);
+  const int lanes = access.has("v2") ? 2 : access.has("v4") ? 4 : access.has("v8") ? 8 : 1;
+  step.bytes = access.types().empty() ? 0 : lanes * bits_of_type(access.types().front()) / 8;
+  step.atomic = is_any(access.name(), {"atom", "red"});
+  step.writes = step.atomic || access.name() == "st";
+  step.is_volatile = access.has("volatile");
+  step.work = step.space == Space::none ? Work::other : Work::memory;
+  step.slots = step.space == Space::none ? 0 : 1;
+}
+
+/// The lengths of ptxas's sequences on sm_90, roughly.
+int slots_of(const PtxOperation &operation, Work work, int bits) {
+  const std::string &name = operation.name();
+  if (work == Work::integer && is_any(name, {"div", "rem"})) return bits == 64 ? 70 : 18;
+  if (work == Work::integer && bits == 64 && is_any(name, {"mul", "mad"}))
+    return operation.has("hi") ? 8 : 4;
+  if (!is_any(name, {"div", "sqrt", "rcp"}) || operation.has("approx")) return 1;
+  return operation.has("full") ? 3 : work == Work::doubles ? 16 : 9;
+}
+
+void describe_arithmetic(const PtxOperation &operation, IrStep &step) {
+  const Strings types = operation.types();
+  const bool floats = std::ranges::any_of(types, [](StringRef type) { return type.contains('f'); });
+  step.work = operation.has("f64") ? Work::doubles : floats ? Work::floats : Work::integer;
+  step.slots = slots_of(operation, step.work, bits_of_type(types.front()));
+  if (floats && is_any(operation.name(), {"add", "sub", "mul", "div", "sqrt"})) step.flops = 1;
+  if (floats && is_any(operation.name(), {"fma", "mad"})) step.flops = 2;
+}
+
+IrStep describe(const PtxOperation &operation, const Instruction &listed) {
+  const std::string &name = operation.name();
+  IrStep step{.locations = listed.locations};
+  if (is_any(name, {"ld", "ldu", "st", "atom", "red"}))
+    describe_access(operation, step);
+  else if (is_any(name, {"tex", "tld4", "suld", "sust", "cp", "ldmatrix", "stmatrix"}))
+    step.work = Work::memory;
+  else if (is_any(name, {"bra", "brx", "call", "ret", "exit"}))
+    step.work = Work::branch;
+  else if (is_any(name, {"mov", "cvta"}))
+    step.slots = 0;
+  else if (!operation.types().empty() && !operation.has("sync") && name != "activemask")
+    describe_arithmetic(operation, step);
+  return step;
+}
+
+PtxOperation read_operation(const Instruction &listed, std::string_view text) {
+  if (listed.text.ends_with(':'))
+    return {.label = listed.text.substr(0, listed.text.size() - 1), .offset = listed.offset};
+  // A call's first operand may follow without a space.
+  const PtxStatement parts = split_ptx(replaced(listed.text, "(", " ("));
+  return {.predicate = parts.predicate,
+          .negated = listed.text.starts_with("@!"),
+          .opcode = parts.opcode,
+          .operands = regrouped(parts.operands),
+          .offset = listed.offset,
+          .is_inline_assembly = is_in_inline_assembly(text, listed.offset)};
+}
+
+/// `.shared .align 4 .b8 tile[4096];`, or `.global .f32 scale = 0f3F800000;`
+std::optional<PtxVariable> read_variable(StringRef line) {
+  const auto [head, initial] = line.split(';').first.split('=');
+  const auto parts = match(
+      R"((^|[ {(])\.(global|const|shared|local|param)[^.]*(\.align ([0-9]+))?.*\.([busf][0-9]+))"
+      R"(( \.ptr.* \.align [0-9]+)?[[:blank:]]+([A-Za-z0-9_$]+)(\[([0-9]*)\])?)",
+      head);
+  if (parts.empty()) return std::nullopt;
+  const int bytes = bits_of_type(parts[5]) / 8;
+  return PtxVariable{"",
+                     std::string(parts[2]),
+                     std::string(parts[7]),
+                     bytes,
+                     parts[8].empty() ? 1
+                                      : static_cast<uint64_t>(parse_integer(parts[9]).value_or(0)),
+                     static_cast<int>(parse_integer(parts[4]).value_or(bytes)),
+                     initial.empty() ? Strings{} : items_of(initial.trim())};
+}
+
+std::vector<PtxVariable> read_variables(std::string_view text) {
+  std::vector<PtxVariable> variables;
+  std::string function;
+  for (const StringRef line : lines_of(text)) {
+    if (line.starts_with(".section")) break;
+    const StringRef code = line.split("//").first.trim();
+    if (!code.starts_with(".") || code.starts_with(".loc\t") || code.starts_with(".reg")) continue;
+    const auto head =
+        match(R"(\.(entry|func) *(\([^)]*\))? *([A-Za-z0-9_$]+))", code.take_front(4096));
+    if (!head.empty()) function = head[3];
+    if (auto variable = read_variable(code)) {
+      // A function's own are indented, or stand in its head.
+      if (!head.empty() || llvm::isSpace(line[0])) variable->function = function;
+      variables.push_back(std::move(*variable));
+    }
+  }
+  return variables;
+}
+
+} // namespace
+
+Strings PtxOperation::types() const {
+  Strings found;
+  for (const std::string &part : opcode)
+    if (bits_of_type(part) > 0) found.push_back(part);
+  return found;
+}
+
+std::pair<std::string, int64_t> PtxOperation::address() const {
+  for (const StringRef operand : operands)
+    if (operand.starts_with("[")) {
+      const auto [base, distance] = operand.trim("[] ").split('+');
+      return {base.trim().str(), parse_ptx_literal(distance.trim(), 64).value_or(0)};
+    }
+  return {};
+}
+
+PtxProgram::PtxProgram(std::string ptx, std::string symbol)
+    : text(std::move(ptx)), kernel(std::move(symbol)), variables(read_variables(text)) {
+  const Disassembly all = parse_ptx(text, PtxOffsets::in_bytes);
+  if (!all.contains(kernel)) throw InputError("the compiler's PTX does not have {}", kernel);
+  for (Strings wanted{kernel}; !wanted.empty();) {
+    const std::string function = std::move(wanted.back());
+    wanted.pop_back();
+    if (functions.contains(function)) continue;
+    for (const Instruction &listed : all.at(function)) {
+      PtxOperation &operation = functions[function].emplace_back(read_operation(listed, text));
+      if (!operation.label.empty()) continue;
+      operation.step = steps.size();
+      steps.push_back(describe(operation, listed));
+      for (const std::string &operand : operation.operands)
+        if (all.contains(operand)) wanted.push_back(operand);
+    }
+  }
+}
+
+Strings items_of(std::string_view operand) {
+  StringRef inside = StringRef(operand).trim();
+  if (inside.starts_with("{") || inside.starts_with("(")) inside = inside.drop_front().drop_back();
+  Strings items;
+  for (const StringRef item : llvm::split(inside, ','))
+    if (!item.trim().empty()) items.emplace_back(item.trim());
+  return items;
+}
+
+int bits_of_type(std::string_view type) {
+  if (type == "pred") return 1;
+  StringRef size = type;
+  const int copies = size.consume_back("x2") ? 2 : 1;
+  for (const char *kind : {"bf", "b", "s", "u", "f"})
+    if (size.consume_front(kind)) return copies * parse_integer(size).value_or(0);
+  return 0;
+}
+
+std::optional<uint64_t> parse_ptx_literal(std::string_view text, int bits) {
+  StringRef digits = text;
+  uint64_t value = 0;
+  if (digits.consume_front_insensitive("0f") || digits.consume_front_insensitive("0d"))
+    return digits.getAsInteger(16, value) ? std::nullopt : std::optional(value);
+  if (double real = 0; digits.contains('.') && !digits.getAsDouble(real))
+    return bits == 64 ? std::bit_cast<uint64_t>(real)
+                      : std::bit_cast<uint32_t>(static_cast<float>(real));
+  const bool negative = digits.consume_front("-");
+  if (digits.rtrim('U').getAsInteger(0, value)) return std::nullopt;
+  return negative ? -value : value;
+}
+
+} // namespace spillway

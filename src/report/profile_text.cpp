@@ -1,0 +1,102 @@
+#include "machine/symbol.h"
+#include "report/kernel_text.h"
+#include "report/report.h"
+
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string number_text(const std::optional<double> &number) {
+  return number ? fmt::format("{:.3g}", *number) : "";
+}
+
+std::string mix_text(const Tally &tally) {
+  Strings parts;
+  for (size_t i = 0; i + 1 < work_names.size(); ++i)
+    parts.push_back(fmt::format("{:>3.0f}", 100.0 * tally.mix.at(i) /
+                                                std::max<double>(1, tally.instructions())));
+  return join(parts, " ");
+}
+
+Strings row_of(const Profile &profile, const std::string &place, const Tally &tally,
+               const std::string &source) {
+  return {place,
+          percent(tally.slots / std::max<double>(1, profile.total.slots)),
+          std::to_string(tally.executions),
+          percent(tally.lane_utilization(profile.rules.wave_size)),
+          tally.divergent > 0 ? std::to_string(tally.divergent) : "",
+          number_text(tally.conflict_ways()),
+          number_text(tally.sectors_per_request()),
+          mix_text(tally),
+          fmt::format("{:.60}", source)};
+}
+
+std::string counts_text(const Profile &profile, const Style &style) {
+  std::vector<Strings> rows{{"", "work", "executions", "lanes", "divergent", "bank ways",
+                             "sectors a request", "int flt dbl mem bra", ""}};
+  for (std::string &title : rows[0]) title = title.empty() ? title : style.dim(title);
+  const auto add = [&](const std::string &name, const Tally &tally, const std::string &source) {
+    if (tally.slots > 0) rows.push_back(row_of(profile, name, tally, source));
+  };
+  const auto name_at = [](const Location &place) {
+    return fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
+  };
+  for (const ProfiledLine &line : profile.lines) add(name_at(line.place), line.tally, line.source);
+  add("no line", profile.without_line, "");
+  for (const ProfiledLoop &loop : profile.loops)
+    add("loop at " + name_at(loop.place), loop.tally, "");
+  add("in all", profile.total, "");
+  return table(rows, "<>>>>>>><", "  ");
+}
+
+std::vector<Strings> measured_rows(const Profile &profile) {
+  const Measured &measured = *profile.measured;
+  const DeviceCeilings &most = measured.ceilings;
+  std::vector<Strings> rows{{"time", duration_text(measured.microseconds) + ", without probes"},
+                            {"instructions", fmt::format("about {:.2f} a cycle on each SM, of 4",
+                                                         profile.total.slots / measured.cycles())}};
+  const auto add_rate = [&](const char *name, double amount, double ceiling, const char *unit) {
+    const double achieved = amount / measured.microseconds;
+    if (amount > 0)
+      rows.push_back({name, fmt::format("{:.4g} {}, {} of the measured {:.5g}", achieved / 1e3,
+                                        unit, percent(achieved / ceiling), ceiling / 1e3)});
+  };
+  add_rate("bandwidth", profile.bytes_moved(), most.bytes_per_us, "GB/s (estimated)");
+  add_rate("floats", profile.total.flops, most.flops_per_us, "GFLOP/s");
+  add_rate("doubles", profile.total.double_flops, most.double_flops_per_us, "GFLOP/s");
+  if (const auto &region = measured.region)
+    rows.push_back({"timed lines", fmt::format("{} of the warps' time; reading the clock changed "
+                                               "the kernel's time by {:+.0f}%",
+                                               percent(region->share), 100 * region->overhead)});
+  return rows;
+}
+
+std::string profile_text(const Profile &profile, const std::string &device, const Style &style) {
+  const std::string name = style.bold(shortened(name_of(profile.symbol), 80));
+  if (!profile.skipped.empty()) return fmt::format("{}  not profiled: {}\n", name, profile.skipped);
+  std::vector<Strings> rows = profile.measured ? measured_rows(profile) : std::vector<Strings>{};
+  rows.push_back({"verdict", profile.diagnosis.text});
+  for (const std::string &note : profile.notes) rows.push_back({style.warning("note"), note});
+  std::string text = fmt::format(
+      "{}  {}  {} blocks of {}, in {} of {}; {}\n{}\n{}", name, profile.target.name,
+      describe(profile.geometry.grid), describe(profile.geometry.block),
+      words_for(profile.target).waves, profile.rules.wave_size,
+      profile.measured ? "counted on " + device : style.warning("simulated") + " on the CPU",
+      table(rows, "<<", "  "), counts_text(profile, style));
+  for (const Finding &finding : profile.findings) text += finding_text(finding, style);
+  return text;
+}
+
+} // namespace
+
+std::string to_text(const ProfileResult &result, const Style &style) {
+  Strings parts;
+  for (const Profile &profile : result.kernels)
+    parts.push_back(profile_text(profile, result.device, style));
+  return join(parts, "\n");
+}
+
+} // namespace spillway

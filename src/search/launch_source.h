@@ -1,0 +1,20 @@
+// The source that a launch file names.
+#pragma once
+
+#include "replay/launch_file.h"
+#include "search/job.h"
+
+namespace spillway {
+
+/// Throws InputError for a language that is not run.
+Unit unit_of(const LaunchFile &launch, const fs::path &chosen_source,
+             const CompilerOptions &options);
+
+/// Throws InputError unless the launch names exactly one kernel of the binary.
+const Kernel &kernel_of(const LaunchFile &launch, const Binary &binary);
+
+/// Throws InputError unless the arguments and the block suit the kernel.
+void require_launchable(const LaunchFile &launch, const SourceModel &model, const Kernel &kernel,
+                        Api api);
+
+} // namespace spillway

@@ -1,0 +1,102 @@
+// The probes that count on a GPU. Run in the simulator, they must count what it counts itself.
+#include "harness.h"
+#include "profile/on_gpu.h"
+#include "profile/probes.h"
+#include "simulated.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cstring>
+
+namespace spillway {
+namespace {
+
+const std::vector<std::pair<std::string, int>> launches{
+    {"banks", 2}, {"banks", 0}, {"sectors", 3}, {"generic", 4}, {"branches", 1}, {"cooperates", 1}};
+
+class Probes : public InFolder {
+protected:
+  void SetUp() override {
+    REQUIRE_TOOL(find_nvcc());
+    copy(project_file("tests/data/profile/counts.cu"));
+  }
+
+  static std::vector<uint64_t> counters_of(const Simulated &run) {
+    const std::string &bytes = run.memory.at(counters_symbol);
+    std::vector<uint64_t> counters(bytes.size() / sizeof(uint64_t));
+    std::memcpy(counters.data(), bytes.data(), bytes.size());
+    return counters;
+  }
+};
+
+TEST_F(Probes, CountAsTheSimulatorDoesAndChangeNoResult) {
+  for (const auto &[kernel, n] : launches) {
+    const SimulatedLaunch launch(launch_of("counts.cu", kernel, 64, 64, n), "sm_90");
+    const CountingProbes probes({launch.built.ir, launch.symbol},
+                                probe_library(launch.built.target));
+    const Simulated plain = launch.run();
+    const Simulated probed = launch.run(probes.ptx);
+    EXPECT_TRUE(probed.memory.at("argument 1") == plain.memory.at("argument 1")) << kernel;
+    const std::vector<Counts> counted = probes.counts_from(counters_of(probed));
+    ASSERT_EQ(counted.size(), plain.counts.size());
+    for (size_t i = 0; i < counted.size(); ++i)
+      EXPECT_EQ(counted[i], plain.counts[i]) << kernel << ", step " << i;
+  }
+}
+
+TEST_F(Probes, AssembleForTheOldestAndTheNewestGpuAndLeaveRoomForTheBlock) {
+  for (const char *target : {"sm_75", "sm_120"}) {
+    const SimulatedLaunch launch(launch_of("counts.cu", "generic", 1024, 1024, 1), target);
+    const CountingProbes probes({launch.built.ir, launch.symbol},
+                                probe_library(launch.built.target));
+    const Build probed = assemble_probed(probes.ptx, launch.built, 1024);
+    const Kernel &kernel = *probed.binary.find(launch.symbol);
+    EXPECT_GT(kernel.instructions, launch.built.binary.find(launch.symbol)->instructions);
+    EXPECT_LE(kernel.resources.registers, 64);
+  }
+}
+
+// The simulator's clock counts instructions, and the reads at a loop's exits are among them.
+TEST_F(Probes, TimeARegionWhereverItIsEnteredAndLeft) {
+  write("timed.cu", R"(__global__ void k(float *out, const float *in, int n) {
+  float x = in[threadIdx.x] / 4, y = x;
+#pragma unroll 1
+  for (int i = 0; i < n; i++) { x = x * x + 0.25f; if (x > 1e9f) return; }
+#pragma unroll 1
+  for (int i = 0; i < 3 * n; i++) { y = y * y - 0.25f; if (y > 1e9f) return; }
+  out[threadIdx.x] = x + y;
+})");
+  const SimulatedLaunch launch(launch_of("timed.cu", "k", 64, 64, 500), "sm_90");
+  SourceFiles files;
+  const auto timed = [&](int first, int last) {
+    return with_timing_probes(
+        {launch.built.ir, launch.symbol}, probe_library(launch.built.target),
+        [&](const IrStep &step) { return is_within(step, {{"timed.cu", first}, last}, files); });
+  };
+  EXPECT_FALSE(timed(20, 30));
+  for (const auto &[first, last, share] : {std::tuple{4, 4, 0.25}, {6, 6, 0.75}, {2, 7, 1.0}}) {
+    const std::string ptx = timed(first, last).value();
+    const Simulated run = launch.run(ptx);
+    EXPECT_NEAR(share_from(counters_of(run)), share, 0.06) << first;
+    EXPECT_TRUE(run.memory.at("argument 1") == launch.run().memory.at("argument 1"));
+    EXPECT_NE(assemble_probed(ptx, launch.built, 64).binary.find(launch.symbol), nullptr);
+  }
+}
+
+using ProbesOnGpu = Probes;
+
+TEST_F(ProbesOnGpu, CountWhatTheCpuDoes) {
+  REQUIRE_GPU();
+  for (const auto &[kernel, n] : launches) {
+    const std::string launch = launch_of("counts.cu", kernel, 64, 64, n);
+    const nlohmann::json gpu = report({"profile", launch})["kernels"][0];
+    const nlohmann::json cpu =
+        report({"profile", launch, "--simulate", "--target", gpu["target"]})["kernels"][0];
+    EXPECT_EQ(gpu["lines"], cpu["lines"]) << kernel;
+    EXPECT_GT(gpu["measured"]["time_us"], 0);
+    EXPECT_GT(gpu["measured"]["float_flops"]["ceiling"], 1e12);
+  }
+}
+
+} // namespace
+} // namespace spillway
