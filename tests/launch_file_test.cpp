@@ -127,6 +127,22 @@ TEST_F(LaunchFiles, ThatDoNotFitTheirKernelGetOneClearError) {
   EXPECT_THAT(refusal_of("[64]", "[32]"), HasSubstr("undeclared identifier 'oops'"));
 }
 
+TEST_F(LaunchFiles, GiveCudasHalvesAsHalvesOrAsBits) {
+  REQUIRE_TOOL(find_nvcc());
+  write("k.cu", "#include <cuda_fp16.h>\n"
+                "__global__ void k(half *a, half2 *b) { b[0] = __hmul2(b[0], {a[0], a[1]}); }\n");
+  const auto with = [&](const std::string &type) {
+    const std::string buffer = R"({ count = 2, fill = "iota", buffer = ")" + type + "\" }";
+    const std::string head = "source = 'k.cu'\nkernel = 'k'\nglobal = [1]\nblock = [1]\n";
+    return spillway({"profile", "--simulate",
+                     write("k.toml", head + "args = [" + buffer + ", " + buffer + "]")})
+        .output;
+  };
+  EXPECT_THAT(with("half"), HasSubstr("verdict"));
+  EXPECT_THAT(with("ushort"), HasSubstr("verdict"));
+  EXPECT_THAT(with("float"), HasSubstr("argument 1 is a buffer of float"));
+}
+
 TEST_F(LaunchFiles, ForCudaAreCheckedWithoutAGpu) {
   REQUIRE_TOOL(find_nvcc());
   copy(case_file("transpose.cu"));

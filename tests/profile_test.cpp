@@ -235,7 +235,7 @@ args = [{ buffer = "float", count = 52224, fill = "zero" },
   std::vector<int> named;
   for (const json &place : kernel["verdict"]["lines"]) named.push_back(place["line"]);
   // nvcc makes selects of the test against `mute`.
-  EXPECT_THAT(named, ElementsAre(number_of("trace < traces; trace++) {"), number_of("continue;"));
+  EXPECT_THAT(named, ElementsAre(number_of("trace < traces; trace++) {"), number_of("continue;")));
   EXPECT_THAT(findings("error"), IsEmpty());
 }
 

@@ -83,6 +83,7 @@ private:
         end_statement();
       else if (!llvm::isSpace(c) || !statement_.ends_with(' '))
         statement_ += llvm::isSpace(c) ? ' ' : c;
+      if (c == ':' && trim(statement_).find_first_of(" .") == std::string::npos) end_statement();
     }
     if (statement_.ends_with(':') || function_.empty()) end_statement();
     if (!statement_.empty() && !statement_.ends_with(' ')) statement_ += ' ';

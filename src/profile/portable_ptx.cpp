@@ -33,10 +33,8 @@ private:
 
   BasicBlock *new_block() { return BasicBlock::Create(b_.getContext(), "", kernel_.code); }
 
-  BasicBlock *block_of(const std::string &label) {
-    const auto &labels = calls_.back().labels;
-    if (!labels.contains(label) || labels.at(label) == nullptr) throw NotRunnable{};
-    return labels.at(label);
+  BasicBlock *&block_of(const std::string &label, const PtxOperation &from) {
+    return calls_.back().labels[program_.scoped(label, from.offset)];
   }
 
   void go_on_at(BasicBlock *block) {
@@ -45,6 +43,7 @@ private:
   }
 
   void jump(BasicBlock *target) {
+    if (target == nullptr) throw NotRunnable{};
     b_.CreateBr(target);
     b_.SetInsertPoint(new_block());
   }
@@ -60,14 +59,13 @@ private:
       throw Refusal("with its calls inlined it has over {} statements", most_statements);
     calls_.push_back({function, new_block()});
     const std::string caller = std::exchange(values_.scope, function);
-    for (const PtxOperation &operation : code) // inline assembly may use a label twice
-      if (auto &labels = calls_.back().labels; !operation.label.empty())
-        labels[operation.label] = labels.contains(operation.label) ? nullptr : new_block();
     for (const PtxOperation &operation : code)
-      if (operation.label.empty())
-        lift_guarded(operation);
-      else if (BasicBlock *block = calls_.back().labels.at(operation.label))
-        go_on_at(block);
+      if (!operation.label.empty() &&
+          std::exchange(block_of(operation.label, operation), new_block()) != nullptr)
+        throw Refusal("its PTX has the label {} twice", operation.label);
+    for (const PtxOperation &operation : code)
+      operation.label.empty() ? lift_guarded(operation)
+                              : go_on_at(block_of(operation.label, operation));
     go_on_at(calls_.back().after);
     calls_.pop_back();
     values_.scope = caller;
@@ -75,6 +73,7 @@ private:
 
   void lift_guarded(const PtxOperation &op) {
     b_.mark(op.step);
+    values_.offset = op.offset;
     BasicBlock *skip = op.predicate.empty() ? nullptr : new_block();
     if (skip != nullptr) {
       BasicBlock *run = new_block();
@@ -96,7 +95,7 @@ private:
 
   void lift_statement(const PtxOperation &op) {
     const std::string &name = op.name();
-    if (name == "bra") return jump(block_of(op.operands.at(0)));
+    if (name == "bra") return jump(block_of(op.operands.at(0), op));
     if (name == "ret") return jump(calls_.back().after);
     if (name == "exit") return end_thread();
     if (name == "trap") return trap(op);
@@ -153,6 +152,7 @@ private:
       pass(arguments[i], values_.variable(callee, fmt::format("{}_param_{}", callee, i)), true,
            op.step);
     lift_function(callee);
+    values_.offset = op.offset;
     if (op.operands[0] != callee)
       pass(items_of(op.operands[0]).at(0), values_.variable(callee, "func_retval0"), false,
            op.step);

@@ -155,7 +155,8 @@ with_timing_probes(const PtxProgram &program, std::string_view library,
   const std::vector<bool> inside = sides_of(program, is_inside);
   if (!contains(inside, true)) return std::nullopt;
   std::map<std::string, bool> at_label;
-  for (size_t i = 0; i < code.size(); ++i) at_label[code[i].label] = inside[i];
+  for (size_t i = 0; i < code.size(); ++i)
+    at_label[program.scoped(code[i].label, code[i].offset)] = inside[i];
   Insertions insertions{{program.text.rfind("\n{", code[0].offset) + 2,
                          "\n\t.reg .b64 %spillway_inside, %spillway_start, %spillway_now;\n"
                          "\tmov.u64 %spillway_inside, 0;\n\tmov.u64 %spillway_start, %clock64;"}};
@@ -164,7 +165,8 @@ with_timing_probes(const PtxProgram &program, std::string_view library,
     std::string text = inside[i] != inside[i - 1] ? clock_read("", inside[i]) : "";
     const bool ends = op.step >= 0 && (op.name() == "ret" || op.name() == "exit");
     const bool jumps = op.step >= 0 && op.name() == "bra";
-    if ((ends || jumps) && inside[i] != (jumps && at_label[op.operands.at(0)]))
+    if ((ends || jumps) &&
+        inside[i] != (jumps && at_label[program.scoped(op.operands.at(0), op.offset)]))
       text += clock_read(guard_of(op), !inside[i]);
     if (ends)
       text += fmt::format("mov.u64 %spillway_now, %clock64;\n"

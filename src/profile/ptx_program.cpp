@@ -141,7 +141,49 @@ std::vector<PtxVariable> read_variables(std::string_view text) {
   return variables;
 }
 
+/// Of `.reg .b32 a, b<2>`.
+Strings declared_registers(StringRef declaration) {
+  constexpr int64_t most = 1024;
+  Strings names;
+  for (const StringRef item : llvm::split(declaration, ',')) {
+    const auto parts = match("([%A-Za-z0-9_$]+)(<([0-9]+)>)?$", item.trim());
+    if (parts.empty()) continue;
+    if (parts[2].empty()) names.emplace_back(parts[1]);
+    for (int i = 0; i < std::min<int64_t>(most, parse_integer(parts[3]).value_or(0)); ++i)
+      names.push_back(fmt::format("{}{}", parts[1], i));
+  }
+  return names;
+}
+
+auto read_inner_names(StringRef text) {
+  decltype(PtxProgram::inner_names) found;
+  std::vector<std::pair<size_t, Strings>> open;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const StringRef rest = text.drop_front(at);
+    if (rest.starts_with("//") || rest.starts_with(".file")) {
+      at += rest.split('\n').first.size();
+    } else if (rest[0] == '{') {
+      open.emplace_back(at, Strings{});
+    } else if (rest[0] == '}' && !open.empty()) {
+      for (const std::string &name : open.back().second) found[name][at] = open.back().first;
+      open.pop_back();
+    } else if (open.size() > 1 && rest.starts_with(".reg")) {
+      append(open.back().second, declared_registers(rest.split(';').first));
+    } else if (open.size() > 1 && rest[0] == ':') {
+      open.back().second.emplace_back(text.slice(text.find_last_of(" \t\n{;", at) + 1, at));
+    }
+  }
+  return found;
+}
+
 } // namespace
+
+std::string PtxProgram::scoped(const std::string &name, size_t offset) const {
+  if (const auto braces = inner_names.find(name); braces != inner_names.end())
+    for (auto pair = braces->second.lower_bound(offset); pair != braces->second.end(); ++pair)
+      if (pair->second <= offset) return fmt::format("{} {}", name, pair->second);
+  return name;
+}
 
 Strings PtxOperation::types() const {
   Strings found;
@@ -160,7 +202,8 @@ std::pair<std::string, int64_t> PtxOperation::address() const {
 }
 
 PtxProgram::PtxProgram(std::string ptx, std::string symbol)
-    : text(std::move(ptx)), kernel(std::move(symbol)), variables(read_variables(text)) {
+    : text(std::move(ptx)), kernel(std::move(symbol)), variables(read_variables(text)),
+      inner_names(read_inner_names(text)) {
   const Disassembly all = parse_ptx(text, PtxOffsets::in_bytes);
   if (!all.contains(kernel)) throw InputError("the compiler's PTX does not have {}", kernel);
   for (Strings wanted{kernel}; !wanted.empty();) {

@@ -38,11 +38,16 @@ struct PtxProgram {
   /// Throws InputError if the kernel is not there.
   PtxProgram(std::string ptx, std::string symbol);
 
+  /// A register or a label, set apart from those of its name in other pairs of braces.
+  std::string scoped(const std::string &name, size_t offset) const;
+
   std::string text;
   std::string kernel;
   std::map<std::string, std::vector<PtxOperation>> functions; ///< the kernel and all that it calls
   std::vector<PtxVariable> variables;
   std::vector<IrStep> steps;
+  /// For each name that inner braces declare: where each pair closes, and where it opens.
+  std::map<std::string, std::map<size_t, size_t>> inner_names;
 };
 
 /// The items of `{a, b}` or `(a, b)`; anything else is its own one item.

@@ -17,7 +17,7 @@ Type *PtxValues::type_of(std::string_view type) const {
 }
 
 Value *PtxValues::slot(const std::string &name) {
-  Value *&known = registers_[scope + " " + name];
+  Value *&known = registers_[key_of(name)];
   BasicBlock &entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
   if (known == nullptr) {
     IRBuilder<> start(&entry, entry.begin());
@@ -65,7 +65,7 @@ Value *PtxValues::bits_of(const std::string &operand, int width) {
     return builder.getInt64(area->address - AddressMap::window_of(area->space) +
                             parse_ptx_literal(distance, 64).value_or(0));
   // Inline assembly may name a register so. Anything else is a symbol that is not understood.
-  if (!operand.starts_with('%') && !registers_.contains(scope + " " + operand)) throw NotRunnable{};
+  if (!operand.starts_with('%') && !registers_.contains(key_of(operand))) throw NotRunnable{};
   return builder.CreateLoad(builder.getInt64Ty(), slot(operand));
 }
 

@@ -24,8 +24,12 @@ public:
 
   PortableBuilder &builder;
   std::string scope; ///< the function that is being read
+  size_t offset = 0; ///< of its statement
 
 private:
+  std::string key_of(const std::string &name) const {
+    return scope + " " + program_.scoped(name, offset);
+  }
   llvm::Value *slot(const std::string &name);
   llvm::Value *special(llvm::StringRef name);
   llvm::Value *bits_of(const std::string &operand, int width);

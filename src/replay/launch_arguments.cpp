@@ -13,8 +13,11 @@ bool fills_a_parameter(const ArgumentSpec &argument, Api api) {
 }
 
 bool same_numbers(const Scalar &given, const Scalar &wanted) {
-  // Bytes, and structs of mixed fields, may stand for anything.
-  return wanted.kind == Scalar::mixed || (given.kind == wanted.kind && given.bytes == wanted.bytes);
+  // Bytes, and structs of mixed fields, may stand for anything, and a half may be given as its
+  // bits.
+  const bool is_half = wanted.kind == Scalar::floating && wanted.bytes == 2;
+  return wanted.kind == Scalar::mixed ||
+         ((given.kind == wanted.kind || is_half) && given.bytes == wanted.bytes);
 }
 
 bool fits(const ArgumentSpec &argument, const Parameter &parameter) {

@@ -240,7 +240,7 @@ std::optional<Profile> glimpse(const Job &job) try {
   Profile profile = empty_profile(what, target);
   interpret(profile, count_on_cpu(what, {.seconds = 1, .groups = 8}, profile), model);
   return profile;
-} catch (const Error &) {
+} catch (const std::exception &) { // whatever went wrong, a search can do without the hint
   return std::nullopt;
 }
 

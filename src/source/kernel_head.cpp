@@ -12,6 +12,7 @@ using namespace clang;
 Scalar scalar_of(const ASTContext &context, QualType type);
 
 Scalar common_scalar(const ASTContext &context, const RecordDecl &record) {
+  if (record.getName() == "__half") return {Scalar::floating, 2, true};
   const auto *derived = dyn_cast<CXXRecordDecl>(&record);
   if (record.isUnion() || (derived != nullptr && derived->getNumBases() > 0)) return {};
   std::optional<Scalar> common;

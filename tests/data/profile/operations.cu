@@ -35,6 +35,13 @@ template <typename Term> __host__ __device__ Word sum(int count, Term term) {
   return total;
 }
 
+// Each copy has a label and a register of its own, and the register hides one of the compiler's.
+__device__ unsigned doubled_if_odd(unsigned x) {
+  asm("{ .reg .pred even; .reg .b32 %%r<2>; and.b32 %%r0, %0, 1; setp.eq.u32 even, %%r0, 0; mov.b32 %%r1, 2;\n"
+      "@even bra DONE; mul.lo.u32 %0, %0, %%r1; DONE: }" : "+r"(x));
+  return x;
+}
+
 __constant__ int primes[] = {2, 3, -5, 7};
 
 __host__ __device__ void compute(Word *out, const Word *in, int t) {
@@ -43,7 +50,7 @@ __host__ __device__ void compute(Word *out, const Word *in, int t) {
   const int p = a, q = x >> 40;
   const float f = p / 65536.0f, g = q + 0.5f;
   const double d = static_cast<long long>(x) / 1e12;
-  const auto of = [=](int i) { return static_cast<unsigned>(in[t - lane + i]); };
+  [[maybe_unused]] const auto of = [=](int i) { return static_cast<unsigned>(in[t - lane + i]); };
 
   *out++ = a / b, *out++ = a % b, *out++ = p / (q | 1), *out++ = p % (q | 1), *out++ = p / 7;
   *out++ = x / y, *out++ = static_cast<long long>(x) % static_cast<long long>(y | 2), *out++ = x * y;
@@ -58,6 +65,7 @@ __host__ __device__ void compute(Word *out, const Word *in, int t) {
   *out++ = EITHER(__byte_perm(a, b, 0x1074), (b & 0xff) | (b >> 24 << 8) | a << 16);
   *out++ = EITHER(__usad(a, b, 3), (a > b ? a - b : b - a) + 3);
   *out++ = EITHER(__dp4a(a, b, 5u), 5 + sum(4, [=](int i) { return (a >> 8 * i & 255) * (b >> 8 * i & 255); }));
+  *out++ = EITHER(doubled_if_odd(a) + doubled_if_odd(q), (a << a % 2) + (q << q % 2));
   *out++ = EITHER(primes[t % 4], (t % 4 == 0 ? 2 : t % 4 == 1 ? 3 : t % 4 == 2 ? -5 : 7));
 
   *out++ = bits(f / g), *out++ = bits(sqrtf(g)), *out++ = bits(fmaf(f, g, -f)), *out++ = bits(d / g);
