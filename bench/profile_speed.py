@@ -3,7 +3,7 @@
 
     bench/profile_speed.py bench/launches/*.toml
 
-Both commands compile the kernel, Spillway with an empty cache, and both use every core.
+Both commands compile the kernel and use every core. Spillway then runs again, from its cache.
 """
 
 import argparse
@@ -38,16 +38,18 @@ def oclgrind_launch(file: Path) -> str:
 
 
 def compare(file: Path) -> float:
-    runs: list[list[tuple[float, int]]] = [[], []]
+    runs: list[list[tuple[float, int]]] = [[], [], []]
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as cache:
             launch = Path(cache, "launch.sim")
             launch.write_text(oclgrind_launch(file), encoding="utf-8")
             runs[0].append(measure([SPILLWAY, "profile", file], cache))
-            runs[1].append(measure(["oclgrind-kernel", "--data-races", launch], cache))
-    ours, theirs = (median(seconds for seconds, _ in one) for one in runs)
-    memory = " | ".join(str(max(peak for _, peak in one) >> 20) for one in runs)
-    print(f"| {file.stem} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} | {memory} |")
+            runs[1].append(measure([SPILLWAY, "profile", file], cache))
+            runs[2].append(measure(["oclgrind-kernel", "--data-races", launch], cache))
+    ours, again, theirs = (median(seconds for seconds, _ in one) for one in runs)
+    memory = " | ".join(str(max(peak for _, peak in one) >> 20) for one in runs[1:])
+    times = f"{ours:.2f} | {again:.2f} | {theirs:.1f} | {theirs / ours:.1f} | {theirs / again:.0f}"
+    print(f"| {file.stem} | {times} | {memory} |")
     return theirs / ours
 
 
