@@ -96,8 +96,10 @@ TEST_F(Results, AKillInMidSearchLosesNothing) {
         {.arguments = {installation_root() / "bin/spillway", "tune", "smooth.toml", "--store",
                        "store.db", "--budget", "200"},
          .environment = {{"TMPDIR", outside.path()}}});
-    while (number_from("store.db", "SELECT count(*) FROM measurements") < 3)
+    for (int polls = 0; number_from("store.db", "SELECT count(*) FROM measurements") < 3; ++polls) {
+      ASSERT_LT(polls, 15'000) << "the search stores nothing";
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
   }
   const json kernel =
       report({"tune", "smooth.toml", "--store", "store.db", "--budget", "5"}).at("kernels").at(0);

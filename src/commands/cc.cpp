@@ -3,9 +3,6 @@
 #include "support/error.h"
 #include "support/progress.h"
 
-#include <cstring>
-#include <unistd.h>
-
 namespace spillway {
 namespace {
 
@@ -15,14 +12,6 @@ void require_success(const Exit &exit) {
 
 void pass_through(const Strings &command) {
   require_success(run_in_foreground({.arguments = command}, STDOUT_FILENO));
-}
-
-[[noreturn]] void become(Strings command) {
-  std::vector<char *> words;
-  for (std::string &word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  execvp(words[0], words.data());
-  throw MissingTool("the compiler {} could not be run: {}", command[0], std::strerror(errno));
 }
 
 /// A build system must not take an older output for this build's.

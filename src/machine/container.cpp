@@ -145,9 +145,8 @@ Images read_archive(std::string_view file) {
 std::string target_of_ptx(std::string_view file) {
   for (size_t at = 0; at < file.size();) {
     const size_t end = std::min(file.find('\n', at), file.size());
-    std::string_view line = trim(file.substr(at, end - at));
+    const std::string_view line = trim(unmarked(file.substr(at, end - at)));
     at = end + 1;
-    if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
     if (line.empty() || line.starts_with("//") || line.starts_with(".version")) continue;
     const auto target = match(R"(^\.target[[:space:]]+(sm_[0-9]+[af]?))", line.substr(0, 80));
     return target.empty() ? "" : std::string(target[1]);
@@ -166,7 +165,7 @@ std::string Image::unpack() const {
   if (unpacked != size) throw InputError("damaged GPU binary: its {} code does not unpack", target);
   if (!is_ptx) return bytes;
   bytes.erase(std::min(bytes.find('\0'), bytes.size()));
-  return bytes.starts_with("\xef\xbb\xbf") ? bytes.substr(3) : bytes;
+  return std::string(unmarked(bytes));
 }
 
 bool is_container(std::string_view file) {

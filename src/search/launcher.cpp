@@ -61,8 +61,7 @@ FileTexts edited_files(const FitResult &result) {
   for (const Span &pragma : result.pragmas)
     edits.push_back({pragma, ""}); // the compiler would warn of it
   FileTexts texts = apply_edits(result.originals, edits, LineNumbers::keep);
-  for (auto &[file, text] : texts)
-    text.erase(0, line_start(text, std::min(text.find('\n'), text.size()))); // a byte-order mark
+  for (auto &[file, text] : texts) text = std::string(unmarked(text));
   return texts;
 }
 
@@ -73,8 +72,7 @@ FileTexts for_all_targets(const std::vector<std::pair<std::string, FileTexts>> &
   for (const auto &[ignored, edited] : versions)
     for (const auto &[file, unused] : edited) {
       const auto text_in = [&](const FileTexts &texts) {
-        return texts.contains(file) ? texts.at(file)
-                                    : replaced(read_file(file), "\xEF\xBB\xBF", "");
+        return texts.contains(file) ? texts.at(file) : std::string(unmarked(read_file(file)));
       };
       const std::string first = text_in(versions[0].second);
       std::string others;

@@ -1,6 +1,7 @@
 #include "support/edit.h"
 
 #include "support/error.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
 
@@ -9,8 +10,6 @@
 
 namespace spillway {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool uses_crlf(std::string_view text) {
   const size_t first = text.find('\n');
@@ -109,7 +108,7 @@ std::string text_with_edits(const FileTexts &originals, const Span &span, const 
 size_t line_start(std::string_view text, size_t offset) {
   const size_t newline = text.substr(0, offset).rfind('\n');
   if (newline != std::string_view::npos) return newline + 1;
-  return text.starts_with(byte_order_mark) ? std::min(offset, byte_order_mark.size()) : 0;
+  return std::min(offset, text.size() - unmarked(text).size());
 }
 
 std::string_view indent_at(std::string_view text, size_t offset) {

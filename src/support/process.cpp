@@ -152,6 +152,11 @@ Exit run(const Command &command) {
   return exit;
 }
 
+void become(Strings command) {
+  execvp(command.at(0).c_str(), pointers_to(command).data());
+  throw MissingTool("the compiler {} could not be run: {}", command[0], std::strerror(errno));
+}
+
 Exit run_in_foreground(const Command &command, int output_descriptor) {
   const int pid = spawn(command, {STDIN_FILENO, output_descriptor, STDERR_FILENO, false});
   llvm::scope_exit stop([&] {

@@ -46,6 +46,9 @@ Exit run(const Command &command);
 /// Runs the user's program on our terminal, with its standard output sent to `output_descriptor`.
 Exit run_in_foreground(const Command &command, int output_descriptor);
 
+/// Replaces this process with a compiler. Throws MissingTool if it cannot.
+[[noreturn]] void become(Strings command);
+
 /// A child that answers lines with lines, on a socket that is its standard input.
 /// It is killed, with all that it started, when this object goes.
 class Conversation {

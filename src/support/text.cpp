@@ -23,6 +23,11 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 std::string_view trim(std::string_view text) { return llvm::StringRef(text).trim(); }
 
+std::string_view unmarked(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 std::string lower_case(std::string_view text) { return llvm::StringRef(text).lower(); }
 
 std::string join(const Strings &parts, std::string_view separator) {

@@ -13,6 +13,8 @@ using Strings = std::vector<std::string>;
 /// The lines of a text, without their line ends (LF or CRLF).
 std::vector<std::string_view> lines_of(std::string_view text);
 std::string_view trim(std::string_view text);
+/// Without the byte-order mark that it may start with.
+std::string_view unmarked(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string join(const Strings &parts, std::string_view separator);
 

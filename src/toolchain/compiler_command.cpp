@@ -52,9 +52,8 @@ bool is_source(const Strings &arguments, size_t i) {
 }
 
 std::string with_own_name(std::string_view text, const std::string &name) {
-  text.remove_prefix(line_start(text, std::min(text.find('\n'), text.size()))); // a byte-order mark
   return fmt::format("#line 1 \"{}\"\n{}", replaced(replaced(name, "\\", "\\\\"), "\"", "\\\""),
-                     text);
+                     unmarked(text));
 }
 
 } // namespace

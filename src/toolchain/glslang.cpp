@@ -8,8 +8,6 @@
 namespace spillway {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
 /// The options that are Spillway's to read, and what is left for glslang.
 struct ShaderOptions {
   Strings entry_points;
@@ -55,8 +53,7 @@ FileTexts readable_texts(const Unit &unit) {
   const std::vector<fs::path> files = follow_includes(unit).files;
   for (const fs::path &file : files) {
     const std::string original = read_file(file);
-    std::string text =
-        original.substr(original.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    std::string text(unmarked(original));
     if (unit.language == Language::glsl && file == unit.source && files.size() > 1)
       text = with_includes_allowed(std::move(text));
     if (text != original) edited[fs::canonical(file)] = std::move(text);
