@@ -13,8 +13,8 @@ TEST_F(Simulator, ComputesWhatAHostProgramDoes) {
   REQUIRE_TOOL(find_nvcc());
   constexpr size_t results = 64;
   copy(project_file("tests/data/profile/operations.cu"));
-  std::string input;
-  for (std::mt19937_64 random(1); input.size() < 4096;) input += static_cast<char>(random());
+  std::string input(4096, 0);
+  std::ranges::generate(input, std::mt19937_64(input.size()));
   write("in.bin", input);
   must_run({*find_nvcc().path, "-arch=sm_90", "operations.cu", "-o", "reference"});
   must_run({"./reference", "in.bin", "out.bin"});

@@ -118,8 +118,9 @@ private:
       for (Node *node : nodes()) {
         auto *call = dyn_cast<CallInst>(node);
         const Function *callee = call != nullptr ? call->getCalledFunction() : nullptr;
-        if (callee == nullptr || (size += callee->getInstructionCount()) > most_flat_instructions)
-          continue;
+        if (callee == nullptr) continue;
+        size += callee->getInstructionCount();
+        if (size > most_flat_instructions) continue;
         InlineFunctionInfo info;
         inlined += InlineFunction(*call, info).isSuccess() ? 1 : 0;
       }

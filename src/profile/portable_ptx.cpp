@@ -55,7 +55,8 @@ private:
 
   void lift_function(const std::string &function) {
     const std::vector<PtxOperation> &code = program_.functions.at(function);
-    if ((statements_ += code.size()) > most_statements)
+    statements_ += code.size();
+    if (statements_ > most_statements)
       throw Refusal("with its calls inlined it has over {} statements", most_statements);
     calls_.push_back({function, new_block()});
     const std::string caller = std::exchange(values_.scope, function);
