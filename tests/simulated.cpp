@@ -12,8 +12,7 @@ SimulatedLaunch::SimulatedLaunch(const fs::path &launch_file, const std::string 
   unit = unit_of(launch, {}, options);
   built = build(unit, find_target(target), {.with_ir = true});
   symbol = kernel_of(launch, built.binary).symbol;
-  write_as_recording(launch, symbol, unit.language == Language::cuda ? Api::cuda : Api::opencl,
-                     scratch_ / "launch");
+  write_as_recording(launch, symbol, api_of(unit), scratch_ / "launch");
 }
 
 Simulated SimulatedLaunch::run(const std::string &ir) const try {

@@ -1,5 +1,4 @@
 #include "commands/commands.h"
-#include "commands/launches.h"
 
 namespace spillway {
 

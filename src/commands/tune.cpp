@@ -31,9 +31,9 @@ void run_tune(const TuneArguments &arguments) {
   arguments.launches.require_sound(
       "tune", arguments.options.source,
       {arguments.options.store, arguments.patch_file, arguments.t4_file, arguments.output.file});
-  {
+  { // a bad store is refused before the program runs, not after
     const Store checked(arguments.options.store);
-  } // before the program runs, not after
+  }
   if (arguments.slurm.wanted) return tune_on_slurm(arguments);
   TuneReport report{.result = tune_input(arguments), .patch_file = arguments.patch_file};
   try {

@@ -3,7 +3,6 @@
 #include "profile/profile.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 namespace spillway {
 namespace {

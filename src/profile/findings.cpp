@@ -42,10 +42,7 @@ public:
   }
 
 private:
-  Location place_of(int step) const {
-    const std::vector<Location> chain = files_.users(counted_.steps[step].locations);
-    return chain.empty() ? Location{} : Location{chain[0].file, chain[0].line};
-  }
+  Location place_of(int step) const { return files_.users_line(counted_.steps[step].locations); }
 
   void add_access(const Location &place, const std::string &kind, const Tally &tally) {
     if (const double ways = tally.conflict_ways().value_or(1); ways >= 2)

@@ -10,9 +10,7 @@ namespace {
 /// "line 8" within the file that the reader is looking at.
 std::string line_text(const Location &place, const std::string &home) {
   if (place.line == 0) return "";
-  return place.file == home
-             ? fmt::format("line {}", place.line)
-             : fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
+  return place.file == home ? fmt::format("line {}", place.line) : short_place_text(place);
 }
 
 std::string next_text(const Explanation &one, const Words &words) {
@@ -232,6 +230,10 @@ std::string listing(const Explanation &one, const Words &words, const Style &sty
 std::string place_text(const Location &place) {
   return place.line == 0 ? "(no source line)"
                          : fmt::format("{}:{}", shown_path(place.file), place.line);
+}
+
+std::string short_place_text(const Location &place) {
+  return fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
 }
 
 std::string finding_text(const Finding &finding, const Style &style) {

@@ -10,6 +10,8 @@ namespace spillway {
 std::string table_of_filled_columns(std::vector<Strings> rows, std::string alignment,
                                     std::string_view indent);
 std::string place_text(const Location &place);
+/// Without the file's folder.
+std::string short_place_text(const Location &place);
 std::string finding_text(const Finding &finding, const Style &style);
 std::string limiter_text(Limiter limiter, const Words &words);
 /// `in_full` lists every holder, the scalar ones too.

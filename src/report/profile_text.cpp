@@ -41,13 +41,11 @@ std::string counts_text(const Profile &profile, const Style &style) {
   const auto add = [&](const std::string &name, const Tally &tally, const std::string &source) {
     if (tally.slots > 0) rows.push_back(row_of(profile, name, tally, source));
   };
-  const auto name_at = [](const Location &place) {
-    return fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
-  };
-  for (const ProfiledLine &line : profile.lines) add(name_at(line.place), line.tally, line.source);
+  for (const ProfiledLine &line : profile.lines)
+    add(short_place_text(line.place), line.tally, line.source);
   add("no line", profile.without_line, "");
   for (const ProfiledLoop &loop : profile.loops)
-    add("loop at " + name_at(loop.place), loop.tally, "");
+    add("loop at " + short_place_text(loop.place), loop.tally, "");
   add("in all", profile.total, "");
   return table(rows, "<>>>>>>><", "  ");
 }

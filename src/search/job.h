@@ -5,6 +5,9 @@
 
 namespace spillway {
 
+/// Of the kernels' time. A recorded kernel with less is passed over unless it is named.
+constexpr double smallest_share = 0.01;
+
 /// A recorded launch, as the search sees it.
 struct Sample {
   int kernel = 0; ///< its place in the recording

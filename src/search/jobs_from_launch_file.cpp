@@ -47,7 +47,7 @@ Workload jobs_from_launch_file(const fs::path &file, const TuneOptions &options,
                                const fs::path &recording) {
   const LaunchFile launch = read_launch_file(file);
   const Unit unit = unit_of(launch, options.source, options.compiler);
-  const Api api = unit.language == Language::opencl ? Api::opencl : Api::cuda;
+  const Api api = api_of(unit);
   const Compiled compiled =
       (api == Api::cuda ? compile_cuda : compile_opencl)(unit, launch, options);
   const std::string &symbol = compiled.kernel.symbol;

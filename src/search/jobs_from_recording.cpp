@@ -7,8 +7,6 @@
 namespace spillway {
 namespace {
 
-constexpr double smallest_share = 0.01;
-
 /// The device that the program ran on, if it is here.
 DeviceInfo device_for(const Recording &recording, const std::string &pattern) {
   if (pattern.empty())
@@ -59,12 +57,6 @@ private:
     return finder_.find(kernel.symbol, file_.read(recording_.modules.at(kernel.module)));
   }
 
-  const SourceModel &model_of(const Baseline &baseline) {
-    const auto [known, is_new] = models_.try_emplace(&baseline);
-    if (is_new) known->second = read_model(baseline);
-    return known->second;
-  }
-
   void add_job(size_t index) {
     const RecordedKernel &kernel = recording_.kernels[index];
     if (!kernel_matches(options_.kernel_pattern, kernel.symbol))
@@ -83,26 +75,24 @@ private:
     if (std::ranges::count(recording_.kernels, kernel.symbol, &RecordedKernel::symbol) > 1)
       throw Refusal("the program builds it from several texts or with several sets of options, and "
                     "an edit is checked in one");
-    Project project;
-    project.add_folder(fs::current_path());
+    here_.add_folder(fs::current_path());
     const DeviceInfo device = device_for(recording_, options_.device_pattern);
     const OpenClModule module =
         OpenClModule::from(file_.read(recording_.modules.at(kernel.module)));
     const Baseline baseline =
-        find_opencl_source(module, kernel.symbol, recording_, options_, project);
-    Job job =
-        start_opencl_job(build_opencl_source(baseline, device, kernel.symbol), device, project);
+        find_opencl_source(module, kernel.symbol, recording_, options_, here_);
+    Job job = start_opencl_job(build_opencl_source(baseline, device, kernel.symbol), device, here_);
     add_samples(job, kernel, index, job.subject.source, kernel.symbol);
     return job;
   }
 
   Job cuda_job(const RecordedKernel &kernel) {
     const Baseline &baseline = baseline_of(kernel);
-    Job job = start_job(baseline, model_of(baseline), kernel.symbol, finder_.project());
+    Job job = start_job(baseline, finder_.model_of(baseline), kernel.symbol, finder_.project());
     const std::vector<size_t> members = instantiations(job, baseline);
     for (size_t member : members) {
       const RecordedKernel &instance = recording_.kernels[member];
-      add_samples(job, instance, member, kernel_in(model_of(baseline), instance.symbol),
+      add_samples(job, instance, member, kernel_in(finder_.model_of(baseline), instance.symbol),
                   baseline.build.binary.find(instance.symbol)->symbol);
       in_a_job_.insert(member);
       workload_.kernels[member].skipped.clear();
@@ -122,7 +112,8 @@ private:
       if (kernel.samples.empty() || identifier_of(kernel.symbol) != job.subject.source.identifier)
         continue;
       const Baseline &home = baseline_of(kernel);
-      if (kernel_in(model_of(home), kernel.symbol).name != job.subject.source.name) continue;
+      if (kernel_in(finder_.model_of(home), kernel.symbol).name != job.subject.source.name)
+        continue;
       if (&home != &baseline)
         throw Refusal("{} and {} both compile it, and an edit is checked in one file only",
                       display_path(baseline.unit.source), display_path(home.unit.source));
@@ -135,7 +126,7 @@ private:
   const Recording &recording_;
   const TuneOptions &options_;
   SourceFinder finder_;
-  std::map<const Baseline *, SourceModel> models_;
+  Project here_; ///< where the text of an OpenCL program is looked for
   std::set<size_t> in_a_job_;
   Strings input_errors_;
   Workload workload_;

@@ -10,6 +10,10 @@ namespace spillway {
 Unit unit_of(const LaunchFile &launch, const fs::path &chosen_source,
              const CompilerOptions &options);
 
+inline Api api_of(const Unit &unit) {
+  return unit.language == Language::opencl ? Api::opencl : Api::cuda;
+}
+
 /// Throws InputError unless the launch names exactly one kernel of the binary.
 const Kernel &kernel_of(const LaunchFile &launch, const Binary &binary);
 

@@ -12,23 +12,12 @@ std::optional<Target> target_of(const DeviceInfo &device) {
   return known == known_targets().end() ? std::nullopt : std::optional(*known);
 }
 
-SourceModel model_of(const Baseline &baseline, const DeviceInfo &device, const std::string &text) {
-  const TempDir scratch;
-  Unit unit = baseline.unit;
-  write_file(scratch / "before.h", baseline.embedding.before);
-  unit.flags.forced_includes.push_back(scratch / "before.h");
-  SourceModel model = read_source_model(unit, target_of(device), Detail::outline_and_respellings,
-                                        baseline.embedding.kernel_code_of(text));
-  model.texts[unit.source] = text;
-  return model;
-}
-
 } // namespace
 
 OpenClSource build_opencl_source(Baseline baseline, const DeviceInfo &device,
                                  const std::string &kernel) {
   const std::string text = read_file(baseline.unit.source);
-  OpenClSource source{.model = model_of(baseline, device, text)};
+  OpenClSource source{.model = read_model(baseline, target_of(device))};
   const TempDir scratch;
   const Stopwatch watch;
   source.kernel = build_on_device(baseline, device,

@@ -11,8 +11,6 @@
 namespace spillway {
 namespace {
 
-constexpr double smallest_share = 0.01;
-
 /// A launch, with the code to count it in.
 struct Counted {
   const RecordingFile &file;
@@ -25,29 +23,27 @@ struct Counted {
   const Launch &launch() const { return file.recording().kernels.at(kernel).samples.at(sample); }
 };
 
+Target usual_target(Api api) { return find_target(api == Api::cuda ? "sm_90" : "gfx1100"); }
+
 /// A language is compiled for its own vendor, whatever target's rules then count it.
 Target compiled_for(Api api, const Target &target) {
-  if (target.vendor() == (api == Api::cuda ? Vendor::nvidia : Vendor::amd)) return target;
-  return find_target(api == Api::cuda ? "sm_90" : "gfx1100");
+  const Target usual = usual_target(api);
+  return target.vendor() == usual.vendor() ? target : usual;
 }
 
 /// As the driver was given it, but for an AMD GPU.
-std::pair<Build, SourceModel> compile_opencl(Baseline baseline, const Target &target) {
+std::pair<Build, SourceModel> compile_opencl(const Baseline &baseline, const Target &target) {
   const TempDir scratch;
-  if (!baseline.embedding.before.empty()) {
-    write_file(scratch / "before.h", baseline.embedding.before);
-    baseline.unit.flags.forced_includes.push_back(scratch / "before.h");
-  }
-  baseline.build =
-      build(baseline.unit, compiled_for(Api::opencl, target), baseline.masked({.with_ir = true}));
-  return {baseline.build, read_model(baseline)};
+  const Target amd = compiled_for(Api::opencl, target);
+  return {build(baseline.with_text_before(scratch), amd, baseline.masked({.with_ir = true})),
+          read_model(baseline, amd)};
 }
 
 std::string unsupported_text(const NotSimulated &stop) {
-  const std::vector<Location> chain = SourceFiles().users(stop.locations);
+  const Location place = SourceFiles().users_line(stop.locations);
   return fmt::format(
       "the CPU cannot run {}{}", stop.what,
-      chain.empty() ? "" : fmt::format(", at {}:{}", display_path(chain[0].file), chain[0].line));
+      place.line == 0 ? "" : fmt::format(", at {}:{}", display_path(place.file), place.line));
 }
 
 Simulation count_on_cpu(const Counted &what, const SimulationLimits &limits, Profile &profile) try {
@@ -97,10 +93,7 @@ public:
       }
     if (options.timed && !device_)
       throw InputError("--time reads the clock of an NVIDIA GPU, and this run would be simulated");
-    target = named_ ? *named_
-                    : find_target(device_            ? device_->target
-                                  : api == Api::cuda ? "sm_90"
-                                                     : "gfx1100");
+    target = named_ ? *named_ : device_ ? find_target(device_->target) : usual_target(api);
     result_.device = device_ ? device_->name : "";
   }
 
@@ -161,7 +154,7 @@ private:
 };
 
 void add_recorded(Profiler &profiler, const RecordingFile &file, int index, SourceFinder &finder,
-                  const ProfileOptions &options) {
+                  Project &here, const ProfileOptions &options) {
   const Recording &recording = file.recording();
   const RecordedKernel &kernel = recording.kernels[index];
   if (kernel.samples.empty() || kernel.module < 0) throw Refusal("{}", kernel.refusal);
@@ -175,13 +168,12 @@ void add_recorded(Profiler &profiler, const RecordingFile &file, int index, Sour
   if (recording.api == Api::cuda) {
     const Baseline &baseline = finder.find(kernel.symbol, module);
     return profiler.add({file, index, sample, baseline.build.binary.find(kernel.symbol)->symbol,
-                         baseline.build, read_model(baseline)});
+                         baseline.build, finder.model_of(baseline)});
   }
-  Project project;
-  project.add_folder(fs::current_path());
+  here.add_folder(fs::current_path());
   const auto [built, model] =
       compile_opencl(find_opencl_source(OpenClModule::from(module), kernel.symbol, recording,
-                                        {options.source, options.compiler}, project),
+                                        {options.source, options.compiler}, here),
                      profiler.target);
   profiler.add({file, index, sample, kernel.symbol, built, model});
 }
@@ -191,7 +183,7 @@ void add_recorded(Profiler &profiler, const RecordingFile &file, int index, Sour
 ProfileResult profile_launch_file(const fs::path &file, const ProfileOptions &options) {
   const LaunchFile launch = read_launch_file(file);
   const Unit unit = unit_of(launch, options.source, options.compiler);
-  const Api api = unit.language == Language::opencl ? Api::opencl : Api::cuda;
+  const Api api = api_of(unit);
   Profiler profiler(api, options);
   const Build built = build(unit, compiled_for(api, profiler.target), {.with_ir = true});
   const SourceModel model = read_source_model(unit, built.target, Detail::outline);
@@ -214,9 +206,10 @@ ProfileResult profile_recording(const fs::path &path, const ProfileOptions &opti
   require_kernel_match(options.kernel_pattern, file.recording().symbols());
   Profiler profiler(file.recording().api, options);
   SourceFinder finder(options.source, options.compiler);
+  Project here; // where the text of an OpenCL program is looked for
   for (size_t i = 0; i < kernels.size(); ++i) try {
       if (kernel_matches(options.kernel_pattern, kernels[i].symbol))
-        add_recorded(profiler, file, i, finder, options);
+        add_recorded(profiler, file, i, finder, here, options);
     } catch (const MissingTool &) {
       throw;
     } catch (const Error &error) {
@@ -232,7 +225,7 @@ std::optional<Profile> glimpse(const Job &job) try {
   if (sample.memory_bytes > largest_memory || job.subject.baseline.instructions > longest_kernel)
     return std::nullopt;
   const bool cuda = job.device.api == Api::cuda;
-  const Target target = job.subject.target.value_or(find_target("gfx1100"));
+  const Target target = job.subject.target.value_or(usual_target(Api::opencl));
   const auto [built, model] = cuda ? std::pair(job.baseline.build, read_model(job.baseline))
                                    : compile_opencl(job.baseline, target);
   const RecordingFile file(job.recording);

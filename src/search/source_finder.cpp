@@ -83,14 +83,27 @@ BuildOptions Baseline::masked(BuildOptions options) const {
   return options;
 }
 
-SourceModel read_model(const Baseline &baseline) {
-  const Unit &unit = baseline.unit;
+Unit Baseline::with_text_before(const TempDir &scratch) const {
+  Unit whole = unit;
+  if (embedding.before.empty()) return whole; // and its builds are found in the cache
+  write_file(scratch / "before.h", embedding.before);
+  whole.flags.forced_includes.push_back(scratch / "before.h");
+  return whole;
+}
+
+SourceModel read_model(const Baseline &baseline, const std::optional<Target> &target) {
+  const TempDir scratch;
+  const Unit unit = baseline.with_text_before(scratch);
   const std::string text = read_file(unit.source);
-  SourceModel model =
-      read_source_model(unit, baseline.build.target, Detail::outline_and_respellings,
-                        baseline.embedding.kernel_code_of(text));
+  SourceModel model = read_source_model(unit, target, Detail::outline_and_respellings,
+                                        baseline.embedding.kernel_code_of(text));
   model.texts[unit.source] = text;
   return model;
+}
+
+const SourceModel &SourceFinder::model_of(const Baseline &baseline) {
+  if (!models_.contains(&baseline)) models_.emplace(&baseline, read_model(baseline));
+  return models_.at(&baseline);
 }
 
 // NVRTC shares nvcc's compiler, so nvcc rebuilds a kernel in a string, as the match then shows.

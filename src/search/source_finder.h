@@ -18,10 +18,15 @@ struct Baseline {
 
   /// Leaves the compiler only the string, if the kernel is in one.
   BuildOptions masked(BuildOptions options) const;
+  /// The unit, made to include what the program puts before the file's text. `scratch` holds that.
+  Unit with_text_before(const TempDir &scratch) const;
 };
 
 /// With all that `tune` can edit.
-SourceModel read_model(const Baseline &baseline);
+SourceModel read_model(const Baseline &baseline, const std::optional<Target> &target);
+inline SourceModel read_model(const Baseline &baseline) {
+  return read_model(baseline, baseline.build.target);
+}
 
 /// Finds the source and the options that a recorded kernel was built from.
 class SourceFinder {
@@ -32,6 +37,8 @@ public:
   /// A rebuild whose code for the kernel is, byte for byte, that of the recorded `module`.
   /// Throws InputError with what was tried and what to pass.
   const Baseline &find(const std::string &symbol, std::string_view module);
+  /// Of a baseline that `find` gave; read once.
+  const SourceModel &model_of(const Baseline &baseline);
   const Project &project() const { return project_; }
 
 private:
@@ -50,6 +57,7 @@ private:
   Project project_;
   std::vector<Unit> database_;
   std::deque<Attempt> attempts_;
+  std::map<const Baseline *, SourceModel> models_;
 };
 
 } // namespace spillway
