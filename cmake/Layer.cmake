@@ -7,9 +7,22 @@ target_compile_options(spillway_options INTERFACE -Wall -Wextra -Wshadow -Wno-de
 target_link_options(spillway_options INTERFACE -fuse-ld=lld-22 -static-libstdc++ -static-libgcc
                     LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
 
-# spillway_layer(NAME SOURCES ... USES ...): the static library of one folder under src/.
+# Parsing other libraries' headers is a third of a build and of a clang-tidy run, so it is done once.
+function(spillway_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
+                            <optional> <set> <span> <variant> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+set(SPILLWAY_IR_HEADERS <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
+
+# spillway_layer(NAME SOURCES ... USES ... [PRECOMPILE HEADER...]): the static library of one folder
+# under src/. A layer that names no headers of its own shares those of `support`.
 function(spillway_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PRECOMPILE")
   add_library(spillway_${name} STATIC ${layer_SOURCES})
   target_link_libraries(spillway_${name} PUBLIC spillway_options ${layer_USES})
+  if(layer_PRECOMPILE)
+    spillway_precompile(spillway_${name} ${layer_PRECOMPILE})
+  else()
+    target_precompile_headers(spillway_${name} REUSE_FROM spillway_support)
+  endif()
 endfunction()

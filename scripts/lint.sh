@@ -18,5 +18,5 @@ shellcheck dev .ci/run scripts/*.sh
 ruff format --check --quiet scripts bench
 ruff check --quiet scripts bench
 mypy scripts bench
-run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*'
+run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*' '\.cpp$'
 echo "lint: clean"

@@ -11,6 +11,7 @@ target_link_libraries(spillway-tests PRIVATE spillway_commands GTest::gmock GTes
                       OpenCL::OpenCL)
 target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            SPILLWAY_CMAKE="${CMAKE_COMMAND}" SPILLWAY_EMULATOR="$<TARGET_FILE:emulator>")
+spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp>)
 if(TARGET cuda_headers)
   target_link_libraries(spillway-tests PRIVATE cuda_headers)
 endif()

@@ -3,4 +3,5 @@ spillway_layer(source
           kernel_body.cpp kernel_head.cpp lane_switches.cpp launch_site.cpp outline.cpp
           budget_pragmas.cpp fast_floats.cpp local_values.cpp padding.cpp steps.cpp value_proofs.cpp
           parse.cpp promotions.cpp source_loop.cpp terms.cpp tokens.cpp unused_work.cpp
-  USES spillway_machine clang_archives)
+  USES spillway_machine clang_archives
+  PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)
