@@ -68,8 +68,7 @@ Chain KernelFacts::chain_of(const Site &site) const {
 }
 
 Location KernelFacts::line_of(int instruction) const {
-  const Chain &chain = chain_of(instruction);
-  return chain.empty() ? Location{} : Location{chain[0].file, chain[0].line};
+  return innermost_line(chain_of(instruction));
 }
 
 Location KernelFacts::kernel_line() const {

@@ -25,11 +25,6 @@ std::vector<Location> SourceFiles::users(const std::vector<Location> &locations)
   return kept;
 }
 
-Location SourceFiles::users_line(const std::vector<Location> &locations) {
-  const std::vector<Location> chain = users(locations);
-  return chain.empty() ? Location{} : Location{chain[0].file, chain[0].line};
-}
-
 std::string SourceFiles::text_at(const Location &location) {
   File &file = file_named(location.file);
   if (std::error_code ignored; !file.lines) {

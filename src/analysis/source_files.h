@@ -5,13 +5,16 @@
 
 namespace spillway {
 
+/// The first location, without its column; line 0 if there is none.
+inline Location innermost_line(const std::vector<Location> &chain) {
+  return chain.empty() ? Location{} : Location{chain[0].file, chain[0].line};
+}
+
 /// The files that line tables name, each looked up once.
 class SourceFiles {
 public:
   /// The locations that lie in the user's files, with canonical paths.
   std::vector<Location> users(const std::vector<Location> &locations);
-  /// The first of those, without its column; line 0 if there is none.
-  Location users_line(const std::vector<Location> &locations);
   /// Any file's line, with a canonical path and no column.
   Location canonical(const Location &location) {
     return {file_named(location.file).path, location.line};

@@ -6,11 +6,8 @@ std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir,
                                             const KernelFacts &facts,
                                             const PressureView &pressure) {
   std::map<Location, ListedLine> lines;
-  for (const Instruction &instruction : ir) {
-    const Chain chain = facts.files.users(instruction.locations);
-    lines[chain.empty() ? Location{} : Location{chain[0].file, chain[0].line}].ir.push_back(
-        instruction.text);
-  }
+  for (const Instruction &instruction : ir)
+    lines[innermost_line(facts.files.users(instruction.locations))].ir.push_back(instruction.text);
   for (size_t i = 0; i < facts.code.own_instructions; ++i) {
     const Instruction &instruction = facts.code.instructions[i];
     lines[facts.line_of(i)].machine.push_back(

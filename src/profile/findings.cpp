@@ -42,7 +42,9 @@ public:
   }
 
 private:
-  Location place_of(int step) const { return files_.users_line(counted_.steps[step].locations); }
+  Location place_of(int step) const {
+    return innermost_line(files_.users(counted_.steps[step].locations));
+  }
 
   void add_access(const Location &place, const std::string &kind, const Tally &tally) {
     if (const double ways = tally.conflict_ways().value_or(1); ways >= 2)

@@ -48,7 +48,7 @@ void interpret(Profile &profile, const Simulation &counted, const SourceModel &s
     const Counts &counts = counted.counts[i];
     if (counts.waves == 0) continue;
     const std::vector<Location> chain = files.users(step.locations);
-    const Location line = files.users_line(step.locations);
+    const Location line = innermost_line(chain);
     profile.total.add(step, counts);
     (line.line == 0 ? profile.without_line : lines[line]).add(step, counts);
     for (const auto &[head, extent] : extents) {

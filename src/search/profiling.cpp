@@ -40,7 +40,7 @@ std::pair<Build, SourceModel> compile_opencl(const Baseline &baseline, const Tar
 }
 
 std::string unsupported_text(const NotSimulated &stop) {
-  const Location place = SourceFiles().users_line(stop.locations);
+  const Location place = innermost_line(SourceFiles().users(stop.locations));
   return fmt::format(
       "the CPU cannot run {}{}", stop.what,
       place.line == 0 ? "" : fmt::format(", at {}:{}", display_path(place.file), place.line));
