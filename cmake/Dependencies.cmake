@@ -27,9 +27,10 @@ llvm_config_value(LLVM_ARCHIVES --link-static --libfiles amdgpudesc amdgpudisass
                   orcjit scalaropts transformutils windowsdriver plugins x86codegen)
 set(CLANG_RESOURCE_DIR ${LLVM_LIBRARY_DIR}/clang/22)
 
+add_library(llvm_headers INTERFACE)
+target_include_directories(llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIR})
 add_library(llvm_archives INTERFACE)
-target_include_directories(llvm_archives SYSTEM INTERFACE ${LLVM_INCLUDE_DIR})
-target_link_libraries(llvm_archives INTERFACE ${LLVM_ARCHIVES} ${ZSTD_ARCHIVE} ${ZLIB_ARCHIVE}
+target_link_libraries(llvm_archives INTERFACE llvm_headers ${LLVM_ARCHIVES} ${ZSTD_ARCHIVE} ${ZLIB_ARCHIVE}
                       Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(clang_archives INTERFACE)

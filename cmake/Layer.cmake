@@ -1,9 +1,13 @@
-add_library(spillway_options INTERFACE)
-target_include_directories(spillway_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+add_library(spillway_warnings INTERFACE)
+target_include_directories(spillway_warnings INTERFACE ${PROJECT_SOURCE_DIR})
 # libstdc++ 12's own stable_sort calls a deprecated function, which Clang 22 reports.
-target_compile_options(spillway_options INTERFACE -Wall -Wextra -Wshadow -Wno-deprecated-declarations
+target_compile_options(spillway_warnings INTERFACE -Wall -Wextra -Wshadow -Wno-deprecated-declarations
                        -Wno-missing-field-initializers -ffunction-sections -fdata-sections
                        $<$<BOOL:${SPILLWAY_WERROR}>:-Werror>)
+
+add_library(spillway_options INTERFACE)
+target_link_libraries(spillway_options INTERFACE spillway_warnings)
+target_include_directories(spillway_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(spillway_options INTERFACE -fuse-ld=lld-22 -static-libstdc++ -static-libgcc
                     LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
 

@@ -1,10 +1,10 @@
 #include "cpu/segments.h"
 
+#include "cpu/thread_code.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -27,13 +27,6 @@ constexpr size_t frame_alignment = 16;
 template <typename T> T checked(Expected<T> result) {
   if (!result) throw std::logic_error(toString(result.takeError()));
   return std::move(*result);
-}
-
-template <typename Kind> std::vector<Kind *> all_of_kind(Function &code) {
-  std::vector<Kind *> found;
-  for (Instruction &one : instructions(code))
-    if (auto *wanted = dyn_cast<Kind>(&one)) found.push_back(wanted);
-  return found;
 }
 
 std::optional<int> number_in_call(const Instruction &one, StringRef function) {
@@ -60,16 +53,6 @@ void lower_switch(SwitchInst &choice) {
 void promote_variables(Function &code) {
   DominatorTree dominators(code);
   PromoteMemToReg(all_of_kind<AllocaInst>(code), dominators);
-}
-
-/// As LLVM's reg2mem.
-void demote_crossing_values(Function &code) {
-  for (Instruction *value : all_of_kind<Instruction>(code))
-    if (any_of(value->users(), [&](const User *user) {
-          return cast<Instruction>(user)->getParent() != value->getParent() || isa<PHINode>(user);
-        }))
-      DemoteRegToStack(*value);
-  for (PHINode *phi : all_of_kind<PHINode>(code)) DemotePHIToStack(phi);
 }
 
 /// Lanes that end a trip early then wait for the others, and do not start the next.
@@ -114,7 +97,7 @@ public:
     for (Instruction *one : all_of_kind<Instruction>(code_))
       if (number_in_call(*one, meet_function))
         one->getParent()->splitBasicBlock(one->getNextNode());
-    demote_crossing_values(code_);
+    demote_crossing_values(code_, nullptr);
     for (SwitchInst *choice : all_of_kind<SwitchInst>(code_)) lower_switch(*choice);
     give_loops_one_latch(code_);
     lay_out_frame();

@@ -21,6 +21,7 @@ struct Case {
 
   bool amd() const { return facts.code.vendor == Vendor::amd; }
   bool shader() const { return compiled.unit && is_shader(compiled.unit->language); }
+  bool amp() const { return compiled.unit && compiled.unit->language == Language::amp; }
   const char *registers() const { return words_for(explanation.target).registers; }
   const char *waves() const { return words_for(explanation.target).waves; }
   const char *wave() const { return words_for(explanation.target).wave; }

@@ -17,7 +17,8 @@ So an early return usually works, and is a warning; what the missing threads wou
 still missing. Keep the barrier outside the condition, and guard the work before and after it.
 
 Not reported: a condition that is the same for the whole block, also where that follows from the
-block's size; a failed assertion; and a barrier that names a count of threads.
+block's size; a failed assertion; a barrier that names a count of threads; and an early return in
+C++ AMP, where Spillway's compiler defines it.
 )";
 
 std::string what_the_chip_does(const Case &kernel, DivergentBarrier::How how) {
@@ -41,7 +42,7 @@ Findings find(const Case &kernel) {
     Chain chain = kernel.facts.chain_of(barrier.site);
     if (kernel.shader()) chain.emplace_back();
     const Chain condition = kernel.facts.chain_of(barrier.condition);
-    if (chain.empty()) continue;
+    if (chain.empty() || (kernel.amp() && barrier.how == DivergentBarrier::early_return)) continue;
     const std::string line =
         condition.empty() ? ""
         : condition[0].file == chain[0].file

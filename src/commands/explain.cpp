@@ -84,14 +84,15 @@ private:
     Compiled compiled{.build = input.load(arguments_.limits)};
     if (arguments_.summary || !compiled.build.binary.has_line_tables) return compiled;
     for (const fs::path &file : files_in_line_table(compiled.build.bytes)) {
+      const auto language = is_amp_source(file) ? Language::amp : language_of(file);
       if (std::error_code absent;
-          !language_of(file) || is_shader(*language_of(file)) || extension_of(file) == ".cuh" ||
+          !language || is_shader(*language) || extension_of(file) == ".cuh" ||
           fs::last_write_time(file, absent) > fs::last_write_time(input.file) || absent)
         continue;
       Unit unit = unit_for(file, {.arguments = arguments_.compiler.arguments}, Language::cuda);
       if (unit.language == Language::cuda && input.target.vendor() == Vendor::amd)
         unit.language = Language::hip;
-      const bool can_parse = unit.language == Language::opencl ||
+      const bool can_parse = unit.language == Language::opencl || unit.language == Language::amp ||
                              (unit.language == Language::cuda ? find_nvcc() : find_hip()).path;
       if (can_parse) compiled.source = read_source_model(unit, input.target, Detail::outline);
       break;

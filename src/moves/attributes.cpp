@@ -58,6 +58,20 @@ Edit nvidia_cap(const Subject &subject, const Rewrite &rewrite,
   return own ? Edit{own->span, text} : Edit{subject.source.name->before(), text + " "};
 }
 
+/// First in the body, or in place of the kernel's own.
+Edit amp_cap(const Subject &subject, int registers) {
+  const std::string call = fmt::format("max_registers<{}>()", registers);
+  if (subject.source.bound) return {subject.source.bound->span, call};
+  const std::string &text = subject.texts.at(subject.source.body.file);
+  Span first = subject.source.body.before();
+  first.end = ++first.begin;
+  const size_t line_end = text.find_first_not_of(" \t\r", first.begin);
+  if (text[line_end] != '\n') return {first, fmt::format(" concurrency::{};", call)};
+  const size_t model = text.find_first_not_of(" \t\r\n", line_end);
+  return {{first.file, line_end + 1, line_end + 1, first.line + 1},
+          fmt::format("{}concurrency::{};\n", indent_at(text, model), call)};
+}
+
 } // namespace
 
 Usage usage_of_one_wave(const Kernel &kernel) {
@@ -69,6 +83,8 @@ Usage usage_of_one_wave(const Kernel &kernel) {
 Edits head_edits(const Subject &subject, const Rewrite &rewrite,
                  const std::optional<SpecialBound> &special) {
   Edits edits;
+  if (subject.language == Language::amp)
+    return rewrite.register_cap ? Edits{amp_cap(subject, *rewrite.register_cap)} : edits;
   if (rewrite.register_cap)
     edits.push_back(subject.target->vendor() == Vendor::amd
                         ? amd_cap(subject, *rewrite.register_cap, rewrite.cap_form)

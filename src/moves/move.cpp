@@ -13,6 +13,12 @@ constexpr std::array relievers{propose_recomputing, propose_other_unrolling, pro
                                propose_scalars,     propose_narrow_indices,  propose_inlining,
                                propose_fences};
 
+/// The others write CUDA's or OpenCL's own words, or edit a kernel's parameters or its launch.
+constexpr std::array fit_for_amp{propose_layouts,        propose_selects,         propose_register_caps,
+                                 propose_unroll_factors, propose_fitted_caps,     propose_relief,
+                                 propose_recomputing,    propose_other_unrolling, propose_remaking,
+                                 propose_narrow_indices};
+
 bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
   return std::ranges::count(launch.steady_sizes, kind, &LaunchSize::kind) == 3;
 }
@@ -20,9 +26,11 @@ bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
 /// The first of each kind, then the second, and so on.
 std::vector<Plan> in_turns(const Subject &subject, const auto &kinds) {
   std::vector<std::pair<size_t, Plan>> ranked;
-  for (const auto propose : kinds)
+  for (const auto propose : kinds) {
+    if (subject.language == Language::amp && !contains(fit_for_amp, propose)) continue;
     for (size_t rank = 0; Plan &plan : propose(subject))
       if (!plan.empty()) ranked.emplace_back(rank++, std::move(plan));
+  }
   std::ranges::stable_sort(ranked, {}, [](const auto &entry) { return entry.first; });
   std::vector<Plan> all;
   all.reserve(ranked.size());

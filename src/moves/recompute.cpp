@@ -23,6 +23,10 @@ std::optional<std::string> refresh(const Subject &subject, const Routine &routin
   if (!takes_registers || (value.bytes != 4 && value.bytes != 8) ||
       !insertion.make_assignable(value))
     return std::nullopt;
+  if (subject.language == Language::amp) {
+    if (value.kind == LocalValue::pointer) return std::nullopt;
+    return fmt::format("concurrency::recompute_from({});", value.name);
+  }
   const char *comment =
       "Changes nothing, but what depends on x is computed again, not kept in registers.";
   if (subject.target->vendor() == Vendor::amd) {

@@ -76,6 +76,7 @@ std::vector<Plan> propose_fitted_caps(const Subject &subject) {
   for (const RegisterStep &step : llvm::reverse(llvm::ArrayRef(steps).take_back(most_steps))) {
     const Move capped = cap(subject, step);
     if (!relief.empty()) plans.push_back(combine({capped}, relief.front()));
+    if (subject.language == Language::amp) continue;
     plans.push_back({capped, shared_spilling(subject)});
     if (!bound) continue;
     Usage usage = subject.baseline.usage(*bound);
@@ -104,6 +105,7 @@ std::optional<Move> cap_by_bounds(const Subject &subject, int registers,
 
 std::vector<Move> cap_spellings(const Subject &subject, int registers, std::optional<int> threads) {
   const Move by_count = cap_in_form(subject, registers, CapForm::by_count);
+  if (subject.language == Language::amp) return {by_count};
   std::optional<Move> by_step;
   bool at_step = false;
   if (subject.target->vendor() == Vendor::nvidia) {

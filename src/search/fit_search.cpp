@@ -160,7 +160,7 @@ private:
   void demote() {
     const FitTrial base = best_;
     const int room = room_for(base);
-    if (room == 0) return;
+    if (room == 0 || subject_.language == Language::amp) return;
     std::vector<Plan> plans;
     const bool has_dynamic_shared =
         job_.unknown_dynamic_shared || job_.instances[0].launch.dynamic_shared_bytes > 0;

@@ -55,8 +55,9 @@ std::vector<fs::path> header_folders(const fs::path &source, const Project &proj
 
 std::vector<Unit> guess_units(const fs::path &source, const Project &project) {
   std::vector<Unit> units;
+  const Language language = is_amp_source(source) ? Language::amp : Language::cuda;
   const auto add = [&](const Strings &options, const fs::path &directory, bool search_headers) {
-    Unit unit{.source = source, .directory = directory};
+    Unit unit{.source = source, .language = language, .directory = directory};
     add_flags(unit.flags, options, directory);
     if (search_headers) append(unit.flags.include_folders, header_folders(source, project));
     if (!contains(units, unit)) units.push_back(unit);
@@ -68,8 +69,9 @@ std::vector<Unit> guess_units(const fs::path &source, const Project &project) {
   add({}, here, false);
   if (makefile) add(options_in_makefile(read_file(*makefile), true), makefile->parent_path(), true);
   add({}, here, true);
-  add({"--use_fast_math"}, here, true);
+  if (language == Language::cuda) add({"--use_fast_math"}, here, true);
   add({"-DNDEBUG"}, here, true);
+  if (language == Language::cuda)
   add({"-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"}, here, true);
   return units;
 }
@@ -81,7 +83,7 @@ Unit with_recorded_options(Unit unit, const Binary &recorded) {
     return found != options.end() && found + 1 != options.end() ? found[1] : "";
   };
   const auto add = [&](std::string_view name, const std::string &option) {
-    if (std::ranges::none_of(unit.flags.others, [&](const std::string &given) {
+    if (unit.language == Language::cuda && std::ranges::none_of(unit.flags.others, [&](const std::string &given) {
           return given.find(name) != given.npos;
         }))
       unit.flags.others.push_back(option);

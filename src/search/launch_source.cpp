@@ -11,6 +11,10 @@ Unit unit_of(const LaunchFile &launch, const fs::path &chosen_source,
   Unit unit = unit_for(source, {.database = options.database}, Language::cuda);
   add_flags(unit.flags, launch.flags, fs::absolute(launch.file).parent_path());
   unit = with_options(unit, options);
+  if (unit.language == Language::amp)
+    throw InputError("{} is C++ AMP, whose kernels take captures and no arguments; in place of a "
+                     "launch file, name the program: -- ./program ARGS",
+                     display_path(source));
   if (unit.language == Language::hip || is_shader(unit.language))
     throw InputError(
         "{} is {}, which is explained but not run; a launch file takes CUDA and OpenCL C",

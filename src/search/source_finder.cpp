@@ -21,8 +21,15 @@ std::vector<Unit> nearby_database() {
 bool holds_cuda(const fs::path &file) {
   if (is_header(file) || extension_of(file) == ".cl" || extension_of(file) == ".hip") return false;
   const std::string text = read_file(file);
-  return extension_of(file) == ".cu" || mentions(text, "__global__") ||
+  return extension_of(file) == ".cu" || is_amp_source(file) || mentions(text, "__global__") ||
          text.find("<<<") != std::string::npos;
+}
+
+/// A C++ AMP kernel is named after its line and the function or class around it.
+std::string word_in_source(const std::string &symbol) {
+  const std::string name = name_of(symbol);
+  const auto amp = match("([A-Za-z0-9_]+)(::version_[0-9]+)?::line_[0-9]+(<.*)?$", name);
+  return amp.empty() ? identifier_of(symbol) : std::string(amp[1]);
 }
 
 } // namespace
@@ -68,7 +75,7 @@ std::vector<Unit> SourceFinder::units_for(const fs::path &source) const {
   for (const Unit &unit : database_)
     if (unit.source == source) units.push_back(with_options(unit, options_));
   if (!options_.arguments.empty())
-    units.push_back(with_options({.source = source, .directory = fs::current_path()}, options_));
+    units.push_back(unit_for(source, {options_.arguments, options_.compiler}, Language::cuda));
   if (units.empty())
     for (const Unit &unit : guess_units(source, project_))
       units.push_back(with_options(unit, options_));
@@ -144,7 +151,7 @@ const Baseline &SourceFinder::find(const std::string &symbol, std::string_view m
   const Kernel &wanted = *recorded.find(symbol);
   std::string mismatch;
   std::string compile_error;
-  for (Baseline &home : homes_for(identifier_of(symbol), module)) {
+  for (Baseline &home : homes_for(word_in_source(symbol), module)) {
     home.unit = with_recorded_options(home.unit, recorded);
     const Attempt &tried = attempt(home);
     const Kernel *rebuilt = tried.baseline.build.binary.find(symbol);

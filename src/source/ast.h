@@ -56,6 +56,13 @@ void read_kernel_head(const Ast &ast, const clang::FunctionDecl &function, Sourc
 /// does not allow.
 void read_kernel_body(const Ast &ast, const clang::FunctionDecl &function, SourceKernel &kernel);
 
+/// A C++ AMP kernel with its symbol, its name and its body, and the `operator()` that it runs.
+struct AmpKernel {
+  SourceKernel kernel;
+  const clang::FunctionDecl *function;
+};
+std::vector<AmpKernel> find_amp_kernels(const Ast &ast);
+
 LaunchSite read_launch_site(const Ast &ast, const clang::CUDAKernelCallExpr &call);
 
 } // namespace spillway

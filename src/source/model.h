@@ -8,7 +8,7 @@
 
 namespace spillway {
 
-enum class Language { cuda, hip, opencl, hlsl, glsl, spirv };
+enum class Language { cuda, hip, opencl, hlsl, glsl, spirv, amp };
 
 /// The scalars that a type is made of, when they are all alike: `float` for `float4`.
 struct Scalar {
@@ -90,7 +90,7 @@ struct Declaration {
   std::string template_header;             ///< the whole `template <...>`
 };
 
-/// A `__launch_bounds__(...)` or `__maxnreg__(...)` that the kernel already has.
+/// A `__launch_bounds__(...)`, `__maxnreg__(...)` or `max_registers<...>()` that the kernel has.
 struct OwnBound {
   Span span;
   std::optional<std::string> threads; ///< the first argument of `__launch_bounds__`

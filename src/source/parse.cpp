@@ -1,3 +1,4 @@
+#include "amp/compiler/front_end.h"
 #include "machine/symbol.h"
 #include "source/budget_pragmas.h"
 #include "source/outline_reader.h"
@@ -196,6 +197,7 @@ const SourceKernel *SourceModel::find(const std::string &symbol) const {
 
 SourceModel parse_source(const fs::path &file, const std::string &code,
                          const Strings &clang_arguments, Detail detail) {
+  amp::register_front_end();
   ErrorLog errors;
   const std::unique_ptr<ASTUnit> unit = tooling::buildASTFromCodeWithArgs(
       code, clang_arguments, file.string(), "/usr/bin/clang",
@@ -226,6 +228,13 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
     if (detail != Detail::kernels) kernel.routine = outline.routine_for(*function);
     kernel.sites = sites_of(ast, survey, definition);
     kernel.only_launched = is_only_launched(ast, survey, kernel);
+    model.kernels.push_back(std::move(kernel));
+  }
+  for (auto &[kernel, function] : find_amp_kernels(ast)) {
+    kernel.parse_error = error_in(ast, errors, *function);
+    if (kernel.parse_error.empty()) read_kernel_body(ast, *function, kernel);
+    if (kernel.parse_error.empty() && detail != Detail::kernels)
+      kernel.routine = outline.routine_for(*function);
     model.kernels.push_back(std::move(kernel));
   }
   drop_shared_loops(model.kernels);

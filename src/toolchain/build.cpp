@@ -3,6 +3,7 @@
 #include "machine/r600.h"
 #include "support/cache.h"
 #include "support/error.h"
+#include "toolchain/amp_language.h"
 #include "toolchain/driver.h"
 #include "toolchain/mirror.h"
 #include "toolchain/tools.h"
@@ -86,6 +87,7 @@ std::string cache_key(const Unit &unit, const Target &target, Output output,
                             options.with_remarks),
                 tool_identity("/proc/self/exe"),
                 find_amd_device_libraries().path.value_or("")};
+  if (unit.language == Language::amp) parts.push_back(tool_identity(amp_plugin()));
   append(parts, preprocessor_arguments(flags));
   append(parts, flags.others);
   for (const auto &[real, ptx] : flags.architectures) append(parts, {real, ptx});
@@ -156,13 +158,20 @@ bool uses_nvcc(const Unit &unit) {
          fs::path(unit.compiler).filename().string().find("clang") == std::string::npos;
 }
 
+fs::path code_generator_of(const Unit &unit) {
+  return unit.language == Language::amp ? find_amp_clang().require() : compiler_of(unit);
+}
+
 fs::path compiler_of(const Unit &unit) {
+  if (unit.compiler.empty() && unit.language == Language::amp)
+    return installation_root() / "bin/spillway-amp++";
   if (unit.compiler.empty()) return (uses_nvcc(unit) ? find_nvcc() : find_clang()).require();
   if (auto found = find_on_path(unit.compiler)) return *found;
   throw MissingTool("the compiler {} was not found; name another with --compiler", unit.compiler);
 }
 
 Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places) {
+  if (unit.language == Language::amp) return invoke_amp(unit, target, output, places);
   return (uses_nvcc(unit) ? invoke_nvcc : invoke_clang)(unit, target, output, places);
 }
 
@@ -238,7 +247,8 @@ Build build_from_llvm_ir(const std::string &ir, const Unit &unit, const Build &o
 }
 
 Unit with_optimisation(Unit unit, int level) {
-  const std::string option = fmt::format("-O{}", level);
+  const std::string option =
+      fmt::format("{}{}", unit.language == Language::amp ? "--device-opt=" : "-O", level);
   append(unit.flags.others,
          uses_nvcc(unit) ? Strings{"-Xcicc", option, "-Xptxas", option} : Strings{option});
   return unit;
@@ -301,7 +311,8 @@ Build build_device_binary(const Unit &unit, const Target &target, const BuildOpt
   if (options.with_remarks)
     result.unrolling = uses_nvcc(unit) ? unroll_decisions_of_nvcc(compiled.outputs[log_slot])
                                        : unroll_decisions_of_clang(compiled.outputs[remarks_slot]);
-  if (!uses_nvcc(unit)) result.notes = invoke_clang(unit, target, Output::device_binary, {}).notes;
+  if (!uses_nvcc(unit) && unit.language != Language::amp)
+    result.notes = invoke_clang(unit, target, Output::device_binary, {}).notes;
   if (options.with_ir)
     result.ir = uses_nvcc(unit)
                     ? compiled.outputs[ir_slot]

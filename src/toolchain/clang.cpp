@@ -1,5 +1,6 @@
 #include "machine/symbol.h"
 #include "support/error.h"
+#include "toolchain/amp_language.h"
 #include "toolchain/driver.h"
 #include "toolchain/tools.h"
 
@@ -90,6 +91,7 @@ std::string cause_of_r600_failure(const std::string &message) {
 Strings clang_language_arguments(const Unit &unit, const Target &target) {
   switch (unit.language) {
   case Language::opencl: return {"-x", "cl", triple_option(target), "-mcpu=" + target.name};
+  case Language::amp: return amp_language_arguments(AmpSide::kernels, "spillway_amp_unit");
   case Language::hip:
     return {"-x",
             "hip",
@@ -116,7 +118,7 @@ Strings clang_language_arguments(const Unit &unit, const Target &target) {
 
 Strings code_generator_arguments(const Unit &unit, const Build &original) {
   const Target &target = original.target;
-  Strings arguments{compiler_of(unit), "-O3", "-w", "-nogpulib", "-Xclang", "-disable-llvm-passes"};
+  Strings arguments{code_generator_of(unit), "-O3", "-w", "-nogpulib", "-Xclang", "-disable-llvm-passes"};
   if (target.vendor() == Vendor::amd) {
     append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name,
                        "-Rpass-analysis=stack-frame-layout"});

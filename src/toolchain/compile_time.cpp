@@ -14,7 +14,8 @@ public:
       : unit_(unit), built_(built), limits_(limits) {}
 
   /// NVIDIA's stages are programs of their own.
-  CompileTimes time_nvidia(const Strings &kernels) const {
+  /// Each stage is a program of its own. ptxas can also be timed on one kernel.
+  CompileTimes time_programs(const Strings &kernels) const {
     CompileTimes times;
     for (Cost program :
          watch(invoke(unit_, built_.target, Output::device_binary, places_).command).programs) {
@@ -102,7 +103,12 @@ Cost time_compiler(std::string name, Command command, const Unit &unit, const Ta
 
 CompileTimes time_nvidia(const Unit &unit, const Build &built, const Strings &kernels,
                          const Limits &limits) {
-  return Timer(unit, built, limits).time_nvidia(kernels);
+  return Timer(unit, built, limits).time_programs(kernels);
+}
+
+CompileTimes time_amp(const Unit &unit, const Build &built, const Strings &kernels,
+                      const Limits &limits) {
+  return time_nvidia(unit, built, built.target.vendor() == Vendor::nvidia ? kernels : Strings{}, limits);
 }
 
 CompileTimes time_clang(const Unit &unit, const Build &built, const Strings &kernels,

@@ -12,21 +12,6 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-Strings with_response_files(const Strings &arguments) {
-  Strings all;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const bool named_next =
-        contains(Names{"--options-file", "-optf"}, arguments[i]) && i + 1 < arguments.size();
-    const std::string file = named_next                      ? arguments[i + 1]
-                             : arguments[i].starts_with('@') ? arguments[i].substr(1)
-                                                             : "";
-    const bool is_response = fs::is_regular_file(file);
-    append(all, is_response ? split_arguments(read_file(file)) : Strings{arguments[i]});
-    if (is_response && named_next) ++i;
-  }
-  return all;
-}
-
 std::string value_of(const Strings &arguments, Names names) {
   for (size_t i = arguments.size(); i-- > 1;)
     for (std::string_view name : names) {
@@ -57,6 +42,21 @@ std::string with_own_name(std::string_view text, const std::string &name) {
 }
 
 } // namespace
+
+Strings with_response_files(const Strings &arguments) {
+  Strings all;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool named_next =
+        contains(Names{"--options-file", "-optf"}, arguments[i]) && i + 1 < arguments.size();
+    const std::string file = named_next                      ? arguments[i + 1]
+                             : arguments[i].starts_with('@') ? arguments[i].substr(1)
+                                                             : "";
+    const bool is_response = fs::is_regular_file(file);
+    append(all, is_response ? split_arguments(read_file(file)) : Strings{arguments[i]});
+    if (is_response && named_next) ++i;
+  }
+  return all;
+}
 
 CompilerCommand read_compiler_command(const Strings &arguments) {
   CompilerCommand command{with_response_files(arguments)};

@@ -13,6 +13,7 @@ struct CompilerCommand {
   fs::path dependency_file;
 };
 
+Strings with_response_files(const Strings &arguments);
 CompilerCommand read_compiler_command(const Strings &arguments);
 
 /// One for each version of the code that the preprocessor sees. Throws InputError if the command

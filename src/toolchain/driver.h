@@ -29,6 +29,9 @@ struct Invocation {
 /// The program that compiles a unit. Throws MissingTool.
 fs::path compiler_of(const Unit &unit);
 
+/// The Clang that takes a unit's LLVM IR.
+fs::path code_generator_of(const Unit &unit);
+
 /// Throws CompileError with the compiler's own message, or CompileStopped.
 Exit run_compiler(Command command, const Unit &unit, const Target &target, const Places &places,
                   const Limits &limits);
@@ -40,6 +43,7 @@ std::string stage_of(const std::string &program);
 
 Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output, const Places &places);
+Invocation invoke_amp(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
                         const Places &places);
 
@@ -65,6 +69,6 @@ Strings without_levels(const Unit &unit);
 
 // The rows of toolchain.cpp.
 decltype(build) build_device_binary, build_for_vliw, build_with_ocloc, build_shader;
-decltype(time_compile) time_nvidia, time_clang, time_ocloc, time_shader;
+decltype(time_compile) time_nvidia, time_clang, time_amp, time_ocloc, time_shader;
 
 } // namespace spillway

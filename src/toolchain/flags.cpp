@@ -71,7 +71,8 @@ private:
     if (const auto pair = value_of({"-gencode", "--generate-code"}))
       add_architectures(*pair);
     else if (const auto architecture = value_of({"-arch", "--gpu-architecture", "--offload-arch",
-                                                 "--cuda-gpu-arch", "--amdgpu-target", "-mcpu"}))
+                                                 "--cuda-gpu-arch", "--amdgpu-target", "-mcpu",
+                                                 "--target"}))
       add_architectures(*architecture);
     else if (const auto code = value_of({"-code", "--gpu-code"}))
       add_architectures(
@@ -133,7 +134,6 @@ private:
                   "-t",
                   "--threads",
                   "-target",
-                  "--target",
                   "-Xfatbin"}))
       return true;
     const std::string &word = rest_.front();
@@ -149,7 +149,7 @@ private:
                                                "--hip-link",  "--"},
                                          word);
     const bool input =
-        !match(R"(^[^-].*\.(cu|cl|hip|c|cc|cpp|cxx|o|a|so)$)", lower_case(word)).empty();
+        !match(R"(^[^-].*\.(cu|cl|hip|amp|c|cc|cpp|cxx|o|a|so)$)", lower_case(word)).empty();
     if (!library && !chooses_output && !input && !word.starts_with("-Wl,")) return false;
     next();
     return true;
@@ -192,6 +192,7 @@ Strings preprocessor_arguments(const Flags &flags) {
 std::optional<Language> language_of(const fs::path &source) {
   const std::string extension = extension_of(source);
   if (contains(Names{".cu", ".cuh", ".cuda"}, extension)) return Language::cuda;
+  if (extension == ".amp") return Language::amp;
   if (extension == ".hip") return Language::hip;
   if (contains(Names{".cl", ".ocl", ".opencl"}, extension)) return Language::opencl;
   if (contains(Names{".hlsl", ".compute"}, extension)) return Language::hlsl;

@@ -39,6 +39,9 @@ struct Unit {
 /// By the file's extension, in any letter case.
 std::optional<Language> language_of(const fs::path &source);
 
+/// Whether a C++ file includes one of C++ AMP's headers, itself or through the headers beside it.
+bool is_amp_source(const fs::path &source);
+
 /// Clang cannot read these, so they have no source model.
 inline bool is_shader(Language language) {
   return language == Language::hlsl || language == Language::glsl || language == Language::spirv;

@@ -15,7 +15,7 @@ namespace {
 constexpr const char *default_nvidia_target = "sm_90";
 constexpr const char *default_amd_target = "gfx1100";
 constexpr const char *what_is_taken =
-    "explain takes a CUDA, HIP or OpenCL C source, a compute shader (.hlsl, .comp, .glsl), SPIR-V, "
+    "explain takes a CUDA, HIP, OpenCL C or C++ AMP source, a compute shader (.hlsl, .comp, .glsl), SPIR-V, "
     "PTX, a GPU binary, a program, a library or an "
     "archive that embeds some, a compile_commands.json, or a folder";
 
@@ -87,8 +87,8 @@ private:
         targets.push_back(find_target(real));
     }
     if (targets.empty() && unit.flags.architectures.empty()) {
-      targets.push_back(find_target(unit.language == Language::cuda ? default_nvidia_target
-                                                                    : default_amd_target));
+      const bool for_nvidia = unit.language == Language::cuda || unit.language == Language::amp;
+      targets.push_back(find_target(for_nvidia ? default_nvidia_target : default_amd_target));
       notes.push_back(
           fmt::format("no target was named, so this is for {}; pass --target", targets[0].name));
     }
@@ -145,7 +145,7 @@ private:
       }
     if (!found_.all.empty() || !passed_over_.empty()) return;
     for (const fs::path &file : files)
-      if (language_of(file) && extension_of(file) != ".cuh")
+      if ((language_of(file) && extension_of(file) != ".cuh") || is_amp_source(file))
         add_source(unit_for(file, compiler_, Language::cuda), true);
   }
 

@@ -9,6 +9,8 @@ namespace {
 const std::array toolchains{
     Toolchain{{Language::cuda}, Vendor::nvidia, build_device_binary, time_nvidia},
     Toolchain{{Language::hip, Language::opencl}, Vendor::amd, build_device_binary, time_clang},
+    Toolchain{{Language::amp}, Vendor::nvidia, build_device_binary, time_amp},
+    Toolchain{{Language::amp}, Vendor::amd, build_device_binary, time_amp},
     Toolchain{{Language::opencl},
               Vendor::amd_vliw,
               build_for_vliw,
@@ -34,6 +36,8 @@ std::string_view targets_for(Language language) {
   if (is_shader(language))
     return "HLSL, GLSL and SPIR-V are compiled for AMD targets, such as gfx1100";
   if (language == Language::cuda) return "CUDA is compiled for NVIDIA targets, such as sm_90";
+  if (language == Language::amp)
+    return "C++ AMP is compiled for NVIDIA and AMD targets, such as sm_90 or gfx1100";
   if (language == Language::hip) return "HIP is compiled for AMD targets, such as gfx1100";
   return "OpenCL C is compiled for AMD targets, such as gfx1100 or cayman, and for Intel's, such "
          "as dg2";

@@ -96,6 +96,11 @@ Tool find_clang() {
           path};
 }
 
+Tool find_amp_clang() {
+  return {"clang++-22", "compile C++ AMP", "run `apt install clang-22 lld-22`",
+          program("SPILLWAY_AMP_CLANG", {"clang++-22"}, {})};
+}
+
 Tool find_amd_device_libraries(const std::string &chip) {
   const std::string proof =
       chip.empty() ? "ocml.bc" : fmt::format("oclc_isa_version_{}.bc", chip.substr(3));
@@ -154,7 +159,7 @@ fs::path cuda_root(const fs::path &nvcc) { return fs::canonical(nvcc).parent_pat
 bool is_system_path(const fs::path &file) {
   static const Paths roots = [] {
     Paths all{"/usr/include", "/usr/lib", "/usr/local/include", "/opt/rocm",
-              installed_part("share")};
+              installed_part("share"), installed_part("amp")};
     for (const fs::path &toolkit : toolkits())
       append(all, {toolkit / "include", toolkit / "targets"});
     for (fs::path &root : all) root = fs::weakly_canonical(root);

@@ -20,6 +20,8 @@ Tool find_ptxas();
 Tool find_nvdisasm();
 Tool find_cupti();
 Tool find_clang();
+/// The one release of Clang that can load the C++ AMP plugin.
+Tool find_amp_clang();
 /// The folder of ROCm's bitcode libraries. With a chip, only one that supports it.
 Tool find_amd_device_libraries(const std::string &chip = "");
 /// With one of AMD's VLIW chips, its own library.

@@ -1,0 +1,2 @@
+spillway_layer(amp_driver SOURCES arguments.cpp compilation.cpp driver.cpp images.cpp listing.cpp
+               USES spillway_toolchain)
