@@ -140,6 +140,7 @@ std::optional<Name> Namer::address_name(const Origin &origin, int value) const {
 }
 
 std::vector<PlacedTerm> Namer::accesses_of(int access) const {
+  if (facts_.chain_of(access).empty()) return {};
   const Operation &op = facts_.code.operations[access];
   const auto callers = std::span(facts_.chain_of(access)).subspan(1);
   std::vector<PlacedTerm> terms =

@@ -22,7 +22,7 @@ public:
   Name name_of(int value) const;
   /// The array or pointer that a memory instruction goes through; empty where that is not known.
   std::string object_of(int access) const;
-  /// The expressions that a memory instruction with a line can stand for.
+  /// The expressions that a memory instruction can stand for; none for one without a line.
   std::vector<PlacedTerm> accesses_of(int access) const;
 
   ValueFlow flow;
