@@ -51,6 +51,13 @@ TEST_F(ReportFormat, FitKeepsTheFieldsOfSchema1) {
   EXPECT_THAT(lost_fields(sample("fit-1.json"), today), IsEmpty());
 }
 
+TEST_F(ReportFormat, DiffKeepsTheFieldsOfSchema1) {
+  REQUIRE_TOOL(find_amd_device_libraries("gfx1030"));
+  const Exit exit = spillway({"diff", case_file("wide_dot.cl"), case_file("wide_dot.cl"),
+                              "--target", "gfx1030", "--old-flags=-DUNROLL=1", "--format", "json"});
+  EXPECT_THAT(lost_fields(sample("diff-1.json"), json::parse(exit.output)), IsEmpty());
+}
+
 TEST_F(ReportFormat, TuneKeepsTheFieldsOfSchema1) {
   const json today = report({"tune", case_file("smooth.toml"), "--budget", "1"});
   ASSERT_EQ(today.at("kernels").size(), 1);

@@ -39,6 +39,7 @@ struct Finding {
   std::string help;
   std::string check;
   std::string source; ///< the text of its line
+  int column = 0;     ///< for an editor; `place` has none, so that it stands for the whole line
 };
 
 struct RegisterReport {
@@ -67,6 +68,8 @@ struct Explanation {
   Target target;
   Kernel kernel;
   std::string origin; ///< the file that it came from, where there are several
+  Location place;     ///< line 0 where that is not known
+  bool from_source = false;
   AssumedLaunch launch;
   Occupancy occupancy;
   bool code_was_read = false;

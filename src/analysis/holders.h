@@ -33,6 +33,7 @@ struct LinePressure {
   Location place;
   Pressure most;
   int instructions = 0;
+  std::string source; ///< empty unless the file is known to be the one that was compiled
 };
 
 class PressureView {

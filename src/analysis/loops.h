@@ -19,6 +19,7 @@ struct LoopReport {
   int registers = 0;           ///< the most that are live in it; 0 where that is not known
   std::string refusal;         ///< the compiler's reason for not following the request
   Packing packing;             ///< of `instructions`
+  std::string source;          ///< its first line, as in `LinePressure`
 
   double instructions_per_trip() const {
     return static_cast<double>(instructions) / std::max(1, copies.value_or(1));

@@ -14,10 +14,17 @@ void KernelStudy::describe(Explanation &explanation, const ExplainOptions &optio
   const auto peak = pressure.peak();
   if (!peak) return;
   explanation.code_was_read = true;
-  for (const StudiedLoop &loop : loops) explanation.loops.push_back(loop.report);
+  explanation.place = facts.kernel_line();
+  // The source of an older binary may have changed since, and is then not parsed.
+  const auto source_at = [&](const Location &place) {
+    return facts.routines.empty() ? "" : std::string(trim(facts.files.text_at(place)));
+  };
+  for (const StudiedLoop &loop : loops)
+    explanation.loops.emplace_back(loop.report).source = source_at(loop.report.place);
   if (!facts.code.has_operands()) return;
   RegisterReport report{
       .peak = pressure.snapshot(*peak, namer), .gap = pressure.gap(), .lines = pressure.by_line()};
+  for (LinePressure &line : report.lines) line.source = source_at(line.place);
   Resources tight = facts.kernel.resources;
   const int reserved = facts.code.vendor == Vendor::nvidia ? 2 : 0;
   tight.registers -= report.gap.scattered + std::max(0, report.gap.unused - reserved);

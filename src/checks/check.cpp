@@ -72,8 +72,13 @@ Findings run_checks(const Case &kernel) {
 
 Findings tidied(Findings all, SourceFiles &files) {
   for (Finding &finding : all) {
+    const std::string line = files.text_at(finding.place);
+    finding.source = trim(line);
+    // nvcc's line tables have no columns.
+    finding.column = finding.place.column > 0 || finding.source.empty()
+                         ? finding.place.column
+                         : static_cast<int>(line.find(finding.source)) + 1;
     finding.place.column = 0;
-    finding.source = trim(files.text_at(finding.place));
   }
   std::erase_if(all, [&](const Finding &finding) { return is_silenced(finding, files); });
   const auto key = [](const Finding &one) { return std::tie(one.place, one.check); };

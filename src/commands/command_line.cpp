@@ -27,9 +27,11 @@ const CLI::Validator above_zero(
     },
     "");
 
-void add_output(CLI::App &command, OutputOptions &output, bool to_file = true) {
-  command.add_option("--format", output.format, "The report's format")
-      ->transform(one_of({"text", "json"}));
+void add_output(CLI::App &command, OutputOptions &output, const Strings &more_formats,
+                bool to_file = true) {
+  Strings formats{"text", "json"};
+  append(formats, more_formats);
+  command.add_option("--format", output.format, "The report's format")->transform(one_of(formats));
   command.add_option("--color", output.colour, "Colour in text")
       ->transform(one_of({"auto", "always", "never"}));
   if (to_file)
@@ -130,7 +132,7 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
                 "Show each occupancy step, beside the vendor's cap alone; on Intel, each width")
       ->excludes("--simd", "--max-regs", "--waves", "--patch", "--apply", "--binary");
   add_compiler(command, arguments.compiler);
-  add_output(command, arguments.output);
+  add_output(command, arguments.output, {"sarif", "gcc"});
   command.callback([&] { run_fit(arguments); });
 }
 
@@ -141,12 +143,7 @@ void add_cc(CLI::App &app, CcArguments &arguments) {
   command.callback([&] { run_cc(arguments); });
 }
 
-void add_explain(CLI::App &app, ExplainArguments &arguments) {
-  CLI::App &command =
-      *app.add_subcommand("explain", "Show what the compiler did to each kernel; needs no GPU");
-  command.add_option("INPUT", arguments.input,
-                     "A source, a shader, PTX, a GPU binary, a file that embeds some, a "
-                     "compile_commands.json or a folder");
+void add_selection(CLI::App &command, ExplainArguments &arguments) {
   command
       .add_option("--target", arguments.targets,
                   "A GPU such as sm_90, gfx1100, cayman or dg2; may be repeated")
@@ -155,6 +152,31 @@ void add_explain(CLI::App &app, ExplainArguments &arguments) {
       ->allow_extra_args(false);
   add_kernel(command, arguments.options.kernel_pattern);
   add_launch(command, arguments.options.block, arguments.options.dynamic_shared_bytes);
+  command
+      .add_option("--budgets", arguments.budgets,
+                  "Hold the kernels to the limits in this TOML file")
+      ->type_name("FILE")
+      ->check(CLI::Validator(
+          [](const std::string &file) { return file.empty() ? "names no file" : ""; }, ""));
+}
+
+void add_compile_limits(CLI::App &command, ExplainArguments &arguments) {
+  command
+      .add_option("--time-limit", arguments.limits.seconds,
+                  "Stop a compile after this long (default: 600)")
+      ->type_name("SECONDS")
+      ->check(above_zero);
+  add_parsed(command, "--memory-limit", "SIZE", "Stop a compile that takes more (default: 8G)",
+             arguments.limits.memory_bytes, parse_memory);
+}
+
+void add_explain(CLI::App &app, ExplainArguments &arguments) {
+  CLI::App &command =
+      *app.add_subcommand("explain", "Show what the compiler did to each kernel; needs no GPU");
+  command.add_option("INPUT", arguments.input,
+                     "A source, a shader, PTX, a GPU binary, a file that embeds some, a "
+                     "compile_commands.json or a folder");
+  add_selection(command, arguments);
   command.add_flag("--summary", arguments.summary, "One line a kernel; reads no machine code")
       ->excludes(
           command.add_flag("--asm", arguments.options.with_listing,
@@ -169,18 +191,36 @@ void add_explain(CLI::App &app, ExplainArguments &arguments) {
   command.add_option("--opt", arguments.optimisation, "The optimisation level of device code")
       ->type_name("0..3")
       ->check(CLI::Range(0, 3).description(""));
-  command
-      .add_option("--time-limit", arguments.limits.seconds,
-                  "Stop a compile after this long (default: 600)")
-      ->type_name("SECONDS")
-      ->check(above_zero);
-  add_parsed(command, "--memory-limit", "SIZE", "Stop a compile that takes more (default: 8G)",
-             arguments.limits.memory_bytes, parse_memory);
+  add_compile_limits(command, arguments);
   command.add_option("--check", arguments.check, "Print the page of a check, or of all")
       ->type_name("NAME");
   add_compiler(command, arguments.compiler);
-  add_output(command, arguments.output);
+  add_output(command, arguments.output, {"markdown", "sarif", "gcc"});
   command.callback([&] { run_explain(arguments); });
+}
+
+void add_side(CLI::App &command, const std::string &name, DiffArguments::Side &side) {
+  const std::string option = "--" + lower_case(name);
+  command.add_option(name, side.input, "A saved JSON report, or anything that explain takes")
+      ->required();
+  add_parsed(command, (option + "-flags").c_str(), "'...'",
+             ("Compiler options for " + name + " alone").c_str(), side.flags, split_arguments);
+  command.add_option(option + "-compiler", side.compiler, "The compiler for " + name + " alone")
+      ->type_name("PROGRAM");
+}
+
+void add_diff(CLI::App &app, DiffArguments &arguments) {
+  CLI::App &command = *app.add_subcommand(
+      "diff", "Compare two builds, and fail on lost occupancy or new spills; needs no GPU");
+  add_side(command, "OLD", arguments.before);
+  add_side(command, "NEW", arguments.after);
+  add_selection(command, arguments.both);
+  command.add_flag("--summary", arguments.both.summary,
+                   "Read no machine code: the same verdict, without loops and holders");
+  add_compile_limits(command, arguments.both);
+  add_compiler(command, arguments.both.compiler);
+  add_output(command, arguments.both.output, {"markdown", "sarif", "gcc"});
+  command.callback([&] { run_diff(arguments); });
 }
 
 void add_record(CLI::App &app, RecordArguments &arguments) {
@@ -191,7 +231,7 @@ void add_record(CLI::App &app, RecordArguments &arguments) {
       ->type_name("RECORDING")
       ->required();
   add_kernel(command, arguments.kernel_pattern);
-  add_output(command, arguments.output, false);
+  add_output(command, arguments.output, {}, false);
   command.callback([&] { run_record(arguments); });
 }
 
@@ -229,7 +269,7 @@ void add_profile(CLI::App &app, ProfileArguments &arguments) {
       ->type_name("SECONDS")
       ->check(above_zero);
   add_compiler(command, options.compiler);
-  add_output(command, arguments.output);
+  add_output(command, arguments.output, {"sarif", "gcc"});
   command.callback([&] { run_profile(arguments); });
 }
 
@@ -288,7 +328,7 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
       ->type_name("FILE");
   add_slurm(command, arguments);
   add_compiler(command, options.compiler);
-  add_output(command, arguments.output);
+  add_output(command, arguments.output, {});
   command.callback([&] {
     arguments.given = options_given(command);
     if (options.store.empty()) options.store = usual_store();
@@ -318,6 +358,7 @@ int dispatch(Strings arguments) {
   app.set_version_flag("--version", "spillway " SPILLWAY_VERSION);
   app.require_subcommand(1);
   ExplainArguments explain;
+  DiffArguments diff;
   FitArguments fit;
   CcArguments cc{.command = program};
   RecordArguments record{.program = program};
@@ -325,6 +366,7 @@ int dispatch(Strings arguments) {
   TuneArguments tune{.launches = {.program = program}};
   OutputOptions doctor;
   add_explain(app, explain);
+  add_diff(app, diff);
   add_fit(app, fit);
   add_cc(app, cc);
   add_record(app, record);
@@ -332,7 +374,7 @@ int dispatch(Strings arguments) {
   add_tune(app, tune);
   add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
                   ->callback([&] { run_doctor(doctor); }),
-             doctor);
+             doctor, {});
 
   require_known_command(app, arguments);
   try {

@@ -15,9 +15,21 @@ struct ExplainArguments {
   std::optional<int> optimisation;
   std::optional<UnrollQuestion> unroll;
   std::optional<std::string> check;
+  std::string budgets;
   Limits limits{.seconds = 600, .memory_bytes = uint64_t{8} << 30};
   CompilerOptions compiler;
   OutputOptions output;
+};
+
+struct DiffArguments {
+  struct Side {
+    std::string input;
+    Strings flags;
+    std::string compiler;
+  };
+  Side before;
+  Side after;
+  ExplainArguments both;
 };
 
 struct FitArguments {
@@ -71,7 +83,12 @@ struct TuneArguments {
       given; ///< each option as it was typed: its long name, and its value if it has one
 };
 
+/// The parts of `explain` that `diff` shares. Without `--budgets` there are no entries.
+ExplainReport explain_report(const ExplainArguments &arguments);
+Budgets budgets_of(const ExplainArguments &arguments);
+
 void run_explain(const ExplainArguments &arguments);
+void run_diff(const DiffArguments &arguments);
 void run_fit(const FitArguments &arguments);
 void run_cc(const CcArguments &arguments);
 void run_record(const RecordArguments &arguments);

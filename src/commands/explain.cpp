@@ -42,6 +42,7 @@ public:
       outcome.symbols.push_back(kernel.symbol);
     for (Explanation &one : outcome.kernels) {
       if (one_of_many_) one.origin = input.name;
+      one.from_source = input.unit.has_value();
       append(one.notes, input.notes);
     }
     if (!arguments_.summary) read_code(compiled, options, outcome.kernels);
@@ -191,20 +192,25 @@ void keep_kernels_asked_about(const ExplainArguments &arguments,
         [](const Explanation &one) { return one.loops; });
 }
 
+void print_check_pages(const ExplainArguments &arguments) {
+  if (!contains(std::array{"text", "json", "markdown"}, arguments.output.format))
+    throw InputError("--check prints text, Markdown or JSON, and not {}", arguments.output.format);
+  const bool all = lower_case(*arguments.check) == "all";
+  const Check *one = all ? nullptr : &find_check(*arguments.check);
+  arguments.output.report(CheckPages{all ? all_checks() : std::span(&one, 1)});
+}
+
 } // namespace
 
-void run_explain(const ExplainArguments &arguments) {
-  require_safe_output(arguments.output.file, {arguments.input});
-  if (arguments.check) {
-    const bool all = lower_case(*arguments.check) == "all";
-    const Check *one = all ? nullptr : &find_check(*arguments.check);
-    return arguments.output.report(CheckPages{all ? all_checks() : std::span(&one, 1)});
-  }
+ExplainReport explain_report(const ExplainArguments &arguments) {
   const Inputs inputs = find_inputs(arguments.input, arguments.targets, arguments.compiler);
   if (arguments.optimisation && !inputs.all[0].unit)
     throw InputError("--opt needs a source, and {} is compiled already", arguments.input);
 
-  ExplainReport report{.skipped = inputs.skipped, .summary_only = arguments.summary};
+  ExplainReport report{.skipped = inputs.skipped,
+                       .summary_only = arguments.summary,
+                       .input = arguments.input.empty() ? arguments.compiler.database.string()
+                                                        : arguments.input};
   Strings symbols;
   Strings failures;
   for (Outcome &outcome : explain_all(arguments, inputs.all)) {
@@ -223,10 +229,29 @@ void run_explain(const ExplainArguments &arguments) {
                      inputs.all[0].name);
   require_kernel_match(arguments.options.kernel_pattern, symbols);
   keep_kernels_asked_about(arguments, report.kernels);
+  if (!inputs.is_folder) report.failures = failures; // a folder may hold anything
+  return report;
+}
+
+Budgets budgets_of(const ExplainArguments &arguments) {
+  if (arguments.budgets.empty()) return {};
+  Budgets budgets = read_budgets(arguments.budgets);
+  budgets.of_all_kernels =
+      arguments.options.kernel_pattern.empty() && !arguments.options.at && !arguments.unroll;
+  return budgets;
+}
+
+void run_explain(const ExplainArguments &arguments) {
+  require_safe_output(arguments.output.file, {arguments.input, arguments.budgets});
+  if (arguments.check) return print_check_pages(arguments);
+  const Budgets budgets = budgets_of(arguments);
+  ExplainReport report = explain_report(arguments);
+  if (!budgets.entries.empty())
+    report.gate = hold_to(budgets, report.kernels, report.skipped, report.input);
   arguments.output.report(report);
-  // A folder may hold anything. What the user named must all be read.
-  if (!failures.empty() && !inputs.is_folder)
-    throw InputError("the report leaves out {}", join(failures, "\n"));
+  if (!report.failures.empty())
+    throw InputError("the report leaves out {}", join(report.failures, "\n"));
+  if (report.gate && !report.gate->passed()) throw Unmet{};
 }
 
 } // namespace spillway

@@ -20,6 +20,11 @@ void OutputOptions::write(const std::string &text) const {
     throw InputError("cannot write the report: {}", std::strerror(errno));
 }
 
+void OutputOptions::write(const Diagnostics &diagnostics) const {
+  write(format == "sarif" ? to_sarif_text(diagnostics, SPILLWAY_VERSION)
+                          : to_gcc_text(diagnostics));
+}
+
 void require_safe_output(const std::string &output, const std::vector<fs::path> &inputs) {
   if (output.empty()) return;
   require_writable(output);

@@ -11,8 +11,14 @@ struct OutputOptions {
 
   Style style() const;
   void write(const std::string &text) const;
+  void write(const Diagnostics &diagnostics) const;
 
+  /// The command line offers each command only the formats that its result has.
   template <typename Result> void report(const Result &result) const {
+    if constexpr (requires { to_markdown(result); })
+      if (format == "markdown") return write(to_markdown(result));
+    if constexpr (requires { diagnostics_of(result); })
+      if (format == "sarif" || format == "gcc") return write(diagnostics_of(result));
     write(format == "json" ? to_json_text(result) : to_text(result, style()));
   }
 };

@@ -16,18 +16,19 @@ Json next_json(const NextStep &next) {
 }
 
 Json occupancy_json(const Explanation &one) {
-  constexpr std::array limiters{"none",          "registers", "scalar_registers",
-                                "shared_memory", "barriers",  "block_size"};
-  constexpr std::array origins{"option", "kernel_attribute", "launch_site", "launch_bounds",
-                               "assumed"};
   const Occupancy &occupancy = one.occupancy;
   return {{"waves", occupancy.waves},
           {"max_waves", occupancy.max_waves},
-          {"limiter", limiters.at(static_cast<size_t>(occupancy.limiter))},
+          {"limiter", limiter_names.at(static_cast<size_t>(occupancy.limiter))},
           {"next", occupancy.next ? next_json(*occupancy.next) : Json()},
           {"block", one.launch.block},
-          {"block_from", origins.at(one.launch.origin)},
-          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes}};
+          {"block_from", origin_names.at(one.launch.origin)},
+          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes},
+          {"wave_size",
+           one.kernel.wave_size > 0 ? one.kernel.wave_size : one.target.architecture.wave_size},
+          {"barriers", one.kernel.barriers},
+          {"cu_mode", one.kernel.cu_mode},
+          {"shared_granule", one.kernel.shared_granule}};
 }
 
 Json line_json(const ListedLine &line) {
@@ -43,12 +44,11 @@ Json line_json(const ListedLine &line) {
 }
 
 Json holder_json(const Holder &holder) {
-  constexpr std::array qualities{"description", "expression", "variable"};
   Json all{{"name", holder.name.text}};
   all.update(placed(holder.name.made,
                     {{"kind", value_kind_names.at(static_cast<size_t>(holder.kind))},
                      {"registers", holder.registers},
-                     {"named_by", qualities.at(holder.name.quality)},
+                     {"named_by", quality_names.at(holder.name.quality)},
                      {"cheap_registers", holder.cheap},
                      {"next_use", holder.next_use.line == 0 ? Json() : placed(holder.next_use)}}));
   return all;
@@ -63,7 +63,8 @@ void add_registers(Json &kernel, const RegisterReport &report) {
   kernel["pressure"] = list_of(report.lines, [](const LinePressure &line) {
     return placed(line.place, {{"live", line.most.registers},
                                {"scalar_live", line.most.scalar_registers},
-                               {"instructions", line.instructions}});
+                               {"instructions", line.instructions},
+                               {"source", text_or_null(line.source)}});
   });
 }
 
@@ -76,16 +77,17 @@ Json with_packing(Json all, const Packing &packing) {
 }
 
 Json loop_json(const LoopReport &loop) {
-  constexpr std::array fates{"kept", "fully_unrolled", "removed"};
   const std::array requests{Json(), Json("full"), Json(loop.request.count)};
-  const Json all = placed(loop.place, {{"requested", requests.at(loop.request.kind)},
+  const Json all = placed(loop.place, {{"column", loop.place.column},
+                                       {"requested", requests.at(loop.request.kind)},
                                        {"unrolled", loop.copies ? Json(*loop.copies) : Json()},
                                        {"unrolled_by_assembler", loop.copies_by_assembler},
-                                       {"fate", fates.at(loop.fate)},
+                                       {"fate", fate_names.at(loop.fate)},
                                        {"instructions", loop.instructions},
                                        {"instructions_per_iteration",
                                         loop.copies ? Json(loop.instructions_per_trip()) : Json()},
-                                       {"registers", loop.registers}});
+                                       {"registers", loop.registers},
+                                       {"source", text_or_null(loop.source)}});
   return with_packing(all, loop.packing);
 }
 
@@ -107,18 +109,36 @@ Json cost_json(const Cost &cost) {
   return {{"stage", cost.name}, {"seconds", cost.seconds}, {"peak_bytes", cost.peak_bytes}};
 }
 
-Json explanation_json(const Explanation &one) {
-  Json kernel{{"name", one.kernel.name},
-              {"symbol", one.kernel.symbol},
-              {"target", one.target.name},
-              {"resources", resources_json(one.kernel.resources)},
-              {"occupancy", occupancy_json(one)},
-              {"instructions", one.kernel.instructions},
-              {"notes", one.notes}};
+Json build_json(const BuildCost &build) {
+  return {{"name", build.name},
+          {"target", build.target},
+          {"stages", list_of(build.stages, cost_json)},
+          {"size",
+           {{"code_bytes", build.size.code},
+            {"debug_bytes", build.size.debug},
+            {"other_bytes", build.size.other}}}};
+}
+
+} // namespace
+
+Json summary_json(const Explanation &one) {
+  Json kernel{
+      {"name", one.kernel.name}, {"symbol", one.kernel.symbol}, {"target", one.target.name}};
+  kernel.update(placed(one.place, {{"resources", resources_json(one.kernel.resources)},
+                                   {"occupancy", occupancy_json(one)},
+                                   {"instructions", one.kernel.instructions}}));
   if (!one.origin.empty()) kernel["origin"] = one.origin;
   if (const int width = simd_width_of(one.target, one.kernel); width > 0)
     kernel["simd_width"] = width;
-  kernel = with_packing(std::move(kernel), one.kernel.packing);
+  return with_packing(std::move(kernel), one.kernel.packing);
+}
+
+Json explanation_json(const Explanation &one) {
+  Json kernel = summary_json(one);
+  kernel.update({{"code_hash", one.kernel.code_hash},
+                 {"parameter_bytes", one.kernel.parameter_bytes},
+                 {"from_source", one.from_source},
+                 {"notes", one.notes}});
   if (one.registers) add_registers(kernel, *one.registers);
   if (one.code_was_read) {
     kernel["loops"] = list_of(one.loops, loop_json);
@@ -134,18 +154,6 @@ Json explanation_json(const Explanation &one) {
   return kernel;
 }
 
-Json build_json(const BuildCost &build) {
-  return {{"name", build.name},
-          {"target", build.target},
-          {"stages", list_of(build.stages, cost_json)},
-          {"size",
-           {{"code_bytes", build.size.code},
-            {"debug_bytes", build.size.debug},
-            {"other_bytes", build.size.other}}}};
-}
-
-} // namespace
-
 Json placed(const Location &place, const Json &more) {
   Json all{{"file", place.line == 0 ? Json() : Json(shown_path(place.file))}, {"line", place.line}};
   all.update(more);
@@ -154,7 +162,8 @@ Json placed(const Location &place, const Json &more) {
 
 Json finding_json(const Finding &finding) {
   Json all{{"check", finding.check}, {"severity", severity_names.at(finding.severity)}};
-  all.update(placed(finding.place, {{"message", finding.message},
+  all.update(placed(finding.place, {{"column", finding.column},
+                                    {"message", finding.message},
                                     {"cost", finding.cost},
                                     {"help", finding.help},
                                     {"source", finding.source}}));
@@ -173,6 +182,7 @@ Json snapshot_json(const Snapshot &snapshot) {
 std::string to_json_text(const ExplainReport &report) {
   Json more{{"skipped", report.skipped}};
   if (!report.builds.empty()) more["builds"] = list_of(report.builds, build_json);
+  if (report.gate) more["gate"] = gate_json(*report.gate);
   return document(list_of(report.kernels, explanation_json), more);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checks/check.h"
+#include "report/diagnostic.h"
 
 namespace spillway {
 
@@ -17,7 +18,17 @@ struct ExplainReport {
   std::vector<BuildCost> builds; ///< with --compile-time
   Strings skipped;
   bool summary_only = false;
+  std::string input;
+  Strings failures;         ///< those of `skipped` that the user named, and so expects to be read
+  std::optional<Gate> gate; ///< with --budgets
 };
+
+/// The worst first: errors, spills, warnings, lost occupancy, and then size.
+std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels);
+/// `sm_90` for `sm_90a`, and `gfx90a` for `gfx90a:xnack-`.
+std::string chip_name(const Target &target);
+/// Occupancy in a unit that stays the same when the width of a wave changes.
+int threads_in_flight(const Explanation &one);
 
 struct CheckPages {
   std::span<const Check *const> checks;
@@ -25,5 +36,11 @@ struct CheckPages {
 
 constexpr std::array severity_names{"note", "warning", "error"};
 constexpr std::array value_kind_names{"data", "address", "control", "unattributed"};
+constexpr std::array quality_names{"description", "expression", "variable"};
+constexpr std::array fate_names{"kept", "fully_unrolled", "removed"};
+constexpr std::array limiter_names{"none",          "registers", "scalar_registers",
+                                   "shared_memory", "barriers",  "block_size"};
+constexpr std::array origin_names{"option", "kernel_attribute", "launch_site", "launch_bounds",
+                                  "assumed"};
 
 } // namespace spillway

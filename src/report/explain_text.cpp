@@ -1,3 +1,4 @@
+#include "report/diff_text.h"
 #include "report/kernel_text.h"
 #include "report/report.h"
 
@@ -5,24 +6,6 @@ namespace spillway {
 namespace {
 
 constexpr size_t many_kernels = 4;
-
-int count_findings(const Explanation &one, Finding::Severity severity) {
-  return std::ranges::count(one.findings, severity, &Finding::severity);
-}
-
-/// The worst first: errors, spills, warnings, lost occupancy, and then size.
-std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels) {
-  std::vector<const Explanation *> order;
-  order.reserve(kernels.size());
-  for (const Explanation &one : kernels) order.push_back(&one);
-  std::ranges::stable_sort(order, std::greater(), [](const Explanation *one) {
-    return std::tuple(count_findings(*one, Finding::error), one->kernel.resources.spill_bytes,
-                      count_findings(*one, Finding::warning),
-                      -1000 * one->occupancy.waves / one->occupancy.max_waves,
-                      one->kernel.resources.registers);
-  });
-  return order;
-}
 
 std::string summary(const ExplainReport &report, const Style &style) {
   std::vector<Strings> rows{{"kernel", "target", "SIMD", "registers", "spills", "stack", "shared",
@@ -71,11 +54,11 @@ std::string to_text(const ExplainReport &report, const Style &style) {
   for (const std::string &skipped : report.skipped)
     parts.push_back(fmt::format("{} {}\n", style.warning("left out:"), skipped));
   for (const BuildCost &build : report.builds) parts.push_back(build_text(build, style));
-  if (report.summary_only) return join(parts, "\n");
-  if (report.kernels.size() >= many_kernels)
+  if (!report.summary_only && report.kernels.size() >= many_kernels)
     for (const Explanation *one : ranked(report.kernels)) parts.push_back(kernel_text(*one, style));
-  else
+  else if (!report.summary_only)
     for (const Explanation &one : report.kernels) parts.push_back(kernel_text(one, style));
+  if (report.gate) parts.push_back(gate_text(*report.gate, budgets_tally(*report.gate), style));
   return join(parts, "\n");
 }
 

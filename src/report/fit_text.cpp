@@ -152,6 +152,20 @@ std::string to_text(const FitReport &report, const Style &style) {
   return join(parts, "\n");
 }
 
+Diagnostics diagnostics_of(const FitReport &report) {
+  Diagnostics all;
+  for (const FittedKernel &one : report.result.kernels) {
+    if (report.is_sweep || one.fitting.after.holds) continue;
+    const Words words = words_for(one.target);
+    all.push_back({.check = std::string(over_budget.name),
+                   .place = one.place,
+                   .message = fmt::format("{}: {}", verdict(one, words, {}), obstacle(one, words)),
+                   .kernel = one.kernel.name,
+                   .target = one.target.name});
+  }
+  return all;
+}
+
 std::string failures_text(const FitResult &result) {
   Strings parts;
   for (const FittedKernel &one : result.kernels)

@@ -97,11 +97,15 @@ Json device_json(const DeviceInfo &device) {
 
 } // namespace
 
+std::string json_text(const Json &all) {
+  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 std::string document(Json kernels, const Json &more) {
   Json all{{"schema", json_schema}};
   all["kernels"] = std::move(kernels);
   all.update(more);
-  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(all);
 }
 
 Json moves_json(const Plan &plan) {

@@ -18,9 +18,15 @@ template <typename Range, typename Convert> Json list_of(const Range &items, Con
 
 inline Json text_or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
+std::string json_text(const Json &all);
 std::string document(Json kernels, const Json &more = Json::object());
 /// `file` and `line`, and then `more`.
 Json placed(const Location &place, const Json &more = Json::object());
+/// A kernel's name, place, resources and occupancy.
+Json summary_json(const Explanation &one);
+Json explanation_json(const Explanation &one);
+Json change_json(const KernelChange &change);
+Json gate_json(const Gate &gate);
 Json finding_json(const Finding &finding);
 Json moves_json(const Plan &plan);
 Json snapshot_json(const Snapshot &snapshot);

@@ -1,7 +1,7 @@
-// Each result as text for people and as JSON. These only render: every figure is in the structs.
+// Each result in each of its formats. These only render: every figure is in the structs.
 #pragma once
 
-#include "report/explain_report.h"
+#include "report/diff.h"
 #include "report/fit_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
@@ -16,6 +16,7 @@ constexpr int json_schema = 1;
 std::string to_text(const ExplainReport &report, const Style &style);
 /// Markdown: docs/checks.md is the page of all checks.
 std::string to_text(const CheckPages &pages, const Style &style);
+std::string to_text(const DiffReport &report, const Style &style);
 std::string to_text(const RecordSummary &summary, const Style &style);
 std::string to_text(const Checkup &checkup, const Style &style);
 std::string to_text(const ProfileResult &result, const Style &style);
@@ -42,5 +43,15 @@ std::string to_json_text(const RecordSummary &summary);
 std::string to_json_text(const ProfileResult &result);
 std::string to_json_text(const Checkup &checkup);
 std::string to_json_text(const TuneReport &report);
+std::string to_json_text(const DiffReport &report);
+
+std::string to_markdown(const ExplainReport &report);
+std::string to_markdown(const DiffReport &report);
+
+/// For SARIF and for editors. A gate's failures come first.
+Diagnostics diagnostics_of(const ExplainReport &report);
+Diagnostics diagnostics_of(const DiffReport &report);
+Diagnostics diagnostics_of(const ProfileResult &result);
+Diagnostics diagnostics_of(const FitReport &report);
 
 } // namespace spillway

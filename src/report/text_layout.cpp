@@ -72,10 +72,19 @@ const std::string &shown_path(const std::string &file) {
   return entry->second;
 }
 
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  return text;
+}
+
 std::string shortened(const std::string &text, size_t width) {
   if (text.size() <= width) return text;
   const size_t tail = (width - 3) / 3;
-  return text.substr(0, width - 3 - tail) + "..." + text.substr(text.size() - tail);
+  const auto whole = [&](size_t at) { // not within a UTF-8 character
+    while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
+    return at;
+  };
+  return text.substr(0, whole(width - 3 - tail)) + "..." + text.substr(whole(text.size() - tail));
 }
 
 } // namespace spillway

@@ -30,6 +30,9 @@ std::string bytes_text(uint64_t bytes);
 /// `display_path`, remembered: a report names a few files very often.
 const std::string &shown_path(const std::string &file);
 
+/// With blanks in place of line ends and other control characters.
+std::string on_one_line(std::string text);
+
 /// At most `width` characters, cut in the middle.
 std::string shortened(const std::string &text, size_t width);
 

@@ -1,0 +1,122 @@
+#include "machine/symbol.h"
+#include "report/report.h"
+
+namespace spillway {
+namespace {
+
+constexpr Rule divergent_branch{"divergent-branch", "The lanes of a wave part at a branch"};
+
+Location place_or(Location place, const std::string &input) {
+  return place.line > 0 ? std::move(place) : Location{input};
+}
+
+std::string gcc_place(const Location &place) {
+  if (place.line == 0) return place.file.empty() ? "spillway" : shown_path(place.file);
+  return fmt::format("{}:{}:{}", shown_path(place.file), place.line, std::max(place.column, 1));
+}
+
+void add_findings(Diagnostics &all, const std::vector<Finding> &findings, const Explanation &one,
+                  const std::string &input) {
+  for (const Finding &finding : findings)
+    all.push_back(diagnostic_of(finding, one.kernel.name, one.target.name,
+                                one.origin.empty() ? input : one.origin));
+}
+
+/// Each kernel that fails a gate is named, so only the findings are merged.
+Diagnostics after_failures(const Gate &gate, const Diagnostics &findings) {
+  Diagnostics all = gate.failures;
+  append(all, merged(findings));
+  return all;
+}
+
+} // namespace
+
+std::string_view summary_of(std::string_view check) {
+  for (const Rule &rule : {lost_occupancy, new_spills, over_budget, unused_budget, unread_input,
+                           nothing_checked, divergent_branch})
+    if (rule.name == check) return rule.summary;
+  for (const Check *known : all_checks())
+    if (known->name == check) return known->summary;
+  return check; // of a report that a later release saved
+}
+
+Diagnostic failure_of(const Rule &rule, const Explanation &one, const std::string &input,
+                      std::string message, const Location &place) {
+  Diagnostic failure = failure_of(
+      rule, place_or(place.line > 0 ? place : one.place, one.origin.empty() ? input : one.origin),
+      std::move(message));
+  failure.kernel = one.kernel.name;
+  failure.target = one.target.name;
+  return failure;
+}
+
+Diagnostic failure_of(const Rule &rule, const Location &place, std::string message) {
+  return {.check = std::string(rule.name), .place = place, .message = std::move(message)};
+}
+
+Diagnostic diagnostic_of(const Finding &finding, const std::string &kernel,
+                         const std::string &target, const std::string &input) {
+  return {finding.check,
+          finding.severity,
+          place_or({finding.place.file, finding.place.line, finding.column}, input),
+          finding.message,
+          {"cost: " + finding.cost, "help: " + finding.help},
+          kernel,
+          target};
+}
+
+std::string Diagnostic::headline() const {
+  if (kernel.empty()) return message;
+  return fmt::format("{} (in `{}` for {}{})", message, kernel, target,
+                     others > 0 ? fmt::format(", and {} more", others) : "");
+}
+
+Diagnostics merged(const Diagnostics &all) {
+  Diagnostics kept;
+  std::map<std::tuple<Location, std::string, Finding::Severity, std::string, Strings>, size_t> seen;
+  for (const Diagnostic &one : all) {
+    const auto [entry, is_new] = seen.try_emplace(
+        {one.place, one.check, one.severity, one.message, one.details}, kept.size());
+    if (is_new)
+      kept.push_back(one);
+    else
+      ++kept[entry->second].others;
+  }
+  return kept;
+}
+
+std::string to_gcc_text(const Diagnostics &all) {
+  std::string text;
+  for (const Diagnostic &one : all) {
+    const std::string place = gcc_place(one.place);
+    text += on_one_line(fmt::format("{}: {}: {} [{}]", place, severity_names.at(one.severity),
+                                    one.headline(), one.check)) +
+            "\n";
+    for (const std::string &detail : one.details)
+      text += on_one_line(fmt::format("{}: note: {}", place, detail)) + "\n";
+  }
+  return text;
+}
+
+Diagnostics diagnostics_of(const ExplainReport &report) {
+  Diagnostics all;
+  for (const Explanation &one : report.kernels) add_findings(all, one.findings, one, report.input);
+  return after_failures(report.gate.value_or(Gate{}), all);
+}
+
+Diagnostics diagnostics_of(const DiffReport &report) {
+  Diagnostics all;
+  for (const KernelChange &change : report.kernels)
+    add_findings(all, change.new_findings, change.latest(), report.new_input);
+  return after_failures(report.gate, all);
+}
+
+Diagnostics diagnostics_of(const ProfileResult &result) {
+  Diagnostics all;
+  for (const Profile &profile : result.kernels)
+    for (const Finding &finding : profile.findings)
+      all.push_back(diagnostic_of(finding, name_of(profile.symbol), profile.target.name, ""));
+  return merged(all);
+}
+
+} // namespace spillway

@@ -1,0 +1,60 @@
+// What a report has to say of one place, in the form that editors, SARIF and gates share.
+#pragma once
+
+#include "analysis/explanation.h"
+
+namespace spillway {
+
+struct Diagnostic {
+  std::string check;
+  Finding::Severity severity = Finding::error;
+  Location place; ///< with line 0, its file is the input that held the kernel
+  std::string message;
+  Strings details; ///< each led by its label: "cause: ...", "help: ..."
+  std::string kernel;
+  std::string target;
+  size_t others = 0; ///< further kernels of which the same holds
+
+  /// The message, and the kernel that it is about.
+  std::string headline() const;
+};
+using Diagnostics = std::vector<Diagnostic>;
+
+/// The verdict of `diff`, or of `explain --budgets`.
+struct Gate {
+  size_t checked = 0; ///< kernels that were compared or held to a budget
+  Diagnostics failures;
+
+  bool passed() const { return failures.empty(); }
+};
+
+/// A check that has no page, as those of a gate.
+struct Rule {
+  std::string_view name;
+  std::string_view summary;
+};
+constexpr Rule lost_occupancy{"lost-occupancy", "A kernel runs fewer threads at once than it did"};
+constexpr Rule new_spills{"new-spills", "A kernel spills more than it did"};
+constexpr Rule over_budget{"over-budget", "A kernel breaks a limit that was set for it"};
+constexpr Rule unused_budget{"unused-budget", "A budget's pattern matches no kernel"};
+constexpr Rule unread_input{"unread-input", "A part of the build could not be read"};
+constexpr Rule nothing_checked{"nothing-checked", "The gate had no kernel to judge"};
+
+/// What a check looks for, in one line.
+std::string_view summary_of(std::string_view check);
+
+/// `input` stands in for a place that is not known.
+Diagnostic failure_of(const Rule &rule, const Explanation &one, const std::string &input,
+                      std::string message, const Location &place = {});
+Diagnostic failure_of(const Rule &rule, const Location &place, std::string message);
+Diagnostic diagnostic_of(const Finding &finding, const std::string &kernel,
+                         const std::string &target, const std::string &input);
+
+/// What holds alike for several instantiations or targets is said once.
+Diagnostics merged(const Diagnostics &all);
+
+/// `file:line:column: warning: ...`, as compilers print it.
+std::string to_gcc_text(const Diagnostics &all);
+std::string to_sarif_text(const Diagnostics &all, std::string_view version);
+
+} // namespace spillway
