@@ -143,8 +143,7 @@ TEST_F(Diff, PassesAnUnchangedBuildAndBlamesWideDotsLoop) {
   for (const std::string factor : {"1", "16"})
     write(factor + ".json",
           report({"explain", "wide_dot.cl", "--target", "gfx1030", "-DUNROLL=" + factor}).dump());
-  const json same =
-      ending(0, {"diff", "1.json", "wide_dot.cl", "--target", "gfx1030", "-DUNROLL=1"});
+  const json same = ending(0, {"diff", "1.json", "wide_dot.cl", "-DUNROLL=1"});
   EXPECT_EQ(same["kernels"][0]["status"], "unchanged");
   EXPECT_EQ(ending(0, {"diff", "16.json", "1.json"})["kernels"][0]["status"], "improved");
 
@@ -238,6 +237,41 @@ TEST_F(Diff, CountsThreadsWhereTheWidthOfAWaveChanges) {
   };
   EXPECT_THAT(failures({wide("dg2", 16)}, {wide("dg2", 8)}), ElementsAre(HasSubstr("at SIMD8")));
   EXPECT_THAT(failures({wide("dg2", 8)}, {wide("dg2", 16)}), IsEmpty());
+}
+
+TEST_F(Diff, BlamesALoopOnlyWhereItCanHaveTakenTheRegisters) {
+  const auto with_loop = [](Explanation one, int copies, int live_in_loop) {
+    const int live = one.kernel.resources.registers;
+    one.place = {"k.cu", 1};
+    one.from_source = one.code_was_read = true;
+    one.loops = {{.place = {"k.cu", 9}, .copies = copies, .registers = live_in_loop}};
+    one.registers = {
+        .peak = {.live = {live}, .holders = {{{"i", Name::variable, {"k.cu", 9}}, {}, live}}},
+        .lines = {{.place = {"k.cu", 2}, .source = "float t = 0;"}}};
+    return one;
+  };
+  const auto first_cause = [](const Explanation &before, const Explanation &after) {
+    return causes_of_change(before, after).at(0).kind;
+  };
+  const Explanation before = with_loop(kernel("k"), 2, 32);
+  const Explanation larger = kernel("k", {.registers = 96});
+  EXPECT_EQ(first_cause(before, with_loop(larger, 4, 96)), Cause::loop);
+  EXPECT_EQ(first_cause(before, with_loop(larger, 4, 40)), Cause::holder)
+      << "the peak is elsewhere";
+  EXPECT_EQ(first_cause(before, with_loop(larger, 1, 96)), Cause::holder) << "it is unrolled less";
+  Explanation edited = with_loop(larger, 4, 96);
+  edited.registers->lines[0].source = "float t[60] = {};";
+  edited.registers->peak.holders = {{{"t", Name::variable, {"k.cu", 2}}, {}, 60},
+                                    {{"i", Name::variable, {"k.cu", 9}}, {}, 36}};
+  EXPECT_EQ(first_cause(before, edited), Cause::holder) << "an edit brought the array in";
+
+  Explanation wide = with_loop(kernel("k", {.registers = 128, .target = "dg2"}), 1, 0);
+  wide.registers.reset();
+  Explanation narrow = wide;
+  wide.kernel.wave_size = 32;
+  narrow.kernel.wave_size = 16;
+  narrow.loops[0].copies = 8;
+  EXPECT_EQ(first_cause(wide, narrow), Cause::loop);
 }
 
 TEST_F(Diff, JudgesBothSidesUnderOneLaunch) {

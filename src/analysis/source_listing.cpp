@@ -6,13 +6,16 @@ std::vector<ListedLine> list_by_source_line(const std::vector<Instruction> &ir,
                                             const KernelFacts &facts,
                                             const PressureView &pressure) {
   std::map<Location, ListedLine> lines;
-  for (const Instruction &instruction : ir)
-    lines[innermost_line(facts.files.users(instruction.locations))].ir.push_back(instruction.text);
+  for (int i = 0; i < std::ssize(ir); ++i) {
+    ListedLine &line = lines[innermost_line(facts.files.users(ir[i].locations))];
+    line.ir.push_back(ir[i].text);
+    line.ir_positions.push_back(i);
+  }
   for (size_t i = 0; i < facts.code.own_instructions; ++i) {
     const Instruction &instruction = facts.code.instructions[i];
     lines[facts.line_of(i)].machine.push_back(
         {instruction.offset, instruction.text,
-         facts.code.has_operands() ? std::optional(pressure.at(i)) : std::nullopt});
+         facts.code.has_operands() ? std::optional(pressure.at(i)) : std::nullopt, i});
   }
   std::vector<ListedLine> listing;
   for (auto &[location, line] : lines) {

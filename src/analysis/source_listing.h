@@ -8,6 +8,7 @@ struct ListedInstruction {
   uint64_t offset = 0;
   std::string text;
   std::optional<Pressure> live;
+  size_t position = 0; ///< in the kernel; on VLIW chips a whole clause has one offset
 };
 
 /// A line of source with all that was made of it.
@@ -16,6 +17,7 @@ struct ListedLine {
   std::string text;
   Strings ir;
   std::vector<ListedInstruction> machine;
+  std::vector<int> ir_positions; ///< of each of `ir`, among all of the kernel's
 };
 
 /// Every instruction appears once. Code inlined from a library goes to the user's line that called

@@ -16,8 +16,13 @@ int live_at_peak(const Explanation &one) {
 
 /// How much more the kernel wants of registers, be they in the file or spilled.
 int growth(const Explanation &before, const Explanation &after) {
-  const auto need = [](const Resources &used) { return used.registers + (used.spill_bytes / 4); };
-  return need(after.kernel.resources) - need(before.kernel.resources);
+  const auto need = [](const Explanation &one) {
+    const Resources &used = one.kernel.resources;
+    // An Intel wave always has the same registers, and a narrower one has more of them a lane.
+    const int width = simd_width_of(one.target, one.kernel);
+    return (width > 0 ? used.registers * 8 / width : used.registers) + (used.spill_bytes / 4);
+  };
+  return need(after) - need(before);
 }
 
 /// Lines move between commits, so loops are known by their text first, and then by their order.
@@ -77,7 +82,8 @@ std::optional<Cause> change_of(const LoopReport &before, const LoopReport &after
   return Cause{Cause::loop, after.place,
                fmt::format("this loop went from {} to {} instructions, as when it is unrolled {}",
                            before.instructions, after.instructions,
-                           longer == after.instructions ? "further" : "less"),
+                           longer == after.instructions ? "further or its body grows"
+                                                        : "less or its body shrinks"),
                before.instructions, after.instructions};
 }
 
@@ -201,7 +207,8 @@ Causes register_causes(const Explanation &before, const Explanation &after) {
     causes.insert(std::ranges::find_if(
                       causes, [&](const Cause &c) { return std::abs(weight(c)) < weight(gap); }),
                   gap);
-  for (Cause &cause : causes) cause.is_incidental = weight(cause) <= 0;
+  for (Cause &cause : causes)
+    cause.is_incidental = 10 * weight(cause) <= std::abs(growth(before, after));
   return causes;
 }
 

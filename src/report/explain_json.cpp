@@ -23,8 +23,12 @@ Json occupancy_json(const Explanation &one) {
           {"next", occupancy.next ? next_json(*occupancy.next) : Json()},
           {"block", one.launch.block},
           {"block_from", origin_names.at(one.launch.origin)},
-          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes},
-          {"wave_size",
+          {"dynamic_shared_bytes", one.launch.dynamic_shared_bytes}};
+}
+
+/// What it takes, beside the resources, to work occupancy out for another launch.
+Json usage_json(const Explanation &one) {
+  return {{"wave_size",
            one.kernel.wave_size > 0 ? one.kernel.wave_size : one.target.architecture.wave_size},
           {"barriers", one.kernel.barriers},
           {"cu_mode", one.kernel.cu_mode},
@@ -35,8 +39,10 @@ Json line_json(const ListedLine &line) {
   return placed(line.location,
                 {{"source", line.text},
                  {"ir", line.ir},
+                 {"ir_positions", line.ir_positions},
                  {"machine", list_of(line.machine, [](const ListedInstruction &i) {
                     return Json{{"offset", i.offset},
+                                {"position", i.position},
                                 {"text", i.text},
                                 {"live", i.live ? Json(i.live->registers) : Json()},
                                 {"scalar_live", i.live ? Json(i.live->scalar_registers) : Json()}};
@@ -137,6 +143,7 @@ Json explanation_json(const Explanation &one) {
   Json kernel = summary_json(one);
   kernel.update({{"code_hash", one.kernel.code_hash},
                  {"parameter_bytes", one.kernel.parameter_bytes},
+                 {"usage", usage_json(one)},
                  {"from_source", one.from_source},
                  {"notes", one.notes}});
   if (one.registers) add_registers(kernel, *one.registers);

@@ -82,22 +82,21 @@ Finding finding_of(const json &finding) {
 
 Kernel kernel_of(const json &kernel) {
   const json &used = kernel.at("resources");
-  const json &occupancy = kernel.at("occupancy");
-  const int wave_size =
-      std::max(count(kernel, "simd_width", 64), count(occupancy, "wave_size", 64));
+  const json usage = field<json>(kernel, "usage");
+  const int wave_size = std::max(count(kernel, "simd_width", 64), count(usage, "wave_size", 64));
   return {.symbol = kernel.at("symbol"),
           .name = kernel.at("name"),
           .resources = {required(used, "registers"), required(used, "scalar_registers"),
                         required(used, "shared_bytes"), required(used, "stack_bytes"),
                         required(used, "spill_bytes")},
           .instructions = required(kernel, "instructions"),
-          .barriers = count(occupancy, "barriers"),
+          .barriers = count(usage, "barriers"),
           .wave_size = wave_size,
-          .cu_mode = field<bool>(occupancy, "cu_mode"),
+          .cu_mode = field<bool>(usage, "cu_mode"),
           .parameter_bytes = each(kernel, "parameter_bytes",
                                   [](const json &n) { return number(n, "parameter_bytes"); }),
           .code_hash = field<std::string>(kernel, "code_hash"),
-          .shared_granule = count(occupancy, "shared_granule")};
+          .shared_granule = count(usage, "shared_granule")};
 }
 
 AssumedLaunch launch_of(const json &occupancy) {
