@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$(dirname "$(readlink -f "$0")")")"
 scripts/install.sh lint
-export PATH=$PWD/.deps/venv/bin:$PATH
+export PATH=$PWD/.deps/venv/bin:$PWD/.deps/biome/bin:$PATH
 
 # The kernels under tests/data are inputs, and tests refer to their lines.
 mapfile -t code < <(find src cpu tools tests share examples bench -path tests/data -prune -o -type f \
@@ -11,12 +11,14 @@ mapfile -t code < <(find src cpu tools tests share examples bench -path tests/da
 
 if [ "${1:-}" = format ]; then
   clang-format-22 -i "${code[@]}"
-  exec ruff format --quiet scripts bench
+  biome check --write --linter-enabled=false share/html
+  exec ruff format --quiet scripts bench tests
 fi
 clang-format-22 --dry-run --Werror "${code[@]}"
 shellcheck dev .ci/run scripts/*.sh
-ruff format --check --quiet scripts bench
-ruff check --quiet scripts bench
-mypy scripts bench
+biome ci --error-on-warnings share/html
+ruff format --check --quiet scripts bench tests
+ruff check --quiet scripts bench tests
+mypy scripts bench tests
 run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*' '\.cpp$'
 echo "lint: clean"

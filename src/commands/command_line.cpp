@@ -132,7 +132,7 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
                 "Show each occupancy step, beside the vendor's cap alone; on Intel, each width")
       ->excludes("--simd", "--max-regs", "--waves", "--patch", "--apply", "--binary");
   add_compiler(command, arguments.compiler);
-  add_output(command, arguments.output, {"sarif", "gcc"});
+  add_output(command, arguments.output, {"html", "sarif", "gcc"});
   command.callback([&] { run_fit(arguments); });
 }
 
@@ -195,7 +195,7 @@ void add_explain(CLI::App &app, ExplainArguments &arguments) {
   command.add_option("--check", arguments.check, "Print the page of a check, or of all")
       ->type_name("NAME");
   add_compiler(command, arguments.compiler);
-  add_output(command, arguments.output, {"markdown", "sarif", "gcc"});
+  add_output(command, arguments.output, {"html", "markdown", "sarif", "gcc"});
   command.callback([&] { run_explain(arguments); });
 }
 
@@ -219,7 +219,7 @@ void add_diff(CLI::App &app, DiffArguments &arguments) {
                    "Read no machine code: the same verdict, without loops and holders");
   add_compile_limits(command, arguments.both);
   add_compiler(command, arguments.both.compiler);
-  add_output(command, arguments.both.output, {"markdown", "sarif", "gcc"});
+  add_output(command, arguments.both.output, {"html", "markdown", "sarif", "gcc"});
   command.callback([&] { run_diff(arguments); });
 }
 
@@ -269,7 +269,7 @@ void add_profile(CLI::App &app, ProfileArguments &arguments) {
       ->type_name("SECONDS")
       ->check(above_zero);
   add_compiler(command, options.compiler);
-  add_output(command, arguments.output, {"sarif", "gcc"});
+  add_output(command, arguments.output, {"html", "sarif", "gcc"});
   command.callback([&] { run_profile(arguments); });
 }
 
@@ -328,7 +328,7 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
       ->type_name("FILE");
   add_slurm(command, arguments);
   add_compiler(command, options.compiler);
-  add_output(command, arguments.output, {});
+  add_output(command, arguments.output, {"html"});
   command.callback([&] {
     arguments.given = options_given(command);
     if (options.store.empty()) options.store = usual_store();

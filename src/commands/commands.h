@@ -16,6 +16,7 @@ struct ExplainArguments {
   std::optional<UnrollQuestion> unroll;
   std::optional<std::string> check;
   std::string budgets;
+  bool listing_if_possible = false; ///< as `--asm`, but no error without a disassembler
   Limits limits{.seconds = 600, .memory_bytes = uint64_t{8} << 30};
   CompilerOptions compiler;
   OutputOptions output;
@@ -87,7 +88,7 @@ struct TuneArguments {
 ExplainReport explain_report(const ExplainArguments &arguments);
 Budgets budgets_of(const ExplainArguments &arguments);
 
-void run_explain(const ExplainArguments &arguments);
+void run_explain(ExplainArguments arguments);
 void run_diff(const DiffArguments &arguments);
 void run_fit(const FitArguments &arguments);
 void run_cc(const CcArguments &arguments);

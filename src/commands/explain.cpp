@@ -35,6 +35,7 @@ public:
   Outcome explain_input(const Input &input) const {
     const Compiled compiled = input.unit ? compile(input) : load(input);
     ExplainOptions options = arguments_.options;
+    options.with_listing |= arguments_.listing_if_possible;
     if (!options.dynamic_shared_bytes) options.dynamic_shared_bytes = input.shared_bytes;
     if (input.block_threads) options.launched_block = Dim3{*input.block_threads, 1, 1};
     Outcome outcome{.kernels = explain(compiled.build, compiled.source, options)};
@@ -109,7 +110,7 @@ private:
                        "code of each line",
                        compiled.build.target.name);
   } catch (const MissingTool &missing) {
-    if (options.with_listing || options.at) throw;
+    if (arguments_.options.with_listing || options.at) throw;
     for (Explanation &one : kernels)
       one.notes.push_back(fmt::format("no holders, loops or findings: {}", missing.what()));
   }
@@ -192,6 +193,20 @@ void keep_kernels_asked_about(const ExplainArguments &arguments,
         [](const Explanation &one) { return one.loops; });
 }
 
+/// All the code of a library would make a page too large to send or to open.
+void keep_listings_of_the_worst(std::vector<Explanation> &kernels) {
+  int64_t left = 1'000'000; // instructions
+  for (const Explanation *ranked_one : ranked(kernels)) {
+    Explanation &one = kernels[ranked_one - kernels.data()];
+    const bool fits = left > 0;
+    left -= one.kernel.instructions;
+    if (fits || one.listing.empty()) continue;
+    one.listing = {};
+    one.notes.emplace_back("its machine code is left out to keep this page small; pass `--kernel` "
+                           "with its name, or `--asm` for that of all");
+  }
+}
+
 void print_check_pages(const ExplainArguments &arguments) {
   if (!contains(std::array{"text", "json", "markdown"}, arguments.output.format))
     throw InputError("--check prints text, Markdown or JSON, and not {}", arguments.output.format);
@@ -241,11 +256,14 @@ Budgets budgets_of(const ExplainArguments &arguments) {
   return budgets;
 }
 
-void run_explain(const ExplainArguments &arguments) {
+void run_explain(ExplainArguments arguments) {
   require_safe_output(arguments.output.file, {arguments.input, arguments.budgets});
   if (arguments.check) return print_check_pages(arguments);
   const Budgets budgets = budgets_of(arguments);
+  arguments.listing_if_possible =
+      arguments.output.format == "html" && !arguments.options.with_listing;
   ExplainReport report = explain_report(arguments);
+  if (arguments.listing_if_possible) keep_listings_of_the_worst(report.kernels);
   if (!budgets.entries.empty())
     report.gate = hold_to(budgets, report.kernels, report.skipped, report.input);
   arguments.output.report(report);

@@ -15,6 +15,8 @@ struct OutputOptions {
 
   /// The command line offers each command only the formats that its result has.
   template <typename Result> void report(const Result &result) const {
+    if constexpr (requires { to_html(result); })
+      if (format == "html") return write(to_html(result));
     if constexpr (requires { to_markdown(result); })
       if (format == "markdown") return write(to_markdown(result));
     if constexpr (requires { diagnostics_of(result); })

@@ -45,6 +45,12 @@ std::string to_json_text(const Checkup &checkup);
 std::string to_json_text(const TuneReport &report);
 std::string to_json_text(const DiffReport &report);
 
+std::string to_html(const ExplainReport &report);
+std::string to_html(const DiffReport &report);
+std::string to_html(const FitReport &report);
+std::string to_html(const ProfileResult &result);
+std::string to_html(const TuneReport &report);
+
 std::string to_markdown(const ExplainReport &report);
 std::string to_markdown(const DiffReport &report);
 

@@ -1,0 +1,19 @@
+// A kernel's occupancy if one thing changed and all else stayed.
+#pragma once
+
+#include "analysis/explanation.h"
+
+namespace spillway {
+
+/// Each step is the most that still gives so many waves, and then those waves.
+using Steps = std::vector<std::pair<int, int>>;
+
+struct OccupancyCurves {
+  Steps registers;
+  Steps shared_bytes;
+  Steps block_threads;
+};
+
+OccupancyCurves occupancy_curves(const Explanation &one);
+
+} // namespace spillway
