@@ -35,6 +35,7 @@ public:
   Outcome explain_input(const Input &input) const {
     const Compiled compiled = input.unit ? compile(input) : load(input);
     ExplainOptions options = arguments_.options;
+    options.with_listing |= arguments_.listing_if_possible;
     if (!options.dynamic_shared_bytes) options.dynamic_shared_bytes = input.shared_bytes;
     if (input.block_threads) options.launched_block = Dim3{*input.block_threads, 1, 1};
     Outcome outcome{.kernels = explain(compiled.build, compiled.source, options)};
@@ -42,6 +43,7 @@ public:
       outcome.symbols.push_back(kernel.symbol);
     for (Explanation &one : outcome.kernels) {
       if (one_of_many_) one.origin = input.name;
+      one.from_source = input.unit.has_value();
       append(one.notes, input.notes);
     }
     if (!arguments_.summary) read_code(compiled, options, outcome.kernels);
@@ -109,7 +111,7 @@ private:
                        "code of each line",
                        compiled.build.target.name);
   } catch (const MissingTool &missing) {
-    if (options.with_listing || options.at) throw;
+    if (arguments_.options.with_listing || options.at) throw;
     for (Explanation &one : kernels)
       one.notes.push_back(fmt::format("no holders, loops or findings: {}", missing.what()));
   }
@@ -192,20 +194,39 @@ void keep_kernels_asked_about(const ExplainArguments &arguments,
         [](const Explanation &one) { return one.loops; });
 }
 
+/// All the code of a library would make a page too large to send or to open.
+void keep_listings_of_the_worst(std::vector<Explanation> &kernels) {
+  int64_t left = 1'000'000; // instructions
+  for (const Explanation *ranked_one : ranked(kernels)) {
+    Explanation &one = kernels[ranked_one - kernels.data()];
+    const bool fits = left > 0;
+    left -= one.kernel.instructions;
+    if (fits || one.listing.empty()) continue;
+    one.listing = {};
+    one.notes.emplace_back("its machine code is left out to keep this page small; pass `--kernel` "
+                           "with its name, or `--asm` for that of all");
+  }
+}
+
+void print_check_pages(const ExplainArguments &arguments) {
+  if (!contains(std::array{"text", "json", "markdown"}, arguments.output.format))
+    throw InputError("--check prints text, Markdown or JSON, and not {}", arguments.output.format);
+  const bool all = lower_case(*arguments.check) == "all";
+  const Check *one = all ? nullptr : &find_check(*arguments.check);
+  arguments.output.report(CheckPages{all ? all_checks() : std::span(&one, 1)});
+}
+
 } // namespace
 
-void run_explain(const ExplainArguments &arguments) {
-  require_safe_output(arguments.output.file, {arguments.input});
-  if (arguments.check) {
-    const bool all = lower_case(*arguments.check) == "all";
-    const Check *one = all ? nullptr : &find_check(*arguments.check);
-    return arguments.output.report(CheckPages{all ? all_checks() : std::span(&one, 1)});
-  }
+ExplainReport explain_report(const ExplainArguments &arguments) {
   const Inputs inputs = find_inputs(arguments.input, arguments.targets, arguments.compiler);
   if (arguments.optimisation && !inputs.all[0].unit)
     throw InputError("--opt needs a source, and {} is compiled already", arguments.input);
 
-  ExplainReport report{.skipped = inputs.skipped, .summary_only = arguments.summary};
+  ExplainReport report{.skipped = inputs.skipped,
+                       .summary_only = arguments.summary,
+                       .input = arguments.input.empty() ? arguments.compiler.database.string()
+                                                        : arguments.input};
   Strings symbols;
   Strings failures;
   for (Outcome &outcome : explain_all(arguments, inputs.all)) {
@@ -224,10 +245,32 @@ void run_explain(const ExplainArguments &arguments) {
                      inputs.all[0].name);
   require_kernel_match(arguments.options.kernel_pattern, symbols);
   keep_kernels_asked_about(arguments, report.kernels);
+  if (!inputs.is_folder) report.failures = failures; // a folder may hold anything
+  return report;
+}
+
+Budgets budgets_of(const ExplainArguments &arguments) {
+  if (arguments.budgets.empty()) return {};
+  Budgets budgets = read_budgets(arguments.budgets);
+  budgets.of_all_kernels =
+      arguments.options.kernel_pattern.empty() && !arguments.options.at && !arguments.unroll;
+  return budgets;
+}
+
+void run_explain(ExplainArguments arguments) {
+  require_safe_output(arguments.output.file, {arguments.input, arguments.budgets});
+  if (arguments.check) return print_check_pages(arguments);
+  const Budgets budgets = budgets_of(arguments);
+  arguments.listing_if_possible =
+      arguments.output.format == "html" && !arguments.options.with_listing;
+  ExplainReport report = explain_report(arguments);
+  if (arguments.listing_if_possible) keep_listings_of_the_worst(report.kernels);
+  if (!budgets.entries.empty())
+    report.gate = hold_to(budgets, report.kernels, report.skipped, report.input);
   arguments.output.report(report);
-  // A folder may hold anything. What the user named must all be read.
-  if (!failures.empty() && !inputs.is_folder)
-    throw InputError("the report leaves out {}", join(failures, "\n"));
+  if (!report.failures.empty())
+    throw InputError("the report leaves out {}", join(report.failures, "\n"));
+  if (report.gate && !report.gate->passed()) throw Unmet{};
 }
 
 } // namespace spillway
