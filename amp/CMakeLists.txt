@@ -1,8 +1,8 @@
 # What is linked into the user's programs.
 add_library(spillway-amp STATIC
-  runtime/accelerator.cpp runtime/background.cpp runtime/cpu_devices.cpp runtime/gpu_device.cpp
-  runtime/launch.cpp runtime/memory.cpp runtime/ranges.cpp runtime/regions.cpp runtime/source.cpp
-  runtime/store.cpp ../cpu/fibers.cpp ../cpu/workers.cpp)
+  runtime/accelerator.cpp runtime/background.cpp runtime/console.cpp runtime/cpu_devices.cpp
+  runtime/gpu_device.cpp runtime/launch.cpp runtime/memory.cpp runtime/ranges.cpp runtime/regions.cpp
+  runtime/source.cpp runtime/store.cpp ../cpu/fibers.cpp ../cpu/workers.cpp)
 target_include_directories(spillway-amp PRIVATE include)
 target_link_libraries(spillway-amp PRIVATE spillway_warnings)
 target_precompile_headers(spillway-amp PRIVATE <algorithm> <functional> <future> <map> <vector>)
@@ -10,7 +10,8 @@ set_target_properties(spillway-amp PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_L
 
 # Both the plugin and Spillway's own reader of source use it.
 add_library(spillway_amp_front_end STATIC
-  compiler/front_end.cpp compiler/kernels.cpp compiler/rules.cpp compiler/syntax.cpp)
+  compiler/front_end.cpp compiler/kernels.cpp compiler/rules.cpp compiler/syntax.cpp
+  compiler/visual_cpp.cpp)
 target_link_libraries(spillway_amp_front_end PUBLIC spillway_warnings llvm_headers)
 target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h>
                           <clang/AST/ExprCXX.h>)
@@ -18,7 +19,7 @@ target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h
 # It gets LLVM, Clang and libstdc++ from the Clang that loads it.
 add_library(spillway-amp-plugin MODULE
   compiler/diagnostics.cpp compiler/entries.cpp compiler/for_cpu.cpp compiler/for_gpu.cpp
-  compiler/math.cpp compiler/plugin.cpp compiler/unit_table.cpp)
+  compiler/math.cpp compiler/plugin.cpp compiler/read_only.cpp compiler/unit_table.cpp)
 target_include_directories(spillway-amp-plugin PRIVATE include)
 target_link_libraries(spillway-amp-plugin PRIVATE spillway_amp_front_end spillway_cpu)
 target_link_options(spillway-amp-plugin PRIVATE -fuse-ld=lld-22 LINKER:--gc-sections)

@@ -24,7 +24,8 @@ Blocks blocks_from(BasicBlock *start) {
   return all;
 }
 
-/// If `next` leads out with no more barriers, and does none of the work that follows those barriers.
+/// If `next` leads out with no more barriers, and does none of the work that follows those
+/// barriers.
 bool is_return(BasicBlock *branch, BasicBlock *next) {
   const Blocks way_out = blocks_from(next);
   if (any_of(way_out, starts_with_barrier)) return false;
@@ -46,8 +47,9 @@ bool cut_a_return(Function &code, const Divergence &divergence, BarrierFacts &fa
         (divergence.is_parted(block) || divergence.varies(block->getTerminator())))
       branches.push_back(block);
   // A loop's own test may vary only because of a return in it.
-  std::ranges::stable_partition(
-      branches, [&](BasicBlock *block) { return divergence.varies_by_data(block->getTerminator()); });
+  std::ranges::stable_partition(branches, [&](BasicBlock *block) {
+    return divergence.varies_by_data(block->getTerminator());
+  });
   for (BasicBlock *branch : branches)
     for (BasicBlock *next : successors(branch)) {
       if (!is_return(branch, next)) continue;
@@ -58,7 +60,8 @@ bool cut_a_return(Function &code, const Divergence &divergence, BarrierFacts &fa
       for (unsigned i = 0; i < branch->getTerminator()->getNumSuccessors(); ++i) {
         if (branch->getTerminator()->getSuccessor(i) != next) continue;
         next->removePredecessor(branch, true);
-        for (PHINode &phi : stay->phis()) phi.addIncoming(phi.getIncomingValueForBlock(branch), branch);
+        for (PHINode &phi : stay->phis())
+          phi.addIncoming(phi.getIncomingValueForBlock(branch), branch);
         branch->getTerminator()->setSuccessor(i, stay);
       }
       ConstantFoldTerminator(branch);

@@ -19,7 +19,8 @@ AllocaInst *variable_written_by(Instruction &one) {
 /// Then each write to a variable can be seen to be one.
 bool is_only_indexed(const Value &address) {
   return all_of(address.users(), [&](const User *user) {
-    return isa<LoadInst, MemIntrinsic>(user) || (isa<StoreInst>(user) && user->getOperand(0) != &address) ||
+    return isa<LoadInst, MemIntrinsic>(user) ||
+           (isa<StoreInst>(user) && user->getOperand(0) != &address) ||
            (isa<GetElementPtrInst>(user) && is_only_indexed(*user));
   });
 }
@@ -73,7 +74,8 @@ BasicBlock *Divergence::after(BasicBlock *block) const {
 bool Divergence::widen(Parting &parting) const {
   BasicBlock *start = parting.start;
   for (BasicBlock *block : parting.between)
-    start = dominators_.findNearestCommonDominator(start, dominators_.getNode(block)->getIDom()->getBlock());
+    start = dominators_.findNearestCommonDominator(
+        start, dominators_.getNode(block)->getIDom()->getBlock());
   BasicBlock *join = parting.join;
   while (join != end_ && !post_dominators_.properlyDominates(join, start)) join = after(join);
   // A block that is entered from beyond the join is in a loop with it.
@@ -92,7 +94,8 @@ bool Divergence::widen(Parting &parting) const {
 
 void Divergence::add_parting(BasicBlock *start) {
   BasicBlock *join = after(start);
-  Parting parting{start, join, blocks_after(start, [&](BasicBlock *block) { return block == join; })};
+  Parting parting{start, join,
+                  blocks_after(start, [&](BasicBlock *block) { return block == join; })};
   while (shape_ == closed && widen(parting));
   for (BasicBlock *block : parting.between) {
     parted_.insert(block);

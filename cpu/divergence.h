@@ -22,8 +22,9 @@ struct Parting {
 
 class Divergence {
 public:
-  /// `exact` is for telling the user. `closed` is for splitting: each parting is widened until it can
-  /// be entered through its start alone, and each variable has an address that differs by thread.
+  /// `exact` is for telling the user. `closed` is for splitting: each parting is widened until it
+  /// can be entered through its start alone, and each variable has an address that differs by
+  /// thread.
   enum Shape { exact, closed };
   /// `end` is what `normalise` returned.
   Divergence(llvm::Function &code, llvm::BasicBlock *end, Shape shape);

@@ -56,14 +56,17 @@ public:
     for (CallInst *call : calls_of(code_, local_function)) {
       const auto &local = piece_of_.at(call->getParent())->local;
       const uint64_t dimension = cast<ConstantInt>(call->getArgOperand(0))->getZExtValue();
-      call->replaceAllUsesWith(dimension < local.size() ? local[dimension] : Constant::getNullValue(call->getType()));
+      call->replaceAllUsesWith(dimension < local.size() ? local[dimension]
+                                                        : Constant::getNullValue(call->getType()));
       call->eraseFromParent();
     }
     for (CallInst *barrier : calls_of(code_, barrier_function)) barrier->eraseFromParent();
   }
 
 private:
-  bool varies(const Value *value) const { return divergence_.varies(value) || added_.contains(value); }
+  bool varies(const Value *value) const {
+    return divergence_.varies(value) || added_.contains(value);
+  }
 
   void find_pieces() {
     DenseMap<BasicBlock *, const Parting *> parting_at;
@@ -100,7 +103,8 @@ private:
       if (!varies(&phi)) continue;
       AllocaInst *slot = new_slot(phi.getType());
       for (BasicBlock *from : phi.blocks())
-        varying(IRBuilder<>(from->getTerminator()).CreateStore(phi.getIncomingValueForBlock(from), slot));
+        varying(IRBuilder<>(from->getTerminator())
+                    .CreateStore(phi.getIncomingValueForBlock(from), slot));
       phi.replaceAllUsesWith(
           varying(IRBuilder<>(first, first->getFirstNonPHIIt()).CreateLoad(phi.getType(), slot)));
       retired_.emplace_back(&phi);
@@ -112,10 +116,12 @@ private:
   bool can_recompute(const Value *value, int &budget) const {
     if (!varies(value) || isa<AllocaInst>(value) || is_call_of(*value, local_function)) return true;
     const auto &made = *cast<Instruction>(value);
-    const bool is_cheap = isa<CastInst, GetElementPtrInst, ICmpInst, SelectInst, BinaryOperator>(made) &&
-                          (!made.isIntDivRem() || isa<Constant>(made.getOperand(1)));
-    return is_cheap && --budget > 0 &&
-           all_of(made.operands(), [&](const Value *operand) { return can_recompute(operand, budget); });
+    const bool is_cheap =
+        isa<CastInst, GetElementPtrInst, ICmpInst, SelectInst, BinaryOperator>(made) &&
+        (!made.isIntDivRem() || isa<Constant>(made.getOperand(1)));
+    return is_cheap && --budget > 0 && all_of(made.operands(), [&](const Value *operand) {
+             return can_recompute(operand, budget);
+           });
   }
 
   Value *recompute(Value *value, Instruction *before) {
@@ -128,7 +134,8 @@ private:
 
   static Instruction *place_of(const Use &use) {
     const auto *phi = dyn_cast<PHINode>(use.getUser());
-    return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : cast<Instruction>(use.getUser());
+    return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator()
+                          : cast<Instruction>(use.getUser());
   }
 
   /// A phi must get one value from one block, however many edges join them.
@@ -145,13 +152,16 @@ private:
     AllocaInst *slot = nullptr;
     for (Use *use : to_vector(make_pointer_range(value.uses()))) {
       Instruction *place = place_of(*use);
-      if (use->get() != &value || piece_of_.at(place->getParent()) == piece_of_.at(value.getParent()))
+      if (use->get() != &value ||
+          piece_of_.at(place->getParent()) == piece_of_.at(value.getParent()))
         continue;
       if (!again && slot == nullptr) {
         slot = new_slot(value.getType());
-        varying(IRBuilder<>(value.getParent(), *value.getInsertionPointAfterDef()).CreateStore(&value, slot));
+        varying(IRBuilder<>(value.getParent(), *value.getInsertionPointAfterDef())
+                    .CreateStore(&value, slot));
       }
-      set(*use, again ? recompute(&value, place) : varying(IRBuilder<>(place).CreateLoad(value.getType(), slot)));
+      set(*use, again ? recompute(&value, place)
+                      : varying(IRBuilder<>(place).CreateLoad(value.getType(), slot)));
     }
   }
 
@@ -189,27 +199,32 @@ private:
     IRBuilder<> at(&body->front());
     piece.lane = piece.local.back();
     for (size_t d = piece.local.size() - 1; d-- > 0;)
-      piece.lane = at.CreateAdd(at.CreateMul(piece.lane, shape_.size[d], "", true, true), piece.local[d], "", true, true);
+      piece.lane = at.CreateAdd(at.CreateMul(piece.lane, shape_.size[d], "", true, true),
+                                piece.local[d], "", true, true);
   }
 
-  /// Between barriers no thread may depend on another. Unrolling would hide the loop from the vectoriser.
+  /// Between barriers no thread may depend on another. Unrolling would hide the loop from the
+  /// vectoriser.
   MDNode *loop_hints(MDNode *accesses) const {
     LLVMContext &context = code_.getContext();
     MDNode *hints = MDNode::getDistinct(
-        context, {nullptr,
-                  MDNode::get(context, {MDString::get(context, "llvm.loop.parallel_accesses"), accesses}),
-                  MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
+        context,
+        {nullptr,
+         MDNode::get(context, {MDString::get(context, "llvm.loop.parallel_accesses"), accesses}),
+         MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
     hints->replaceOperandWith(0, hints);
     return hints;
   }
 
   void give_each_thread(AllocaInst &variable) {
-    const uint64_t bytes = alignTo(*variable.getAllocationSize(code_.getDataLayout()), variable.getAlign());
+    const uint64_t bytes =
+        alignTo(*variable.getAllocationSize(code_.getDataLayout()), variable.getAlign());
     Type *one = ArrayType::get(Type::getInt8Ty(code_.getContext()), bytes);
     for (Use *use : to_vector(make_pointer_range(variable.uses()))) {
       if (use->get() != &variable) continue;
       Instruction *place = place_of(*use);
-      set(*use, IRBuilder<>(place).CreateInBoundsGEP(one, &variable, piece_of_.at(place->getParent())->lane));
+      set(*use, IRBuilder<>(place).CreateInBoundsGEP(one, &variable,
+                                                     piece_of_.at(place->getParent())->lane));
     }
     variable.setAllocatedType(ArrayType::get(one, shape_.most_threads));
     variable.setOperand(0, ConstantInt::get(variable.getArraySize()->getType(), 1));

@@ -1,7 +1,8 @@
 // Turns one thread's code into that of a whole group, with loops over its threads that LLVM can
-// vectorise. After Jääskeläinen et al., "pocl: A Performance-Portable OpenCL Implementation" (2015).
-// Unlike pocl, it copies no code: branches that all threads take alike stay outside the loops, and so
-// do the values that they share, and indices are worked out again where others would be saved.
+// vectorise. After Jääskeläinen et al., "pocl: A Performance-Portable OpenCL Implementation"
+// (2015). Unlike pocl, it copies no code: branches that all threads take alike stay outside the
+// loops, and so do the values that they share, and indices are worked out again where others would
+// be saved.
 #pragma once
 
 #include "cpu/thread_code.h"

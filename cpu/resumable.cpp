@@ -69,9 +69,9 @@ private:
 
   void add_loop(BasicBlock &entry) {
     Type *number = builder_.getInt32Ty();
-    auto *lowest = new GlobalVariable(*code_.getParent(), number, false, GlobalValue::InternalLinkage,
-                                      UndefValue::get(number), "lowest_barrier", nullptr,
-                                      GlobalValue::NotThreadLocal, shared_space);
+    auto *lowest = new GlobalVariable(
+        *code_.getParent(), number, false, GlobalValue::InternalLinkage, UndefValue::get(number),
+        "lowest_barrier", nullptr, GlobalValue::NotThreadLocal, shared_space);
     state_ = new_variable(number);
     BasicBlock *head = new_block();
     BasicBlock *tail = new_block();
@@ -82,7 +82,8 @@ private:
     builder_.CreateStore(builder_.getInt32(returned), lowest);
     builder_.CreateCall(barrier_);
     SwitchInst *choice = builder_.CreateSwitch(current, add_stretch(0, tail));
-    for (size_t i = 1; i < starts_.size(); ++i) choice->addCase(builder_.getInt32(i), add_stretch(i, tail));
+    for (size_t i = 1; i < starts_.size(); ++i)
+      choice->addCase(builder_.getInt32(i), add_stretch(i, tail));
 
     builder_.SetInsertPoint(tail);
     builder_.CreateAtomicRMW(AtomicRMWInst::Min, lowest, builder_.CreateLoad(number, state_), {},
@@ -97,7 +98,9 @@ private:
 
   /// A copy of the code from one barrier to the next, for the threads that stand at that barrier.
   BasicBlock *add_stretch(int number, BasicBlock *tail) {
-    const auto is_stop = [&](BasicBlock *block) { return block == end_ || is_contained(starts_, block); };
+    const auto is_stop = [&](BasicBlock *block) {
+      return block == end_ || is_contained(starts_, block);
+    };
     Blocks blocks = blocks_after(starts_[number], is_stop);
     blocks.insert(starts_[number]);
     BasicBlock *guard = new_block();
@@ -106,9 +109,10 @@ private:
     BasicBlock *join = new_block();
     BranchInst::Create(tail, join);
     IRBuilder<> at(guard);
-    at.CreateCondBr(number == 0 ? at.getTrue()
-                                : at.CreateICmpEQ(at.CreateLoad(at.getInt32Ty(), state_), at.getInt32(number)),
-                    resume, join);
+    at.CreateCondBr(
+        number == 0 ? at.getTrue()
+                    : at.CreateICmpEQ(at.CreateLoad(at.getInt32Ty(), state_), at.getInt32(number)),
+        resume, join);
 
     ValueToValueMapTy map;
     use_working_copies(blocks, *resume, *suspend, map);
@@ -124,7 +128,8 @@ private:
         if (map.count(stop) != 0) continue;
         at.SetInsertPoint(new_block());
         map[stop] = at.GetInsertBlock();
-        at.CreateStore(at.getInt32(stop == end_ ? returned : find(starts_, stop) - starts_.begin()), state_);
+        at.CreateStore(at.getInt32(stop == end_ ? returned : find(starts_, stop) - starts_.begin()),
+                       state_);
         at.CreateBr(suspend);
       }
     remapInstructionsInBlocks(copies, map);

@@ -97,8 +97,8 @@ public:
     for (Instruction *one : all_of_kind<Instruction>(code_))
       if (number_in_call(*one, meet_function))
         one->getParent()->splitBasicBlock(one->getNextNode());
-    demote_crossing_values(code_, nullptr);
     for (SwitchInst *choice : all_of_kind<SwitchInst>(code_)) lower_switch(*choice);
+    demote_crossing_values(code_, nullptr);
     give_loops_one_latch(code_);
     lay_out_frame();
     const std::vector<BasicBlock *> order = in_order(code_);

@@ -23,7 +23,8 @@ BasicBlock *normalise(Function &code) {
 
 void demote_crossing_values(Function &code, const BasicBlock *kept) {
   for (Instruction *value : all_of_kind<Instruction>(code))
-    if (value->getParent() != kept && any_of(value->users(), [&](const User *user) {
+    if (value->getParent() != kept && !isa<AllocaInst>(value) &&
+        any_of(value->users(), [&](const User *user) {
           return cast<Instruction>(user)->getParent() != value->getParent() || isa<PHINode>(user);
         }))
       DemoteRegToStack(*value);

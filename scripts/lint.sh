@@ -6,8 +6,8 @@ scripts/install.sh lint
 export PATH=$PWD/.deps/venv/bin:$PWD/.deps/biome/bin:$PATH
 
 # The kernels under tests/data are inputs, and tests refer to their lines.
-mapfile -t code < <(find src cpu tools tests share examples bench -path tests/data -prune -o -type f \
-  \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cl' \) -print)
+mapfile -t code < <(find amp src cpu tools tests share examples bench -path tests/data -prune -o -type f \
+  \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cl' -o -name '*.amp' \) -print)
 
 if [ "${1:-}" = format ]; then
   clang-format-22 -i "${code[@]}"
@@ -21,4 +21,8 @@ ruff format --check --quiet scripts bench tests
 ruff check --quiet scripts bench tests
 mypy scripts bench tests
 run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*' '\.cpp$'
+# The C++ AMP headers, through a program that uses them. Two macros stand in for the plugin.
+clang-tidy-22 --quiet --config-file=amp/.clang-tidy bench/amp/kernels.amp -- -x cuda --offload-host-only -nogpuinc -nogpulib \
+  -Wno-unknown-cuda-version -Wno-cuda-compat -fms-extensions -nobuiltininc -idirafter build/lib/spillway/clang/include -I "$PWD/amp/include" \
+  -D__SPILLWAY_AMP__ '-Drestrict(...)=__attribute__((device))' '-Dtile_static=__attribute__((shared, loader_uninitialized))'
 echo "lint: clean"

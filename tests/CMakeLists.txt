@@ -5,17 +5,22 @@ include(GoogleTest)
 # The tests link it to each kernel that they run.
 add_library(emulator STATIC emulator/emulator.cpp)
 
+add_library(simulated-driver MODULE simulated_driver/driver.cpp)
+target_link_libraries(simulated-driver PRIVATE spillway_profile)
+target_precompile_headers(simulated-driver REUSE_FROM spillway_support)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(spillway-tests ${sources})
 target_link_libraries(spillway-tests PRIVATE spillway_commands GTest::gmock GTest::gtest_main
                       OpenCL::OpenCL)
 target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                           SPILLWAY_CMAKE="${CMAKE_COMMAND}" SPILLWAY_EMULATOR="$<TARGET_FILE:emulator>")
+                           SPILLWAY_CMAKE="${CMAKE_COMMAND}" SPILLWAY_EMULATOR="$<TARGET_FILE:emulator>"
+                           SPILLWAY_SIMULATED_DRIVER="$<TARGET_FILE:simulated-driver>")
 spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp>)
 if(TARGET cuda_headers)
   target_link_libraries(spillway-tests PRIVATE cuda_headers)
 endif()
-add_dependencies(spillway-tests programs emulator)
+add_dependencies(spillway-tests programs emulator simulated-driver)
 
 gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/page_test.py $<TARGET_FILE:spillway>)

@@ -1,5 +1,5 @@
-// The front end compiles a file's kernels once, to LLVM IR that names no machine. Each back end then
-// starts from that IR, in a Clang of its own, before that Clang's optimiser.
+// The front end compiles a file's kernels once, to LLVM IR that names no machine. Each back end
+// then starts from that IR, in a Clang of its own, before that Clang's optimiser.
 #pragma once
 
 #include "amp/compiler/description.h"
@@ -42,7 +42,8 @@ std::vector<Kernel> take_kernels(llvm::Module &module, RunPasses run);
 /// Leaves each kernel one function.
 void flatten(llvm::Module &module, RunPasses run);
 /// Moves a flat kernel's code, with line tables of its own, to a function of these parameters.
-llvm::Function *rebuild(Kernel &kernel, llvm::ArrayRef<llvm::Type *> parameters, const llvm::Twine &name);
+llvm::Function *rebuild(Kernel &kernel, llvm::ArrayRef<llvm::Type *> parameters,
+                        const llvm::Twine &name);
 
 void check_calls(llvm::Module &module);
 void check_flat_kernel(const Kernel &kernel, const Options &options);
@@ -51,12 +52,20 @@ enum Severity { warning, error };
 
 void diagnose(const llvm::DebugLoc &where, Severity severity, const llvm::Twine &message);
 
+/// Of a flat kernel.
+void find_read_only_captures(Kernel &kernel);
+
 void bind_math(llvm::Module &module, const Options &options);
 
 void build_reference(llvm::Module &module, std::vector<Kernel> &kernels, const Options &options);
-void build_split(llvm::Module &module, std::vector<Kernel> &kernels, const Options &options, RunPasses run);
-void build_for_gpu(llvm::Module &module, std::vector<Kernel> &kernels, const Options &options, RunPasses run);
-void add_unit_table(llvm::Module &module, const std::vector<Kernel> &kernels, const Options &options);
+void build_split(llvm::Module &module, std::vector<Kernel> &kernels, const Options &options,
+                 RunPasses run);
+void build_for_gpu(llvm::Module &module, std::vector<Kernel> &kernels, const Options &options,
+                   RunPasses run);
+/// The reference's object gets the unit's table, and the split code's object the lists of captures.
+void add_captures(llvm::Module &module, const std::vector<Kernel> &kernels, const Options &options);
+void add_unit_table(llvm::Module &module, const std::vector<Kernel> &kernels,
+                    const Options &options);
 
 inline std::string split_name(const Options &options, size_t kernel) {
   return options.unit + "_split_" + std::to_string(kernel);

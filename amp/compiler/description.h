@@ -31,7 +31,8 @@ inline llvm::json::Value toJSON(const CaptureDescription &one) {
                             {"writable", one.writable}};
 }
 
-inline bool fromJSON(const llvm::json::Value &json, CaptureDescription &one, llvm::json::Path path) {
+inline bool fromJSON(const llvm::json::Value &json, CaptureDescription &one,
+                     llvm::json::Path path) {
   llvm::json::ObjectMapper in(json, path);
   return in && in.map("at", one.at) && in.map("array_bytes", one.array_bytes) &&
          in.map("rank", one.rank) && in.map("element_bytes", one.element_bytes) &&

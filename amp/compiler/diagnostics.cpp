@@ -43,8 +43,9 @@ public:
 private:
   uint64_t copies_of(const Loop &loop) {
     const auto *taken = dyn_cast<SCEVConstant>(evolution.getBackedgeTakenCount(&loop));
-    const uint64_t trips =
-        taken == nullptr ? 0 : taken->getAPInt().getLimitedValue(UINT32_MAX) + (loop.isRotatedForm() ? 1 : 0);
+    const uint64_t trips = taken == nullptr ? 0
+                                            : taken->getAPInt().getLimitedValue(UINT32_MAX) +
+                                                  (loop.isRotatedForm() ? 1 : 0);
     if (const auto count = getOptionalIntLoopAttribute(&loop, "llvm.loop.unroll.count"))
       return trips == 0 ? *count : std::min<uint64_t>(*count, trips);
     const bool whole = getBooleanLoopAttribute(&loop, "llvm.loop.unroll.enable") ||
@@ -77,7 +78,9 @@ void diagnose(const DebugLoc &where, Severity severity, const Twine &message) {
   static StringSet<> said; // several kernels can come from one lambda
   std::string text;
   raw_string_ostream out(text);
-  if (where) out << where->getFilename() << ':' << where.getLine() << ':' << std::max(where.getCol(), 1U) << ": ";
+  if (where)
+    out << where->getFilename() << ':' << where.getLine() << ':' << std::max(where.getCol(), 1U)
+        << ": ";
   out << (severity == warning ? "warning: " : "error: ") << message << '\n';
   if (said.insert(text).second) errs() << text;
   if (severity == error) std::_Exit(1);
@@ -97,15 +100,18 @@ void check_calls(Module &module) {
     }
   for (const GlobalVariable &variable : module.globals())
     if (variable.isDeclaration())
-      diagnose({}, error, "a kernel uses `" + demangle(variable.getName()) +
-                              "`, which is in the host's memory: capture a copy of it");
+      diagnose({}, error,
+               "a kernel uses `" + demangle(variable.getName()) +
+                   "`, which is in the host's memory: capture a copy of it");
   CallGraph calls(module);
   for (Function &function : module)
     if (function.hasExternalLinkage() && !function.isDeclaration())
       for (auto circle = scc_begin(calls[&function]); !circle.isAtEnd(); ++circle)
-        if (const Function *member = circle->front()->getFunction(); circle.hasCycle() && member != nullptr)
+        if (const Function *member = circle->front()->getFunction();
+            circle.hasCycle() && member != nullptr)
           diagnose(first_place_in(*member), error,
-                   "a kernel cannot use recursion, and `" + demangle(member->getName()) + "` calls itself");
+                   "a kernel cannot use recursion, and `" + demangle(member->getName()) +
+                       "` calls itself");
 }
 
 void check_flat_kernel(const Kernel &kernel, const Options &options) {
@@ -113,22 +119,25 @@ void check_flat_kernel(const Kernel &kernel, const Options &options) {
   const auto check_bytes = [&](uint64_t bytes, uint64_t limit, StringRef what) {
     if (bytes > limit)
       diagnose(first_place_in(code), error,
-               formatv("the kernel in {0} has {1} bytes of {2}; the limit is {3}", kernel.name, bytes, what, limit));
+               formatv("the kernel in {0} has {1} bytes of {2}; the limit is {3}", kernel.name,
+                       bytes, what, limit));
   };
   uint64_t shared = 0;
   for (const GlobalVariable *variable : shared_variables(code))
     shared += code.getDataLayout().getTypeAllocSize(variable->getValueType());
   if (shared > 0 && !kernel.is_tiled)
     diagnose(first_place_in(code), error,
-             "the kernel in " + kernel.name + " uses tile_static, so it must run over a tiled extent");
+             "the kernel in " + kernel.name +
+                 " uses tile_static, so it must run over a tiled extent");
   check_bytes(shared, most_tile_static_bytes, "tile_static variables");
   check_bytes(kernel.parameter_bytes(), most_parameter_bytes, "captures");
   if (const auto divergent = cpu::study_barriers(code).divergent) {
     const auto &[barrier, branch] = *divergent;
-    diagnose(barrier, options.allows_divergent_barriers ? warning : error,
-             formatv("some threads of a tile may go round this barrier: the branch{0} depends on "
-                     "the thread. Move the barrier out of it, or have those threads return",
-                     branch && branch.getLine() != 0 ? " on line " + utostr(branch.getLine()) : ""));
+    diagnose(
+        barrier, options.allows_divergent_barriers ? warning : error,
+        formatv("some threads of a tile may go round this barrier: the branch{0} depends on "
+                "the thread. Move the barrier out of it, or have those threads return",
+                branch && branch.getLine() != 0 ? " on line " + utostr(branch.getLine()) : ""));
   }
   if (!options.is_silent) Unrolling(code).check();
 }

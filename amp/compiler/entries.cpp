@@ -15,8 +15,8 @@ namespace {
 
 using namespace llvm;
 
-/// A reference to an array is pointed at its window, in a copy of the parameters. The optimiser then
-/// sees through both, and an array costs what a view does.
+/// A reference to an array is pointed at its window, in a copy of the parameters. The optimiser
+/// then sees through both, and an array costs what a view does.
 Function *add_entry(const Kernel &kernel, Function &body) {
   IRBuilder<> at(body.getContext());
   Function *entry = Function::Create(FunctionType::get(at.getVoidTy(), at.getPtrTy(), false),
@@ -34,7 +34,8 @@ Function *add_entry(const Kernel &kernel, Function &body) {
   if (any_of(kernel.captures, [](const auto &one) { return one.array_bytes != 0; })) {
     AllocaInst *copy = at.CreateAlloca(ArrayType::get(at.getInt8Ty(), kernel.function_bytes));
     copy->setAlignment(parameter_alignment);
-    at.CreateMemCpy(copy, parameter_alignment, function, parameter_alignment, kernel.function_bytes);
+    at.CreateMemCpy(copy, parameter_alignment, function, parameter_alignment,
+                    kernel.function_bytes);
     for (const auto &[i, capture] : enumerate(kernel.captures))
       if (capture.array_bytes != 0)
         at.CreateStore(part(parameters, kernel.copy_at(i)), part(copy, capture.at));
@@ -52,13 +53,22 @@ void unroll_our_own_loops(Function &code) {
   constexpr unsigned most_trips = 16;
   LoopAnalyses facts(code);
   const TargetTransformInfo costs(code.getDataLayout());
-  for (const auto outer_first = facts.loops.getLoopsInPreorder(); Loop *loop : reverse(outer_first)) {
+  for (const auto outer_first = facts.loops.getLoopsInPreorder();
+       Loop *loop : reverse(outer_first)) {
     const MDNode *marks = loop->getLoopID();
     const unsigned trips = facts.evolution.getSmallConstantTripCount(loop);
-    if (trips == 0 || trips > most_trips || (marks != nullptr && any_of(marks->operands(), IsaPred<DILocation>))) continue;
+    if (trips == 0 || trips > most_trips ||
+        (marks != nullptr && any_of(marks->operands(), IsaPred<DILocation>)))
+      continue;
     UnrollLoop(loop, {.Count = trips}, &facts.loops, &facts.evolution, &facts.dominators,
                &facts.assumptions, &costs, nullptr, true);
   }
+}
+
+size_t variable_count(Module &module) {
+  size_t count = 0;
+  for (Function &function : module) count += cpu::all_of_kind<AllocaInst>(function).size();
+  return count;
 }
 
 /// The user's own `operator()`. The code that calls it has no line tables.
@@ -82,7 +92,8 @@ void adopt_line_tables(Function &code) {
     if (const DILocation *place = one.getDebugLoc();
         place == nullptr || place->getInlinedAtScope()->getSubprogram() != own) {
       one.setDebugLoc(DILocation::get(code.getContext(), own->getLine(), 0, own));
-      updateLoopMetadataDebugLocations(one, [](Metadata *part) { return isa<DILocation>(part) ? nullptr : part; });
+      updateLoopMetadataDebugLocations(
+          one, [](Metadata *part) { return isa<DILocation>(part) ? nullptr : part; });
     }
 }
 
@@ -101,7 +112,8 @@ int64_t Kernel::copy_at(size_t capture) const {
 std::vector<Kernel> take_kernels(Module &module, RunPasses run) {
   for (GlobalObject &object : module.global_objects()) {
     object.setComdat(nullptr);
-    if (!object.isDeclaration() && !object.hasAppendingLinkage()) object.setLinkage(GlobalValue::InternalLinkage);
+    if (!object.isDeclaration() && !object.hasAppendingLinkage())
+      object.setLinkage(GlobalValue::InternalLinkage);
   }
   std::vector<Kernel> kernels;
   if (const GlobalVariable *annotations = module.getGlobalVariable("llvm.global.annotations"))
@@ -118,7 +130,8 @@ std::vector<Kernel> take_kernels(Module &module, RunPasses run) {
     if (variable.hasAppendingLinkage()) variable.eraseFromParent();
   if (NamedMDNode *marks = module.getNamedMetadata("nvvm.annotations")) marks->eraseFromParent();
   for (Function &function : module)
-    for (const char *machine : {"target-cpu", "target-features", "frame-pointer", "uniform-work-group-size"})
+    for (const char *machine :
+         {"target-cpu", "target-features", "frame-pointer", "uniform-work-group-size"})
       function.removeFnAttr(machine);
   run("globaldce");
   return kernels;
@@ -143,14 +156,27 @@ void flatten(Module &module, RunPasses run) {
     function.addFnAttr(Attribute::AlwaysInline);
   }
   // No pass here merges the ends of branches, which would make a return look like a way round.
-  run("function(sroa<modify-cfg>,simplifycfg),always-inline,globaldce,"
-      "function(sroa<modify-cfg>,early-cse,simplifycfg,loop-simplify,lcssa)");
+  run("function(sroa<modify-cfg>,simplifycfg),always-inline,globaldce");
+  for (Function &function : module)
+    replace_calls(function, "spillway_amp_spare", [&](IRBuilder<> &at, CallInst &call) {
+      AllocaInst *spare = IRBuilder<>(&function.getEntryBlock().front())
+                              .CreateAlloca(ArrayType::get(at.getInt8Ty(), argument_of(call)));
+      spare->setAlignment(parameter_alignment);
+      at.CreateMemSet(spare, at.getInt8(0), argument_of(call), parameter_alignment);
+      return spare;
+    });
+  run("function(sroa<modify-cfg>,early-cse,simplifycfg,loop-simplify,lcssa)");
   for (Function &function : module) {
-    for (LifetimeIntrinsic *mark : cpu::all_of_kind<LifetimeIntrinsic>(function)) mark->eraseFromParent();
+    for (LifetimeIntrinsic *mark : cpu::all_of_kind<LifetimeIntrinsic>(function))
+      mark->eraseFromParent();
     if (!function.isDeclaration()) unroll_our_own_loops(function);
   }
-  run("function(instsimplify,simplifycfg,sroa<modify-cfg>,early-cse,sroa<modify-cfg>,instsimplify,"
-      "simplifycfg,jump-threading,early-cse,adce,simplifycfg)");
+  // A variable whose address is kept in another can go only after that one.
+  for (size_t before = SIZE_MAX; variable_count(module) < before;) {
+    before = variable_count(module);
+    run("function(instsimplify,simplifycfg,sroa<modify-cfg>,early-cse)");
+  }
+  run("function(instsimplify,simplifycfg,jump-threading,early-cse,adce,simplifycfg)");
 }
 
 Function *rebuild(Kernel &kernel, ArrayRef<Type *> parameters, const Twine &name) {
@@ -170,7 +196,8 @@ Function *rebuild(Kernel &kernel, ArrayRef<Type *> parameters, const Twine &name
   return kernel.code = code;
 }
 
-void replace_calls(Function &code, StringRef builtin, function_ref<Value *(IRBuilder<> &, CallInst &)> make) {
+void replace_calls(Function &code, StringRef builtin,
+                   function_ref<Value *(IRBuilder<> &, CallInst &)> make) {
   for (CallInst *call : cpu::calls_of(code, builtin)) {
     IRBuilder<> at(call);
     Value *value = make(at, *call);
@@ -180,9 +207,9 @@ void replace_calls(Function &code, StringRef builtin, function_ref<Value *(IRBui
 }
 
 GlobalVariable *move_to_space(GlobalVariable &variable, unsigned space) {
-  auto *moved = new GlobalVariable(*variable.getParent(), variable.getValueType(), variable.isConstant(),
-                                   variable.getLinkage(), variable.getInitializer(), "", &variable,
-                                   GlobalValue::NotThreadLocal, space);
+  auto *moved = new GlobalVariable(
+      *variable.getParent(), variable.getValueType(), variable.isConstant(), variable.getLinkage(),
+      variable.getInitializer(), "", &variable, GlobalValue::NotThreadLocal, space);
   moved->takeName(&variable);
   moved->setAlignment(variable.getAlign());
   moved->copyMetadata(&variable, 0);
@@ -198,7 +225,8 @@ std::vector<GlobalVariable *> shared_variables(Function &code) {
       if (auto *constant = dyn_cast<Constant>(operand)) used.insert(constant);
   std::vector<GlobalVariable *> shared;
   for (size_t i = 0; i < used.size(); ++i) {
-    if (auto *variable = dyn_cast<GlobalVariable>(used[i]); variable != nullptr && variable->getAddressSpace() == cpu::shared_space)
+    if (auto *variable = dyn_cast<GlobalVariable>(used[i]);
+        variable != nullptr && variable->getAddressSpace() == cpu::shared_space)
       shared.push_back(variable);
     if (isa<ConstantExpr, ConstantAggregate>(used[i]))
       for (Value *part : used[i]->operands()) used.insert(cast<Constant>(part));

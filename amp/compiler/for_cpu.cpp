@@ -13,11 +13,15 @@ using namespace llvm;
 
 /// The CPU starts no thread outside the domain, has no register cap, and runs a tile on one core.
 void drop_what_gpus_need(Function &code) {
-  replace_calls(code, "spillway_amp_inside", [](IRBuilder<> &at, CallInst &) { return at.getTrue(); });
-  replace_calls(code, "spillway_amp_max_registers", [](IRBuilder<> &, CallInst &) { return nullptr; });
-  replace_calls(code, "spillway_amp_fresh", [](IRBuilder<> &, CallInst &call) { return call.getArgOperand(0); });
+  replace_calls(code, "spillway_amp_inside",
+                [](IRBuilder<> &at, CallInst &) { return at.getTrue(); });
+  replace_calls(code, "spillway_amp_max_registers",
+                [](IRBuilder<> &, CallInst &) { return nullptr; });
+  replace_calls(code, "spillway_amp_fresh",
+                [](IRBuilder<> &, CallInst &call) { return call.getArgOperand(0); });
   replace_calls(code, "spillway_amp_fence", [](IRBuilder<> &at, CallInst &call) {
-    return argument_of(call) != 0 ? at.CreateFence(AtomicOrdering::SequentiallyConsistent) : nullptr;
+    return argument_of(call) != 0 ? at.CreateFence(AtomicOrdering::SequentiallyConsistent)
+                                  : nullptr;
   });
 }
 
@@ -55,7 +59,8 @@ cpu::GroupShape shape_of(const Kernel &kernel) {
   if (!kernel.tile.empty()) return shape;
   if (kernel.is_tiled) shape.most_threads = most_tile_threads;
   for (int d = 0; d < (kernel.is_tiled ? kernel.rank : 1); ++d)
-    shape.size.push_back(read_tile(*kernel.code, number, offsetof(Tile, size) + (d * sizeof(int32_t))));
+    shape.size.push_back(
+        read_tile(*kernel.code, number, offsetof(Tile, size) + (d * sizeof(int32_t))));
   return shape;
 }
 
@@ -74,7 +79,8 @@ void take_tile(Kernel &kernel, const std::string &name) {
   }
   drop_what_gpus_need(code);
   replace_calls(code, "spillway_amp_group", [&](IRBuilder<> &, CallInst &call) {
-    return read_tile(code, call.getType(), offsetof(Tile, group) + (argument_of(call) * sizeof(int32_t)));
+    return read_tile(code, call.getType(),
+                     offsetof(Tile, group) + (argument_of(call) * sizeof(int32_t)));
   });
   replace_calls(code, "spillway_amp_tile_memory", [&](IRBuilder<> &, CallInst &call) {
     return read_tile(code, call.getType(), offsetof(Tile, memory));
@@ -109,7 +115,10 @@ void build_reference(Module &module, std::vector<Kernel> &kernels, const Options
   add_unit_table(module, kernels, options);
 }
 
-void build_split(Module &module, std::vector<Kernel> &kernels, const Options &options, RunPasses run) {
+void build_split(Module &module, std::vector<Kernel> &kernels, const Options &options,
+                 RunPasses run) {
+  for (Kernel &kernel : kernels) find_read_only_captures(kernel);
+  add_captures(module, kernels, options);
   for (auto [number, kernel] : enumerate(kernels)) take_tile(kernel, split_name(options, number));
   bind_math(module, options);
   // A short loop is better unrolled than wrapped around the lanes, with its sums in memory.
@@ -117,7 +126,8 @@ void build_split(Module &module, std::vector<Kernel> &kernels, const Options &op
       "instsimplify,adce,simplifycfg,loop-simplify)");
   for (const Kernel &kernel : kernels) {
     cpu::split_into_lane_loops(*kernel.code, shape_of(kernel));
-    for (GlobalVariable *shared : shared_variables(*kernel.code)) move_to_stack(*kernel.code, *shared);
+    for (GlobalVariable *shared : shared_variables(*kernel.code))
+      move_to_stack(*kernel.code, *shared);
     check_frame(kernel);
   }
   run("function(dce),globaldce");

@@ -30,30 +30,35 @@ struct Vocabulary {
 
 const Vocabulary nvidia{{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
                          Intrinsic::nvvm_read_ptx_sreg_tid_z},
-                        {Intrinsic::nvvm_read_ptx_sreg_ctaid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                        {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                         Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
                          Intrinsic::nvvm_read_ptx_sreg_ctaid_z},
                         "device",
                         "block",
-"{ .reg .u32 z; mov.u32 z, %clock; min.u32 z, z, $0; max.u32 $0, $0, z; }", "=r,0"};
+                        "{ .reg .u32 z; mov.u32 z, %clock; min.u32 z, z, $0; max.u32 $0, $0, z; }",
+                        "=r,0"};
 const Vocabulary amd{{Intrinsic::amdgcn_workitem_id_x, Intrinsic::amdgcn_workitem_id_y,
                       Intrinsic::amdgcn_workitem_id_z},
                      {Intrinsic::amdgcn_workgroup_id_x, Intrinsic::amdgcn_workgroup_id_y,
                       Intrinsic::amdgcn_workgroup_id_z},
                      "agent",
-                     "workgroup", "", "=v,0"};
+                     "workgroup",
+                     "",
+                     "=v,0"};
 
 class Lowering {
 public:
   Lowering(Kernel &kernel, const Options &options)
-      : kernel_(kernel), options_(options), is_amd_(options.back_end == BackEnd::amd), words_(is_amd_ ? amd : nvidia),
-        context_(kernel.code->getContext()), max_registers_(options.max_registers),
-        barriers_(cpu::study_barriers(*kernel.code)) {}
+      : kernel_(kernel), options_(options), is_amd_(options.back_end == BackEnd::amd),
+        words_(is_amd_ ? amd : nvidia), context_(kernel.code->getContext()),
+        max_registers_(options.max_registers), barriers_(cpu::study_barriers(*kernel.code)) {}
 
   void run() {
     // A wave of AMD's runs both sides of a branch, and may do the returning side after the barrier.
     if (is_amd_ && (barriers_.writes_while_returning || barriers_.divergent))
       cpu::make_barriers_uniform(*kernel_.code);
-    Function &code = *rebuild(kernel_, PointerType::get(context_, is_amd_ ? constant_space : 0), kernel_.symbol);
+    Function &code =
+        *rebuild(kernel_, PointerType::get(context_, is_amd_ ? constant_space : 0), kernel_.symbol);
     mark_global_pointers(code);
     replace_builtins(code);
     scope_atomics(code);
@@ -61,7 +66,8 @@ public:
       shared->setAlignment(std::max(shared->getAlign().valueOrOne(), widest_access));
     Type *parameters = ArrayType::get(Type::getInt8Ty(context_), kernel_.parameter_bytes());
     code.addParamAttr(0, Attribute::getWithAlignment(context_, parameter_alignment));
-    code.addParamAttr(0, Attribute::get(context_, is_amd_ ? Attribute::ByRef : Attribute::ByVal, parameters));
+    code.addParamAttr(
+        0, Attribute::get(context_, is_amd_ ? Attribute::ByRef : Attribute::ByVal, parameters));
     is_amd_ ? finish_for_amd(code) : finish_for_nvidia(code);
   }
 
@@ -75,18 +81,21 @@ private:
     return side(0) * side(1) * side(2);
   }
   SyncScope::ID scope(bool beyond_the_tile) const {
-    return context_.getOrInsertSyncScopeID(beyond_the_tile ? words_.device_scope : words_.tile_scope);
+    return context_.getOrInsertSyncScopeID(beyond_the_tile ? words_.device_scope
+                                                           : words_.tile_scope);
   }
 
   /// The only pointers among the parameters are those of views, so none aliases tile memory.
   void mark_global_pointers(Function &code) const {
     for (LoadInst *load : cpu::all_of_kind<LoadInst>(code)) {
-      if (!load->getType()->isPointerTy() || !isa<Argument>(getUnderlyingObject(load->getPointerOperand())))
+      if (!load->getType()->isPointerTy() ||
+          !isa<Argument>(getUnderlyingObject(load->getPointerOperand())))
         continue;
       IRBuilder<> at(load);
-      load->replaceAllUsesWith(at.CreateAddrSpaceCast(
-          at.CreateAlignedLoad(at.getPtrTy(global_space), load->getPointerOperand(), load->getAlign()),
-          load->getType()));
+      load->replaceAllUsesWith(
+          at.CreateAddrSpaceCast(at.CreateAlignedLoad(at.getPtrTy(global_space),
+                                                      load->getPointerOperand(), load->getAlign()),
+                                 load->getType()));
       load->eraseFromParent();
     }
   }
@@ -100,23 +109,27 @@ private:
     replace_calls(code, "spillway_amp_group", [&](IRBuilder<> &at, CallInst &call) {
       return at.CreateIntrinsic(words_.group[argument_of(call)], {});
     });
-    replace_calls(code, "spillway_amp_inside", [](IRBuilder<> &, CallInst &call) { return call.getArgOperand(0); });
+    replace_calls(code, "spillway_amp_inside",
+                  [](IRBuilder<> &, CallInst &call) { return call.getArgOperand(0); });
     replace_calls(code, "spillway_amp_tile_memory", [&](IRBuilder<> &at, CallInst &call) {
       Module &module = *code.getParent();
       Type *type = ArrayType::get(at.getInt8Ty(), 0);
       GlobalVariable *memory = module.getOrInsertGlobal("tile_memory", type, [&] {
         return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, nullptr,
-                                  "tile_memory", nullptr, GlobalValue::NotThreadLocal, cpu::shared_space);
+                                  "tile_memory", nullptr, GlobalValue::NotThreadLocal,
+                                  cpu::shared_space);
       });
       return at.CreateAddrSpaceCast(memory, call.getType());
     });
     replace_calls(code, "spillway_amp_fence", [&](IRBuilder<> &at, CallInst &call) {
       return at.CreateFence(AtomicOrdering::SequentiallyConsistent, scope(argument_of(call) != 0));
     });
-    replace_calls(code, cpu::barrier_function, [&](IRBuilder<> &at, CallInst &) { return barrier(at); });
+    replace_calls(code, cpu::barrier_function,
+                  [&](IRBuilder<> &at, CallInst &) { return barrier(at); });
     replace_calls(code, "spillway_amp_fresh", [&](IRBuilder<> &at, CallInst &call) {
-      return at.CreateCall(InlineAsm::get(call.getFunctionType(), words_.fresh, words_.fresh_operands, true),
-                           call.getArgOperand(0));
+      return at.CreateCall(
+          InlineAsm::get(call.getFunctionType(), words_.fresh, words_.fresh_operands, true),
+          call.getArgOperand(0));
     });
     int own_cap = 0;
     replace_calls(code, "spillway_amp_max_registers", [&](IRBuilder<> &, CallInst &call) {
@@ -130,8 +143,9 @@ private:
   /// also promises that a warp's threads arrive together.
   Value *barrier(IRBuilder<> &at) const {
     if (!is_amd_)
-      return at.CreateIntrinsic(barriers_.returns_early ? Intrinsic::nvvm_barrier_cta_sync_all
-                                                        : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
+      return at.CreateIntrinsic(barriers_.returns_early
+                                    ? Intrinsic::nvvm_barrier_cta_sync_all
+                                    : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                                 {at.getInt32(0)});
     at.CreateFence(AtomicOrdering::Release, scope(false));
     at.CreateIntrinsic(Intrinsic::amdgcn_s_barrier, {});
@@ -161,15 +175,18 @@ private:
     code.setCallingConv(CallingConv::AMDGPU_KERNEL);
     code.setVisibility(GlobalValue::ProtectedVisibility);
     code.addFnAttr("uniform-work-group-size", "true");
-    code.addFnAttr("amdgpu-flat-work-group-size",
-                   formatv("{0},{1}", kernel_.tile.empty() ? 1 : most_threads(), most_threads()).str());
+    code.addFnAttr(
+        "amdgpu-flat-work-group-size",
+        formatv("{0},{1}", kernel_.tile.empty() ? 1 : most_threads(), most_threads()).str());
     if (!kernel_.tile.empty()) {
       SmallVector<Metadata *> sides;
       for (const int d : {0, 1, 2})
-        sides.push_back(ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context_), side(d))));
+        sides.push_back(
+            ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context_), side(d))));
       code.setMetadata("reqd_work_group_size", MDNode::get(context_, sides));
     }
-    if (max_registers_ != 0) code.addFnAttr("amdgpu-num-vgpr", itostr(max_registers_ / options_.cap_unit));
+    if (max_registers_ != 0)
+      code.addFnAttr("amdgpu-num-vgpr", itostr(max_registers_ / options_.cap_unit));
     for (AllocaInst *generic : cpu::all_of_kind<AllocaInst>(code)) {
       IRBuilder<> at(generic);
       AllocaInst *own = at.CreateAlloca(generic->getAllocatedType(), generic->getArraySize());
@@ -196,8 +213,9 @@ void keep_directives_only(Module &module) {
   const DICompileUnit &old = **found.compile_units().begin();
   module.getNamedMetadata("llvm.dbg.cu")->clearOperands();
   DIBuilder builder(module);
-  DICompileUnit *unit = builder.createCompileUnit(old.getSourceLanguage(), old.getFile(), old.getProducer(),
-                                                  true, "", 0, "", DICompileUnit::DebugDirectivesOnly);
+  DICompileUnit *unit =
+      builder.createCompileUnit(old.getSourceLanguage(), old.getFile(), old.getProducer(), true, "",
+                                0, "", DICompileUnit::DebugDirectivesOnly);
   for (DISubprogram *subprogram : found.subprograms())
     if (subprogram->getUnit() != nullptr) subprogram->replaceUnit(unit);
   builder.finalize();
@@ -205,7 +223,8 @@ void keep_directives_only(Module &module) {
 
 } // namespace
 
-void build_for_gpu(Module &module, std::vector<Kernel> &kernels, const Options &options, RunPasses run) {
+void build_for_gpu(Module &module, std::vector<Kernel> &kernels, const Options &options,
+                   RunPasses run) {
   for (Kernel &kernel : kernels) Lowering(kernel, options).run();
   for (GlobalVariable &variable : make_early_inc_range(module.globals()))
     if (variable.getAddressSpace() == 0) move_to_space(variable, global_space);

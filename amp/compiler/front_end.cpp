@@ -50,6 +50,7 @@ class Action : public PluginASTAction {
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override {
     add_restrict_syntax(compiler.getPreprocessor());
+    find_headers_in_any_case(compiler.getPreprocessor());
     return std::make_unique<Consumer>();
   }
 };

@@ -11,13 +11,16 @@ namespace {
 using namespace clang;
 
 const ClassTemplateSpecializationDecl *instance_of(QualType type, StringRef name) {
-  const auto *record = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  const auto *record =
+      dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
   return record != nullptr && record->getSpecializedTemplate()->getQualifiedNameAsString() == name
              ? record
              : nullptr;
 }
 
-int64_t number_in(const TemplateArgument &argument) { return argument.getAsIntegral().getSExtValue(); }
+int64_t number_in(const TemplateArgument &argument) {
+  return argument.getAsIntegral().getSExtValue();
+}
 
 class CaptureFinder {
 public:
@@ -31,8 +34,9 @@ public:
     } else if (type->isReferenceType()) {
       walk_reference(type.getNonReferenceType(), at, where);
     } else if (type->isPointerType() || type->isMemberPointerType()) {
-      report(context_, where, "a kernel cannot capture a pointer (%0): use an array_view, and copy "
-                              "members into local variables")
+      report(context_, where,
+             "a kernel cannot capture a pointer (%0): use an array_view, and copy "
+             "members into local variables")
           << type;
     } else if (const ConstantArrayType *array = context_.getAsConstantArrayType(type)) {
       const QualType element = array->getElementType();
@@ -52,8 +56,9 @@ private:
     if (const auto *array = instance_of(referent, "Concurrency::array"))
       add(*array, at, bytes_of(referent), !referent.isConstQualified());
     else
-      report(context_, where, "a kernel can capture only an array by reference, and this is %0: "
-                              "capture it by value")
+      report(context_, where,
+             "a kernel can capture only an array by reference, and this is %0: "
+             "capture it by value")
           << referent;
   }
 
@@ -67,10 +72,13 @@ private:
     const ASTRecordLayout &layout = context_.getASTRecordLayout(&record);
     for (const CXXBaseSpecifier &base : record.bases())
       walk(base.getType(),
-           at + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity(), where);
+           at + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity(),
+           where);
     for (const FieldDecl *field : record.fields())
       walk(field->getType(), at + (layout.getFieldOffset(field->getFieldIndex()) / 8),
-           context_.getSourceManager().isInSystemHeader(field->getLocation()) ? where : field->getLocation());
+           context_.getSourceManager().isInSystemHeader(field->getLocation())
+               ? where
+               : field->getLocation());
   }
 
   void add(const ClassTemplateSpecializationDecl &container, int64_t at, int64_t array_bytes,
@@ -129,7 +137,10 @@ const CXXRecordDecl *function_object_of(const FunctionDecl &entry) {
   if (!entry.hasAttr<CUDAGlobalAttr>() || entry.getPrimaryTemplate() == nullptr ||
       entry.getPrimaryTemplate()->getQualifiedNameAsString() != "spillway::amp::kernel")
     return nullptr;
-  return entry.getTemplateSpecializationArgs()->get(1).getAsType()->getAsCXXRecordDecl();
+  const QualType type = entry.getTemplateSpecializationArgs()->get(1).getAsType();
+  const auto *shifted = instance_of(type, "spillway::amp::Shifted");
+  return (shifted != nullptr ? shifted->getTemplateArgs()[0].getAsType() : type)
+      ->getAsCXXRecordDecl();
 }
 
 std::optional<Description> description_of(const FunctionDecl &function) {

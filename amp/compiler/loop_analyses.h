@@ -13,7 +13,8 @@ namespace spillway::amp {
 struct LoopAnalyses {
   explicit LoopAnalyses(llvm::Function &code)
       : names(code.getParent()->getTargetTriple()), library(names), assumptions(code),
-        dominators(code), loops(dominators), evolution(code, library, assumptions, dominators, loops) {}
+        dominators(code), loops(dominators),
+        evolution(code, library, assumptions, dominators, loops) {}
 
   llvm::TargetLibraryInfoImpl names;
   llvm::TargetLibraryInfo library;

@@ -25,9 +25,10 @@ std::optional<MathFunction> identify(const Function &function) {
   const bool is_ours = is_fast || name.consume_front("amp.math.");
   if (!is_ours && !name.consume_front("llvm.")) return std::nullopt;
   name = name.split('.').first;
-  if (!is_ours && !is_contained({"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh",
-                                 "tanh", "exp", "exp2", "exp10", "log", "log2", "log10", "pow"},
-                                name))
+  if (!is_ours &&
+      !is_contained({"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh",
+                     "exp", "exp2", "exp10", "log", "log2", "log10", "pow"},
+                    name))
     return std::nullopt;
   return MathFunction{name, is_fast, is_double};
 }
@@ -41,16 +42,18 @@ std::string library_name(const MathFunction &math, BackEnd back_end) {
   }
   if (back_end == BackEnd::amd) {
     const bool has_fast = math.is_fast && !is_contained({"tan", "pow"}, math.name);
-    return (has_fast ? "__ocml_native_" : "__ocml_") + math.name.str() + (math.is_double ? "_f64" : "_f32");
+    return (has_fast ? "__ocml_native_" : "__ocml_") + math.name.str() +
+           (math.is_double ? "_f64" : "_f32");
   }
   // LLVM vectorises its intrinsics with glibc's libmvec, which is good to 4 ulp.
-  return math.is_fast ? "llvm." + (math.name == "rsqrt" ? "sqrt" : math.name.str()) + ".f32" : plain;
+  return math.is_fast ? "llvm." + (math.name == "rsqrt" ? "sqrt" : math.name.str()) + ".f32"
+                      : plain;
 }
 
 void bind(Function &function, const MathFunction &math, BackEnd back_end) {
   const bool on_cpu = back_end == BackEnd::reference || back_end == BackEnd::split;
-  const FunctionCallee bound =
-      function.getParent()->getOrInsertFunction(library_name(math, back_end), function.getFunctionType());
+  const FunctionCallee bound = function.getParent()->getOrInsertFunction(
+      library_name(math, back_end), function.getFunctionType());
   for (User *user : make_early_inc_range(function.users())) {
     auto *old = cast<CallInst>(user);
     IRBuilder<> at(old);
@@ -75,7 +78,9 @@ void link(Module &module, const std::string &file) {
   library->setDataLayout(module.getDataLayout());
   Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded,
                       [](Module &whole, const StringSet<> &added) {
-                        internalizeModule(whole, [&](const GlobalValue &one) { return !added.contains(one.getName()); });
+                        internalizeModule(whole, [&](const GlobalValue &one) {
+                          return !added.contains(one.getName());
+                        });
                       });
 }
 

@@ -24,25 +24,32 @@ const cl::opt<BackEnd, true> back_end("amp-back-end", cl::location(options.back_
                                                  clEnumValN(BackEnd::nvidia, "nvidia", ""),
                                                  clEnumValN(BackEnd::amd, "amd", "")));
 const cl::opt<std::string, true> unit("amp-unit", cl::location(options.unit));
-const cl::list<std::string, std::vector<std::string>> libraries("amp-library", cl::location(options.libraries));
+const cl::list<std::string, std::vector<std::string>> libraries("amp-library",
+                                                                cl::location(options.libraries));
 const cl::opt<bool, true> keeps_lines("amp-lines", cl::location(options.keeps_lines));
 const cl::opt<bool, true> needs_avx2("amp-avx2", cl::location(options.needs_avx2));
 const cl::opt<bool, true> diagnoses("amp-diagnose", cl::location(options.diagnoses));
 const cl::opt<bool, true> silent("amp-silent", cl::location(options.is_silent));
-const cl::opt<bool, true> allows("amp-allow-divergent-barriers", cl::location(options.allows_divergent_barriers));
+const cl::opt<bool, true> allows("amp-allow-divergent-barriers",
+                                 cl::location(options.allows_divergent_barriers));
 const cl::opt<int, true> max_registers("amp-max-registers", cl::location(options.max_registers));
 const cl::opt<int, true> cap_unit("amp-cap-unit", cl::location(options.cap_unit));
 
 void lower(Module &module, RunPasses run) {
+  // Clang has put in the target's layout, and AMD's would have new variables in another space.
+  const DataLayout of_target = module.getDataLayout();
+  module.setDataLayout("e-i64:64-i128:128-n16:32:64");
   std::vector<Kernel> kernels = take_kernels(module, run);
   check_calls(module);
+  if (options.back_end != BackEnd::reference) flatten(module, run);
+  module.setDataLayout(of_target);
   if (options.back_end == BackEnd::reference) {
     build_reference(module, kernels, options);
   } else {
-    flatten(module, run);
     if (options.diagnoses)
       for (const Kernel &kernel : kernels) check_flat_kernel(kernel, options);
-    (options.back_end == BackEnd::split ? build_split : build_for_gpu)(module, kernels, options, run);
+    (options.back_end == BackEnd::split ? build_split : build_for_gpu)(module, kernels, options,
+                                                                       run);
   }
   if (!options.keeps_lines) StripDebugInfo(module);
   if (verifyModule(module, &errs())) diagnose({}, error, "this is a bug in spillway-amp++");
@@ -73,6 +80,7 @@ void register_passes(PassBuilder &builder) {
 } // namespace
 } // namespace spillway::amp
 
-extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo
+llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "spillway-amp", "1", spillway::amp::register_passes};
 }

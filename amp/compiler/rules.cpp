@@ -1,5 +1,5 @@
-// `tile_static`, and the rules of `restrict(amp)` that no back end could do without. Direct3D's other
-// limits, such as having no `char` and no `goto`, are not kept.
+// `tile_static`, and the rules of `restrict(amp)` that no back end could do without. Direct3D's
+// other limits, such as having no `char` and no `goto`, are not kept.
 #include "amp/compiler/front_end.h"
 
 #include <clang/AST/Attr.h>
@@ -122,7 +122,8 @@ private:
       fault("cannot have an initialiser");
     else if (!function_->hasAttr<CUDADeviceAttr>() || was_written<CUDAHostAttr>(*function_))
       fault("must be in a function that is restrict(amp) alone");
-    if (!variable.hasAttr<CUDASharedAttr>()) variable.addAttr(CUDASharedAttr::CreateImplicit(context_));
+    if (!variable.hasAttr<CUDASharedAttr>())
+      variable.addAttr(CUDASharedAttr::CreateImplicit(context_));
   }
 
   ASTContext &context_;
@@ -135,6 +136,8 @@ void register_tile_static() {
   static const ParsedAttrInfoRegistry::Add<TileStatic> attribute("spillway_tile_static", "");
 }
 
-void apply_rules(Decl &declaration) { Rules(declaration.getASTContext()).TraverseDecl(&declaration); }
+void apply_rules(Decl &declaration) {
+  Rules(declaration.getASTContext()).TraverseDecl(&declaration);
+}
 
 } // namespace spillway::amp

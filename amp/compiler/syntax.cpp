@@ -1,5 +1,5 @@
-// The prelude turns `restrict(...)` into a pragma, whose handler may read ahead and put tokens back.
-// It puts Clang's attributes where Clang takes them, which depends on what is being declared.
+// The prelude turns `restrict(...)` into a pragma, whose handler may read ahead and put tokens
+// back. It puts Clang's attributes where Clang takes them, which depends on what is being declared.
 #include "amp/compiler/front_end.h"
 
 #include <clang/Lex/Preprocessor.h>
@@ -24,7 +24,8 @@ public:
       open_.back().holds_pointer = true;
     if (token.is(tok::r_paren) && !open_.empty()) closed_ = open_.pop_back_val();
     if (token.is(tok::l_square))
-      in_operator_name_ = last_ == tok::kw_operator || last_ == tok::kw_new || last_ == tok::kw_delete;
+      in_operator_name_ =
+          last_ == tok::kw_operator || last_ == tok::kw_new || last_ == tok::kw_delete;
     last_ = token.getKind();
   }
 
@@ -69,7 +70,10 @@ class Restrict : public PragmaHandler {
 public:
   explicit Restrict(Preprocessor &preprocessor)
       : PragmaHandler("spillway_restrict"), preprocessor_(preprocessor) {
-    preprocessor.setTokenWatcher([this](const Token &token) { context_.see(token); });
+    preprocessor.setTokenWatcher([this](const Token &token) {
+      context_.see(token);
+      mend(preprocessor_, const_cast<Token &>(token)); // it is the parser's own
+    });
   }
 
   void HandlePragma(Preprocessor &, PragmaIntroducer introducer, Token &) override {
@@ -100,7 +104,8 @@ private:
       return;
     }
     while (ahead.back().isOneOf(tok::kw_throw, tok::kw_noexcept)) read_specification(ahead);
-    const bool is_type = owner == Context::pointer || ahead.back().isOneOf(tok::r_paren, tok::greater);
+    const bool is_type =
+        owner == Context::pointer || ahead.back().isOneOf(tok::r_paren, tok::greater);
     if (sides == cpu || is_type) {
       put_back(ahead); // the CPU's side is the default, and Clang's types have no side
     } else if (ahead.back().is(tok::arrow)) {
@@ -120,7 +125,8 @@ private:
       else
         ahead.push_back(next());
     const auto pragma = [&](StringRef word) {
-      put_back(spelled({"__pragma", "(", "clang", "force_cuda_host_device", word, ")"}, where), true);
+      put_back(spelled({"__pragma", "(", "clang", "force_cuda_host_device", word, ")"}, where),
+               true);
     };
     pragma("end");
     put_back(ahead);
@@ -135,7 +141,8 @@ private:
   void read_parentheses(Tokens &ahead) {
     for (int depth = 1; depth > 0 && ahead.back().isNot(tok::eof);) {
       ahead.push_back(next());
-      depth += static_cast<int>(ahead.back().is(tok::l_paren)) - static_cast<int>(ahead.back().is(tok::r_paren));
+      depth += static_cast<int>(ahead.back().is(tok::l_paren)) -
+               static_cast<int>(ahead.back().is(tok::r_paren));
     }
     if (ahead.back().isNot(tok::eof)) ahead.push_back(next());
   }
@@ -168,11 +175,8 @@ private:
     return token;
   }
 
-  /// What is put back last is read first.
   void put_back(ArrayRef<Token> tokens, bool expand = false) {
-    auto owned = std::make_unique<Token[]>(tokens.size()); // NOLINT(modernize-avoid-c-arrays)
-    std::ranges::copy(tokens, owned.get());
-    preprocessor_.EnterTokenStream(std::move(owned), tokens.size(), !expand, false);
+    amp::put_back(preprocessor_, tokens, expand);
   }
 
   Preprocessor &preprocessor_;
@@ -181,6 +185,12 @@ private:
 };
 
 } // namespace
+
+void put_back(Preprocessor &preprocessor, ArrayRef<Token> tokens, bool expand) {
+  auto owned = std::make_unique<Token[]>(tokens.size());
+  std::ranges::copy(tokens, owned.get());
+  preprocessor.EnterTokenStream(std::move(owned), tokens.size(), !expand, false);
+}
 
 void add_restrict_syntax(Preprocessor &preprocessor) {
   preprocessor.AddPragmaHandler(new Restrict(preprocessor));

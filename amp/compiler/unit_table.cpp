@@ -19,13 +19,32 @@ public:
     GlobalVariable *unit = constant(ConstantStruct::getAnon(
         {hidden(module_.getOrInsertGlobal(options_.unit + "_images", at_.getInt8Ty())), table(rows),
          at_.getInt32(rows.size()), at_.getInt32(options_.needs_avx2 ? 1 : 0)}));
-    unit->setName(options_.unit);
-    unit->setLinkage(GlobalValue::ExternalLinkage);
-    hidden(unit);
+    publish(unit, options_.unit);
     register_at_start(unit);
   }
 
+  void write_captures(const Kernel &kernel, size_t number) {
+    std::vector<Constant *> captures;
+    for (const CaptureDescription &one : kernel.captures)
+      captures.push_back(ConstantStruct::getAnon(
+          {at_.getInt32(one.at),
+           at_.getInt32(one.array_bytes == 0 ? 0 : kernel.copy_at(captures.size())),
+           at_.getInt32(one.rank), at_.getInt32(one.element_bytes),
+           at_.getInt32(one.writable ? 1 : 0)}));
+    publish(table(captures), captures_name(number));
+  }
+
 private:
+  std::string captures_name(size_t kernel) const {
+    return split_name(options_, kernel) + "_captures";
+  }
+
+  static void publish(GlobalVariable *variable, const std::string &name) {
+    variable->setName(name);
+    variable->setLinkage(GlobalValue::ExternalLinkage);
+    hidden(variable);
+  }
+
   static Constant *hidden(Value *symbol) {
     cast<GlobalValue>(symbol)->setVisibility(GlobalValue::HiddenVisibility);
     return cast<Constant>(symbol);
@@ -35,25 +54,24 @@ private:
     return new GlobalVariable(module_, value->getType(), true, GlobalValue::PrivateLinkage, value);
   }
 
-  Constant *table(ArrayRef<Constant *> rows) {
-    if (rows.empty()) return ConstantPointerNull::get(at_.getPtrTy());
+  GlobalVariable *table(ArrayRef<Constant *> rows) {
+    if (rows.empty()) return constant(at_.getInt64(0));
     return constant(ConstantArray::get(ArrayType::get(rows[0]->getType(), rows.size()), rows));
   }
 
-  Constant *text(StringRef value) { return constant(ConstantDataArray::getString(at_.getContext(), value)); }
+  Constant *text(StringRef value) {
+    return constant(ConstantDataArray::getString(at_.getContext(), value));
+  }
 
   Constant *row_of(const Kernel &kernel, size_t number) {
-    std::vector<Constant *> captures;
-    for (const CaptureDescription &one : kernel.captures)
-      captures.push_back(ConstantStruct::getAnon(
-          {at_.getInt32(one.at), at_.getInt32(one.array_bytes == 0 ? 0 : kernel.copy_at(captures.size())),
-           at_.getInt32(one.rank), at_.getInt32(one.element_bytes), at_.getInt32(one.writable ? 1 : 0)}));
-    FunctionCallee split = module_.getOrInsertFunction(split_name(options_, number), at_.getVoidTy(),
-                                                       at_.getPtrTy(), at_.getPtrTy());
-    return ConstantStruct::getAnon({text(kernel.key), text(kernel.symbol), text(kernel.name), kernel.code,
-                                    hidden(split.getCallee()), table(captures), at_.getInt32(captures.size()),
-                                    at_.getInt32(kernel.function_at()), at_.getInt32(kernel.function_bytes),
-                                    at_.getInt32(kernel.parameter_bytes())});
+    FunctionCallee split = module_.getOrInsertFunction(
+        split_name(options_, number), at_.getVoidTy(), at_.getPtrTy(), at_.getPtrTy());
+    return ConstantStruct::getAnon(
+        {text(kernel.key), text(kernel.symbol), text(kernel.name), kernel.code,
+         hidden(split.getCallee()),
+         hidden(module_.getOrInsertGlobal(captures_name(number), at_.getInt8Ty())),
+         at_.getInt32(kernel.captures.size()), at_.getInt32(kernel.function_at()),
+         at_.getInt32(kernel.function_bytes), at_.getInt32(kernel.parameter_bytes())});
   }
 
   void register_at_start(GlobalVariable *unit) {
@@ -61,7 +79,9 @@ private:
     Function *start = Function::Create(FunctionType::get(at_.getVoidTy(), false),
                                        Function::InternalLinkage, "register_unit", module_);
     at_.SetInsertPoint(BasicBlock::Create(at_.getContext(), "", start));
-    at_.CreateCall(module_.getOrInsertFunction("spillway_amp_register", at_.getVoidTy(), at_.getPtrTy()), unit);
+    at_.CreateCall(
+        module_.getOrInsertFunction("spillway_amp_register", at_.getVoidTy(), at_.getPtrTy()),
+        unit);
     at_.CreateRetVoid();
     appendToGlobalCtors(module_, start, before_the_programs_own);
   }
@@ -72,6 +92,11 @@ private:
 };
 
 } // namespace
+
+void add_captures(Module &module, const std::vector<Kernel> &kernels, const Options &options) {
+  for (const auto &[number, kernel] : enumerate(kernels))
+    Writer(module, options).write_captures(kernel, number);
+}
 
 void add_unit_table(Module &module, const std::vector<Kernel> &kernels, const Options &options) {
   Writer(module, options).write(kernels);

@@ -24,7 +24,8 @@ void add_target(Arguments &arguments, const std::string &name) {
   const Target target = find_target(name);
   if (target.vendor() != Vendor::nvidia && target.vendor() != Vendor::amd)
     throw InputError("C++ AMP is compiled for NVIDIA targets such as sm_90, for AMD's such as "
-                     "gfx1100, and for cpu; not for {}", target.name);
+                     "gfx1100, and for cpu; not for {}",
+                     target.name);
   if (std::ranges::count(arguments.targets, target.name, &Target::name) == 0)
     arguments.targets.push_back(target);
 }
@@ -54,6 +55,10 @@ Strings take_own_options(const Strings &words, Arguments &arguments) {
       arguments.back_end_options.push_back(value);
     } else if (words[i] == "--allow-divergent-barriers") {
       arguments.allows_divergent_barriers = true;
+    } else if (words[i] == "--direct3d-bounds") {
+      rest.emplace_back("-DSPILLWAY_AMP_DIRECT3D_BOUNDS");
+    } else if (const auto old = match(R"(^(-std=(c|gnu)\+\+)(11|0x)$)", words[i]); !old.empty()) {
+      rest.push_back(std::string(old[1]) + "14"); // Visual C++ has no older mode either
     } else if (words[i] == "-lineinfo") {
       arguments.line_tables = true;
     } else {
@@ -66,11 +71,13 @@ Strings take_own_options(const Strings &words, Arguments &arguments) {
 
 bool is_cxx(const fs::path &file, std::string_view language) {
   if (language != "none") return language == "c++";
-  return file.extension() == ".C" || contains(Strings{".cpp", ".cc", ".cxx", ".c++", ".amp"}, extension_of(file));
+  return file.extension() == ".C" ||
+         contains(Strings{".cpp", ".cc", ".cxx", ".c++", ".amp"}, extension_of(file));
 }
 
 Arguments::Goal goal_of(const llvm::opt::ArgList &list) {
-  if (list.hasArg(ids::OPT_E, ids::OPT_M, ids::OPT_MM, ids::OPT__HASH_HASH_HASH)) return Arguments::other;
+  if (list.hasArg(ids::OPT_E, ids::OPT_M, ids::OPT_MM, ids::OPT__HASH_HASH_HASH))
+    return Arguments::other;
   if (list.hasArg(ids::OPT_fsyntax_only)) return Arguments::syntax;
   if (list.hasArg(ids::OPT_S)) return Arguments::assembly;
   return list.hasArg(ids::OPT_c) ? Arguments::object : Arguments::program;
@@ -78,15 +85,19 @@ Arguments::Goal goal_of(const llvm::opt::ArgList &list) {
 
 void sort_option(const llvm::opt::Option &option, const Strings &words, Arguments &arguments) {
   const auto is = [&](auto... wanted) { return (option.matches(wanted) || ...); };
-  if (is(ids::OPT_o, ids::OPT_c, ids::OPT_S, ids::OPT_fsyntax_only, ids::OPT_emit_llvm, ids::OPT_offload_device_only))
+  if (is(ids::OPT_o, ids::OPT_c, ids::OPT_S, ids::OPT_fsyntax_only, ids::OPT_emit_llvm,
+         ids::OPT_offload_device_only))
     return;
-  if (is(ids::OPT_march_EQ, ids::OPT_mtune_EQ, ids::OPT_m_x86_Features_Group, ids::OPT_mprefer_vector_width_EQ))
+  if (is(ids::OPT_march_EQ, ids::OPT_mtune_EQ, ids::OPT_m_x86_Features_Group,
+         ids::OPT_mprefer_vector_width_EQ))
     append(arguments.machine, words);
   const bool host_only =
       is(ids::OPT_M_Group, ids::OPT_O_Group, ids::OPT_g_Group, ids::OPT_gsplit_dwarf, ids::OPT_v,
-         ids::OPT_flto_EQ, ids::OPT_fsanitize_EQ, ids::OPT_coverage, ids::OPT_pg, ids::OPT_save_temps_EQ) ||
+         ids::OPT_flto_EQ, ids::OPT_fsanitize_EQ, ids::OPT_coverage, ids::OPT_pg,
+         ids::OPT_save_temps_EQ) ||
       words[0].starts_with("-fprofile") || words[0].starts_with("-ftest-coverage") ||
-      words[0].starts_with("-fcoverage") || words[0].starts_with("-fstack-") || words[0].starts_with("-fcf-");
+      words[0].starts_with("-fcoverage") || words[0].starts_with("-fstack-") ||
+      words[0].starts_with("-fcf-");
   append(host_only ? arguments.host_only : arguments.options, words);
 }
 
@@ -107,14 +118,16 @@ Arguments read_arguments(const Strings &words) {
   for (auto next = list.begin(); next != list.end();) {
     const llvm::opt::Arg &one = **next++;
     const Strings own(arguments.whole.begin() + one.getIndex(),
-                      next == list.end() ? arguments.whole.end() : arguments.whole.begin() + (*next)->getIndex());
+                      next == list.end() ? arguments.whole.end()
+                                         : arguments.whole.begin() + (*next)->getIndex());
     const llvm::opt::Option option = one.getOption();
     if (option.matches(ids::OPT_x))
       language = one.getValue();
     else if (option.matches(ids::OPT_INPUT) && is_cxx(own[0], language))
       arguments.inputs.push_back({own, true});
     else if (option.matches(ids::OPT_INPUT))
-      arguments.inputs.push_back({language == "none" ? own : Strings{"-x", language, own[0], "-x", "none"}});
+      arguments.inputs.push_back(
+          {language == "none" ? own : Strings{"-x", language, own[0], "-x", "none"}});
     else if (option.hasFlag(ids::LinkerInput))
       arguments.inputs.push_back({own});
     else

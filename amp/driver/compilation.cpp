@@ -26,12 +26,12 @@ void pass_on(const Exit &exit) {
 std::vector<fs::path> math_libraries(const Target &target) {
   if (target.vendor() == Vendor::nvidia)
     return {cuda_root(find_ptxas().require()) / "nvvm/libdevice/libdevice.10.bc"};
-  const std::string chip = target.name.substr(0, target.name.find(':'));
+  const std::string chip = chip_of(target.name);
   const fs::path folder = find_amd_device_libraries(chip).require();
   std::vector<fs::path> files;
   for (const std::string &name :
-       Strings{"ocml", "oclc_isa_version_" + chip.substr(3), "oclc_finite_only_off", "oclc_unsafe_math_off",
-               "oclc_daz_opt_off", "oclc_correctly_rounded_sqrt_on"})
+       Strings{"ocml", "oclc_isa_version_" + chip.substr(3), "oclc_finite_only_off",
+               "oclc_unsafe_math_off", "oclc_daz_opt_off", "oclc_correctly_rounded_sqrt_on"})
     if (fs::exists(folder / (name + ".bc"))) files.push_back(folder / (name + ".bc"));
   return files;
 }
@@ -40,10 +40,12 @@ class Compilation {
 public:
   Compilation(const Arguments &arguments, fs::path source)
       : arguments_(arguments), source_(std::move(source)),
-        unit_("spillway_amp_unit_" + hash_of(fs::absolute(source_).string() + join(arguments.whole, " "))) {}
+        unit_("spillway_amp_unit_" +
+              hash_of(fs::absolute(source_).string() + join(arguments.whole, " "))) {}
 
   void check_syntax() {
-    for (const AmpSide side : {AmpSide::host, AmpSide::kernels}) pass_on(front_end(side, {"-fsyntax-only"}));
+    for (const AmpSide side : {AmpSide::host, AmpSide::kernels})
+      pass_on(front_end(side, {"-fsyntax-only"}));
   }
 
   void make_object(const fs::path &output) {
@@ -78,13 +80,15 @@ public:
   }
 
   void make_device_code(const fs::path &output) {
-    if (arguments_.targets.size() != 1) throw InputError("--offload-device-only needs one GPU's --target");
+    if (arguments_.targets.size() != 1)
+      throw InputError("--offload-device-only needs one GPU's --target");
     pass_on(emit_kernels());
     const Target &target = arguments_.targets.front();
     if (arguments_.goal != Arguments::assembly)
       write_file(output, read_file(make_gpu_code(target).binary));
     else
-      must_run(gpu_command(target, {arguments_.emit_llvm ? "-emit-llvm" : "-S", "-S", "-o", output}));
+      must_run(
+          gpu_command(target, {arguments_.emit_llvm ? "-emit-llvm" : "-S", "-S", "-o", output}));
   }
 
 private:
@@ -109,11 +113,14 @@ private:
     return front_end(AmpSide::kernels,
                      {"-O2", "-gline-tables-only", "-emit-llvm", "-c", "-o", ir_, "-Xclang",
                       "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers", "-Xclang",
-                      arguments_.debug_info ? "-debug-info-kind=constructor" : "-debug-info-kind=line-tables-only"});
+                      arguments_.debug_info ? "-debug-info-kind=constructor"
+                                            : "-debug-info-kind=line-tables-only"});
   }
 
-  Strings back_end(const char *name, Strings settings, const Strings &options, const Strings &goal) const {
-    Strings words{clang_, "-fplugin=" + plugin_, "-fpass-plugin=" + plugin_, "-Qunused-arguments", "-w", "-fno-crash-diagnostics"};
+  Strings back_end(const char *name, Strings settings, const Strings &options,
+                   const Strings &goal) const {
+    Strings words{clang_, "-fplugin=" + plugin_,   "-fpass-plugin=" + plugin_, "-Qunused-arguments",
+                  "-w",   "-fno-crash-diagnostics"};
     append(settings, {fmt::format("back-end={}", name), "unit=" + unit_});
     if (arguments_.line_tables) settings.emplace_back("lines");
     for (const std::string &setting : settings) append(words, {"-mllvm", "-amp-" + setting});
@@ -125,7 +132,8 @@ private:
 
   std::string level() const { return fmt::format("-O{}", arguments_.device_level); }
   bool needs_avx2() const {
-    return std::ranges::none_of(arguments_.machine, [](const std::string &one) { return one.starts_with("-march"); });
+    return std::ranges::none_of(arguments_.machine,
+                                [](const std::string &one) { return one.starts_with("-march"); });
   }
 
   Strings split_command(const Strings &goal) const {
@@ -139,7 +147,8 @@ private:
 
   Strings gpu_command(const Target &target, const Strings &goal) const {
     Strings settings{fmt::format("max-registers={}", arguments_.max_registers)};
-    for (const fs::path &library : math_libraries(target)) settings.push_back("library=" + library.string());
+    for (const fs::path &library : math_libraries(target))
+      settings.push_back("library=" + library.string());
     Strings options{level(), "-nogpulib"};
     append(options, arguments_.back_end_options);
     if (target.vendor() == Vendor::amd) {
@@ -163,7 +172,8 @@ private:
       return code;
     }
     must_run(gpu_command(target, {"-S", "-o", code.ptx}));
-    Strings ptxas{find_ptxas().require(), level(), "-arch", target.name, "-o", code.binary, code.ptx};
+    Strings ptxas{
+        find_ptxas().require(), level(), "-arch", target.name, "-o", code.binary, code.ptx};
     if (arguments_.line_tables) ptxas.emplace_back("-lineinfo");
     must_run(ptxas);
     return code;

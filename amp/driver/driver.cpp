@@ -19,6 +19,7 @@ Compiles and links C++ AMP. It takes the options of clang++, and these:
   --device-opt 0..3           how far kernels are optimised (default 3); -O is for the host alone
   --max-regs N                a register cap for the kernels that set none
   -lineinfo                   line tables for the kernels, without the rest of -g
+  --direct3d-bounds           a read outside a buffer gives zero, and a write is dropped
   --allow-divergent-barriers  a warning, and no error, where threads may go round a barrier
   -S                          the kernels' assembly, with their source lines
 )";
@@ -29,7 +30,9 @@ int run_clang(Strings words) {
   return exit.signal != 0 ? 1 : exit.status;
 }
 
-bool is_file(const Input &input) { return !input.words[0].starts_with('-') || input.words[0] == "-x"; }
+bool is_file(const Input &input) {
+  return !input.words[0].starts_with('-') || input.words[0] == "-x";
+}
 
 Strings all_options(const Arguments &arguments) {
   Strings words{"-Qunused-arguments"};
@@ -47,7 +50,8 @@ int link(const Arguments &arguments) {
     if (input.is_amp) compile(arguments, input.words[0], object);
     append(words, input.is_amp ? Strings{object} : input.words);
   }
-  if (!contains(words, "-r")) append(words, {installed_part("libspillway-amp.a"), "-pthread", "-ldl", "-lm"});
+  if (!contains(words, "-r"))
+    append(words, {installed_part("libspillway-amp.a"), "-pthread", "-ldl", "-lm"});
   return run_clang(words);
 }
 
@@ -59,11 +63,13 @@ int compile_each(const Arguments &arguments) {
     const fs::path source = input.words[0];
     if (input.is_amp) {
       compile(arguments, source,
-              arguments.output.empty() ? source.filename().replace_extension(is_assembly ? ".s" : ".o")
-                                       : arguments.output);
+              arguments.output.empty()
+                  ? source.filename().replace_extension(is_assembly ? ".s" : ".o")
+                  : arguments.output);
     } else if (is_file(input)) {
       Strings words = all_options(arguments);
-      words.emplace_back(arguments.goal == Arguments::syntax ? "-fsyntax-only" : (is_assembly ? "-S" : "-c"));
+      words.emplace_back(arguments.goal == Arguments::syntax ? "-fsyntax-only"
+                                                             : (is_assembly ? "-S" : "-c"));
       append(words, input.words);
       if (const int status = run_clang(words); status != 0) return status;
     }

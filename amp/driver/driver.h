@@ -17,10 +17,10 @@ struct Arguments {
   enum Goal { other, syntax, assembly, object, program };
   Goal goal = program;
   std::vector<Input> inputs;
-  Strings options;       ///< Clang's own, but for the goal, the output and the inputs
-  Strings host_only;     ///< those that write side files, or that kernels cannot take
-  Strings machine;       ///< `-march` and its like, which the CPU's kernels follow
-  Strings whole;         ///< all that is Clang's
+  Strings options;   ///< Clang's own, but for the goal, the output and the inputs
+  Strings host_only; ///< those that write side files, or that kernels cannot take
+  Strings machine;   ///< `-march` and its like, which the CPU's kernels follow
+  Strings whole;     ///< all that is Clang's
   fs::path output;
 
   std::vector<Target> targets;
@@ -60,7 +60,8 @@ struct GpuCode {
 };
 
 /// An assembly file that embeds the code, and defines `symbol` as its list of `Image`s.
-std::string images_assembly(const std::string &symbol, const std::vector<GpuCode> &code, const TempDir &scratch);
+std::string images_assembly(const std::string &symbol, const std::vector<GpuCode> &code,
+                            const TempDir &scratch);
 
 /// Puts each line of source, as a comment, above the instructions that come from it.
 std::string with_source_lines(std::string_view assembly, std::string_view comment);

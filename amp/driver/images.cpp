@@ -1,5 +1,5 @@
-// GPU code goes into the sections and containers that the vendors' compilers use, where their tools,
-// and `spillway explain`, find it.
+// GPU code goes into the sections and containers that the vendors' compilers use, where their
+// tools, and `spillway explain`, find it.
 #include "amp/driver/driver.h"
 #include "support/error.h"
 #include "toolchain/tools.h"
@@ -13,12 +13,14 @@ constexpr int amd_code = 2;
 
 /// Every target's machine code, and the PTX from which the driver makes that of other GPUs.
 void make_fat_binary(const std::vector<GpuCode> &code, const TempDir &scratch) {
-  Command command{{cuda_root(find_ptxas().require()) / "bin/fatbinary", "-64", "--create=nvidia"}, scratch.path()};
+  Command command{{cuda_root(find_ptxas().require()) / "bin/fatbinary", "-64", "--create=nvidia"},
+                  scratch.path()};
   for (const GpuCode &one : code)
     for (const auto &[kind, file] : {std::pair{"elf", one.binary}, {"ptx", one.ptx}})
       command.arguments.push_back(fmt::format("--image3=kind={},sm={},file={}", kind,
                                               one.target.name.substr(3), file.filename().string()));
-  if (const Exit exit = run(command); !exit.ok()) throw Error("fatbinary {}:\n{}", exit.describe(), exit.output);
+  if (const Exit exit = run(command); !exit.ok())
+    throw Error("fatbinary {}:\n{}", exit.describe(), exit.output);
 }
 
 /// Clang's offload bundle, of one entry: its offset, its size and its name.
@@ -38,7 +40,8 @@ std::string bundle(const GpuCode &code, const std::string &label) {
 
 } // namespace
 
-std::string images_assembly(const std::string &symbol, const std::vector<GpuCode> &code, const TempDir &scratch) {
+std::string images_assembly(const std::string &symbol, const std::vector<GpuCode> &code,
+                            const TempDir &scratch) {
   std::string data;
   std::string rows;
   const auto add_row = [&](int vendor, const std::string &targets, const std::string &label) {

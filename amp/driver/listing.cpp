@@ -36,13 +36,15 @@ std::string with_source_lines(std::string_view assembly, std::string_view commen
   std::string text;
   std::string last;
   for (const std::string_view line : lines_of(assembly)) {
-    const auto place = trim(line).starts_with(".loc") ? match(R"(\.loc[[:space:]]+([0-9]+) ([0-9]+))", line)
-                                                      : std::vector<std::string_view>();
+    const auto place = trim(line).starts_with(".loc")
+                           ? match(R"(\.loc[[:space:]]+([0-9]+) ([0-9]+))", line)
+                           : std::vector<std::string_view>();
     if (!place.empty() && files.contains(place[1])) {
       const SourceFile &file = files.at(place[1]);
       const size_t number = *parse_integer(place[2]);
       if (number >= 1 && number <= file.lines.size() && std::exchange(last, place[0]) != place[0])
-        text += fmt::format("{} {}:{}: {}\n", comment, file.name, number, trim(file.lines[number - 1]));
+        text +=
+            fmt::format("{} {}:{}: {}\n", comment, file.name, number, trim(file.lines[number - 1]));
     }
     text += fmt::format("{}\n", line);
   }

@@ -6,12 +6,10 @@
 #endif
 
 // Programs written for Visual C++ count on getting these from here.
-#include <cassert>
 #include <cfloat>
 #include <climits>
 #include <cmath>
 #include <cstdarg>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -19,3 +17,4 @@
 #include "spillway/amp/copy.h"
 #include "spillway/amp/direct3d.h"
 #include "spillway/amp/launch.h"
+#include "spillway/amp/visual_cpp.h"

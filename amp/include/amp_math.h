@@ -1,4 +1,5 @@
-// `precise_math` and `fast_math`. On the CPU's side each name means the standard library's function.
+// `precise_math` and `fast_math`. On the CPU's side each name means the standard library's
+// function.
 #pragma once
 
 #include "amp.h"

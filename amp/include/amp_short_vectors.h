@@ -19,12 +19,13 @@ public:
   SPILLWAY_BOTH ShortVector(T all) {
     for (T &one : values_) one = all;
   }
-  template <int M = N, SPILLWAY_IF(M == 2)> SPILLWAY_BOTH ShortVector(T v0, T v1) : values_{v0, v1} {}
+  template <int M = N, SPILLWAY_IF(M == 2)>
+  SPILLWAY_BOTH ShortVector(T v0, T v1) : values_{v0, v1} {}
   template <int M = N, SPILLWAY_IF(M == 3)>
   SPILLWAY_BOTH ShortVector(T v0, T v1, T v2) : values_{v0, v1, v2} {}
   template <int M = N, SPILLWAY_IF(M == 4)>
   SPILLWAY_BOTH ShortVector(T v0, T v1, T v2, T v3) : values_{v0, v1, v2, v3} {}
-  template <class U, SPILLWAY_IF(clamps && std::is_arithmetic<U>::value)>
+  template <class U, SPILLWAY_IF(clamps &&std::is_arithmetic<U>::value)>
   SPILLWAY_BOTH explicit ShortVector(U all) : ShortVector(T(all)) {}
   template <class... U, SPILLWAY_IF(clamps && sizeof...(U) == N)>
   SPILLWAY_BOTH ShortVector(U... values) : values_{T(values)...} {}

@@ -60,6 +60,8 @@ access_type Device::cpu_access_for(access_type asked) {
   return default_cpu_access;
 }
 
+__attribute__((constructor(101))) static void start() { share_the_console(); }
+
 /// Each unit calls this before the program's own constructors run.
 extern "C" __attribute__((visibility("default"))) void spillway_amp_register(const Unit *unit) {
   unsigned present = 0;
@@ -74,12 +76,10 @@ namespace Concurrency {
 
 using namespace spillway::amp;
 
-// NOLINTBEGIN(modernize-avoid-c-arrays)
 const wchar_t accelerator::default_accelerator[] = L"default";
 const wchar_t accelerator::cpu_accelerator[] = L"cpu";
 const wchar_t accelerator::direct3d_warp[] = L"direct3d\\warp";
 const wchar_t accelerator::direct3d_ref[] = L"direct3d\\ref";
-// NOLINTEND(modernize-avoid-c-arrays)
 
 accelerator::accelerator() : device_(&default_device()) {}
 

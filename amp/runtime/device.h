@@ -58,6 +58,9 @@ inline Device &device_of(const accelerator_view &view) {
   return view.get_accelerator().spillway_device();
 }
 
+/// Sends the wide standard streams through the narrow ones.
+void share_the_console();
+
 // No device is ever destroyed, since the program's static objects may need it.
 Device &host_device();
 Device &all_cores_device();

@@ -127,10 +127,10 @@ private:
       if (result == 0) return module;
       tried += std::string(" ") + image->target + ": " + driver_.describe(result) + ".";
     }
-    throw Concurrency::unsupported_feature(
-        ("the program has no code that " + description + " can load." + tried +
-         " Build it with this GPU's --target")
-            .c_str());
+    throw Concurrency::unsupported_feature(("the program has no code that " + description +
+                                            " can load." + tried +
+                                            " Build it with this GPU's --target")
+                                               .c_str());
   }
 
   const Loaded &loaded(const Unit &unit, const KernelCode &code) {
@@ -140,7 +140,8 @@ private:
     Loaded kernel;
     int fixed = 0;
     check(current().function(&kernel.function, modules_.at(&unit), code.symbol));
-    check(driver_.function_attribute(&kernel.limits.threads, GpuDriver::function_threads, kernel.function));
+    check(driver_.function_attribute(&kernel.limits.threads, GpuDriver::function_threads,
+                                     kernel.function));
     check(driver_.function_attribute(&fixed, GpuDriver::function_static_shared, kernel.function));
     kernel.limits.tile_memory_bytes = shared_bytes_ - fixed;
     if (driver_.set_function_attribute != nullptr)

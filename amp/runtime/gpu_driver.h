@@ -29,7 +29,8 @@ class GpuDriver {
 public:
   explicit GpuDriver(Vendor vendor) : vendor_(vendor) {}
 
-  // The values of CUresult, CUfunction_attribute and CUdevice_attribute. HIP shares the first three.
+  // The values of CUresult, CUfunction_attribute and CUdevice_attribute. HIP shares the first
+  // three.
   static constexpr int out_of_memory = 2;
   static constexpr int function_threads = 0;
   static constexpr int function_static_shared = 1;
@@ -38,7 +39,9 @@ public:
   static constexpr int device_minor = 76;
   static constexpr int device_shared_opt_in = 97;
   /// From an illegal address to a failed launch: the context is lost.
-  static bool is_fault(int result) { return result == 700 || result == 702 || (result >= 710 && result <= 719); }
+  static bool is_fault(int result) {
+    return result == 700 || result == 702 || (result >= 710 && result <= 719);
+  }
 
 #define SPILLWAY_CALL(name, cuda, hip, ...)                                                        \
   int (*const name)(__VA_ARGS__) = find<int(__VA_ARGS__)>(cuda, hip)
@@ -59,8 +62,10 @@ public:
   SPILLWAY_CALL(download, "cuMemcpyDtoH_v2", "hipMemcpyDtoH", char *, const char *, size_t);
   SPILLWAY_CALL(move, "cuMemcpyDtoD_v2", "hipMemcpyDtoD", char *, const char *, size_t);
   SPILLWAY_CALL(load, "cuModuleLoadData", "hipModuleLoadData", void **, const void *);
-  SPILLWAY_CALL(function, "cuModuleGetFunction", "hipModuleGetFunction", void **, void *, const char *);
-  SPILLWAY_CALL(function_attribute, "cuFuncGetAttribute", "hipFuncGetAttribute", int *, int, void *);
+  SPILLWAY_CALL(function, "cuModuleGetFunction", "hipModuleGetFunction", void **, void *,
+                const char *);
+  SPILLWAY_CALL(function_attribute, "cuFuncGetAttribute", "hipFuncGetAttribute", int *, int,
+                void *);
   SPILLWAY_CALL(set_function_attribute, "cuFuncSetAttribute", nullptr, void *, int, int);
   SPILLWAY_CALL(launch, "cuLaunchKernel", "hipModuleLaunchKernel", void *, unsigned, unsigned,
                 unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **);
@@ -69,7 +74,8 @@ public:
   Vendor vendor() const { return vendor_; }
 
   const char *describe(int result) const {
-    if (vendor_ == Vendor::amd) return find<const char *(int)>(nullptr, "hipGetErrorString")(result);
+    if (vendor_ == Vendor::amd)
+      return find<const char *(int)>(nullptr, "hipGetErrorString")(result);
     const char *text = nullptr;
     find<int(int, const char **)>("cuGetErrorString", nullptr)(result, &text);
     return text != nullptr ? text : "unknown error";

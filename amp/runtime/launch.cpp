@@ -68,8 +68,11 @@ const WindowHead &window_of(const Capture &capture, const void *function) {
 Region region_of(const Capture &capture, const WindowHead &window) {
   const int *extent = reinterpret_cast<const int *>(&window + 1);
   const int *stride = extent + capture.rank;
-  return {window.buffer, window.offset, static_cast<size_t>(capture.element_bytes),
-          {extent, stride}, {stride, stride + capture.rank}};
+  return {window.buffer,
+          window.offset,
+          static_cast<size_t>(capture.element_bytes),
+          {extent, stride},
+          {stride, stride + capture.rank}};
 }
 
 /// Where the captured arrays are, or else the arrays behind captured views, or else the default.
@@ -79,7 +82,8 @@ Device &choose_device(const KernelCode &code, const void *function, const accele
   for (const Capture &capture : std::span(code.captures, code.capture_count)) {
     const auto &home = source_of(region_of(capture, window_of(capture, function))).home;
     if (!home) continue;
-    Device &holder = device_of(&device_of(home->view) == &host_device() ? home->associated : home->view);
+    Device &holder =
+        device_of(&device_of(home->view) == &host_device() ? home->associated : home->view);
     if (capture.copy_at == 0) {
       if (behind_view == nullptr && &holder != &host_device()) behind_view = &holder;
     } else if (chosen == nullptr) {
@@ -100,8 +104,9 @@ void bind(const Capture &capture, const void *function, Device &device, Dispatch
                 (capture.copy_at == 0 ? dispatch.code.function_at + capture.at : capture.copy_at);
   Access access(region_of(capture, window));
   // The host's own addresses stay behind, so that a recording holds no pointer that leads nowhere.
-  const WindowHead head{access.acquire(device.memory, capture.writable != 0) +
-                        access.ranges.front().begin};
+  char *start = access.acquire(device.memory, capture.writable != 0);
+  const WindowHead head{start + access.ranges.front().begin, nullptr, window.offset,
+                        access.source.range.bytes()};
   std::memcpy(place, &head, sizeof head);
   std::memcpy(place + sizeof head, &window + 1, 2 * capture.rank * sizeof(int));
   if (capture.copy_at != 0)

@@ -38,7 +38,8 @@ std::shared_ptr<Store> store_over(Range addresses) {
     addresses = {std::min(addresses.begin, known.begin), std::max(addresses.end, known.end)};
     joined.push_back(it->second);
   }
-  auto whole = std::make_shared<Store>(addresses.bytes(), reinterpret_cast<char *>(addresses.begin));
+  auto whole =
+      std::make_shared<Store>(addresses.bytes(), reinterpret_cast<char *>(addresses.begin));
   for (const auto &old : joined) {
     const std::unique_lock alone(wrapped().layout);
     old->fetch(host_memory(), {{0, old->bytes()}});
@@ -100,6 +101,7 @@ Buffer *allocate(size_t bytes, const Home &home) {
   auto source = source_of_its_own(bytes);
   source->home = home;
   source->home->cpu_access = device_of(home.view).cpu_access_for(home.cpu_access);
+  source->is_open = source->home->cpu_access != Concurrency::access_type_none;
   source->store->claim(device_of(home.view).memory, {source->range});
   return source.release();
 }

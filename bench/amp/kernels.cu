@@ -76,6 +76,7 @@ int main(int, char **arguments) {
     reduction<<<work.length / row_tile, row_tile>>>(terms, out);
   }));
   work.check_pulls(measure("n-body", work.positions.size(), [&](float *out) {
-    bodies<<<work.bodies / row_tile, row_tile>>>(positions, reinterpret_cast<float4 *>(out), work.bodies);
+    bodies<<<work.bodies / row_tile, row_tile>>>(positions, reinterpret_cast<float4 *>(out),
+                                                 work.bodies);
   }));
 }

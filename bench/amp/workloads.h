@@ -24,7 +24,8 @@ struct Workloads {
 
   static Floats inputs(size_t count, unsigned seed) {
     Floats values(count);
-    for (float &value : values) value = static_cast<float>((seed = (seed * 1664525) + 1013904223) >> 8) / 16777216;
+    for (float &value : values)
+      value = static_cast<float>((seed = (seed * 1664525) + 1013904223) >> 8) / 16777216;
     return values;
   }
 
@@ -56,7 +57,8 @@ struct Workloads {
         double sum = 0;
         for (int j = 0; j < bodies; ++j) {
           const auto apart = [&](int d) { return positions[(4 * j) + d] - positions[(4 * i) + d]; };
-          const double square = (apart(0) * apart(0)) + (apart(1) * apart(1)) + (apart(2) * apart(2)) + softening;
+          const double square =
+              (apart(0) * apart(0)) + (apart(1) * apart(1)) + (apart(2) * apart(2)) + softening;
           sum += apart(axis) * positions[(4 * j) + 3] / (square * std::sqrt(square));
         }
         require(pulls[(4 * i) + axis], sum, bodies);
@@ -78,9 +80,10 @@ template <class Launch, class Wait> void time_kernel(const char *name, Launch la
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < launches; ++i) launch();
     wait();
-    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+    const std::chrono::duration<double, std::milli> taken =
+        std::chrono::steady_clock::now() - start;
     if (batch > 0) times.push_back(taken.count() / launches);
   }
-  std::sort(times.begin(), times.end()); // NOLINT(modernize-use-ranges): the default is C++17
+  std::sort(times.begin(), times.end()); // NOLINT(modernize-use-ranges): also read as C++17
   std::printf("%s %.4f\n", name, times[times.size() / 2]);
 }

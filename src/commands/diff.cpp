@@ -10,10 +10,11 @@ namespace {
 /// The options that choose kernels and launches mean the same for a saved report as for a build.
 void apply_options(ExplainReport &report, const ExplainArguments &arguments) {
   Strings chips;
-  for (const std::string &name : arguments.targets) chips.push_back(chip_name(find_target(name)));
+  for (const std::string &name : arguments.targets)
+    chips.push_back(chip_of(find_target(name).name));
   const ExplainOptions &options = arguments.options;
   std::erase_if(report.kernels, [&](const Explanation &one) {
-    return !chips.empty() && !contains(chips, chip_name(one.target));
+    return !chips.empty() && !contains(chips, chip_of(one.target.name));
   });
   if (report.kernels.empty())
     throw InputError("{} has no kernels{}", report.input,

@@ -18,7 +18,7 @@ void run_doctor(const OutputOptions &output) {
                                   with_version(find_nvdisasm()),
                                   {find_cupti()},
                                   with_version(find_clang()),
-with_version(find_amp_clang()),
+                                  with_version(find_amp_clang()),
                                   {find_amd_device_libraries()},
                                   {find_libclc()},
                                   {find_hip()},

@@ -82,15 +82,27 @@ bool is_stub_of(std::string_view kernel, std::string_view body) {
   return body.starts_with(prefix) && body.substr(prefix.size()) == kernel;
 }
 
+std::optional<AmpPlace> amp_place_of(const std::string &symbol) {
+  const Parts parts = parts_of(symbol);
+  if (!parts.identifier.starts_with("line_") || parts.parameters != "()") return std::nullopt;
+  const std::string scope = parts.scope.substr(0, parts.scope.rfind("::version_")) + "::";
+  const auto around = match("^(.*::)?([A-Za-z0-9_]+)(::)+$", scope);
+  if (around.empty()) return std::nullopt;
+  return AmpPlace{std::string(around[1]), std::string(around[2]), parts.identifier.substr(5)};
+}
+
 bool kernel_matches(const std::string &pattern, const std::string &symbol) {
   if (pattern.empty()) return true;
   const Parts parts = parts_of(symbol);
-  const Strings spellings{symbol,
-                          parts.name(),
-                          parts.scope + parts.identifier,
-                          parts.identifier,
-                          parts.identifier + parts.template_arguments,
-                          parts.name() + parts.parameters};
+  Strings spellings{symbol,
+                    parts.name(),
+                    parts.scope + parts.identifier,
+                    parts.identifier,
+                    parts.identifier + parts.template_arguments,
+                    parts.name() + parts.parameters};
+  if (const auto amp = amp_place_of(symbol))
+    for (const std::string &function : {amp->scope + amp->function, amp->function})
+      append(spellings, {function, function + ":" + amp->line});
   return std::ranges::any_of(spellings, [&](const std::string &spelling) {
     return wildcard_match(without_blanks(pattern), without_blanks(spelling));
   });

@@ -21,8 +21,16 @@ std::string signature_with_leading_argument(const std::string &symbol, std::stri
 /// Clang makes an OpenCL kernel a stub that calls a twin, which holds the body.
 bool is_stub_of(std::string_view kernel, std::string_view body);
 
+/// A C++ AMP kernel is named `scope::function::line_N`.
+struct AmpPlace {
+  std::string scope;
+  std::string function;
+  std::string line;
+};
+std::optional<AmpPlace> amp_place_of(const std::string &symbol);
+
 /// Whether a user's `--kernel` pattern means this kernel: its symbol, its name with or without
-/// scope and template arguments, or a wildcard over any of those.
+/// scope and template arguments, a C++ AMP kernel's `function` or `function:line`, or a wildcard.
 bool kernel_matches(const std::string &pattern, const std::string &symbol);
 
 /// Throws InputError, with near matches, unless the pattern means one of `symbols` at least.

@@ -14,10 +14,10 @@ constexpr std::array relievers{propose_recomputing, propose_other_unrolling, pro
                                propose_fences};
 
 /// The others write CUDA's or OpenCL's own words, or edit a kernel's parameters or its launch.
-constexpr std::array fit_for_amp{propose_layouts,        propose_selects,         propose_register_caps,
-                                 propose_unroll_factors, propose_fitted_caps,     propose_relief,
-                                 propose_recomputing,    propose_other_unrolling, propose_remaking,
-                                 propose_narrow_indices};
+constexpr std::array fit_for_amp{
+    propose_layouts,     propose_selects,       propose_register_caps, propose_unroll_factors,
+    propose_fitted_caps, propose_relief,        propose_recomputing,   propose_other_unrolling,
+    propose_remaking,    propose_narrow_indices};
 
 bool all_steady(const KnownLaunch &launch, LaunchSize::Kind kind) {
   return std::ranges::count(launch.steady_sizes, kind, &LaunchSize::kind) == 3;

@@ -129,8 +129,11 @@ private:
   Constant *address_of(GlobalVariable &variable) {
     Constant *&known = addresses_[&variable];
     if (known != nullptr) return known;
-    Area &area = memory_.add(space_of(variable.getType()), variable.getName().str(),
-                             layout_.getTypeAllocSize(variable.getValueType()),
+    const Space space = space_of(variable.getType());
+    const bool is_dynamic = space == Space::shared && variable.isDeclaration();
+    Area &area = memory_.add(space, variable.getName().str(),
+                             is_dynamic ? launch_.shared_bytes
+                                        : layout_.getTypeAllocSize(variable.getValueType()),
                              layout_.getPreferredAlign(&variable).value());
     for (size_t i = 0; variable.hasInitializer() && i < area.contents.size(); ++i)
       if (const auto *byte = dyn_cast_or_null<ConstantInt>(ConstantFoldLoadFromConst(

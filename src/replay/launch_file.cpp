@@ -1,71 +1,14 @@
 #include "replay/launch_file.h"
 
 #include "replay/npy.h"
-#include "support/error.h"
-
-#include <toml++/toml.h>
+#include "support/toml_file.h"
 
 namespace spillway {
 namespace {
 
-constexpr uint64_t largest_launch_file = 1 << 20;
+using namespace toml_file;
+
 constexpr int64_t largest_buffer_bytes = int64_t{1} << 37;
-
-template <typename... Args>
-[[noreturn]] void fail(const toml::node &at, fmt::format_string<Args...> format, Args &&...args) {
-  throw InputError("{}:{}: {}", *at.source().path, at.source().begin.line,
-                   fmt::format(format, std::forward<Args>(args)...));
-}
-
-/// A table whose keys are taken in any letter case.
-class Fields {
-public:
-  explicit Fields(const toml::table &table) : table_(table) {
-    for (const auto &[key, value] : table)
-      if (!values_.emplace(lower_case(key.str()), &value).second)
-        fail(value, "'{}' is given twice", lower_case(key.str()));
-  }
-
-  void allow_only(const Strings &keys) const {
-    for (const auto &[key, value] : values_)
-      if (!contains(keys, key)) fail(*value, "unknown key '{}'; {}", key, suggest(key, keys));
-  }
-
-  const toml::node *find(const std::string &key) const {
-    const auto found = values_.find(key);
-    return found == values_.end() ? nullptr : found->second;
-  }
-
-  const toml::node &at(const std::string &key) const {
-    if (find(key) == nullptr) fail(table_, "'{}' is missing", key);
-    return *find(key);
-  }
-
-  std::string text(const std::string &key) const {
-    if (!at(key).is_string() || trim(at(key).as_string()->get()).empty())
-      fail(at(key), "'{}' must be text in quotes", key);
-    return at(key).as_string()->get();
-  }
-
-private:
-  const toml::table &table_;
-  std::map<std::string, const toml::node *> values_;
-};
-
-int64_t integer_in(const toml::node &node, std::string_view what, int64_t low, int64_t high) {
-  const auto value = node.is_number() ? node.value<int64_t>() : std::nullopt;
-  if (!value || *value < low || *value > high)
-    fail(node, "{} must be a whole number from {} to {}", what, low, high);
-  return *value;
-}
-
-/// A single value stands for a list of one.
-std::vector<const toml::node *> items_of(const toml::node &node) {
-  if (!node.is_array()) return {&node};
-  std::vector<const toml::node *> items;
-  for (const toml::node &item : *node.as_array()) items.push_back(&item);
-  return items;
-}
 
 Dim3 read_size(const toml::node &node, std::string_view what, int64_t high) {
   const auto items = items_of(node);
@@ -193,25 +136,10 @@ ArgumentSpec read_argument(const toml::node &node, const fs::path &folder, size_
               static_cast<uint64_t>(integer_in(fields.at("local"), "'local'", 1, 1 << 30))};
 }
 
-toml::table parse(const fs::path &file) {
-  if (fs::is_regular_file(file) && fs::file_size(file) > largest_launch_file)
-    throw InputError("{} is larger than a launch file may be (1 MiB)", file.string());
-  const std::string text = read_file(file);
-  if (text.find('\0') != std::string::npos)
-    throw InputError("{} is not UTF-8 text, as TOML must be; if it is UTF-16, save it as UTF-8",
-                     file.string());
-  try {
-    return toml::parse(text, file.string());
-  } catch (const toml::parse_error &error) {
-    throw InputError("{}:{}: not valid TOML: {}", file.string(), error.source().begin.line,
-                     error.description());
-  }
-}
-
 } // namespace
 
 LaunchFile read_launch_file(const fs::path &file) {
-  const toml::table table = parse(file);
+  const toml::table table = parse(file, "launch file");
   const Fields fields(table);
   if (const toml::node *version = fields.find("version"))
     if (integer_in(*version, "'version'", 1, INT32_MAX) > launch_file_version)

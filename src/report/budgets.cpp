@@ -143,7 +143,7 @@ void add_unused(Diagnostics &all, const BudgetEntry &entry,
 bool BudgetEntry::is_for(const Target &target) const {
   return targets.empty() || std::ranges::any_of(targets, [&](const std::string &pattern) {
            return wildcard_match(pattern, target.name) ||
-                  wildcard_match(pattern, chip_name(target));
+                  wildcard_match(pattern, chip_of(target.name));
          });
 }
 

@@ -22,11 +22,6 @@ std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels)
   return order;
 }
 
-std::string chip_name(const Target &target) {
-  const auto chip = match("^(sm_[0-9]+|gfx[0-9a-f]+)", target.name);
-  return chip.empty() ? target.name : std::string(chip[0]);
-}
-
 int threads_in_flight(const Explanation &one) {
   const int lanes = one.kernel.wave_size;
   return one.occupancy.waves * (lanes > 0 ? lanes : one.target.architecture.wave_size);

@@ -25,8 +25,6 @@ struct ExplainReport {
 
 /// The worst first: errors, spills, warnings, lost occupancy, and then size.
 std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels);
-/// `sm_90` for `sm_90a`, and `gfx90a` for `gfx90a:xnack-`.
-std::string chip_name(const Target &target);
 /// Occupancy in a unit that stays the same when the width of a wave changes.
 int threads_in_flight(const Explanation &one);
 

@@ -68,7 +68,7 @@ Side side_of(const std::vector<Explanation> &kernels) {
     auto [stem, arguments] = split_name(one.kernel.name);
     side.push_back({.one = &one,
                     .index = side.size(),
-                    .chip = chip_name(one.target),
+                    .chip = chip_of(one.target.name),
                     .signature = signature_of(one.kernel.symbol),
                     .stem = std::move(stem),
                     .identifier = identifier_of(one.kernel.symbol),

@@ -72,7 +72,7 @@ std::vector<Unit> guess_units(const fs::path &source, const Project &project) {
   if (language == Language::cuda) add({"--use_fast_math"}, here, true);
   add({"-DNDEBUG"}, here, true);
   if (language == Language::cuda)
-  add({"-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"}, here, true);
+    add({"-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"}, here, true);
   return units;
 }
 
@@ -83,7 +83,8 @@ Unit with_recorded_options(Unit unit, const Binary &recorded) {
     return found != options.end() && found + 1 != options.end() ? found[1] : "";
   };
   const auto add = [&](std::string_view name, const std::string &option) {
-    if (unit.language == Language::cuda && std::ranges::none_of(unit.flags.others, [&](const std::string &given) {
+    if (unit.language == Language::cuda &&
+        std::ranges::none_of(unit.flags.others, [&](const std::string &given) {
           return given.find(name) != given.npos;
         }))
       unit.flags.others.push_back(option);

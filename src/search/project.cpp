@@ -11,8 +11,9 @@ constexpr size_t most_entries = 200'000;
 constexpr uintmax_t largest_source = 16 << 20;
 
 bool is_source(const fs::path &file) {
-  return is_header(file) || contains(std::array{".cu", ".hip", ".amp", ".cl", ".c", ".cc", ".cpp", ".cxx"},
-                                     extension_of(file));
+  return is_header(file) ||
+         contains(std::array{".cu", ".hip", ".amp", ".cl", ".c", ".cc", ".cpp", ".cxx"},
+                  extension_of(file));
 }
 
 } // namespace

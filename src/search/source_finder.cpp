@@ -25,13 +25,6 @@ bool holds_cuda(const fs::path &file) {
          text.find("<<<") != std::string::npos;
 }
 
-/// A C++ AMP kernel is named after its line and the function or class around it.
-std::string word_in_source(const std::string &symbol) {
-  const std::string name = name_of(symbol);
-  const auto amp = match("([A-Za-z0-9_]+)(::version_[0-9]+)?::line_[0-9]+(<.*)?$", name);
-  return amp.empty() ? identifier_of(symbol) : std::string(amp[1]);
-}
-
 } // namespace
 
 SourceFinder::SourceFinder(fs::path source, CompilerOptions options)
@@ -151,7 +144,8 @@ const Baseline &SourceFinder::find(const std::string &symbol, std::string_view m
   const Kernel &wanted = *recorded.find(symbol);
   std::string mismatch;
   std::string compile_error;
-  for (Baseline &home : homes_for(word_in_source(symbol), module)) {
+  const auto amp = amp_place_of(symbol);
+  for (Baseline &home : homes_for(amp ? amp->function : identifier_of(symbol), module)) {
     home.unit = with_recorded_options(home.unit, recorded);
     const Attempt &tried = attempt(home);
     const Kernel *rebuilt = tried.baseline.build.binary.find(symbol);

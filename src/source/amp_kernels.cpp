@@ -37,9 +37,11 @@ private:
 const FunctionTemplateDecl *entry_template(ASTContext &context) {
   const DeclContext *scope = context.getTranslationUnitDecl();
   for (const char *name : {"spillway", "amp"})
-    if (scope != nullptr) scope = scope->lookup(&context.Idents.get(name)).find_first<NamespaceDecl>();
-  return scope == nullptr ? nullptr
-                          : scope->lookup(&context.Idents.get("kernel")).find_first<FunctionTemplateDecl>();
+    if (scope != nullptr)
+      scope = scope->lookup(&context.Idents.get(name)).find_first<NamespaceDecl>();
+  return scope == nullptr
+             ? nullptr
+             : scope->lookup(&context.Idents.get("kernel")).find_first<FunctionTemplateDecl>();
 }
 
 std::optional<OwnBound> own_cap(const Ast &ast, const Span &body) {
@@ -62,7 +64,8 @@ std::vector<AmpKernel> find_amp_kernels(const Ast &ast) {
     CallFinder call(ast);
     call.TraverseStmt(entry->getBody());
     if (!description || call.found == nullptr) continue;
-    SourceKernel kernel{.symbol = description->symbol, .identifier = identifier_of(description->symbol)};
+    SourceKernel kernel{.symbol = description->symbol,
+                        .identifier = identifier_of(description->symbol)};
     const FunctionDecl &written = written_definition(*call.found);
     if (const auto body = ast.span(written.getBody()->getSourceRange());
         body && ast.token(written.getBody()->getBeginLoc())) {

@@ -125,14 +125,13 @@ constexpr std::array rows{
     Row{"pvc", xe("Xe-HPC", 8, 8, 128, 64, 1024, 16)},
 };
 
-/// The chip without what only selects features: `sm_90a` and `gfx90a:xnack-` give their rows.
-std::string_view chip_of(std::string_view name) {
-  const auto parts = match("^(sm_[0-9]+)[af]$|^(gfx[0-9a-f]+):", name);
-  if (parts.empty()) return name;
-  return parts[1].empty() ? parts[2] : parts[1];
-}
-
 } // namespace
+
+std::string chip_of(std::string_view name) {
+  const auto parts = match("^(sm_[0-9]+)[af]$|^(gfx[0-9a-f]+):", name);
+  if (parts.empty()) return std::string(name);
+  return std::string(parts[1].empty() ? parts[2] : parts[1]);
+}
 
 std::span<const Target> known_targets() {
   static const std::vector<Target> targets = [] {

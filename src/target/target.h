@@ -56,6 +56,9 @@ Words words_for(const Target &target);
 
 std::span<const Target> known_targets();
 
+/// Without what only selects features: `sm_90` for `sm_90a`, and `gfx90a` for `gfx90a:xnack-`.
+std::string chip_of(std::string_view name);
+
 /// Takes any letter case. Throws InputError, with near matches, for an unknown name.
 Target find_target(std::string_view name);
 

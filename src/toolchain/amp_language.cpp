@@ -15,8 +15,8 @@ Strings amp_language_arguments(AmpSide side, const std::string &unit_symbol) {
           // As Visual C++ does, which the source was written for.
           "-fms-extensions", "-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20",
           "-Wno-microsoft", "-Wno-register", "-Wno-c++11-narrowing", "-Wno-dynamic-exception-spec",
-          "-D__SPILLWAY_AMP__", "-DSPILLWAY_AMP_UNIT=" + unit_symbol,
-          "-isystem", installed_part("amp"), "-include", installed_part("amp/spillway/amp/prelude.h")};
+          "-D__SPILLWAY_AMP__", "-DSPILLWAY_AMP_UNIT=" + unit_symbol, "-isystem",
+          installed_part("amp"), "-include", installed_part("amp/spillway/amp/prelude.h")};
 }
 
 } // namespace spillway

@@ -118,7 +118,8 @@ Strings clang_language_arguments(const Unit &unit, const Target &target) {
 
 Strings code_generator_arguments(const Unit &unit, const Build &original) {
   const Target &target = original.target;
-  Strings arguments{code_generator_of(unit), "-O3", "-w", "-nogpulib", "-Xclang", "-disable-llvm-passes"};
+  Strings arguments{code_generator_of(unit), "-O3", "-w", "-nogpulib", "-Xclang",
+                    "-disable-llvm-passes"};
   if (target.vendor() == Vendor::amd) {
     append(arguments, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name,
                        "-Rpass-analysis=stack-frame-layout"});

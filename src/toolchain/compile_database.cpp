@@ -19,10 +19,11 @@ std::optional<Unit> read_entry(const nlohmann::json &entry, const fs::path &data
   unit.source = fs::weakly_canonical(unit.directory / entry.at("file").get<std::string>());
   const bool hipcc = unit.compiler.ends_with("hipcc");
   const bool amp = unit.compiler.ends_with("spillway-amp++") && extension_of(unit.source) != ".c";
-  if (!hipcc && !amp && !language_of(unit.source) && !contains(arguments, "-x")) return std::nullopt;
+  if (!hipcc && !amp && !language_of(unit.source) && !contains(arguments, "-x"))
+    return std::nullopt;
   add_flags(unit.flags, {arguments.begin() + 1, arguments.end()}, unit.directory);
   const auto language = hipcc                 ? Language::hip
- : amp ? Language::amp
+                        : amp                 ? Language::amp
                         : unit.flags.language ? unit.flags.language
                                               : language_of(unit.source);
   // The options of a shader's entry are those of a compiler that Spillway does not run.
@@ -57,10 +58,11 @@ Unit unit_for(const fs::path &source, const CompilerOptions &options, Language f
   if (!fs::is_regular_file(source)) throw InputError("{}: no such file", source.string());
   const fs::path file = fs::canonical(source);
   if (options.database.empty())
-    return with_options({.source = file,
-                         .language = is_amp_source(file) ? Language::amp : language_of(source).value_or(fallback),
-                         .directory = fs::current_path()},
-                        options);
+    return with_options(
+        {.source = file,
+         .language = is_amp_source(file) ? Language::amp : language_of(source).value_or(fallback),
+         .directory = fs::current_path()},
+        options);
   Strings known;
   for (const Unit &unit : read_compile_database(options.database)) {
     if (unit.source == file) return with_options(unit, options);

@@ -108,7 +108,8 @@ CompileTimes time_nvidia(const Unit &unit, const Build &built, const Strings &ke
 
 CompileTimes time_amp(const Unit &unit, const Build &built, const Strings &kernels,
                       const Limits &limits) {
-  return time_nvidia(unit, built, built.target.vendor() == Vendor::nvidia ? kernels : Strings{}, limits);
+  return time_nvidia(unit, built, built.target.vendor() == Vendor::nvidia ? kernels : Strings{},
+                     limits);
 }
 
 CompileTimes time_clang(const Unit &unit, const Build &built, const Strings &kernels,

@@ -70,9 +70,9 @@ private:
   bool read_target_option() {
     if (const auto pair = value_of({"-gencode", "--generate-code"}))
       add_architectures(*pair);
-    else if (const auto architecture = value_of({"-arch", "--gpu-architecture", "--offload-arch",
-                                                 "--cuda-gpu-arch", "--amdgpu-target", "-mcpu",
-                                                 "--target"}))
+    else if (const auto architecture =
+                 value_of({"-arch", "--gpu-architecture", "--offload-arch", "--cuda-gpu-arch",
+                           "--amdgpu-target", "-mcpu", "--target"}))
       add_architectures(*architecture);
     else if (const auto code = value_of({"-code", "--gpu-code"}))
       add_architectures(
@@ -116,25 +116,9 @@ private:
   }
 
   bool drop() {
-    if (value_of({"-o",
-                  "--output-file",
-                  "-MF",
-                  "-MT",
-                  "-MQ",
-                  "-L",
-                  "-l",
-                  "-Xlinker",
-                  "--linker-options",
-                  "-odir",
-                  "--output-directory",
-                  "--keep-dir",
-                  "-keep-dir",
-                  "-cudart",
-                  "--cudart",
-                  "-t",
-                  "--threads",
-                  "-target",
-                  "-Xfatbin"}))
+    if (value_of({"-o", "--output-file", "-MF", "-MT", "-MQ", "-L", "-l", "-Xlinker",
+                  "--linker-options", "-odir", "--output-directory", "--keep-dir", "-keep-dir",
+                  "-cudart", "--cudart", "-t", "--threads", "-target", "-Xfatbin"}))
       return true;
     const std::string &word = rest_.front();
     const bool library =

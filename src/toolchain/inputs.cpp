@@ -15,15 +15,10 @@ namespace {
 constexpr const char *default_nvidia_target = "sm_90";
 constexpr const char *default_amd_target = "gfx1100";
 constexpr const char *what_is_taken =
-    "explain takes a CUDA, HIP, OpenCL C or C++ AMP source, a compute shader (.hlsl, .comp, .glsl), SPIR-V, "
+    "explain takes a CUDA, HIP, OpenCL C or C++ AMP source, a compute shader (.hlsl, .comp, "
+    ".glsl), SPIR-V, "
     "PTX, a GPU binary, a program, a library or an "
     "archive that embeds some, a compile_commands.json, or a folder";
-
-/// `sm_90` for `sm_90a`, and `gfx90a` for `gfx90a:xnack-`.
-std::string chip_of(const std::string &target) {
-  const auto chip = match("^(sm_[0-9]+|gfx[0-9a-f]+)", target);
-  return chip.empty() ? target : std::string(chip[1]);
-}
 
 bool is_known(const std::string &target) {
   return std::ranges::count(known_targets(), chip_of(target), &Target::name) > 0;

@@ -158,7 +158,7 @@ fs::path cuda_root(const fs::path &nvcc) { return fs::canonical(nvcc).parent_pat
 
 bool is_system_path(const fs::path &file) {
   static const Paths roots = [] {
-    Paths all{"/usr/include", "/usr/lib", "/usr/local/include", "/opt/rocm",
+    Paths all{"/usr/include",          "/usr/lib",           "/usr/local/include", "/opt/rocm",
               installed_part("share"), installed_part("amp")};
     for (const fs::path &toolkit : toolkits())
       append(all, {toolkit / "include", toolkit / "targets"});

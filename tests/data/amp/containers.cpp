@@ -86,7 +86,8 @@ void arrays() {
   staging[3] = 30;
   copy(staging, a);
   CHECK(vector<int>(a)[3] == 30 && staging.associated_accelerator_view == a.accelerator_view);
-  array<int> elsewhere(8, host);
+  array<int> elsewhere(8, host), closed(8, a.accelerator_view, access_type_none);
+  THROWS(runtime_exception, "no access to this array", closed[0] = 1);
   THROWS(runtime_exception, "captures an array on",
          parallel_for_each(a.accelerator_view, a.extent, [&](index<1> i) restrict(amp) { elsewhere[i] = 1; }));
   THROWS(runtime_exception, "not supported on the selected accelerator",

@@ -3,7 +3,7 @@
 
 int main() {
   std::vector<int> in = counting(1000), out(1000), grid(100 * 100);
-  array_view<const int> input(in);
+  array_view<int> input(in); // which no kernel writes, though any may
   array_view<int> output(out);
   output.discard_data();
   for (int pass = 0; pass < 2; ++pass)

@@ -1,5 +1,9 @@
-// Where `restrict` can stand, and the preview's spellings.
-#include "check.h"
+// Where `restrict` can stand, the preview's spellings, and Visual C++'s habits.
+#include "CHECK.H"
+#include "..\amp\Check.h"
+
+#include <iostream>
+#include <tchar.h>
 
 #define BOTH restrict(amp) restrict(cpu)
 #define TWICE(statement) statement statement
@@ -18,7 +22,13 @@ struct Counter {
   int value;
 };
 
-int main() {
+template <int Size, class T> int tiles_in(array_view<T> view) {
+  return max(view.extent.tile<Size>().pad().size() / Size, 1) + view.reinterpret_as<char>().extent[0];
+}
+
+void _tmain() {
+  std::wcout << L"caf\u00e9 ";
+  std::cout << tiles_in<4>(array_view<int>(10)) << " ";
   int (*pointer)() BOTH = either;
   CHECK(pointer() == 1 && restrict(7) == 7);
 
@@ -36,6 +46,8 @@ int main() {
   parallel_for_each(image.grid, [=](index<2> at) restrict(direct3d) { image[at] = at.get_y() * 10 + at.x; });
   const tiled_grid<2, 3> tiles = domain.tile<2, 3>();
   parallel_for_each(tiles, [=](tiled_index<2, 3> at) restrict(direct3d) { image[at] += at.get_tile_extent()[1] * 100; });
-  CHECK(image(3, 5) == 335 && domain.extent.get_x() == 6 && get_accelerators().size() >= 3);
-  return finish();
+  parallel_for_each(grid<2>(index<2>(3, 4), extent<2>(1, 2)), [=](index<2> at) restrict(direct3d) { image[at] += 1000; });
+  assert(image(0, 0) == 300, "a message");
+  CHECK(image(3, 5) == 1335 && domain.extent.get_x() == 6 && get_accelerators().size() >= 3);
+  finish();
 }

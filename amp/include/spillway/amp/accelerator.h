@@ -29,12 +29,10 @@ class accelerator_view;
 
 class accelerator {
 public:
-  // NOLINTBEGIN(modernize-avoid-c-arrays): the specification's types
   static const wchar_t default_accelerator[];
   static const wchar_t cpu_accelerator[]; ///< holds data, and runs no kernel
   static const wchar_t direct3d_warp[];   ///< all cores of the CPU
   static const wchar_t direct3d_ref[];    ///< one core, with a fiber for each thread
-  // NOLINTEND(modernize-avoid-c-arrays)
 
   accelerator();
   explicit accelerator(const std::wstring &path);

@@ -81,8 +81,10 @@ public:
   SPILLWAY_ELEMENTS(T, )
   SPILLWAY_ELEMENTS(const T, const)
 
-  SPILLWAY_BOTH T *data() { return window_.first(spillway::amp::may_write); }
-  SPILLWAY_BOTH const T *data() const { return window_.first(spillway::amp::may_read); }
+  SPILLWAY_BOTH T *data() { return is_open() ? window_.first(spillway::amp::may_write) : nullptr; }
+  SPILLWAY_BOTH const T *data() const {
+    return is_open() ? window_.first(spillway::amp::may_read) : nullptr;
+  }
   template <class U> SPILLWAY_BOTH array_view<U, 1> reinterpret_as() {
     return array_view<U, 1>(window_.template reinterpreted<U>());
   }
@@ -118,6 +120,13 @@ private:
   array(const Home &where, const Extent &size)
       : window_({nullptr, allocate(Window::bytes_of(size), where)}, size) {
     static_assert(spillway::amp::check_element<T>());
+  }
+  bool is_open() const { return window_.head.buffer != nullptr && window_.head.buffer->is_open; }
+  SPILLWAY_AMP bool is_open() const { return true; }
+  SPILLWAY_BOTH const Window &indexed() const {
+    spillway::amp::require(is_open(), "the CPU has no access to this array: copy it, use an "
+                                      "array_view of it, or give it an access_type");
+    return window_;
   }
   const Home &home() const {
     if (window_.head.buffer == nullptr) throw uninitialized_object("the array was moved from");

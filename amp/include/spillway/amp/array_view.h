@@ -50,9 +50,7 @@ public:
 
   SPILLWAY_BOTH array_view(const Extent &size, T *source) : window_(over(source, size), size) {}
   template <class Container, spillway::amp::IfSource<Container, T> = 0>
-  array_view(const Extent &size, Container &&source) : array_view(size, source.data()) {
-    spillway::amp::require(source.size() >= size.size(), "the container is smaller than the view");
-  }
+  array_view(const Extent &size, Container &&source) : array_view(size, data_of(source, size)) {}
   template <class Container, spillway::amp::IfSource<Container &, T> = 0>
   explicit array_view(Container &source) : array_view(static_cast<int>(source.size()), source) {}
   template <int Size>
@@ -85,7 +83,8 @@ public:
     static_assert(N == 1, "only a view of rank 1 is sure to have no gaps");
     return array_view<Alike<U>, 1>(window_.template reinterpreted<Alike<U>>());
   }
-  template <int M> SPILLWAY_BOTH array_view<T, M> view_as(const Concurrency::extent<M> &size) const {
+  template <int M>
+  SPILLWAY_BOTH array_view<T, M> view_as(const Concurrency::extent<M> &size) const {
     static_assert(N == 1, "only a view of rank 1 is sure to have no gaps");
     return array_view<T, M>(window_.template reshaped<T>(size));
   }
@@ -106,27 +105,37 @@ public:
   }
   completion_future synchronize_async(access_type access = access_type_read) const {
     const auto region = window_.region();
-    return in_background({region}, [=] { spillway::amp::synchronize(region, nullptr, access); });
+    return spillway::amp::in_background(
+        {region}, [=] { spillway::amp::synchronize(region, nullptr, access); });
   }
   completion_future synchronize_to_async(const accelerator_view &view,
                                          access_type access = access_type_read) const {
     const auto region = window_.region();
-    return in_background({region}, [=] { spillway::amp::synchronize(region, &view, access); });
+    return spillway::amp::in_background({region},
+                                        [=] { spillway::amp::synchronize(region, &view, access); });
   }
 
-  accelerator_view get_source_accelerator_view() const { return home_of(*window_.head.buffer).view; }
+  accelerator_view get_source_accelerator_view() const {
+    return home_of(*window_.head.buffer).view;
+  }
   SPILLWAY_PROPERTY(source_accelerator_view, accelerator_view)
 
 private:
   friend struct spillway::amp::Inside;
 
+  template <class Container> static T *data_of(Container &source, const Extent &size) {
+    spillway::amp::require(source.size() >= Window::bytes_of(size) / sizeof(T),
+                           "the container is smaller than the view");
+    return source.data();
+  }
   static spillway::amp::WindowHead over(T *source, const Extent &size) {
     static_assert(spillway::amp::check_element<T>());
     return {nullptr, spillway::amp::wrap(source, Window::bytes_of(size))};
   }
-  SPILLWAY_AMP static spillway::amp::WindowHead over(T *source, const Extent &) {
-    return {const_cast<Plain *>(source)};
+  SPILLWAY_AMP static spillway::amp::WindowHead over(T *source, const Extent &size) {
+    return {const_cast<Plain *>(source), nullptr, 0, size.size() * sizeof(T)};
   }
+  SPILLWAY_BOTH const Window &indexed() const { return window_; }
 
   Window window_;
 };

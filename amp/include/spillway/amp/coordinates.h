@@ -1,6 +1,7 @@
 // `index` and `extent`.
 #pragma once
 
+#include "exceptions.h"
 #include "macros.h"
 
 #include <type_traits>
@@ -137,15 +138,28 @@ public:
   SPILLWAY_BOTH dynamic_tiled_extent<N> tile(const extent &size) const { return {*this, size}; }
 };
 
-/// The preview's name for a compute domain.
+/// The preview's compute domain, which need not start at zero.
 template <int N> class grid : public Concurrency::extent<N> {
 public:
   using Concurrency::extent<N>::extent;
   SPILLWAY_BOTH grid() {}
   SPILLWAY_BOTH grid(const Concurrency::extent<N> &size) : Concurrency::extent<N>(size) {}
+  SPILLWAY_BOTH grid(const index<N> &first, const Concurrency::extent<N> &size)
+      : Concurrency::extent<N>(size), origin(first) {}
+
+  SPILLWAY_BOTH bool contains(const index<N> &at) const {
+    return get_extent().contains(at - origin);
+  }
+  template <int... D> tiled_extent<D...> tile() const {
+    if (origin != index<N>())
+      throw unsupported_feature("only a grid that starts at zero can be tiled");
+    return get_extent().template tile<D...>();
+  }
 
   SPILLWAY_BOTH Concurrency::extent<N> get_extent() const { return *this; }
   SPILLWAY_PROPERTY(extent, Concurrency::extent<N>)
+
+  index<N> origin;
 };
 
 } // namespace Concurrency

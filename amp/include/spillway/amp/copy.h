@@ -21,7 +21,7 @@ template <class To> Region destination(To &to) {
   return Inside::region(to);
 }
 
-template <class From, class To, SPILLWAY_IF(is_container<From> && is_container<To>)>
+template <class From, class To, SPILLWAY_IF(is_container<From> &&is_container<To>)>
 Transfer transfer(const From &from, To &to) {
   static_assert(From::rank == To::rank, "both sides must have one rank");
   static_assert(std::is_same<ElementOf<From>, ElementOf<To>>::value,
@@ -69,7 +69,8 @@ completion_future copy_async(From &&from, To &&to) {
 }
 
 // These are more specialised than std::copy, which the iterators bring into view.
-template <class Iterator, class T, int N> void copy(Iterator first, Iterator last, array<T, N> &to) {
+template <class Iterator, class T, int N>
+void copy(Iterator first, Iterator last, array<T, N> &to) {
   spillway::amp::transfer(first, last, to).run();
 }
 template <class Iterator, class T, int N>

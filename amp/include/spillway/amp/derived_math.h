@@ -56,7 +56,8 @@ template <class T> SPILLWAY_AMP T rsqrt(T x) { return 1 / sqrt(x); }
 template <class T> SPILLWAY_AMP T rcbrt(T x) { return 1 / cbrt(x); }
 template <class T> SPILLWAY_AMP T phi(T x) { return erfc(-x / root_two) / 2; }
 template <class T> SPILLWAY_AMP T scalb(T x, T power) {
-  return __builtin_isnan(power) ? power : ldexp(x, static_cast<int>(fmin(fmax(power, T(-5000)), T(5000))));
+  return __builtin_isnan(power) ? power
+                                : ldexp(x, static_cast<int>(fmin(fmax(power, T(-5000)), T(5000))));
 }
 
 // The argument is reduced exactly, before pi comes into it.

@@ -103,6 +103,20 @@ void run(const accelerator_view *view, const extent<N> &domain, const Function &
   run<Untiled<N>>({view, domain.spillway_data(), N, nullptr, true, 0}, function);
 }
 
+/// The compiler names the kernel after what this holds.
+template <class Function, int N> struct Shifted {
+  SPILLWAY_AMP void operator()(index<N> at) const { Caller<Function>{function}(at + origin); }
+
+  Function function;
+  index<N> origin;
+};
+
+template <int N, class Function>
+void run(const accelerator_view *view, const Concurrency::grid<N> &domain,
+         const Function &function) {
+  run(view, domain.get_extent(), Shifted<Function, N>{function, domain.origin});
+}
+
 template <int D0, int D1, int D2, class Function>
 void run(const accelerator_view *view, const Concurrency::tiled_extent<D0, D1, D2> &domain,
          const Function &function) {
@@ -121,10 +135,10 @@ template <bool Ragged, int... D, int N, class Function>
 void run_dynamic(const accelerator_view *view, const Concurrency::dynamic_tiled_extent<N> &domain,
                  const Function &function) {
   const auto tile = domain.get_tile_extent();
-  run<Tiled<Concurrency::dynamic_tiled_index<N>, Ragged, D...>>(
-      {view, domain.spillway_data(), N, tile.spillway_data(), Ragged,
-       domain.get_tile_memory_bytes()},
-      function);
+  run<Tiled<Concurrency::dynamic_tiled_index<N>, Ragged, D...>>({view, domain.spillway_data(), N,
+                                                                 tile.spillway_data(), Ragged,
+                                                                 domain.get_tile_memory_bytes()},
+                                                                function);
 }
 
 template <int N, class Function>
@@ -154,17 +168,27 @@ bool try_version(const accelerator_view *view, const Concurrency::dynamic_tiled_
 
 namespace Concurrency {
 
-template <class Domain, class Function>
-auto parallel_for_each(const Domain &domain, const Function &function)
-    -> decltype(void(domain.spillway_data())) {
-  spillway::amp::run(nullptr, domain, function);
-}
-
-template <class Domain, class Function>
-void parallel_for_each(const accelerator_view &view, const Domain &domain,
-                       const Function &function) {
-  spillway::amp::run(&view, domain, function);
-}
+// NOLINTBEGIN(bugprone-macro-parentheses): lists of template parameters and arguments
+#define SPILLWAY_LAUNCH(Domain, ...)                                                               \
+  template <__VA_ARGS__, class Function>                                                           \
+  void parallel_for_each(const Domain &domain, const Function &function) {                         \
+    spillway::amp::run(nullptr, domain, function);                                                 \
+  }                                                                                                \
+  template <__VA_ARGS__, class Function>                                                           \
+  void parallel_for_each(const accelerator_view &view, const Domain &domain,                       \
+                         const Function &function) {                                               \
+    spillway::amp::run(&view, domain, function);                                                   \
+  }
+#define SPILLWAY_TILED(...) tiled_extent<__VA_ARGS__>
+// NOLINTEND(bugprone-macro-parentheses)
+SPILLWAY_LAUNCH(extent<N>, int N)
+SPILLWAY_LAUNCH(grid<N>, int N)
+SPILLWAY_LAUNCH(SPILLWAY_TILED(D0), int D0)
+SPILLWAY_LAUNCH(SPILLWAY_TILED(D0, D1), int D0, int D1)
+SPILLWAY_LAUNCH(SPILLWAY_TILED(D0, D1, D2), int D0, int D1, int D2)
+SPILLWAY_LAUNCH(dynamic_tiled_extent<N>, int N)
+#undef SPILLWAY_TILED
+#undef SPILLWAY_LAUNCH
 
 template <int... D> struct tile_size {
   template <class... Arguments> static bool spillway_try(const Arguments &...arguments) {
@@ -212,7 +236,8 @@ template <int Registers> SPILLWAY_AMP void max_registers() {
 /// Changes nothing, but on a GPU what depends on `value` is computed again after this place, and is
 /// not kept in registers across it.
 template <class T> SPILLWAY_AMP void recompute_from(T &value) {
-  static_assert(std::is_arithmetic<T>::value && sizeof(T) % 4 == 0, "it takes a number of 32 or 64 bits");
+  static_assert(std::is_arithmetic<T>::value && sizeof(T) % 4 == 0,
+                "it takes a number of 32 or 64 bits");
   unsigned words[sizeof(T) / 4];
   __builtin_memcpy(words, &value, sizeof(T));
   for (unsigned &word : words) word = spillway_amp_fresh(word);

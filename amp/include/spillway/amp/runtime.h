@@ -21,6 +21,7 @@ enum HostRight : uint64_t { no_right, may_read, may_write };
 struct Buffer {
   char *host = nullptr; ///< set once the host has had a right
   std::atomic<int> references{1};
+  bool is_open = true; ///< whether the host may index the array itself, and not only views of it
   std::atomic<uint64_t> whole{no_right}; ///< the right to all of it
   std::atomic<uint64_t> epoch{4};        ///< grows by 4 whenever a right is withdrawn
 };
@@ -30,7 +31,8 @@ struct WindowHead {
   void *data = nullptr; ///< inside a kernel
   Buffer *buffer = nullptr;
   size_t offset = 0;
-  mutable uint64_t granted = 0; ///< the buffer's epoch, plus the right that this window got in it
+  /// The buffer's epoch, plus the right that this window got in it. In a kernel, the buffer's size.
+  mutable uint64_t granted = 0;
 };
 
 /// The bytes that a window shows.

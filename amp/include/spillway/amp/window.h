@@ -2,6 +2,7 @@
 // the buffer, and a kernel through `data`. The compiler finds captures by this class's name.
 #pragma once
 
+#include "builtins.h"
 #include "coordinates.h"
 #include "runtime.h"
 
@@ -70,6 +71,15 @@ template <class T, int N> struct Window {
   }
   SPILLWAY_AMP T *first(HostRight) const { return static_cast<T *>(head.data); }
 
+  T &element(int at, HostRight right) const { return first(right)[at]; }
+  SPILLWAY_AMP T &element(int at, HostRight) const {
+#ifdef SPILLWAY_AMP_DIRECT3D_BOUNDS
+    if (head.offset + (at * sizeof(T)) >= head.granted)
+      return *static_cast<T *>(spillway_amp_spare(sizeof(T)));
+#endif
+    return first(no_right)[at];
+  }
+
   SPILLWAY_BOTH int distance(const index<N> &at) const {
     int sum = 0;
     for (int i = 0; i < N - 1; ++i) sum += at[i] * stride[i];
@@ -83,10 +93,12 @@ template <class T, int N> struct Window {
             __atomic_load_n(&head.granted, __ATOMIC_ACQUIRE)};
   }
   SPILLWAY_AMP WindowHead shared(int from = 0) const {
-    return {const_cast<void *>(static_cast<const void *>(first(no_right) + from))};
+    return {const_cast<void *>(static_cast<const void *>(first(no_right) + from)), nullptr,
+            head.offset + (from * sizeof(T)), head.granted};
   }
 
-  template <class U> SPILLWAY_BOTH Window<U, N> section(const index<N> &at, const extent<N> &part) const {
+  template <class U>
+  SPILLWAY_BOTH Window<U, N> section(const index<N> &at, const extent<N> &part) const {
     for (int i = 0; i < N; ++i)
       require(at[i] >= 0 && part[i] > 0 && part[i] <= size[i] - at[i],
               "a section must be positive in size, and lie inside its source");
@@ -137,7 +149,7 @@ template <class T> constexpr HostRight right_for = std::is_const<T>::value ? may
 template <class T> struct Row<T, 1> {
   using type = T &;
   template <class U> SPILLWAY_BOTH static type of(const Window<U, 1> &window, int i) {
-    return window.first(right_for<T>)[i];
+    return window.element(i, right_for<T>);
   }
 };
 
@@ -156,10 +168,10 @@ struct Inside {
 /// The members that give elements and sections, for an `array` and an `array_view` alike.
 #define SPILLWAY_ELEMENTS(T, qualifier)                                                            \
   SPILLWAY_BOTH T &operator[](const index<N> &at) qualifier {                                      \
-    return window_.first(spillway::amp::right_for<T>)[window_.distance(at)];                       \
+    return indexed().element(window_.distance(at), spillway::amp::right_for<T>);                   \
   }                                                                                                \
   SPILLWAY_BOTH typename spillway::amp::Row<T, N>::type operator[](int i) qualifier {              \
-    return spillway::amp::Row<T, N>::of(window_, i);                                               \
+    return spillway::amp::Row<T, N>::of(N == 1 ? indexed() : window_, i);                          \
   }                                                                                                \
   SPILLWAY_BOTH T &operator()(const index<N> &at) qualifier { return (*this)[at]; }                \
   SPILLWAY_BOTH typename spillway::amp::Row<T, N>::type operator()(int i) qualifier {              \

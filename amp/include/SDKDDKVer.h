@@ -1,0 +1,2 @@
+// Visual Studio's project templates include this, to choose a version of Windows.
+#pragma once
