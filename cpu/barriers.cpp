@@ -72,7 +72,7 @@ bool cut_a_return(Function &code, const Divergence &divergence, BarrierFacts &fa
 
 } // namespace
 
-BarrierFacts study_barriers(Function &code) {
+BarrierFacts study_barriers(Function &code, bool has_returns) {
   BarrierFacts facts;
   if (calls_of(code, barrier_function).empty()) return facts;
   ValueToValueMapTy map;
@@ -84,7 +84,7 @@ BarrierFacts study_barriers(Function &code) {
     const CallInst *barrier = divergence.parted_barrier();
     if (barrier == nullptr) return facts;
     facts.returns_early = true;
-    if (!cut_a_return(copy, divergence, facts)) {
+    if (!has_returns || !cut_a_return(copy, divergence, facts)) {
       const Parting &parting = *find_if(divergence.partings, [&](const Parting &one) {
         return one.between.contains(const_cast<BasicBlock *>(barrier->getParent()));
       });

@@ -13,7 +13,8 @@ struct BarrierFacts {
   std::optional<std::pair<llvm::DebugLoc, llvm::DebugLoc>> divergent;
 };
 
-BarrierFacts study_barriers(llvm::Function &code);
+/// Unless the source `has_returns`, a thread that skips the end of it counts as going round.
+BarrierFacts study_barriers(llvm::Function &code, bool has_returns = true);
 
 /// Rewrites the code so that all threads reach every barrier together. Each keeps the number of the
 /// barrier that it is at, and the group goes round a loop that resumes those at the lowest.

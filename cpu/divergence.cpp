@@ -44,8 +44,8 @@ Divergence::Divergence(Function &code, BasicBlock *end, Shape shape)
       mark(&one);
   spread();
   by_data_ = varying_;
-  for (size_t i = 0; i < branches_.size(); ++i) {
-    if (!is_parted(branches_[i])) add_parting(branches_[i]);
+  for (size_t done = 0; done < branches_.size();) { // each may add more
+    if (BasicBlock *branch = branches_[done++]; !is_parted(branch)) add_parting(branch);
     spread();
   }
 }

@@ -119,7 +119,8 @@ private:
     const bool is_cheap =
         isa<CastInst, GetElementPtrInst, ICmpInst, SelectInst, BinaryOperator>(made) &&
         (!made.isIntDivRem() || isa<Constant>(made.getOperand(1)));
-    return is_cheap && --budget > 0 && all_of(made.operands(), [&](const Value *operand) {
+    --budget;
+    return is_cheap && budget > 0 && all_of(made.operands(), [&](const Value *operand) {
              return can_recompute(operand, budget);
            });
   }

@@ -21,8 +21,10 @@ ruff format --check --quiet scripts bench tests
 ruff check --quiet scripts bench tests
 mypy scripts bench tests
 run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*' '\.cpp$'
-# The C++ AMP headers, through a program that uses them. Two macros stand in for the plugin.
-clang-tidy-22 --quiet --config-file=amp/.clang-tidy bench/amp/kernels.amp -- -x cuda --offload-host-only -nogpuinc -nogpulib \
+# The C++ AMP headers, through a program that uses them. Two macros stand in for the plugin,
+# and the two checks that are left out report on correct lines in this mode.
+clang-tidy-22 --quiet --config-file=amp/.clang-tidy --checks=-readability-duplicate-include,-readability-redundant-typename \
+  bench/amp/kernels.amp -- -x cuda --offload-host-only -nogpuinc -nogpulib \
   -Wno-unknown-cuda-version -Wno-cuda-compat -fms-extensions -nobuiltininc -idirafter build/lib/spillway/clang/include -I "$PWD/amp/include" \
-  -D__SPILLWAY_AMP__ '-Drestrict(...)=__attribute__((device))' '-Dtile_static=__attribute__((shared, loader_uninitialized))'
+  -D__SPILLWAY_AMP__ '-Drestrict(...)=__attribute__((device))' -Dtile_static=static -std=c++14 -Wno-c++17-extensions
 echo "lint: clean"

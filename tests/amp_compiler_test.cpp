@@ -1,7 +1,8 @@
 // spillway-amp++ as a compiler, and the other commands on C++ AMP.
 #include "amp_harness.h"
 #include "machine/binary.h"
-#include "search/source_finder.h"
+#include "moves/variant.h"
+#include "search/job.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -43,8 +44,9 @@ TEST_F(AmpCompiler, EachInvalidLineGetsItsOwnError) {
 }
 
 TEST_F(AmpCompiler, AKernelThatNoDeviceCouldRunIsRefusedWithItsLine) {
-  const std::array<std::array<const char *, 3>, 4> cases{{
-      {"", "if (at.local[0] < n) at.barrier.wait(); out[at] = 1;",
+  const std::array<std::array<const char *, 3>, 5> cases{{
+      {"", "if (at.local[0] < n) at.barrier.wait();", "the branch on line 5 depends on the thread"},
+      {"", "if (at.local[0] < n) at.barrier.wait(); if (n) return; out[at] = 1;",
        "k.cpp:5:37: error: some threads of a tile may go round"},
       {"int f(int x) restrict(amp) { return x > 0 ? f(x - 1) + 1 : 0; }", "out[at] = f(n);",
        "`f(int)` calls itself"},
@@ -209,7 +211,7 @@ INSTANTIATE_TEST_SUITE_P(For, AmpCommands, testing::Values("sm_90", "gfx942"),
                          [](const auto &one) { return one.param; });
 
 // As `tune` and `profile` do, when the driver has made sm_90 code of the program's PTX.
-TEST_F(AmpCompiler, TheSourceOfARecordedKernelIsFound) {
+TEST_F(AmpCompiler, TheSourceOfARecordedKernelIsFoundAndItsMovesBuild) {
   REQUIRE_TOOL(find_ptxas());
   copy(program_file("trouble.cpp"));
   must_build({"--offload-device-only", "-S", "trouble.cpp", "-o", outside / "k.ptx"});
@@ -217,7 +219,22 @@ TEST_F(AmpCompiler, TheSourceOfARecordedKernelIsFound) {
   SourceFinder finder({}, {});
   const Baseline &found = finder.find("_ZN4bank6line_6Ev", read_file(outside / "k.cubin"));
   EXPECT_EQ(found.unit.source.filename(), "trouble.cpp");
-  EXPECT_EQ(finder.model_of(found).find("_ZN4bank6line_6Ev")->loops.size(), 3);
+
+  Job job = start_job(found, finder.model_of(found), "_ZN4bank6line_6Ev", finder.project());
+  job.subject.launches = {{.geometry = {.grid = {64, 1, 1}, .block = {256, 1, 1}}}};
+  std::map<std::string, Variant> first_of_kind;
+  for (const Plan &plan : propose_moves(job.subject))
+    if (const auto variant = realize(job.subject, plan))
+      first_of_kind.try_emplace(plan.back().kind, *variant);
+  EXPECT_TRUE(first_of_kind.contains("unroll") && first_of_kind.contains("register-cap"));
+  for (const auto &[kind, variant] : first_of_kind) {
+    const Build edited =
+        build(found.unit, found.build.target,
+              {.edited = apply_edits(job.subject.texts, variant.edits, LineNumbers::keep),
+               .original_inputs = found.build.inputs});
+    for (const Kernel &kernel : found.build.binary.kernels)
+      EXPECT_NE(edited.binary.find(kernel.symbol), nullptr) << kind;
+  }
 }
 
 } // namespace

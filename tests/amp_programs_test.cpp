@@ -22,7 +22,9 @@ std::string name_of_program(const testing::TestParamInfo<Program> &one) {
 }
 
 class AmpProgram : public AmpFolder, public testing::WithParamInterface<Program> {};
-using AmpProgramOnGpu = AmpProgram;
+class AmpProgramOnGpu : public AmpProgram {
+  void SetUp() override {} // a program that was built elsewhere needs no Clang
+};
 
 TEST_P(AmpProgram, PassesOnEveryBackEnd) {
   for (const Accelerator where : build_everywhere(program_file(GetParam().file)))
@@ -31,9 +33,15 @@ TEST_P(AmpProgram, PassesOnEveryBackEnd) {
 INSTANTIATE_TEST_SUITE_P(Each, AmpProgram, programs, name_of_program);
 
 TEST_P(AmpProgramOnGpu, Passes) {
+  const auto kept = environment("SPILLWAY_KEPT_BUILDS");
+  if (!kept) REQUIRE_GPU();
+  const fs::path program = fs::path(kept.value_or(folder)) / fs::path(GetParam().file).stem();
+  if (!fs::exists(program)) {
+    REQUIRE_TOOL(find_amp_clang());
+    must_build({program_file(GetParam().file), "-o", program});
+  }
   REQUIRE_GPU();
-  must_build({program_file(GetParam().file), "-o", "program"});
-  EXPECT_EQ(output_on(Accelerator::gpu), GetParam().output);
+  EXPECT_EQ(output_on(Accelerator::gpu, {program}), GetParam().output);
 }
 INSTANTIATE_TEST_SUITE_P(Each, AmpProgramOnGpu, programs, name_of_program);
 

@@ -24,6 +24,7 @@ struct Options {
 
 struct Kernel : Description {
   std::string key;
+  bool may_return_early = false;  ///< from a function that leads to a barrier
   llvm::Function *code = nullptr; ///< `void (ptr parameters)`
 
   // The parameters are a Grid, the extent, the function object, and each array's window.

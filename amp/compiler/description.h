@@ -46,6 +46,8 @@ inline bool fromJSON(const llvm::json::Value &json, Description &one, llvm::json
          in.map("function_bytes", one.function_bytes) && in.map("captures", one.captures);
 }
 
+/// On a function with a `return` under a condition. spillway/amp/launch.h has one too.
+constexpr llvm::StringLiteral early_return_mark = "spillway.returns";
 constexpr llvm::StringLiteral annotation_prefix = "spillway.kernel ";
 
 inline std::string as_annotation(const Description &one) {

@@ -131,7 +131,7 @@ void check_flat_kernel(const Kernel &kernel, const Options &options) {
                  " uses tile_static, so it must run over a tiled extent");
   check_bytes(shared, most_tile_static_bytes, "tile_static variables");
   check_bytes(kernel.parameter_bytes(), most_parameter_bytes, "captures");
-  if (const auto divergent = cpu::study_barriers(code).divergent) {
+  if (const auto divergent = cpu::study_barriers(code, kernel.may_return_early).divergent) {
     const auto &[barrier, branch] = *divergent;
     diagnose(
         barrier, options.allows_divergent_barriers ? warning : error,

@@ -65,6 +65,17 @@ void unroll_our_own_loops(Function &code) {
   }
 }
 
+using Functions = SetVector<Function *>;
+
+Functions with_callers(ArrayRef<Function *> callees) {
+  Functions all(callees.begin(), callees.end());
+  all.remove(nullptr);
+  for (size_t i = 0; i < all.size(); ++i)
+    for (User *user : all[i]->users())
+      if (auto *call = dyn_cast<CallBase>(user)) all.insert(call->getFunction());
+  return all;
+}
+
 size_t variable_count(Module &module) {
   size_t count = 0;
   for (Function &function : module) count += cpu::all_of_kind<AllocaInst>(function).size();
@@ -116,16 +127,22 @@ std::vector<Kernel> take_kernels(Module &module, RunPasses run) {
       object.setLinkage(GlobalValue::InternalLinkage);
   }
   std::vector<Kernel> kernels;
+  Functions returning;
   if (const GlobalVariable *annotations = module.getGlobalVariable("llvm.global.annotations"))
     for (Value *row : annotations->getInitializer()->operands()) {
       StringRef text;
       getConstantStringInfo(cast<User>(row)->getOperand(1)->stripPointerCasts(), text);
       auto *body = dyn_cast<Function>(cast<User>(row)->getOperand(0)->stripPointerCasts());
+      if (text == early_return_mark && body != nullptr) returning.insert(body);
       if (const auto description = from_annotation(text); description && body != nullptr) {
         Kernel &kernel = kernels.emplace_back(Kernel{*description, body->getName().str()});
         kernel.code = add_entry(kernel, *body);
       }
     }
+  const Functions waiting = with_callers({module.getFunction(cpu::barrier_function)});
+  returning.remove_if([&](Function *function) { return !waiting.contains(function); });
+  returning = with_callers(returning.getArrayRef());
+  for (Kernel &kernel : kernels) kernel.may_return_early = returning.contains(kernel.code);
   for (GlobalVariable &variable : make_early_inc_range(module.globals()))
     if (variable.hasAppendingLinkage()) variable.eraseFromParent();
   if (NamedMDNode *marks = module.getNamedMetadata("nvvm.annotations")) marks->eraseFromParent();

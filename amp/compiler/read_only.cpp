@@ -18,7 +18,7 @@ bool is_only_read_through(const Value &pointer) {
       if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
         derived.insert(user);
       else if (!isa<LoadInst, ICmpInst>(user) &&
-               !(isa<MemTransferInst>(user) && use.getOperandNo() == 1))
+               (!isa<MemTransferInst>(user) || use.getOperandNo() != 1))
         return false;
     }
   return true;

@@ -96,6 +96,14 @@ public:
   bool VisitCXXThrowExpr(CXXThrowExpr *use) override { return refuse(use->getBeginLoc(), "throw"); }
   bool VisitCXXTryStmt(CXXTryStmt *use) override { return refuse(use->getBeginLoc(), "catch"); }
 
+  bool VisitReturnStmt(ReturnStmt *exit) override {
+    if (context_.getLangOpts().CUDAIsDevice && function_ != nullptr &&
+        function_->hasAttr<CUDADeviceAttr>() &&
+        !llvm::is_contained(function_->getBody()->children(), exit))
+      function_->addAttr(AnnotateAttr::CreateImplicit(context_, early_return_mark, nullptr, 0));
+    return true;
+  }
+
   bool VisitVarDecl(VarDecl *variable) override {
     if (is_tile_static(*variable))
       share(*variable);

@@ -14,7 +14,7 @@ public:
       : module_(module), options_(options), at_(module.getContext()) {}
 
   void write(const std::vector<Kernel> &kernels) {
-    std::vector<Constant *> rows;
+    SmallVector<Constant *> rows;
     for (const Kernel &kernel : kernels) rows.push_back(row_of(kernel, rows.size()));
     GlobalVariable *unit = constant(ConstantStruct::getAnon(
         {hidden(module_.getOrInsertGlobal(options_.unit + "_images", at_.getInt8Ty())), table(rows),
@@ -24,7 +24,7 @@ public:
   }
 
   void write_captures(const Kernel &kernel, size_t number) {
-    std::vector<Constant *> captures;
+    SmallVector<Constant *> captures;
     for (const CaptureDescription &one : kernel.captures)
       captures.push_back(ConstantStruct::getAnon(
           {at_.getInt32(one.at),

@@ -91,7 +91,7 @@ int drive(const Arguments &arguments) {
     return 0;
   }
   for (const Input &input : arguments.inputs)
-    if (input.is_amp && !fs::is_regular_file(input.words[0]))
+    if (input.is_amp && arguments.goal != Arguments::other && !fs::is_regular_file(input.words[0]))
       throw InputError("{}: no such file", input.words[0]);
   const bool has_amp = std::ranges::any_of(arguments.inputs, &Input::is_amp);
   if (arguments.inputs.empty() || (!has_amp && arguments.goal != Arguments::program))

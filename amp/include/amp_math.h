@@ -7,7 +7,6 @@
 
 #include <cmath>
 
-// NOLINTBEGIN(bugprone-macro-parentheses): types and argument lists
 /// `name` and `namef` for floats, in a namespace of their own, beside the host's.
 #define SPILLWAY_FLOAT(Result, name, parameters, ...)                                              \
   inline namespace kernels {                                                                       \
@@ -18,7 +17,6 @@
   inline namespace kernels {                                                                       \
   SPILLWAY_AMP inline Result name parameters { return __VA_ARGS__; }                               \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 #define SPILLWAY_HOST(name)                                                                        \
   using ::name##f;                                                                                 \
   using ::name;                                                                                    \

@@ -115,21 +115,22 @@ void bind(const Capture &capture, const void *function, Device &device, Dispatch
 
 } // namespace
 
-const KernelCode &find_kernel(const Unit &unit, const char *key) {
+FoundKernel find_kernel(const Unit &unit, const char *key) {
   for (const KernelCode &code : std::span(unit.kernels, unit.kernel_count))
-    if (std::strcmp(code.key, key) == 0) return code;
+    if (std::strcmp(code.key, key) == 0) return {unit, code};
   throw Concurrency::unsupported_feature(
       ("no code was generated for the kernel " + std::string(key) +
        ": its type must not depend on whether a function is restrict(amp) or restrict(cpu)")
           .c_str());
 }
 
-void launch(const Unit &unit, const KernelCode &code, const void *function, const Launch &how) {
+void launch(const FoundKernel &kernel, const void *function, const Launch &how) {
+  const KernelCode &code = kernel.code;
   check_domain(code, how);
   Device &device = choose_device(code, function, how.view);
   const Sizes threads = as_xyz(code, how.extent, how.rank);
   const bool is_tiled = how.tile != nullptr;
-  Dispatch dispatch{unit,
+  Dispatch dispatch{kernel.unit,
                     code,
                     std::vector<char>(code.parameter_bytes),
                     threads,

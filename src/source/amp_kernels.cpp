@@ -48,8 +48,9 @@ std::optional<OwnBound> own_cap(const Ast &ast, const Span &body) {
   const std::string text = ast.text(body);
   const auto call = match("max_registers *<[^;]*> *\\( *\\)", text);
   if (call.empty() || !mentions(text, "max_registers")) return std::nullopt;
-  const size_t begin = body.begin + (call[0].data() - text.data());
-  const int line = body.line + std::count(text.data(), call[0].data(), '\n');
+  const size_t within = text.find(call[0]);
+  const size_t begin = body.begin + within;
+  const int line = body.line + std::ranges::count(text.substr(0, within), '\n');
   return OwnBound{{body.file, begin, begin + call[0].size(), line}};
 }
 

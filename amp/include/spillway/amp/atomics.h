@@ -5,7 +5,6 @@
 
 namespace Concurrency {
 
-// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define SPILLWAY_FETCH(T, name)                                                                    \
   SPILLWAY_AMP inline T atomic_fetch_##name(T *place, T value) {                                   \
     return __atomic_fetch_##name(place, value, __ATOMIC_RELAXED);                                  \
@@ -27,7 +26,6 @@ namespace Concurrency {
     return __atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_RELAXED,            \
                                        __ATOMIC_RELAXED);                                          \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 SPILLWAY_ATOMICS(int)
 SPILLWAY_ATOMICS(unsigned)
 #undef SPILLWAY_ATOMICS

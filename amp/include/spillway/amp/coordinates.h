@@ -142,7 +142,7 @@ public:
 template <int N> class grid : public Concurrency::extent<N> {
 public:
   using Concurrency::extent<N>::extent;
-  SPILLWAY_BOTH grid() {}
+  grid() = default;
   SPILLWAY_BOTH grid(const Concurrency::extent<N> &size) : Concurrency::extent<N>(size) {}
   SPILLWAY_BOTH grid(const index<N> &first, const Concurrency::extent<N> &size)
       : Concurrency::extent<N>(size), origin(first) {}

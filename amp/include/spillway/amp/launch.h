@@ -61,12 +61,22 @@ template <class Index, bool Ragged, int... D> struct Tiled {
       local[i] = within;
       tile[i] = group;
       origin[i] = group * size[i];
-      return !Ragged || within < domain.size[i] - origin[i];
+      return within < domain.size[i] - origin[i];
     };
     bool inside = place(0, domain.template group<0>(), spillway_amp_local(0));
     if constexpr (rank > 1) inside &= place(1, domain.template group<1>(), spillway_amp_local(1));
     if constexpr (rank > 2) inside &= place(2, domain.template group<2>(), spillway_amp_local(2));
-    if (inside) run(Index(Position<rank>(local, tile, origin), size));
+    const Index at(Position<rank>(local, tile, origin), size);
+    if constexpr (Ragged)
+      run_or_return(inside, run, at);
+    else
+      run(at);
+  }
+
+  template <class Function>
+  SPILLWAY_AMP __attribute__((annotate("spillway.returns"))) static void
+  run_or_return(bool inside, Function &run, const Index &at) {
+    if (inside) run(at);
   }
 };
 
@@ -93,9 +103,9 @@ __attribute__((global, nodebug)) void kernel(const Domain<Shape::rank> *domain,
 
 template <class Shape, class Function> void run(const Launch &how, const Function &function) {
   static_assert(std::is_class<Function>::value, "a kernel must be a lambda or a function object");
-  static const KernelCode &code = find_kernel(
+  static const FoundKernel found = find_kernel(
       SPILLWAY_AMP_UNIT, __builtin_get_device_side_mangled_name(kernel<Shape, Function>));
-  launch(SPILLWAY_AMP_UNIT, code, std::addressof(function), how);
+  launch(found, std::addressof(function), how);
 }
 
 template <int N, class Function>
@@ -168,7 +178,6 @@ bool try_version(const accelerator_view *view, const Concurrency::dynamic_tiled_
 
 namespace Concurrency {
 
-// NOLINTBEGIN(bugprone-macro-parentheses): lists of template parameters and arguments
 #define SPILLWAY_LAUNCH(Domain, ...)                                                               \
   template <__VA_ARGS__, class Function>                                                           \
   void parallel_for_each(const Domain &domain, const Function &function) {                         \
@@ -180,7 +189,6 @@ namespace Concurrency {
     spillway::amp::run(&view, domain, function);                                                   \
   }
 #define SPILLWAY_TILED(...) tiled_extent<__VA_ARGS__>
-// NOLINTEND(bugprone-macro-parentheses)
 SPILLWAY_LAUNCH(extent<N>, int N)
 SPILLWAY_LAUNCH(grid<N>, int N)
 SPILLWAY_LAUNCH(SPILLWAY_TILED(D0), int D0)

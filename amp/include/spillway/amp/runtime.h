@@ -87,8 +87,14 @@ struct Launch {
   size_t tile_memory_bytes;
 };
 
-const KernelCode &find_kernel(const Unit &unit, const char *key);
-void launch(const Unit &unit, const KernelCode &kernel, const void *function, const Launch &how);
+/// An inline function's kernel is in several units. The two must come from the same one.
+struct FoundKernel {
+  const Unit &unit;
+  const KernelCode &code;
+};
+
+FoundKernel find_kernel(const Unit &unit, const char *key);
+void launch(const FoundKernel &kernel, const void *function, const Launch &how);
 
 } // namespace spillway::amp
 #pragma GCC visibility pop

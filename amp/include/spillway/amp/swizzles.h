@@ -8,7 +8,6 @@
   SPILLWAY_SETTABLE(xyzw, Type)                                                                    \
   __declspec(property(get = get_##xyzw, put = set_##xyzw)) Type rgba;
 
-// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are pasted
 #define SPILLWAY_TAIL(p, q, i, a, A, j, b, B, k, c, C, l)                                          \
   SPILLWAY_NAMED(p##a##b, q##A##B, Three, i, j, k)                                                 \
   SPILLWAY_NAMED(p##a##b##c, q##A##B##C, Four, i, j, k, l)
@@ -23,7 +22,6 @@
   SPILLWAY_SECOND(p, q, i, a, A, j, b, B, k, c, C, l)                                              \
   SPILLWAY_SECOND(p, q, i, b, B, k, a, A, j, c, C, l)                                              \
   SPILLWAY_SECOND(p, q, i, c, C, l, a, A, j, b, B, k)
-// NOLINTEND(bugprone-macro-parentheses)
 
 SPILLWAY_FIRST(x, r, 0, y, g, 1, z, b, 2, w, a, 3)
 SPILLWAY_FIRST(y, g, 1, x, r, 0, z, b, 2, w, a, 3)

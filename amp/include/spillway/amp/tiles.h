@@ -52,7 +52,7 @@ public:
   using Extent::rank;
   using Extent::size;
 
-  SPILLWAY_BOTH tiled_extent() {}
+  tiled_extent() = default;
   SPILLWAY_BOTH tiled_extent(const Extent &domain) : Extent(domain) {}
 
   SPILLWAY_BOTH const Extent get_tile_extent() const { return Shape::size(); }

@@ -30,7 +30,7 @@ SPILLWAY_AMP inline void release(Buffer *) {}
 SPILLWAY_AMP inline void require(bool, const char *) {}
 
 template <class T, int N> struct Window {
-  SPILLWAY_BOTH Window() {}
+  Window() = default;
   /// Takes over the reference to the buffer.
   SPILLWAY_BOTH Window(const WindowHead &start, const extent<N> &dense) : head(start), size(dense) {
     for (int i = N - 1, step = 1; i >= 0; step *= size[i--]) stride[i] = step;
