@@ -19,7 +19,7 @@ from statistics import median
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ROOT / "bench/amp"
-RUNS = 5
+RUNS = 3
 # The side of the matrices, the length of the sum, and the number of bodies.
 SIZES = {"cpu": ["1024", "16777216", "16384"], "gpu": ["4096", "268435456", "262144"]}
 

@@ -36,8 +36,9 @@ std::optional<MathFunction> identify(const Function &function) {
 std::string library_name(const MathFunction &math, BackEnd back_end) {
   const std::string plain = math.name.str() + (math.is_double ? "" : "f");
   if (back_end == BackEnd::nvidia) {
-    if (math.is_fast && math.name == "sqrt") return "llvm.nvvm.sqrt.approx.f";
-    const bool has_fast = math.is_fast && !is_contained({"exp2", "rsqrt"}, math.name);
+    if (math.is_fast && math.name.ends_with("sqrt")) // denormals count as zero, as in Direct3D
+      return "llvm.nvvm." + math.name.str() + ".approx.ftz.f";
+    const bool has_fast = math.is_fast && math.name != "exp2";
     return (has_fast ? "__nv_fast_" : "__nv_") + plain;
   }
   if (back_end == BackEnd::amd) {

@@ -80,7 +80,7 @@ void mend(Preprocessor &preprocessor, Token &token) {
     return;
   static const llvm::Regex main("^(main|_tmain) *\\(");
   static const llvm::Regex member_template(
-      "^(tile *<[^;&|?]*|(reinterpret_as|view_as) *<.*)> *\\(");
+      R"(^(tile *<[^;&|?()]*> *\( *\)|(reinterpret_as|view_as) *<))");
   const StringRef rest = text_after(preprocessor, token);
   const bool starts_a_line =
       preprocessor.getSourceManager().getSpellingColumnNumber(token.getLocation()) == 1;

@@ -161,6 +161,8 @@ private:
     const bool is_new = parse_integer(match("[0-9]+", chip).at(0)) > 90;
     append(options, {"--target=nvptx64-nvidia-cuda", "-march=" + chip, "-Xclang", "-target-feature",
                      "-Xclang", is_new ? "+ptx90" : "+ptx81"});
+    // LLVM would unroll a loop of 20 instructions twice, where nvcc does so 8 times.
+    append(options, {"-mllvm", "-unroll-partial-threshold=200"});
     return back_end("nvidia", settings, options, goal);
   }
 

@@ -13,10 +13,11 @@ Strings amp_language_arguments(AmpSide side, const std::string &unit_symbol) {
           // Clang's own headers, without its CUDA versions of the standard library's.
           "-nobuiltininc", "-idirafter", installed_part("clang/include"),
           // As Visual C++ does, which the source was written for.
-          "-fms-extensions", "-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20",
-          "-Wno-microsoft", "-Wno-register", "-Wno-c++11-narrowing", "-Wno-dynamic-exception-spec",
-          "-D__SPILLWAY_AMP__", "-DSPILLWAY_AMP_UNIT=" + unit_symbol, "-isystem",
-          installed_part("amp"), "-include", installed_part("amp/spillway/amp/prelude.h")};
+          "-fms-extensions", "-fno-strict-aliasing", "-fdelayed-template-parsing",
+          "-Wno-delayed-template-parsing-in-cxx20", "-Wno-microsoft", "-Wno-register",
+          "-Wno-c++11-narrowing", "-Wno-dynamic-exception-spec", "-D__SPILLWAY_AMP__",
+          "-DSPILLWAY_AMP_UNIT=" + unit_symbol, "-isystem", installed_part("amp"), "-include",
+          installed_part("amp/spillway/amp/prelude.h")};
 }
 
 } // namespace spillway

@@ -5,6 +5,7 @@
 
 #include <cassert>
 #include <cerrno>
+#include <cstddef>
 #include <cstdio>
 #include <type_traits>
 
@@ -24,6 +25,7 @@
 
 namespace spillway::visual_cpp {
 
+using std::nullptr_t;
 using errno_t = int;
 
 inline errno_t fopen_s(FILE **file, const char *name, const char *mode) {
