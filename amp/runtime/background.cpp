@@ -54,8 +54,7 @@ completion_future in_background(const std::vector<Region> &regions, std::functio
   for (const Region &region : regions) {
     const Source &source = source_of(region);
     if (!is_done(source.pending)) earlier.push_back(source.pending);
-    is_small &= element_count(region.extent.data(), region.extent.size()) * region.element_bytes <
-                least_background_bytes;
+    is_small &= elements_in(region) * region.element_bytes < least_background_bytes;
   }
   for (const Region &region : regions) {
     Source &source = source_of(region);

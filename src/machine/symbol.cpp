@@ -53,6 +53,14 @@ Parts parts_of(const std::string &full_symbol) {
   return parts;
 }
 
+std::optional<AmpPlace> amp_place_in(const Parts &parts) {
+  if (!parts.identifier.starts_with("line_") || parts.parameters != "()") return std::nullopt;
+  const std::string scope = parts.scope.substr(0, parts.scope.rfind("::version_")) + "::";
+  const auto around = match("^(.*::)?([A-Za-z0-9_]+)(::)+$", scope);
+  if (around.empty()) return std::nullopt;
+  return AmpPlace{std::string(around[1]), std::string(around[2]), parts.identifier.substr(5)};
+}
+
 std::string without_blanks(std::string text) {
   std::erase(text, ' ');
   return text;
@@ -83,12 +91,7 @@ bool is_stub_of(std::string_view kernel, std::string_view body) {
 }
 
 std::optional<AmpPlace> amp_place_of(const std::string &symbol) {
-  const Parts parts = parts_of(symbol);
-  if (!parts.identifier.starts_with("line_") || parts.parameters != "()") return std::nullopt;
-  const std::string scope = parts.scope.substr(0, parts.scope.rfind("::version_")) + "::";
-  const auto around = match("^(.*::)?([A-Za-z0-9_]+)(::)+$", scope);
-  if (around.empty()) return std::nullopt;
-  return AmpPlace{std::string(around[1]), std::string(around[2]), parts.identifier.substr(5)};
+  return amp_place_in(parts_of(symbol));
 }
 
 bool kernel_matches(const std::string &pattern, const std::string &symbol) {
@@ -100,7 +103,7 @@ bool kernel_matches(const std::string &pattern, const std::string &symbol) {
                     parts.identifier,
                     parts.identifier + parts.template_arguments,
                     parts.name() + parts.parameters};
-  if (const auto amp = amp_place_of(symbol))
+  if (const auto amp = amp_place_in(parts))
     for (const std::string &function : {amp->scope + amp->function, amp->function})
       append(spellings, {function, function + ":" + amp->line});
   return std::ranges::any_of(spellings, [&](const std::string &spelling) {

@@ -141,9 +141,7 @@ ArgumentSpec read_argument(const toml::node &node, const fs::path &folder, size_
 LaunchFile read_launch_file(const fs::path &file) {
   const toml::table table = parse(file, "launch file");
   const Fields fields(table);
-  if (const toml::node *version = fields.find("version"))
-    if (integer_in(*version, "'version'", 1, INT32_MAX) > launch_file_version)
-      fail(*version, "this Spillway reads launch files up to version {}", launch_file_version);
+  require_known_version(fields, "launch file", launch_file_version);
   fields.allow_only({"version", "source", "kernel", "flags", "global", "block", "args"});
 
   const fs::path folder = fs::absolute(file).parent_path();

@@ -183,9 +183,7 @@ Diagnostics Budgets::breaches(const std::vector<Explanation> &kernels,
 Budgets read_budgets(const fs::path &file) {
   const toml::table table = parse(file, "budget file");
   const Fields fields(table);
-  if (const toml::node *version = fields.find("version"))
-    if (integer_in(*version, "'version'", 1, INT32_MAX) > budget_file_version)
-      fail(*version, "this Spillway reads budget files up to version {}", budget_file_version);
+  require_known_version(fields, "budget file", budget_file_version);
   fields.allow_only({"version", "budget"});
   Budgets budgets;
   if (const toml::node *entries = fields.find("budget"))

@@ -60,6 +60,12 @@ inline int64_t integer_in(const toml::node &node, std::string_view what, int64_t
   return *value;
 }
 
+inline void require_known_version(const Fields &fields, std::string_view kind, int newest) {
+  if (const toml::node *version = fields.find("version"))
+    if (integer_in(*version, "'version'", 1, INT32_MAX) > newest)
+      fail(*version, "this Spillway reads {}s up to version {}", kind, newest);
+}
+
 /// A single value stands for a list of one.
 inline std::vector<const toml::node *> items_of(const toml::node &node) {
   if (!node.is_array()) return {&node};

@@ -42,14 +42,10 @@ Invocation invoke_amp(const Unit &unit, const Target &target, Output output, con
   append(arguments, unit.flags.others);
   append(arguments, preprocessor_arguments(unit.flags));
   append(arguments, goal_for(output, target));
-  for (const std::string &word :
-       Strings{"-dependency-file", places.dependencies(), "-MT", "output", "-sys-header-deps"})
-    append(arguments, {"-Xclang", word});
+  append(arguments, clang_dependency_arguments(places));
   append(arguments, {"-Xback-end", "-Rpass-analysis=stack-frame-layout", "-o", places.output(),
                      "-x", "c++", unit.source});
-  for (const std::string &word :
-       Strings{"-opt-record-file", places.remarks(), "-opt-record-passes", "^loop-unroll$"})
-    append(invocation.for_remarks, {"-Xback-end", "-Xclang", "-Xback-end", word});
+  invocation.for_remarks = each_after("-Xback-end", clang_remark_arguments(places));
   return invocation;
 }
 

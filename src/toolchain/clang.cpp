@@ -8,7 +8,7 @@ namespace spillway {
 namespace {
 
 Strings device_library_arguments(const Unit &unit, const Target &target, Strings &notes) {
-  const Tool rocm = find_amd_device_libraries(target.name.substr(0, target.name.find(':')));
+  const Tool rocm = find_amd_device_libraries(chip_of(target.name));
   const Tool libclc = find_libclc();
   if (rocm.path || unit.language == Language::hip || !libclc.path)
     return {"--rocm-device-lib-path=" + rocm.require().string()};
@@ -143,6 +143,23 @@ Strings code_generator_arguments(const Unit &unit, const Build &original) {
   return arguments;
 }
 
+// The driver's own -MD writes nothing for a device-only compile.
+Strings clang_dependency_arguments(const Places &places) {
+  return each_after(
+      "-Xclang", {"-dependency-file", places.dependencies(), "-MT", "output", "-sys-header-deps"});
+}
+
+Strings clang_remark_arguments(const Places &places) {
+  return each_after("-Xclang",
+                    {"-opt-record-file", places.remarks(), "-opt-record-passes", "^loop-unroll$"});
+}
+
+Strings each_after(const char *option, const Strings &words) {
+  Strings all;
+  for (const std::string &word : words) append(all, {option, word});
+  return all;
+}
+
 Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
                         const Places &places) {
   Invocation invocation;
@@ -158,14 +175,9 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
   append(arguments, unit.flags.others);
   append(arguments, preprocessor_arguments(unit.flags));
   append(arguments, output_arguments(unit, output));
-  // The driver's own -MD writes nothing for a device-only compile.
-  for (const std::string &word :
-       Strings{"-dependency-file", places.dependencies(), "-MT", "output", "-sys-header-deps"})
-    append(arguments, {"-Xclang", word});
+  append(arguments, clang_dependency_arguments(places));
   append(arguments, {"-w", "-o", places.output(), unit.source});
-  for (const std::string &word :
-       Strings{"-opt-record-file", places.remarks(), "-opt-record-passes", "^loop-unroll$"})
-    append(invocation.for_remarks, {"-Xclang", word});
+  invocation.for_remarks = clang_remark_arguments(places);
   return invocation;
 }
 

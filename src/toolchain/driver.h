@@ -50,6 +50,11 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
 /// Clang, to make a code object or PTX of LLVM IR as it stands.
 Strings code_generator_arguments(const Unit &unit, const Build &original);
 
+Strings clang_dependency_arguments(const Places &places);
+Strings clang_remark_arguments(const Places &places);
+/// For an option such as `-Xclang`, which passes one word on to another tool.
+Strings each_after(const char *option, const Strings &words);
+
 /// Clang's `--target` for an AMD chip.
 std::string triple_option(const Target &target);
 /// The options that select a language, a target and the vendor's headers in Clang.

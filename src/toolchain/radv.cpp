@@ -38,7 +38,7 @@ Strings families_of(const Target &target) {
   if (target.architecture.family.starts_with("CDNA"))
     throw InputError("RADV compiles no shaders for {}, which is a {} chip", target.name,
                      target.architecture.family);
-  const std::string chip = target.name.substr(0, target.name.find(':'));
+  const std::string chip = chip_of(target.name);
   return renamed.contains(chip) ? renamed.at(chip) : Strings{chip};
 }
 

@@ -53,6 +53,9 @@ struct Home {
 
 /// Throws unless every dimension is positive and the elements can be counted in an `int`.
 size_t element_count(const int *extent, int rank);
+inline size_t elements_in(const Region &region) {
+  return element_count(region.extent.data(), static_cast<int>(region.extent.size()));
+}
 [[noreturn]] void invalid_argument(const char *message);
 
 Buffer *wrap(const void *host, size_t bytes);

@@ -16,10 +16,6 @@ constexpr bool is_contiguous =
      (std::is_same<Iterator, typename std::vector<T>::iterator>::value ||
       std::is_same<Iterator, typename std::vector<T>::const_iterator>::value));
 
-inline size_t elements_in(const Region &region) {
-  return element_count(region.extent.data(), static_cast<int>(region.extent.size()));
-}
-
 /// Room for elements that need no default constructor.
 template <class T> auto staging(size_t count) {
   const auto free = [count](T *all) { std::allocator<T>().deallocate(all, count); };
