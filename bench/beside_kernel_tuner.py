@@ -11,7 +11,6 @@ import argparse
 import inspect
 import itertools
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,7 +19,8 @@ from typing import Any
 
 import kernel_tuner
 import numpy as np
-from tune_programs import Program, measure, passes, read_manifest, run, timed
+from manifest import read_manifest, run
+from tune_programs import Row, for_each, measure
 
 BLOCKS = [64, 128, 256, 512, 1024]
 FACTORS = [0, 1, 2, 4, 8]  # Kernel Tuner drops the pragma for 0
@@ -88,9 +88,8 @@ def with_values(program: str, values: dict[str, int]) -> str:
     return program.replace("#pragma unroll 0\n", "")
 
 
-def with_kernel_tuner(
-    program: Program, harness: Callable[[], Launch], folder: Path, spillway: str
-) -> str:
+def with_kernel_tuner(row: Row, harness: Callable[[], Launch]) -> str:
+    program, folder = row.program, row.program.copy_to(row.scratch / "marked")
     source = folder / f"{program.name}.cu"
     head, include, rest = source.read_text().partition('#include "host.h"\n')
     kernel, main_function, host = rest.partition("int main(")
@@ -110,8 +109,8 @@ def with_kernel_tuner(
     best = {name: found["best_config"][name] for name in space}
     source.write_text(with_values(head + include + marked + main_function + host, best))
     run(program.build, folder)
-    report, output = timed(program, folder, spillway)
-    reached = f"{report['kernel_us'] / 1000:.2f}" if passes(program, output) else "FAILS"
+    report, output = row.timed(folder)
+    reached = f"{report['kernel_us'] / 1000:.2f}" if program.accepts(output) else "FAILS"
     # The harness, a line for each mark and one for its values, and the call.
     lines = len(inspect.getsourcelines(harness)[0]) + 2 * len(space)
     return f"{reached} | {seconds:.0f} | {lines}"
@@ -124,21 +123,20 @@ def main() -> None:
     parser.add_argument("--spillway", type=Path, required=True)
     parser.add_argument("--only", nargs="*", default=[one.__name__ for one in HARNESSES])
     arguments = parser.parse_args()
-    spillway = str(arguments.spillway.resolve())
     harnesses = {one.__name__: one for one in HARNESSES}
     print("| Kernel | nvcc, ms | Spillway, ms | Search, s | Kernel Tuner, ms | Search, s | Lines |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for program in read_manifest(Path(__file__).with_name("programs.toml"), arguments.only):
         with tempfile.TemporaryDirectory() as scratch:
-            ours, theirs = (Path(shutil.copytree(program.folder, Path(scratch, n))) for n in "ab")
-            run(program.build, ours)
-            row = measure(program, ours, spillway, [])
-            reached = f"{row.before_us / row.speedup() / 1000:.2f}"
+            row = Row(program, Path(scratch), arguments.spillway.resolve())
+            for step in (Row.build, Row.record):
+                for_each([row], step)
+            measure([row], "", [], 1)
+            before, ours = row.before["kernel_us"] / 1000, row.outcomes[""]
+            reached = "FAILS" if ours.passes is False else f"{before / ours.speedup:.2f}"
             print(
-                f"| {program.name} | {row.before_us / 1000:.2f} "
-                f"| {'FAILS' if row.error or row.passes is False else reached} "
-                f"| {row.tune_seconds:.0f} "
-                f"| {with_kernel_tuner(program, harnesses[program.name], theirs, spillway)} |",
+                f"| {program.name} | {before:.2f} | {reached} | {ours.tune_seconds:.0f} "
+                f"| {with_kernel_tuner(row, harnesses[program.name])} |",
                 flush=True,
             )
 

@@ -3,95 +3,38 @@
 
     bench/tune_programs.py MANIFEST.toml --spillway build/bin/spillway --results FOLDER
 
-A manifest has a table for each program; docs/results.md describes the method.
-
-    [blur]
-    folder = "../examples"                  # relative to the manifest; it is copied first
-    build = ["nvcc", "-O3", "-arch=native", "blur.cu", "-o", "blur"]
-    run = ["./blur"]
-    passes = "PASS"                         # a regular expression that its output must match
-    fails = "FAIL"                          # and one that it must not
+Programs are recorded and timed one at a time. With --jobs, several are tuned at once in between,
+taking turns on the GPU. bench/manifest.py describes a manifest, and docs/results.md the method.
 """
 
 import argparse
 import json
 import math
-import re
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
-import tomllib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from manifest import Program, read_manifest, run
+
 LARGEST_GAIN = 10  # past this, a program's work was trivial, and it is left out of the mean
+RECORDING = "run.rec"
 
 
 @dataclass
-class Program:
-    name: str
-    folder: Path
-    build: list[str]
-    run: list[str]
-    passes: str = "PASS"
-    fails: str = "FAIL"
-
-
-@dataclass
-class Row:
-    name: str
-    error: str = ""
-    tune_seconds: float = 0
-    report: dict[str, Any] = field(default_factory=dict)
+class Outcome:
+    tune_seconds: float
+    report: dict[str, Any]
     passes: bool | None = None  # the rebuilt program's own check; None without a patch
-    before_us: float = 0  # in all kernels, over the whole run
-    after_us: float = 0
+    speedup: float = 1  # in all kernels, over the whole run
     kernel_speedups: dict[str, float] = field(default_factory=dict)  # of those that were patched
-    outputs: dict[str, str] = field(default_factory=dict)
-
-    def speedup(self) -> float:
-        return self.before_us / self.after_us if self.after_us else 1
-
-
-def run(command: list[str], folder: Path, text: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        cwd=folder,
-        input=text,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=True,
-    )
-
-
-def tune(program: Program, folder: Path, spillway: str, options: list[str], row: Row) -> None:
-    start = time.monotonic()
-    tuned = run([spillway, "tune", "--format", "json", *options, "--", *program.run], folder)
-    row.tune_seconds = time.monotonic() - start
-    row.report = json.loads(tuned.stdout)
-    row.before_us = row.report["kernel_us"]
-    row.outputs["before"] = tuned.stderr
-
-
-def rebuild(program: Program, folder: Path, row: Row) -> None:
-    run(["patch", "-p1"], folder, row.report["patch"])
-    run(program.build, folder)
-
-
-def timed(program: Program, folder: Path, spillway: str) -> tuple[dict[str, Any], str]:
-    """The report of a recorded run, and what the program printed."""
-    done = run([spillway, "record", "--format", "json", "-o", "t.rec", "--", *program.run], folder)
-    (folder / "t.rec").unlink()
-    return json.loads(done.stdout), done.stderr
-
-
-def passes(program: Program, output: str) -> bool:
-    return bool(re.search(program.passes, output)) and not re.search(program.fails, output)
+    output: str = ""
 
 
 def plain_name(kernel: dict[str, Any]) -> str:
@@ -99,60 +42,120 @@ def plain_name(kernel: dict[str, Any]) -> str:
     return str(kernel["name"]).partition("<")[0]
 
 
-def check(program: Program, folder: Path, spillway: str, row: Row) -> None:
-    after, row.outputs["after"] = timed(program, folder, spillway)
-    row.passes = passes(program, row.outputs["after"])
-    row.after_us = after["kernel_us"]
-    before = row.report["kernels"]
-    for name in {plain_name(kernel) for kernel in before if kernel["moves"]}:
-        share = sum(kernel["share"] for kernel in before if plain_name(kernel) == name)
-        spent = sum(kernel["gpu_us"] for kernel in after["kernels"] if plain_name(kernel) == name)
-        row.kernel_speedups[name] = share * row.before_us / spent
+def time_in(report: dict[str, Any], name: str) -> float:
+    return float(sum(one["gpu_us"] for one in report["kernels"] if plain_name(one) == name))
 
 
-def measure(program: Program, folder: Path, spillway: str, options: list[str]) -> Row:
-    row = Row(program.name)
-    try:
-        tune(program, folder, spillway, options, row)
-        if row.report["patch"]:
-            rebuild(program, folder, row)
-            check(program, folder, spillway, row)
-    except subprocess.CalledProcessError as failure:
-        row.error = f"{failure}\n{failure.stdout[-1000:]}{failure.stderr[-1000:]}"
-    return row
+class Row:
+    """A program in a folder of its own. Each step is left out once one has failed."""
+
+    def __init__(self, program: Program, scratch: Path, spillway: Path) -> None:
+        self.program, self.scratch, self.spillway = program, scratch / program.name, spillway
+        self.folder = program.copy_to(self.scratch / "original")
+        self.error = ""
+        self.before: dict[str, Any] = {}
+        self.outcomes: dict[str, Outcome] = {}  # by tolerance
+
+    def attempt(self, step: Callable[["Row"], object]) -> None:
+        try:
+            if not self.error:
+                step(self)
+        except subprocess.CalledProcessError as failure:
+            self.error = f"{failure}\n{failure.stdout[-1000:]}{failure.stderr[-1000:]}"
+
+    def build(self) -> None:
+        run(self.program.build, self.folder)
+
+    def timed(self, folder: Path, *options: str) -> tuple[dict[str, Any], str]:
+        """The report of a recorded run, and what the program printed."""
+        record = [str(self.spillway), "record", "--format=json", "-o", RECORDING, *options]
+        done = run([*record, "--", *self.program.run], folder)
+        return json.loads(done.stdout), done.stderr
+
+    def record(self) -> None:
+        self.before, _ = self.timed(self.folder)
+
+    def tune(self, tolerance: str, options: list[str]) -> None:
+        start = time.monotonic()
+        tune = [str(self.spillway), "tune", RECORDING, "--format=json", *self.program.options]
+        done = run([*tune, *options, *[f"--tolerance={tolerance}"] * bool(tolerance)], self.folder)
+        self.outcomes[tolerance] = Outcome(time.monotonic() - start, json.loads(done.stdout))
+
+    def patched(self, tolerance: str) -> Path:
+        return self.scratch / f"patched{tolerance}"
+
+    def rebuild(self, tolerance: str) -> None:
+        report = self.outcomes[tolerance].report
+        if report["patch"]:
+            folder = self.program.copy_to(self.patched(tolerance))
+            root = (self.folder / report["patch_folder"]).resolve()
+            inside = root.relative_to((self.scratch / "original").resolve())
+            run(["patch", "-p1"], self.patched(tolerance) / inside, report["patch"])
+            run(self.program.build, folder)
+
+    def check(self, tolerance: str) -> None:
+        outcome = self.outcomes[tolerance]
+        if not outcome.report["patch"]:
+            return
+        after, outcome.output = self.timed(self.patched(tolerance) / self.program.within)
+        shutil.rmtree(self.patched(tolerance))
+        outcome.passes = self.program.accepts(outcome.output)
+        outcome.speedup = self.before["kernel_us"] / after["kernel_us"]
+        for name in {plain_name(kernel) for kernel in outcome.report["kernels"] if kernel["moves"]}:
+            outcome.kernel_speedups[name] = time_in(self.before, name) / time_in(after, name)
+
+    def save(self, folder: Path) -> None:
+        outcomes = {tolerance: asdict(one) for tolerance, one in self.outcomes.items()}
+        saved = {"error": self.error, "before": self.before, "outcomes": outcomes}
+        (folder / f"{self.program.name}.json").write_text(json.dumps(saved))
 
 
-def table_line(row: Row) -> str:
+def for_each(rows: list[Row], step: Callable[[Row], object], jobs: int | None = 1) -> None:
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(lambda row: row.attempt(step), rows))
+
+
+def measure(rows: list[Row], tolerance: str, options: list[str], jobs: int) -> None:
+    for_each(rows, lambda row: row.tune(tolerance, options), jobs)
+    for_each(rows, lambda row: row.rebuild(tolerance), None)
+    for_each(rows, lambda row: row.check(tolerance))
+
+
+def table_line(row: Row, tolerance: str) -> str:
     if row.error:
-        return f"| {row.name} | error: {row.error.splitlines()[-1]} |"
-    claimed = 1 / sum(kernel["share"] / kernel["speedup"] for kernel in row.report["kernels"])
-    kinds = sorted({move["kind"] for kernel in row.report["kernels"] for move in kernel["moves"]})
-    least = f"{min(row.kernel_speedups.values()):.2f}" if row.kernel_speedups else ""
-    verdict = {None: "no patch", True: "passes", False: "FAILS"}[row.passes]
+        return f"| {row.program.name} | error: {row.error.splitlines()[-1]} |"
+    outcome = row.outcomes[tolerance]
+    kernels = outcome.report["kernels"]
+    claimed = 1 / sum(kernel["share"] / kernel["speedup"] for kernel in kernels)
+    kinds = sorted({move["kind"] for kernel in kernels for move in kernel["moves"]})
+    least = f"{min(outcome.kernel_speedups.values()):.2f}" if outcome.kernel_speedups else ""
+    verdict = {None: "no patch", True: "passes", False: "FAILS"}[outcome.passes]
     return (
-        f"| {row.name} | {row.before_us / 1000:.2f} | {claimed:.2f} | {row.speedup():.2f} "
-        f"| {least} | {verdict} | {', '.join(kinds)} | {row.tune_seconds:.0f} |"
+        f"| {row.program.name} | {row.before['kernel_us'] / 1000:.2f} | {claimed:.2f} "
+        f"| {outcome.speedup:.2f} | {least} | {verdict} | {', '.join(kinds)} "
+        f"| {outcome.tune_seconds:.0f} |"
     )
 
 
-def summary(rows: list[Row]) -> str:
-    counted = [row.speedup() for row in rows if row.speedup() <= LARGEST_GAIN]
+def table(rows: list[Row], tolerance: str) -> str:
+    done = {row.program.name: row.outcomes[tolerance] for row in rows if not row.error}
+    counted = [one.speedup for one in done.values() if one.speedup <= LARGEST_GAIN]
+    counted += [1.0] * (len(rows) - len(done))
     mean = statistics.geometric_mean(counted) if counted else math.nan
-    slower = [name for row in rows for name, gain in row.kernel_speedups.items() if gain < 0.98]
-    wrong = [row.name for row in rows if row.passes is False or row.error]
-    return (
-        f"Geometric mean, rebuilt: {mean:.2f}, over {len(counted)} of {len(rows)} programs\n"
-        f"Kernels more than 2% slower: {', '.join(slower) or 'none'}\n"
-        f"Programs that failed: {', '.join(wrong) or 'none'}"
+    slower = [k for one in done.values() for k, gain in one.kernel_speedups.items() if gain < 0.98]
+    wrong = [row.program.name for row in rows if row.error]
+    wrong += [name for name, one in done.items() if one.passes is False]
+    return "\n".join(
+        [
+            f"Within {tolerance}:" if tolerance else "Exact moves:",
+            "| Program | Kernels, ms | Reported | Rebuilt | Least | Check | Moves | Tuning, s |",
+            "|---|--:|--:|--:|--:|---|---|--:|",
+            *(table_line(row, tolerance) for row in rows),
+            f"\nGeometric mean, rebuilt: {mean:.2f}, over {len(counted)} of {len(rows)} programs",
+            f"Kernels more than 2% slower: {', '.join(slower) or 'none'}",
+            f"Programs that failed: {', '.join(wrong) or 'none'}\n",
+        ]
     )
-
-
-def read_manifest(manifest: Path, only: list[str]) -> list[Program]:
-    tables = tomllib.loads(manifest.read_text(encoding="utf-8-sig"))
-    return [
-        Program(name, **{**tables[name], "folder": manifest.parent / tables[name]["folder"]})
-        for name in only or tables
-    ]
 
 
 def main() -> None:
@@ -162,28 +165,25 @@ def main() -> None:
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--spillway", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True, help="takes a JSON file a program")
-    passed_on = ["budget", "tolerance"]
-    for option in passed_on:
-        parser.add_argument(f"--{option}", help="passed to spillway tune")
+    parser.add_argument("--budget", help="passed to spillway tune")
+    parser.add_argument("--tolerance", help="passed to spillway tune")
+    parser.add_argument("--also-exact", action="store_true", help="first, without the tolerance")
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
-    programs = read_manifest(arguments.manifest, arguments.only)
-    options = [f"--{name}={value}" for name in passed_on if (value := getattr(arguments, name))]
+    options = [f"--budget={arguments.budget}"] if arguments.budget else []
     arguments.results.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(shutil.copytree(p.folder, Path(scratch) / p.name)) for p in programs]
-        with ThreadPoolExecutor() as pool:  # all builds end before anything is timed
-            list(pool.map(run, [program.build for program in programs], folders))
-        print("| Program | Kernels, ms | Reported | Rebuilt | Least | Check | Moves | Tuning, s |")
-        print("|---|--:|--:|--:|--:|---|---|--:|")
-        rows = []
-        for program, folder in zip(programs, folders, strict=True):
-            row = measure(program, folder, str(arguments.spillway.resolve()), options)
-            (arguments.results / f"{row.name}.json").write_text(json.dumps(asdict(row), indent=1))
-            print(table_line(row), flush=True)
-            rows.append(row)
-    print(f"\n{summary(rows)}")
+        programs = read_manifest(arguments.manifest, arguments.only)
+        rows = [Row(program, Path(scratch), arguments.spillway.resolve()) for program in programs]
+        for_each(rows, Row.build, None)
+        for_each(rows, Row.record)
+        for tolerance in dict.fromkeys([""] * arguments.also_exact + [arguments.tolerance or ""]):
+            measure(rows, tolerance, options, arguments.jobs)
+            for row in rows:
+                row.save(arguments.results)
+            print(table(rows, tolerance), flush=True)
 
 
 if __name__ == "__main__":

@@ -112,6 +112,7 @@ TEST(Sampling, KeepsAWarmUpApartFromTheRealLaunches) {
   const std::vector<Launch> samples = samples_of({{1, 5}, {900, 5}, {900, 5}, {1, 5}, {900, 5}});
   ASSERT_EQ(samples.size(), 2);
   EXPECT_EQ(samples[1].count, 3);
+  EXPECT_EQ(samples[1].number, 2);
   EXPECT_FALSE(samples[1].grid_varies[0] || samples[1].arguments[0].varies);
 }
 

@@ -1,6 +1,7 @@
 #include "harness.h"
 #include "replay/element_type.h"
 #include "support/cache.h"
+#include "support/file_lock.h"
 #include "support/parallel.h"
 #include "support/unified_diff.h"
 
@@ -8,6 +9,16 @@ namespace spillway {
 namespace {
 
 using Support = InFolder;
+
+TEST_F(Support, ALockKeepsOtherProcessesOutWhileItLives) {
+  const fs::path file = folder / "new folder/lock";
+  const Command other{{"flock", "--nonblock", file, "true"}};
+  {
+    const FileLock lock(file);
+    EXPECT_FALSE(run(other).ok());
+  }
+  EXPECT_TRUE(run(other).ok());
+}
 
 TEST_F(Support, PatchMakesOfRandomEditsWhatApplyingThemMakes) {
   uint64_t drawn = 0;

@@ -83,6 +83,7 @@ struct Profile {
   Diagnosis diagnosis;
   std::vector<Finding> findings;
   Strings notes;
+  int64_t launch = 0; ///< the recorded launch's number
 
   /// An estimate of what crosses to memory: no more than the data, nor than the sectors touched.
   double bytes_moved() const {

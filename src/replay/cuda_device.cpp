@@ -4,6 +4,8 @@
 #include "replay/cuda_textures.h"
 #include "replay/device.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace spillway {
 namespace {
 
@@ -280,9 +282,12 @@ std::vector<DeviceInfo> list_cuda_devices() {
     int units = 0;
     CUDA_CALL(cuDeviceGetAttribute, &units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, index);
     CUDA_CALL(cuDeviceTotalMem, &memory, index);
+    CUuuid uuid{};
+    CUDA_CALL(cuDeviceGetUuid, &uuid, index);
     found.push_back({Api::cuda, index, cuda_device_name(index),
                      fmt::format("sm_{}{}", major, minor), true, memory,
-                     fmt::format("CUDA {}", version), units});
+                     fmt::format("CUDA {}", version), units,
+                     llvm::toHex(llvm::StringRef(uuid.bytes, sizeof uuid.bytes), true)});
   }
   return found;
 }

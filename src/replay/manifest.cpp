@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture, handle, kind, format, channels, size
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClRange, dimensions, offset, driver_picks_block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, geometry, shared_bytes, carveout, arguments, regions,
                                    count, gpu_ns, grid_varies, block_varies, opencl, textures,
-                                   cluster, cooperative)
+                                   cluster, cooperative, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
                                    samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
@@ -49,7 +49,7 @@ json with_added_fields(json manifest) {
   const json plain = Launch{};
   for (json &kernel : manifest.at("kernels"))
     for (json &launch : kernel.at("samples")) {
-      for (const char *field : {"opencl", "textures", "cluster", "cooperative"})
+      for (const char *field : {"opencl", "textures", "cluster", "cooperative", "number"})
         launch.emplace(field, plain.at(field));
       for (json &region : launch.at("regions")) region.emplace("on_host", false);
     }

@@ -7,7 +7,7 @@
 namespace spillway {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, api, index, name, target, is_gpu, memory_bytes,
-                                   driver, units)
+                                   driver, units, uuid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, file, options, symbol, geometry)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NewInteger, position, offset, bytes, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variation, scramble_floats, cleared_region, integers)

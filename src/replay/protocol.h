@@ -15,6 +15,7 @@ struct DeviceInfo {
   uint64_t memory_bytes = 0;
   std::string driver; ///< its version
   int units = 0;      ///< SMs or compute units
+  std::string uuid;   ///< CUDA only
 };
 
 /// The variable in which a kernel leaves counters, as words of 64 bits.

@@ -98,6 +98,7 @@ struct Launch {
   std::vector<Texture> textures;
   Dim3 cluster{}; ///< blocks; zeros unless the launch sets them
   bool cooperative = false;
+  int64_t number = 0; ///< among its kernel's launches, from 1; 0 where that is not known
 
   uint64_t memory_bytes() const;
 };

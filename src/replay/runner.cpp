@@ -1,6 +1,8 @@
 #include "replay/runner.h"
 
+#include "support/cache.h"
 #include "support/error.h"
+#include "support/file_lock.h"
 
 #include <utility>
 
@@ -56,6 +58,9 @@ Reply Runner::exchange(const Request &request, double timeout_seconds) {
 
 Reply Runner::ask(const Request &request, double timeout_seconds) {
   start();
+  // Kernels of two processes take the GPU in slices, which would spoil the times of both.
+  std::optional<FileLock> turn;
+  if (!opening_.device.uuid.empty()) turn.emplace(cache_home() / ("gpu-" + opening_.device.uuid));
   Reply reply = exchange(request, timeout_seconds);
   throw_failure(reply);
   return reply;

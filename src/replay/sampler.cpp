@@ -43,7 +43,7 @@ int Sampler::count(const Shape &shape, std::vector<Launch> &samples) {
       std::min<size_t>(std::ranges::find(shapes_, shape) - shapes_.begin(), shapes_.size() - 1);
   const Shape &kept = shapes_[index];
   Launch &sample = samples.at(index);
-  ++sample.count;
+  if (++sample.count == 1) sample.number = launches_;
   for (size_t d = 0; d < 3; ++d) {
     sample.grid_varies[d] |= shape.geometry.grid[d] != kept.geometry.grid[d];
     sample.block_varies[d] |= shape.geometry.block[d] != kept.geometry.block[d];

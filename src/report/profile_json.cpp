@@ -47,6 +47,7 @@ Json profile_json(const Profile &profile) {
   const auto row = [&](const auto &one) { return placed(one.place, tally_json(one.tally, wave)); };
   const Diagnosis &verdict = profile.diagnosis;
   all.update({{"simulated", !profile.measured},
+              {"launch", profile.launch > 0 ? Json(profile.launch) : Json()},
               {"grid", profile.geometry.grid},
               {"block", profile.geometry.block},
               {"wave_size", wave},

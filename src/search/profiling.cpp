@@ -75,7 +75,8 @@ Profile empty_profile(const Counted &what, const Target &target) {
   return {.symbol = what.symbol,
           .target = target,
           .geometry = what.launch().geometry,
-          .rules = MemoryRules::of(target)};
+          .rules = MemoryRules::of(target),
+          .launch = what.launch().number};
 }
 
 class Profiler {

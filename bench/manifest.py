@@ -1,0 +1,57 @@
+"""A manifest of whole programs, with a table for each.
+
+[blur]
+folder = "../examples"                  # relative to the manifest; it is copied first
+within = "."                            # where in that folder the commands run
+build = ["nvcc", "-O3", "-arch=native", "blur.cu", "-o", "blur"]
+run = ["./blur"]
+options = []                            # for Spillway: -D and -I that no makefile has
+passes = "PASS"                         # a regular expression that its output must match
+fails = "FAIL"                          # and one that it must not
+"""
+
+import re
+import shutil
+import subprocess
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Program:
+    name: str
+    folder: Path
+    build: list[str]
+    run: list[str]
+    within: str = "."
+    options: list[str] = field(default_factory=list)
+    passes: str = "PASS"
+    fails: str = "FAIL"
+
+    def copy_to(self, place: Path) -> Path:
+        """Gives the folder in which the commands run."""
+        return Path(shutil.copytree(self.folder, place), self.within)
+
+    def accepts(self, output: str) -> bool:
+        return bool(re.search(self.passes, output)) and not re.search(self.fails, output)
+
+
+def read_manifest(manifest: Path, only: list[str]) -> list[Program]:
+    tables = tomllib.loads(manifest.read_text(encoding="utf-8-sig"))
+    return [
+        Program(name, **{**tables[name], "folder": manifest.parent / tables[name]["folder"]})
+        for name in only or tables
+    ]
+
+
+def run(command: list[str], folder: Path, text: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        cwd=folder,
+        input=text,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=True,
+    )
