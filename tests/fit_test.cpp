@@ -196,6 +196,19 @@ TEST_F(Fit, APatchThatSpillsToSharedMemoryStillBuildsForDebuggingAndSeparately) 
     must_run({*find_nvcc().path, "-arch=sm_90", option, "-c", "filter_bank.cu"});
 }
 
+TEST_F(Fit, PtxasSpillsToSharedMemoryOnlyUnderABoundOfWholeWarps) {
+  REQUIRE_TOOL(find_nvcc());
+  const std::string text = in_a_macro("filter_bank.cu");
+  write("open.cu", text);
+  const json open = fit("open.cu --target sm_90 --max-regs 80 --block 100");
+  EXPECT_THAT(open.at("patch"), HasSubstr("enable_smem_spilling"));
+  EXPECT_THAT(open.at("patch"), HasSubstr("__launch_bounds__(128, "));
+  EXPECT_THAT(open.dump(), HasSubstr("more than 128 threads"));
+  write("bound.cu", replaced(text, "__global__ void", "__global__ void __launch_bounds__(100)"));
+  EXPECT_THAT(fit("bound.cu --target sm_90 --max-regs 80").at("patch"),
+              testing::Not(HasSubstr("enable_smem_spilling")));
+}
+
 TEST_F(Fit, PassesAlsoServeHipAndClangsCuda) {
   REQUIRE_TOOL(find_hip());
   REQUIRE_TOOL(find_nvcc());

@@ -103,7 +103,9 @@ Rewrites::Made Rewrites::binary(const One &one) const {
   if (!one.passes)
     return described(one.plan, FitBuilder(jobs_[0], jobs_[0].budget).build_with(one.plan).bytes);
   Made made = llvm_ir(one);
-  made.code = build_from_llvm_ir(made.code, *compiled_.unit, compiled_.build, {}).bytes;
+  const Build built = build_from_llvm_ir(made.code, *compiled_.unit, compiled_.build, {});
+  made.code = built.bytes;
+  made.ptx = built.ir;
   return made;
 }
 

@@ -15,6 +15,7 @@ public:
     std::string code;
     Strings kinds; ///< of the moves and passes that changed it
     std::string description;
+    std::string ptx; ///< of a cubin that the passes made
   };
 
   /// Writes the source into the current folder. An empty `compiler` is the language's usual one.

@@ -172,6 +172,26 @@ TEST_F(SameResults, TheSimulatorOfProfileAgreesWithTheEmulator) {
     }
 }
 
+TEST_F(SameResults, InThePtxThatThePassesLeadTo) {
+  REQUIRE_TOOL(find_nvcc());
+  const std::string clang = find_clang().require();
+  for (unsigned seed = 1; seed <= seeds(1); ++seed) {
+    const Rewrites rewrites(seed, Language::cuda, "sm_90", clang);
+    const SimulatedLaunch launch(emulators_launch(fmt::format("sample{}.cu", seed), seed), "sm_90",
+                                 {.arguments = {"-ffp-contract=off"}, .compiler = clang});
+    const std::string expected = launch.run().memory.at("argument 1");
+    for (const Rewrites::One &one : rewrites.all) {
+      if (!one.passes) continue;
+      const Rewrites::Made made = rewrites.binary(one);
+      // ptxas takes such a store of half a double for a conversion.
+      EXPECT_THAT(match(R"(st\.volatile\.shared\.b32[^;]*, %rd[0-9]+;)", made.ptx), IsEmpty());
+      const Simulated run = launch.run(made.ptx);
+      EXPECT_THAT(run.faults, IsEmpty()) << made.description;
+      EXPECT_TRUE(run.memory.at("argument 1") == expected) << made.description;
+    }
+  }
+}
+
 TEST_F(SameResults, EveryRewriteBuildsOnAChipWhoseTrapIsSimulated) {
   const Rewrites rewrites(2, Language::opencl, "gfx1100");
   parallel_for(rewrites.all.size(), [&](size_t i) {

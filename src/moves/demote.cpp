@@ -191,7 +191,10 @@ Move shared_spilling(const Subject &subject) {
           .slot = "shared spilling",
           .description = "let ptxas spill to shared memory",
           .place = subject.source.name,
-          .apply = [edits](Rewrite &rewrite) { append(rewrite.statements, edits); }};
+          .apply = [edits](Rewrite &rewrite) {
+            append(rewrite.statements, edits);
+            rewrite.spills_to_shared = true;
+          }};
 }
 
 } // namespace spillway

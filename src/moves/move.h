@@ -52,6 +52,7 @@ struct Subject {
   /// The kernel, and then the functions that it alone calls. Empty without an outline.
   std::vector<Routine> routines;
   Crowding crowding;
+  std::string unstudied; ///< why there is no crowding, if a tool is missing
   Ceilings ceilings;
   bool by_nvcc = true;
   bool has_variables = false; ///< its module has `__device__` or `__constant__` ones
@@ -96,6 +97,7 @@ struct Rewrite {
   Edits needs;      ///< that several moves may ask for, and that are made once
   std::set<int> demoted; ///< among the kernel's own values
   std::optional<Dim3> demotion_block;
+  bool spills_to_shared = false;
   std::optional<Dim3> block;
   bool host_sets_block = false; ///< the patch cannot reach the launch
   Strings build_options;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/MathExtras.h>
 
 namespace spillway {
 namespace {
@@ -93,7 +94,8 @@ std::optional<Move> cap_by_bounds(const Subject &subject, int registers,
   const Target &target = *subject.target;
   // With no block known, any bound will do that allows each launch which works today.
   const int least = subject.baseline.max_threads.value_or(
-      threads.value_or(largest_block(target, subject.baseline.resources.registers)));
+      threads ? static_cast<int>(llvm::alignTo(*threads, target.architecture.wave_size))
+              : largest_block(target, subject.baseline.resources.registers));
   std::pair<int, int> best; // registers, and threads negated
   for (int bound = least;
        bound <= (subject.baseline.max_threads || threads ? least : max_block_threads); bound += 32)

@@ -1,5 +1,7 @@
+#include "machine/symbol.h"
 #include "moves/guard.h"
 #include "source/tokens.h"
+#include "support/error.h"
 
 #include <fmt/format.h>
 
@@ -72,9 +74,19 @@ std::optional<Variant> realize(const Subject &subject, const Plan &plan) {
   variant->edits.insert(variant->edits.begin(), rewrite.helpers.begin(), rewrite.helpers.end());
   variant->build_options = rewrite.build_options;
   variant->register_cap = rewrite.register_cap;
+  variant->spills_to_shared = rewrite.spills_to_shared;
   if (rewrite.block && !variant->geometry)
     variant->geometry = regrouped(subject.main_launch().geometry, *rewrite.block);
   return variant;
+}
+
+// ptxas 13.0 lays its spills out for whole warps, and reserves room for the bound's threads alone.
+void require_sound(const Subject &subject, const Variant &variant, const Binary &built) {
+  if (!variant.spills_to_shared) return;
+  for (const Kernel &kernel : built.kernels)
+    if (identifier_of(kernel.symbol) == identifier_of(subject.baseline.symbol) &&
+        kernel.max_threads.value_or(0) % subject.target->architecture.wave_size != 0)
+      throw CompileError("ptxas spills past its shared memory when a bound is not of whole warps");
 }
 
 Guard constants_of(const Subject &subject, const Rewrite &rewrite, const Geometry &geometry) {

@@ -32,7 +32,11 @@ struct Variant {
   std::optional<Geometry> geometry;
   bool keeps_grid = false; ///< only the block changes, and the guard takes any grid
   std::optional<int> register_cap;
+  bool spills_to_shared = false;
 };
+
+/// Throws CompileError if what the compiler made of the variant is known to be wrong.
+void require_sound(const Subject &subject, const Variant &variant, const Binary &built);
 
 /// Empty when the source does not allow these moves together.
 std::optional<Variant> realize(const Subject &subject, const Plan &plan);

@@ -12,6 +12,24 @@ namespace spillway {
 
 using namespace llvm;
 
+namespace {
+
+llvm::Value *word_of(IRBuilder<> &builder, llvm::Value *value, size_t word, Vendor vendor) {
+  const unsigned bits = value->getType()->getPrimitiveSizeInBits();
+  const auto element = [&](Type *type, size_t index) {
+    Type *vector = FixedVectorType::get(type, bits / type->getPrimitiveSizeInBits());
+    return builder.CreateExtractElement(builder.CreateBitCast(value, vector), index);
+  };
+  if (vendor != Vendor::nvidia || value->getType()->getScalarSizeInBits() != 64)
+    return element(builder.getInt32Ty(), word);
+  // LLVM would store a low half straight from the wide register. If that holds a double, ptxas 13.0
+  // converts it to an integer.
+  return builder.CreateIntrinsic(word % 2 == 0 ? Intrinsic::nvvm_d2i_lo : Intrinsic::nvvm_d2i_hi,
+                                 {element(builder.getDoubleTy(), word / 2)});
+}
+
+} // namespace
+
 Slots::Slots(llvm::Function &kernel, Vendor vendor, int block_threads, int bytes)
     : kernel_(kernel), vendor_(vendor), block_threads_(block_threads),
       row_bytes_(4 * row_threads(vendor, block_threads)),
@@ -34,10 +52,8 @@ llvm::Value *Slots::address_of(IRBuilder<> &builder, llvm::Value *row) {
 void Slots::store(IRBuilder<> &builder, llvm::Value *value, ArrayRef<llvm::Value *> rows) {
   if (value->getType()->isPointerTy())
     value = builder.CreatePtrToInt(value, builder.getIntNTy(32 * rows.size()));
-  llvm::Value *words =
-      builder.CreateBitCast(value, FixedVectorType::get(builder.getInt32Ty(), rows.size()));
   for (const auto [i, row] : enumerate(rows))
-    builder.CreateStore(builder.CreateExtractElement(words, i), address_of(builder, row), true);
+    builder.CreateStore(word_of(builder, value, i, vendor_), address_of(builder, row), true);
 }
 
 llvm::Value *Slots::load(IRBuilder<> &builder, Type *type, ArrayRef<llvm::Value *> rows) {

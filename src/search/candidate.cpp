@@ -125,6 +125,7 @@ void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &opti
   Unit unit = job_.baseline.unit;
   append(unit.flags.others, candidate.variant.build_options);
   const Build built = spillway::build(unit, job_.baseline.build.target, options);
+  require_sound(job_.subject, candidate.variant, built.binary);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {
     if (candidate.variant.form != Variant::two_kernels) {

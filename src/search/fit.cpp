@@ -51,12 +51,15 @@ Strings notes_on(const FitJob &job, const Fitting &fitting) {
   });
   for (const Move &move : fitting.moves)
     if (!move.condition.empty()) notes.push_back(move.condition);
-  if (demotes)
+  if (demotes && in_source && job.subject.language == Language::opencl)
     notes.push_back(
-        in_source && job.subject.language == Language::opencl
-            ? fmt::format("a launch with any block but {} now fails", describe(*job.block_bound))
-            : fmt::format("a launch with more than {} threads a block now fails",
-                          volume(*job.block_bound)));
+        fmt::format("a launch with any block but {} now fails", describe(*job.block_bound)));
+  else if (demotes) // launch bounds are of whole warps
+    notes.push_back(fmt::format(
+        "a launch with more than {} threads a block now fails",
+        in_source || fitting.route == Fitting::passes || job.subject.baseline.max_threads
+            ? volume(*job.block_bound)
+            : llvm::alignTo(volume(*job.block_bound), job.subject.target->architecture.wave_size)));
   if (demotes && job.unknown_dynamic_shared)
     notes.emplace_back("its dynamic shared memory is not known, so half of the room was left for "
                        "that; pass --shared BYTES");
@@ -69,6 +72,9 @@ Strings notes_on(const FitJob &job, const Fitting &fitting) {
                     count_of(job.other_instances, "other instantiation")));
   if (!job.subject.source.name && !fitting.after.holds)
     notes.emplace_back("its definition cannot be edited: a macro or a library makes it");
+  if (!job.subject.unstudied.empty() && fitting.route != Fitting::unchanged)
+    notes.push_back("few moves were tried, since its registers could not be traced: " +
+                    job.subject.unstudied);
   if (!job.subject.source.parse_error.empty() && fitting.route != Fitting::unchanged)
     notes.push_back(
         fmt::format("Clang could not parse it ({}), so no move of its statements was tried",

@@ -79,7 +79,9 @@ FitTrial FitBuilder::unchanged() const {
 }
 
 Build FitBuilder::build_with(const Plan &plan) const {
-  return build(*job_.compiled.unit, job_.compiled.build.target, options_for(plan));
+  Build built = build(*job_.compiled.unit, job_.compiled.build.target, options_for(plan));
+  require_sound(job_.subject, realize(job_.subject, plan).value(), built.binary);
+  return built;
 }
 
 FitTrial FitBuilder::with_moves(const Plan &plan) const try {

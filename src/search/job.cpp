@@ -159,7 +159,8 @@ void add_pressure_facts(Subject &subject, const Build &build, const SourceModel 
   add_routines(subject, model);
   const BuildStudy shared(build, model);
   subject.crowding = find_crowding(KernelStudy(shared, subject.baseline));
-} catch (const MissingTool &) { // NOLINT(bugprone-empty-catch)
+} catch (const MissingTool &error) {
+  subject.unstudied = error.what();
 }
 
 Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,

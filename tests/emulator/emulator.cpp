@@ -121,6 +121,9 @@ BUILTIN("nvvm.read.ptx.sreg.ntid.x", int, nvidia_size_x, (), block_size[0])
 BUILTIN("nvvm.read.ptx.sreg.ntid.y", int, nvidia_size_y, (), block_size[1])
 BUILTIN("nvvm.read.ptx.sreg.ntid.z", int, nvidia_size_z, (), 1)
 BUILTIN("nvvm.read.ptx.sreg.ctaid.x", int, nvidia_block_x, (), block)
+BUILTIN("nvvm.d2i.lo", int, low_half, (double x), static_cast<int>(std::bit_cast<int64_t>(x)))
+BUILTIN("nvvm.d2i.hi", int, high_half, (double x),
+        static_cast<int>(std::bit_cast<int64_t>(x) >> 32))
 BUILTIN("nvvm.barrier.cta.sync.aligned.all", void, nvidia_barrier, (), barrier())
 // NOLINTEND(bugprone-macro-parentheses)
 
