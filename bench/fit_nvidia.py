@@ -115,7 +115,7 @@ class Builder:
                 (self.out / f"{cap}-cap.cubin").unlink(missing_ok=True)
                 continue
             flags = shlex.join(self.job["flags"])
-            for_clang = flags.replace("-use_fast_math", "-ffast-math")
+            for_clang = re.sub("--?use_fast_math", "-ffast-math", flags)
             builds = {
                 "cap": capped,
                 "pragma": self.assemble(f"{cap}-pragma", self.with_pragma(cap)),

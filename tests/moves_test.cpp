@@ -22,8 +22,10 @@ TEST_F(Moves, ConstantsArePickedAtTheLaunchAndLeaveTheGeneralKernelAsItWas) {
   EXPECT_FALSE(versions.special->same_code(job.subject.baseline));
   EXPECT_EQ(patched({"n = 16", "blockDim.x = 256", "unroll 4 at line 3"}), R"(template <bool Tuned>
 __global__ void k(float *v, int n) {
-  if (Tuned) // the launch has checked these
-    __builtin_assume(n == 16 && blockDim.x == 256);
+  if (Tuned) { // the launch has checked these
+    __builtin_assume(n == 16);
+    __builtin_assume(blockDim.x == 256);
+  }
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   #pragma unroll 4
   for (int j = 0; j < n; j++)
@@ -33,6 +35,36 @@ void go(float *v, int size, dim3 grid, dim3 block) {
   ((size + 1) == 16 && block.x == 256 ? k<true> : k<false>)<<<grid, block>>>(v, size + 1);
 }
 )");
+}
+
+TEST_F(Moves, TheCompilerFoldsEveryConstantOfMany) {
+  const std::string kernel = R"(struct Size { int w, h; };
+__global__ void k(unsigned *v, int a, unsigned b, long c, short d, bool e, Size size) {
+  unsigned x = v[threadIdx.x];
+  if (e) v[threadIdx.x] = x % a + x / b + x % c + x / d + x % size.w + x / size.h +
+                          x % blockDim.x + x / gridDim.x;
+}
+)";
+  const std::string launch = R"(void go(unsigned *v, int n, bool e, Size size, dim3 grid, dim3 block) {
+  k<<<grid, block>>>(v, n, n, n, n, e, size);
+}
+)";
+  // The general version divides eight times, and the special one never.
+  for (const std::string &host : {launch, std::string("void *address = (void *)k;\n")}) {
+    load(kernel + host, 17);
+    const auto divisions = [&](const Plan &plan) {
+      write("folded.cu", apply_edits(job.subject.texts, realize(job.subject, plan).value().edits)
+                             .at(job.baseline.unit.source));
+      must_run({*find_nvcc().path, "-arch=sm_90", "-ptx", "folded.cu"});
+      const std::string ptx = read_file("folded.ptx");
+      return std::ranges::count_if(lines_of(ptx), [](std::string_view line) {
+        return !match(R"((div|rem)\.[su]32.*, %r[0-9]+;)", line).empty();
+      });
+    };
+    const Plan constants = propose_constants(job.subject).at(0);
+    ASSERT_EQ(constants.size(), 9);
+    EXPECT_EQ(divisions(constants), 8) << host;
+  }
 }
 
 TEST_F(Moves, AFileWithCrlfAndAByteOrderMarkKeepsBoth) {

@@ -127,11 +127,11 @@ private:
     return true;
   }
 
-  Strings assumptions(const Guard &constants, const std::string &indent) const {
+  /// One for each value: nvcc learns nothing from an assumption of several joined by `&&`.
+  Strings assumptions(const Guard &constants) const {
     Strings statements;
-    if (const Strings tests = tests_in_kernel(subject_, constants); !tests.empty())
-      statements.push_back(
-          fmt::format("__builtin_assume({});", conjunction(tests, indent + std::string(17, ' '))));
+    for (const std::string &test : tests_in_kernel(subject_, constants))
+      statements.push_back(fmt::format("__builtin_assume({});", test));
     for (const int position : constants.aligned)
       statements.push_back(fmt::format("(void)__builtin_assume_aligned({}, {});",
                                        source_.parameters.at(position).name, widest_access));
@@ -151,7 +151,7 @@ private:
     }
     const auto [indent, step] = indents_of(subject_);
     std::string opening;
-    const Strings facts = assumptions(constants, indent + step);
+    const Strings facts = assumptions(constants);
     if (!facts.empty())
       opening =
           fmt::format("\n{0}if ({1}) {3}// the launch has checked these\n{0}{2}{4}{5}", indent,

@@ -30,6 +30,8 @@ std::vector<Plan> propose_inlining(const Subject &subject) {
   for (const CrowdedCall &call : subject.crowding.calls)
     for (const Routine &routine : subject.routines) {
       if (location_in(routine, routine.at) != call.routine || !routine.body.head) continue;
+      if (subject.texts.at(routine.body.head->file).at(routine.body.head->begin) == '[')
+        continue; // a lambda takes no attribute there
       const Edits edits = inlining_edits(subject, *routine.body.head, !call.inlined);
       (call.inlined ? plans.emplace_back() : plans[0])
           .push_back({.kind = "inline",

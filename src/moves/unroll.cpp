@@ -8,8 +8,9 @@ namespace spillway {
 namespace {
 
 constexpr std::array inner_factors{8, 16, 4, 32, 2, 1};
-constexpr std::array outer_factors{2, 4, 1};
+constexpr std::array outer_factors{16, 2, 4, 1}; // the first is for a count that becomes constant
 constexpr size_t most_loops = 12;
+constexpr double most_instructions = 8192; // an SM's instruction cache
 
 Edit pragma_edit(const Loop &loop, std::string_view text, int factor) {
   const std::string pragma = fmt::format("#pragma unroll {}", factor);
@@ -31,24 +32,47 @@ Move unroll(const Subject &subject, const Loop &loop, int factor) {
           .apply = [edit](Rewrite &rewrite) { rewrite.edits.push_back(edit); }};
 }
 
+/// Leaves out what would give today's code or another factor's, or take long to compile and lose.
+bool is_worth_trying(const Subject &subject, const Loop &loop, int factor) {
+  const auto &known = subject.crowding.loops;
+  const auto studied = std::ranges::find(known, loop.keyword, &CrowdedLoop::keyword);
+  if (studied == known.end()) return true;
+  const LoopReport &report = studied->report;
+  const int64_t trips = studied->trips.value_or(INT64_MAX);
+  if (report.fate == LoopReport::fully_unrolled)
+    return factor < trips && !studied->indexes_own_array;
+  const bool another_covers = factor / 2 >= trips && (loop.innermost || trips <= 4);
+  return factor == 1 || (!another_covers && report.instructions_per_trip() *
+                                                    std::min<int64_t>(factor, trips) <=
+                                                most_instructions);
+}
+
+bool is_rolled(const Subject &subject, const Loop &loop) {
+  return std::ranges::none_of(subject.crowding.loops, [&](const CrowdedLoop &studied) {
+    return studied.keyword == loop.keyword && studied.report.fate != LoopReport::kept;
+  });
+}
+
 } // namespace
 
 std::vector<Plan> propose_unroll_factors(const Subject &subject) {
   std::vector<Loop> loops = subject.source.loops;
-  std::ranges::stable_sort(loops, std::greater(),
-                           [](const Loop &l) { return std::pair(l.innermost, l.depth); });
+  std::ranges::stable_sort(loops, std::greater(), [&](const Loop &loop) {
+    return std::tuple(is_rolled(subject, loop), loop.innermost, loop.depth);
+  });
   loops.resize(std::min(loops.size(), most_loops));
 
   std::vector<Plan> plans;
-  if (std::ranges::count(loops, true, &Loop::innermost) > 1)
-    for (int factor : inner_factors) { // all at once first: it finds much with few candidates
-      Plan &plan = plans.emplace_back();
-      for (const Loop &loop : loops)
-        if (loop.innermost) plan.push_back(unroll(subject, loop, factor));
-    }
+  for (int factor : inner_factors) { // all at once first: it finds much with few candidates
+    Plan plan;
+    for (const Loop &loop : loops)
+      if (loop.innermost && is_rolled(subject, loop) && is_worth_trying(subject, loop, factor))
+        plan.push_back(unroll(subject, loop, factor));
+    if (plan.size() > 1) plans.push_back(plan);
+  }
   for (const Loop &loop : loops)
     for (int factor : loop.innermost ? std::span<const int>(inner_factors) : outer_factors)
-      plans.push_back({unroll(subject, loop, factor)});
+      if (is_worth_trying(subject, loop, factor)) plans.push_back({unroll(subject, loop, factor)});
   return plans;
 }
 

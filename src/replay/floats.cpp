@@ -3,6 +3,8 @@
 #include "replay/element_type.h"
 #include "support/parallel.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <cmath>
 #include <limits>
 
@@ -10,32 +12,44 @@ namespace spillway {
 namespace {
 
 constexpr size_t piece_bytes = 4 << 20;
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Calls `visit(the bytes of a, the bytes of b)` for each float, and for any odd bytes at the end.
-template <typename Visit>
-void each_float(uint64_t size, int width, const ReadBytes &a, const ReadBytes &b, Visit visit) {
-  std::string left;
-  std::string right;
-  for (uint64_t offset = 0; offset < size; offset += piece_bytes) {
-    left.resize(std::min(piece_bytes, size - offset));
-    right.resize(left.size());
-    if (a) a(offset, left);
-    b(offset, right);
-    for (size_t at = 0; at < left.size(); at += width)
-      visit(std::string_view(left).substr(at, width), std::string_view(right).substr(at, width));
-  }
+template <typename Float>
+std::span<const Float> read_piece(const ReadBytes &read, uint64_t offset, uint64_t size,
+                                  std::vector<Float> &room) {
+  room.resize(std::min(piece_bytes, size - offset) / sizeof(Float));
+  read(offset, {reinterpret_cast<char *>(room.data()), room.size() * sizeof(Float)});
+  return room;
 }
 
-double root_mean_square(uint64_t size, int width, const ReadBytes &read) {
-  long double sum = 0; // the squares of large doubles overflow a double
+template <typename Float> double root_mean_square(uint64_t size, const ReadBytes &read) {
+  // The squares of large doubles overflow a double.
+  std::conditional_t<sizeof(Float) == sizeof(double), long double, double> sum = 0;
   uint64_t count = 0;
-  each_float(size, width, nullptr, read, [&](std::string_view, std::string_view bytes) {
-    const long double value = decode_float(bytes);
-    if (!std::isfinite(value)) return;
-    sum += value * value;
-    ++count;
-  });
+  std::vector<Float> room;
+  for (uint64_t offset = 0; offset < size; offset += piece_bytes)
+    for (const decltype(sum) value : read_piece(read, offset, size, room))
+      if (std::isfinite(value)) {
+        sum += value * value;
+        ++count;
+      }
   return count == 0 ? 0 : static_cast<double>(std::sqrt(sum / count));
+}
+
+template <typename Float> double error_in(uint64_t size, const ReadBytes &a, const ReadBytes &b) {
+  const double floor = root_mean_square<Float>(size, b);
+  double largest = 0;
+  std::array<std::vector<Float>, 2> rooms;
+  for (uint64_t offset = 0; offset < size; offset += piece_bytes)
+    for (const auto [left, right] : llvm::zip(read_piece(a, offset, size, rooms[0]),
+                                              read_piece(b, offset, size, rooms[1]))) {
+      const double x = left;
+      const double y = right;
+      if (x == y || (std::isnan(x) && std::isnan(y))) continue;
+      if (!std::isfinite(x) || !std::isfinite(y)) return infinity;
+      largest = std::max(largest, std::abs(x - y) / std::max(std::abs(y), floor));
+    }
+  return largest;
 }
 
 } // namespace
@@ -46,26 +60,22 @@ void scramble_floats(std::span<char> bytes, int width, uint64_t seed, uint64_t o
     for (size_t at = piece * piece_bytes; at + width <= end; at += width) {
       const double value = decode_float({&bytes[at], static_cast<size_t>(width)});
       const double random = random_fraction(~seed, (offset + at) / width);
-      if (std::isfinite(value))
-        encode_float(value == 0 ? random : value * (1 - (random / 16)), width)
+      if (!std::isinf(value)) // which often marks what is not yet known
+        encode_float(value == 0 || std::isnan(value) ? random : value * (1 - (random / 16)), width)
             .copy(&bytes[at], width);
     }
   });
 }
 
 double relative_error(uint64_t size, int width, const ReadBytes &a, const ReadBytes &b) {
-  const double floor = root_mean_square(size, width, b);
-  double largest = 0;
-  each_float(size, width, a, b, [&](std::string_view left, std::string_view right) {
-    if (left == right) return;
-    const double x = decode_float(left);
-    const double y = decode_float(right);
-    if (std::ssize(left) == width && (x == y || (std::isnan(x) && std::isnan(y)))) return;
-    const bool comparable = std::ssize(left) == width && std::isfinite(x) && std::isfinite(y);
-    largest = std::max(largest, comparable ? std::abs(x - y) / std::max(std::abs(y), floor)
-                                           : std::numeric_limits<double>::infinity());
-  });
-  return largest;
+  const uint64_t whole = size / width * width;
+  std::array tails{std::string(size - whole, '\0'), std::string(size - whole, '\0')};
+  if (whole < size) {
+    a(whole, tails[0]);
+    b(whole, tails[1]);
+  }
+  if (tails[0] != tails[1]) return infinity;
+  return (width == 2 ? error_in<_Float16> : width == 4 ? error_in<float> : error_in<double>)(whole, a, b);
 }
 
 } // namespace spillway

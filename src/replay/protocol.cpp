@@ -33,6 +33,10 @@ nlohmann::json from_line(std::string_view line) {
 } // namespace
 
 std::string encode(const Request &request) { return to_line(request); }
+std::string baseline_key(const Trial &trial) {
+  return encode(Request{.trial = {.baseline = trial.baseline, .variation = trial.variation}});
+}
+
 std::string encode(const Reply &reply) { return to_line(reply); }
 Request decode_request(std::string_view line) { return from_line(line); }
 Reply decode_reply(std::string_view line) { return from_line(line); }

@@ -111,6 +111,9 @@ struct Reply {
   std::vector<uint64_t> counters;
 };
 
+/// Equal for trials in which the baseline gives the same results.
+std::string baseline_key(const Trial &trial);
+
 std::string encode(const Request &request);
 std::string encode(const Reply &reply);
 Request decode_request(std::string_view line);

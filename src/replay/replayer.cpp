@@ -70,8 +70,7 @@ double Replayer::run(const Executable &executable, const Reference &reference, b
 }
 
 Replayer::Reference &Replayer::reference(const Trial &trial) {
-  const std::string key =
-      encode(Request{.trial = {.baseline = trial.baseline, .variation = trial.variation}});
+  const std::string key = baseline_key(trial);
   if (const auto known = references_.find(key); known != references_.end()) return known->second;
 
   Reference made{.launch = launch_, .before = recorded_};

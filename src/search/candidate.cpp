@@ -91,15 +91,14 @@ CandidateBuilder::CandidateBuilder(const Job &job, const FileTexts &originals,
                                    const Edits &accepted)
     : job_(job), originals_(originals), accepted_(accepted) {}
 
-BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers numbers) const {
-  constexpr double least_seconds = 30;
-  constexpr double most_slowdown = 8;
+BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers numbers, double seconds) const {
+  constexpr double most_slowdown = 6;
   Edits edits = accepted_;
   append_new(edits, variant.edits);
   return {.edited = apply_edits(originals_, edits, numbers),
           .original_inputs = job_.baseline.build.inputs,
           .low_priority = true,
-          .limits = {std::max(least_seconds, most_slowdown * job_.baseline.build_seconds)}};
+          .limits = {std::max(seconds, most_slowdown * job_.baseline.build_seconds)}};
 }
 
 Candidate CandidateBuilder::baseline() {
@@ -111,12 +110,12 @@ Candidate CandidateBuilder::baseline() {
   return candidate;
 }
 
-Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers) {
+Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers, double seconds) {
   Candidate candidate{.variant = variant, .file = scratch_ / std::to_string(files_++)};
   if (job_.subject.language == Language::opencl)
-    build_opencl(candidate, options_for(variant, LineNumbers::shift));
+    build_opencl(candidate, options_for(variant, LineNumbers::shift, seconds));
   else
-    build_cuda(candidate, job_.baseline.masked(options_for(variant, numbers)));
+    build_cuda(candidate, job_.baseline.masked(options_for(variant, numbers, seconds)));
   read_back(candidate);
   return candidate;
 }
@@ -176,7 +175,7 @@ void CandidateBuilder::read_back(Candidate &candidate) const {
 void CandidateBuilder::check_whole_file(const Variant &variant) const {
   if (job_.subject.language == Language::opencl || job_.baseline.embedding.is_in_string()) return;
   const Baseline &baseline = job_.baseline;
-  BuildOptions options = options_for(variant, LineNumbers::shift);
+  BuildOptions options = options_for(variant, LineNumbers::shift, 30);
   options.limits.seconds *= 4;
   check_host_build(baseline.unit, baseline.build.target, options);
 }

@@ -35,12 +35,13 @@ public:
 
   Candidate baseline();
   /// Safe to call from many threads. Throws Error when the compiler refuses or ignores the variant.
-  Candidate build(const Variant &variant, LineNumbers numbers);
+  /// A compile may always take some times as long as the baseline's, and else `seconds`.
+  Candidate build(const Variant &variant, LineNumbers numbers, double seconds = 30);
   /// The patched file must also compile as a whole, host code included.
   void check_whole_file(const Variant &variant) const;
 
 private:
-  BuildOptions options_for(const Variant &variant, LineNumbers numbers) const;
+  BuildOptions options_for(const Variant &variant, LineNumbers numbers, double seconds) const;
   void build_cuda(Candidate &candidate, const BuildOptions &options) const;
   void build_opencl(Candidate &candidate, const BuildOptions &options) const;
   void read_back(Candidate &candidate) const;

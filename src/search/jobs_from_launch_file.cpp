@@ -2,7 +2,6 @@
 #include "replay/runner.h"
 #include "search/launch_source.h"
 #include "search/opencl_source.h"
-#include "support/clock.h"
 #include "support/error.h"
 
 namespace spillway {
@@ -27,9 +26,8 @@ Compiled compile_cuda(const Unit &unit, const LaunchFile &launch, const TuneOpti
   Target target = find_target(result.device.target);
   for (const auto &[named, ptx] : unit.flags.architectures) // the options may ask for sm_90a
     if (named.starts_with(result.device.target)) target = find_target(named);
-  const Stopwatch watch;
   result.baseline.build = build(unit, target, {.with_ir = true});
-  result.baseline.build_seconds = watch.seconds();
+  result.baseline.build_seconds = result.baseline.build.seconds;
   result.model = read_source_model(unit, target, Detail::outline_and_respellings);
   result.kernel = kernel_of(launch, result.baseline.build.binary);
   return result;

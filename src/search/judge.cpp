@@ -79,7 +79,8 @@ void Judge::run_baseline(size_t sample) {
         "recorded (a surface, a device heap, memory outside its buffers) or on the order of its "
         "threads");
   if (!reply.writes_memory) bench.cleared_region = find_output_to_clear(sample);
-  if (!reply.writes_memory && bench.cleared_region < 0 && sample == 0)
+  if (!reply.writes_memory && bench.cleared_region < 0 && sample == 0 &&
+      !writes_on_random_floats(sample))
     throw Refusal("its main launch changes no memory, so a wrong candidate would go unnoticed");
   if (!bench.in_search) bench.runner.stop();
 }
@@ -94,6 +95,14 @@ int Judge::find_output_to_clear(size_t sample) {
       return region;
   }
   return -1;
+}
+
+// Zeros and NaNs can hide all that a launch does. Every winner is compared on random floats too.
+bool Judge::writes_on_random_floats(size_t sample) {
+  Trial trial = trial_for(sample, baseline_);
+  trial.variation.scramble_floats = true;
+  const auto reply = try_baseline(sample, trial);
+  return benches_[sample].usable[baseline_key(trial)] = reply && reply->writes_memory;
 }
 
 std::map<size_t, Timing> Judge::baseline_timings() const {
@@ -156,8 +165,7 @@ std::optional<Reply> Judge::try_baseline(size_t sample, const Trial &trial) try 
 }
 
 bool Judge::baseline_bears(size_t sample, const Trial &trial) {
-  const auto [known, is_new] = benches_[sample].usable.try_emplace(
-      encode(Request{.trial = {.baseline = trial.baseline, .variation = trial.variation}}), false);
+  const auto [known, is_new] = benches_[sample].usable.try_emplace(baseline_key(trial), false);
   if (is_new) known->second = try_baseline(sample, trial).has_value();
   return known->second;
 }

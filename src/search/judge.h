@@ -56,6 +56,7 @@ private:
 
   void run_baseline(size_t sample);
   int find_output_to_clear(size_t sample);
+  bool writes_on_random_floats(size_t sample);
   Trial trial_for(size_t sample, const Candidate &candidate) const;
   Reply ask(size_t sample, Request::Kind kind, const Trial &trial, int pairs = 0);
   bool matches(size_t sample, const Trial &trial, const std::string &inputs, Verdict &verdict);

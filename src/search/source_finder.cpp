@@ -3,7 +3,6 @@
 #include "machine/symbol.h"
 #include "search/flag_guesses.h"
 #include "source/tokens.h"
-#include "support/clock.h"
 #include "support/error.h"
 #include "toolchain/tools.h"
 
@@ -127,10 +126,9 @@ const SourceFinder::Attempt &SourceFinder::attempt(const Baseline &home) {
       return known;
   Attempt made{.baseline = home};
   try {
-    const Stopwatch watch;
     made.baseline.build = build(unit, find_target(unit.flags.architectures.front().first),
                                 home.masked({.with_ir = true}));
-    made.baseline.build_seconds = watch.seconds();
+    made.baseline.build_seconds = made.baseline.build.seconds;
   } catch (const CompileError &error) {
     made.compile_error = error.what();
   }

@@ -5,6 +5,8 @@
 #include "support/parallel.h"
 #include "support/progress.h"
 
+#include <future>
+
 namespace spillway {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr int most_rounds = 4;
 constexpr size_t finalists = 4;
 constexpr double worth_advice = 1.03;
 constexpr double hopeless = 0.7;
+constexpr double harmless = 0.98;
 
 MoveClass class_of(const Plan &plan) {
   MoveClass worst = MoveClass::exact;
@@ -26,6 +29,13 @@ MoveClass class_of(const Trail &trail) {
 }
 
 bool is_constants(const Plan &plan) { return plan.front().kind == "constant"; }
+
+std::vector<Plan> on_top(std::span<const Plan> proposals, const std::vector<Plan> &bases) {
+  std::vector<Plan> plans;
+  for (const Plan &proposal : proposals)
+    for (const Plan &base : bases) plans.push_back(combine(base, proposal));
+  return plans;
+}
 
 /// Every shard has the constants, since the other moves are tried on top of them.
 std::vector<Plan> part_of(const std::vector<Plan> &proposals, Shard shard) {
@@ -119,32 +129,48 @@ private:
     return plan.empty() ? 1 : known != trails_.end() ? known->second.verdict.speedup() : 0;
   }
 
-  /// Compiles a batch on all cores, then measures it with nothing else running.
+  /// Compiles a batch on all cores. A GPU measures it while the next compiles; a CPU, alone.
   void try_plans(const std::vector<Plan> &plans, double part_of_budget,
                  Effort effort = Effort::quick) {
+    std::vector<Trail> fresh = untried(plans);
+    const size_t total = trails_.size() + fresh.size();
+    std::span<Trail> waiting = fresh;
+    const auto start_batch = [&](bool is_forced) -> std::future<std::span<Trail>> {
+      if (waiting.empty() || !(is_forced || within(part_of_budget))) return {};
+      const std::span<Trail> batch =
+          waiting.first(std::min(std::max<size_t>(core_count(), 4), waiting.size()));
+      waiting = waiting.subspan(batch.size());
+      return std::async(std::launch::async, [this, batch] {
+        parallel_for(batch.size(), [&](size_t i) { compile(batch[i]); });
+        return batch;
+      });
+    };
+    for (auto next = start_batch(trails_.empty()); next.valid();) {
+      show(total, "compiling");
+      const std::span<Trail> batch = next.get();
+      if (job_.device.is_gpu) next = start_batch(false);
+      show(total, "measuring");
+      measure(batch, effort);
+      for (Trail &trail : batch) trails_[key_of(trail.plan)] = std::move(trail);
+      if (!job_.device.is_gpu) next = start_batch(false);
+    }
+  }
+
+  std::vector<Trail> untried(const std::vector<Plan> &plans) const {
     std::vector<Trail> fresh;
     std::set<std::string> keys;
     for (const Plan &plan : plans)
       if (!plan.empty() && !trails_.contains(key_of(plan)) && keys.insert(key_of(plan)).second)
         if (auto variant = realize(job_.subject, plan))
           fresh.push_back({plan, {.variant = std::move(*variant)}});
-    const size_t total = trails_.size() + fresh.size();
-    const size_t batch_size = std::max<size_t>(core_count(), 4);
-    for (size_t first = 0; first < fresh.size() && (trails_.empty() || within(part_of_budget));
-         first += batch_size) {
-      const std::span<Trail> batch =
-          std::span(fresh).subspan(first, std::min(batch_size, fresh.size() - first));
-      show(total, "compiling");
-      parallel_for(batch.size(), [&](size_t i) { compile(batch[i], LineNumbers::keep); });
-      show(total, "measuring");
-      measure(batch, effort);
-      for (Trail &trail : batch) trails_[key_of(trail.plan)] = std::move(trail);
-    }
+    return fresh;
   }
 
-  void compile(Trail &trail, LineNumbers numbers) {
+  /// A batch waits for its slowest compile, so none may take much of the budget.
+  void compile(Trail &trail) {
     try {
-      trail.candidate = builder_.build(trail.candidate.variant, numbers);
+      trail.candidate = builder_.build(trail.candidate.variant, LineNumbers::keep,
+                                       std::clamp(options_.budget_seconds / 6, 10.0, 30.0));
     } catch (const Error &error) {
       trail.verdict = {.outcome = CandidateResult::failed, .reason = error.what()};
     }
@@ -187,17 +213,26 @@ private:
         fmt::format("{}, best {:.2f}x", doing, best.empty() ? 1 : best[0]->verdict.speedup()));
   }
 
+  /// The likeliest proposals on the constants and alone, and then all of them on whichever of those
+  /// two did better.
+  void open(const std::vector<Plan> &proposals, std::vector<Plan> bases, double part_of_budget) {
+    const size_t likeliest = std::min(proposals.size(), std::max<size_t>(core_count(), 4) / 2);
+    try_plans(on_top(std::span(proposals).first(likeliest), bases), part_of_budget);
+    if (speedup_of(bases.front()) < harmless) std::ranges::reverse(bases);
+    std::vector<Plan> plans;
+    for (const Plan &base : bases) append(plans, on_top(proposals, {base}));
+    try_plans(plans, part_of_budget);
+  }
+
   void explore(std::vector<Plan> proposals) {
     std::vector<Plan> bases{{}};
     if (!proposals.empty() && is_constants(proposals.front()))
       bases.insert(bases.begin(), proposals.front());
     std::set<std::string> explored;
     for (int round = 0; round < most_rounds && !bases.empty(); ++round) {
-      std::vector<Plan> plans;
-      for (const Plan &proposal : proposals)
-        for (const Plan &base : bases) plans.push_back(combine(base, proposal));
       // The first round leaves time for the second, which is where moves meet.
-      try_plans(plans, round == 0 ? 0.7 * exploring_part : exploring_part);
+      round == 0 ? open(proposals, bases, 0.7 * exploring_part)
+                 : try_plans(on_top(proposals, bases), exploring_part);
       for (const Plan &base : bases) explored.insert(key_of(base));
       order_by_merit(proposals, bases);
       bases.clear();

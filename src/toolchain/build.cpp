@@ -2,6 +2,7 @@
 
 #include "machine/r600.h"
 #include "support/cache.h"
+#include "support/clock.h"
 #include "support/error.h"
 #include "toolchain/amp_language.h"
 #include "toolchain/driver.h"
@@ -47,7 +48,7 @@ fs::path directory_of(const Unit &unit) {
   return fs::is_directory(unit.directory) ? unit.directory : fs::current_path();
 }
 
-enum Slot { output_slot, log_slot, ir_slot, remarks_slot, slots };
+enum Slot { output_slot, log_slot, ir_slot, remarks_slot, seconds_slot, slots };
 
 CacheEntry compile(const Unit &unit, const Target &target, Output output,
                    const BuildOptions &options) {
@@ -60,10 +61,12 @@ CacheEntry compile(const Unit &unit, const Target &target, Output output,
   command.low_priority = options.low_priority;
   if (options.with_remarks && output == Output::device_binary)
     append(command.arguments, invocation.for_remarks);
+  const Stopwatch watch;
   const Exit exit = run_compiler(command, unit, target, places, options.limits);
   const auto kept = [](const fs::path &file) { return fs::exists(file) ? read_file(file) : ""; };
   CacheEntry entry{.outputs = {read_file(places.output()), exit.output,
-                               kept(invocation.kept_ir.value_or("")), kept(places.remarks())}};
+                               kept(invocation.kept_ir.value_or("")), kept(places.remarks()),
+ std::to_string(watch.seconds())}};
   for (const fs::path &input :
        read_dependencies(read_file(places.dependencies()), directory_of(unit))) {
     if (input.string().starts_with(scratch.path().string())) continue;
@@ -301,7 +304,8 @@ Build build_device_binary(const Unit &unit, const Target &target, const BuildOpt
   CacheEntry compiled = compile_cached(unit, target, Output::device_binary, options);
   Build result{.target = target,
                .bytes = std::move(compiled.outputs[output_slot]),
-               .inputs = compiled.inputs};
+               .inputs = compiled.inputs,
+               .seconds = std::stod(compiled.outputs[seconds_slot])};
   if (!is_gpu_binary(result.bytes))
     throw InputError("with these options the compiler makes no machine code for {}: leave out "
                      "link-time optimisation (-dlto, -fgpu-rdc)",
