@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ROOT / "bench/amp"
 RUNS = 3
 # The side of the matrices, the length of the sum, and the number of bodies.
-SIZES = {"cpu": ["1024", "16777216", "16384"], "gpu": ["4096", "268435456", "262144"]}
+SIZES = {"cpu": ["1024", "16777216", "16384"], "gpu": ["2048", "67108864", "135168"]}
 
 Command = list[str | Path]
 

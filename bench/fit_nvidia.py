@@ -79,8 +79,9 @@ class Builder:
         return kernels_of("explain", cubin, "--summary")[0] if cubin.exists() else None
 
     def with_pragma(self, cap: int) -> str:
-        """NVIDIA asks for launch bounds beside it."""
-        bounds = f".maxntid {self.threads}\n.minnctapersm {blocks_at(cap, self.threads)}"
+        """NVIDIA asks for launch bounds beside it, and they must be of whole warps."""
+        threads = 32 * math.ceil(self.threads / 32)
+        bounds = f".maxntid {threads}\n.minnctapersm {blocks_at(cap, self.threads)}"
         head = rf"(\.entry {re.escape(self.symbol)}\([^)]*\))[^{{]*{{"
         return re.sub(head, rf'\1\n{bounds}\n{{\n.pragma "enable_smem_spilling";', self.ptx)
 

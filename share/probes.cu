@@ -18,7 +18,10 @@ static __device__ __forceinline__ bool is_first(unsigned mask) { return __ffs(ma
 static __device__ __forceinline__ void add(unsigned probe, Field field, Word amount) {
   unsigned sm;
   asm("mov.u32 %0, %%smid;" : "=r"(sm));
-  atomicAdd(&spillway_counters[(probe * rows + sm % rows) * fields + field], amount);
+  // With `atomicAdd`, ptxas lets other lanes run ahead at each call, and a warp stays in parts.
+  Word *counter = &spillway_counters[(probe * rows + sm % rows) * fields + field];
+  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(counter)),
+               "l"(amount));
 }
 
 /// Whether each lane's partner at this distance wants the same address, or nothing.
@@ -35,12 +38,12 @@ static __device__ __forceinline__ void count_shared(unsigned probe, unsigned mas
   const unsigned size = paired ? 2 * columns : columns;
   const unsigned phase = mask & ~0u >> (32 - size) << (lane() & -size);
   const unsigned words = __ballot_sync(mask, atomic || is_first(same & phase));
-  const unsigned depth =
-      __popc(__match_any_sync(mask, address >> shift & (columns - 1)) & words & phase);
+  // A word's turn is its place among those of its bank and phase.
+  const unsigned rivals = __match_any_sync(mask, address >> shift & (columns - 1)) & words & phase;
+  const unsigned turn = __popc(rivals & (1u << lane()) - 1);
+  const unsigned in_turn = __match_any_sync(mask, turn) & words & phase;
+  const unsigned total = __popc(__ballot_sync(mask, is_first(in_turn)));
   const unsigned phases = __popc(__ballot_sync(mask, is_first(phase)));
-  unsigned total = phases;
-  for (unsigned turn = 1, left; (left = __ballot_sync(mask, depth > turn)) != 0; turn++)
-    total += __popc(__ballot_sync(mask, is_first(left & phase)));
   if (is_first(mask)) {
     add(probe, turns, total);
     add(probe, fewest_turns, phases);

@@ -125,6 +125,20 @@ TEST_F(Gpu, RespellingsAreExactOrWithinTheTolerance) {
   }
 }
 
+TEST_F(Gpu, AGuardedRestrictIsTakenOnlyForSeparateAllocations) {
+  copy(project_file("tests/data/programs/aliasing.cu"));
+  compile("aliasing.cu");
+  const json all = report({"tune", "--budget", "4", "--apply", "--", "./program"});
+  EXPECT_THAT(all.at("patch"), HasSubstr("are_apart(sums, values)"));
+  compile("aliasing.cu");
+  for (const auto &[kind, version] :
+       {std::pair{"plain", "true"}, {"managed", "true"}, {"pooled", "true"}, {"same", "false"}})
+    EXPECT_THAT(
+        report({"record", "-o", "run.rec", "--", "./program", kind}).at("kernels").at(0).at("name"),
+        HasSubstr(version))
+        << kind;
+}
+
 TEST_F(Gpu, AProgramThatDiesLeavesTheOldRecording) {
   write("dies.cu",
         "#include <cstdlib>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); abort(); }\n");

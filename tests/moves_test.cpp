@@ -45,7 +45,8 @@ __global__ void k(unsigned *v, int a, unsigned b, long c, short d, bool e, Size 
                           x % blockDim.x + x / gridDim.x;
 }
 )";
-  const std::string launch = R"(void go(unsigned *v, int n, bool e, Size size, dim3 grid, dim3 block) {
+  const std::string launch =
+      R"(void go(unsigned *v, int n, bool e, Size size, dim3 grid, dim3 block) {
   k<<<grid, block>>>(v, n, n, n, n, e, size);
 }
 )";
@@ -65,6 +66,21 @@ __global__ void k(unsigned *v, int a, unsigned b, long c, short d, bool e, Size 
     ASSERT_EQ(constants.size(), 9);
     EXPECT_EQ(divisions(constants), 8) << host;
   }
+}
+
+TEST_F(Moves, AFloatIsAConstantUnlessOtherBitsEqualIt) {
+  const std::string text = R"(__global__ void k(float *v, float power) { *v = powf(*v, power); }
+void go(float *v, double power) { k<<<1, 256>>>(v, power); }
+)";
+  for (const float value : {0.0F, -0.0F, 1e-40F, NAN, INFINITY}) {
+    load(text, std::bit_cast<int32_t>(value));
+    EXPECT_THAT(propose_float_constants(job.subject).at(0), IsEmpty()) << value;
+  }
+  load(text, std::bit_cast<int32_t>(-2.0F));
+  EXPECT_LT(candidate_of({"power = -2.0f"}).versions.begin()->second.special->instructions,
+            job.subject.baseline.instructions);
+  EXPECT_THAT(patched({"power = -2.0f"}),
+              HasSubstr("((float)power == -2.0f ? k<true> : k<false>)"));
 }
 
 TEST_F(Moves, AFileWithCrlfAndAByteOrderMarkKeepsBoth) {

@@ -56,6 +56,16 @@ TEST_F(Probes, AssembleForTheOldestAndTheNewestGpuAndLeaveRoomForTheBlock) {
   }
 }
 
+TEST_F(Probes, GiveAWarpNoReasonToStayInParts) {
+  REQUIRE_TOOL(find_nvdisasm());
+  const SimulatedLaunch launch(launch_of("counts.cu", "branches", 64, 64, 1), "sm_90");
+  const CountingProbes probes({launch.built.ir, launch.symbol}, probe_library(launch.built.target));
+  write_file("probed.cubin", assemble_probed(probes.ptx, launch.built, 64).bytes);
+  const std::string listing = must_run({*find_nvdisasm().path, "-c", "probed.cubin"});
+  EXPECT_THAT(listing, HasSubstr("BSYNC"));
+  EXPECT_EQ(listing.find("YIELD"), std::string::npos);
+}
+
 // The simulator's clock counts instructions, and the reads at a loop's exits are among them.
 TEST_F(Probes, TimeARegionWhereverItIsEnteredAndLeft) {
   write("timed.cu", R"(__global__ void k(float *out, const float *in, int n) {

@@ -23,12 +23,13 @@ protected:
         .dump();
   }
 
-  std::optional<MoveClass> no_alias_with(const std::string &host) {
+  /// What must hold for the move, or its description if it is exact.
+  std::string no_alias_with(const std::string &host) {
     load("__global__ void k(float *out, const float *in) { out[threadIdx.x] = in[0]; }\nvoid "
          "go(float *given) {\n" +
          host + "\n}\n");
-    const std::vector<Plan> plans = propose_no_alias(job.subject);
-    return plans.empty() ? std::nullopt : std::optional(plans[0][0].move_class);
+    const Move move = propose_no_alias(job.subject).at(0).at(0);
+    return move.move_class == MoveClass::exact ? move.description : move.condition;
   }
 };
 
@@ -101,12 +102,25 @@ TEST_F(Respell, OnlyASwitchThatIsAnIndexBecomesOne) {
 TEST_F(Respell, RestrictIsExactOnlyForSeparateAllocations) {
   const std::string both = "float *a, *b = nullptr; cudaMalloc(&a, 4); cudaMalloc((void **)&b, 4);";
   EXPECT_EQ(no_alias_with(both + "k<<<1, 1>>>(a, b); k<<<1, 1>>>(b, a); cudaFree(a);"),
-            MoveClass::exact);
+            "`restrict` on 2 pointers");
   for (const char *launch :
        {"k<<<1, 1>>>(a, a);", "k<<<1, 1>>>(a, given);", "if (given) b = a; k<<<1, 1>>>(a, b);",
         "float *&c = b; c = a; k<<<1, 1>>>(a, b);", "[&] { b = a; }(); k<<<1, 1>>>(a, b);",
         "k<<<1, 1>>>(a, b); k<<<1, 1>>>(a, a + 1);"})
-    EXPECT_EQ(no_alias_with(both + launch), MoveClass::assumed) << launch;
+    EXPECT_THAT(no_alias_with(both + launch), HasSubstr("finds them apart")) << launch;
+  EXPECT_THAT(no_alias_with(both + "float *next(); k<<<1, 1>>>(a, next());"),
+              HasSubstr("never overlap"));
+}
+
+TEST_F(Respell, OtherPointersAreTestedAtTheLaunch) {
+  load("\xEF\xBB\xBF" + read_file(project_file("tests/data/programs/aliasing.cu")));
+  const Strings moves{"`restrict` on 2 pointers, where the launch finds them apart"};
+  const Candidate::Versions versions = candidate_of(moves).versions.begin()->second;
+  EXPECT_TRUE(versions.general.same_code(job.subject.baseline));
+  EXPECT_FALSE(versions.special->same_code(job.subject.baseline));
+  const std::string text = patched(moves);
+  EXPECT_THAT(text, testing::StartsWith("\xEF\xBB\xBF// "));
+  EXPECT_THAT(text, HasSubstr("(are_apart(sums, values) ? k<true> : k<false>)<<<"));
 }
 
 } // namespace

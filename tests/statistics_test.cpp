@@ -67,12 +67,12 @@ TEST(Floats, TheErrorIsRelativeToTheValueOrToTheRootMeanSquare) {
 }
 
 TEST(Floats, ScramblingLeavesNoIntegersAndKeepsTheRange) {
-  std::vector<float> values{0, 1, 100, -7};
+  std::vector<float> values{0, 1, 100, -7, NAN};
   scramble_floats({reinterpret_cast<char *>(values.data()), 4 * values.size()}, 4, 0, 0);
   for (float value : values) EXPECT_NE(value, std::round(value));
   using testing::FloatNear;
   EXPECT_THAT(values, ElementsAre(FloatNear(0.5, 0.5), FloatNear(0.96, 0.04), FloatNear(96, 4),
-                                  FloatNear(-6.75, 0.25)));
+                                  FloatNear(-6.75, 0.25), FloatNear(0.5, 0.5)));
 }
 
 } // namespace

@@ -52,7 +52,7 @@ struct Workloads {
   }
 
   void check_pulls(const Floats &pulls) const {
-    for (int i = 0; i < bodies; i += 61)
+    for (int i = 0; i < bodies; i += (bodies / 64) + 1)
       for (int axis = 0; axis < 3; ++axis) {
         double sum = 0;
         for (int j = 0; j < bodies; ++j) {

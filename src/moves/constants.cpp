@@ -1,4 +1,4 @@
-// Integer arguments and launch sizes become compile-time constants, behind a guard. Each is a move
+// Arguments and launch sizes become compile-time constants, behind a guard. Each is a move
 // of its own, so that those that do not pay can be left out of the guard.
 #include "moves/guard.h"
 
@@ -7,7 +7,7 @@
 namespace spillway {
 namespace {
 
-Move constant(const Subject &subject, const std::string &name, int64_t value,
+Move constant(const Subject &subject, const std::string &name, const std::string &value,
               std::function<void(Rewrite &)> apply) {
   return {.kind = "constant",
           .slot = "constants",
@@ -29,17 +29,28 @@ bool is_named(const Subject &subject, const IntegerInput &member) {
   });
 }
 
-/// Those that have one value in all of `launches`.
-Plan argument_constants(const Subject &subject, std::span<const KnownLaunch> launches) {
+bool is_testable(const Subject &subject, int position) {
+  return !subject.owns_launches || std::ranges::all_of(subject.source.sites, [&](const auto &site) {
+    return site.arguments.at(position).is_number;
+  });
+}
+
+/// The integers, or the floats, that have one value in all of `launches`.
+Plan argument_constants(const Subject &subject, std::span<const KnownLaunch> launches,
+                        bool floats) {
   Plan plan;
   for (const auto &[input, value] : launches.front().integers) {
     const Parameter &parameter = subject.source.parameters.at(input.position);
     const bool shared = std::ranges::all_of(launches, [&](const KnownLaunch &launch) {
       return launch.integers.contains(input) && launch.integers.at(input) == value;
     });
+    if (input.in(subject.source).is_float != floats ||
+        (floats && !is_testable(subject, input.position)))
+      continue;
     if (shared && parameter.used && (input.member < 0 || is_named(subject, input)))
       plan.push_back(
-          constant(subject, parameter.name + input.path(subject.source), value,
+          constant(subject, parameter.name + input.path(subject.source),
+                   literal_for(input.in(subject.source), value),
                    [input](Rewrite &rewrite) { rewrite.constant_arguments.insert(input); }));
   }
   return plan;
@@ -53,7 +64,8 @@ Plan size_constants(const Subject &subject, std::span<const KnownLaunch> launche
       return launch.steady_sizes.contains(size) && size.in(launch.geometry) == value;
     });
     if (shared)
-      plan.push_back(constant(subject, spelling_in_kernel(size, subject.language), value,
+      plan.push_back(constant(subject, spelling_in_kernel(size, subject.language),
+                              std::to_string(value),
                               [size](Rewrite &rewrite) { rewrite.constant_sizes.insert(size); }));
   }
   return plan;
@@ -66,7 +78,7 @@ std::vector<Plan> propose_constants(const Subject &subject) {
   std::vector<Plan> plans;
   const std::span<const KnownLaunch> all = subject.launches;
   for (const auto launches : {all, all.first(1)}) {
-    const Plan arguments = argument_constants(subject, launches);
+    const Plan arguments = argument_constants(subject, launches, false);
     const Plan sizes = size_constants(subject, launches);
     Plan both = arguments;
     append(both, sizes);
@@ -75,6 +87,14 @@ std::vector<Plan> propose_constants(const Subject &subject) {
         plans.push_back(plan);
   }
   return plans;
+}
+
+// They are apart from the rest, since folding them often changes what is fused.
+std::vector<Plan> propose_float_constants(const Subject &subject) {
+  if (!subject.source.parse_error.empty() || subject.launches.empty()) return {};
+  Plan plan = argument_constants(subject, subject.launches, true);
+  for (Move &move : plan) move.slot = "floats";
+  return {plan};
 }
 
 } // namespace spillway

@@ -8,10 +8,14 @@ namespace spillway {
 
 std::string spelling_in_kernel(const LaunchSize &size, Language language);
 
+std::string literal_for(const Parameter &parameter, int64_t value);
+
 /// `n == 16`, or `flag`, or `(int)mode == 2`.
 std::string test_for(const Parameter &parameter, const std::string &operand, int64_t value);
 
 std::string alignment_test(const std::string &pointer);
+/// That the site's pointers are into different allocations.
+std::string apart_test(const Subject &subject, const LaunchSite &site);
 
 /// The guard's integers and sizes, as the kernel itself would test them.
 Strings tests_in_kernel(const Subject &subject, const Guard &guard);

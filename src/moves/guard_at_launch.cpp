@@ -28,8 +28,8 @@ struct SiteGuard {
   }
 
   /// A test of an argument that is no integer itself.
-  void require(const Expression &expression, const std::string &test) {
-    possible &= expression.is_passed_as_is;
+  void require(bool is_possible, const std::string &test) {
+    possible &= is_possible;
     if (!contains(tests, test)) tests.push_back(test);
   }
 };
@@ -40,10 +40,17 @@ SiteGuard guard_at(const Subject &subject, const LaunchSite &site, const Guard &
     const Expression &argument = site.arguments.at(input.position);
     const std::string test =
         test_for(input.in(subject.source), argument.text + input.path(subject.source), value);
-    input.member < 0 ? result.require(argument, value, test) : result.require(argument, test);
+    if (input.member >= 0)
+      result.require(argument.is_passed_as_is, test);
+    else if (input.in(subject.source).is_float)
+      result.require(argument.is_number, test);
+    else
+      result.require(argument, value, test);
   }
   for (const int position : guard.aligned)
-    result.require(site.arguments.at(position), alignment_test(site.arguments.at(position).text));
+    result.require(site.arguments.at(position).is_passed_as_is,
+                   alignment_test(site.arguments.at(position).text));
+  if (guard.apart) result.require(true, apart_test(subject, site));
   for (const auto &[size, value] : guard.sizes) {
     const Expression &dimension =
         (size.kind == LaunchSize::block ? site.block : site.grid).dimensions.at(size.dimension);
@@ -151,9 +158,11 @@ private:
     }
     const auto [indent, step] = indents_of(subject_);
     std::string opening;
+    for (const std::string &statement : rewrite_.restricting)
+      opening += "\n" + indent + fmt::format(fmt::runtime(statement), flag_);
     const Strings facts = assumptions(constants);
     if (!facts.empty())
-      opening =
+      opening +=
           fmt::format("\n{0}if ({1}) {3}// the launch has checked these\n{0}{2}{4}{5}", indent,
                       flag_, step, facts.size() > 1 ? "{ " : "", join(facts, "\n" + indent + step),
                       facts.size() > 1 ? "\n" + indent + "}" : "");

@@ -3,11 +3,11 @@
 namespace spillway {
 namespace {
 
-constexpr std::array proposers{propose_constants,     propose_lossy_floats,     propose_elements,
-                               propose_alignment,     propose_layouts,          propose_no_alias,
-                               propose_selects,       propose_divisions,        propose_block_sizes,
-                               propose_register_caps, propose_unroll_factors,   propose_fitted_caps,
-                               propose_relief,        propose_assembler_options};
+constexpr std::array proposers{
+    propose_constants,   propose_lossy_floats, propose_elements,         propose_alignment,
+    propose_layouts,     propose_no_alias,     propose_selects,          propose_float_constants,
+    propose_divisions,   propose_block_sizes,  propose_register_caps,    propose_unroll_factors,
+    propose_fitted_caps, propose_relief,       propose_assembler_options};
 
 constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking,
                                propose_scalars,     propose_narrow_indices,  propose_inlining,

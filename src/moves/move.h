@@ -14,7 +14,7 @@ namespace spillway {
 
 constexpr int widest_access = 16; ///< bytes
 
-/// An integer argument, or one of the integer members of an argument.
+/// An integer argument, or one of the integer members of an argument. A float counts as its bits.
 struct IntegerInput {
   int position = 0;
   int member = -1;
@@ -86,6 +86,8 @@ struct Rewrite {
   Edits edits;
   std::set<IntegerInput> constant_arguments;
   std::set<int> aligned;
+  /// Statements that give the parameters `restrict` where the template parameter `{}` is set.
+  Strings restricting;
   std::optional<Elements> elements;
   Edits helpers; ///< new functions, which go before all else in their place
   std::set<LaunchSize> constant_sizes;
@@ -132,6 +134,7 @@ Plan combine(Plan plan, const Plan &proposal);
 std::string key_of(const Plan &plan);
 
 std::vector<Plan> propose_constants(const Subject &subject);
+std::vector<Plan> propose_float_constants(const Subject &subject);
 std::vector<Plan> propose_unroll_factors(const Subject &subject);
 std::vector<Plan> propose_register_caps(const Subject &subject);
 /// The next occupancy steps, each with the moves that make room for it.

@@ -42,9 +42,9 @@ bool is_worth_trying(const Subject &subject, const Loop &loop, int factor) {
   if (report.fate == LoopReport::fully_unrolled)
     return factor < trips && !studied->indexes_own_array;
   const bool another_covers = factor / 2 >= trips && (loop.innermost || trips <= 4);
-  return factor == 1 || (!another_covers && report.instructions_per_trip() *
-                                                    std::min<int64_t>(factor, trips) <=
-                                                most_instructions);
+  return factor == 1 ||
+         (!another_covers &&
+          report.instructions_per_trip() * std::min<int64_t>(factor, trips) <= most_instructions);
 }
 
 bool is_rolled(const Subject &subject, const Loop &loop) {

@@ -38,13 +38,14 @@ Edits all_edits(const Subject &subject, const Rewrite &rewrite) {
 std::optional<Variant> choose_form(const Subject &subject, const Rewrite &rewrite) {
   const bool has_constants = !rewrite.constant_arguments.empty() ||
                              !rewrite.constant_sizes.empty() || !rewrite.aligned.empty();
-  const bool regroups = (rewrite.block && !rewrite.host_sets_block) || rewrite.elements;
+  const bool needs_launch = (rewrite.block && !rewrite.host_sets_block) || rewrite.elements ||
+                            !rewrite.restricting.empty();
   // A cap alone needs a guard only if a launch with a larger block might no longer fit.
   const bool cap_needs_guard =
       rewrite.register_cap && !subject.source.bound && !subject.largest_site_block();
-  if (subject.owns_launches && (has_constants || regroups || cap_needs_guard))
+  if (subject.owns_launches && (has_constants || needs_launch || cap_needs_guard))
     if (auto variant = guard_at_launch(subject, rewrite)) return variant;
-  if (regroups) return std::nullopt;
+  if (needs_launch) return std::nullopt;
   return has_constants ? guard_in_kernel(subject, rewrite) : without_guard(subject, rewrite);
 }
 
@@ -52,7 +53,7 @@ std::optional<Variant> choose_form(const Subject &subject, const Rewrite &rewrit
 
 bool Guard::holds_for(const KnownLaunch &launch) const {
   return std::ranges::includes(launch.integers, integers) &&
-         std::ranges::includes(launch.aligned, aligned) &&
+         std::ranges::includes(launch.aligned, aligned) && (!apart || launch.buffers_apart) &&
          std::ranges::all_of(sizes, [&](const auto &size) {
            return launch.steady_sizes.contains(size.first) &&
                   size.first.in(launch.geometry) == size.second;
@@ -90,7 +91,7 @@ void require_sound(const Subject &subject, const Variant &variant, const Binary 
 }
 
 Guard constants_of(const Subject &subject, const Rewrite &rewrite, const Geometry &geometry) {
-  Guard guard{.aligned = rewrite.aligned};
+  Guard guard{.aligned = rewrite.aligned, .apart = !rewrite.restricting.empty()};
   for (const IntegerInput &input : rewrite.constant_arguments)
     guard.integers[input] = subject.main_launch().integers.at(input);
   for (const LaunchSize &size : rewrite.constant_sizes) guard.sizes[size] = size.in(geometry);
@@ -105,10 +106,19 @@ std::string spelling_in_kernel(const LaunchSize &size, Language language) {
                      "xyz"[size.dimension]);
 }
 
+std::string literal_for(const Parameter &parameter, int64_t value) {
+  if (!parameter.is_float) return std::to_string(value);
+  const bool single = parameter.bytes == sizeof(float);
+  std::string digits = single ? fmt::to_string(std::bit_cast<float>(static_cast<int32_t>(value)))
+                              : fmt::to_string(std::bit_cast<double>(value));
+  if (digits.find_first_of(".e") == digits.npos) digits += ".0";
+  return single ? digits + "f" : digits;
+}
+
 std::string test_for(const Parameter &parameter, const std::string &operand, int64_t value) {
   if (parameter.kind == Parameter::boolean) return value != 0 ? operand : "!" + operand;
   return fmt::format("{}{} == {}", parameter.kind == Parameter::enumeration ? "(int)" : "", operand,
-                     value);
+                     literal_for(parameter, value));
 }
 
 std::string alignment_test(const std::string &pointer) {

@@ -9,8 +9,9 @@ struct Guard {
   std::map<IntegerInput, int64_t> integers;
   std::map<LaunchSize, int64_t> sizes;
   std::set<int> aligned;
+  bool apart = false; ///< each pointer is into another allocation
 
-  bool empty() const { return integers.empty() && sizes.empty() && aligned.empty(); }
+  bool empty() const { return integers.empty() && sizes.empty() && aligned.empty() && !apart; }
   bool holds_for(const KnownLaunch &launch) const;
   bool fixes_block() const;
 };

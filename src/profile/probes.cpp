@@ -86,6 +86,26 @@ std::string access_probe(const PtxProgram &program, const PtxOperation &op, int 
                       probe, step.bytes, step.atomic ? 2 : static_cast<int>(step.writes)));
 }
 
+/// In a loop with a call and an `atom`, ptxas lets lanes run ahead, and the warp stays in parts. If
+/// nothing reads the result, this gives a `red` in its place, and makes a comment of the original.
+std::string as_reduction(const std::vector<PtxOperation> &code, const PtxOperation &op) {
+  const auto has = [&](const char *part) { return op.has(part); };
+  if (op.name() != "atom" || op.is_inline_assembly ||
+      std::ranges::any_of(std::array{"cas", "exch", "acquire", "acq_rel"}, has))
+    return "";
+  const auto names_result = [&](const std::string &operand) {
+    return operand.find(op.operands.at(0)) != std::string::npos &&
+           !match((op.operands.at(0) + "([^0-9]|$)").c_str(), operand).empty();
+  };
+  if (std::ranges::any_of(code, [&](const PtxOperation &other) {
+        return std::ranges::count_if(other.operands, names_result) > (&other == &op ? 1 : 0);
+      }))
+    return "";
+  return fmt::format("{}red.{} {}; // ", guard_of(op),
+                     join({op.opcode.begin() + 1, op.opcode.end()}, "."),
+                     join({op.operands.begin() + 1, op.operands.end()}, ", "));
+}
+
 bool leaves(const PtxOperation &op) {
   return contains(std::array{"bra", "brx", "ret", "exit", "trap"}, op.name());
 }
@@ -130,6 +150,7 @@ CountingProbes::CountingProbes(const PtxProgram &program, std::string_view libra
       block_probes_[op.step] = block;
       if (is_counted_access(program.steps[op.step]) && !op.address().first.empty())
         insertions.emplace(op.offset, access_probe(program, op, own_probes_[op.step] = probes++));
+      insertions.emplace(op.offset, as_reduction(code, op));
       if (leaves(op) && !op.predicate.empty())
         insertions.emplace(
             op.offset, with_guard_flag(op, fmt::format("call spillway_branch, ({}, %spillway_on);",

@@ -41,8 +41,8 @@ template <typename Float> double error_in(uint64_t size, const ReadBytes &a, con
   double largest = 0;
   std::array<std::vector<Float>, 2> rooms;
   for (uint64_t offset = 0; offset < size; offset += piece_bytes)
-    for (const auto [left, right] : llvm::zip(read_piece(a, offset, size, rooms[0]),
-                                              read_piece(b, offset, size, rooms[1]))) {
+    for (const auto [left, right] :
+         llvm::zip(read_piece(a, offset, size, rooms[0]), read_piece(b, offset, size, rooms[1]))) {
       const double x = left;
       const double y = right;
       if (x == y || (std::isnan(x) && std::isnan(y))) continue;
@@ -75,7 +75,9 @@ double relative_error(uint64_t size, int width, const ReadBytes &a, const ReadBy
     b(whole, tails[1]);
   }
   if (tails[0] != tails[1]) return infinity;
-  return (width == 2 ? error_in<_Float16> : width == 4 ? error_in<float> : error_in<double>)(whole, a, b);
+  return (width == 2   ? error_in<_Float16>
+          : width == 4 ? error_in<float>
+                       : error_in<double>)(whole, a, b);
 }
 
 } // namespace spillway

@@ -91,7 +91,8 @@ CandidateBuilder::CandidateBuilder(const Job &job, const FileTexts &originals,
                                    const Edits &accepted)
     : job_(job), originals_(originals), accepted_(accepted) {}
 
-BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers numbers, double seconds) const {
+BuildOptions CandidateBuilder::options_for(const Variant &variant, LineNumbers numbers,
+                                           double seconds) const {
   constexpr double most_slowdown = 6;
   Edits edits = accepted_;
   append_new(edits, variant.edits);

@@ -7,6 +7,8 @@
 #include "source/tokens.h"
 #include "support/error.h"
 
+#include <cfloat>
+
 namespace spillway {
 namespace {
 
@@ -14,10 +16,16 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
   const bool integral = parameter.kind == Parameter::integer ||
                         parameter.kind == Parameter::boolean ||
                         (parameter.kind == Parameter::enumeration && parameter.bytes <= 4);
-  if (!integral || argument.region >= 0 || parameter.bytes > 8 ||
+  if ((!integral && !parameter.is_float) || argument.region >= 0 || parameter.bytes > 8 ||
       parameter.offset + parameter.bytes > std::ssize(argument.bytes) ||
       argument.varies_in(parameter.offset, parameter.bytes))
     return std::nullopt;
+  if (parameter.is_float) { // `==` takes -0 for 0, and a GPU may take a subnormal for it too
+    const double size = std::abs(decode_float(argument.bytes.substr(0, parameter.bytes)));
+    return size >= FLT_MIN && size <= FLT_MAX
+               ? std::optional(decode_integer(argument.bytes.substr(0, parameter.bytes), true))
+               : std::nullopt;
+  }
   const int64_t value = decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes),
                                        parameter.scalar.is_signed);
   // These have no plain decimal literal, or do not survive the cast to `int` in a guard.

@@ -28,7 +28,7 @@ MoveClass class_of(const Trail &trail) {
                   trail.candidate.assumption.empty() ? MoveClass::exact : MoveClass::assumed);
 }
 
-bool is_constants(const Plan &plan) { return plan.front().kind == "constant"; }
+bool is_constants(const Plan &plan) { return plan.front().slot == "constants"; }
 
 std::vector<Plan> on_top(std::span<const Plan> proposals, const std::vector<Plan> &bases) {
   std::vector<Plan> plans;

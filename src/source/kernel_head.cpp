@@ -106,7 +106,9 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter) {
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
           .unrestricted = unrestricted_name(ast, parameter),
           .alignment = alignment_of(context, type),
-          .members = integer_members(ast, type)};
+          .members = integer_members(ast, type),
+          .is_float = type->isSpecificBuiltinType(BuiltinType::Float) ||
+                      type->isSpecificBuiltinType(BuiltinType::Double)};
 }
 
 std::optional<Declaration> read_declaration(const Ast &ast, const FunctionDecl &function) {

@@ -163,8 +163,9 @@ Expression read_expression(const Ast &ast, const Expr &written) {
   result.text = (converts ? "(" + type.getAsString(ast.context.getPrintingPolicy()) + ")" : "") +
                 text.value_or("");
   result.is_signed = type->isSignedIntegerOrEnumerationType();
-  result.repeatable =
-      text && type->isIntegralOrEnumerationType() && !may_have_effects(ast, expression);
+  result.is_number = text && !may_have_effects(ast, expression) &&
+                     (type->isIntegralOrEnumerationType() || type->isRealFloatingType());
+  result.repeatable = result.is_number && type->isIntegralOrEnumerationType();
   // A conversion could make another pointer, or other members, of it.
   result.is_passed_as_is = text && !may_have_effects(ast, expression) && !type->isNullPtrType() &&
                            ast.context.hasSimilarType(type, written.getType()) &&

@@ -31,7 +31,8 @@ struct Parameter {
   int alignment = 0;                ///< of what a pointer points to
   /// The integers in a struct, named as in `.size.x`.
   std::vector<Parameter> members;
-  int offset = 0; ///< of a member
+  int offset = 0;        ///< of a member
+  bool is_float = false; ///< one `float` or `double`
 };
 
 struct Loop {
@@ -49,6 +50,7 @@ struct Expression {
   bool repeatable = false;
   /// It has the parameter's own type, and can be evaluated once more.
   bool is_passed_as_is = false;
+  bool is_number = false; ///< an integer or a float that can be evaluated once more
   bool is_signed = false;
   bool literal = false;
   std::optional<int64_t> value; ///< in this build; another `-D` may give another

@@ -66,7 +66,7 @@ CacheEntry compile(const Unit &unit, const Target &target, Output output,
   const auto kept = [](const fs::path &file) { return fs::exists(file) ? read_file(file) : ""; };
   CacheEntry entry{.outputs = {read_file(places.output()), exit.output,
                                kept(invocation.kept_ir.value_or("")), kept(places.remarks()),
- std::to_string(watch.seconds())}};
+                               std::to_string(watch.seconds())}};
   for (const fs::path &input :
        read_dependencies(read_file(places.dependencies()), directory_of(unit))) {
     if (input.string().starts_with(scratch.path().string())) continue;

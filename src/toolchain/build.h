@@ -61,7 +61,8 @@ struct Build {
   /// Absent unless remarks were asked for.
   std::optional<std::vector<UnrollDecision>> unrolling;
   std::shared_ptr<const OwnListing> listing;
-  double seconds = 0; ///< that the compiler took, even if it was long ago and this is from the cache
+  double seconds =
+      0; ///< that the compiler took, even if it was long ago and this is from the cache
 
   /// Null for a kernel that Clang can read.
   const Trace *trace_of(const std::string &symbol) const;
