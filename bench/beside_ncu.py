@@ -24,7 +24,7 @@ LOADS_AND_STORES = ("ld", "st")
 ALL_ACCESSES = (*LOADS_AND_STORES, "atom", "red")
 # A field of Spillway's total, and the counters whose sum it should equal.
 COUNTERS = {
-    "divergent_branches": ["smsp__sass_branch_targets_threads_divergent.sum"],
+    "machine_divergent_branches": ["smsp__sass_branch_targets_threads_divergent.sum"],
     "bank_conflicts": ["derived__memory_l1_wavefronts_shared_excessive"],
     "sectors": [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ALL_ACCESSES],
     "estimated_machine_instructions": ["smsp__inst_executed.sum"],

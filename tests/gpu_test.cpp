@@ -1,5 +1,6 @@
 // These need an NVIDIA GPU, and skip without one.
 #include "harness.h"
+#include "machine/symbol.h"
 #include "search/strategy.h"
 
 #include <nlohmann/json.hpp>
@@ -22,8 +23,11 @@ protected:
     must_run(flags);
   }
 
-  static void record() {
-    must_run({installation_root() / "bin/spillway", "record", "-o", "run.rec", "--", "./program"});
+  static void record(const Strings &arguments = {}) {
+    Strings command{
+        installation_root() / "bin/spillway", "record", "-o", "run.rec", "--", "./program"};
+    append(command, arguments);
+    must_run(command);
   }
 
   static Verdict final_verdict(const Job &job, const Plan &plan) {
@@ -132,11 +136,12 @@ TEST_F(Gpu, AGuardedRestrictIsTakenOnlyForSeparateAllocations) {
   EXPECT_THAT(all.at("patch"), HasSubstr("are_apart(sums, values)"));
   compile("aliasing.cu");
   for (const auto &[kind, version] :
-       {std::pair{"plain", "true"}, {"managed", "true"}, {"pooled", "true"}, {"same", "false"}})
-    EXPECT_THAT(
-        report({"record", "-o", "run.rec", "--", "./program", kind}).at("kernels").at(0).at("name"),
-        HasSubstr(version))
+       {std::pair{"plain", "true"}, {"managed", "true"}, {"pooled", "true"}, {"same", "false"}}) {
+    record({kind});
+    EXPECT_THAT(name_of(RecordingFile("run.rec").recording().kernels.at(0).symbol),
+                HasSubstr(version))
         << kind;
+  }
 }
 
 TEST_F(Gpu, AProgramThatDiesLeavesTheOldRecording) {

@@ -1,5 +1,6 @@
 // The probes that count on a GPU. Run in the simulator, they must count what it counts itself.
 #include "harness.h"
+#include "profile/machine_weights.h"
 #include "profile/on_gpu.h"
 #include "profile/probes.h"
 #include "simulated.h"
@@ -93,15 +94,46 @@ TEST_F(Probes, TimeARegionWhereverItIsEnteredAndLeft) {
   }
 }
 
+TEST_F(Probes, TheMachineCodeGivesTheInstructionsAndTellsABranchFromAPredicate) {
+  REQUIRE_TOOL(find_nvdisasm());
+  write("weighed.cu", R"(__global__ void straight(float *out, const float *in, int n) {
+  if (threadIdx.x == n) out[0] = 1;
+  out[threadIdx.x + 1] = in[threadIdx.x % n];
+}
+__global__ void uneven(float *out, const float *in, int n) {
+#pragma unroll 1
+  for (int i = 0; i <= threadIdx.x % 4; i++) out[threadIdx.x] += in[i];
+})");
+  const auto total_of = [](const SimulatedLaunch &launch) {
+    Simulated run = launch.run();
+    weigh_by_machine_code({launch.built.ir, launch.symbol},
+                          disassemble(launch.built).at(launch.symbol), run);
+    Tally total;
+    for (size_t i = 0; i < run.steps.size(); ++i) total.add(run.steps[i], run.counts[i]);
+    return total;
+  };
+  const SimulatedLaunch straight(launch_of("weighed.cu", "straight", 64, 64, 3), "sm_90");
+  const Tally predicated = total_of(straight);
+  EXPECT_EQ(predicated.divergent, 1);
+  EXPECT_EQ(predicated.machine_divergent, 0);
+  // Two warps issue each instruction but the one after the end.
+  EXPECT_EQ(predicated.slots, 2 * (straight.built.binary.find(straight.symbol)->instructions - 1));
+  EXPECT_EQ(total_of({launch_of("weighed.cu", "uneven", 64, 64, 3), "sm_90"}).machine_divergent, 6);
+}
+
 using ProbesOnGpu = Probes;
 
 TEST_F(ProbesOnGpu, CountWhatTheCpuDoes) {
   REQUIRE_GPU();
   for (const auto &[kernel, n] : launches) {
     const std::string launch = launch_of("counts.cu", kernel, 64, 64, n);
-    const nlohmann::json gpu = report({"profile", launch})["kernels"][0];
-    const nlohmann::json cpu =
+    nlohmann::json gpu = report({"profile", launch})["kernels"][0];
+    nlohmann::json cpu =
         report({"profile", launch, "--simulate", "--target", gpu["target"]})["kernels"][0];
+    for (nlohmann::json *kind : {&gpu, &cpu})
+      for (nlohmann::json &line : (*kind)["lines"])
+        for (const char *field : {"estimated_machine_instructions", "machine_divergent_branches"})
+          line.erase(field);
     EXPECT_EQ(gpu["lines"], cpu["lines"]) << kernel;
     EXPECT_GT(gpu["measured"]["time_us"], 0);
     EXPECT_GT(gpu["measured"]["float_flops"]["ceiling"], 1e12);

@@ -25,6 +25,12 @@ struct IrStep {
   bool writes = false;
   bool atomic = false;
   bool is_volatile = false;
+
+  struct Machine {
+    uint64_t instructions = 0; ///< over the whole launch
+    bool branches = false;     ///< else the assembler made predicates of it
+  };
+  std::optional<Machine> machine; ///< where the machine code was read
 };
 
 struct Counts {

@@ -77,7 +77,10 @@ private:
                       fmt::format("this branch parts a {} {}", words_.wave,
                                   count_of(line.tally.divergent, "time")),
                       fmt::format("over the kernel, {:.0f}% of the lanes work", 100 * working),
-                      "give neighbouring lanes the same path, or let `tune` try selects",
+                      line.tally.machine_divergent == 0
+                          ? "give neighbouring lanes the same path; the compiler has already made "
+                            "predicates of it"
+                          : "give neighbouring lanes the same path, or let `tune` try selects",
                       "divergent-branch"});
   }
 

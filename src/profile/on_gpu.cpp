@@ -1,6 +1,6 @@
 #include "profile/on_gpu.h"
 
-#include "profile/probes.h"
+#include "profile/machine_weights.h"
 #include "replay/statistics.h"
 #include "support/error.h"
 #include "target/occupancy.h"
@@ -40,24 +40,33 @@ Build assemble_probed(std::string ptx, const Build &original, int64_t block_thre
   return build_from_ptx(std::move(ptx), original.target, options, {});
 }
 
-GpuProfiler::GpuProfiler(const Build &build, const Request &opening, Trial trial)
-    : build_(build), units_(opening.device.units), trial_(std::move(trial)),
-      program_(build.ir, trial_.baseline.symbol), runner_(opening) {
+ProfilingCode::ProfilingCode(const Target &target)
+    : ceilings(std::async(std::launch::async,
+                          [=] { return build_shared("ceilings.cu", target, {}).bytes; })),
+      probes(std::async(std::launch::async, probe_library, target)) {}
+
+GpuProfiler::GpuProfiler(const Build &build, ProfilingCode code, const Request &opening, Trial trial)
+    : build_(build), code_(std::move(code)), units_(opening.device.units), trial_(std::move(trial)),
+      program_(build.ir, trial_.baseline.symbol), probes_(program_, code_.probes.get()),
+      probed_(std::async(std::launch::async, [this] { return assemble(probes_.ptx); })),
+      machine_code_(std::async(std::launch::async, disassemble, std::cref(build))), runner_(opening) {
   write_file(trial_.baseline.file = scratch_ / "baseline", build.bytes);
   trial_.candidate = trial_.baseline;
   first_ = runner_.ask({.kind = Request::run_baseline, .trial = trial_}, timeout_seconds);
 }
 
-Trial GpuProfiler::with_candidate(const std::string &ptx) {
+Build GpuProfiler::assemble(const std::string &ptx) const {
+  return assemble_probed(ptx, build_, volume(trial_.baseline.geometry.block));
+}
+
+Trial GpuProfiler::with_candidate(const Build &probed) {
   Trial trial = trial_;
-  write_file(trial.candidate.file = scratch_ / std::to_string(++files_),
-             assemble_probed(ptx, build_, volume(trial.baseline.geometry.block)).bytes);
+  write_file(trial.candidate.file = scratch_ / std::to_string(++files_), probed.bytes);
   return trial;
 }
 
 Simulation GpuProfiler::count(Profile &profile) {
-  const CountingProbes probes(program_, probe_library(build_.target));
-  Trial trial = with_candidate(probes.ptx);
+  Trial trial = with_candidate(probed_.get());
   trial.tolerance = 1e-4; // ptxas fuses no multiply and add across a probe
   const Reply reply = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);
   if (first_.comparison.verdict == Comparison::different)
@@ -70,12 +79,20 @@ Simulation GpuProfiler::count(Profile &profile) {
   else if (reply.comparison.verdict == Comparison::within_tolerance)
     profile.notes.push_back(
         fmt::format("with probes its floats differ by {:.1e}", reply.comparison.error));
-  return {program_.steps, probes.counts_from(reply.counters), {}, volume(profile.geometry.grid)};
+  Simulation counted{
+      program_.steps, probes_.counts_from(reply.counters), {}, volume(profile.geometry.grid)};
+  try {
+    weigh_by_machine_code(program_, machine_code_.get()[trial_.baseline.symbol], counted);
+  } catch (const MissingTool &error) {
+    profile.notes.push_back(
+        fmt::format("its machine instructions are guessed from the PTX: {}", error.what()));
+  }
+  return counted;
 }
 
 DeviceCeilings GpuProfiler::measure_ceilings() {
   const fs::path file = scratch_ / "ceilings";
-  write_file(file, build_shared("ceilings.cu", build_.target, {}).bytes);
+  write_file(file, code_.ceilings.get());
   const auto rate = [&](const char *kernel, const Geometry &geometry) {
     const Reply reply =
         runner_.ask({.kind = Request::probe, .trial = {.candidate = {file, "", kernel, geometry}}},
@@ -104,10 +121,10 @@ Measured GpuProfiler::measure(const std::optional<DeviceCeilings> &known) {
 std::optional<RegionTime> GpuProfiler::time(const LineRange &range) {
   SourceFiles files;
   const auto ptx =
-      with_timing_probes(program_, probe_library(build_.target),
+      with_timing_probes(program_, code_.probes.get(),
                          [&](const IrStep &step) { return is_within(step, range, files); });
   if (!ptx) return std::nullopt;
-  const Trial trial = with_candidate(*ptx);
+  const Trial trial = with_candidate(assemble(*ptx));
   const Reply once = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);
   const Reply times =
       runner_.ask({.kind = Request::time, .trial = trial, .pairs = timed_pairs}, timeout_seconds);

@@ -1,10 +1,12 @@
 // Profiles one launch on an NVIDIA GPU, through a runner.
 #pragma once
 
+#include "profile/probes.h"
 #include "profile/profile.h"
-#include "profile/ptx_program.h"
 #include "replay/runner.h"
 #include "toolchain/build.h"
+
+#include <future>
 
 namespace spillway {
 
@@ -22,10 +24,18 @@ std::string probe_library(const Target &target);
 /// Assembles PTX that has probes as `original` was, but so that a block of this size still fits.
 Build assemble_probed(std::string ptx, const Build &original, int64_t block_threads);
 
+/// Spillway's own device code. It is compiled while the kernel's source is looked for.
+struct ProfilingCode {
+  explicit ProfilingCode(const Target &target);
+
+  std::shared_future<std::string> ceilings; ///< a cubin
+  std::shared_future<std::string> probes;   ///< PTX
+};
+
 class GpuProfiler {
 public:
   /// `opening` names the launch. `trial` has all but its executables' files.
-  GpuProfiler(const Build &build, const Request &opening, Trial trial);
+  GpuProfiler(const Build &build, ProfilingCode code, const Request &opening, Trial trial);
 
   /// Also notes in `profile` what was found of the probed kernel's results.
   Simulation count(Profile &profile);
@@ -34,14 +44,19 @@ public:
   std::optional<RegionTime> time(const LineRange &range);
 
 private:
-  Trial with_candidate(const std::string &ptx);
+  Build assemble(const std::string &ptx) const;
+  Trial with_candidate(const Build &probed);
   DeviceCeilings measure_ceilings();
 
   const Build &build_;
+  ProfilingCode code_;
   int units_;
   Trial trial_;
   PtxProgram program_;
   TempDir scratch_;
+  CountingProbes probes_;
+  std::future<Build> probed_;
+  std::future<Disassembly> machine_code_;
   Runner runner_;
   Reply first_; ///< of the unchanged kernel
   int files_ = 0;

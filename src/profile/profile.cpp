@@ -24,7 +24,10 @@ void Tally::add(const IrStep &step, const Counts &counts) {
   *this += counts;
   executions = std::max(executions, counts.waves);
   if (step.slots > 0) mix.at(static_cast<size_t>(step.work)) += counts.waves;
-  slots += step.slots * counts.waves;
+  slots += step.machine ? step.machine->instructions : step.slots * counts.waves;
+  if (step.machine)
+    machine_divergent =
+        machine_divergent.value_or(0) + (step.machine->branches ? counts.divergent : 0);
   if (step.work == Work::doubles) double_slots += step.slots * counts.waves;
   (step.work == Work::doubles ? double_flops : flops) += step.flops * counts.lanes;
 }

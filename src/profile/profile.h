@@ -13,7 +13,8 @@ struct Tally : Counts {
   std::array<uint64_t, work_names.size()> mix{}; ///< instructions of a wave, without moves
   uint64_t slots = 0;
   uint64_t double_slots = 0;
-  uint64_t flops = 0; ///< in floats
+  std::optional<uint64_t> machine_divergent; ///< at what is a branch in the machine code too
+  uint64_t flops = 0;                        ///< in floats
   uint64_t double_flops = 0;
 
   void add(const IrStep &step, const Counts &counts);

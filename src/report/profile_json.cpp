@@ -12,6 +12,8 @@ Json tally_json(const Tally &tally, int wave_size) {
           {"estimated_machine_instructions", tally.slots},
           {"lane_utilization", tally.lane_utilization(wave_size)},
           {"divergent_branches", tally.divergent},
+          {"machine_divergent_branches",
+           tally.machine_divergent ? Json(*tally.machine_divergent) : Json()},
           {"bank_conflict_ways", tally.conflict_ways().value_or(1)},
           {"bank_turns", tally.turns},
           {"bank_conflicts", tally.turns - tally.fewest_turns},

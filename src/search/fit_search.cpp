@@ -80,8 +80,19 @@ private:
     return !trial.figures.empty();
   }
 
+  /// On NVIDIA, shared memory is taken from the cache that holds the stack.
+  bool takes_cache_in_vain(const FitTrial &trial, const FitTrial &other) const {
+    if (!subject_.by_nvcc || trial.excess != other.excess || other.figures.empty()) return false;
+    const Resources &now = trial.figures[0].resources;
+    const Resources &before = other.figures[0].resources;
+    constexpr int small_bytes = 4096;
+    return now.shared_bytes > before.shared_bytes + small_bytes &&
+           10 * (before.stack_bytes - now.stack_bytes) <
+               before.stack_bytes - original().resources.stack_bytes;
+  }
+
   bool beats(const FitTrial &trial, const FitTrial &other, double margin) const {
-    return is_no_worse_than_cap(trial) &&
+    return is_no_worse_than_cap(trial) && !takes_cache_in_vain(trial, other) &&
            std::pair(trial.excess, trial.cost + margin) < std::pair(other.excess, other.cost);
   }
 

@@ -11,15 +11,18 @@ namespace spillway {
 namespace {
 
 /// The estimated work, and then what that does not show: scratch has to be set aside for every wave
-/// and crowds the cache, and so does code.
-double cost_of(const FitFigures &figures, const Kernel &original) {
+/// and crowds the cache, and so does code. Timed, nvcc's builds lost little by growing.
+double cost_of(const FitFigures &figures, const Kernel &original, bool by_nvcc) {
   constexpr double for_a_stack_byte = 0.004;
   constexpr double for_any_more_stack = 0.15;
-  constexpr double for_code_growth = 0.4;
+  const double for_code_growth = by_nvcc ? 0.1 : 0.4;
+  // No move saves this much. nvcc has reshaped a loop, and the guess at its trips changed with it.
+  constexpr double too_good = 0.85;
+  const double work = by_nvcc && figures.work < too_good ? 1 / figures.work : figures.work;
   const int stack = figures.resources.stack_bytes - original.resources.stack_bytes;
   const double growth =
       static_cast<double>(figures.instructions) / std::max(1, original.instructions) - 1;
-  return figures.work + (stack > 0 ? for_any_more_stack + for_a_stack_byte * stack : 0) +
+  return work + (stack > 0 ? for_any_more_stack + for_a_stack_byte * stack : 0) +
          for_code_growth * std::max(0.0, growth);
 }
 
@@ -68,7 +71,8 @@ void FitBuilder::read_back(FitTrial &trial, const Build &build) const {
     if (&build != &job_.compiled.build)
       figures.work = work_of(build, job_.compiled.source, *kernel) / job_.work[i];
     trial.excess += excess_over(budget_, figures);
-    trial.cost += cost_of(figures, original.kernel) / static_cast<double>(job_.instances.size());
+    trial.cost += cost_of(figures, original.kernel, job_.subject.by_nvcc) /
+                  static_cast<double>(job_.instances.size());
   }
 }
 

@@ -96,6 +96,7 @@ public:
       throw InputError("--time reads the clock of an NVIDIA GPU, and this run would be simulated");
     target = named_ ? *named_ : device_ ? find_target(device_->target) : usual_target(api);
     result_.device = device_ ? device_->name : "";
+    if (device_) code_.emplace(target);
   }
 
   void add(const Counted &what) {
@@ -132,7 +133,7 @@ public:
 
 private:
   Simulation count_on_gpu(const Counted &what, Profile &profile) {
-    GpuProfiler gpu(what.build,
+    GpuProfiler gpu(what.build, *code_,
                     {.kind = Request::open,
                      .device = *device_,
                      .recording = fs::absolute(what.file.path()),
@@ -150,6 +151,7 @@ private:
   const ProfileOptions &options_;
   std::optional<Target> named_;
   std::optional<DeviceInfo> device_;
+  std::optional<ProfilingCode> code_;
   std::optional<DeviceCeilings> ceilings_;
   ProfileResult result_;
 };
