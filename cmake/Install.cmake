@@ -16,4 +16,24 @@ endif()
 install(DIRECTORY ${CLANG_RESOURCE_DIR}/include/ DESTINATION lib/spillway/clang/include)
 install(DIRECTORY share DESTINATION lib/spillway)
 install(DIRECTORY docs examples DESTINATION share/doc/spillway)
-install(FILES README.md DESTINATION share/doc/spillway)
+install(FILES README.md LICENSE NOTICE DESTINATION share/doc/spillway)
+
+# The notices of what is linked, from the packages that it was linked from.
+foreach(package llvm-22-dev libclang-22-dev libstdc++6 libcli11-dev libfmt-dev nlohmann-json3-dev
+        libtomlplusplus-dev libzstd-dev liblz4-dev zlib1g-dev libsqlite3-dev opencl-c-headers libvulkan-dev)
+  file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  install(FILES ${notice} DESTINATION share/doc/spillway/licenses RENAME ${package} OPTIONAL)
+endforeach()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(SpillwayConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES cmake/SpillwayConfig.cmake cmake/SpillwayFunctions.cmake
+        ${PROJECT_BINARY_DIR}/SpillwayConfigVersion.cmake DESTINATION lib/cmake/Spillway)
+
+add_custom_command(OUTPUT spillway.1 DEPENDS spillway VERBATIM COMMAND spillway man -o spillway.1)
+add_custom_target(man ALL DEPENDS spillway.1)
+add_dependencies(programs man)
+install(FILES ${PROJECT_BINARY_DIR}/spillway.1 packaging/spillway-amp++.1 DESTINATION share/man/man1)
+install(FILES packaging/spillway.bash DESTINATION share/bash-completion/completions RENAME spillway)
+install(FILES packaging/spillway.zsh DESTINATION share/zsh/vendor-completions RENAME _spillway)
+install(FILES packaging/spillway.fish DESTINATION share/fish/vendor_completions.d)

@@ -8,8 +8,10 @@ target_compile_options(spillway_warnings INTERFACE -Wall -Wextra -Wshadow -Wno-d
 add_library(spillway_options INTERFACE)
 target_link_libraries(spillway_options INTERFACE spillway_warnings)
 target_include_directories(spillway_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+# A sanitizer's `malloc` comes from an archive, and has to be seen by the C library.
 target_link_options(spillway_options INTERFACE -fuse-ld=lld-22 -static-libstdc++ -static-libgcc
-                    LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
+                    LINKER:--gc-sections,--as-needed
+                    $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SANITIZED>>>:-Wl,--exclude-libs=ALL>)
 
 # Parsing other libraries' headers is a third of a build and of a clang-tidy run, so it is done once.
 function(spillway_precompile target)

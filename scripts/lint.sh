@@ -15,7 +15,7 @@ if [ "${1:-}" = format ]; then
   exec ruff format --quiet scripts bench tests
 fi
 clang-format-22 --dry-run --Werror "${code[@]}"
-shellcheck dev .ci/run scripts/*.sh
+shellcheck dev .ci/run scripts/*.sh packaging/*.bash tests/*.sh
 biome ci --error-on-warnings share/html
 ruff format --check --quiet scripts bench tests
 ruff check --quiet scripts bench tests

@@ -22,5 +22,9 @@ if(TARGET cuda_headers)
 endif()
 add_dependencies(spillway-tests programs emulator simulated-driver)
 
+add_subdirectory(fuzz)
+
 gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+add_test(NAME Manual.ShowsWhatTheCommandsPrint
+         COMMAND /usr/bin/python3 ${PROJECT_SOURCE_DIR}/scripts/shown_output.py $<TARGET_FILE:spillway> --check)
 add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/page_test.py $<TARGET_FILE:spillway>)

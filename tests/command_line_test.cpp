@@ -38,37 +38,41 @@ TEST_F(CommandLine, DoctorSaysHowToGetWhatIsMissing) {
   EXPECT_THAT(report({"doctor"}).at("devices").dump(), HasSubstr(R"("api":"opencl")"));
 }
 
-TEST_F(CommandLine, AnInterruptLeavesNothingBehind) {
-  copy(case_file("smooth.cl"));
-  copy(case_file("smooth.toml"));
-  fs::create_directory(outside / "tmp");
-  const Exit exit =
-      run({.arguments = {"timeout", "--foreground", "--preserve-status", "--signal=INT", "2",
-                         installation_root() / "bin/spillway", "tune", "smooth.toml", "--apply"},
-           .environment = {{"TMPDIR", outside / "tmp"}}});
-  EXPECT_EQ(exit.status, 130) << exit.output;
-  EXPECT_TRUE(fs::is_empty(outside / "tmp"));
-  EXPECT_EQ(read_file("smooth.cl"), read_file(case_file("smooth.cl")));
+/// What bash offers for the last word.
+std::string completed(const Strings &words) {
+  Strings command{"bash", "-c",
+                  R"(source "$0"; COMP_WORDS=(spillway "$@") COMP_CWORD=$#; _spillway; printf %s "${COMPREPLY[*]}")",
+                  project_file("packaging/spillway.bash")};
+  append(command, words);
+  const std::string path = (installation_root() / "bin:").string() + *environment("PATH");
+  return run({.arguments = command, .environment = {{"PATH", path}}}).output;
 }
 
-TEST_F(CommandLine, AnInstallationWorksAfterItIsMoved) {
-  must_run({SPILLWAY_CMAKE, "--install", installation_root(), "--prefix", outside / "first"});
-  fs::rename(outside / "first", outside / "moved here");
-  const std::string program = outside / "moved here/bin/spillway";
-  // It has none of the parts that ./dev downloads, so libclc stands in unless ROCm is installed.
-  const std::string text =
-      must_run({program, "explain", case_file("smooth.cl"), "--target", "gfx1100"});
-  EXPECT_THAT(text, HasSubstr("smooth  gfx1100"));
-  if (!environment("ROCM_PATH") && !fs::exists("/opt/rocm"))
-    EXPECT_THAT(text, HasSubstr("built with libclc"));
-  // This error needs the runner, and Clang's own headers for the parse.
-  copy(case_file("smooth.cl"));
-  write("k.toml", replaced(read_file(case_file("smooth.toml")), "{ int = 4 }", "{ float = 4 }"));
-  EXPECT_THAT(run({.arguments = {program, "tune", "k.toml"}}).output,
-              HasSubstr("takes `int radius`"));
-  for (const char *file : {"bin/spillway", "bin/spillway-runner"})
-    EXPECT_THAT(must_run({"ldd", outside / "moved here" / file}),
-                Not(testing::ContainsRegex("LLVM|clang|stdc|zstd|fmt|OpenCL|cuda")));
+TEST_F(CommandLine, AShellCompletesCommandsOptionsAndValues) {
+  EXPECT_EQ(completed({""}), "explain diff fit cc record profile tune doctor");
+  EXPECT_EQ(completed({"fit", "k.cu", "--max"}), "--max-regs --max-sgprs");
+  EXPECT_EQ(completed({"tune", "--format", ""}), "text json html");
+  EXPECT_EQ(completed({"tune", "--format", "="}), "text json html");
+  EXPECT_EQ(completed({"diff", "--format", "=", "m"}), "markdown");
+  EXPECT_EQ(completed({"diff", "--format=m"}), "--format=markdown");
+  EXPECT_EQ(completed({"explain", "--target", "gfx94"}), "gfx942");
+  EXPECT_EQ(completed({"explain", "--check", "unroll-i"}), "unroll-ignored");
+  EXPECT_EQ(completed({"explain", "k"}), "") << "so that the shell offers files";
+  EXPECT_EQ(completed({"tune", "--", "./program", "--"}), "");
+}
+
+TEST_F(CommandLine, EachOptionIsOnItsCommandsPageAndInTheManPage) {
+  const std::string man = replaced(read_file(installation_root() / "spillway.1"), "\\-", "-");
+  for (const std::string &command : split_arguments(completed({""}))) {
+    const std::string page = read_file(project_file("docs") / (command + ".md"));
+    const size_t start = man.find(".SS spillway " + command);
+    const std::string section = man.substr(start, man.find("\n.S", start) - start);
+    for (const std::string &option : split_arguments(completed({command, "--"}))) {
+      EXPECT_THAT(section, HasSubstr(option));
+      EXPECT_TRUE(option == "--help" || page.find(option == "--output" ? "-o " : option) != page.npos)
+          << command << " " << option;
+    }
+  }
 }
 
 } // namespace

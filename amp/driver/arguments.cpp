@@ -51,6 +51,8 @@ Strings take_own_options(const Strings &words, Arguments &arguments) {
       arguments.max_registers = number_in(value, "--max-regs", 1, 512);
     } else if (has("--ptx-target")) {
       arguments.ptx_target = find_target(value).name;
+    } else if (has("--in-place-of")) {
+      continue; // as a launcher, it is handed the project's own compiler
     } else if (has("-Xback-end")) {
       arguments.back_end_options.push_back(value);
     } else if (words[i] == "--allow-divergent-barriers") {
@@ -70,7 +72,7 @@ Strings take_own_options(const Strings &words, Arguments &arguments) {
 }
 
 bool is_cxx(const fs::path &file, std::string_view language) {
-  if (language != "none") return language == "c++";
+  if (language != "none") return language == "c++" || language == "amp";
   return file.extension() == ".C" ||
          contains(Strings{".cpp", ".cc", ".cxx", ".c++", ".amp"}, extension_of(file));
 }

@@ -22,6 +22,7 @@ Compiles and links C++ AMP. It takes the options of clang++, and these:
   --direct3d-bounds           a read outside a buffer gives zero, and a write is dropped
   --allow-divergent-barriers  a warning, and no error, where threads may go round a barrier
   -S                          the kernels' assembly, with their source lines
+  --in-place-of COMPILER      does nothing, so that this program can be a compiler launcher
 )";
 
 int run_clang(Strings words) {

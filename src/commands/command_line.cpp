@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "commands/option_values.h"
+#include "commands/usage.h"
 #include "search/store.h"
 #include "support/error.h"
 #include "support/interrupt.h"
@@ -336,13 +337,50 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
   });
 }
 
+OptionUsage usage_of(const CLI::Option &option) {
+  OptionUsage usage{.help = option.get_description()};
+  for (const std::string &name : option.get_snames()) usage.names.push_back("-" + name);
+  for (const std::string &name : option.get_lnames()) usage.names.push_back("--" + name);
+  if (usage.names.empty()) return {.names = {option.get_name()}, .help = usage.help};
+  if (option.get_expected_max() == 0) return usage;
+  const auto [value, choices] = llvm::StringRef(usage.value = option.get_type_name()).split(":{");
+  if (!choices.empty())
+    for (const llvm::StringRef choice : llvm::split(choices.drop_back(), ','))
+      usage.choices.emplace_back(choice);
+  usage.value.resize(value.size());
+  return usage;
+}
+
+/// What has no group is hidden.
+Commands commands_of(const CLI::App &app) {
+  const auto is_shown = [](const auto *part) { return !part->get_group().empty(); };
+  Commands commands;
+  for (const CLI::App *command : app.get_subcommands(is_shown)) {
+    commands.push_back({command->get_name(), command->get_description()});
+    for (const CLI::Option *option : command->get_options(is_shown))
+      commands.back().options.push_back(usage_of(*option));
+  }
+  return commands;
+}
+
+/// The build and the shells run these two.
+void add_helpers(CLI::App &app, const Strings &words, std::string &manual_file) {
+  app.add_subcommand("complete")->group("")->callback([&] {
+    for (const std::string &word : completions(commands_of(app), words)) fmt::print("{}\n", word);
+  });
+  app.add_subcommand("man")
+      ->group("")
+      ->callback([&] { write_file(manual_file, manual_page(commands_of(app), SPILLWAY_VERSION)); })
+      ->add_option("-o", manual_file)
+      ->required();
+}
+
 void require_known_command(const CLI::App &app, const Strings &arguments) {
   if (arguments.empty() || arguments.front().starts_with('-')) return;
-  Strings names;
-  for (const CLI::App *command : app.get_subcommands({})) names.push_back(command->get_name());
-  if (!contains(names, arguments.front()))
-    throw InputError("unknown command '{}'; {}", arguments.front(),
-                     suggest(arguments.front(), names));
+  for (const CLI::App *command : app.get_subcommands({}))
+    if (command->get_name() == arguments.front()) return;
+  throw InputError("unknown command '{}'; {}", arguments.front(),
+                   suggest(arguments.front(), completions(commands_of(app), {})));
 }
 
 int dispatch(Strings arguments) {
@@ -350,7 +388,7 @@ int dispatch(Strings arguments) {
   const Strings program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
   const bool runs_programs =
       !arguments.empty() &&
-      contains(std::array{"record", "profile", "tune", "cc"}, arguments.front());
+      contains(std::array{"record", "profile", "tune", "cc", "complete"}, arguments.front());
   if (runs_programs) arguments.erase(dashes, arguments.end());
 
   CLI::App app("Spillway tells you what the GPU compiler did to your kernel, and makes it faster.",
@@ -375,6 +413,8 @@ int dispatch(Strings arguments) {
   add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
                   ->callback([&] { run_doctor(doctor); }),
              doctor, {});
+  std::string manual_file;
+  add_helpers(app, program, manual_file);
 
   require_known_command(app, arguments);
   try {

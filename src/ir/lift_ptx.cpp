@@ -17,6 +17,7 @@ using Builder = llvm::IRBuilder<llvm::NoFolder>;
 using Names = llvm::SmallVector<StringRef, 4>;
 
 constexpr int most_parameters = 256;
+constexpr int deepest_call = 256;
 
 /// An operand list with its braces, brackets and parentheses kept together.
 Names split_operands(StringRef text) {
@@ -54,7 +55,7 @@ struct Parts {
   }
   bool is_signed() const { return words.back().starts_with("s"); }
   int bits() const {
-    int count = 0;
+    uint8_t count = 0;
     words.back().ltrim("bfsu").take_while(llvm::isDigit).getAsInteger(10, count);
     return words.back().ends_with("x2") ? 2 * count : count;
   }
@@ -221,7 +222,7 @@ private:
       builder_.CreateRetVoid();
     } else if (parts.is("ret") || parts.is("bra")) {
       builder_.CreateBr(parts.operands.empty() ? end_ : block_at(parts.operands[0]));
-    } else if (parts.is("brx")) {
+    } else if (parts.is("brx") && !parts.operands.empty()) {
       lift_jump_table(parts);
     } else {
       parts.is("call") ? lift_call(parts) : lift_barrier(parts);
@@ -258,10 +259,10 @@ private:
     for (StringRef result : results)
       builder_.CreateStore(call("opaque"), slot((result + "+0").str()));
     const std::string callee = operands[0].str();
-    bool recurses = false;
+    int depth = 0;
     for (const FunctionLifter *up = this; up != nullptr; up = up->caller_)
-      recurses |= up->symbol_ == callee;
-    if (lifting_.ptx.contains(callee) && !recurses && lifting_.statements < most_flat_instructions)
+      if (up->symbol_ == callee || ++depth > deepest_call) return;
+    if (lifting_.ptx.contains(callee) && lifting_.statements < most_flat_instructions)
       FunctionLifter(lifting_, callee, this, site())
           .lift(operands.size() > 1 ? elements_of(operands[1]) : Names{}, results);
   }
@@ -342,6 +343,7 @@ private:
     static const llvm::StringMap<llvm::Instruction::BinaryOps> binary{
         {"add", Add}, {"sub", Sub}, {"and", And}, {"or", Or},
         {"xor", Xor}, {"shl", Shl}, {"shr", AShr}};
+    if (parts.words.size() < 2) return nullptr; // it has no type
     if (in.size() == 1 && parts.is("cvt") &&
         (parts.bits() < 32 || parts.words[1].ends_with("16") || parts.words[1].ends_with("8")))
       return builder_.CreateAnd(in[0],

@@ -2,7 +2,8 @@
 // Variables and phis become stack slots, which the study promotes to values again.
 #include "ir/lift_spirv.h"
 
-#include <fmt/format.h>
+#include "support/error.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr size_t most_bytes = 20 << 20; // inlining stops here
 constexpr int deepest_call = 64;
+constexpr int deepest_struct = 255; // SPIR-V's own limit
+constexpr size_t most_scalars = 1 << 16;
 
 const std::map<std::string, const char *, std::less<>> integer_ops{
     {"IAdd", "add"},
@@ -124,12 +127,16 @@ private:
   }
 
   /// An array or a matrix is one scalar, whose elements are not followed.
-  size_t size_of(const std::string &type) const {
+  size_t size_of(const std::string &type, int depth = 0) const {
     const SpirvInstruction &defined = module_[type];
-    if (defined.op == "OpTypeVector") return parse_integer(defined[1]).value_or(1);
+    if (defined.op == "OpTypeVector")
+      return std::clamp<int64_t>(parse_integer(defined[1]).value_or(1), 1, 16);
     size_t size = 0;
     for (const std::string &member : defined.op == "OpTypeStruct" ? defined.operands : Strings{})
-      size += size_of(member);
+      if (depth > deepest_struct || (size += size_of(member, depth + 1)) > most_scalars)
+        throw InputError("a struct of the shader is nested more than {} deep, or has more than {} "
+                         "members in all",
+                         deepest_struct, most_scalars);
     return std::max<size_t>(size, 1);
   }
 
@@ -279,7 +286,7 @@ private:
 
   std::string component(const SpirvInstruction &one, size_t i, size_t size) {
     if (const auto number = module_.value_of(one.result)) return literal(*number, one[0]);
-    if (const auto op = integer_ops.find(std::string_view(one.op).substr(2));
+    if (const auto op = integer_ops.find(llvm::StringRef(one.op).substr(2));
         op != integer_ops.end())
       return binary(op->second, part(one[1], i), part(one[2], i));
     if (one.op == "OpConstantNull") return "0";
@@ -343,10 +350,11 @@ private:
 
   /// Gives the phis of a block what comes to them from the current one.
   std::string edge_to(const std::string &block) {
-    for (const SpirvInstruction *one = &module_[block] + 1;
-         one->op == "OpPhi" || one->op.ends_with("Line"); ++one)
-      for (size_t i = 1; one->op == "OpPhi" && i < one->operands.size(); i += 2)
-        if ((*one)[i + 1] == frame_->block) store(parts_of((*one)[i]), phi_slots(*one));
+    for (const SpirvInstruction &one : module_.from(block)) {
+      if (one.op != "OpPhi" && one.result != block && !one.op.ends_with("Line")) break;
+      for (size_t i = 1; one.op == "OpPhi" && i < one.operands.size(); i += 2)
+        if (one[i + 1] == frame_->block) store(parts_of(one[i]), phi_slots(one));
+    }
     return "label %" + label(block);
   }
 

@@ -8,7 +8,9 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ModuleSlotTracker.h>
-#include <llvm/IRReader/IRReader.h>
+#include <llvm/AsmParser/LLParser.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Verifier.h>
 #include <llvm/Support/SourceMgr.h>
 
 namespace spillway {
@@ -48,9 +50,18 @@ std::vector<Location> locations_of(const llvm::Instruction &instruction) {
 std::unique_ptr<llvm::Module> read_llvm_ir(std::string_view text, llvm::LLVMContext &context) {
   llvm::SMDiagnostic error;
   const std::string terminated(text);
-  auto module = llvm::parseIR({terminated, "module"}, error, context);
-  if (module == nullptr)
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(terminated), {});
+  auto module = std::make_unique<llvm::Module>("module", context);
+  // parseIR would check it too, but aborts at a fault.
+  if (llvm::LLParser(terminated, sources, error, module.get(), nullptr, context).Run(false))
     throw InputError("the compiler's LLVM IR cannot be read: {}", error.getMessage().str());
+  std::string fault;
+  llvm::raw_string_ostream out(fault);
+  bool has_bad_lines = false;
+  if (llvm::verifyModule(*module, &out, &has_bad_lines))
+    throw InputError("the compiler's IR is not valid: {}", lines_of(fault).at(0));
+  if (has_bad_lines) llvm::StripDebugInfo(*module);
   return module;
 }
 

@@ -34,6 +34,28 @@ BinarySize size_of(const Elf &elf) {
   return size;
 }
 
+void require_possible(const Kernel &kernel) {
+  const auto require = [&](int64_t figure, std::string_view what, int64_t low, int64_t high) {
+    if (figure < low || figure > high)
+      throw InputError("{} is said to have {} {}, and Spillway takes from {} to {}", kernel.name,
+                       figure, what, low, high);
+  };
+  const Resources &used = kernel.resources;
+  require(used.registers, "registers", 0, 1 << 12);
+  require(used.scalar_registers, "scalar registers", 0, 1 << 12);
+  require(used.shared_bytes, "B of shared memory", 0, 1 << 24);
+  require(used.stack_bytes, "B of stack", 0, 1 << 28);
+  require(used.spill_bytes, "B of spills", 0, 1 << 28);
+  require(kernel.barriers, "barriers", 0, 255);
+  require(kernel.wave_size, "lanes a wave", 0, 64);
+  require(kernel.shared_granule, "B as its step of shared memory", 0, 1 << 16);
+  constexpr int most_threads = 1 << 20; // the compilers let a bound pass that no launch can meet
+  const Dim3 block = kernel.required_block.value_or(Dim3{1, 1, 1});
+  for (const int64_t side : block) require(side, "threads along its block", 1, most_threads);
+  require(volume(block), "threads a block", 1, most_threads);
+  require(kernel.max_threads.value_or(1), "threads a block at most", 1, most_threads);
+}
+
 Usage Kernel::usage(int block_threads, int dynamic_shared_bytes) const {
   return {.registers = resources.registers,
           .scalar_registers = resources.scalar_registers,
@@ -65,6 +87,7 @@ Binary read_binary(std::string_view bytes) {
   if (!is_gpu_binary(bytes)) throw InputError("not a cubin or an AMD code object");
   const Elf elf(bytes);
   Binary binary = machine_of(bytes) == llvm::ELF::EM_CUDA ? read_cubin(elf) : read_code_object(elf);
+  std::ranges::for_each(binary.kernels, require_possible);
   binary.size = size_of(elf);
   binary.has_line_tables = elf.section(".debug_line").size > 0;
   return binary;

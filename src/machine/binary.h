@@ -52,6 +52,9 @@ struct Kernel {
   bool same_code(const Kernel &other) const;
 };
 
+/// Throws InputError for figures far past any chip's, which no later sum is then troubled with.
+void require_possible(const Kernel &kernel);
+
 /// A `__device__` or `__constant__` variable.
 struct Variable {
   std::string symbol;

@@ -47,7 +47,7 @@ private:
     const int base = code_.size();
     entries_[symbol] = base;
     for (const Instruction &instruction : section->second) {
-      if (!instruction.label.empty()) entries_[instruction.label] = code_.size();
+      if (!instruction.label.empty()) entries_.emplace(instruction.label, code_.size());
       code_.instructions.push_back(instruction);
       code_.operations.push_back(decode(instruction));
     }

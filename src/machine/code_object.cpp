@@ -5,8 +5,7 @@
 #include "machine/symbol.h"
 #include "support/error.h"
 #include "support/hash.h"
-
-#include <nlohmann/json.hpp>
+#include "support/json.h"
 
 namespace spillway {
 namespace {
@@ -61,7 +60,7 @@ Kernel read_kernel(const Elf &elf, const json &metadata, const std::string &targ
 } // namespace
 
 std::string target_of_code_object(const Elf &elf) {
-  const json metadata = json::from_msgpack(elf.note(".note"), true, false);
+  const json metadata = parse_message_pack(elf.note(".note"));
   if (!metadata.contains("amdhsa.target") || !metadata["amdhsa.target"].is_string())
     throw InputError("the AMD code object has no metadata of version 4 or later");
   const std::string triple = metadata["amdhsa.target"];
@@ -70,7 +69,7 @@ std::string target_of_code_object(const Elf &elf) {
 
 Binary read_code_object(const Elf &elf) try {
   Binary binary{.target = target_of_code_object(elf)};
-  const json metadata = json::from_msgpack(elf.note(".note"));
+  const json metadata = parse_message_pack(elf.note(".note"));
   const AmdDisassembler disassembler(binary.target);
   for (const json &kernel : metadata.at("amdhsa.kernels"))
     binary.kernels.push_back(read_kernel(elf, kernel, binary.target, disassembler));

@@ -2,7 +2,8 @@
 // archives that embed those.
 #pragma once
 
-#include <cstdint>
+#include "support/limits.h"
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,8 +24,6 @@ struct Image {
 
   std::string unpack() const;
 };
-
-constexpr uint64_t largest_image_bytes = uint64_t{1} << 30;
 
 /// Whether the file is of a kind that can hold GPU code, and is no source.
 bool is_container(std::string_view file);

@@ -71,8 +71,10 @@ Figures read_figures(const Elf &elf) {
 std::optional<Dim3> read_block(const Attributes &attributes, Attribute key) {
   const auto found = attributes.find(key);
   if (found == attributes.end()) return std::nullopt;
+  constexpr uint64_t longest_side = (1 << 21) - 1; // so that the volume cannot overflow
   Dim3 block{};
-  for (size_t i = 0; i < block.size(); ++i) block[i] = read_integer(found->second, 4 * i, 4);
+  for (size_t i = 0; i < block.size(); ++i) 
+    block[i] = std::min<uint64_t>(read_integer(found->second, 4 * i, 4), longest_side);
   return block;
 }
 

@@ -142,7 +142,7 @@ private:
     Kernel kernel{.symbol = symbol_,
                   .name = symbol_,
                   .resources = {.registers = configured(sq_pgm_resources_ls) & 0xff,
-                                .shared_bytes = 4 * configured(sq_lds_alloc)},
+                                .shared_bytes = 4 * (configured(sq_lds_alloc) & 0xffffff)},
                   .instructions = static_cast<int>(code.size())};
     std::string all;
     for (const Instruction &one : code) {
@@ -150,6 +150,7 @@ private:
       all += one.text;
     }
     kernel.code_hash = hash_of(all);
+    require_possible(kernel);
     program_.binary.kernels.push_back(std::move(kernel));
     symbol_.clear(), config_.clear(), flow_.clear(), clauses_.clear(), locations_.clear();
     clause_ = nullptr;

@@ -132,10 +132,14 @@ std::optional<int64_t> Spirv::value_of(const std::string &id) const {
   return parse_integer(constant[1]);
 }
 
-std::span<const SpirvInstruction> Spirv::body_of(const std::string &function) const {
-  const auto found = definitions_.find(function);
+std::span<const SpirvInstruction> Spirv::from(const std::string &id) const {
+  const auto found = definitions_.find(id);
   if (found == definitions_.end()) return {};
-  const auto rest = std::span(instructions_).subspan(found->second);
+  return std::span(instructions_).subspan(found->second);
+}
+
+std::span<const SpirvInstruction> Spirv::body_of(const std::string &function) const {
+  const auto rest = from(function);
   return {rest.begin(), std::ranges::find(rest, "OpFunctionEnd", &SpirvInstruction::op)};
 }
 

@@ -51,6 +51,8 @@ public:
   /// Of an integer constant; of a specialisation constant, its default.
   std::optional<int64_t> value_of(const std::string &id) const;
 
+  /// The instruction that defines the id, and all that follow.
+  std::span<const SpirvInstruction> from(const std::string &id) const;
   /// From its `OpFunction` up to its `OpFunctionEnd`.
   std::span<const SpirvInstruction> body_of(const std::string &function) const;
   /// The function, and then all that it calls.

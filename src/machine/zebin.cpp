@@ -6,6 +6,7 @@
 #include "machine/operation.h"
 #include "support/error.h"
 #include "support/hash.h"
+#include "support/limits.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
@@ -17,7 +18,9 @@ namespace {
 
 using llvm::StringRef;
 
-int number(std::string_view text) { return parse_integer(text).value_or(0); }
+int number(std::string_view text) {
+  return std::clamp<int64_t>(parse_integer(text).value_or(0), 0, 1 << 28);
+}
 
 /// The scalars of a YAML document by their paths, such as `/kernels/0/name`.
 class Fields {
@@ -37,6 +40,8 @@ public:
 private:
   void add(const std::string &path, llvm::yaml::Node *node) {
     using namespace llvm::yaml;
+    if (std::ranges::count(path, '/') > deepest_nesting)
+      throw InputError("the zebin's description is nested more than {} deep", deepest_nesting);
     llvm::SmallString<32> storage;
     if (auto *scalar = llvm::dyn_cast_or_null<ScalarNode>(node))
       values_[path] = scalar->getValue(storage);
@@ -145,6 +150,7 @@ public:
                                setting("required_work_group_size/1"),
                                setting("required_work_group_size/2")};
     add_private_memory(kernel, dump);
+    require_possible(kernel);
     return kernel;
   }
 
@@ -154,8 +160,8 @@ private:
   }
 
   /// The arrays that are kept apart from the spills, in bytes a hardware thread.
-  int private_space(int width) const {
-    int bytes = 0;
+  int64_t private_space(int64_t width) const {
+    int64_t bytes = 0;
     for (int i = 0;; ++i) {
       const std::string buffer = fmt::format("{}/per_thread_memory_buffers/{}/", path_, i);
       if (fields_.text(buffer + "usage").empty()) return bytes;
@@ -167,10 +173,10 @@ private:
 
   void add_private_memory(Kernel &kernel, const GenDump &dump) const {
     const int width = kernel.wave_size;
-    const auto each = [&](int bytes) { return (bytes + width - 1) / width; };
+    const auto each = [&](int64_t bytes) { return (bytes + width - 1) / width; };
     // With calls on a stack this figure is a fixed reserve for all frames.
     const int spills = kernel.unbounded_stack ? 0 : number(heading(dump, "spill size"));
-    const int arrays = number(heading(dump, "private memory size")) + private_space(width);
+    const int64_t arrays = number(heading(dump, "private memory size")) + private_space(width);
     kernel.resources.spill_bytes = each(spills);
     kernel.resources.stack_bytes = each(spills) + each(arrays);
     if (spills > 0)

@@ -235,7 +235,8 @@ int bits_of_type(std::string_view type) {
   StringRef size = type;
   const int copies = size.consume_back("x2") ? 2 : 1;
   for (const char *kind : {"bf", "b", "s", "u", "f"})
-    if (size.consume_front(kind)) return copies * parse_integer(size).value_or(0);
+    if (size.consume_front(kind)) 
+      return copies * std::clamp<int64_t>(parse_integer(size).value_or(0), 0, 1 << 10);
   return 0;
 }
 

@@ -95,7 +95,7 @@ void write_as_recording(const LaunchFile &launch_file, const std::string &symbol
   Launch launch{.geometry = launch_file.geometry, .count = 1};
   for (const ArgumentSpec &given : launch_file.arguments) {
     if (!fills_a_parameter(given, api)) {
-      launch.shared_bytes += given.local_bytes;
+      launch.shared_bytes = std::min<uint64_t>(launch.shared_bytes + given.local_bytes, 1 << 30);
       continue;
     }
     launch.arguments.push_back({.bytes = given.bytes, .local_bytes = given.local_bytes});

@@ -30,6 +30,8 @@ Geometry read_geometry(const Fields &fields) {
            "{}, but {} is",
            global[i], block, geometry.threads(i));
   }
+  if (static_cast<double>(global[0]) * global[1] * global[2] >= 0x1p62)
+    fail(fields.at("global"), "'global' is more threads than any device can launch");
   return geometry;
 }
 

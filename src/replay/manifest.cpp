@@ -1,6 +1,8 @@
 #include "replay/manifest.h"
 
 #include "replay/json_fields.h"
+#include "support/json.h"
+#include "support/limits.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -56,13 +58,23 @@ json with_added_fields(json manifest) {
   return manifest;
 }
 
+/// The threads of a launch are counted in 63 bits.
+bool is_possible(const Geometry &geometry) {
+  double threads = 1;
+  for (const Dim3 &size : {geometry.grid, geometry.block})
+    for (const int64_t side : size) {
+      if (side < 1 || side > INT32_MAX) return false;
+      threads *= side;
+    }
+  return threads < 0x1p62;
+}
+
 void validate(const Launch &launch) {
   for (const Argument &argument : launch.arguments)
     if (argument.region >= std::ssize(launch.regions))
       throw InputError("an argument points into a region that is not there");
-  for (const Dim3 &size : {launch.geometry.grid, launch.geometry.block})
-    if (std::ranges::min(size) < 1 || std::ranges::max(size) > INT32_MAX)
-      throw InputError("a launch has an impossible size");
+  if (!is_possible(launch.geometry) || launch.shared_bytes < 0)
+    throw InputError("a launch has an impossible size");
   if (launch.opencl.dimensions < 0 || launch.opencl.dimensions > 3)
     throw InputError("a launch has an impossible rank");
 }
@@ -74,8 +86,13 @@ std::string write_manifest(const Recording &recording) {
 }
 
 Recording read_manifest(std::string_view text) try {
-  auto recording = with_added_fields(json::parse(text)).get<Recording>();
+  auto recording = with_added_fields(parse_json(text)).get<Recording>();
+  for (const Blob &module : recording.modules)
+    if (module.size > largest_image_bytes) throw InputError("a module is larger than 1 GiB");
+  double gpu_ns = 0;
   for (const RecordedKernel &kernel : recording.kernels) {
+    if (kernel.launches < 0 || kernel.gpu_ns < 0 || (gpu_ns += kernel.gpu_ns) > 0x1p62)
+      throw InputError("a kernel has an impossible time");
     if (kernel.module >= std::ssize(recording.modules))
       throw InputError("a kernel belongs to a module that is not there");
     std::ranges::for_each(kernel.samples, validate);

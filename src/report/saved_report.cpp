@@ -2,8 +2,7 @@
 
 #include "report/report.h"
 #include "support/error.h"
-
-#include <nlohmann/json.hpp>
+#include "support/json.h"
 
 namespace spillway {
 namespace {
@@ -126,6 +125,7 @@ Explanation explanation_of(const json &kernel) {
                   .code_was_read = kernel.contains("loops"),
                   .loops = each(kernel, "loops", loop_of),
                   .findings = each(kernel, "findings", finding_of)};
+  require_possible(one.kernel);
   one.occupancy.next = one.occupancy_with(one.kernel.resources).next;
   if (!kernel.contains("peak")) return one;
   const json &peak = kernel["peak"];
@@ -143,13 +143,9 @@ Explanation explanation_of(const json &kernel) {
 }
 
 json parse(std::string_view text) {
-  static constexpr int deepest = 32;
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw InputError("it is UTF-16; save it as UTF-8, as -o does");
-  return json::parse(text, [](int depth, json::parse_event_t event, const json &parsed) {
-    if (depth > deepest) throw InputError("it is nested more than {} deep", deepest);
-    return event != json::parse_event_t::key || parsed != "listing"; // most of its size
-  });
+  return parse_json(text, "listing"); // most of its size
 }
 
 ExplainReport report_of(const json &all) {

@@ -95,6 +95,20 @@ Exit kill_group(int pid) {
   return reap(pid);
 }
 
+/// For a program that shares Spillway's group. It gets a moment to remove its own files.
+void stop_family(int pid) {
+  constexpr double grace_seconds = 2;
+  const std::vector<int> family = family_of(pid);
+  for (const int member : family) kill(member, SIGTERM);
+  siginfo_t ended{};
+  for (const Stopwatch watch; ended.si_pid == 0 && watch.seconds() < grace_seconds;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(poll_milliseconds));
+    waitid(P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT);
+  }
+  for (const int member : family) kill(member, SIGKILL);
+  reap(pid);
+}
+
 enum class Read { line, closed, timed_out };
 
 /// Appends to `text` until the other end closes or, with `one_line`, ends a line.
@@ -159,10 +173,7 @@ void become(Strings command) {
 
 Exit run_in_foreground(const Command &command, int output_descriptor) {
   const int pid = spawn(command, {STDIN_FILENO, output_descriptor, STDERR_FILENO, false});
-  llvm::scope_exit stop([&] {
-    kill(pid, SIGKILL);
-    reap(pid);
-  });
+  llvm::scope_exit stop([&] { stop_family(pid); });
   int status = 0;
   while (waitpid(pid, &status, WNOHANG) == 0) {
     check_interrupt();

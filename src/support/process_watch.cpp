@@ -29,6 +29,19 @@ Process read_status(const fs::path &folder) {
 
 } // namespace
 
+std::vector<int> family_of(int pid) {
+  std::multimap<int, int> children;
+  std::error_code ignored;
+  for (const fs::directory_entry &entry : fs::directory_iterator("/proc", ignored))
+    if (const auto child = parse_integer(entry.path().filename().string()))
+      children.emplace(read_status(entry.path()).parent, *child);
+  std::vector<int> family{pid};
+  for (size_t i = 0; i < family.size(); ++i)
+    for (auto [child, end] = children.equal_range(family[i]); child != end; ++child)
+      family.push_back(child->second);
+  return family;
+}
+
 uint64_t ProcessWatch::sample(double seconds) {
   std::map<int, Process> running;
   std::error_code ignored;

@@ -22,4 +22,7 @@ private:
   std::vector<Cost> programs_;
 };
 
+/// A process and all that descend from it.
+std::vector<int> family_of(int pid);
+
 } // namespace spillway

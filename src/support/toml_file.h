@@ -4,8 +4,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
-
-#include <toml++/toml.h>
+#include "support/toml_library.h"
 
 #include <map>
 
@@ -83,6 +82,9 @@ inline toml::table parse(const fs::path &file, std::string_view kind) {
   if (text.find('\0') != std::string::npos)
     throw InputError("{} is not UTF-8 text, as TOML must be; if it is UTF-16, save it as UTF-8",
                      file.string());
+  // Each dot of a key is a level, which toml++ does not limit and frees by recursion.
+  if (std::ranges::count(text, '.') > 20000)
+    throw InputError("{} has more dots than a {} may have (20,000)", file.string(), kind);
   try {
     return toml::parse(text, file.string());
   } catch (const toml::parse_error &error) {

@@ -1,8 +1,7 @@
 #include "toolchain/compile_database.h"
 
 #include "support/error.h"
-
-#include <nlohmann/json.hpp>
+#include "support/json.h"
 
 namespace spillway {
 namespace {
@@ -29,6 +28,7 @@ std::optional<Unit> read_entry(const nlohmann::json &entry, const fs::path &data
   // The options of a shader's entry are those of a compiler that Spillway does not run.
   if (!language || is_shader(*language)) return std::nullopt;
   unit.language = *language;
+  if (unit.language == Language::amp && !amp) unit.compiler.clear(); // it ran as a launcher
   return unit;
 }
 
@@ -39,7 +39,7 @@ std::vector<Unit> read_compile_database(const fs::path &place) {
       fs::absolute(fs::is_directory(place) ? place / "compile_commands.json" : place);
   try {
     std::vector<Unit> units;
-    for (const auto &entry : nlohmann::json::parse(read_file(file)))
+    for (const auto &entry : parse_json(read_file(file)))
       if (auto unit = read_entry(entry, file.parent_path())) units.push_back(std::move(*unit));
     return units;
   } catch (const nlohmann::json::exception &error) {

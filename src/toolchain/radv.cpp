@@ -54,7 +54,7 @@ public:
                                           static_cast<int>(code_.size())};
       else if (const auto repeats = match(R"(\(then repeated ([0-9]+) times\))", line);
                !repeats.empty() && !code_.empty())
-        for (int i = 0; i < number(repeats[1]); ++i) add(code_.back().text);
+        repeat_last(number(repeats[1]));
       else if (line.contains(" ; "))
         read_instruction(line);
     pipeline.code = std::move(code_);
@@ -67,13 +67,19 @@ private:
     offset_ += bytes_.size();
   }
 
+  void repeat_last(int times) {
+    if (times > most_repeats - repeats_)
+      throw InputError("RADV's listing repeats more than {} instructions", most_repeats);
+    for (; times > 0; --times, ++repeats_) add(code_.back().text);
+  }
+
   /// `s_branch BB3 ; bfa0fff5`
   void read_instruction(StringRef line) {
     const auto [padded, words] = line.rsplit(" ; ");
     bytes_.clear();
     for (const StringRef word : llvm::split(words.trim(), ' ')) {
-      const std::string big_endian = llvm::fromHex(word);
-      bytes_.append(big_endian.rbegin(), big_endian.rend());
+      if (std::string big_endian; llvm::tryGetFromHex(word, big_endian))
+        bytes_.append(big_endian.rbegin(), big_endian.rend());
     }
     const auto [name, operands] = padded.trim().split(' ');
     if (const auto label = labels_.find(operands.str()); label != labels_.end())
@@ -86,7 +92,9 @@ private:
                                    : disassembler_.decode(bytes_).front().text);
   }
 
+  static constexpr int most_repeats = 1 << 16;
   AmdDisassembler disassembler_;
+  int repeats_ = 0;
   std::vector<Instruction> code_;
   std::string bytes_; ///< of the last instruction
   uint64_t offset_ = 0;
@@ -208,13 +216,17 @@ Cost run_radv(ShaderJob &job, const Spirv &module, const EntryPoint &entry) {
 
 } // namespace
 
+void read_radv_listing(std::string_view listing, const Target &target, Pipeline &pipeline) {
+  ListingReader(target).read(listing, pipeline);
+}
+
 Pipeline compile_pipeline(ShaderJob &job, const Spirv &module, const EntryPoint &entry) {
   Pipeline pipeline{.cost = run_radv(job, module, entry)};
   const Statistics statistics(read_file(job.scratch / "statistics"));
   const std::string listing = read_file(job.scratch / "assembly");
   pipeline.nir = read_file(job.scratch / "nir");
   pipeline.code_bytes = statistics["Code size"];
-  ListingReader(job.target).read(listing, pipeline);
+  read_radv_listing(listing, job.target, pipeline);
   pipeline.kernel = kernel_of(pipeline, statistics, job.target, entry.name);
   pipeline.kernel.code_hash = hash_of(listing);
   return pipeline;

@@ -42,6 +42,9 @@ struct Pipeline {
   Cost cost;
 };
 
+/// Sets the pipeline's code and loops.
+void read_radv_listing(std::string_view listing, const Target &target, Pipeline &pipeline);
+
 Pipeline compile_pipeline(ShaderJob &job, const Spirv &module, const EntryPoint &entry);
 
 /// Also gives each instruction the lines of the loops around it, and the kernel its notes on loops.

@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Runs the commands that the manual shows, and puts what they print beneath them.
+
+    scripts/shown_output.py build/bin/spillway [--check]
+
+It takes each `console` block. The blocks of a page run in order, in one copy of examples/. Of a
+command that ends in `| head -N`, so many lines are shown.
+"""
+
+import argparse
+import difflib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.MULTILINE | re.DOTALL)
+
+
+def transcript(block: str, folder: Path) -> str:
+    text = ""
+    for command in re.findall(r"^\$ (.*)", block, re.MULTILINE):
+        done = subprocess.run(
+            ["bash", "-c", command],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        text += f"$ {command}\n{done.stdout}"
+    return text
+
+
+def refreshed(page: str) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(ROOT / "examples", Path(scratch, "examples")))
+        os.environ["XDG_CACHE_HOME"] = scratch
+        return BLOCK.sub(lambda block: transcript(block[0], folder), page)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("spillway", type=Path)
+    parser.add_argument("--check", action="store_true", help="only show what would change")
+    arguments = parser.parse_args()
+    os.environ["PATH"] = f"{arguments.spillway.resolve().parent}:{os.environ['PATH']}"
+    stale: list[str] = []
+    for file in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        old = file.read_text()
+        new = refreshed(old)
+        if arguments.check:
+            stale += difflib.unified_diff(old.splitlines(True), new.splitlines(True), file.name)
+        elif new != old:
+            file.write_text(new)
+    if stale:
+        print(*stale, "\nRun ./dev docs", sep="")
+    return bool(stale)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
