@@ -76,7 +76,8 @@ extern "C" __device__ void spillway_branch(unsigned probe, unsigned taken) {
   __syncwarp(mask);
 }
 
-/// `address` is generic. `how` is 0 for a load, 1 for a store and 2 for an atomic.
+/// `address` is generic. `how` is 0 for a load, 1 for a store and 2 for an atomic whose
+/// lanes take a turn each.
 extern "C" __device__ void spillway_access(unsigned probe, unsigned on, const void *address,
                                            unsigned bytes, unsigned how) {
   const unsigned mask = __activemask();

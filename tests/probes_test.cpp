@@ -107,7 +107,7 @@ __global__ void uneven(float *out, const float *in, int n) {
   const auto total_of = [](const SimulatedLaunch &launch) {
     Simulated run = launch.run();
     weigh_by_machine_code({launch.built.ir, launch.symbol},
-                          disassemble(launch.built).at(launch.symbol), run);
+                          machine_code_of(launch.built, launch.symbol), run);
     Tally total;
     for (size_t i = 0; i < run.steps.size(); ++i) total.add(run.steps[i], run.counts[i]);
     return total;
@@ -119,6 +119,34 @@ __global__ void uneven(float *out, const float *in, int n) {
   // Two warps issue each instruction but the one after the end.
   EXPECT_EQ(predicated.slots, 2 * (straight.built.binary.find(straight.symbol)->instructions - 1));
   EXPECT_EQ(total_of({launch_of("weighed.cu", "uneven", 64, 64, 3), "sm_90"}).machine_divergent, 6);
+}
+
+TEST_F(Probes, WhatIsHoistedFromALoopIsNotCountedAtEachTrip) {
+  REQUIRE_TOOL(find_nvdisasm());
+  write("hoisted.cu", R"(__global__ void k(float *out, const float *in, int n) {
+#pragma unroll 1
+  for (int i = 0; i < 1000; i++) out[threadIdx.x] += in[(i + threadIdx.x) / n];
+})");
+  const SimulatedLaunch launch(launch_of("hoisted.cu", "k", 32, 32, 3), "sm_90");
+  Simulated run = launch.run();
+  weigh_by_machine_code({launch.built.ir, launch.symbol},
+                        machine_code_of(launch.built, launch.symbol), run);
+  Tally total;
+  for (size_t i = 0; i < run.steps.size(); ++i) total.add(run.steps[i], run.counts[i]);
+  const double trip = report({"explain", "hoisted.cu"})["kernels"][0]["loops"][0]["instructions"];
+  EXPECT_NEAR(total.slots, 1000 * trip, 50);
+}
+
+// Nsight Compute finds no conflict in these two on an H100, though their PTX has 2 and 32 ways.
+TEST_F(Probes, AccessesThatPtxasMergesAndIncrementsThatItCountsHaveNoConflict) {
+  REQUIRE_TOOL(find_nvdisasm());
+  for (const char *kernel : {"merged", "counted"}) {
+    const nlohmann::json total =
+        report({"profile", launch_of(project_file("tests/data/profile/assembled.cu"), kernel, 32, 32, 0),
+                "--simulate", "--target", "sm_90"})["kernels"][0]["total"];
+    EXPECT_GT(total["bank_turns"], 0) << kernel;
+    EXPECT_EQ(total["bank_conflicts"], 0) << kernel;
+  }
 }
 
 using ProbesOnGpu = Probes;

@@ -2,6 +2,7 @@
 #include "machine/disassembly.h"
 #include "machine/elf.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
@@ -17,9 +18,21 @@ using PathKind = llvm::DILineInfoSpecifier::FileLineInfoKind;
 /// Line tables are a help, not a need: what cannot be read is left out in silence.
 void ignore(llvm::Error error) { llvm::consumeError(std::move(error)); }
 
+/// LLVM sets aside whatever a compressed section says that it needs.
+void require_modest_sections(const Elf &elf) {
+  uint64_t left = largest_image_bytes;
+  for (const Elf::Section &section : elf.sections) {
+    if ((section.flags & llvm::ELF::SHF_COMPRESSED) == 0) continue;
+    const uint64_t size = read_integer(section.bytes, offsetof(llvm::ELF::Elf64_Chdr, ch_size), 8);
+    if (size > left) throw InputError("its debug information unpacks to more than 1 GiB");
+    left -= size;
+  }
+}
+
 class Dwarf {
 public:
   explicit Dwarf(std::string_view bytes) {
+    require_modest_sections(Elf(bytes));
     auto object = llvm::object::ObjectFile::createELFObjectFile({bytes, "binary"});
     if (!object) throw InputError("damaged GPU binary: {}", llvm::toString(object.takeError()));
     object_ = std::move(*object);

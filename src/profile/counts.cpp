@@ -53,10 +53,12 @@ MemoryRules MemoryRules::of(const Target &target) {
 }
 
 // Lanes are served in phases that each ask for one word of every bank. Those that read or write the
-// same word share a turn, but atomics do not.
+// same word share a turn, but most atomics do not.
 void MemoryRules::count_shared(const IrStep &access, const uint64_t *addresses, uint64_t lanes,
                                Counts &counts) const {
-  const int unit = std::clamp<int>(std::bit_floor<unsigned>(access.bytes), bank_bytes, 16);
+  const auto [bytes, apart] = access.served();
+  if (bytes == 0) return;
+  const int unit = std::clamp<int>(std::bit_floor<unsigned>(bytes), bank_bytes, 16);
   const int columns = banks * bank_bytes / unit;
   const bool paired = pairs_lanes && unit > bank_bytes && !access.writes &&
                       (are_paired(addresses, lanes, 1) || are_paired(addresses, lanes, 2));
@@ -65,7 +67,7 @@ void MemoryRules::count_shared(const IrStep &access, const uint64_t *addresses, 
     const uint64_t served = lanes & ~uint64_t{0} >> (64 - phase) << first;
     std::array<uint8_t, 64> depths{};
     uint8_t deepest = 0;
-    for (const uint64_t word : Distinct(addresses, served, unit, access.atomic))
+    for (const uint64_t word : Distinct(addresses, served, unit, apart))
       deepest = std::max(deepest, ++depths[word & (columns - 1)]);
     counts.turns += deepest;
     counts.fewest_turns += served != 0 ? 1 : 0;

@@ -26,6 +26,14 @@ struct IrStep {
   bool atomic = false;
   bool is_volatile = false;
 
+  /// What shared memory is asked for, where ptxas has changed that.
+  struct Served {
+    int bytes = 0;      ///< more than its own if it took in its neighbours; 0 if it was taken in
+    bool apart = false; ///< lanes at one address take a turn each, as in most atomics
+  };
+  std::optional<Served> changed;
+  Served served() const { return changed.value_or(Served{bytes, atomic}); }
+
   struct Machine {
     uint64_t instructions = 0; ///< over the whole launch
     bool branches = false;     ///< else the assembler made predicates of it

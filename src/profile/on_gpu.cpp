@@ -47,9 +47,10 @@ ProfilingCode::ProfilingCode(const Target &target)
 
 GpuProfiler::GpuProfiler(const Build &build, ProfilingCode code, const Request &opening, Trial trial)
     : build_(build), code_(std::move(code)), units_(opening.device.units), trial_(std::move(trial)),
-      program_(build.ir, trial_.baseline.symbol), probes_(program_, code_.probes.get()),
+      machine_code_(machine_code_of(build, trial_.baseline.symbol)),
+ program_(with_accesses_as_assembled({build.ir, trial_.baseline.symbol}, machine_code_)), probes_(program_, code_.probes.get()),
       probed_(std::async(std::launch::async, [this] { return assemble(probes_.ptx); })),
-      machine_code_(std::async(std::launch::async, disassemble, std::cref(build))), runner_(opening) {
+      runner_(opening) {
   write_file(trial_.baseline.file = scratch_ / "baseline", build.bytes);
   trial_.candidate = trial_.baseline;
   first_ = runner_.ask({.kind = Request::run_baseline, .trial = trial_}, timeout_seconds);
@@ -81,12 +82,9 @@ Simulation GpuProfiler::count(Profile &profile) {
         fmt::format("with probes its floats differ by {:.1e}", reply.comparison.error));
   Simulation counted{
       program_.steps, probes_.counts_from(reply.counters), {}, volume(profile.geometry.grid)};
-  try {
-    weigh_by_machine_code(program_, machine_code_.get()[trial_.baseline.symbol], counted);
-  } catch (const MissingTool &error) {
-    profile.notes.push_back(
-        fmt::format("its machine instructions are guessed from the PTX: {}", error.what()));
-  }
+  weigh_by_machine_code(program_, machine_code_, counted);
+  if (machine_code_.size() == 0)
+    profile.notes.emplace_back("without nvdisasm, what ptxas made of the PTX is a guess");
   return counted;
 }
 

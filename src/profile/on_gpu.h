@@ -52,11 +52,11 @@ private:
   ProfilingCode code_;
   int units_;
   Trial trial_;
+  Code machine_code_;
   PtxProgram program_;
   TempDir scratch_;
   CountingProbes probes_;
   std::future<Build> probed_;
-  std::future<Disassembly> machine_code_;
   Runner runner_;
   Reply first_; ///< of the unchanged kernel
   int files_ = 0;

@@ -83,7 +83,8 @@ std::string access_probe(const PtxProgram &program, const PtxOperation &op, int 
                       "\tcall spillway_access, ({}, %spillway_on, %spillway_at, {}, {});",
                       is_register && space == "shared" ? "cvt.u64.u32" : "mov.u64", base, distance,
                       space.empty() ? "" : "\tcvta." + space + ".u64 %spillway_at, %spillway_at;\n",
-                      probe, step.bytes, step.atomic ? 2 : static_cast<int>(step.writes)));
+                      probe, step.served().bytes,
+ step.served().apart ? 2 : static_cast<int>(step.writes)));
 }
 
 /// In a loop with a call and an `atom`, ptxas lets lanes run ahead, and the warp stays in parts. If
@@ -148,7 +149,8 @@ CountingProbes::CountingProbes(const PtxProgram &program, std::string_view libra
         insertions.emplace(op.offset,
                            fmt::format("call spillway_block, ({});\n\t", block = probes++));
       block_probes_[op.step] = block;
-      if (is_counted_access(program.steps[op.step]) && !op.address().first.empty())
+      const IrStep &step = program.steps[op.step];
+      if (is_counted_access(step) && step.served().bytes > 0 && !op.address().first.empty())
         insertions.emplace(op.offset, access_probe(program, op, own_probes_[op.step] = probes++));
       insertions.emplace(op.offset, as_reduction(code, op));
       if (leaves(op) && !op.predicate.empty())

@@ -1,6 +1,7 @@
 // Runs a launch on the CPU, counts as the probes on a GPU do, and checks what a GPU lets pass.
 #pragma once
 
+#include "machine/code.h"
 #include "profile/address_map.h"
 #include "profile/counts.h"
 
@@ -45,10 +46,10 @@ struct NotSimulated {
   std::vector<Location> locations;
 };
 
-/// `ir` is PTX or AMD's LLVM IR. `memory` then holds the results. Throws NotSimulated, and Refusal
-/// at the limit of time.
+/// `ir` is PTX or AMD's LLVM IR. `memory` then holds the results. `assembled` is what ptxas made of
+/// the PTX, if that is known. Throws NotSimulated, and Refusal at the limit of time.
 Simulation simulate(const std::string &ir, Vendor compiled_for, const std::string &symbol,
                     const Launch &launch, AddressMap &memory, const MemoryRules &rules,
-                    const SimulationLimits &limits = {});
+                    const SimulationLimits &limits = {}, const Code &assembled = {});
 
 } // namespace spillway

@@ -86,7 +86,7 @@ std::string write_manifest(const Recording &recording) {
 }
 
 Recording read_manifest(std::string_view text) try {
-  auto recording = with_added_fields(parse_json(text)).get<Recording>();
+  auto recording = with_added_fields(parse_json(text, {.whole_numbers = true})).get<Recording>();
   for (const Blob &module : recording.modules)
     if (module.size > largest_image_bytes) throw InputError("a module is larger than 1 GiB");
   double gpu_ns = 0;

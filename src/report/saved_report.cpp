@@ -145,7 +145,7 @@ Explanation explanation_of(const json &kernel) {
 json parse(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw InputError("it is UTF-16; save it as UTF-8, as -o does");
-  return parse_json(text, "listing"); // most of its size
+  return parse_json(text, {.skipped = "listing"}); // most of its size
 }
 
 ExplainReport report_of(const json &all) {

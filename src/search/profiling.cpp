@@ -1,6 +1,7 @@
 #include "search/profiling.h"
 
 #include "machine/symbol.h"
+#include "profile/machine_weights.h"
 #include "search/launch_source.h"
 #include "search/opencl_source.h"
 #include "support/error.h"
@@ -59,7 +60,7 @@ Simulation count_on_cpu(const Counted &what, const SimulationLimits &limits, Pro
     names.push_back(parameter.name);
   AddressMap memory(what.file, launch, names);
   Simulation counted = simulate(what.build.ir, what.build.target.vendor(), what.symbol, launch,
-                                memory, profile.rules, limits);
+                                memory, profile.rules, limits, machine_code_of(what.build, what.symbol));
   if (counted.groups < volume(launch.geometry.grid))
     profile.notes.push_back(fmt::format("the counts are those of {} of its {} blocks",
                                         counted.groups, volume(launch.geometry.grid)));

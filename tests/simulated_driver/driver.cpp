@@ -22,7 +22,7 @@ struct Module {
   Binary binary;
 };
 
-struct Function {
+struct LoadedKernel {
   const Module &module;
   const Kernel &kernel;
   int most_dynamic_bytes;
@@ -38,7 +38,7 @@ char *host_address(uint64_t address) {
   return allocations().at(start).data() + (address - start);
 }
 
-int run(const Function &function, Launch launch) try {
+int run(const LoadedKernel &function, Launch launch) try {
   const TempDir scratch;
   RecordingWriter writer(scratch / "launch");
   for (const auto &[address, bytes] : allocations())
@@ -92,7 +92,7 @@ int hipSetDevice(int) { return 0; }
 int cuDeviceGetAttribute(int *value, int which, int) {
   return answer(value, std::map<int, int>{{75, 9}, {76, 0}, {97, 232448}}.at(which));
 }
-int cuFuncSetAttribute(Function *function, int, int bytes) {
+int cuFuncSetAttribute(LoadedKernel *function, int, int bytes) {
   return answer(&function->most_dynamic_bytes, bytes);
 }
 
@@ -148,20 +148,20 @@ int hipModuleLoadData(Module **module, const Elf64_Ehdr *image) {
                                    read_file(*environment("SIMULATED_IR")), binary});
 }
 
-CALL(cuModuleGetFunction, hipModuleGetFunction, Function **function, Module *module,
+CALL(cuModuleGetFunction, hipModuleGetFunction, LoadedKernel **function, Module *module,
      const char *symbol) {
   const auto kernel = std::ranges::find(module->binary.kernels, symbol, &Kernel::symbol);
   if (kernel == module->binary.kernels.end()) return not_found;
-  return answer(function, new Function{*module, *kernel,
+  return answer(function, new LoadedKernel{*module, *kernel,
                                        module->target.vendor() == Vendor::amd ? 65536 : 49152});
 }
-CALL(cuFuncGetAttribute, hipFuncGetAttribute, int *value, int which, Function *function) {
+CALL(cuFuncGetAttribute, hipFuncGetAttribute, int *value, int which, LoadedKernel *function) {
   const Kernel &kernel = function->kernel;
   return answer<int>(value, which == 0 ? kernel.max_threads.value_or(1024)
                                        : kernel.resources.shared_bytes);
 }
 
-CALL(cuLaunchKernel, hipModuleLaunchKernel, Function *function, unsigned across, unsigned down,
+CALL(cuLaunchKernel, hipModuleLaunchKernel, LoadedKernel *function, unsigned across, unsigned down,
      unsigned deep, unsigned x, unsigned y, unsigned z, int dynamic_bytes, void *,
      char **parameters, void **) {
   const Kernel &kernel = function->kernel;
