@@ -40,9 +40,10 @@ TEST_F(CommandLine, DoctorSaysHowToGetWhatIsMissing) {
 
 /// What bash offers for the last word.
 std::string completed(const Strings &words) {
-  Strings command{"bash", "-c",
-                  R"(source "$0"; COMP_WORDS=(spillway "$@") COMP_CWORD=$#; _spillway; printf %s "${COMPREPLY[*]}")",
-                  project_file("packaging/spillway.bash")};
+  Strings command{
+      "bash", "-c",
+      R"(source "$0"; COMP_WORDS=(spillway "$@") COMP_CWORD=$#; _spillway; printf %s "${COMPREPLY[*]}")",
+      project_file("packaging/spillway.bash")};
   append(command, words);
   const std::string path = (installation_root() / "bin:").string() + *environment("PATH");
   return run({.arguments = command, .environment = {{"PATH", path}}}).output;
@@ -69,7 +70,8 @@ TEST_F(CommandLine, EachOptionIsOnItsCommandsPageAndInTheManPage) {
     const std::string section = man.substr(start, man.find("\n.S", start) - start);
     for (const std::string &option : split_arguments(completed({command, "--"}))) {
       EXPECT_THAT(section, HasSubstr(option));
-      EXPECT_TRUE(option == "--help" || page.find(option == "--output" ? "-o " : option) != page.npos)
+      EXPECT_TRUE(option == "--help" ||
+                  page.find(option == "--output" ? "-o " : option) != page.npos)
           << command << " " << option;
     }
   }

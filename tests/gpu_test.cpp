@@ -144,6 +144,15 @@ TEST_F(Gpu, AGuardedRestrictIsTakenOnlyForSeparateAllocations) {
   }
 }
 
+TEST_F(Gpu, AKernelThatNvrtcCompilesIsPatchedInItsString) {
+  copy(project_file("tests/data/programs/runtime_compiled.cpp"));
+  compile("runtime_compiled.cpp", {"-lnvrtc", "-lcuda"});
+  const nlohmann::json all = report({"tune", "--budget", "6", "--apply", "--", "./program"});
+  EXPECT_THAT(all.at("patch"), HasSubstr("length == 1000")) << all.dump();
+  compile("runtime_compiled.cpp", {"-lnvrtc", "-lcuda"});
+  EXPECT_EQ(must_run({"./program"}), "PASS\n");
+}
+
 TEST_F(Gpu, AProgramThatDiesLeavesTheOldRecording) {
   write("dies.cu",
         "#include <cstdlib>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); abort(); }\n");

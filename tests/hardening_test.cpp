@@ -26,7 +26,12 @@ protected:
   }
 
   void expect_a_clean_stop(const char *signal, int status, const Strings &words) const {
-    Strings command{"timeout", "--foreground", "--preserve-status", "--signal", signal, "2",
+    Strings command{"timeout",
+                    "--foreground",
+                    "--preserve-status",
+                    "--signal",
+                    signal,
+                    "2",
                     installation_root() / "bin/spillway"};
     append(command, words);
     const Exit exit = run({.arguments = command, .environment = {{"TMPDIR", temporary}}});

@@ -74,6 +74,24 @@ TEST_F(Inputs, ObjectsArchivesLibrariesAndPrograms) {
   EXPECT_THAT(error_of({"explain", *find_on_path("ar")}), HasSubstr("holds no GPU code"));
 }
 
+TEST_F(Inputs, WhatAProgramKeepsAmongItsDataToLoadThroughTheDriver) {
+  nvcc({"-fatbin", sm_90a, "--compress-mode=none", "transpose.cu", "-o", "k.fatbin"});
+  nvcc({"-cubin", "-arch=sm_86", "transpose.cu", "-o", "k.cubin"});
+  write("data.s", R"(.section .rodata
+.incbin "k.fatbin", 0, 12
+.incbin "k.cubin", 0, 20
+.fill 5, 8, -1
+.balign 8
+.incbin "k.fatbin"
+.data
+.byte 1
+.incbin "k.cubin"
+)");
+  must_run({"clang-22", "-c", "data.s"});
+  EXPECT_THAT(kernels({"data.o"}),
+              UnorderedElementsAre("transpose sm_90a 4096", "transpose sm_86 4096"));
+}
+
 TEST_F(Inputs, PtxAsSavedOnWindows) {
   nvcc({"-ptx", "-arch=sm_86", "-lineinfo", "transpose.cu", "-o", "k.ptx"});
   write("K 2.PTX", "\xEF\xBB\xBF" + replaced(read_file("k.ptx"), "\n", "\r\n"));

@@ -26,7 +26,8 @@ protected:
     };
     EXPECT_THAT(kernel_in({"explain", "blur.cu"}).at("findings").dump(),
                 HasSubstr("runtime-division"));
-    EXPECT_EQ(kernel_in({"fit", "blur.cu", "--target", "sm_90", "--max-regs", "24"}).at("met"), true);
+    EXPECT_EQ(kernel_in({"fit", "blur.cu", "--target", "sm_90", "--max-regs", "24"}).at("met"),
+              true);
     write("smooth.toml", replaced(read_file("smooth.toml"), "1048576", "4096"));
     const json tuned = kernel_in({"tune", "smooth.toml", "--budget", "2"});
     EXPECT_EQ(tuned.at("skipped"), nullptr);
@@ -54,13 +55,16 @@ int twice(int x) {
   return v[0];
 })");
     write("my project/main.cpp", "int twice(int);\nint main() { return twice(21) != 42; }");
-    options.insert(options.begin(), {SPILLWAY_CMAKE, "-S", "my project", "-B", "out", "-DREGISTERS=24",
-                                     "-DCMAKE_CUDA_ARCHITECTURES=90", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-                                     "-DCMAKE_CUDA_COMPILER=" + find_nvcc().require().string()});
+    options.insert(options.begin(),
+                   {SPILLWAY_CMAKE, "-S", "my project", "-B", "out", "-DREGISTERS=24",
+                    "-DCMAKE_CUDA_ARCHITECTURES=90", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+                    "-DCMAKE_CUDA_COMPILER=" + find_nvcc().require().string()});
     must_run(options);
     must_run({SPILLWAY_CMAKE, "--build", "out"});
     must_run({"out/program"});
-    EXPECT_LE(report({"explain", "out/libblur.a", "--summary"})["kernels"][0]["resources"]["registers"], 24);
+    EXPECT_LE(
+        report({"explain", "out/libblur.a", "--summary"})["kernels"][0]["resources"]["registers"],
+        24);
   }
 };
 
@@ -98,8 +102,15 @@ TEST_F(Installed, FetchContentBuildsItFromAGitUrl) {
   const std::string repository = outside / "spillway.git";
   must_run({"git", "init", "--bare", "--initial-branch=main", repository});
   for (const Strings &words : {Strings{"add", "--all"}, Strings{"commit", "--message=All"}}) {
-    Strings git{"git", "--git-dir", repository, "--work-tree", project_file(""),
-                "-c",  "user.name=test", "-c", "user.email=test@example.invalid"};
+    Strings git{"git",
+                "--git-dir",
+                repository,
+                "--work-tree",
+                project_file(""),
+                "-c",
+                "user.name=test",
+                "-c",
+                "user.email=test@example.invalid"};
     append(git, words);
     must_run(git);
   }

@@ -141,9 +141,9 @@ TEST_F(Probes, WhatIsHoistedFromALoopIsNotCountedAtEachTrip) {
 TEST_F(Probes, AccessesThatPtxasMergesAndIncrementsThatItCountsHaveNoConflict) {
   REQUIRE_TOOL(find_nvdisasm());
   for (const char *kernel : {"merged", "counted"}) {
-    const nlohmann::json total =
-        report({"profile", launch_of(project_file("tests/data/profile/assembled.cu"), kernel, 32, 32, 0),
-                "--simulate", "--target", "sm_90"})["kernels"][0]["total"];
+    const nlohmann::json total = report(
+        {"profile", launch_of(project_file("tests/data/profile/assembled.cu"), kernel, 32, 32, 0),
+         "--simulate", "--target", "sm_90"})["kernels"][0]["total"];
     EXPECT_GT(total["bank_turns"], 0) << kernel;
     EXPECT_EQ(total["bank_conflicts"], 0) << kernel;
   }
@@ -153,7 +153,11 @@ using ProbesOnGpu = Probes;
 
 TEST_F(ProbesOnGpu, CountWhatTheCpuDoes) {
   REQUIRE_GPU();
-  for (const auto &[kernel, n] : launches) {
+  write("counts.cu",
+        read_file("counts.cu") + read_file(project_file("tests/data/profile/assembled.cu")));
+  std::vector<std::pair<std::string, int>> all{{"merged", 0}, {"counted", 0}};
+  all.insert(all.end(), launches.begin(), launches.end());
+  for (const auto &[kernel, n] : all) {
     const std::string launch = launch_of("counts.cu", kernel, 64, 64, n);
     nlohmann::json gpu = report({"profile", launch})["kernels"][0];
     nlohmann::json cpu =

@@ -13,7 +13,8 @@ Strings values_of(const OptionUsage &option) {
   return values;
 }
 
-Strings candidates(const CommandUsage &command, const std::string &before, const std::string &word) {
+Strings candidates(const CommandUsage &command, const std::string &before,
+                   const std::string &word) {
   Strings found;
   for (const OptionUsage &option : command.options) {
     if (!option.value.empty() && contains(option.names, before)) return values_of(option);

@@ -4,12 +4,12 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#include <llvm/AsmParser/LLParser.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ModuleSlotTracker.h>
-#include <llvm/AsmParser/LLParser.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/SourceMgr.h>
 

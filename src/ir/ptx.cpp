@@ -126,6 +126,7 @@ PtxStatement split_ptx(std::string_view text) {
   }
   const auto [opcode, operands] = rest.split(' ');
   for (StringRef part : llvm::split(opcode, '.')) statement.opcode.emplace_back(part);
+  if (statement.opcode.empty()) statement.opcode.emplace_back();
   if (!operands.empty())
     for (StringRef part : llvm::split(operands, ',')) statement.operands.emplace_back(part.trim());
   return statement;

@@ -13,7 +13,7 @@ Disassembly parse_ptx(std::string_view text, PtxOffsets offsets = PtxOffsets::in
 
 struct PtxStatement {
   std::string predicate; ///< the register of `@%p1` or `@!%p1`
-  Strings opcode;        ///< split at its dots: `mad`, `lo`, `s32`
+  Strings opcode;        ///< split at its dots: `mad`, `lo`, `s32`; never empty
   Strings operands;
 };
 

@@ -39,8 +39,10 @@ struct AmdDisassembler::Parts {
 
   /// Calls `visit(offset, instruction)`, with null for a word that is no instruction.
   template <typename Visit> void each(std::string_view code, Visit visit) const {
-    const auto bytes = llvm::arrayRefFromStringRef(llvm::StringRef(code));
-    for (uint64_t offset = 0, size = 0; offset < bytes.size();
+    // LLVM crashes on a literal that the end of the code cuts short.
+    const std::string padded = std::string(code) + std::string(32, '\0');
+    const auto bytes = llvm::arrayRefFromStringRef(llvm::StringRef(padded));
+    for (uint64_t offset = 0, size = 0; offset < code.size();
          offset += std::max<uint64_t>(size, 4)) {
       llvm::MCInst instruction;
       const auto status = decoder->getInstruction(instruction, size, bytes.drop_front(offset),

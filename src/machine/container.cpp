@@ -8,6 +8,7 @@
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Object/Archive.h>
 #include <llvm/Support/Compression.h>
 #include <lz4.h>
@@ -115,12 +116,63 @@ Images read_containers(std::string_view bytes) {
   return images;
 }
 
+/// A cubin or a code object ends with its tables of sections and segments.
+size_t read_bare_binary(std::string_view bytes, Images &images) {
+  const auto end_of_table = [&](size_t start, size_t entry_bytes) {
+    return read_integer(bytes, start, 8) +
+           (read_integer(bytes, entry_bytes, 2) * read_integer(bytes, entry_bytes + 2, 2));
+  };
+  using Header = llvm::ELF::Elf64_Ehdr;
+  const std::string_view binary =
+      slice(bytes, 0,
+            std::max(end_of_table(offsetof(Header, e_phoff), offsetof(Header, e_phentsize)),
+                     end_of_table(offsetof(Header, e_shoff), offsetof(Header, e_shentsize))));
+  images.push_back({.target = target_of_binary(binary), .stored = binary, .size = binary.size()});
+  return binary.size();
+}
+
+/// What a program loads through the driver is among its data, as in cuFFT. So is much that only
+/// starts like a GPU binary.
+Images search_data(std::string_view data) {
+  Images images;
+  const auto next = [&](std::string_view magic, size_t from) {
+    const void *found = memmem(data.data() + from, data.size() - from, magic.data(), magic.size());
+    return found == nullptr ? data.size() : static_cast<const char *>(found) - data.data();
+  };
+  const std::string fat_start = std::string(fat_magic) + std::string("\1\0\x10\0", 4);
+  size_t fat = next(fat_start, 0);
+  size_t elf = next(elf64_magic, 0);
+  for (size_t at = 0; (at = std::min(fat, elf)) < data.size();) {
+    const std::string_view rest = data.substr(at);
+    try {
+      Images found;
+      at += std::max<size_t>(1, at == fat             ? read_fat_binary(rest, found)
+                                : is_gpu_binary(rest) ? read_bare_binary(rest, found)
+                                                      : 1);
+      append(images, found);
+    } catch (const InputError &) {
+      ++at;
+    }
+    if (fat < at) fat = next(fat_start, at);
+    if (elf < at) elf = next(elf64_magic, at);
+  }
+  return images;
+}
+
+bool holds_data(const Elf::Section &section) {
+  return (section.flags & (llvm::ELF::SHF_ALLOC | llvm::ELF::SHF_EXECINSTR)) ==
+             llvm::ELF::SHF_ALLOC &&
+         !section.bytes.empty() && !section.name.ends_with("fatbin");
+}
+
 Images read_host_binary(std::string_view file) {
   const Elf elf(file);
   Images images = read_containers(elf.section(".nv_fatbin").bytes);
   // A linked program keeps its relocatable code beside the result.
   if (images.empty()) images = read_containers(elf.section("__nv_relfatbin").bytes);
   append(images, read_containers(elf.section(".hip_fatbin").bytes));
+  for (const Elf::Section &section : elf.sections)
+    if (holds_data(section)) append(images, search_data(section.bytes));
   return images;
 }
 

@@ -73,7 +73,7 @@ std::optional<Dim3> read_block(const Attributes &attributes, Attribute key) {
   if (found == attributes.end()) return std::nullopt;
   constexpr uint64_t longest_side = (1 << 21) - 1; // so that the volume cannot overflow
   Dim3 block{};
-  for (size_t i = 0; i < block.size(); ++i) 
+  for (size_t i = 0; i < block.size(); ++i)
     block[i] = std::min<uint64_t>(read_integer(found->second, 4 * i, 4), longest_side);
   return block;
 }

@@ -1,4 +1,5 @@
-// ptxas merges, expands, hoists, unrolls and predicates, so a count of PTX is not yet one of what ran.
+// ptxas merges, expands, hoists, unrolls and predicates, so a count of PTX is not yet one of what
+// ran.
 #include "profile/machine_weights.h"
 
 #include "analysis/machine_loops.h"
@@ -20,7 +21,8 @@ struct Made {
   int instructions = 0;
   bool branches = false;
   int shared_bytes = 0; ///< of its widest access to shared memory
-  bool counts_lanes = false;  ///< an increment, for which the lanes at one address are added up first
+  bool counts_lanes =
+      false; ///< an increment, for which the lanes at one address are added up first
 };
 
 class Lines {
@@ -55,7 +57,7 @@ private:
     ++made.opcodes[opcode];
     made.branches |= opcode.starts_with("BRX") || (is_guarded && opcode.starts_with("BRA"));
     made.counts_lanes |= opcode.starts_with("ATOMS.POPC");
-    if (op.accesses_memory() && op.space == Space::shared) 
+    if (op.accesses_memory() && op.space == Space::shared)
       made.shared_bytes = std::max(made.shared_bytes, op.bytes);
   }
 
@@ -105,7 +107,9 @@ double usual(const Statements &block, int (*figure)(const Made &)) {
 }
 
 /// A statement that is there n times has some opcode n times.
-int copies_of(const Made &made) { return *llvm::min_element(llvm::make_second_range(made.opcodes)); }
+int copies_of(const Made &made) {
+  return *llvm::min_element(llvm::make_second_range(made.opcodes));
+}
 
 bool became_a_predicate(const Statement &last) {
   return last.op->name() == "bra" && !last.op->predicate.empty() &&

@@ -45,10 +45,12 @@ ProfilingCode::ProfilingCode(const Target &target)
                           [=] { return build_shared("ceilings.cu", target, {}).bytes; })),
       probes(std::async(std::launch::async, probe_library, target)) {}
 
-GpuProfiler::GpuProfiler(const Build &build, ProfilingCode code, const Request &opening, Trial trial)
+GpuProfiler::GpuProfiler(const Build &build, ProfilingCode code, const Request &opening,
+                         Trial trial)
     : build_(build), code_(std::move(code)), units_(opening.device.units), trial_(std::move(trial)),
       machine_code_(machine_code_of(build, trial_.baseline.symbol)),
- program_(with_accesses_as_assembled({build.ir, trial_.baseline.symbol}, machine_code_)), probes_(program_, code_.probes.get()),
+      program_(with_accesses_as_assembled({build.ir, trial_.baseline.symbol}, machine_code_)),
+      probes_(program_, code_.probes.get()),
       probed_(std::async(std::launch::async, [this] { return assemble(probes_.ptx); })),
       runner_(opening) {
   write_file(trial_.baseline.file = scratch_ / "baseline", build.bytes);
@@ -118,9 +120,9 @@ Measured GpuProfiler::measure(const std::optional<DeviceCeilings> &known) {
 
 std::optional<RegionTime> GpuProfiler::time(const LineRange &range) {
   SourceFiles files;
-  const auto ptx =
-      with_timing_probes(program_, code_.probes.get(),
-                         [&](const IrStep &step) { return is_within(step, range, files); });
+  const auto ptx = with_timing_probes(program_, code_.probes.get(), [&](const IrStep &step) {
+    return is_within(step, range, files);
+  });
   if (!ptx) return std::nullopt;
   const Trial trial = with_candidate(assemble(*ptx));
   const Reply once = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);

@@ -84,7 +84,7 @@ std::string access_probe(const PtxProgram &program, const PtxOperation &op, int 
                       is_register && space == "shared" ? "cvt.u64.u32" : "mov.u64", base, distance,
                       space.empty() ? "" : "\tcvta." + space + ".u64 %spillway_at, %spillway_at;\n",
                       probe, step.served().bytes,
- step.served().apart ? 2 : static_cast<int>(step.writes)));
+                      step.served().apart ? 2 : static_cast<int>(step.writes)));
 }
 
 /// In a loop with a call and an `atom`, ptxas lets lanes run ahead, and the warp stays in parts. If

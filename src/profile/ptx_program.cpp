@@ -91,7 +91,7 @@ IrStep describe(const PtxOperation &operation, const Instruction &listed) {
 }
 
 PtxOperation read_operation(const Instruction &listed, std::string_view text) {
-  if (listed.text.ends_with(':'))
+  if (listed.text.size() > 1 && listed.text.ends_with(':'))
     return {.label = listed.text.substr(0, listed.text.size() - 1), .offset = listed.offset};
   // A call's first operand may follow without a space.
   const PtxStatement parts = split_ptx(replaced(listed.text, "(", " ("));
@@ -235,7 +235,7 @@ int bits_of_type(std::string_view type) {
   StringRef size = type;
   const int copies = size.consume_back("x2") ? 2 : 1;
   for (const char *kind : {"bf", "b", "s", "u", "f"})
-    if (size.consume_front(kind)) 
+    if (size.consume_front(kind))
       return copies * std::clamp<int64_t>(parse_integer(size).value_or(0), 0, 1 << 10);
   return 0;
 }

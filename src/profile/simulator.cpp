@@ -272,9 +272,10 @@ char *translate_access(void *thread, int step, uint64_t address, uint64_t bytes)
 Simulation simulate(const std::string &ir, Vendor compiled_for, const std::string &symbol,
                     const Launch &launch, AddressMap &memory, const MemoryRules &rules,
                     const SimulationLimits &limits, const Code &assembled) {
-  PortableKernel kernel = compiled_for == Vendor::nvidia
-                              ? portable_from_ptx(with_accesses_as_assembled({ir, symbol}, assembled), launch, memory)
-                              : portable_from_amd_ir(ir, symbol, launch, memory);
+  PortableKernel kernel =
+      compiled_for == Vendor::nvidia
+          ? portable_from_ptx(with_accesses_as_assembled({ir, symbol}, assembled), launch, memory)
+          : portable_from_amd_ir(ir, symbol, launch, memory);
   const cpu::CompiledCode code(std::move(kernel.context), std::move(kernel.module), *kernel.code);
   return run_groups(
       {kernel.steps, kernel.meetings, code, launch.geometry, memory, rules, limits.seconds},

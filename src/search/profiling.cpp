@@ -59,8 +59,9 @@ Simulation count_on_cpu(const Counted &what, const SimulationLimits &limits, Pro
   for (const Parameter &parameter : kernel_in(what.model, what.symbol).parameters)
     names.push_back(parameter.name);
   AddressMap memory(what.file, launch, names);
-  Simulation counted = simulate(what.build.ir, what.build.target.vendor(), what.symbol, launch,
-                                memory, profile.rules, limits, machine_code_of(what.build, what.symbol));
+  Simulation counted =
+      simulate(what.build.ir, what.build.target.vendor(), what.symbol, launch, memory,
+               profile.rules, limits, machine_code_of(what.build, what.symbol));
   if (counted.groups < volume(launch.geometry.grid))
     profile.notes.push_back(fmt::format("the counts are those of {} of its {} blocks",
                                         counted.groups, volume(launch.geometry.grid)));

@@ -41,7 +41,8 @@ json parse_json(std::string_view text, const JsonRules &rules) {
   json::sax_parse(text, &screen);
   if (rules.skipped.empty()) return json::parse(text);
   return json::parse(text, [&](int, json::parse_event_t event, const json &parsed) {
-    return event != json::parse_event_t::key || parsed.get_ref<const std::string &>() != rules.skipped;
+    return event != json::parse_event_t::key ||
+           parsed.get_ref<const std::string &>() != rules.skipped;
   });
 }
 

@@ -53,7 +53,8 @@ private:
 
 inline int64_t integer_in(const toml::node &node, std::string_view what, int64_t low,
                           int64_t high) {
-  const bool fits = node.is_integer() || (node.is_number() && std::abs(node.value_or(0.0)) < 0x1p63);
+  const bool fits =
+      node.is_integer() || (node.is_number() && std::abs(node.value_or(0.0)) < 0x1p63);
   const auto value = fits ? node.value<int64_t>() : std::nullopt;
   if (!value || *value < low || *value > high)
     fail(node, "{} must be a whole number from {} to {}", what, low, high);

@@ -109,7 +109,8 @@ void read_ir(std::string_view input) {
 // The seeds.
 
 Build built(const char *name, const char *target) {
-  return build(unit_for(data_file(name), {}, Language::cuda), find_target(target), {.with_ir = true});
+  return build(unit_for(data_file(name), {}, Language::cuda), find_target(target),
+               {.with_ir = true});
 }
 
 std::string printed_by(const Strings &command,
@@ -146,8 +147,14 @@ std::string from_nvcc(const char *goal, const char *packing) {
 
 std::string bundle(const char *packing) {
   const fs::path source = as_file("k.hip", "__attribute__((global)) void k(int *p) { ++*p; }");
-  return written_by({find_clang().require(), "--offload-device-only", "--offload-arch=gfx942", "-O2",
-                     "-nogpuinc", "-nogpulib", packing, "-c", source});
+  return written_by({find_clang().require(), "--offload-device-only", "--offload-arch=gfx942",
+                     "-O2", "-nogpuinc", "-nogpulib", packing, "-c", source});
+}
+
+std::string object_with_data(std::string_view data) {
+  const fs::path source =
+      as_file("data.s", fmt::format(".data\n.incbin \"{}\"", as_file("data", data).string()));
+  return written_by({find_clang().require(), "-c", source});
 }
 
 std::string zebin_with_dump() {
@@ -171,6 +178,10 @@ Strings binary_seeds() {
       [] { return from_nvcc("-fatbin", "--compress-mode=size"); },
       [] { return from_nvcc("-c", "--no-compress"); },
       [] { return from_nvcc("-lib", "--no-compress"); },
+      [] {
+        return object_with_data(from_nvcc("-fatbin", "--compress-mode=size") +
+                                from_nvcc("-cubin", "--no-compress"));
+      },
       [] { return built("cases/smooth.cl", "gfx1100").bytes; },
       [] { return bundle("--offload-compress"); }, [] { return bundle("--no-offload-compress"); },
       zebin_with_dump);
@@ -196,16 +207,17 @@ Strings listing_seeds() {
       [] { return "cayman\n" + built("cases/smooth.cl", "cayman").bytes; },
       [] {
         return "radv\nBB0:\n\tv_mov_b32_e32 v1, 0 ; 7e020280\nBB1:\n\ts_nop 0 ; bf800000\n"
-               "\t(then repeated 3 times)\n\ts_cbranch_execnz BB1 ; bf89fffb\n\ts_endpgm ; bf810000\n";
+               "\t(then repeated 3 times)\n\ts_cbranch_execnz BB1 ; bf89fffb\n\ts_endpgm ; "
+               "bf810000\n";
       },
       [] {
-        return "remarks\n" + printed_by({find_clang().require(), "--target=amdgcn-amd-amdhsa",
-                                         "-mcpu=gfx942", "-nogpulib", "-O3", "-DUNROLL=4", "-S", "-o",
-                                         "/dev/null", "-Rpass=loop-unroll",
-                                         "-Rpass-analysis=stack-frame-layout",
-                                         "-foptimization-record-passes=loop-unroll",
-                                         "-foptimization-record-file=/dev/stdout",
-                                         data_file("cases/wide_dot.cl")});
+        return "remarks\n" +
+               printed_by({find_clang().require(), "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942",
+                           "-nogpulib", "-O3", "-DUNROLL=4", "-S", "-o", "/dev/null",
+                           "-Rpass=loop-unroll", "-Rpass-analysis=stack-frame-layout",
+                           "-foptimization-record-passes=loop-unroll",
+                           "-foptimization-record-file=/dev/stdout",
+                           data_file("cases/wide_dot.cl")});
       });
 }
 
@@ -215,7 +227,8 @@ std::string ptx_of(const char *name) {
 }
 
 std::string spirv_of(const char *name) {
-  const Unit unit = unit_for(data_file(name), {.arguments = {"-DTILE=4", "-DVALUES=4", "-DARRAY=4"}}, Language::cuda);
+  const Unit unit = unit_for(
+      data_file(name), {.arguments = {"-DTILE=4", "-DVALUES=4", "-DARRAY=4"}}, Language::cuda);
   const Target target = find_target("gfx1030");
   const Limits limits;
   ShaderJob job(unit, target, limits);

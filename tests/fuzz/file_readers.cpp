@@ -74,7 +74,8 @@ args = [
   { buffer = "int", count = 8, fill = "random", seed = 3, range = [-4, 1e3] },
   { float2 = [1.5, -2] }, { uchar = 255 }, { long = -9 }, { half = 1e3 }, { int = true },
   { local = 4096 }, { local = 1073741824 },
-])") + '\0' + "\x93NUMPY\1" + '\0' + static_cast<char>(header.size()) + '\0' + header + "12345678"};
+])") + '\0' + "\x93NUMPY\1" + '\0' + static_cast<char>(header.size()) +
+                                                         '\0' + header + "12345678"};
 }
 
 const ExplainReport &sample_report() {

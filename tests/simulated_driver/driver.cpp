@@ -153,7 +153,7 @@ CALL(cuModuleGetFunction, hipModuleGetFunction, LoadedKernel **function, Module 
   const auto kernel = std::ranges::find(module->binary.kernels, symbol, &Kernel::symbol);
   if (kernel == module->binary.kernels.end()) return not_found;
   return answer(function, new LoadedKernel{*module, *kernel,
-                                       module->target.vendor() == Vendor::amd ? 65536 : 49152});
+                                           module->target.vendor() == Vendor::amd ? 65536 : 49152});
 }
 CALL(cuFuncGetAttribute, hipFuncGetAttribute, int *value, int which, LoadedKernel *function) {
   const Kernel &kernel = function->kernel;
