@@ -3,12 +3,12 @@
 
     scripts/shown_output.py build/bin/spillway [--check]
 
-It takes each `console` block. The blocks of a page run in order, in one copy of examples/. Of a
-command that ends in `| head -N`, so many lines are shown.
+It takes each `console` block. The blocks of a page run in order, in one copy of examples/.
 """
 
 import argparse
 import difflib
+import json
 import os
 import re
 import shutil
@@ -19,6 +19,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.MULTILINE | re.DOTALL)
+SKIPPED = 77
+
+
+def has_the_manuals_toolkit() -> bool:
+    found = json.loads(subprocess.check_output(["spillway", "doctor", "--format=json"]))
+    tools = {tool["name"]: tool for tool in found["tools"] if tool["path"]}
+    return "nvdisasm" in tools and "nvcc" in tools and "13.0" in tools["nvcc"]["version"]
 
 
 def transcript(block: str, folder: Path) -> str:
@@ -50,6 +57,9 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="only show what would change")
     arguments = parser.parse_args()
     os.environ["PATH"] = f"{arguments.spillway.resolve().parent}:{os.environ['PATH']}"
+    if not has_the_manuals_toolkit():
+        print("The manual shows what CUDA 13.0 makes, and that is not installed")
+        return SKIPPED
     stale: list[str] = []
     for file in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         old = file.read_text()

@@ -27,4 +27,5 @@ add_subdirectory(fuzz)
 gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 add_test(NAME Manual.ShowsWhatTheCommandsPrint
          COMMAND /usr/bin/python3 ${PROJECT_SOURCE_DIR}/scripts/shown_output.py $<TARGET_FILE:spillway> --check)
+set_tests_properties(Manual.ShowsWhatTheCommandsPrint PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/page_test.py $<TARGET_FILE:spillway>)

@@ -18,11 +18,11 @@ Strings candidates(const CommandUsage &command, const std::string &before,
   Strings found;
   for (const OptionUsage &option : command.options) {
     if (!option.value.empty() && contains(option.names, before)) return values_of(option);
-    for (const std::string &name : option.names)
-      if (!option.value.empty() && word.starts_with(name + "="))
-        for (const std::string &value : values_of(option)) found.push_back(name + "=" += value);
-      else if (word.starts_with('-'))
-        found.push_back(name);
+    for (const std::string &name : option.names) {
+      if (word.starts_with('-')) found.push_back(name);
+      if (const std::string start = name + "="; word.starts_with(start))
+        for (const std::string &value : values_of(option)) found.push_back(start + value);
+    }
   }
   return found;
 }

@@ -132,11 +132,13 @@ private:
     if (defined.op == "OpTypeVector")
       return std::clamp<int64_t>(parse_integer(defined[1]).value_or(1), 1, 16);
     size_t size = 0;
-    for (const std::string &member : defined.op == "OpTypeStruct" ? defined.operands : Strings{})
-      if (depth > deepest_struct || (size += size_of(member, depth + 1)) > most_scalars)
+    for (const std::string &member : defined.op == "OpTypeStruct" ? defined.operands : Strings{}) {
+      if (depth <= deepest_struct) size += size_of(member, depth + 1);
+      if (depth > deepest_struct || size > most_scalars)
         throw InputError("a struct of the shader is nested more than {} deep, or has more than {} "
                          "members in all",
                          deepest_struct, most_scalars);
+    }
     return std::max<size_t>(size, 1);
   }
 

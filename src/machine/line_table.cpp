@@ -3,6 +3,7 @@
 #include "machine/elf.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
@@ -29,6 +30,40 @@ void require_modest_sections(const Elf &elf) {
   }
 }
 
+/// Passes a list of folders or files in a line table's header, whose fields say their own forms.
+bool skip_entries(const llvm::DWARFDataExtractor &data, uint64_t &at,
+                  const llvm::dwarf::FormParams &sizes) {
+  using namespace llvm::dwarf;
+  std::vector<Form> forms(data.getU8(&at));
+  for (Form &form : forms) {
+    data.getULEB128(&at); // what the field means
+    form = static_cast<Form>(data.getULEB128(&at));
+    if (!contains(std::array{DW_FORM_string, DW_FORM_line_strp, DW_FORM_strp, DW_FORM_udata,
+                             DW_FORM_data1, DW_FORM_data2, DW_FORM_data4, DW_FORM_data8,
+                             DW_FORM_data16},
+                  form))
+      return false;
+  }
+  const uint64_t count = data.getULEB128(&at);
+  if (count > data.size()) return false;
+  for (uint64_t i = 0; i < count * forms.size(); ++i)
+    llvm::DWARFFormValue::skipValue(forms[i % forms.size()], data, &at, sizes);
+  return true;
+}
+
+/// LLVM takes an unknown form in the header of a DWARF 5 line table to be impossible, and crashes.
+bool is_safe_to_parse(std::string_view section, uint64_t at) {
+  const llvm::DWARFDataExtractor data(section, true, 8);
+  const auto format = data.getInitialLength(&at).second;
+  const llvm::dwarf::FormParams sizes{data.getU16(&at), 8, format};
+  if (sizes.Version < 5) return true;
+  at += 2 + sizes.getDwarfOffsetByteSize() + 5; // up to the number of standard opcodes
+  const int opcodes = data.getU8(&at);
+  at += std::max(opcodes, 1) - 1;
+  const bool has_sound_folders = skip_entries(data, at, sizes);
+  return has_sound_folders && skip_entries(data, at, sizes);
+}
+
 class Dwarf {
 public:
   explicit Dwarf(std::string_view bytes) {
@@ -39,11 +74,16 @@ public:
     context_ =
         llvm::DWARFContext::create(*object_, llvm::DWARFContext::ProcessDebugRelocations::Process,
                                    nullptr, "", ignore, ignore);
+    for (const auto &unit : context_->normal_units())
+      if (const auto table = llvm::dwarf::toSectionOffset(unit->getUnitDIE().find(llvm::dwarf::DW_AT_stmt_list)))
+        is_sound_ &= is_safe_to_parse(line_tables(), *table);
   }
 
   llvm::DWARFContext &context() { return *context_; }
+  std::string_view line_tables() const { return context_->getDWARFObj().getLineSection().Data; }
 
   std::vector<Location> locations_at(uint64_t address, uint64_t section) {
+    if (!is_sound_) return {};
     const llvm::DIInliningInfo frames = context_->getInliningInfoForAddress(
         {address, section}, {PathKind::AbsoluteFilePath, llvm::DINameKind::ShortName});
     std::vector<Location> locations;
@@ -63,6 +103,7 @@ public:
 private:
   std::unique_ptr<llvm::object::ObjectFile> object_;
   std::unique_ptr<llvm::DWARFContext> context_;
+  bool is_sound_ = true;
 };
 
 /// A direct call makes its target in a pair of SGPRs, from the program counter and a distance.
@@ -113,10 +154,10 @@ Disassembly disassemble_code_object(std::string_view bytes, const std::string &t
 // alone.
 std::vector<fs::path> files_in_line_table(std::string_view binary) {
   Dwarf dwarf(binary);
-  llvm::DWARFDataExtractor data(Elf(binary).section(".debug_line").bytes, true, 8);
+  llvm::DWARFDataExtractor data(dwarf.line_tables(), true, 8);
   llvm::DWARFDebugLine::SectionParser tables(data, dwarf.context(), dwarf.context().normal_units());
   std::vector<fs::path> files;
-  while (!tables.done()) {
+  while (!tables.done() && is_safe_to_parse(dwarf.line_tables(), tables.getOffset())) {
     const auto table = tables.parseNext(ignore, ignore);
     for (uint64_t index = 0; index <= table.Prologue.FileNames.size(); ++index)
       if (std::string name; table.getFileNameByIndex(index, "", PathKind::AbsoluteFilePath, name))

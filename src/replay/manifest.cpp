@@ -91,7 +91,8 @@ Recording read_manifest(std::string_view text) try {
     if (module.size > largest_image_bytes) throw InputError("a module is larger than 1 GiB");
   double gpu_ns = 0;
   for (const RecordedKernel &kernel : recording.kernels) {
-    if (kernel.launches < 0 || kernel.gpu_ns < 0 || (gpu_ns += kernel.gpu_ns) > 0x1p62)
+    gpu_ns += kernel.gpu_ns;
+    if (kernel.launches < 0 || kernel.gpu_ns < 0 || gpu_ns > 0x1p62)
       throw InputError("a kernel has an impossible time");
     if (kernel.module >= std::ssize(recording.modules))
       throw InputError("a kernel belongs to a module that is not there");
