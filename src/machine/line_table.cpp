@@ -75,7 +75,8 @@ public:
         llvm::DWARFContext::create(*object_, llvm::DWARFContext::ProcessDebugRelocations::Process,
                                    nullptr, "", ignore, ignore);
     for (const auto &unit : context_->normal_units())
-      if (const auto table = llvm::dwarf::toSectionOffset(unit->getUnitDIE().find(llvm::dwarf::DW_AT_stmt_list)))
+      if (const auto table =
+              llvm::dwarf::toSectionOffset(unit->getUnitDIE().find(llvm::dwarf::DW_AT_stmt_list)))
         is_sound_ &= is_safe_to_parse(line_tables(), *table);
   }
 

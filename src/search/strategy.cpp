@@ -17,6 +17,8 @@ constexpr double worth_advice = 1.03;
 constexpr double hopeless = 0.7;
 constexpr double harmless = 0.98;
 
+size_t batch_size() { return std::max<size_t>(core_count(), 4); }
+
 MoveClass class_of(const Plan &plan) {
   MoveClass worst = MoveClass::exact;
   for (const Move &move : plan) worst = std::max(worst, move.move_class);
@@ -28,7 +30,19 @@ MoveClass class_of(const Trail &trail) {
                   trail.candidate.assumption.empty() ? MoveClass::exact : MoveClass::assumed);
 }
 
-bool is_constants(const Plan &plan) { return plan.front().slot == "constants"; }
+std::string_view slot_of(const Plan &plan) { return plan.front().slot; }
+
+bool is_constants(const Plan &plan) { return slot_of(plan) == "constants"; }
+
+/// All of the constants, those that are integers, and the kernel as it is. A constant that gains
+/// nothing alone may still let a loop unroll well.
+std::vector<Plan> starting_points(const std::vector<Plan> &proposals) {
+  std::vector<Plan> bases{{}};
+  for (const std::string_view slot : {"constants", "floats"})
+    if (const auto first = std::ranges::find(proposals, slot, slot_of); first != proposals.end())
+      bases.insert(bases.begin(), combine(bases.front(), *first));
+  return bases;
+}
 
 std::vector<Plan> on_top(std::span<const Plan> proposals, const std::vector<Plan> &bases) {
   std::vector<Plan> plans;
@@ -37,7 +51,7 @@ std::vector<Plan> on_top(std::span<const Plan> proposals, const std::vector<Plan
   return plans;
 }
 
-/// Every shard has the constants, since the other moves are tried on top of them.
+/// Every shard has the constants, since they go on top of whatever leads it.
 std::vector<Plan> part_of(const std::vector<Plan> &proposals, Shard shard) {
   std::vector<Plan> part;
   for (int i = 0; i < std::ssize(proposals); ++i)
@@ -68,7 +82,7 @@ public:
     for (const Plan &proposal : proposals)
       (may_patch(class_of(proposal)) ? allowed : advised).push_back(proposal);
     if (!options_.shard) try_plans(panel_.known_leaders(allowed), 1);
-    explore(options_.shard ? part_of(allowed, *options_.shard) : allowed);
+    explore(options_.shard ? part_of(allowed, *options_.shard) : allowed, starting_points(allowed));
     SearchResult result;
     if (!options_.shard) {
       result.winner = choose_winner();
@@ -137,8 +151,7 @@ private:
     std::span<Trail> waiting = fresh;
     const auto start_batch = [&](bool is_forced) -> std::future<std::span<Trail>> {
       if (waiting.empty() || !(is_forced || within(part_of_budget))) return {};
-      const std::span<Trail> batch =
-          waiting.first(std::min(std::max<size_t>(core_count(), 4), waiting.size()));
+      const std::span<Trail> batch = waiting.first(std::min(batch_size(), waiting.size()));
       waiting = waiting.subspan(batch.size());
       return std::async(std::launch::async, [this, batch] {
         parallel_for(batch.size(), [&](size_t i) { compile(batch[i]); });
@@ -213,21 +226,23 @@ private:
         fmt::format("{}, best {:.2f}x", doing, best.empty() ? 1 : best[0]->verdict.speedup()));
   }
 
-  /// The likeliest proposals on the constants and alone, and then all of them on whichever of those
-  /// two did better.
+  /// One batch of the bases with the likeliest proposals, and then all proposals on each base,
+  /// those that did harm last.
   void open(const std::vector<Plan> &proposals, std::vector<Plan> bases, double part_of_budget) {
-    const size_t likeliest = std::min(proposals.size(), std::max<size_t>(core_count(), 4) / 2);
-    try_plans(on_top(std::span(proposals).first(likeliest), bases), part_of_budget);
-    if (speedup_of(bases.front()) < harmless) std::ranges::reverse(bases);
-    std::vector<Plan> plans;
+    std::vector<Plan> plans = bases;
+    const size_t likeliest = std::min(proposals.size(), batch_size() / bases.size());
+    append(plans, on_top(std::span(proposals).first(likeliest), bases));
+    try_plans(plans, part_of_budget);
+    const double best =
+        speedup_of(std::ranges::max(bases, {}, std::bind_front(&Search::speedup_of, this)));
+    std::ranges::stable_partition(
+        bases, [&](const Plan &base) { return speedup_of(base) >= harmless * best; });
+    plans.clear();
     for (const Plan &base : bases) append(plans, on_top(proposals, {base}));
     try_plans(plans, part_of_budget);
   }
 
-  void explore(std::vector<Plan> proposals) {
-    std::vector<Plan> bases{{}};
-    if (!proposals.empty() && is_constants(proposals.front()))
-      bases.insert(bases.begin(), proposals.front());
+  void explore(std::vector<Plan> proposals, std::vector<Plan> bases) {
     std::set<std::string> explored;
     for (int round = 0; round < most_rounds && !bases.empty(); ++round) {
       // The first round leaves time for the second, which is where moves meet.

@@ -1,5 +1,6 @@
 // Coordinate search from several starting points. Moves interact, and one can lose alone and win in
-// company, so every proposal is tried both on the baseline and on top of the constants.
+// company, so every proposal is tried on the baseline and on top of the constants, with and without
+// the floats.
 #pragma once
 
 #include "search/panel.h"
