@@ -4,7 +4,7 @@
     bench/beside_kernel_tuner.py --spillway build/bin/spillway
 
 Kernel Tuner searches every block size, unroll factor and register cap below. Its best are written
-into the program, which nvcc rebuilds. It needs the packages kernel_tuner and cupy.
+into the program, which nvcc rebuilds. It needs the packages kernel_tuner and cuda-bindings.
 """
 
 import argparse
@@ -102,7 +102,7 @@ def with_kernel_tuner(row: Row, harness: Callable[[], Launch]) -> str:
         int(threads),
         arguments,
         space,
-        lang="cupy",
+        lang="CUDA",  # only so does it define the unroll factors as constants
         quiet=True,
     )
     seconds = time.monotonic() - start
