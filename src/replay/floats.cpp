@@ -3,53 +3,70 @@
 #include "replay/element_type.h"
 #include "support/parallel.h"
 
-#include <llvm/ADT/STLExtras.h>
-
 #include <cmath>
 #include <limits>
 
 namespace spillway {
 namespace {
 
-constexpr size_t piece_bytes = 4 << 20;
+constexpr size_t piece_bytes = 2 << 20;
+constexpr size_t pieces_in_memory = 16;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-template <typename Float>
-std::span<const Float> read_piece(const ReadBytes &read, uint64_t offset, uint64_t size,
-                                  std::vector<Float> &room) {
-  room.resize(std::min(piece_bytes, size - offset) / sizeof(Float));
-  read(offset, {reinterpret_cast<char *>(room.data()), room.size() * sizeof(Float)});
-  return room;
+/// `work(one piece of each reader)` for all the pieces of `size` bytes, on all cores.
+template <typename Float, typename... Readers>
+auto map_pieces(uint64_t size, const auto &work, const Readers &...readers) {
+  constexpr size_t piece = piece_bytes / sizeof(Float);
+  const uint64_t count = size / sizeof(Float);
+  const size_t batch = std::min<uint64_t>(count, pieces_in_memory * piece);
+  std::array rooms{(static_cast<void>(readers), std::vector<Float>(batch))...};
+  std::vector<decltype(work(rooms, 0, 0))> results((count + piece - 1) / piece);
+  for (uint64_t first = 0; first < count; first += batch) {
+    const size_t held = std::min<uint64_t>(batch, count - first);
+    auto room = rooms.begin();
+    (readers(first * sizeof(Float),
+             {reinterpret_cast<char *>((room++)->data()), held * sizeof(Float)}),
+     ...);
+    parallel_for((held + piece - 1) / piece, [&](size_t i) {
+      results[(first / piece) + i] = work(rooms, i * piece, std::min(held, (i + 1) * piece));
+    });
+  }
+  return results;
 }
 
 template <typename Float> double root_mean_square(uint64_t size, const ReadBytes &read) {
-  // The squares of large doubles overflow a double.
-  std::conditional_t<sizeof(Float) == sizeof(double), long double, double> sum = 0;
-  uint64_t count = 0;
-  std::vector<Float> room;
-  for (uint64_t offset = 0; offset < size; offset += piece_bytes)
-    for (const decltype(sum) value : read_piece(read, offset, size, room))
-      if (std::isfinite(value)) {
-        sum += value * value;
-        ++count;
-      }
-  return count == 0 ? 0 : static_cast<double>(std::sqrt(sum / count));
+  struct Squares {
+    // The squares of large doubles overflow a double.
+    std::conditional_t<sizeof(Float) == sizeof(double), long double, double> sum = 0;
+    uint64_t count = 0;
+  };
+  const auto squares_in = [](const auto &values, size_t begin, size_t end) {
+    Squares part;
+    for (size_t i = begin; i < end; ++i)
+      if (const decltype(part.sum) value = values[0][i]; std::isfinite(value))
+        part = {part.sum + (value * value), part.count + 1};
+    return part;
+  };
+  Squares all;
+  for (const Squares &part : map_pieces<Float>(size, squares_in, read))
+    all = {all.sum + part.sum, all.count + part.count};
+  return all.count == 0 ? 0 : static_cast<double>(std::sqrt(all.sum / all.count));
 }
 
 template <typename Float> double error_in(uint64_t size, const ReadBytes &a, const ReadBytes &b) {
   const double floor = root_mean_square<Float>(size, b);
-  double largest = 0;
-  std::array<std::vector<Float>, 2> rooms;
-  for (uint64_t offset = 0; offset < size; offset += piece_bytes)
-    for (const auto [left, right] :
-         llvm::zip(read_piece(a, offset, size, rooms[0]), read_piece(b, offset, size, rooms[1]))) {
-      const double x = left;
-      const double y = right;
+  const auto largest_in = [&](const auto &values, size_t begin, size_t end) {
+    double largest = 0;
+    for (size_t i = begin; i < end; ++i) {
+      const double x = values[0][i];
+      const double y = values[1][i];
       if (x == y || (std::isnan(x) && std::isnan(y))) continue;
       if (!std::isfinite(x) || !std::isfinite(y)) return infinity;
       largest = std::max(largest, std::abs(x - y) / std::max(std::abs(y), floor));
     }
-  return largest;
+    return largest;
+  };
+  return size == 0 ? 0 : std::ranges::max(map_pieces<Float>(size, largest_in, a, b));
 }
 
 } // namespace
