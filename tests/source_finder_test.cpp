@@ -1,4 +1,5 @@
 #include "harness.h"
+#include "machine/relocatable.h"
 #include "replay/element_type.h"
 #include "search/candidate.h"
 
@@ -51,6 +52,66 @@ TEST_F(FindSource, RefusesARebuildThatDiffersUntilItHasTheOptions) {
               HasSubstr("src/main.cu rebuilds to other code than was recorded"));
   EXPECT_EQ(find("-arch=sm_90 -DSCALE=7", {.arguments = {"-DSCALE=7", "-Iinclude"}}).source,
             folder / "src/main.cu");
+}
+
+class FindLinkedSource : public FindSource {
+protected:
+  /// The linker puts the constants of `first.cu` before the kernel's, which a rebuild does not.
+  std::string linked(const Strings &helper_flags = {}) const {
+    write("src/first.cu", "__constant__ float early[9];\n"
+                          "__global__ void unrelated(float *v) { *v = early[(int)*v]; }\n");
+    write("src/helper.cu", "#ifndef BIAS\n#define BIAS 1\n#endif\nextern __device__ float total;\n"
+                           "__device__ float helper(float x) { return x * total + BIAS; }\n");
+    write("src/total.cu", "__device__ float total;\n");
+    write("src/caller.cu", R"(__device__ float helper(float x);
+__constant__ float late[4];
+__global__ void caller(float *v, int n) { v[threadIdx.x % n] = helper(late[1]); }
+void go(float *v, int n) { caller<<<1, 64>>>(v, n); }
+)");
+    Strings command{*find_nvcc().path, "-arch=sm_90", "-dlink", "-cubin", "-o", outside / "linked"};
+    for (const std::string name : {"first", "caller", "helper", "total"}) {
+      command.push_back(outside / (name + ".o"));
+      Strings compile{command[0], command[1], "-dc", "src/" + name + ".cu", "-o", command.back()};
+      if (name == "helper") append(compile, helper_flags);
+      must_run(compile);
+    }
+    must_run(command);
+    return read_file(outside / "linked");
+  }
+
+  const std::string symbol = "_Z6callerPfi";
+};
+
+TEST_F(FindLinkedSource, TakesTheUnitsThatItNeedsAndLinksEachCandidateWithThem) {
+  const std::string module = linked();
+  SourceFinder finder({}, {});
+  const Baseline &baseline = finder.find(symbol, module);
+  EXPECT_EQ(baseline.unit.source, folder / "src/caller.cu");
+  EXPECT_EQ(baseline.objects.size(), 3);
+
+  Job job = start_job(baseline, finder.model_of(baseline), symbol, finder.project());
+  const Launch launch{.geometry = {{1, 1, 1}, {64, 1, 1}},
+                      .arguments = {{encode_integer(0, 8)}, {encode_integer(7, 4)}}};
+  add_samples(job, {.samples = {launch}}, 0, job.subject.source, symbol);
+  EXPECT_TRUE(job.subject.dependence.cooperates); // for all that can be seen of `helper`
+  const Edits none;
+  CandidateBuilder builder(job, job.subject.texts, none);
+  const Candidate candidate =
+      builder.build(*realize(job.subject, propose_constants(job.subject).at(0)), LineNumbers::keep);
+  EXPECT_THAT(linkage_of(read_file(candidate.file)).wanted, IsEmpty());
+  EXPECT_LT(candidate.kernel_for(job.samples[0]).instructions, job.subject.baseline.instructions);
+}
+
+TEST_F(FindLinkedSource, RefusesACalleeThatDiffersOrIsMissing) {
+  const std::string module = linked({"-DBIAS=2"});
+  const auto find = [&] { SourceFinder({}, {}).find(symbol, module); };
+  EXPECT_THAT(message_of<InputError>(find), HasSubstr("rebuilds to other code"));
+  write("compile_commands.json", fmt::format(R"([{{"directory": "{}", "file": "src/helper.cu",
+                          "command": "nvcc -dc -DBIAS=2 src/helper.cu"}}])",
+                                             folder.string()));
+  EXPECT_NO_THROW(find());
+  fs::remove("src/total.cu");
+  EXPECT_THAT(message_of<InputError>(find), HasSubstr("Undefined reference to 'total'"));
 }
 
 // NVRTC is the compiler here, and nvcc must arrive at its code from the string alone.

@@ -4,6 +4,7 @@
 #include "replay/runner.h"
 #include "support/error.h"
 #include "support/hash.h"
+#include "toolchain/link.h"
 
 namespace spillway {
 namespace {
@@ -124,7 +125,9 @@ Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers, d
 void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &options) const {
   Unit unit = job_.baseline.unit;
   append(unit.flags.others, candidate.variant.build_options);
-  const Build built = spillway::build(unit, job_.baseline.build.target, options);
+  Build built = spillway::build(unit, job_.baseline.build.target, options);
+  if (const Strings &objects = job_.baseline.objects; !objects.empty())
+    built = link_device_code(unit, std::move(built), {objects.begin() + 1, objects.end()});
   require_sound(job_.subject, candidate.variant, built.binary);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {

@@ -17,7 +17,7 @@ Strings options_in_makefile(std::string_view text, bool conditional_too) {
     for (const std::string &word : split_arguments(line)) {
       const auto option = match(
           R"(^([A-Za-z_]*[+:?]?=)?(-[DI][A-Za-z0-9_./][^$]*|--?(use_fast_math|std=c\+\+[0-9]+|)"
-          R"((ftz|fmad|prec-div|prec-sqrt)=(true|false)|expt-[a-z-]+|extended-lambda|restrict))$)",
+          R"((ftz|fmad|prec-div|prec-sqrt|rdc)=(true|false)|dc|expt-[a-z-]+|extended-lambda|restrict))$)",
           word);
       if (!option.empty() && !contains(options, option[2])) options.emplace_back(option[2]);
     }
@@ -93,6 +93,7 @@ Unit with_recorded_options(Unit unit, const Binary &recorded) {
     add("maxrregcount", "-maxrregcount=" + cap);
   if (value_after("-fmad") == "false") add("fmad", "-fmad=false");
   if (contains(options, "-g")) add("-G", "-G");
+  if (contains(options, "-cpu-arch")) add("rdc", "-rdc=true"); // an option of nvlink's
 
   // The driver compiles older PTX as, say, sm_90a, which says nothing of how that PTX was made.
   const std::string named = value_after("-arch");

@@ -1,10 +1,14 @@
 #include "search/source_finder.h"
 
+#include "machine/relocatable.h"
 #include "machine/symbol.h"
 #include "search/flag_guesses.h"
 #include "source/tokens.h"
 #include "support/error.h"
+#include "toolchain/link.h"
 #include "toolchain/tools.h"
+
+#include <utility>
 
 namespace spillway {
 namespace {
@@ -74,6 +78,15 @@ std::vector<Unit> SourceFinder::units_for(const fs::path &source) const {
   return units;
 }
 
+bool Baseline::rebuilds(const Kernel &recorded, std::string_view module) const {
+  const Kernel *rebuilt = build.binary.find(recorded.symbol);
+  if (rebuilt == nullptr || objects.empty())
+    return rebuilt != nullptr && rebuilt->same_code(recorded);
+  return rebuilt->resources == recorded.resources &&
+         std::ranges::all_of(objects,
+                             [&](const auto &object) { return is_linked_into(object, module); });
+}
+
 BuildOptions Baseline::masked(BuildOptions options) const {
   if (!embedding.is_in_string()) return options;
   std::string &text = options.edited.try_emplace(unit.source, read_file(unit.source)).first->second;
@@ -119,6 +132,42 @@ std::vector<Baseline> SourceFinder::homes_for(const std::string &identifier,
   return homes;
 }
 
+/// A file that no database has is taken to be compiled as its user is.
+std::optional<std::string> SourceFinder::object_defining(const std::string &symbol,
+                                                         const Baseline &user) const {
+  for (const fs::path &file : project_.files_mentioning(identifier_of(symbol))) {
+    const auto known = std::ranges::find(database_, file, &Unit::source);
+    if (file == user.unit.source || (known == database_.end() && !holds_cuda(file))) continue;
+    Unit unit = known != database_.end() ? with_options(*known, options_) : user.unit;
+    unit.source = file;
+    unit.flags.architectures = user.unit.flags.architectures;
+    if (unit.language != Language::cuda) continue;
+    try {
+      const Build built = build(unit, user.build.target);
+      if (needs_linking(built) && linkage_of(built.bytes).defined.contains(symbol))
+        return built.bytes;
+    } catch (const CompileError &) {
+      continue; // it may be no part of the program, and the linker will name what is missing
+    }
+  }
+  return std::nullopt;
+}
+
+void SourceFinder::link(Baseline &baseline) const {
+  Strings objects{baseline.build.bytes};
+  const auto is_defined = [&](const std::string &symbol) {
+    return std::ranges::any_of(
+        objects, [&](const auto &object) { return linkage_of(object).defined.contains(symbol); });
+  };
+  for (size_t i = 0; i < objects.size(); ++i) // NOLINT(modernize-loop-convert): it grows
+    for (const std::string &symbol : linkage_of(objects[i]).wanted)
+      if (const auto object = is_defined(symbol) ? std::nullopt : object_defining(symbol, baseline))
+        objects.push_back(*object);
+  baseline.build = link_device_code(baseline.unit, std::exchange(baseline.build, {}),
+                                    {objects.begin() + 1, objects.end()});
+  baseline.objects = objects;
+}
+
 const SourceFinder::Attempt &SourceFinder::attempt(const Baseline &home) {
   const Unit &unit = home.unit;
   for (const Attempt &known : attempts_)
@@ -127,8 +176,9 @@ const SourceFinder::Attempt &SourceFinder::attempt(const Baseline &home) {
   Attempt made{.baseline = home};
   try {
     made.baseline.build = build(unit, find_target(unit.flags.architectures.front().first),
-                                home.masked({.with_ir = true}));
+                                home.masked({.with_ir = true, .with_remarks = true}));
     made.baseline.build_seconds = made.baseline.build.seconds;
+    if (needs_linking(made.baseline.build)) link(made.baseline);
   } catch (const CompileError &error) {
     made.compile_error = error.what();
   }
@@ -146,16 +196,15 @@ const Baseline &SourceFinder::find(const std::string &symbol, std::string_view m
   for (Baseline &home : homes_for(amp ? amp->function : identifier_of(symbol), module)) {
     home.unit = with_recorded_options(home.unit, recorded);
     const Attempt &tried = attempt(home);
+    if (tried.baseline.rebuilds(wanted, module)) return tried.baseline;
     const Kernel *rebuilt = tried.baseline.build.binary.find(symbol);
-    if (rebuilt != nullptr && rebuilt->same_code(wanted)) return tried.baseline;
     if (compile_error.empty()) compile_error = tried.compile_error;
     if (rebuilt != nullptr && mismatch.empty())
       mismatch =
           fmt::format("{} rebuilds to other code than was recorded ({} registers and {} "
                       "instructions, not {} and {}). "
                       "Pass the program's own options with --flags or -p, and use the compiler "
-                      "that built it; "
-                      "separately compiled device code (-rdc) cannot be rebuilt",
+                      "that built it",
                       display_path(home.unit.source), rebuilt->resources.registers,
                       rebuilt->instructions, wanted.resources.registers, wanted.instructions);
   }

@@ -15,7 +15,11 @@ struct Baseline {
   Build build;
   double build_seconds = 0;
   Embedding embedding; ///< for OpenCL, and for CUDA in a string
+  /// With separate compilation: the unit's own cubin, then those that `build` is linked with.
+  Strings objects;
 
+  /// Whether it has, byte for byte, the code that `module` has for the kernel.
+  bool rebuilds(const Kernel &recorded, std::string_view module) const;
   /// Leaves the compiler only the string, if the kernel is in one.
   BuildOptions masked(BuildOptions options) const;
   /// The unit, made to include what the program puts before the file's text. `scratch` holds that.
@@ -50,6 +54,8 @@ private:
   std::vector<fs::path> likely_sources(const std::string &identifier, std::string_view module);
   std::vector<Unit> units_for(const fs::path &source) const;
   std::vector<Baseline> homes_for(const std::string &identifier, std::string_view module);
+  std::optional<std::string> object_defining(const std::string &symbol, const Baseline &user) const;
+  void link(Baseline &baseline) const;
   const Attempt &attempt(const Baseline &home);
 
   fs::path source_;
