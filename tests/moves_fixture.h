@@ -13,7 +13,8 @@ protected:
 
   void read(const std::string &text) {
     baseline_ = {unit_for(write("main.cu", text), {}, Language::cuda)};
-    baseline_.build = build(baseline_.unit, find_target("sm_90"), {.with_ir = true});
+    baseline_.build =
+        build(baseline_.unit, find_target("sm_90"), {.with_ir = true, .with_remarks = true});
     model_ =
         read_source_model(baseline_.unit, baseline_.build.target, Detail::outline_and_respellings);
   }

@@ -83,6 +83,31 @@ void go(float *v, double power) { k<<<1, 256>>>(v, power); }
               HasSubstr("((float)power == -2.0f ? k<true> : k<false>)"));
 }
 
+TEST_F(Moves, FewThreadsGetSmallBlocksFirstAndManyLoadsInFlight) {
+  load(R"(__global__ void k(float *sums, const float *v) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int row = 0; row < 4096; row++)
+    sum += v[row * 25600 + i];
+  sums[i] = sum;
+}
+void go(float *sums, float *v) { k<<<100, 256>>>(sums, v); }
+)");
+  job.subject.multiprocessors = 16;
+  EXPECT_THAT(propose_loads_in_flight(job.subject), IsEmpty());
+  EXPECT_EQ(propose_block_sizes(job.subject).at(0).at(0).description, "blocks of 128");
+
+  job.subject.multiprocessors = 132;
+  EXPECT_EQ(propose_block_sizes(job.subject).at(0).at(0).description, "blocks of 32");
+  const auto registers = [&](const Strings &moves) {
+    return candidate_of(moves).kernel_for(job.samples[0]).resources.registers;
+  };
+  const Plan both = propose_loads_in_flight(job.subject).at(0);
+  ASSERT_EQ(both.size(), 2);
+  EXPECT_GT(registers({both[0].description, both[1].description}), 64); // one for each load
+  EXPECT_LT(registers({"unroll 64 at line 4"}), 64);
+}
+
 TEST_F(Moves, AFileWithCrlfAndAByteOrderMarkKeepsBoth) {
   load("\xEF\xBB\xBF" + replaced(simple, "\n", "\r\n"));
   const std::string text = patched({"n = 16", "unroll 4 at line 3", "blocks of 128"});

@@ -57,11 +57,27 @@ TEST_F(Respell, DeliberateDoublesHostCodeAndTemplatesForDoublesAreLeftAlone) {
   load(R"(__host__ __device__ float both(float x) { return expf(x) * 0.1; }
 template <typename T> __global__ void k(T *v, double *sums) {
   v[0] = both(v[1]) + sin(v[2]) / v[3];
-  sums[0] += log(sums[1]) / 0.3;
+  sums[0] += log(sums[1]) * 0.3;
 }
 void *uses[] = {(void *)k<float>, (void *)k<double>};
 )");
   EXPECT_THAT(propose_lossy_floats(job.subject), IsEmpty());
+}
+
+TEST_F(Respell, ADoubleIsMultipliedByTheReciprocalOfWhatDoesNotChange) {
+  load(R"(__global__ void k(double *v, double step, int n) {
+  double sum = 1;
+  for (int i = 0; i < n; i++) sum += v[i] * v[i] / step / (2 * n) + v[i] / sum + 1 / step + sum / v[0];
+  sum /= step + 1;
+  v[n] /= step / n;
+  v[0] = sum;
+}
+)");
+  const std::string text = patched({"doubles times a reciprocal"});
+  for (const char *part :
+       {"v[i] * v[i] * (1.0 / step) * (1.0 / (2 * n)) + v[i] / sum + 1 / step + sum / v[0];",
+        "sum *= 1.0 / (step + 1);", "v[n] *= 1.0 / (step * (1.0 / n));"})
+    EXPECT_THAT(text, HasSubstr(part));
 }
 
 TEST_F(Respell, AnArrayWhoseLayoutCanBeSeenIsNotPadded) {

@@ -74,7 +74,7 @@ TEST_F(Planted, BadCandidatesAreCountedAndTheSearchGoesOn) {
   if (result.winner) EXPECT_EQ(result.winner->plan.at(0).description, "harmless");
 }
 
-TEST_F(Planted, AMoveIsTriedAloneAndOnTheConstantsWithAndWithoutTheFloats) {
+TEST_F(Planted, AMoveIsTriedAloneAndOnEverMoreOfWhatTheLaunchTells) {
   write("k.cl", replaced(replaced(kernel_text, "int n)", "int n, float f)"), "x * 3", "x * f"));
   write("k.toml", replaced(read_file("k.toml"), "{ int = 5 }", "{ int = 5 }, { float = 3.0 }"));
   job = jobs_from_launch_file("k.toml", {}, outside / "launch").jobs.at(0);
@@ -83,19 +83,24 @@ TEST_F(Planted, AMoveIsTriedAloneAndOnTheConstantsWithAndWithoutTheFloats) {
   CandidateBuilder builder(job, job.subject.texts, no_edits);
   Store store;
   Panel panel(job, builder.baseline(), 0, store);
-  const std::vector<Plan> proposals{
-      propose_constants(job.subject).at(0), {option}, propose_float_constants(job.subject).at(0)};
+  const std::vector<Plan> proposals{propose_constants(job.subject).at(0),
+                                    {option},
+                                    propose_float_constants(job.subject).at(0),
+                                    propose_no_alias(job.subject).at(0)};
 
   std::set<std::set<std::string>> tried;
   for (const CandidateResult &one :
-       search(job, proposals, builder, panel, {.budget_seconds = 3600, .shard = Shard{}}).tried) {
+       search(job, proposals, builder, panel,
+              {.budget_seconds = 3600, .allow_assumed = true, .shard = Shard{}})
+           .tried) {
     std::set<std::string> slots;
     for (const Move &move : one.moves) slots.insert(move.slot);
     tried.insert(slots);
   }
   EXPECT_TRUE(tried.contains({"planted"}));
   EXPECT_TRUE(tried.contains({"planted", "constants"}));
-  EXPECT_TRUE(tried.contains({"planted", "constants", "floats"}));
+  EXPECT_TRUE(tried.contains({"planted", "constants", "no-alias"}));
+  EXPECT_TRUE(tried.contains({"planted", "constants", "no-alias", "floats"}));
 }
 
 TEST_F(Planted, ACandidateThatIsRightOnlyForIntegersIsCaughtByRandomFloats) {

@@ -8,21 +8,23 @@ namespace {
 
 constexpr int64_t largest_grid_y = 65535;
 
-std::vector<Dim3> shapes_for(const Dim3 &block) {
+constexpr std::array lines{128, 256, 512, 1024, 64, 32};
+/// The narrow ones lay a warp along y, for kernels in which y is the index that runs through
+/// memory.
+constexpr std::array planes{std::pair{32, 4},  std::pair{32, 8},  std::pair{4, 32},
+                            std::pair{32, 16}, std::pair{64, 4},  std::pair{128, 1},
+                            std::pair{128, 2}, std::pair{256, 1}, std::pair{16, 16},
+                            std::pair{8, 16},  std::pair{1, 128}, std::pair{32, 1}};
+
+std::vector<Dim3> shapes_for(const Subject &subject) {
+  const Geometry &old = subject.main_launch().geometry;
   std::vector<Dim3> shapes;
-  if (rank_of(block) == 1)
-    for (int64_t x : {128, 256, 512, 1024, 64, 32}) shapes.push_back({x, 1, 1});
+  if (rank_of(old.block) == 1)
+    for (int64_t x : lines) shapes.push_back({x, 1, 1});
   else
-    for (const auto [x, y] : {std::pair{32, 4},
-                              {32, 8},
-                              {32, 16},
-                              {64, 4},
-                              {128, 1},
-                              {128, 2},
-                              {256, 1},
-                              {16, 16},
-                              {8, 16}})
-      shapes.push_back({x, y, block[2]});
+    for (const auto &[x, y] : planes) shapes.push_back({x, y, old.block[2]});
+  // Small blocks spread a small grid over more of the device.
+  if (volume(old.grid) < subject.multiprocessors) std::ranges::stable_sort(shapes, {}, volume);
   return shapes;
 }
 
@@ -88,7 +90,7 @@ Geometry regrouped(const Geometry &geometry, const Dim3 &block) {
 std::vector<Plan> propose_block_sizes(const Subject &subject) {
   if (subject.launches.empty()) return {};
   std::vector<Plan> plans;
-  for (const Dim3 &block : shapes_for(subject.main_launch().geometry.block))
+  for (const Dim3 &block : shapes_for(subject))
     if (const auto move = block_move(subject, block)) plans.push_back({*move});
   return plans;
 }

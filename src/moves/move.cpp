@@ -4,10 +4,12 @@ namespace spillway {
 namespace {
 
 constexpr std::array proposers{
-    propose_constants,   propose_lossy_floats, propose_elements,         propose_alignment,
-    propose_layouts,     propose_no_alias,     propose_selects,          propose_float_constants,
-    propose_divisions,   propose_block_sizes,  propose_register_caps,    propose_unroll_factors,
-    propose_fitted_caps, propose_relief,       propose_assembler_options};
+    propose_constants,        propose_lossy_floats, propose_loads_in_flight,
+    propose_elements,         propose_alignment,    propose_layouts,
+    propose_no_alias,         propose_selects,      propose_float_constants,
+    propose_divisions,        propose_block_sizes,  propose_register_caps,
+    propose_unroll_factors,   propose_fitted_caps,  propose_relief,
+    propose_assembler_options};
 
 constexpr std::array relievers{propose_recomputing, propose_other_unrolling, propose_remaking,
                                propose_scalars,     propose_narrow_indices,  propose_inlining,
@@ -49,6 +51,13 @@ bool KnownLaunch::block_is_steady() const { return all_steady(*this, LaunchSize:
 
 bool KnownLaunch::geometry_is_steady() const {
   return block_is_steady() && all_steady(*this, LaunchSize::grid);
+}
+
+bool Subject::is_sparse() const {
+  constexpr double threads_with_128_registers = 512;
+  return !launches.empty() && static_cast<double>(volume(main_launch().geometry.grid)) *
+                                      volume(main_launch().geometry.block) <=
+                                  threads_with_128_registers * multiprocessors;
 }
 
 std::optional<int> Subject::largest_site_block() const {

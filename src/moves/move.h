@@ -57,8 +57,11 @@ struct Subject {
   bool by_nvcc = true;
   bool has_variables = false; ///< its module has `__device__` or `__constant__` ones
   bool has_tolerance = false;
+  int multiprocessors = 0; ///< of the GPU that it is tuned on
 
   const KnownLaunch &main_launch() const { return launches.front(); }
+  /// Its main launch has too few threads to hide the wait for memory behind one another.
+  bool is_sparse() const;
   /// The largest block that it is ever launched with, if the source shows that.
   std::optional<int> largest_site_block() const;
 };
@@ -136,7 +139,11 @@ std::string key_of(const Plan &plan);
 std::vector<Plan> propose_constants(const Subject &subject);
 std::vector<Plan> propose_float_constants(const Subject &subject);
 std::vector<Plan> propose_unroll_factors(const Subject &subject);
+/// For a sparse launch: far unrolling with all registers, which puts many loads in flight.
+std::vector<Plan> propose_loads_in_flight(const Subject &subject);
 std::vector<Plan> propose_register_caps(const Subject &subject);
+/// The highest of them.
+Plan all_registers(const Subject &subject);
 /// The next occupancy steps, each with the moves that make room for it.
 std::vector<Plan> propose_fitted_caps(const Subject &subject);
 std::vector<Plan> propose_block_sizes(const Subject &subject);

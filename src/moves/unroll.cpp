@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::array inner_factors{8, 16, 4, 32, 2, 1};
 constexpr std::array outer_factors{16, 2, 4, 1}; // the first is for a count that becomes constant
+constexpr std::array far_factors{64, 32, 128};
 constexpr size_t most_loops = 12;
 constexpr double most_instructions = 8192; // an SM's instruction cache
 
@@ -53,24 +54,40 @@ bool is_rolled(const Subject &subject, const Loop &loop) {
   });
 }
 
-} // namespace
-
-std::vector<Plan> propose_unroll_factors(const Subject &subject) {
+std::vector<Loop> likeliest_loops(const Subject &subject) {
   std::vector<Loop> loops = subject.source.loops;
   std::ranges::stable_sort(loops, std::greater(), [&](const Loop &loop) {
     return std::tuple(is_rolled(subject, loop), loop.innermost, loop.depth);
   });
   loops.resize(std::min(loops.size(), most_loops));
+  return loops;
+}
 
+Plan unroll_innermost(const Subject &subject, int factor) {
+  Plan plan;
+  for (const Loop &loop : likeliest_loops(subject))
+    if (loop.innermost && is_rolled(subject, loop) && is_worth_trying(subject, loop, factor))
+      plan.push_back(unroll(subject, loop, factor));
+  return plan;
+}
+
+} // namespace
+
+// Unless it is allowed more, ptxas keeps to 32 registers, however far a loop is unrolled.
+std::vector<Plan> propose_loads_in_flight(const Subject &subject) {
+  if (!subject.is_sparse()) return {};
   std::vector<Plan> plans;
-  for (int factor : inner_factors) { // all at once first: it finds much with few candidates
-    Plan plan;
-    for (const Loop &loop : loops)
-      if (loop.innermost && is_rolled(subject, loop) && is_worth_trying(subject, loop, factor))
-        plan.push_back(unroll(subject, loop, factor));
-    if (plan.size() > 1) plans.push_back(plan);
-  }
-  for (const Loop &loop : loops)
+  for (int factor : far_factors)
+    if (const Plan plan = unroll_innermost(subject, factor); !plan.empty())
+      plans.push_back(combine(plan, all_registers(subject)));
+  return plans;
+}
+
+std::vector<Plan> propose_unroll_factors(const Subject &subject) {
+  std::vector<Plan> plans;
+  for (int factor : inner_factors) // all at once first: it finds much with few candidates
+    if (const Plan plan = unroll_innermost(subject, factor); plan.size() > 1) plans.push_back(plan);
+  for (const Loop &loop : likeliest_loops(subject))
     for (int factor : loop.innermost ? std::span<const int>(inner_factors) : outer_factors)
       if (is_worth_trying(subject, loop, factor)) plans.push_back({unroll(subject, loop, factor)});
   return plans;

@@ -175,6 +175,7 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
               const Project &project) {
   const Unit &unit = baseline.unit;
   Job job{.baseline = baseline,
+          .model = model,
           .subject = {
               .language = unit.language, .source = kernel_in(model, symbol), .texts = model.texts}};
   const SourceKernel &source = job.subject.source;

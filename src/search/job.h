@@ -24,6 +24,7 @@ struct Sample {
 /// One kernel of the source, with the launches of all its instantiations. One edit serves them all.
 struct Job {
   Baseline baseline; ///< for OpenCL there is no build: the driver compiles
+  SourceModel model;
   Subject subject;
   Strings instances;           ///< the symbols of every instantiation, launched or not
   std::vector<Sample> samples; ///< the heaviest first, as `subject.launches`

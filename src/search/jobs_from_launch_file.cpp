@@ -26,7 +26,7 @@ Compiled compile_cuda(const Unit &unit, const LaunchFile &launch, const TuneOpti
   Target target = find_target(result.device.target);
   for (const auto &[named, ptx] : unit.flags.architectures) // the options may ask for sm_90a
     if (named.starts_with(result.device.target)) target = find_target(named);
-  result.baseline.build = build(unit, target, {.with_ir = true});
+  result.baseline.build = build(unit, target, {.with_ir = true, .with_remarks = true});
   result.baseline.build_seconds = result.baseline.build.seconds;
   result.model = read_source_model(unit, target, Detail::outline_and_respellings);
   result.kernel = kernel_of(launch, result.baseline.build.binary);

@@ -231,8 +231,8 @@ std::optional<Profile> glimpse(const Job &job) try {
     return std::nullopt;
   const bool cuda = job.device.api == Api::cuda;
   const Target target = job.subject.target.value_or(usual_target(Api::opencl));
-  const auto [built, model] = cuda ? std::pair(job.baseline.build, read_model(job.baseline))
-                                   : compile_opencl(job.baseline, target);
+  const auto [built, model] =
+      cuda ? std::pair(job.baseline.build, job.model) : compile_opencl(job.baseline, target);
   const RecordingFile file(job.recording);
   const Counted what{file, sample.kernel, sample.index, sample.symbol, built, model};
   Profile profile = empty_profile(what, target);

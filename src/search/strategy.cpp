@@ -13,6 +13,7 @@ namespace {
 constexpr double exploring_part = 0.65; // of the budget; the rest is for stripping and confirming
 constexpr int most_rounds = 4;
 constexpr size_t finalists = 4;
+constexpr size_t highest_stack = 4;
 constexpr double worth_advice = 1.03;
 constexpr double hopeless = 0.7;
 constexpr double harmless = 0.98;
@@ -34,14 +35,28 @@ std::string_view slot_of(const Plan &plan) { return plan.front().slot; }
 
 bool is_constants(const Plan &plan) { return slot_of(plan) == "constants"; }
 
-/// All of the constants, those that are integers, and the kernel as it is. A constant that gains
-/// nothing alone may still let a loop unroll well.
+/// What the launches tell a compiler, the most first: the integers, what holds for the pointers,
+/// and the floats. A fact that gains nothing alone may still let a loop unroll well.
 std::vector<Plan> starting_points(const std::vector<Plan> &proposals) {
   std::vector<Plan> bases{{}};
-  for (const std::string_view slot : {"constants", "floats"})
-    if (const auto first = std::ranges::find(proposals, slot, slot_of); first != proposals.end())
-      bases.insert(bases.begin(), combine(bases.front(), *first));
+  for (const Strings &slots : {Strings{"constants"}, {"no-alias", "alignment"}, {"floats"}}) {
+    Plan base = bases.front();
+    for (const std::string_view slot : slots)
+      if (const auto first = std::ranges::find(proposals, slot, slot_of); first != proposals.end())
+        base = combine(base, *first);
+    if (base.size() > bases.front().size()) bases.insert(bases.begin(), base);
+  }
   return bases;
+}
+
+/// `plan` with ever more of the first proposals, as far as their slots are free.
+std::vector<Plan> stacked(Plan plan, const std::vector<Plan> &proposals) {
+  std::vector<Plan> plans;
+  for (const Plan &proposal : proposals)
+    if (Plan higher = combine(plan, proposal);
+        plans.size() < highest_stack && higher.size() == plan.size() + proposal.size())
+      plans.push_back(plan = std::move(higher));
+  return plans;
 }
 
 std::vector<Plan> on_top(std::span<const Plan> proposals, const std::vector<Plan> &bases) {
@@ -242,12 +257,18 @@ private:
     try_plans(plans, part_of_budget);
   }
 
+  /// The best proposals all at once on the leader, and then each on each base.
+  void extend(const std::vector<Plan> &proposals, const std::vector<Plan> &bases) {
+    std::vector<Plan> plans = stacked(bases.front(), proposals);
+    append(plans, on_top(proposals, bases));
+    try_plans(plans, exploring_part);
+  }
+
   void explore(std::vector<Plan> proposals, std::vector<Plan> bases) {
     std::set<std::string> explored;
     for (int round = 0; round < most_rounds && !bases.empty(); ++round) {
       // The first round leaves time for the second, which is where moves meet.
-      round == 0 ? open(proposals, bases, 0.7 * exploring_part)
-                 : try_plans(on_top(proposals, bases), exploring_part);
+      round == 0 ? open(proposals, bases, 0.7 * exploring_part) : extend(proposals, bases);
       for (const Plan &base : bases) explored.insert(key_of(base));
       order_by_merit(proposals, bases);
       bases.clear();

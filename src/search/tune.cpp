@@ -8,6 +8,8 @@
 #include "support/error.h"
 #include "support/progress.h"
 
+#include <future>
+
 namespace spillway {
 namespace {
 
@@ -40,6 +42,7 @@ public:
     for (Job &job : workload_.jobs) {
       job.twins = twins_of(job.device);
       job.subject.has_tolerance = options.tolerance > 0;
+      job.subject.multiprocessors = job.device.is_gpu ? job.device.units : 0;
     }
     result_.device = workload_.device.name;
     result_.kernels = std::move(workload_.kernels);
@@ -107,11 +110,12 @@ private:
     result_.originals.insert(job.subject.texts.begin(), job.subject.texts.end());
     CandidateBuilder builder(job, result_.originals, result_.edits);
     const Candidate baseline = builder.baseline();
+    // Shards divide the proposals by their order, which must not hang on a limit of time.
+    auto counts = std::async(job.device.is_gpu ? std::launch::async : std::launch::deferred,
+                             [&] { return options_.shard ? std::nullopt : glimpse(job); });
     Panel panel(job, baseline, options_.tolerance, store_);
     std::vector<Plan> proposals = propose_moves(job.subject);
-    // Shards divide the proposals by their order, which must not hang on a limit of time.
-    if (const auto profile = options_.shard ? std::nullopt : glimpse(job))
-      order_by_counts(proposals, *profile);
+    if (const auto profile = counts.get()) order_by_counts(proposals, *profile);
     const SearchResult found = search(job, proposals, builder, panel,
                                       {budget_seconds, options_.allow_assumed, options_.shard});
     for (int kernel : kernels_of(job)) describe_kernel(kernel, job, baseline, panel, found);

@@ -1,5 +1,6 @@
-// Where float functions and divisions could take the hardware's approximate forms.
-#include "source/outline_reader.h"
+// Where float functions and divisions could take the hardware's approximate forms, and where
+// divisions of doubles could share a reciprocal.
+#include "source/effects.h"
 
 #include <clang/AST/ParentMap.h>
 #include <fmt/format.h>
@@ -20,14 +21,13 @@ public:
   std::optional<Respelling> find(const Stmt &node) const {
     const auto *expression = dyn_cast<Expr>(&node);
     if (expression == nullptr || expression->containsErrors() || expression->isValueDependent() ||
-        !gives_float(*expression) || expression->isEvaluatable(ast_.context))
+        !expression->getType()->isRealFloatingType() || expression->isEvaluatable(ast_.context))
       return std::nullopt;
     if (const auto *call = dyn_cast<CallExpr>(expression)) return of_call(*call);
     const auto *binary = dyn_cast<BinaryOperator>(expression);
-    return binary != nullptr &&
-                   (binary->getOpcode() == BO_Div || binary->getOpcode() == BO_DivAssign)
-               ? of_division(*binary)
-               : std::nullopt;
+    if (binary == nullptr || (binary->getOpcode() != BO_Div && binary->getOpcode() != BO_DivAssign))
+      return std::nullopt;
+    return gives_float(*binary) ? of_division(*binary) : by_reciprocal(*binary);
   }
 
 private:
@@ -110,6 +110,33 @@ private:
                           : Edits{{left->before(), function}, {gap, ","}};
     edits.push_back({right->after(), ")"});
     return Respelling{Respelling::fast_intrinsic, "approximate division", *sign, edits};
+  }
+
+  /// It reads no memory and nothing that changes, so the compiler can fold or hoist its reciprocal.
+  bool is_steady(const Expr &divisor) const {
+    const Effects effects = EffectReader(ast_).of(&divisor);
+    bool steady = effects.is_pure() && !effects.loads;
+    each_node(&divisor, [&](const Stmt &part) {
+      const auto *name = dyn_cast<DeclRefExpr>(&part);
+      if (const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr)
+        steady &= never_changes(*variable);
+    });
+    return steady;
+  }
+
+  std::optional<Respelling> by_reciprocal(const BinaryOperator &division) const {
+    const auto right = ast_.span(division.getRHS()->getSourceRange());
+    const auto sign = ast_.token(division.getOperatorLoc());
+    if (!right || !sign || !division.getType()->isSpecificBuiltinType(BuiltinType::Double) ||
+        division.getLHS()->isEvaluatable(ast_.context) || !is_steady(*division.getRHS()))
+      return std::nullopt;
+    const bool assigns = division.isAssignmentOp();
+    return Respelling{Respelling::fast_intrinsic,
+                      "doubles times a reciprocal",
+                      *sign,
+                      {{*sign, assigns ? "*=" : "*"},
+                       {right->before(), assigns ? "1.0 / (" : "(1.0 / "},
+                       {right->after(), ")"}}};
   }
 
   const OutlineReader &reader_;
