@@ -122,7 +122,9 @@ def main() -> None:
     )
     parser.add_argument("--spillway", type=Path, required=True)
     parser.add_argument("--only", nargs="*", default=[one.__name__ for one in HARNESSES])
+    parser.add_argument("--budget", help="passed to spillway tune")
     arguments = parser.parse_args()
+    options = [f"--budget={arguments.budget}"] if arguments.budget else []
     harnesses = {one.__name__: one for one in HARNESSES}
     print("| Kernel | nvcc, ms | Spillway, ms | Search, s | Kernel Tuner, ms | Search, s | Lines |")
     print("|---|--:|--:|--:|--:|--:|--:|")
@@ -131,7 +133,7 @@ def main() -> None:
             row = Row(program, Path(scratch), arguments.spillway.resolve())
             for step in (Row.build, Row.record):
                 for_each([row], step)
-            measure([row], "", [], 1)
+            measure([row], "", options, 1)
             before, ours = row.before["kernel_us"] / 1000, row.outcomes[""]
             reached = "FAILS" if ours.passes is False else f"{before / ours.speedup:.2f}"
             print(

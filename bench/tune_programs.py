@@ -36,6 +36,14 @@ class Outcome:
     kernel_speedups: dict[str, float] = field(default_factory=dict)  # of those that were patched
     output: str = ""
 
+    def is_exact(self) -> bool:
+        """Whether the patch makes no use of a tolerance."""
+        return all(
+            kernel["verified"] == "bitwise" and all(m["class"] == "exact" for m in kernel["moves"])
+            for kernel in self.report["kernels"]
+            if kernel["moves"]
+        )
+
 
 def plain_name(kernel: dict[str, Any]) -> str:
     """A patch may make a kernel a template, or give it another template parameter."""
@@ -80,6 +88,12 @@ class Row:
         tune = [str(self.spillway), "tune", RECORDING, "--format=json", *self.program.options]
         done = run([*tune, *options, *[f"--tolerance={tolerance}"] * bool(tolerance)], self.folder)
         self.outcomes[tolerance] = Outcome(time.monotonic() - start, json.loads(done.stdout))
+
+    def takes_exact_outcome(self, tolerance: str) -> bool:
+        """An exact patch serves for every tolerance."""
+        for outcome in filter(Outcome.is_exact, list(self.outcomes.values())):
+            self.outcomes[tolerance] = outcome
+        return tolerance in self.outcomes
 
     def patched(self, tolerance: str) -> Path:
         return self.scratch / f"patched{tolerance}"
@@ -167,7 +181,9 @@ def main() -> None:
     parser.add_argument("--results", type=Path, required=True, help="takes a JSON file a program")
     parser.add_argument("--budget", help="passed to spillway tune")
     parser.add_argument("--tolerance", help="passed to spillway tune")
-    parser.add_argument("--also-exact", action="store_true", help="first, without the tolerance")
+    parser.add_argument(
+        "--also-exact", action="store_true", help="tune again where a patch needs the tolerance"
+    )
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
@@ -179,8 +195,9 @@ def main() -> None:
         rows = [Row(program, Path(scratch), arguments.spillway.resolve()) for program in programs]
         for_each(rows, Row.build, None)
         for_each(rows, Row.record)
-        for tolerance in dict.fromkeys([""] * arguments.also_exact + [arguments.tolerance or ""]):
-            measure(rows, tolerance, options, arguments.jobs)
+        for tolerance in dict.fromkeys([arguments.tolerance or ""] + [""] * arguments.also_exact):
+            open_rows = [row for row in rows if not row.takes_exact_outcome(tolerance)]
+            measure(open_rows, tolerance, options, arguments.jobs)
             for row in rows:
                 row.save(arguments.results)
             print(table(rows, tolerance), flush=True)
