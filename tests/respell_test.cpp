@@ -128,6 +128,16 @@ TEST_F(Respell, RestrictIsExactOnlyForSeparateAllocations) {
               HasSubstr("never overlap"));
 }
 
+TEST_F(Respell, OnlyAVariableThatIsUsedCanHoldAnotherPointer) {
+  const auto class_with = [&](const std::string &statement) {
+    load("__device__ float *alias;\n__global__ void k(float *out, const float *in) { " + statement +
+         " out[0] = in[0]; }\nvoid go(float *a, float *b) { k<<<1, 1>>>(a, b); }\n");
+    return propose_no_alias(job.subject).at(0).at(0).move_class;
+  };
+  EXPECT_EQ(class_with(""), MoveClass::exact);
+  EXPECT_EQ(class_with("*alias = 1;"), MoveClass::assumed);
+}
+
 TEST_F(Respell, OtherPointersAreTestedAtTheLaunch) {
   load("\xEF\xBB\xBF" + read_file(project_file("tests/data/programs/aliasing.cu")));
   const Strings moves{"`restrict` on 2 pointers, where the launch finds them apart"};

@@ -55,7 +55,7 @@ struct Subject {
   std::string unstudied; ///< why there is no crowding, if a tool is missing
   Ceilings ceilings;
   bool by_nvcc = true;
-  bool has_variables = false; ///< its module has `__device__` or `__constant__` ones
+  bool has_variables = false; ///< its module uses `__device__` or `__constant__` ones
   bool has_tolerance = false;
   int multiprocessors = 0; ///< of the GPU that it is tuned on
 

@@ -7,6 +7,8 @@
 #include "source/tokens.h"
 #include "support/error.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <cfloat>
 
 namespace spillway {
@@ -133,6 +135,13 @@ void add_routines(Subject &subject, const SourceModel &model) {
   for (Routine &routine : subject.routines) keep_common_respellings(routine, model);
 }
 
+/// CUB and Thrust bring variables that the PTX only declares.
+bool uses_variables(const Build &build) {
+  return std::ranges::any_of(build.binary.variables, [&](const Variable &variable) {
+    return llvm::StringRef(build.ir).count(variable.symbol) != 1;
+  });
+}
+
 void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbol,
                     const Project &project) {
   Subject &subject = job.subject;
@@ -141,7 +150,7 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
   subject.baseline = *build.binary.find(symbol);
   subject.owns_launches = subject.source.only_launched && !is_used_elsewhere(job, project);
   subject.by_nvcc = uses_nvcc(job.baseline.unit);
-  subject.has_variables = !build.binary.variables.empty();
+  subject.has_variables = uses_variables(build);
   add_pressure_facts(subject, build, model);
   const Disassembly ptx = parse_ptx(build.ir);
   for (const Kernel &kernel : build.binary.kernels) {
