@@ -130,6 +130,28 @@ TEST_F(Loops, CountWhatPtxasAddsToTheFrontEnd) {
   EXPECT_EQ(loop.at("unrolled_by_assembler"), 4);
 }
 
+TEST_F(Loops, AreCountedThoughNvccPlacesThemInTheirBodyButNotALibrarysOwn) {
+  write("k.cu", R"(__global__ void logs(float *v, int n) {
+  float x = 0;
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) {
+      x += logf(v[i * j]);
+    }
+  *v = x;
+}
+__global__ void bessel(float *v, int n) {
+  float x = 0;
+  for (int i = 0; i < n; i++) {
+    x += jnf(n, v[i]);
+  }
+  *v = x;
+})");
+  const json loops = kernel({"k.cu", "--kernel", "logs"}).at("loops");
+  EXPECT_EQ(loops.at(0).at("unrolled"), 1);
+  EXPECT_EQ(loops.at(1).at("unrolled"), 4);
+  EXPECT_EQ(kernel({"k.cu", "--kernel", "bessel"}).at("loops").at(0).at("unrolled"), 1);
+}
+
 TEST_F(Loops, TellFullUnrollingFromNone) {
   for (const auto &[file, target] : {std::pair{"filter_bank.cu", "sm_80"},
                                      {"filter_bank.cu", "sm_100"},

@@ -236,16 +236,22 @@ private:
     }
   }
 
+  /// nvcc places a loop that calls `logf` and its like at a statement of its body. A library's own
+  /// loop has that place too, but lies deeper.
+  static bool is_placed_at(const UnrollDecision &decision, const StudiedLoop &loop) {
+    const Position at{decision.loop.line, decision.loop.column};
+    return loop.source->header.holds(at) || at == loop.source->extent.begin ||
+           (loop.main != nullptr && decision.depth == loop.main->depth &&
+            loop.source->extent.holds(at));
+  }
+
   /// Those made in this kernel; else those made in a function before it was inlined.
   std::vector<const UnrollDecision *> decisions_on(const StudiedLoop &loop,
                                                    UnrollDecision::Kind kind) const {
     std::vector<const UnrollDecision *> own;
     std::vector<const UnrollDecision *> shared;
     for (const UnrollDecision &decision : *facts_.build.unrolling) {
-      const Position at{decision.loop.line, decision.loop.column};
-      if (decision.kind != kind ||
-          (!loop.source->header.holds(at) && at != loop.source->extent.begin))
-        continue;
+      if (decision.kind != kind || !is_placed_at(decision, loop)) continue;
       if (fs::path(decision.loop.file).filename() != fs::path(loop.routine->file).filename() &&
           facts_.files.users({decision.loop}) !=
               Chain{{loop.routine->file, decision.loop.line, decision.loop.column}})

@@ -33,7 +33,8 @@ std::vector<UnrollDecision> unroll_decisions_of_nvcc(std::string_view log) {
     decision.loop = {file_and_line.rsplit(':').first.str(),
                      number(file_and_line.rsplit(':').second), number(column)};
     if (message.starts_with("Starting analysis")) {
-      decision = {.function = message.split("F[").second.rsplit(']').first.str()};
+      decision = {.function = message.split("F[").second.rsplit(']').first.str(), .depth = 1};
+      message.split("loop depth : ").second.consumeInteger(10, decision.depth);
     } else if (read_count(message, decision)) {
       decisions.push_back(decision);
     } else if (after_hint &&

@@ -11,6 +11,7 @@ struct UnrollDecision {
   Location loop; ///< the file as the compiler spelled it
   Kind kind = refused;
   int copies = 1;
+  int depth = 0;      ///< 1 for a loop that is in none; 0 if it is not said
   std::string reason; ///< the compiler's own words, when it did not do as a hint asked
 };
 
