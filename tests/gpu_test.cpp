@@ -83,6 +83,26 @@ TEST_F(Gpu, APatchedProgramPassesItsOwnCheckAtOtherSizes) {
   EXPECT_EQ(must_run({"./program", "64", "37", "2"}), "PASS\n");
 }
 
+TEST_F(Gpu, SeparatelyCompiledCodeIsReplayed) {
+  write("helper.cu", "static __device__ float table[] = {1, 2, 3};\n"
+                     "__device__ float helper(int i) { return table[i % 3]; }\n");
+  write("main.cu", R"(static __device__ float table[] = {4, 5};
+__device__ float helper(int i);
+__global__ void k(float *v, int n) { v[threadIdx.x] = helper(threadIdx.x % n) + table[n % 2]; }
+int main() {
+  float *v;
+  cudaMalloc(&v, 256);
+  k<<<1, 64>>>(v, 7);
+  return cudaDeviceSynchronize();
+}
+)");
+  compile("main.cu", {"-arch=native", "-rdc=true", "helper.cu"});
+  record();
+  const Job job = jobs_from_recording(RecordingFile("run.rec"), {}).jobs.at(0);
+  EXPECT_EQ(final_verdict(job, propose_constants(job.subject).at(0)).outcome,
+            CandidateResult::measured);
+}
+
 TEST_F(Gpu, ACandidateThatCrashesOrHangsIsOneFailure) {
   copy(case_file("transpose.cu"));
   copy(case_file("transpose.toml"));

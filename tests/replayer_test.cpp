@@ -41,7 +41,9 @@ private:
   struct Scripted : Program {
     Scripted(ScriptedDevice &owner, Script steps) : device(owner), script(std::move(steps)) {}
     int max_threads() const override { return 1; }
-    std::optional<Memory> variable(const std::string &) const override { return std::nullopt; }
+    std::optional<Memory> variable(const std::string &) const override {
+      return device.allocate(4);
+    }
     double run(const Launch &, const Geometry &, std::span<const Memory> regions) override {
       Buffers buffers;
       for (const Memory &region : regions) buffers.emplace_back(device.memory_[region.handle]);
@@ -59,10 +61,17 @@ private:
 
 class Replaying : public InFolder {
 protected:
-  Replayer &start(Script baseline) {
+  /// A variable is two zeros before the launch, and is given with its contents after it.
+  Replayer &start(Script baseline, const std::map<std::string, std::string> &variables = {}) {
     RecordingWriter writer("run.rec");
     const Region zeros{.contents = writer.add(std::string(count * sizeof(float), '\0'))};
     launch_ = {.regions = {zeros, zeros, zeros}};
+    for (const auto &[name, after] : variables)
+      launch_.regions.push_back(
+          {0, name, writer.add(std::string(8, '\0')),
+           after.empty() ? "" : hash_contents(8, [&](uint64_t, std::span<char> out) {
+             after.copy(out.data(), out.size());
+           })});
     writer.finish({});
     device_.scripts["baseline"] = std::move(baseline);
     return replayer_.emplace(device_, file_.emplace("run.rec"), launch_);
@@ -98,6 +107,20 @@ TEST_F(Replaying, FloatsThatVaryAreComparedWithinTwiceTheBaselinesSpread) {
   EXPECT_EQ(verdict_on(summing(1)), Comparison::identical);
   EXPECT_EQ(verdict_on(summing(1 - 1.5e-5)), Comparison::within_tolerance);
   EXPECT_EQ(verdict_on(summing(1 + 3e-5)), Comparison::different);
+}
+
+TEST_F(Replaying, VariablesOfOneNameAreLeftAsTheyAreIfTheLaunchDidNotChangeThem) {
+  const std::string zeros(8, '\0');
+  const auto matches = [&](const std::string &first, const std::string &second) {
+    return start(summing(1), {{"_ZN11_INTERNAL_a1cE", first}, {"_ZN11_INTERNAL_b1cE", second}})
+        .run_baseline(trial)
+        .matches_recording;
+  };
+  EXPECT_TRUE(matches(zeros, zeros));
+  EXPECT_FALSE(matches(zeros, "12345678"));
+  EXPECT_THAT(message_of<RunError>([&] { matches("", ""); }), HasSubstr("are named c"));
+  EXPECT_THAT(message_of<RunError>([&] { start(summing(1), {{"c", zeros}}).run_baseline(trial); }),
+              HasSubstr("another size"));
 }
 
 TEST_F(Replaying, TheSpreadOfOneBufferExcusesNoOther) {

@@ -1,5 +1,6 @@
 #include "replay/replayer.h"
 
+#include "machine/symbol.h"
 #include "replay/element_type.h"
 #include "replay/floats.h"
 #include "replay/traffic.h"
@@ -16,10 +17,27 @@ constexpr double widest_spread = 1e-3;
 constexpr double spread_margin = 2;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
+/// Static variables of several linked units may differ in nothing that a rebuild keeps. They stay
+/// as the module sets them, and the recorded hashes show whether that is how the program had them.
+std::set<size_t> find_namesakes(const Launch &launch) {
+  std::map<std::string, std::set<size_t>> named;
+  for (size_t i = 0; i < launch.regions.size(); ++i)
+    if (!launch.regions[i].variable.empty())
+      named[signature_of(launch.regions[i].variable)].insert(i);
+  std::set<size_t> namesakes;
+  for (auto &[name, regions] : named) {
+    if (regions.size() == 1) continue;
+    if (launch.regions[*regions.begin()].hash_after.empty())
+      throw RunError("several of its program's variables are named {}", name);
+    namesakes.merge(regions);
+  }
+  return namesakes;
+}
+
 } // namespace
 
 Replayer::Replayer(Device &device, const RecordingFile &file, const Launch &launch)
-    : device_(device), file_(file), launch_(launch) {
+    : device_(device), file_(file), launch_(launch), namesakes_(find_namesakes(launch)) {
   for (const Region &region : launch.regions)
     working_.push_back(region.variable.empty() ? device.place(region) : Memory{});
   for (size_t i = 0; i < launch.regions.size(); ++i) recorded_.push_back(upload(i));
@@ -52,7 +70,7 @@ std::vector<Memory> Replayer::memory_of(const Program &program) const {
   std::vector<Memory> memory = working_;
   for (size_t i = 0; i < memory.size(); ++i) {
     const Region &region = launch_.regions[i];
-    if (region.variable.empty()) continue;
+    if (region.variable.empty() || namesakes_.contains(i)) continue;
     memory[i] = program.variable(region.variable).value_or(Memory{});
     if (memory[i].size != 0 && memory[i].size != region.contents.size)
       throw RunError("the variable {} has another size than in the recording", region.variable);

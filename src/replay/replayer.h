@@ -44,6 +44,7 @@ private:
   Device &device_;
   const RecordingFile &file_;
   const Launch &launch_;
+  std::set<size_t> namesakes_;
   std::vector<Memory> working_; ///< empty for variables, which each program has for itself
   std::vector<Memory> recorded_;
   std::map<std::string, Reference> references_;
