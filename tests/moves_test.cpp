@@ -108,6 +108,18 @@ void go(float *sums, float *v) { k<<<100, 256>>>(sums, v); }
   EXPECT_LT(registers({"unroll 64 at line 4"}), 64);
 }
 
+TEST_F(Moves, LoopsAreUnrolledTogetherOnlyWhileAllOfThemStayShort) {
+  const std::string loop = "  for (int i = 0; i < n; i++)\n    x = expf(x) + logf(v[i]);\n";
+  const auto factors = [&](int loops) {
+    load("__global__ void k(float *v, int n) {\n  float x = 0;\n" + join(Strings(loops, loop), "") +
+         "  *v = x;\n}\n");
+    job.subject.multiprocessors = 132;
+    return propose_loads_in_flight(job.subject).size();
+  };
+  EXPECT_EQ(factors(1), 3);
+  EXPECT_EQ(factors(10), 0);
+}
+
 TEST_F(Moves, AFileWithCrlfAndAByteOrderMarkKeepsBoth) {
   load("\xEF\xBB\xBF" + replaced(simple, "\n", "\r\n"));
   const std::string text = patched({"n = 16", "unroll 4 at line 3", "blocks of 128"});

@@ -33,19 +33,27 @@ Move unroll(const Subject &subject, const Loop &loop, int factor) {
           .apply = [edit](Rewrite &rewrite) { rewrite.edits.push_back(edit); }};
 }
 
-/// Leaves out what would give today's code or another factor's, or take long to compile and lose.
-bool is_worth_trying(const Subject &subject, const Loop &loop, int factor) {
+const CrowdedLoop *study_of(const Subject &subject, const Loop &loop) {
   const auto &known = subject.crowding.loops;
   const auto studied = std::ranges::find(known, loop.keyword, &CrowdedLoop::keyword);
-  if (studied == known.end()) return true;
-  const LoopReport &report = studied->report;
+  return studied == known.end() ? nullptr : &*studied;
+}
+
+double instructions_at(const CrowdedLoop *studied, int factor) {
+  return studied == nullptr ? 0
+                            : studied->report.instructions_per_trip() *
+                                  std::min<int64_t>(factor, studied->trips.value_or(factor));
+}
+
+/// Leaves out what would give today's code or another factor's, or take long to compile and lose.
+bool is_worth_trying(const Subject &subject, const Loop &loop, int factor) {
+  const CrowdedLoop *studied = study_of(subject, loop);
+  if (studied == nullptr) return true;
   const int64_t trips = studied->trips.value_or(INT64_MAX);
-  if (report.fate == LoopReport::fully_unrolled)
+  if (studied->report.fate == LoopReport::fully_unrolled)
     return factor < trips && !studied->indexes_own_array;
   const bool another_covers = factor / 2 >= trips && (loop.innermost || trips <= 4);
-  return factor == 1 ||
-         (!another_covers &&
-          report.instructions_per_trip() * std::min<int64_t>(factor, trips) <= most_instructions);
+  return factor == 1 || (!another_covers && instructions_at(studied, factor) <= most_instructions);
 }
 
 bool is_rolled(const Subject &subject, const Loop &loop) {
@@ -63,12 +71,16 @@ std::vector<Loop> likeliest_loops(const Subject &subject) {
   return loops;
 }
 
+/// Nothing if together they would grow too long.
 Plan unroll_innermost(const Subject &subject, int factor) {
   Plan plan;
+  double instructions = 0;
   for (const Loop &loop : likeliest_loops(subject))
-    if (loop.innermost && is_rolled(subject, loop) && is_worth_trying(subject, loop, factor))
+    if (loop.innermost && is_rolled(subject, loop) && is_worth_trying(subject, loop, factor)) {
       plan.push_back(unroll(subject, loop, factor));
-  return plan;
+      instructions += instructions_at(study_of(subject, loop), factor);
+    }
+  return factor == 1 || instructions <= most_instructions ? plan : Plan{};
 }
 
 } // namespace
