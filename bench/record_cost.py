@@ -54,7 +54,15 @@ def main() -> None:
     parser.add_argument("--spillway", type=Path, required=True)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
-    record = [str(arguments.spillway.resolve()), "record", "-o", "run.rec", "--kernel=update", "--"]
+    record = [
+        str(arguments.spillway.resolve()),
+        "record",
+        "--format=json",
+        "-o",
+        "run.rec",
+        "--kernel=update",
+        "--",
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(__file__).with_name("stream.cu").resolve()
         run(
