@@ -134,10 +134,11 @@ TEST_F(Slurm, ARefusalAndBadInputAreToldInTheirOwnWords) {
   EXPECT_FALSE(fs::exists(".spillway-slurm"));
 }
 
+// Without `--foreground`, `timeout` signals twice, and a second interrupt skips the cleaning up.
 TEST_F(Slurm, AnInterruptCancelsTheJobs) {
-  const Exit exit = run({.arguments = {"timeout", "--preserve-status", "--signal=INT", "3",
-                                       installation_root() / "bin/spillway", "tune", "it's.toml",
-                                       "--slurm", "--slurm-flags", "--hold"}});
+  const Exit exit = run({.arguments = {"timeout", "--foreground", "--preserve-status",
+                                       "--signal=INT", "3", installation_root() / "bin/spillway",
+                                       "tune", "it's.toml", "--slurm", "--slurm-flags", "--hold"}});
   EXPECT_EQ(exit.status, 130) << exit.output;
   EXPECT_TRUE(soon([] { return run({.arguments = {"squeue", "--noheader"}}).output.empty(); }));
   EXPECT_FALSE(fs::exists(".spillway-slurm"));
