@@ -31,7 +31,6 @@ enum Attribute {
 
 constexpr int entry_point_flag = 0x10; // in a symbol's st_other
 constexpr int cuda_object_type = 13;   // the symbol type of variables in relocatable code
-constexpr size_t instruction_bytes = 16;
 constexpr uint64_t unknown_stack = 0xffffffff;
 
 using Attributes = std::multimap<int, std::string_view>;
@@ -100,8 +99,8 @@ uint64_t opcode_at(std::string_view code, size_t offset) {
 /// Not counting the NOPs that pad the end.
 int count_instructions(std::string_view code) {
   constexpr uint64_t nop = 0x918;
-  size_t count = code.size() / instruction_bytes;
-  while (count > 0 && opcode_at(code, (count - 1) * instruction_bytes) == nop) --count;
+  size_t count = code.size() / sass_instruction_bytes;
+  while (count > 0 && opcode_at(code, (count - 1) * sass_instruction_bytes) == nop) --count;
   return count;
 }
 

@@ -5,6 +5,8 @@
 
 namespace spillway {
 
+constexpr size_t sass_instruction_bytes = 16;
+
 Binary read_cubin(const Elf &elf);
 std::string target_of_cubin(const Elf &elf);
 

@@ -11,8 +11,6 @@
 namespace spillway {
 namespace {
 
-constexpr uint64_t instruction_bytes = 16;
-
 bool is_function(const Elf::Symbol &symbol) {
   return symbol.type == llvm::ELF::STT_FUNC && symbol.section != 0;
 }
@@ -25,9 +23,10 @@ bool is_supplied(std::string_view name) {
 bool same_but_for_relocations(const Elf::Section &open, const Elf::Section &completed) {
   if (open.bytes.size() != completed.bytes.size()) return false;
   std::set<uint64_t> relocated;
-  for (const uint64_t offset : open.relocated_offsets) relocated.insert(offset / instruction_bytes);
+  for (const uint64_t offset : open.relocated_offsets)
+    relocated.insert(offset / sass_instruction_bytes);
   for (uint64_t at = 0; at < open.bytes.size(); ++at)
-    if (open.bytes[at] != completed.bytes[at] && !relocated.contains(at / instruction_bytes))
+    if (open.bytes[at] != completed.bytes[at] && !relocated.contains(at / sass_instruction_bytes))
       return false;
   return true;
 }
@@ -42,30 +41,30 @@ Linkage linkage_of(std::string_view object) {
   return linkage;
 }
 
-bool is_linked_into(std::string_view object, std::string_view linked) {
-  const Elf part(object);
+bool are_linked_into(const Strings &objects, std::string_view linked) {
   const Elf whole(linked);
   std::multimap<std::string, size_t> sections; // static functions may share a name
   for (const Elf::Symbol &symbol : whole.symbols)
     if (is_function(symbol))
       sections.emplace(signature_of(std::string(symbol.name)), symbol.section);
-  return std::ranges::all_of(part.symbols, [&](const Elf::Symbol &symbol) {
-    if (!is_function(symbol)) return true;
-    const auto [first, end] = sections.equal_range(signature_of(std::string(symbol.name)));
+  const auto is_there_or_dropped = [&](const Elf &part, const Elf::Symbol &function) {
+    const auto [first, end] = sections.equal_range(signature_of(std::string(function.name)));
     return first == end || std::any_of(first, end, [&](const auto &namesake) {
-             return same_but_for_relocations(part.sections[symbol.section],
+             return same_but_for_relocations(part.sections[function.section],
                                              whole.sections[namesake.second]);
            });
-  });
+  };
+  for (const std::string &object : objects)
+    for (const Elf part(object); const Elf::Symbol &symbol : part.symbols)
+      if (is_function(symbol) && !is_there_or_dropped(part, symbol)) return false;
+  return true;
 }
 
-std::string hash_of_functions(std::string_view linked) {
+std::string hash_of_functions(std::string_view linked, const std::vector<Kernel> &kernels) {
   const Elf elf(linked);
-  const Binary binary = read_cubin(elf);
   std::multiset<std::string> hashes;
   for (const Elf::Symbol &symbol : elf.symbols)
-    if (is_function(symbol) &&
-        std::ranges::count(binary.kernels, symbol.name, &Kernel::symbol) == 0)
+    if (is_function(symbol) && std::ranges::count(kernels, symbol.name, &Kernel::symbol) == 0)
       hashes.insert(hash_of(elf.sections[symbol.section].bytes));
   return hash_of(join(Strings(hashes.begin(), hashes.end()), ""));
 }

@@ -1,7 +1,7 @@
 // The cubins of separate compilation (`-rdc`), before nvlink has joined them.
 #pragma once
 
-#include "support/text.h"
+#include "machine/binary.h"
 
 #include <set>
 
@@ -14,11 +14,11 @@ struct Linkage {
 
 Linkage linkage_of(std::string_view object);
 
-/// Whether each function of `object` that `linked` has is there byte for byte, but for the
+/// Whether each function of `objects` that `linked` has is there byte for byte, but for the
 /// instructions that the linker completes.
-bool is_linked_into(std::string_view object, std::string_view linked);
+bool are_linked_into(const Strings &objects, std::string_view linked);
 
-/// Of all the code that is no kernel's own.
-std::string hash_of_functions(std::string_view linked);
+/// Of all the code in `linked` but that of its `kernels`.
+std::string hash_of_functions(std::string_view linked, const std::vector<Kernel> &kernels);
 
 } // namespace spillway

@@ -127,7 +127,7 @@ void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &opti
   append(unit.flags.others, candidate.variant.build_options);
   Build built = spillway::build(unit, job_.baseline.build.target, options);
   if (const Strings &objects = job_.baseline.objects; !objects.empty())
-    built = link_device_code(unit, std::move(built), {objects.begin() + 1, objects.end()});
+    built = link_device_code(unit, std::move(built), std::span(objects).subspan(1));
   require_sound(job_.subject, candidate.variant, built.binary);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {

@@ -80,11 +80,10 @@ std::vector<Unit> SourceFinder::units_for(const fs::path &source) const {
 
 bool Baseline::rebuilds(const Kernel &recorded, std::string_view module) const {
   const Kernel *rebuilt = build.binary.find(recorded.symbol);
-  if (rebuilt == nullptr || objects.empty())
-    return rebuilt != nullptr && rebuilt->same_code(recorded);
-  return rebuilt->resources == recorded.resources &&
-         std::ranges::all_of(objects,
-                             [&](const auto &object) { return is_linked_into(object, module); });
+  if (rebuilt == nullptr) return false;
+  return objects.empty()
+             ? rebuilt->same_code(recorded)
+             : rebuilt->resources == recorded.resources && are_linked_into(objects, module);
 }
 
 BuildOptions Baseline::masked(BuildOptions options) const {
@@ -155,17 +154,16 @@ std::optional<std::string> SourceFinder::object_defining(const std::string &symb
 
 void SourceFinder::link(Baseline &baseline) const {
   Strings objects{baseline.build.bytes};
-  const auto is_defined = [&](const std::string &symbol) {
-    return std::ranges::any_of(
-        objects, [&](const auto &object) { return linkage_of(object).defined.contains(symbol); });
-  };
+  std::set<std::string> defined = linkage_of(objects[0]).defined;
   for (size_t i = 0; i < objects.size(); ++i) // NOLINT(modernize-loop-convert): it grows
-    for (const std::string &symbol : linkage_of(objects[i]).wanted)
-      if (const auto object = is_defined(symbol) ? std::nullopt : object_defining(symbol, baseline))
-        objects.push_back(*object);
+    for (const std::string &symbol : linkage_of(objects[i]).wanted) {
+      if (defined.contains(symbol)) continue;
+      if (const auto object = object_defining(symbol, baseline))
+        defined.merge(linkage_of(objects.emplace_back(*object)).defined);
+    }
   baseline.build = link_device_code(baseline.unit, std::exchange(baseline.build, {}),
-                                    {objects.begin() + 1, objects.end()});
-  baseline.objects = objects;
+                                    std::span(objects).subspan(1));
+  baseline.objects = std::move(objects);
 }
 
 const SourceFinder::Attempt &SourceFinder::attempt(const Baseline &home) {

@@ -12,7 +12,7 @@ bool needs_linking(const Build &build) {
   return build.target.vendor() == Vendor::nvidia && Elf(build.bytes).relocatable;
 }
 
-Build link_device_code(const Unit &unit, Build own, const Strings &others) {
+Build link_device_code(const Unit &unit, Build own, std::span<const std::string> others) {
   const TempDir scratch;
   const Places places{scratch.path()};
   const fs::path nvcc = uses_nvcc(unit) ? compiler_of(unit) : find_nvcc().require();
@@ -29,7 +29,7 @@ Build link_device_code(const Unit &unit, Build own, const Strings &others) {
   own.bytes = read_file(places.output());
   own.binary = read_binary(own.bytes);
   own.binary.assembler_options = options;
-  const std::string functions = hash_of_functions(own.bytes);
+  const std::string functions = hash_of_functions(own.bytes, own.binary.kernels);
   for (Kernel &kernel : own.binary.kernels)
     kernel.code_hash = hash_of(kernel.code_hash + functions);
   return own;
