@@ -66,6 +66,17 @@ TEST(Floats, TheErrorIsRelativeToTheValueOrToTheRootMeanSquare) {
   EXPECT_TRUE(std::isinf(error_between({1, 1}, {INFINITY, 1})));
 }
 
+TEST(Floats, EachPieceOfALargeBufferCounts) {
+  constexpr size_t count = 9'000'000; // more than is in memory at one time
+  std::vector<float> expected(count);
+  expected.back() = 6000; // which makes the root mean square 2
+  for (const size_t at : {size_t{0}, count / 2, count - 2}) {
+    std::vector<float> found = expected;
+    found[at] = 1;
+    EXPECT_DOUBLE_EQ(error_between(found, expected), 0.5) << at;
+  }
+}
+
 TEST(Floats, ScramblingLeavesNoIntegersAndKeepsTheRange) {
   std::vector<float> values{0, 1, 100, -7, NAN};
   scramble_floats({reinterpret_cast<char *>(values.data()), 4 * values.size()}, 4, 0, 0);

@@ -13,22 +13,23 @@ constexpr size_t piece_bytes = 2 << 20;
 constexpr size_t pieces_in_memory = 16;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// `work(one piece of each reader)` for all the pieces of `size` bytes, on all cores.
-template <typename Float, typename... Readers>
-auto map_pieces(uint64_t size, const auto &work, const Readers &...readers) {
+/// `work(values, begin, end)` for each piece of `size` bytes, on all cores. `values` has a batch
+/// from each reader.
+template <typename Float>
+auto map_pieces(uint64_t size, const std::vector<ReadBytes> &readers, const auto &work) {
   constexpr size_t piece = piece_bytes / sizeof(Float);
   const uint64_t count = size / sizeof(Float);
-  const size_t batch = std::min<uint64_t>(count, pieces_in_memory * piece);
-  std::array rooms{(static_cast<void>(readers), std::vector<Float>(batch))...};
-  std::vector<decltype(work(rooms, 0, 0))> results((count + piece - 1) / piece);
-  for (uint64_t first = 0; first < count; first += batch) {
-    const size_t held = std::min<uint64_t>(batch, count - first);
-    auto room = rooms.begin();
-    (readers(first * sizeof(Float),
-             {reinterpret_cast<char *>((room++)->data()), held * sizeof(Float)}),
-     ...);
+  std::vector<std::vector<Float>> values(readers.size());
+  std::vector<decltype(work(values, 0, 0))> results((count + piece - 1) / piece);
+  for (uint64_t first = 0; first < count; first += pieces_in_memory * piece) {
+    const size_t held = std::min<uint64_t>(pieces_in_memory * piece, count - first);
+    for (size_t i = 0; i < readers.size(); ++i) {
+      values[i].resize(held);
+      readers[i](first * sizeof(Float),
+                 {reinterpret_cast<char *>(values[i].data()), held * sizeof(Float)});
+    }
     parallel_for((held + piece - 1) / piece, [&](size_t i) {
-      results[(first / piece) + i] = work(rooms, i * piece, std::min(held, (i + 1) * piece));
+      results[(first / piece) + i] = work(values, i * piece, std::min(held, (i + 1) * piece));
     });
   }
   return results;
@@ -48,7 +49,7 @@ template <typename Float> double root_mean_square(uint64_t size, const ReadBytes
     return part;
   };
   Squares all;
-  for (const Squares &part : map_pieces<Float>(size, squares_in, read))
+  for (const Squares &part : map_pieces<Float>(size, {read}, squares_in))
     all = {all.sum + part.sum, all.count + part.count};
   return all.count == 0 ? 0 : static_cast<double>(std::sqrt(all.sum / all.count));
 }
@@ -66,7 +67,7 @@ template <typename Float> double error_in(uint64_t size, const ReadBytes &a, con
     }
     return largest;
   };
-  return size == 0 ? 0 : std::ranges::max(map_pieces<Float>(size, largest_in, a, b));
+  return size == 0 ? 0 : std::ranges::max(map_pieces<Float>(size, {a, b}, largest_in));
 }
 
 } // namespace
