@@ -55,9 +55,8 @@ bool KnownLaunch::geometry_is_steady() const {
 
 bool Subject::is_sparse() const {
   constexpr double threads_with_128_registers = 512;
-  return !launches.empty() && static_cast<double>(volume(main_launch().geometry.grid)) *
-                                      volume(main_launch().geometry.block) <=
-                                  threads_with_128_registers * multiprocessors;
+  return !launches.empty() &&
+         main_launch().geometry.all_threads() <= threads_with_128_registers * multiprocessors;
 }
 
 std::optional<int> Subject::largest_site_block() const {

@@ -141,9 +141,8 @@ std::vector<Plan> propose_float_constants(const Subject &subject);
 std::vector<Plan> propose_unroll_factors(const Subject &subject);
 /// For a sparse launch: far unrolling with all registers, which puts many loads in flight.
 std::vector<Plan> propose_loads_in_flight(const Subject &subject);
+/// From the fewest registers to the most.
 std::vector<Plan> propose_register_caps(const Subject &subject);
-/// The highest of them.
-Plan all_registers(const Subject &subject);
 /// The next occupancy steps, each with the moves that make room for it.
 std::vector<Plan> propose_fitted_caps(const Subject &subject);
 std::vector<Plan> propose_block_sizes(const Subject &subject);

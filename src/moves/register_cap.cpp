@@ -64,11 +64,6 @@ std::vector<Plan> propose_register_caps(const Subject &subject) {
   return plans;
 }
 
-Plan all_registers(const Subject &subject) {
-  if (propose_register_caps(subject).empty()) return {};
-  return {cap(subject, std::ranges::max(steps_of(subject), {}, &RegisterStep::registers))};
-}
-
 std::vector<Plan> propose_fitted_caps(const Subject &subject) {
   constexpr size_t most_steps = 2;
   const std::optional<int> bound =

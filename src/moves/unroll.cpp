@@ -88,10 +88,11 @@ Plan unroll_innermost(const Subject &subject, int factor) {
 // Unless it is allowed more, ptxas keeps to 32 registers, however far a loop is unrolled.
 std::vector<Plan> propose_loads_in_flight(const Subject &subject) {
   if (!subject.is_sparse()) return {};
+  const std::vector<Plan> caps = propose_register_caps(subject);
   std::vector<Plan> plans;
   for (int factor : far_factors)
     if (const Plan plan = unroll_innermost(subject, factor); !plan.empty())
-      plans.push_back(combine(plan, all_registers(subject)));
+      plans.push_back(caps.empty() ? plan : combine(plan, caps.back()));
   return plans;
 }
 

@@ -69,8 +69,7 @@ private:
       return fmt::format("It is limited by {}, at about {:.0f}% of what the device can do.", name,
                          100 * std::min(busy, 1.0));
     result_.limit = Diagnosis::latency;
-    const bool few = volume(profile_.geometry.grid) * volume(profile_.geometry.block) <
-                     int64_t{512} * measured_->ceilings.units;
+    const bool few = profile_.geometry.all_threads() < 512.0 * measured_->ceilings.units;
     return fmt::format("It is limited by waiting{}: the heaviest load, on {}, is about {:.0f}% of "
                        "what the device can do.",
                        few ? ", with too few threads to fill the device" : "", name, 100 * busy);

@@ -97,8 +97,7 @@ DeviceCeilings GpuProfiler::measure_ceilings() {
     const Reply reply =
         runner_.ask({.kind = Request::probe, .trial = {.candidate = {file, "", kernel, geometry}}},
                     timeout_seconds);
-    return volume(geometry.grid) * volume(geometry.block) * reply.counters.at(0) /
-           std::ranges::min(reply.candidate_us);
+    return geometry.all_threads() * reply.counters.at(0) / std::ranges::min(reply.candidate_us);
   };
   const Geometry full{{8 * units_, 1, 1}, {256, 1, 1}};
   DeviceCeilings most{.units = units_,

@@ -8,11 +8,6 @@ constexpr size_t later_shapes = 5;
 constexpr size_t most_shapes = 7;
 constexpr uint64_t thrifty_after_bytes = uint64_t{16} << 30;
 
-double threads_of(const Shape &shape) {
-  return static_cast<double>(volume(shape.geometry.grid)) *
-         static_cast<double>(volume(shape.geometry.block));
-}
-
 void note_changes(const std::string &kept, const std::string &now, Argument &argument) {
   if (now == kept) return;
   argument.varies = true;
@@ -27,13 +22,13 @@ bool Sampler::wants(const Shape &shape) const {
   if (contains(shapes_, shape)) return false;
   return shapes_.size() < first_shapes ||
          (shapes_.size() < later_shapes && launches_ >= 8 * (last_sampled_at_ + 1)) ||
-         (shapes_.size() < most_shapes && threads_of(shape) >= 4 * most_threads_);
+         (shapes_.size() < most_shapes && shape.geometry.all_threads() >= 4 * most_threads_);
 }
 
 void Sampler::add_sample(const Shape &shape) {
   shapes_.push_back(shape);
   last_sampled_at_ = launches_;
-  most_threads_ = std::max(most_threads_, threads_of(shape));
+  most_threads_ = std::max(most_threads_, shape.geometry.all_threads());
 }
 
 int Sampler::count(const Shape &shape, std::vector<Launch> &samples) {

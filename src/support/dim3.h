@@ -26,6 +26,8 @@ struct Geometry {
   Dim3 block{1, 1, 1};
 
   int64_t threads(int dimension) const { return grid.at(dimension) * block.at(dimension); }
+  /// A double, since it can pass 64 bits.
+  double all_threads() const { return static_cast<double>(volume(grid)) * volume(block); }
   bool operator==(const Geometry &) const = default;
 };
 

@@ -14,8 +14,7 @@ using CopyRecord = CUpti_ActivityMemcpy5;
 /// The kernels of a graph are timed by name alone, so their time is shared out by threads.
 void share_out(int64_t ns, std::vector<Launch> &samples) {
   const auto work = [](const Launch &sample) {
-    return static_cast<double>(sample.count) * volume(sample.geometry.grid) *
-           volume(sample.geometry.block);
+    return sample.count * sample.geometry.all_threads();
   };
   double all = 0;
   for (const Launch &sample : samples) all += work(sample);
