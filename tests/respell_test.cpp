@@ -57,7 +57,7 @@ TEST_F(Respell, DeliberateDoublesHostCodeAndTemplatesForDoublesAreLeftAlone) {
   load(R"(__host__ __device__ float both(float x) { return expf(x) * 0.1; }
 template <typename T> __global__ void k(T *v, double *sums) {
   v[0] = both(v[1]) + sin(v[2]) / v[3];
-  sums[0] += log(sums[1]) * 0.3;
+  sums[0] += log(sums[1]) / sums[2] * 0.3;
 }
 void *uses[] = {(void *)k<float>, (void *)k<double>};
 )");
