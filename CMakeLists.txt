@@ -36,7 +36,7 @@ add_subdirectory(cpu)
 add_subdirectory(amp)
 # Each layer may use only those before it.
 foreach(layer support target machine source ir passes toolchain analysis checks moves replay profile
-        search report commands)
+        verify search report commands)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(amp/driver)

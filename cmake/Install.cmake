@@ -7,7 +7,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/amp/include ${parts}/amp SYMBOLIC)
 file(CREATE_LINK ${SPILLWAY_DEPS_DIR} ${parts}/deps SYMBOLIC)
 
 install(TARGETS spillway spillway-runner spillway-radv spillway-amp++ RUNTIME DESTINATION bin)
-install(TARGETS spillway-amp-plugin spillway-amp DESTINATION lib/spillway)
+install(TARGETS spillway-amp-plugin spillway-amp spillway-sandbox spillway-file-log DESTINATION lib/spillway)
 install(DIRECTORY amp/include/ DESTINATION lib/spillway/amp)
 install(TARGETS spillway-opencl-layer LIBRARY DESTINATION lib/spillway)
 if(TARGET spillway-recorder)
@@ -16,7 +16,7 @@ endif()
 install(DIRECTORY ${CLANG_RESOURCE_DIR}/include/ DESTINATION lib/spillway/clang/include)
 install(DIRECTORY share DESTINATION lib/spillway)
 install(DIRECTORY docs examples DESTINATION share/doc/spillway)
-install(FILES README.md LICENSE NOTICE DESTINATION share/doc/spillway)
+install(FILES README.md CHANGELOG.md LICENSE NOTICE DESTINATION share/doc/spillway)
 
 # The notices of what is linked, from the packages that it was linked from.
 foreach(package llvm-22-dev libclang-22-dev libstdc++6 libcli11-dev libfmt-dev nlohmann-json3-dev

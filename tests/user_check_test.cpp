@@ -1,5 +1,5 @@
 #include "harness.h"
-#include "search/user_check.h"
+#include "verify/user_check.h"
 
 namespace spillway {
 namespace {

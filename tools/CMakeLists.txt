@@ -8,19 +8,27 @@ add_executable(spillway-radv radv.cpp)
 target_link_libraries(spillway-radv PRIVATE spillway_support)
 
 add_library(spillway-opencl-layer MODULE opencl_layer.cpp)
-target_link_libraries(spillway-opencl-layer PRIVATE spillway_opencl_recorder)
+target_link_libraries(spillway-opencl-layer PRIVATE spillway_opencl_recorder spillway_opencl_observer)
 target_link_options(spillway-opencl-layer PRIVATE LINKER:-z,defs,-z,nodelete)
+
+add_executable(spillway-sandbox sandbox.cpp)
+target_link_libraries(spillway-sandbox PRIVATE spillway_verify)
+set_target_properties(spillway-sandbox PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+add_library(spillway-file-log MODULE file_log.cpp)
+target_link_libraries(spillway-file-log PRIVATE spillway_options)
+target_compile_options(spillway-file-log PRIVATE -fno-exceptions -fno-threadsafe-statics)
 
 add_executable(spillway-amp++ amp.cpp)
 target_link_libraries(spillway-amp++ PRIVATE spillway_amp_driver)
 add_dependencies(spillway-amp++ spillway-amp-plugin spillway-amp)
 
 add_custom_target(programs DEPENDS spillway spillway-runner spillway-radv spillway-opencl-layer
-                  spillway-amp++)
+                  spillway-sandbox spillway-file-log spillway-amp++)
 
 if(TARGET spillway_recorder)
   add_library(spillway-recorder MODULE recorder.cpp)
-  target_link_libraries(spillway-recorder PRIVATE spillway_recorder)
+  target_link_libraries(spillway-recorder PRIVATE spillway_recorder spillway_cuda_observer)
   target_link_options(spillway-recorder PRIVATE LINKER:-z,defs,-z,nodelete)
   add_dependencies(programs spillway-recorder)
 endif()

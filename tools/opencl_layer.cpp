@@ -1,5 +1,6 @@
 // The OpenCL loader calls these in the libraries that OPENCL_LAYERS names.
 #include "replay/opencl_recorder/opencl_recorder.h"
+#include "verify/observer/opencl_observer.h"
 
 #pragma GCC visibility push(default)
 #include <CL/cl_layer.h>
@@ -16,7 +17,9 @@ cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size
 cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *driver, cl_uint *own_entries,
                    const cl_icd_dispatch **own) {
   *own_entries = sizeof(cl_icd_dispatch) / sizeof(void *);
-  *own = entries >= *own_entries ? spillway::start_opencl_layer(*driver) : nullptr;
+  if (entries < *own_entries) return CL_INVALID_VALUE;
+  *own = spillway::start_opencl_observer(*driver);
+  if (*own == nullptr) *own = spillway::start_opencl_layer(*driver);
   return *own != nullptr ? CL_SUCCESS : CL_INVALID_VALUE;
 }
 
@@ -28,6 +31,7 @@ clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *driver, cl_uin
 }
 
 extern "C" __attribute__((visibility("default"))) cl_int clDeinitLayer() {
+  spillway::finish_opencl_observer();
   spillway::finish_opencl_layer();
   return CL_SUCCESS;
 }

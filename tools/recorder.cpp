@@ -1,7 +1,8 @@
 #include "replay/recorder/recorder.h"
+#include "verify/observer/cuda_observer.h"
 
 /// The CUDA driver calls this in the library that CUDA_INJECTION64_PATH names.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  spillway::inject_recorder();
+  if (!spillway::inject_observer()) spillway::inject_recorder();
   return 1;
 }

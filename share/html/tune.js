@@ -50,7 +50,7 @@ function figures(kernel) {
           `95% interval ${low.toFixed(2)} to ${high.toFixed(2)}`,
           "good",
         ]
-      : ["speed-up", "none", "no gain beyond the noise"],
+      : ["speed-up", "none", kernel.withdrawn ? "withdrawn" : "no gain beyond the noise"],
     gained(kernel) && [
       "verified",
       exact ? "bit for bit" : "within tolerance",
@@ -101,17 +101,43 @@ export function detail(kernel) {
     gained(kernel) && kernel.verified_on.length > 0
       ? [`Verified on ${kernel.verified_on.join(", ")}.`]
       : [];
+  const withdrawn = kernel.withdrawn
+    ? [`With its winner, the rebuilt program is ${kernel.withdrawn}`]
+    : [];
   return [
     heading(kernel),
     figures(kernel),
-    notes([...checked, ...kernel.notes]),
+    notes([...checked, ...withdrawn, ...kernel.notes]),
     moves(kernel.moves),
     adviceCard(kernel.advice),
     candidatesCard(kernel.tried),
   ];
 }
 
+function programCard({ program, program_reason: reason }) {
+  if (!program) return notes([`The patched program has not run: ${reason}`]);
+  const speedup = (name, field) =>
+    program[field] !== null && [
+      name,
+      times(program[field]),
+      `95% interval ${program[`${field}_interval`].map((end) => end.toFixed(2)).join(" to ")}`,
+    ];
+  return card(
+    `The rebuilt program is ${program.verdict}`,
+    tiles(
+      speedup("kernels", "kernel_speedup"),
+      speedup("kernels and copies", "device_speedup"),
+      speedup("wall clock", "wall_speedup"),
+    ),
+    notes([program.reason, ...program.notes]),
+  );
+}
+
 export function after(report) {
+  return [report.patch !== "" && programCard(report), checkedPatch(report)];
+}
+
+function checkedPatch(report) {
   const check = report.user_check;
   if (!check) return patch(report);
   if (check.outcome === "passed")

@@ -274,6 +274,63 @@ void add_profile(CLI::App &app, ProfileArguments &arguments) {
   command.callback([&] { run_profile(arguments); });
 }
 
+/// What `verify` and `tune` share.
+void add_program_check(CLI::App &command, VerifyOptions &options) {
+  command
+      .add_option("--build", options.build,
+                  "The shell command that builds the program, if it is not found")
+      ->type_name("COMMAND");
+  command.add_option("--also")
+      ->description("Other arguments to compare the programs on; may be repeated")
+      ->type_name("'ARGS'")
+      ->expected(1)
+      ->take_all()
+      ->allow_extra_args(false)
+      ->each([&](const std::string &line) { options.also.push_back(split_arguments(line)); });
+  Strings checks(DataVariation::names.begin() + 1, DataVariation::names.end());
+  checks.emplace_back("sanitizer");
+  command
+      .add_option("--skip", options.skipped,
+                  "Leave out a variation that the program is not meant for")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(one_of(checks));
+  command.add_flag("--unconfined", options.unconfined,
+                   "Without a mount namespace, let the programs write outside their copy");
+}
+
+void add_tolerance(CLI::App &command, double &tolerance) {
+  command.add_option("--tolerance", tolerance, "Accept floats within this relative error")
+      ->type_name("X")
+      ->check(above_zero);
+}
+
+void add_verify(CLI::App &app, VerifyArguments &arguments) {
+  VerifyOptions &options = arguments.options;
+  CLI::App &command = *app.add_subcommand(
+      "verify", "Judge any patch by the whole program: verify PATCH -- PROGRAM ARGS...");
+  command.add_option("PATCH", arguments.patch,
+                     "A unified diff (default: the changes since git's HEAD)");
+  add_program_check(command, options);
+  CLI::Option *outputs =
+      command
+          .add_option("--output", options.outputs,
+                      "A file that the program writes, which must match too; may be repeated")
+          ->type_name("FILE")
+          ->allow_extra_args(false);
+  command
+      .add_flag("--outputs-only", options.outputs_only,
+                "Judge by those files, and not by what is copied back or printed")
+      ->needs(outputs);
+  add_tolerance(command, options.tolerance);
+  command.add_option("--seed", options.seed, "Vary the data as in an earlier run")->type_name("N");
+  add_compiler(command, options.compiler);
+  add_output(command, arguments.output, {}, false);
+  command.add_option("-o,--report", arguments.output.file, "Write the report here")
+      ->type_name("FILE");
+  command.callback([&] { run_verify(arguments); });
+}
+
 void add_slurm(CLI::App &command, TuneArguments &arguments) {
   CLI::Option *slurm = command.add_flag("--slurm", arguments.slurm.wanted,
                                         "Divide the search among the jobs of a Slurm array");
@@ -309,15 +366,14 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
                   "Time for the search, over all kernels (default: up to 60 each)")
       ->type_name("SECONDS")
       ->check(above_zero);
-  command.add_option("--tolerance", options.tolerance, "Accept floats within this relative error")
-      ->type_name("X")
-      ->check(above_zero);
+  add_tolerance(command, options.tolerance);
   command
       .add_option_function<std::string>(
           "--allow", [&](const std::string &) { options.allow_assumed = true; },
           "Also patch moves that are right on the recorded launches only")
       ->transform(one_of({"assumed"}));
   add_patch(command, arguments.patch_file, arguments.apply);
+  add_program_check(command, arguments.verify);
   command
       .add_option("--verify-with", arguments.verify_with,
                   "Run this shell command on a patched copy, and withhold the patch if it fails")
@@ -332,6 +388,8 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
   add_output(command, arguments.output, {"html"});
   command.callback([&] {
     arguments.given = options_given(command);
+    // Beside a recording, the program serves only to verify the patch.
+    if (!arguments.launches.input.empty()) arguments.launches.program.clear();
     if (options.store.empty()) options.store = usual_store();
     run_tune(arguments);
   });
@@ -386,9 +444,9 @@ void require_known_command(const CLI::App &app, const Strings &arguments) {
 int dispatch(Strings arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   const Strings program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
-  const bool runs_programs =
-      !arguments.empty() &&
-      contains(std::array{"record", "profile", "tune", "cc", "complete"}, arguments.front());
+  const bool runs_programs = !arguments.empty() && contains(std::array{"record", "profile", "tune",
+                                                                       "verify", "cc", "complete"},
+                                                            arguments.front());
   if (runs_programs) arguments.erase(dashes, arguments.end());
 
   CLI::App app("Spillway tells you what the GPU compiler did to your kernel, and makes it faster.",
@@ -401,7 +459,8 @@ int dispatch(Strings arguments) {
   CcArguments cc{.command = program};
   RecordArguments record{.program = program};
   ProfileArguments profile{.launches = {.program = program}};
-  TuneArguments tune{.launches = {.program = program}};
+  TuneArguments tune{.launches = {.program = program}, .verify = {.program = program}};
+  VerifyArguments verify{.options = {.program = program}};
   OutputOptions doctor;
   add_explain(app, explain);
   add_diff(app, diff);
@@ -410,6 +469,7 @@ int dispatch(Strings arguments) {
   add_record(app, record);
   add_profile(app, profile);
   add_tune(app, tune);
+  add_verify(app, verify);
   add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
                   ->callback([&] { run_doctor(doctor); }),
              doctor, {});

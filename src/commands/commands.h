@@ -67,12 +67,19 @@ struct ProfileArguments {
   OutputOptions output;
 };
 
+struct VerifyArguments {
+  std::string patch;
+  VerifyOptions options;
+  OutputOptions output;
+};
+
 struct TuneArguments {
   Launches launches;
   std::string patch_file;
   bool apply = false;
   std::string t4_file;
   std::string verify_with;
+  VerifyOptions verify;
   TuneOptions options;
   OutputOptions output;
   struct {
@@ -96,6 +103,7 @@ void run_record(const RecordArguments &arguments);
 void run_profile(const ProfileArguments &arguments);
 void run_tune(const TuneArguments &arguments);
 void tune_on_slurm(const TuneArguments &arguments);
+void run_verify(VerifyArguments arguments);
 void run_doctor(const OutputOptions &output);
 
 /// The whole program. Returns the exit status.

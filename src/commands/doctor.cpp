@@ -17,6 +17,7 @@ void run_doctor(const OutputOptions &output) {
   output.report(Checkup{.parts = {with_version(find_nvcc()),
                                   with_version(find_nvdisasm()),
                                   {find_cupti()},
+                                  {find_compute_sanitizer()},
                                   with_version(find_clang()),
                                   with_version(find_amp_clang()),
                                   {find_amd_device_libraries()},

@@ -12,7 +12,11 @@ TuneResult tune_input(const TuneArguments &arguments) {
 }
 
 void deliver(TuneReport &report, const TuneArguments &arguments) {
-  const TuneResult &result = report.result;
+  TuneResult &result = report.result;
+  VerifyOptions verify = arguments.verify;
+  verify.tolerance = arguments.options.tolerance;
+  verify.compiler = arguments.options.compiler;
+  report.program = check_whole_program(result, verify);
   if (!arguments.t4_file.empty()) write_file(arguments.t4_file, to_t4_text(result));
   if (!arguments.verify_with.empty() && !result.edits.empty())
     report.check = check_patched_copy(arguments.verify_with, result.originals, result.edits,

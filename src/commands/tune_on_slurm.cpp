@@ -24,8 +24,8 @@ exec "$@" --shard "$SLURM_ARRAY_TASK_ID,$shards" --store "$folder/$SLURM_ARRAY_T
 
 using Names = std::initializer_list<std::string_view>;
 const Names own_options{"INPUT", "--slurm", "--shards", "--slurm-flags", "--store"};
-const Names result_options{"--patch",  "--apply", "--format",     "--color",
-                           "--output", "--t4",    "--verify-with"};
+const Names result_options{"--patch",       "--apply", "--format", "--color", "--output",    "--t4",
+                           "--verify-with", "--build", "--also",   "--skip",  "--unconfined"};
 
 fs::path made_meeting_place() {
   fs::create_directory(meeting_place);
@@ -118,7 +118,8 @@ private:
     for (int shard = 0; shard < arguments_.slurm.shards; ++shard)
       all.merge(folder_ / fmt::format("{}.sqlite", shard));
     Strings words = submit("srun", tune_command(input, true));
-    append(words, {"--store", merged});
+    append(words, {"--store", merged, "--"});
+    append(words, arguments_.verify.program);
     announce("timing the finalists on one device");
     const Exit exit = run_in_foreground({.arguments = words}, STDOUT_FILENO);
     if (exit.signal != 0 || exit.status > 128)

@@ -15,8 +15,8 @@ if(TARGET cuda_headers)
   target_sources(spillway_replay PRIVATE cuda_addresses.cpp cuda_device.cpp)
   target_link_libraries(spillway_replay PRIVATE cuda_headers)
   spillway_layer(recorder
-    SOURCES recorder/allocations.cpp recorder/graphs.cpp recorder/injection.cpp recorder/launch_call.cpp
-            recorder/recorder.cpp recorder/snapshot.cpp recorder/timeline.cpp
+    SOURCES recorder/allocations.cpp recorder/captures.cpp recorder/device_wait.cpp recorder/graphs.cpp
+            recorder/injection.cpp recorder/launch_call.cpp recorder/recorder.cpp recorder/snapshot.cpp recorder/timeline.cpp
     USES spillway_recording cuda_headers)
 else()
   target_sources(spillway_replay PRIVATE cuda_absent.cpp)

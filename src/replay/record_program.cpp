@@ -46,27 +46,30 @@ std::multimap<int64_t, fs::path> recordings_by_gpu_time(const fs::path &folder,
 
 } // namespace
 
+InjectionEnvironment injection_environment() {
+  const std::string own_layer = installed_part("libspillway-opencl-layer.so");
+  const auto layers = environment("OPENCL_LAYERS");
+  InjectionEnvironment all{{{"OPENCL_LAYERS", layers ? own_layer + ":" + *layers : own_layer}}};
+  try {
+    choose_device(Api::cuda, "");
+    all.variables[recorder_cupti_variable] = find_cupti().require();
+    all.variables["CUDA_INJECTION64_PATH"] = installed_part("libspillway-recorder.so");
+  } catch (const MissingTool &error) {
+    if (std::ranges::count(list_devices().devices, Api::opencl, &DeviceInfo::api) == 0) throw;
+    all.no_cuda = error.what();
+  }
+  return all;
+}
+
 Strings record_program(const RecordRequest &request) {
   const std::string &program = request.command.at(0);
   require_program(program);
   require_writable(request.output);
   const TempDir folder(fs::absolute(request.output).parent_path());
-  const std::string own_layer = installed_part("libspillway-opencl-layer.so");
-  const auto layers = environment("OPENCL_LAYERS");
-  Command command{.arguments = request.command,
-                  .environment = {{"OPENCL_LAYERS", layers ? own_layer + ":" + *layers : own_layer},
-                                  {recorder_folder_variable, folder.path()},
-                                  {recorder_kernel_variable, request.kernel_pattern}}};
-  std::string no_cuda;
-  try {
-    choose_device(Api::cuda, "");
-    command.environment[recorder_cupti_variable] = find_cupti().require();
-    command.environment["CUDA_INJECTION64_PATH"] = installed_part("libspillway-recorder.so");
-  } catch (const MissingTool &error) {
-    if (std::ranges::count(list_devices().devices, Api::opencl, &DeviceInfo::api) == 0)
-      throw; // before the program runs, not after
-    no_cuda = error.what();
-  }
+  const auto [variables, no_cuda] = injection_environment(); // fails before the program runs
+  Command command{.arguments = request.command, .environment = variables};
+  command.environment[recorder_folder_variable] = folder.path();
+  command.environment[recorder_kernel_variable] = request.kernel_pattern;
   const Exit exit = run_in_foreground(command, request.program_output);
 
   const auto recordings = recordings_by_gpu_time(folder.path(), program, exit, no_cuda);

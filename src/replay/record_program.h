@@ -2,12 +2,23 @@
 
 #include "replay/recording.h"
 
+#include <map>
+
 namespace spillway {
 
 /// The environment through which the recorder, inside the program, gets its orders.
 constexpr const char *recorder_folder_variable = "SPILLWAY_RECORD_FOLDER";
 constexpr const char *recorder_cupti_variable = "SPILLWAY_RECORD_CUPTI";
 constexpr const char *recorder_kernel_variable = "SPILLWAY_RECORD_KERNEL";
+
+/// What has the drivers load Spillway's libraries into a program.
+struct InjectionEnvironment {
+  std::map<std::string, std::string> variables;
+  std::string no_cuda; ///< why CUDA is not followed, if it is not
+};
+
+/// Throws MissingTool if there is no device of either kind.
+InjectionEnvironment injection_environment();
 
 struct RecordRequest {
   Strings command;

@@ -2,7 +2,6 @@
 
 #include "support/cache.h"
 #include "support/error.h"
-#include "support/file_lock.h"
 
 #include <utility>
 
@@ -56,11 +55,16 @@ Reply Runner::exchange(const Request &request, double timeout_seconds) {
   return reply;
 }
 
+GpuTurn::GpuTurn(const DeviceInfo &device, bool shared) {
+  if (device.uuid.empty()) return;
+  // Whoever waits holds the gate, so that those who share cannot keep the GPU for ever.
+  const FileLock gate(cache_home() / ("gate-" + device.uuid));
+  lock_.emplace(cache_home() / ("gpu-" + device.uuid), shared);
+}
+
 Reply Runner::ask(const Request &request, double timeout_seconds) {
   start();
-  // Kernels of two processes take the GPU in slices, which would spoil the times of both.
-  std::optional<FileLock> turn;
-  if (!opening_.device.uuid.empty()) turn.emplace(cache_home() / ("gpu-" + opening_.device.uuid));
+  const GpuTurn turn(opening_.device);
   Reply reply = exchange(request, timeout_seconds);
   throw_failure(reply);
   return reply;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/protocol.h"
+#include "support/file_lock.h"
 #include "support/process.h"
 
 #include <memory>
@@ -8,6 +9,16 @@
 namespace spillway {
 
 constexpr std::string_view hang_message = "it hung";
+
+/// Kernels of two processes take an NVIDIA GPU in slices, which would spoil the times of both. Runs
+/// that are not timed may share it.
+class GpuTurn {
+public:
+  explicit GpuTurn(const DeviceInfo &device, bool shared = false);
+
+private:
+  std::optional<FileLock> lock_;
+};
 
 /// A runner process for one launch. It starts when first asked, and again after any failure, since
 /// a kernel that crashed leaves its device context unusable.

@@ -44,7 +44,8 @@ Json tuned_json(const TunedKernel &kernel) {
           {"speedup", kernel.timing.speedup()},
           {"speedup_interval", {kernel.timing.lowest_speedup, kernel.timing.highest_speedup}},
           {"moves", moves_json(kernel.moves)},
-          {"verified", kernel.skipped.empty() ? Json(verified) : Json()},
+          {"verified", kernel.moves.empty() ? Json() : Json(verified)},
+          {"withdrawn", text_or_null(kernel.withdrawn)},
           {"verified_on", kernel.checks},
           {"largest_error", kernel.comparison.error},
           {"baseline_spread", kernel.spread},
@@ -141,13 +142,17 @@ std::string to_json_text(const Checkup &checkup) {
 
 std::string to_json_text(const TuneReport &report) {
   const TuneResult &result = report.result;
-  return document(list_of(result.kernels, tuned_json),
-                  {{"device", result.device},
-                   {"kernel_us", result.kernel_ns / 1e3},
-                   {"copy_us", result.copy_ns / 1e3},
-                   {"user_check", report.check ? user_check_json(*report.check) : Json()},
-                   {"patch", report.is_rejected() ? "" : result.patch.text},
-                   {"patch_folder", result.patch.folder.string()}});
+  return document(
+      list_of(result.kernels, tuned_json),
+      {{"device", result.device},
+       {"kernel_us", result.kernel_ns / 1e3},
+       {"copy_us", result.copy_ns / 1e3},
+       {"program",
+        report.program.verification ? verification_json(*report.program.verification) : Json()},
+       {"program_reason", text_or_null(report.program.reason)},
+       {"user_check", report.check ? user_check_json(*report.check) : Json()},
+       {"patch", report.is_rejected() ? "" : result.patch.text},
+       {"patch_folder", result.patch.folder.string()}});
 }
 
 } // namespace spillway

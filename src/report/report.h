@@ -5,9 +5,11 @@
 #include "report/fit_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
+#include "report/verify_report.h"
 #include "search/profiling.h"
 #include "search/tune.h"
-#include "search/user_check.h"
+#include "search/whole_program.h"
+#include "verify/user_check.h"
 
 namespace spillway {
 
@@ -29,6 +31,7 @@ struct TuneReport {
   TuneResult result;
   fs::path patch_file; ///< where the patch was written, if anywhere
   bool applied = false;
+  ProgramCheck program;
   std::optional<UserCheck> check;
 
   bool is_rejected() const { return check && check->outcome != UserCheck::passed; }

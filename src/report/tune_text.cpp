@@ -27,9 +27,10 @@ std::string overview(const TuneResult &result, const Style &style) {
                     kernel.timing.baseline_us > 0 ? duration_text(kernel.timing.baseline_us) : "-",
                     gained ? duration_text(kernel.timing.candidate_us) : "-",
                     gained ? style.good(fmt::format("{:.2f}x", kernel.timing.speedup())) : "-",
-                    gained  ? ""
-                    : tuned ? "no gain beyond the noise"
-                            : style.warning("left alone")});
+                    gained                      ? ""
+                    : !kernel.withdrawn.empty() ? style.bad("withdrawn")
+                    : tuned                     ? "no gain beyond the noise"
+                                                : style.warning("left alone")});
   }
   const std::string times =
       result.kernel_ns == 0
@@ -92,6 +93,9 @@ std::string details(const TunedKernel &kernel, const Style &style) {
     return fmt::format("{}  left alone: {}\n", style.bold(shortened(kernel.name, 80)),
                        kernel.skipped);
   std::vector<Strings> rows = winner_rows(kernel);
+  if (!kernel.withdrawn.empty())
+    rows.push_back({style.bad("withdrawn"),
+                    "with its winner, the rebuilt program is " + on_one_line(kernel.withdrawn)});
   if (kernel.headroom) rows.push_back({"floor", floor_text(*kernel.headroom)});
   if (kernel.spread > 0)
     rows.push_back({"spread", fmt::format("its floats vary by {:.1e} from run to run, as with "
@@ -114,6 +118,12 @@ std::string details(const TunedKernel &kernel, const Style &style) {
                      fastest_candidates(kernel, style));
 }
 
+std::string program_text(const ProgramCheck &program, const Style &style) {
+  if (program.verification)
+    return "The rebuilt program is " + to_text(*program.verification, style);
+  return fmt::format("{}: {}\n", style.warning("The patched program has not run"), program.reason);
+}
+
 std::string check_text(const UserCheck &check, const Style &style) {
   if (check.outcome == UserCheck::passed)
     return fmt::format("`{}` {} on a patched copy.\n", check.command, style.good("passed"));
@@ -129,6 +139,7 @@ std::string check_text(const UserCheck &check, const Style &style) {
 std::string to_text(const TuneReport &report, const Style &style) {
   Strings parts{overview(report.result, style)};
   for (const TunedKernel &kernel : report.result.kernels) parts.push_back(details(kernel, style));
+  if (!report.result.edits.empty()) parts.push_back(program_text(report.program, style));
   if (report.check) parts.push_back(check_text(*report.check, style));
   if (!report.is_rejected())
     parts.push_back(patch_text(report.result.patch, report.patch_file, report.applied, style));

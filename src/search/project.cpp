@@ -10,18 +10,7 @@ namespace {
 constexpr size_t most_entries = 200'000;
 constexpr uintmax_t largest_source = 16 << 20;
 
-bool is_source(const fs::path &file) {
-  return is_header(file) ||
-         contains(std::array{".cu", ".hip", ".amp", ".cl", ".c", ".cc", ".cpp", ".cxx"},
-                  extension_of(file));
-}
-
 } // namespace
-
-bool is_header(const fs::path &file) {
-  return contains(std::array{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp"},
-                  extension_of(file));
-}
 
 void Project::add_file(const fs::path &file) {
   std::error_code error;

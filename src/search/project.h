@@ -27,6 +27,4 @@ private:
   bool complete_ = true;
 };
 
-bool is_header(const fs::path &file);
-
 } // namespace spillway

@@ -119,7 +119,12 @@ private:
     const SearchResult found = search(job, proposals, builder, panel,
                                       {budget_seconds, options_.allow_assumed, options_.shard});
     for (int kernel : kernels_of(job)) describe_kernel(kernel, job, baseline, panel, found);
-    if (found.winner) append_new(result_.edits, found.winner->candidate.variant.edits);
+    if (!found.winner) return;
+    result_.kernel_patches.push_back({job.subject.source.identifier, job.subject.source.name,
+                                      found.winner->candidate.variant.edits});
+    append_new(result_.edits, result_.kernel_patches.back().edits);
+    if (!result_.unit && job.device.api == Api::cuda && !job.baseline.embedding.is_in_string())
+      result_.unit = job.baseline.unit;
   }
 
   void describe_kernel(int index, const Job &job, const Candidate &baseline, Panel &panel,

@@ -77,6 +77,8 @@ struct TunedKernel {
   double share = 1; ///< of the GPU time of all kernels
   /// Why it was left alone. Then no candidate was tried, and the times are the recording's.
   std::string skipped;
+  /// What the rebuilt program showed against its winner, which is then not in the patch.
+  std::string withdrawn;
 
   Timing timing; ///< a launch, averaged over the recorded shapes; equal times when nothing gained
   Plan moves;
@@ -92,13 +94,22 @@ struct TunedKernel {
   Strings notes;
 };
 
+/// The edits of one definition, which serve all its instantiations.
+struct KernelPatch {
+  std::string name;
+  std::optional<Span> definition;
+  Edits edits;
+};
+
 struct TuneResult {
   std::string device;
   int64_t kernel_ns = 0; ///< in the recorded run; 0 for a launch file
   int64_t copy_ns = 0;
   std::vector<TunedKernel> kernels;
   FileTexts originals;
-  Edits edits;
+  std::vector<KernelPatch> kernel_patches;
+  Edits edits;              ///< of all of those
+  std::optional<Unit> unit; ///< that rebuilt the first patched CUDA kernel
   Patch patch;
 };
 

@@ -61,6 +61,7 @@ void store_cached(std::string_view key, const CacheEntry &entry) try {
   std::string bytes = nlohmann::json{{"sizes", sizes}, {"inputs", inputs}}.dump() + "\n";
   for (const std::string &output : entry.outputs) bytes += output;
   fs::create_directories(cache_folder());
+  fs::permissions(cache_folder(), fs::perms::owner_all); // it holds what programs computed
   replace_file(file_for(key), bytes);
   prune();
 } catch (const std::exception &) {

@@ -8,6 +8,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace spillway {
@@ -42,6 +43,17 @@ void require_writable(const fs::path &file) {
 
 std::string extension_of(const fs::path &file) { return lower_case(file.extension().string()); }
 
+bool is_source(const fs::path &file) {
+  return is_header(file) ||
+         contains(std::array{".cu", ".hip", ".amp", ".cl", ".c", ".cc", ".cpp", ".cxx"},
+                  extension_of(file));
+}
+
+bool is_header(const fs::path &file) {
+  return contains(std::array{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".tpp"},
+                  extension_of(file));
+}
+
 bool is_inside(const fs::path &file, const fs::path &folder) {
   const fs::path relative = file.lexically_relative(folder);
   return !relative.empty() && *relative.begin() != "..";
@@ -72,8 +84,11 @@ fs::path installed_part(std::string_view name) {
   return installation_root() / "lib" / "spillway" / name;
 }
 
-TempDir::TempDir(const fs::path &parent) {
-  std::string name = fs::weakly_canonical(fs::absolute(parent)) / "spillway-XXXXXX";
+TempDir::TempDir(const fs::path &parent, std::string_view wanted) {
+  const fs::path folder = fs::weakly_canonical(fs::absolute(parent));
+  path_ = folder / wanted;
+  if (!wanted.empty() && mkdir(path_.c_str(), S_IRWXU) == 0) return;
+  std::string name = folder / "spillway-XXXXXX";
   if (mkdtemp(name.data()) == nullptr)
     throw InputError("cannot make a folder in {}: {}", parent.string(), std::strerror(errno));
   path_ = name;

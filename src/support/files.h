@@ -29,6 +29,9 @@ void require_writable(const fs::path &file);
 /// The extension in lower case, with its dot.
 std::string extension_of(const fs::path &file);
 
+/// By the name: C, C++ or a GPU language.
+bool is_source(const fs::path &file);
+bool is_header(const fs::path &file);
 bool is_inside(const fs::path &file, const fs::path &folder);
 
 /// The path as people should see it: relative when it lies under the current folder.
@@ -45,7 +48,9 @@ fs::path installed_part(std::string_view name);
 /// A fresh folder that is removed with this object.
 class TempDir {
 public:
-  explicit TempDir(const fs::path &parent = fs::temp_directory_path());
+  /// It has the `wanted` name if that is free.
+  explicit TempDir(const fs::path &parent = fs::temp_directory_path(),
+                   std::string_view wanted = {});
   TempDir(const TempDir &) = delete;
   TempDir &operator=(const TempDir &) = delete;
   ~TempDir();

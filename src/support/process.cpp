@@ -79,11 +79,6 @@ int spawn(const Command &command, const Streams &streams) {
   return pid;
 }
 
-Exit exit_from(int status) {
-  if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
-  return {.status = WEXITSTATUS(status)};
-}
-
 Exit reap(int pid) {
   int status = 0;
   waitpid(pid, &status, 0);
@@ -128,6 +123,11 @@ Read read_from(int descriptor, std::string &text, double timeout_seconds, bool o
 }
 
 } // namespace
+
+Exit exit_from(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return {.signal = WTERMSIG(wait_status)};
+  return {.status = WEXITSTATUS(wait_status)};
+}
 
 std::string Exit::describe() const {
   if (timed_out) return "did not finish in time";

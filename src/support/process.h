@@ -40,6 +40,8 @@ struct Exit {
   std::string describe() const;
 };
 
+Exit exit_from(int wait_status);
+
 /// Runs a tool to its end and collects what it prints.
 Exit run(const Command &command);
 

@@ -88,6 +88,15 @@ std::string suggest(std::string_view wanted, Strings known) {
   return fmt::format("known: {}{}", fmt::join(known, ", "), cut ? ", ..." : "");
 }
 
+std::string last_lines(std::string_view output) {
+  constexpr size_t lines_shown = 20;
+  const std::vector<std::string_view> lines = lines_of(trim(output));
+  std::string text;
+  for (std::string_view line : llvm::ArrayRef(lines).take_back(lines_shown))
+    text += fmt::format("\n  {}", line);
+  return text;
+}
+
 std::string count_of(size_t count, std::string_view noun) {
   const char *plural = noun.ends_with("ch") ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);

@@ -36,6 +36,9 @@ bool wildcard_match(const std::string &pattern, const std::string &text);
 /// "did you mean a or b?" when some of `known` are near `wanted`; else lists `known`.
 std::string suggest(std::string_view wanted, Strings known);
 
+/// The end of what a program printed, each line indented on a new one.
+std::string last_lines(std::string_view output);
+
 /// "1 kernel", "2 kernels"; nouns that end in "ch" take "es".
 std::string count_of(size_t count, std::string_view noun);
 

@@ -87,6 +87,12 @@ Tool find_cupti() {
           first_of(toolkits(), places)};
 }
 
+Tool find_compute_sanitizer() {
+  return {"compute-sanitizer", "let verify find stray reads and races in shared memory",
+          "install the CUDA toolkit's cuda-sanitizer package",
+          program("SPILLWAY_COMPUTE_SANITIZER", {"compute-sanitizer"}, toolkits())};
+}
+
 Tool find_clang() {
   Paths folders;
   for (const fs::path &home : rocm_homes()) folders.push_back(home / "llvm");

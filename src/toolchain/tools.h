@@ -19,6 +19,7 @@ Tool find_nvcc();
 Tool find_ptxas();
 Tool find_nvdisasm();
 Tool find_cupti();
+Tool find_compute_sanitizer();
 Tool find_clang();
 /// The one release of Clang that can load the C++ AMP plugin.
 Tool find_amp_clang();

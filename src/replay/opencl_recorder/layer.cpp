@@ -4,6 +4,7 @@
 #include "replay/record_program.h"
 
 #include <mutex>
+#include <thread>
 #include <unistd.h>
 
 namespace spillway {
@@ -60,6 +61,47 @@ template <auto call, typename... Arguments> cl_int copy(cl_event *wanted, Argume
   return status;
 }
 
+thread_local bool in_callback = false;
+
+struct Callback {
+  void (*function)(cl_event, cl_int, void *);
+  void *data;
+
+  static void run(cl_event event, cl_int status, void *self) {
+    const std::unique_ptr<Callback> callback(static_cast<Callback *>(self));
+    const bool was_in_callback = std::exchange(in_callback, true);
+    callback->function(event, status, callback->data);
+    in_callback = was_in_callback;
+    tell([](OpenClRecorder &recorder) { --recorder.due_callbacks; });
+  }
+};
+
+cl_int set_callback(cl_event event, cl_int when, decltype(Callback::function) function,
+                    void *data) {
+  if (function == nullptr) return layer->driver.clSetEventCallback(event, when, function, data);
+  tell([](OpenClRecorder &recorder) { ++recorder.due_callbacks; });
+  auto *const callback = new Callback{function, data};
+  const cl_int status = layer->driver.clSetEventCallback(event, when, Callback::run, callback);
+  if (status == CL_SUCCESS) return status;
+  delete callback;
+  tell([](OpenClRecorder &recorder) { --recorder.due_callbacks; });
+  return status;
+}
+
+/// Without the lock, and not for long: a callback may itself be waiting for this launch.
+void let_callbacks_run(const OpenClCall &call) {
+  constexpr int most_polls = 1000;
+  bool waits = false;
+  tell([&](OpenClRecorder &recorder) {
+    waits = !in_callback && recorder.takes_first_look(call) && recorder.due_callbacks > 0;
+  });
+  if (waits) layer->driver.clFlush(call.queue);
+  for (int poll = 0; std::exchange(waits, false) && poll < most_polls; ++poll) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    tell([&](OpenClRecorder &recorder) { waits = recorder.due_callbacks > 0; });
+  }
+}
+
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset,
               const size_t *global, const size_t *local, cl_uint waits, const cl_event *waits_for,
               cl_event *wanted) {
@@ -75,6 +117,7 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size
   };
   const OpenClCall call{queue,         kernel,       sizes(offset),
                         sizes(global), sizes(local), {waits_for, waits_for != nullptr ? waits : 0}};
+  let_callbacks_run(call);
   const std::scoped_lock lock(layer->mutex);
   tell([&](OpenClRecorder &recorder) { recorder.before_launch(call); });
   cl_event own = nullptr;
@@ -82,19 +125,6 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size
   own = shared(status, own, wanted);
   tell([&](OpenClRecorder &recorder) { recorder.after_launch(call, own); });
   return status;
-}
-
-cl_command_queue timed_queue(cl_context context, cl_device_id device,
-                             const cl_queue_properties *given, cl_int *status) {
-  std::vector<cl_queue_properties> properties{CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE};
-  for (; given != nullptr && *given != 0; given += 2)
-    if (*given == CL_QUEUE_PROPERTIES)
-      properties[1] |= given[1];
-    else
-      append(properties, {given[0], given[1]});
-  properties.push_back(0);
-  return layer->driver.clCreateCommandQueueWithProperties(context, device, properties.data(),
-                                                          status);
 }
 
 void follow_objects(cl_icd_dispatch &calls) {
@@ -135,6 +165,7 @@ void follow_objects(cl_icd_dispatch &calls) {
     tell([](OpenClRecorder &recorder) { ++recorder.open_user_events; });
     return layer->driver.clCreateUserEvent(all...);
   };
+  calls.clSetEventCallback = set_callback;
   calls.clSetUserEventStatus = [](auto... all) {
     const cl_int status = layer->driver.clSetUserEventStatus(all...);
     if (status == CL_SUCCESS) tell([](OpenClRecorder &recorder) { --recorder.open_user_events; });
@@ -176,12 +207,7 @@ void follow_kernels(cl_icd_dispatch &calls) {
 }
 
 void follow_times(cl_icd_dispatch &calls) {
-  calls.clCreateCommandQueue = [](cl_context context, cl_device_id device,
-                                  cl_command_queue_properties properties, cl_int *status) {
-    return layer->driver.clCreateCommandQueue(context, device,
-                                              properties | CL_QUEUE_PROFILING_ENABLE, status);
-  };
-  calls.clCreateCommandQueueWithProperties = timed_queue;
+  profile_every_queue(layer->driver, calls);
   const auto transfer = []<auto call>(auto &slot) {
     slot = [](auto queue, auto buffer, auto a, auto b, auto c, auto d, auto waits, auto waits_for,
               cl_event *wanted) {

@@ -14,21 +14,6 @@ void check(cl_int status) {
     throw RunError("its memory could not be read (OpenCL error {})", status);
 }
 
-template <typename T, typename Query, typename... Keys> T value_of(Query query, Keys... keys) {
-  T value{};
-  query(keys..., sizeof(T), static_cast<void *>(&value),
-        nullptr); // NOLINT(bugprone-sizeof-expression): handles are pointers
-  return value;
-}
-
-template <typename Query, typename... Keys> std::string text_of(Query query, Keys... keys) {
-  size_t size = 0;
-  query(keys..., 0, nullptr, &size);
-  std::vector<char> text(size + 1);
-  query(keys..., size, text.data(), nullptr);
-  return text.data();
-}
-
 Shape shape_of(const Launch &launch) {
   Shape shape{launch.geometry};
   for (const Argument &argument : launch.arguments)
@@ -162,7 +147,8 @@ void OpenClRecorder::before_launch(const OpenClCall &call) {
     const Launch launch = launch_of(call, buffers);
     Sampler &sampler = samplers_[current_.kernel];
     const auto shape = shape_of(launch);
-    if (open_user_events == 0 && sampler.wants(shape) && has_room_for_sample(writer_, kernel))
+    if (open_user_events == 0 && due_callbacks == 0 && sampler.wants(shape) &&
+        has_room_for_sample(writer_, kernel))
       take_sample(call, launch, buffers);
     current_.sample = sampler.count(shape, kernel.samples);
   } catch (const InputError &) {
@@ -213,7 +199,8 @@ void OpenClRecorder::collect_times(bool all) {
 
 void OpenClRecorder::finish() {
   collect_times(true);
-  finish_recording(writer_, recording_, "it ran only while a user event was open");
+  finish_recording(writer_, recording_,
+                   "it ran only while a user event was open or a callback was due");
 }
 
 } // namespace spillway

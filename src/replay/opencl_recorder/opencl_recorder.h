@@ -1,10 +1,8 @@
 // Runs inside the user's program, as a layer between it and the OpenCL loader.
 #pragma once
 
+#include "replay/opencl_recorder/opencl_calls.h"
 #include "replay/sampler.h"
-
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_icd.h>
 
 #include <deque>
 #include <set>
@@ -35,6 +33,14 @@ public:
   std::map<void *, std::string_view> objects;
   /// While one is open, a wait for the device may never end.
   int open_user_events = 0;
+  /// Nor while one of the program's callbacks is due: it may run on the thread that the device
+  /// needs, and call the layer, whose lock the waiting thread holds.
+  int due_callbacks = 0;
+
+  /// True at the first launch of a kernel, for which it is worth letting the callbacks run first.
+  bool takes_first_look(const OpenClCall &call) {
+    return looked_at_.insert(kernel_for(call)).second;
+  }
 
   void forget(cl_kernel kernel) { kernels_.erase(kernel); }
   void before_launch(const OpenClCall &call);
@@ -64,6 +70,7 @@ private:
   std::vector<Sampler> samplers_; ///< beside `recording_.kernels`
   std::map<std::string, int> modules_;
   std::map<cl_kernel, size_t> kernels_;
+  std::set<size_t> looked_at_;
   Timed current_;
   std::optional<std::vector<cl_mem>>
       sampled_; ///< the buffers of a sample whose launch is under way

@@ -15,6 +15,11 @@
 
 namespace spillway {
 
+/// In the per-thread variants of a call, stream 0 means the thread's own.
+inline CUstream own_stream_for_null(CUstream stream) {
+  return stream != nullptr ? stream : CU_STREAM_PER_THREAD;
+}
+
 template <typename Reader>
 std::vector<CUpti_CallbackId> calls_in(const std::map<CUpti_CallbackId, Reader> &table) {
   std::vector<CUpti_CallbackId> ids;

@@ -17,7 +17,7 @@ LaunchCall call_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS &p) {
   return call;
 }
 
-void add_nodes(CUgraph graph, std::map<CUgraphNode, LaunchCall> &calls) {
+void add_nodes(CUgraph graph, GraphCall &call) {
   size_t count = 0;
   CUDA_CALL(cuGraphGetNodes, graph, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);
@@ -28,18 +28,21 @@ void add_nodes(CUgraph graph, std::map<CUgraphNode, LaunchCall> &calls) {
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
       CUgraph child = nullptr;
       CUDA_CALL(cuGraphChildGraphNodeGetGraph, node, &child);
-      add_nodes(child, calls);
+      add_nodes(child, call);
     } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
       CUDA_KERNEL_NODE_PARAMS parameters{};
       CUDA_CALL(cuGraphKernelNodeGetParams, node, &parameters);
-      calls[node] = call_of(node, parameters);
+      call.nodes[node] = call_of(node, parameters);
+    } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+      CUDA_CALL(cuGraphMemcpyNodeGetParams, node,
+                &call.copies.emplace_back(node, CUDA_MEMCPY3D{}).second);
     }
   }
 }
 
 GraphCall definition(CUgraphExec instance, CUgraph graph) {
   GraphCall call{GraphCall::defined, instance};
-  add_nodes(graph, call.nodes);
+  add_nodes(graph, call);
   return call;
 }
 
@@ -58,6 +61,8 @@ const std::map<CUpti_CallbackId, Reader> &readers() {
       DRIVER_CALL(cuGraphInstantiateWithParams_ptsz, definition(*p.phGraphExec, p.hGraph)),
       DRIVER_CALL(cuGraphExecUpdate_v2, definition(p.hGraphExec, p.hGraph)),
       DRIVER_CALL(cuGraphExecKernelNodeSetParams_v2, change(p.hGraphExec, p.hNode, *p.nodeParams)),
+      DRIVER_CALL(cuGraphExecMemcpyNodeSetParams,
+                  GraphCall{GraphCall::changed, p.hGraphExec, {}, {{p.hNode, *p.copyParams}}}),
       DRIVER_CALL(cuGraphLaunch, GraphCall{GraphCall::launched, p.hGraph}),
       DRIVER_CALL(cuGraphLaunch_ptsz, GraphCall{GraphCall::launched, p.hGraphExec}),
       DRIVER_CALL(cuGraphExecDestroy, GraphCall{GraphCall::destroyed, p.hGraphExec}),

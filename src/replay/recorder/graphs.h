@@ -14,6 +14,7 @@ struct GraphCall {
   CUgraphExec graph = nullptr;
   /// Those that it defined or changed. Their arguments last only as long as the call.
   std::map<CUgraphNode, LaunchCall> nodes;
+  std::vector<std::pair<CUgraphNode, CUDA_MEMCPY3D>> copies;
 
   static std::vector<CUpti_CallbackId> callbacks();
   /// Takes a call that has returned successfully.

@@ -8,13 +8,6 @@
 namespace spillway {
 namespace {
 
-constexpr std::array capture_beginnings{CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,
-                                        CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz,
-                                        CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph,
-                                        CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz};
-constexpr std::array capture_endings{CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
-                                     CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz};
-
 struct Injection {
   fs::path stem; ///< of this process's files
   pid_t process = getpid();
@@ -41,11 +34,7 @@ void on_resource(Recorder &recorder, CUpti_CallbackId id, const CUpti_ResourceDa
   recorder.forget_handles();
   if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return;
   recorder.allocations.clear();
-  Timeline::flush();
-}
-
-bool succeeded(const CUpti_CallbackData &call) {
-  return *static_cast<const CUresult *>(call.functionReturnValue) == CUDA_SUCCESS;
+  flush_activity();
 }
 
 void on_entry(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData &call) {
@@ -60,9 +49,7 @@ void on_entry(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData 
 }
 
 void on_exit(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData &call) {
-  if (contains(capture_endings, id)) recorder.capture_changed(-1);
   if (!succeeded(call)) return;
-  if (contains(capture_beginnings, id)) recorder.capture_changed(+1);
   recorder.allocations.note(id, call.functionParams);
   try {
     if (const auto graph = GraphCall::from(id, call.functionParams))
@@ -86,6 +73,7 @@ void callback(void *, CUpti_CallbackDomain domain, CUpti_CallbackId id, const vo
   }
   if (injection->stopped) return;
   try {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) injection->recorder->captures.note(id, *call);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
       on_resource(*injection->recorder, id, *static_cast<const CUpti_ResourceData *>(data));
     else if (ends_snapshot)
@@ -116,8 +104,7 @@ void subscribe() {
   std::vector<CUpti_CallbackId> calls = LaunchCall::callbacks();
   append(calls, Allocations::callbacks());
   append(calls, GraphCall::callbacks());
-  calls.insert(calls.end(), capture_beginnings.begin(), capture_beginnings.end());
-  calls.insert(calls.end(), capture_endings.begin(), capture_endings.end());
+  append(calls, Captures::callbacks());
   for (const CUpti_CallbackId id : calls)
     CUPTI_CALL(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   for (const auto id :

@@ -1,16 +1,15 @@
 #include "replay/recorder/launch_call.h"
 
-#include "support/error.h"
+#include "replay/cuda_driver.h"
 
 namespace spillway {
 namespace {
 
 template <typename Sizes>
 LaunchCall sized(CUfunction function, const Sizes &p, void **arguments, bool own_stream) {
-  // In the per-thread variants, stream 0 means the thread's own.
   return {.function = function,
           .launch = LaunchCall::sizes_in(p),
-          .stream = own_stream && p.hStream == nullptr ? CU_STREAM_PER_THREAD : p.hStream,
+          .stream = own_stream ? own_stream_for_null(p.hStream) : p.hStream,
           .arguments = arguments};
 }
 
@@ -56,6 +55,18 @@ constexpr std::array readers{BOTH_STREAMS(cuLaunchKernel, plain),
                              BOTH_STREAMS(cuLaunchCooperativeKernel, cooperative)};
 
 } // namespace
+
+FunctionInfo::FunctionInfo(CUfunction given) : handle(given) {
+  const char *name = nullptr;
+  if (CUDA_TRY(cuFuncGetName)(&name, handle) != CUDA_SUCCESS) {
+    CUDA_CALL(cuKernelGetFunction, &handle, reinterpret_cast<CUkernel>(given));
+    CUDA_CALL(cuFuncGetName, &name, handle);
+  }
+  symbol = name;
+  for (size_t offset = 0, size = 0;
+       CUDA_TRY(cuFuncGetParamInfo)(handle, parameters.size(), &offset, &size) == CUDA_SUCCESS;)
+    parameters.emplace_back(offset, size);
+}
 
 std::vector<CUpti_CallbackId> LaunchCall::callbacks() {
   std::vector<CUpti_CallbackId> ids;

@@ -5,6 +5,16 @@
 
 namespace spillway {
 
+/// What the driver tells of a kernel in the current context.
+struct FunctionInfo {
+  CUfunction handle = nullptr;
+  std::string symbol;
+  std::vector<std::pair<size_t, size_t>> parameters; ///< offset and size
+
+  /// Also takes a CUkernel. Throws RunError for a bad handle.
+  explicit FunctionInfo(CUfunction given);
+};
+
 /// The driver's several ways to launch a kernel, as one.
 struct LaunchCall {
   CUfunction function = nullptr; ///< or a CUkernel, which the driver takes in its place

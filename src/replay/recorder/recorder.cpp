@@ -7,15 +7,6 @@
 #include <utility>
 
 namespace spillway {
-namespace {
-
-bool is_being_captured(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return CUDA_TRY(cuStreamIsCapturing)(stream, &status) != CUDA_SUCCESS ||
-         status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-} // namespace
 
 Recorder::Recorder(const fs::path &file, std::string kernel_pattern)
     : writer_(file), kernel_pattern_(std::move(kernel_pattern)), timeline_(Timeline::start()),
@@ -24,6 +15,7 @@ Recorder::Recorder(const fs::path &file, std::string kernel_pattern)
 void Recorder::module_loaded(std::string_view cubin) { modules_.push_back({std::string(cubin)}); }
 
 void Recorder::forget_handles() {
+  wait_ = {};
   functions_.clear();
   modules_by_handle_.clear();
 }
@@ -67,18 +59,10 @@ size_t Recorder::kernel_for(Module *module, const std::string &symbol) {
 const Recorder::Function &Recorder::function_for(CUfunction handle, CUcontext context) {
   if (const auto known = functions_.find({context, handle}); known != functions_.end())
     return known->second;
-  Function function{.handle = handle};
-  const char *symbol = nullptr;
-  if (CUDA_TRY(cuFuncGetName)(&symbol, handle) != CUDA_SUCCESS) {
-    CUDA_CALL(cuKernelGetFunction, &function.handle, reinterpret_cast<CUkernel>(handle));
-    CUDA_CALL(cuFuncGetName, &symbol, function.handle);
-  }
+  const FunctionInfo info(handle);
+  Function function{.handle = info.handle, .parameters = info.parameters};
   CUDA_CALL(cuFuncGetModule, &function.module, function.handle);
-  for (size_t offset = 0, size = 0;
-       CUDA_TRY(cuFuncGetParamInfo)(function.handle, function.parameters.size(), &offset, &size) ==
-       CUDA_SUCCESS;)
-    function.parameters.emplace_back(offset, size);
-  function.kernel = kernel_for(module_with(function.module, symbol), symbol);
+  function.kernel = kernel_for(module_with(function.module, info.symbol), info.symbol);
   CUdevice device = 0;
   CUDA_CALL(cuCtxGetDevice, &device);
   recording_.device = cuda_device_name(device);
@@ -129,8 +113,8 @@ int Recorder::count_launch(const Function &function, const std::function<Launch(
     Launch launch = read();
     const Shape shape = shape_of(launch);
     // Waiting for the GPU while any stream is captured would spoil that capture.
-    if (!state.refused && captures_ == 0 && state.sampler.wants(shape) &&
-        has_room_for_sample(writer_, kernel)) {
+    if (!state.refused && !captures.any() && state.sampler.wants(shape) &&
+        has_room_for_sample(writer_, kernel) && wait_.until_idle()) {
       timeline_.ignore_copies(correlation);
       take_sample(function, std::move(launch), shape);
     }
@@ -144,7 +128,7 @@ int Recorder::count_launch(const Function &function, const std::function<Launch(
 }
 
 bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t correlation) {
-  if (captures_ > 0 && is_being_captured(call.stream)) return false; // it runs later, in a graph
+  if (captures.holds(call.stream)) return false; // it runs later, in a graph
   const Function function = function_for(call.function, context);
   ++recording_.kernels[function.kernel].launches;
   const int sample = count_launch(function, [&] { return launch_of(call, function); }, correlation);
@@ -171,7 +155,10 @@ void Recorder::after_launch(bool launched) {
   RecordedKernel &kernel = recording_.kernels[index];
   try {
     if (!launched) throw RunError("the driver refused it");
-    snapshot.finish(kernel.samples.back());
+    // A kernel that reaches pinned memory may be waiting for the host, which then must not wait.
+    Launch &launch = kernel.samples.back();
+    if (std::ranges::none_of(launch.regions, &Region::on_host) && wait_.until_idle())
+      snapshot.finish(launch);
   } catch (const RunError &error) {
     states_[index].refused = true;
     kernel.refusal = fmt::format("its launch failed in the program itself: {}", error.what());
@@ -182,7 +169,9 @@ void Recorder::finish() {
   timeline_.add_to(recording_);
   std::erase_if(recording_.kernels,
                 [](const RecordedKernel &kernel) { return kernel.launches == 0; });
-  finish_recording(writer_, recording_, "it ran only while a CUDA graph was being captured");
+  finish_recording(
+      writer_, recording_,
+      "it ran only while a CUDA graph was being captured, or beside a kernel that did not end");
 }
 
 } // namespace spillway

@@ -1,6 +1,8 @@
 // Runs inside the user's program, called back by CUPTI.
 #pragma once
 
+#include "replay/recorder/captures.h"
+#include "replay/recorder/device_wait.h"
 #include "replay/recorder/graphs.h"
 #include "replay/recorder/snapshot.h"
 #include "replay/recorder/timeline.h"
@@ -17,11 +19,11 @@ public:
   Recorder(const fs::path &file, std::string kernel_pattern);
 
   Allocations allocations;
+  Captures captures;
 
   void module_loaded(std::string_view cubin);
   /// Handles may be reused from here on.
   void forget_handles();
-  void capture_changed(int by) { captures_ += by; }
 
   /// Returns whether memory was stored, so that `after_launch` must follow.
   bool before_launch(const LaunchCall &call, CUcontext context, uint32_t correlation);
@@ -70,7 +72,7 @@ private:
   std::map<CUmodule, Module *> modules_by_handle_;
   std::map<std::pair<CUcontext, CUfunction>, Function> functions_;
   std::map<CUgraphExec, std::map<CUgraphNode, std::pair<Function, Launch>>> graphs_;
-  int captures_ = 0;
+  DeviceWait wait_;
   std::optional<std::pair<size_t, Snapshot>> pending_;
 };
 

@@ -24,7 +24,6 @@ void download(uint64_t address, std::span<char> out) {
 
 Snapshot::Snapshot(Launch &launch, CUmodule module, const Binary &binary,
                    const Allocations &allocations, RecordingWriter &writer) {
-  CUDA_CALL(cuCtxSynchronize);
   for (const Variable &variable : binary.variables) {
     CUdeviceptr address = 0;
     size_t size = 0;
@@ -97,9 +96,6 @@ void Snapshot::add_textures(std::string_view bytes, bool is_argument, Launch &la
 }
 
 void Snapshot::finish(Launch &launch) const {
-  // Such a kernel may be waiting for the host, which then must not wait for it.
-  if (std::ranges::any_of(launch.regions, &Region::on_host)) return;
-  CUDA_CALL(cuCtxSynchronize);
   for (size_t i = 0; i < places_.size(); ++i) {
     const Allocation &memory = places_[i].memory;
     launch.regions[i].hash_after =

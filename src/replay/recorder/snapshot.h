@@ -10,12 +10,12 @@ namespace spillway {
 /// its arguments points into, or a word in memory already reached.
 class Snapshot {
 public:
-  /// Waits for the GPU, then stores the memory and adds it to `launch`. Throws Refusal for memory
+  /// With the GPU idle, stores the memory and adds it to `launch`. Throws Refusal for memory
   /// that cannot be replayed.
   Snapshot(Launch &launch, CUmodule module, const Binary &binary, const Allocations &allocations,
            RecordingWriter &writer);
 
-  /// Waits for the launch and notes what it left, which a replay must reproduce.
+  /// Once the launch has run, notes what it left, which a replay must reproduce.
   void finish(Launch &launch) const;
 
 private:

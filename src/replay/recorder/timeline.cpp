@@ -1,15 +1,7 @@
 #include "replay/recorder/timeline.h"
 
-#include "replay/recorder/cupti_library.h"
-
 namespace spillway {
 namespace {
-
-constexpr size_t buffer_bytes = 4 << 20;
-
-// Later versions of these records keep the fields that are read here in place.
-using KernelRecord = CUpti_ActivityKernel9;
-using CopyRecord = CUpti_ActivityMemcpy5;
 
 /// The kernels of a graph are timed by name alone, so their time is shared out by threads.
 void share_out(int64_t ns, std::vector<Launch> &samples) {
@@ -26,19 +18,8 @@ void share_out(int64_t ns, std::vector<Launch> &samples) {
 
 Timeline &Timeline::start() {
   static auto *const timeline = new Timeline;
-  CUPTI_CALL(
-      cuptiActivityRegisterCallbacks,
-      [](uint8_t **buffer, size_t *size, size_t *most_records) {
-        *buffer = static_cast<uint8_t *>(std::malloc(buffer_bytes));
-        *size = buffer_bytes;
-        *most_records = 0;
-      },
-      [](CUcontext, uint32_t, uint8_t *buffer, size_t, size_t bytes) {
-        timeline->take(buffer, bytes);
-        std::free(buffer);
-      });
-  CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_MEMCPY);
+  collect_activity<[](const CUpti_Activity &record) { timeline->take(record); }>(
+      {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY});
   return *timeline;
 }
 
@@ -52,31 +33,26 @@ void Timeline::ignore_copies(uint32_t correlation) {
   ignored_.insert(correlation);
 }
 
-void Timeline::flush() { CUPTI_TRY(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }
-
-void Timeline::take(uint8_t *buffer, size_t bytes) {
+void Timeline::take(const CUpti_Activity &record) {
   const std::scoped_lock lock(mutex_);
   const auto add = [](Total &total, int64_t ns) { total = {total.count + 1, total.ns + ns}; };
   const auto duration = [](const auto *done) {
     return done->end > done->start ? done->end - done->start : 0;
   };
-  CUpti_Activity *record = nullptr;
-  while (CUPTI_TRY(cuptiActivityGetNextRecord)(buffer, bytes, &record) == CUPTI_SUCCESS) {
-    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
-      const auto *copy = reinterpret_cast<const CopyRecord *>(record);
-      if (!ignored_.contains(copy->correlationId)) add(copies_, duration(copy));
-    } else if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-      const auto *kernel = reinterpret_cast<const KernelRecord *>(record);
-      if (const auto slot = expected_.extract(kernel->correlationId))
-        kernel_ns_[slot.mapped()] += duration(kernel);
-      else
-        add(unannounced_[kernel->name != nullptr ? kernel->name : "unnamed"], duration(kernel));
-    }
+  if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    const auto *copy = reinterpret_cast<const CopyRecord *>(&record);
+    if (!ignored_.contains(copy->correlationId)) add(copies_, duration(copy));
+  } else if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    const auto *kernel = reinterpret_cast<const KernelRecord *>(&record);
+    if (const auto slot = expected_.extract(kernel->correlationId))
+      kernel_ns_[slot.mapped()] += duration(kernel);
+    else
+      add(unannounced_[kernel->name != nullptr ? kernel->name : "unnamed"], duration(kernel));
   }
 }
 
 void Timeline::add_to(Recording &recording) {
-  flush();
+  flush_activity();
   const std::scoped_lock lock(mutex_);
   recording.copies = copies_.count;
   recording.copy_ns = copies_.ns;

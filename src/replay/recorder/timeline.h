@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/recorder/cupti_library.h"
 #include "replay/recording.h"
 
 #include <mutex>
@@ -19,7 +20,6 @@ public:
   void expect_kernel(uint32_t correlation, size_t kernel, int sample);
   /// Copies made within this call are the recorder's own.
   void ignore_copies(uint32_t correlation);
-  static void flush();
 
   /// Adds the times, and the kernels that ran with no launch call of their own.
   void add_to(Recording &recording);
@@ -31,7 +31,7 @@ private:
     int64_t ns = 0;
   };
 
-  void take(uint8_t *buffer, size_t bytes);
+  void take(const CUpti_Activity &record);
 
   std::mutex mutex_;
   std::unordered_map<uint32_t, Slot> expected_;

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "verify/reference.h"
+#include "verify/variation_plan.h"
+#include "verify/verification.h"
+
+namespace spillway {
+
+/// Holds the patched program to the original on one set of arguments.
+class InputCheck {
+public:
+  /// Runs the original. Throws InputError if it fails.
+  InputCheck(Workspace &workspace, const VerifyOptions &options, const Strings &arguments);
+
+  /// On the program's own data.
+  InputResult plain();
+  /// After `plain`.
+  InputResult varied(DataVariation::Kind kind, uint32_t seed);
+  /// A timed run is left to itself, so it shows a wait that is missing. Its twin is the original's.
+  InputResult timed(const Run &original, const Run &patched);
+
+  const Run &original() const { return reference_.first(); }
+  const Run &patched() const { return *patched_; }
+  /// A request for these arguments, with the patience that the patched program gets.
+  RunRequest request() const;
+
+private:
+  InputResult judge(Reference &reference, const Run &patched, InputResult result);
+  InputResult &blame_fault(InputResult &result, const Run &patched, const RunFault &fault) const;
+  InputResult &blame_difference(InputResult &result, const Run &original,
+                                const Difference &difference) const;
+  std::string buffer_text(Version side, const RunTrace &trace, int buffer, Mismatch &mismatch) const;
+  std::optional<std::string> why_not_comparable() const;
+  std::optional<std::string> why_not_taken(const Reference &varied) const;
+  bool is_ill_conditioned(const Reference &varied, const Run &patched);
+
+  Workspace &workspace_;
+  const VerifyOptions &options_;
+  Reference reference_;
+  std::optional<Run> patched_;
+  bool exact_ = true;
+};
+
+} // namespace spillway

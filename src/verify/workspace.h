@@ -1,0 +1,94 @@
+// Builds and runs the original and the patched program, each in a scratch copy of the user's
+// folders.
+#pragma once
+
+#include "support/error.h"
+#include "verify/recipe.h"
+#include "verify/sandbox.h"
+#include "verify/trace.h"
+#include "verify/tree_cache.h"
+
+namespace spillway {
+
+enum class Version : uint8_t { original, patched };
+
+/// The patch is at fault, and not the original or its build.
+class PatchDoesNotBuild : public InputError {
+  using InputError::InputError;
+};
+
+struct RunRequest {
+  Strings arguments; ///< after the program's name
+  Orders orders;
+  /// Runs the program in the observer's place.
+  Strings tool;
+  double timeout_seconds = std::numeric_limits<double>::infinity();
+  /// Which of several alike runs of the original this is, if the cache may keep it.
+  std::optional<int> number;
+};
+
+struct Run {
+  Exit exit; ///< with the last lines that it printed
+  double seconds = 0;
+  bool is_timed = false;
+  std::string printed; ///< its standard output
+  RunTrace trace;
+  std::vector<std::optional<MappedFile>> outputs; ///< beside the options' own
+  std::set<fs::path> read;
+  std::shared_ptr<const TempDir> folder;
+};
+
+class Workspace {
+public:
+  Workspace(const VerifyOptions &options, const Change &change, Confinement confinement);
+
+  /// Throws InputError if either does not build.
+  void build();
+  /// Each starts from the files as its build left them.
+  Run run(Version side, const RunRequest &request);
+
+  Confinement confinement() const { return confinement_; }
+  const BuildRecipe &recipe() const { return recipes_.at(chosen_); }
+  const Made &built(Version side) const { return sides_.at(static_cast<size_t>(side)).built; }
+  const FileTree &tree(Version side) const { return sides_.at(static_cast<size_t>(side)).tree; }
+  /// The user's path of what a program saw there.
+  fs::path users_path(const fs::path &seen) const { return copy_.users(seen); }
+  bool holds(const fs::path &users) const { return copy_.holds(users); }
+  /// A file that a tool may write during a run, and that the run's `folder` then has.
+  fs::path run_file(std::string_view name) const { return scratch_ / "run" / name; }
+
+  bool build_was_cached = false;
+  int cached_runs = 0;
+
+private:
+  struct State {
+    FileTree tree;
+    Made built;
+    std::string key;
+  };
+
+  State &state(Version side) { return sides_.at(static_cast<size_t>(side)); }
+  FileTree sources_of(Version side, const BuildRecipe &recipe) const;
+  std::string build_key(const BuildRecipe &recipe, const FileTree &sources) const;
+  /// What went wrong, if anything.
+  std::optional<std::string> try_build(Version side, const BuildRecipe &recipe, FileTree sources);
+  void build_original();
+  SandboxJob job_for(Version side, Strings arguments, const fs::path &directory) const;
+  std::string relocated(std::string text) const;
+  std::set<fs::path> files_read(const fs::path &folder) const;
+  void run_anew(Version side, const RunRequest &request, const fs::path &folder);
+
+  const VerifyOptions &options_;
+  const Change &change_;
+  Confinement confinement_;
+  std::vector<BuildRecipe> recipes_;
+  size_t chosen_ = 0;
+  std::vector<fs::path> roots_;
+  TempDir scratch_;
+  ScratchCopy copy_;
+  FileTree users_;
+  std::array<State, 2> sides_;
+  std::map<std::string, std::string> injection_;
+};
+
+} // namespace spillway
