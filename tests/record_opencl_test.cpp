@@ -115,7 +115,8 @@ TEST_F(RecordOpenCl, ASourceThatChangedOrHasATwinIsNotGuessed) {
 TEST_F(RecordOpenCl, AProgramMayEnqueueFromACallback) {
   copy(project_file("tests/data/programs/callback_host.c"));
   must_run({*find_clang().path, "-w", "callback_host.c", "-o", "host", "-lOpenCL"});
-  const Exit exit = run({.arguments = {installation_root() / "bin/spillway", "record", "-o", "run.rec", "--", "./host"},
+  const Exit exit = run({.arguments = {installation_root() / "bin/spillway", "record", "-o",
+                                       "run.rec", "--", "./host"},
                          .environment = {{"POCL_MAX_PTHREAD_COUNT", "1"}},
                          .timeout_seconds = 120});
   ASSERT_THAT(exit.output, HasSubstr("count 25600128")) << exit.describe();
@@ -133,7 +134,8 @@ TEST_F(RecordOpenCl, TheLayerHasTheEntryPointsOfOldAndNewLoaders) {
 TEST_F(RecordOpenCl, OneCommandTunesTheProgram) {
   const json all = report({"tune", "--budget", "4", "--apply", "--verify-with",
                            "./host 4 && ./host 2", "--", "./host", "4"});
-  EXPECT_EQ(all.at("kernels").at(0).at("verified"), all.at("patch") == "" ? json() : json("bitwise"));
+  EXPECT_EQ(all.at("kernels").at(0).at("verified"),
+            all.at("patch") == "" ? json() : json("bitwise"));
   EXPECT_GT(all.at("kernel_us"), 0);
   EXPECT_EQ(all.at("user_check").is_null(), all.at("patch").get<std::string>().empty());
   EXPECT_EQ(must_run({"./host", "5"}), "PASS\n");

@@ -51,7 +51,8 @@ TEST_F(TuneOpenCl, TheCommandsOwnPatchKeepsSmoothRight) {
       report({"tune", "smooth.toml", "--budget", "12", "--patch", "smooth.patch"});
   const nlohmann::json &kernel = all.at("kernels").at(0);
   EXPECT_EQ(kernel.at("name"), "smooth");
-  EXPECT_EQ(kernel.at("verified"), kernel.at("moves").empty() ? nlohmann::json() : nlohmann::json("bitwise"));
+  EXPECT_EQ(kernel.at("verified"),
+            kernel.at("moves").empty() ? nlohmann::json() : nlohmann::json("bitwise"));
   EXPECT_GT(kernel.at("candidates").at("measured"), 0);
   EXPECT_EQ(kernel.at("candidates").at("wrong"), 0);
   EXPECT_DOUBLE_EQ(kernel.at("speedup"),

@@ -53,9 +53,11 @@ protected:
       return all;
     };
     const FileTexts before = contents();
-    arguments.insert(arguments.begin(), {"verify", "--format=json", "-o", outside / "verdict.json"});
+    arguments.insert(arguments.begin(),
+                     {"verify", "--format=json", "-o", outside / "verdict.json"});
     const Exit exit = spillway(arguments, environment);
-    if (exit.status > 1 || exit.signal != 0) throw Error("verify {}:\n{}", exit.describe(), exit.output);
+    if (exit.status > 1 || exit.signal != 0)
+      throw Error("verify {}:\n{}", exit.describe(), exit.output);
     const auto found = nlohmann::json::parse(read_file(outside / "verdict.json"));
     EXPECT_EQ(exit.status == 0, found.at("verdict") == "faster" || found.at("verdict") == "same");
     EXPECT_TRUE(contents() == before);
@@ -64,7 +66,8 @@ protected:
 
   /// "wrong: REASON"
   static std::string verdict_of(const nlohmann::json &found) {
-    return fmt::format("{}: {}", found.at("verdict").get<std::string>(), found.at("reason").get<std::string>());
+    return fmt::format("{}: {}", found.at("verdict").get<std::string>(),
+                       found.at("reason").get<std::string>());
   }
 };
 

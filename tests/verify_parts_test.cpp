@@ -53,15 +53,18 @@ TEST(Numbers, BytesWithoutATypeAreFloatsOnlyIfTheyLookIt) {
   EXPECT_EQ(guess_number(bytes_of(drawn<int>(1000, -1e6, 1e6))), Number::unknown);
   EXPECT_EQ(guess_number(bytes_of(drawn<uint32_t>(1000, 0, 4e9))), Number::unknown);
   EXPECT_EQ(guess_number(bytes_of(drawn<char>(4000, 'A', 'T'))), Number::unknown);
-  EXPECT_EQ(guess_number(bytes_of(std::vector<uint64_t>{0x7f123f800000, 0x7f1240000000})), Number::unknown);
+  EXPECT_EQ(guess_number(bytes_of(std::vector<uint64_t>{0x7f123f800000, 0x7f1240000000})),
+            Number::unknown);
 }
 
 TEST(Variations, KeepWhatProgramsRelyOn) {
   constexpr float largest = std::numeric_limits<float>::max();
   std::vector<float> sorted(100);
   std::iota(sorted.begin(), sorted.end(), 0.0F);
-  for (const auto kind : {DataVariation::mantissas, DataVariation::signs, DataVariation::larger, DataVariation::smaller}) {
-    EXPECT_THAT(varied({0, INFINITY, largest, 1}, {kind, 1}), ElementsAre(0, INFINITY, largest, Not(1)));
+  for (const auto kind : {DataVariation::mantissas, DataVariation::signs, DataVariation::larger,
+                          DataVariation::smaller}) {
+    EXPECT_THAT(varied({0, INFINITY, largest, 1}, {kind, 1}),
+                ElementsAre(0, INFINITY, largest, Not(1)));
     EXPECT_TRUE(std::ranges::is_sorted(varied(sorted, {kind, 1})));
     EXPECT_EQ(varied(sorted, {kind, 1}), varied(sorted, {kind, 1}));
     EXPECT_NE(varied(sorted, {kind, 1}), varied(sorted, {kind, 2}));
@@ -89,9 +92,11 @@ TEST(Values, AToleranceIsForFloatsAlone) {
 
 TEST(Values, AHugeMarkExcusesNoOtherValue) {
   for (const float mark : {1e9F, std::numeric_limits<float>::max()}) {
-    const Difference found = compare_values(0, Number::float32, bytes_of(std::vector{mark, 1.0F, 2.0F}),
-                                            bytes_of(std::vector{mark, 1.0F, 3.0F}), {.tolerance = 1e-4});
-    EXPECT_EQ(std::tie(found.count, found.place, found.original, found.patched), std::tuple(1, 2, "2", "3"));
+    const Difference found =
+        compare_values(0, Number::float32, bytes_of(std::vector{mark, 1.0F, 2.0F}),
+                       bytes_of(std::vector{mark, 1.0F, 3.0F}), {.tolerance = 1e-4});
+    EXPECT_EQ(std::tie(found.count, found.place, found.original, found.patched),
+              std::tuple(1, 2, "2", "3"));
   }
 }
 
@@ -119,6 +124,7 @@ protected:
     int buffer;
     std::vector<float> values;
     uint64_t first = 0;
+    uint64_t host = 0;
   };
 
   spillway::Run run_with(const std::vector<Copy> &copies) {
@@ -126,14 +132,18 @@ protected:
     run.trace.buffers.assign(3, {.passed_as = {Number::float32}});
     for (const Copy &copy : copies) {
       const std::string &bytes = kept_.emplace_back(bytes_of(copy.values));
-      run.trace.readbacks.push_back({.hash = hash_of(bytes), .size = bytes.size(), .buffer = copy.buffer,
-                                     .offset = 4 * copy.first, .bytes = bytes});
+      run.trace.readbacks.push_back({.hash = hash_of(bytes),
+                                     .size = bytes.size(),
+                                     .buffer = copy.buffer,
+                                     .offset = 4 * copy.first,
+                                     .host_address = copy.host,
+                                     .bytes = bytes});
     }
     return run;
   }
 
   std::string outcome(const std::vector<Copy> &patched, double tolerance = 0) {
-    const spillway::Run original = run_with({{0, {1, 2, 3, 4}}, {1, {5, 6, 7, 8}}});
+    const spillway::Run original = run_with({{0, {1, 2, 3, 4}, 0, 100}, {1, {5, 6, 7, 8}, 0, 200}});
     const Differences found = compare_runs(original, run_with(patched), {tolerance}, {});
     if (!found.beyond.empty()) return fmt::format("wrong at {}", found.beyond[0].original);
     return !found.missing.empty() ? "missing" : found.identical ? "identical" : "allowed";
@@ -147,6 +157,7 @@ TEST_F(Readbacks, MayComeInAnotherOrderButNotFromEachOthersBuffers) {
   EXPECT_EQ(outcome({{1, {5, 6, 7, 8}}, {0, {1, 2, 3, 4}}}), "identical");
   EXPECT_EQ(outcome({{1, {5, 6, 7, 8.001}}, {0, {1.001, 2, 3, 4}}}, 1e-3), "allowed");
   EXPECT_EQ(outcome({{0, {5, 6, 7, 8}}, {1, {1, 2, 3, 4}}}), "wrong at 1");
+  EXPECT_EQ(outcome({{1, {5, 6, 7, 8}, 0, 300}, {0, {1, 2, 3, 4}, 0, 400}}), "wrong at 1");
 }
 
 TEST_F(Readbacks, MayBeCutUpOrJoinedOrBeMore) {
@@ -201,7 +212,8 @@ private:
 TEST_F(SpeedVerdicts, NoiseAloneIsTheSameInAtLeast19Of20) {
   for (const double noise : {0.01, 0.05, 0.3}) {
     int same = 0;
-    for (int i = 0; i < 200; ++i) same += verdict({10, 5, 20}, {10, 5, 20}, noise) == Verification::same ? 1 : 0;
+    for (int i = 0; i < 200; ++i)
+      same += verdict({10, 5, 20}, {10, 5, 20}, noise) == Verification::same ? 1 : 0;
     EXPECT_GE(same, 190) << noise;
   }
 }
@@ -216,10 +228,13 @@ TEST_F(SpeedVerdicts, WorkThatOnlyMovesIsNoGain) {
 }
 
 TEST(Sanitizer, ItsFirstErrorBecomesOneLineAndAWarningIsNone) {
-  EXPECT_EQ(first_sanitizer_error("========= COMPUTE-SANITIZER\n========= Invalid __global__ read of size 4 bytes\n"
-                                  "=========     at k(float *)+0x70\n=========     Access to 0x1 is out of bounds\n"),
+  EXPECT_EQ(first_sanitizer_error(
+                "========= COMPUTE-SANITIZER\n========= Invalid __global__ read of size 4 bytes\n"
+                "=========     at k(float *)+0x70\n=========     Access to 0x1 is out of bounds\n"),
             "Invalid __global__ read of size 4 bytes at k(float *)+0x70");
-  EXPECT_EQ(first_sanitizer_error("========= Warning: Race reported between\n========= ERROR SUMMARY: 0 errors\n"), "");
+  EXPECT_EQ(first_sanitizer_error(
+                "========= Warning: Race reported between\n========= ERROR SUMMARY: 0 errors\n"),
+            "");
 }
 
 class Patches : public VerifyFixture {
@@ -243,28 +258,36 @@ TEST_F(Patches, ApplyHoweverTheyAndTheFileWereSaved) {
 }
 
 TEST_F(Patches, FindTheirFilesHoweverTheyAreNamed) {
-  for (const char *file : {"my src/ké.cu", "k.cu", "k.new.cu", "k.cu.orig"}) write(file, "one\ntwo\n");
-  EXPECT_EQ(after("--- \"a/my src/k\\303\\251.cu\"\n+++ \"b/my src/k\\303\\251.cu\"\n" + hunk, "my src/ké.cu"), "1\ntwo\n");
+  for (const char *file : {"my src/ké.cu", "k.cu", "k.new.cu", "k.cu.orig"})
+    write(file, "one\ntwo\n");
+  EXPECT_EQ(after("--- \"a/my src/k\\303\\251.cu\"\n+++ \"b/my src/k\\303\\251.cu\"\n" + hunk,
+                  "my src/ké.cu"),
+            "1\ntwo\n");
   EXPECT_EQ(after("--- k.cu\t2026-01-01\n+++ k.new.cu\t2026-01-02\n" + hunk, "k.cu"), "1\ntwo\n");
   EXPECT_EQ(after("--- k.cu.orig\n+++ k.cu\n" + hunk, "k.cu"), "1\ntwo\n");
   fs::current_path("my src");
-  EXPECT_EQ(after("A message\n\n--- a/k.cu\n+++ b/k.cu\n" + hunk + "-- \n2.39.5\n", "k.cu"), "1\ntwo\n");
+  EXPECT_EQ(after("A message\n\n--- a/k.cu\n+++ b/k.cu\n" + hunk + "-- \n2.39.5\n", "k.cu"),
+            "1\ntwo\n");
 }
 
 TEST_F(Patches, MayCreateDeleteAndRename) {
   write("k.cu", "one\ntwo\n");
   EXPECT_EQ(after("--- /dev/null\n+++ b/new/k.h\n@@ -0,0 +1 @@\n+new\n", "new/k.h"), "new\n");
   EXPECT_EQ(after("--- a/k.cu\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-one\n-two\n", "k.cu"), "deleted");
-  const std::string renaming = "diff --git a/k.cu b/j.cu\nrename from k.cu\nrename to j.cu\n--- a/k.cu\n+++ b/j.cu\n" + hunk;
+  const std::string renaming =
+      "diff --git a/k.cu b/j.cu\nrename from k.cu\nrename to j.cu\n--- a/k.cu\n+++ b/j.cu\n" + hunk;
   EXPECT_EQ(after(renaming, "j.cu"), "1\ntwo\n");
   EXPECT_EQ(after(renaming, "k.cu"), "deleted");
 }
 
 TEST_F(Patches, ThatCannotBeAppliedSayWhy) {
   write("k.cu", "other\ntext\n");
-  const auto error = [&](const std::string &patch) { return message_of<InputError>([&] { after(patch, "k.cu"); }); };
+  const auto error = [&](const std::string &patch) {
+    return message_of<InputError>([&] { after(patch, "k.cu"); });
+  };
   EXPECT_THAT(error("--- a/k.cu\n+++ b/k.cu\n" + hunk), HasSubstr("does not apply to k.cu"));
-  EXPECT_THAT(error("--- a/j.cu\n+++ b/j.cu\n" + hunk), HasSubstr("a/j.cu, which is not in this folder"));
+  EXPECT_THAT(error("--- a/j.cu\n+++ b/j.cu\n" + hunk),
+              HasSubstr("a/j.cu, which is not in this folder"));
   EXPECT_THAT(error("int main() {}\n"), HasSubstr("no unified diff"));
   write_file(outside / "empty", "");
   EXPECT_THAT(change_from_patch(outside / "empty").files, IsEmpty());

@@ -23,10 +23,11 @@ protected:
 
   /// Has the program write its results to the file that `path`, an expression, names.
   static void make_it_write(const std::string &path) {
-    edit({{"app.c", "  printf(", "  FILE *file = fopen(" + path +
-                                     ", \"w\");\n"
-                                     "  for (int i = 0; file && i < n; i++) fprintf(file, \"%.6f\\n\", signal[i]);\n"
-                                     "  printf("}});
+    edit({{"app.c", "  printf(",
+           "  FILE *file = fopen(" + path +
+               ", \"w\");\n"
+               "  for (int i = 0; file && i < n; i++) fprintf(file, \"%.6f\\n\", signal[i]);\n"
+               "  printf("}});
   }
 
   const std::string wrong_sign = data("wrong-sign.patch");
@@ -38,11 +39,11 @@ const std::vector<VerifyCase> given_patches{
     {"faster-fused", "^(faster|same)"},
     {"faster-wrap", "^(faster|same)"},
     {"slower-wait", "^slower"},
-    {"wrong-overrun", "^wrong: ./app 100003: .* writes bytes 0 to 115 past the end of buffer 2"},
+    {"wrong-overrun", "^wrong: ./app 100003: .* writes bytes 0 to 11[45] past the end of buffer 2"},
     {"wrong-precision", "^wrong: ./app: element [0-9]+ of buffer 1"},
     {"wrong-race", "^wrong: ./app: element"},
     {"wrong-readback", "^unverified: ./app: the original gets 1048576 bytes back from buffer 1"},
-    {"wrong-scale", "^wrong: ./app with larger values: .* and 2 in the original"},
+    {"wrong-scale", "^wrong: ./app with larger values: element 0 "},
     {"wrong-sign", "^wrong: ./app with other signs"},
     {"wrong-size", "^wrong: ./app 100003: element"},
     {"wrong-steps", "^wrong: ./app: element 0 "},
@@ -51,7 +52,8 @@ const std::vector<VerifyCase> given_patches{
 class GivenPatch : public Verify, public testing::WithParamInterface<VerifyCase> {};
 
 TEST_P(GivenPatch, GetsItsVerdict) {
-  const json found = verified({data(GetParam().name + ".patch"), "--also", "100003", "--", "./app"});
+  const json found =
+      verified({data(GetParam().name + ".patch"), "--also", "100003", "--", "./app"});
   EXPECT_THAT(verdict_of(found), ContainsRegex(GetParam().verdict));
   const bool was_timed = found.at("verdict") != "wrong" && found.at("verdict") != "unverified";
   EXPECT_EQ(found.at("results"), was_timed ? json("bitwise") : json());
@@ -92,33 +94,42 @@ class Confined : public Verify, public testing::WithParamInterface<const char *>
 TEST_P(Confined, AProgramThatWritesToAbsolutePathsKeepsItsRealOutput) {
   const fs::path elsewhere = outside / "results.txt";
   make_it_write("argv[2]");
-  edit({{"app.c", "  start(", fmt::format("  const char *logs[] = {{{:?}, {:?}}};\n"
-                                          "  for (int i = 0; i < 2; i++) remove(logs[i]), fopen(logs[i], \"w\");\n  start(",
-                                          (outside / "log").string(), (folder / "log").string())}});
-  for (const fs::path &file : {elsewhere, outside / "log", folder / "log"}) write_file(file, "real");
-  const json found = verified({patch_of({{"app.c", "signal[i]);", "signal[i] + (i == 6));"}}), "--output", elsewhere,
-                               "--", "./app", "4096", elsewhere},
+  edit({{"app.c", "  start(",
+         fmt::format(
+             "  const char *logs[] = {{{:?}, {:?}}};\n"
+             "  for (int i = 0; i < 2; i++) remove(logs[i]), fopen(logs[i], \"w\");\n  start(",
+             (outside / "log").string(), (folder / "log").string())}});
+  for (const fs::path &file : {elsewhere, outside / "log", folder / "log"})
+    write_file(file, "real");
+  const json found = verified({patch_of({{"app.c", "signal[i]);", "signal[i] + (i == 6));"}}),
+                               "--output", elsewhere, "--", "./app", "4096", elsewhere},
                               {{"SPILLWAY_CONFINEMENT", GetParam()}});
-  for (const fs::path &file : {elsewhere, outside / "log", folder / "log"}) EXPECT_EQ(read_file(file), "real");
+  for (const fs::path &file : {elsewhere, outside / "log", folder / "log"})
+    EXPECT_EQ(read_file(file), "real");
   if (found.at("confinement") != GetParam()) GTEST_SKIP() << "this system does not allow it";
   EXPECT_THAT(verdict_of(found), ContainsRegex("^wrong: .*line 7 of .*results.txt is `1.4"));
 }
 
 TEST_P(Confined, ACMakeBuildFolderIsBuiltWithItsOptions) {
   fs::remove("Makefile");
-  write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nadd_executable(app app.c)\n"
-                          "target_link_libraries(app OpenCL m)\ntarget_compile_definitions(app PRIVATE STEPS=${STEPS})\n");
+  write("CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nadd_executable(app app.c)\n"
+        "target_link_libraries(app OpenCL m)\ntarget_compile_definitions(app PRIVATE "
+        "STEPS=${STEPS})\n");
   edit({{"app.c", "step < 4", "step < STEPS"}});
   must_run({SPILLWAY_CMAKE, "-B", "out", "-DSTEPS=3"});
   must_run({SPILLWAY_CMAKE, "--build", "out"});
-  const json found = verified({patch_of({{"app.c", "step < STEPS", "step < (STEPS == 3 ? 2 : STEPS)"}}), "--", "out/app", "4096"},
-                              {{"SPILLWAY_CONFINEMENT", GetParam()}});
+  const json found =
+      verified({patch_of({{"app.c", "step < STEPS", "step < (STEPS == 3 ? 2 : STEPS)"}}), "--",
+                "out/app", "4096"},
+               {{"SPILLWAY_CONFINEMENT", GetParam()}});
   if (found.at("confinement") != GetParam()) GTEST_SKIP() << "this system does not allow it";
   EXPECT_EQ(found.at("build"), "cmake --build out");
   EXPECT_EQ(found.at("verdict"), "wrong");
 }
 
-INSTANTIATE_TEST_SUITE_P(By, Confined, testing::Values("mounts", "landlock"), [](const auto &info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(By, Confined, testing::Values("mounts", "landlock"),
+                         [](const auto &info) { return info.param; });
 
 TEST_F(Verify, WithoutConfinementNothingRunsUnlessTheUserAsks) {
   make_it_write("\"../unconfined\"");
@@ -135,7 +146,8 @@ TEST_F(Verify, WithNoPatchItJudgesTheUncommittedChangesOfALoneSource) {
   fs::remove("Makefile");
   must_run({"git", "init", "-q"});
   must_run({"git", "add", "."});
-  must_run({"git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "start"});
+  must_run({"git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm",
+            "start"});
   apply(read_file(wrong_steps));
   const json found = verified({"--", "./app", "4096"});
   EXPECT_THAT(found.at("build").get<std::string>(), ContainsRegex("^cc .*app.c"));
@@ -145,80 +157,102 @@ TEST_F(Verify, WithNoPatchItJudgesTheUncommittedChangesOfALoneSource) {
 TEST_F(Verify, AHeaderThatTheMakefileForgetsIsCompiledAllTheSame) {
   edit({{"Makefile", "app: app.c host.h", "app: app.c"}});
   must_run({"make"});
-  EXPECT_EQ(verified_small(patch_of({{"host.h", "sizeof n, &n", "sizeof n, &(int){n - 1}"}})).at("verdict"), "wrong");
+  EXPECT_EQ(verified_small(patch_of({{"host.h", "sizeof n, &n", "sizeof n, &(int){n - 1}"}}))
+                .at("verdict"),
+            "wrong");
 }
 
 TEST_F(Verify, APatchThatNeverRanIsUnverified) {
   write("spare.c", "int spare = 1;\n");
   EXPECT_THAT(verdict_of(verified_small(patch_of({{"spare.c", "1", "2"}}))),
               ContainsRegex("^unverified: neither the build .* nor the program read spare.c"));
-  EXPECT_THAT(verdict_of(verified_small(patch_of({{"app.c", "  start(", "#ifdef OTHER\n  n = 0;\n#endif\n  start("}}))),
+  EXPECT_THAT(verdict_of(verified_small(
+                  patch_of({{"app.c", "  start(", "#ifdef OTHER\n  n = 0;\n#endif\n  start("}}))),
               ContainsRegex("^unverified: the patch leaves the code that ran as it was"));
 }
 
 TEST_F(Verify, WhatTheHostDoesWithTheResultsCountsToo) {
-  EXPECT_THAT(verdict_of(verified_small(patch_of({{"app.c", "signal[n / 2]", "2 * signal[n / 2]"}}))),
-              ContainsRegex("^unverified: .* prints `level 1.0` where the original prints `level 0.5`"));
-  EXPECT_THAT(verdict_of(verified_small(patch_of({{"app.c", "signal[n / 2]);", "signal[n / 2]);\n  return 3;"}}))),
-              ContainsRegex("^wrong: .* exited with status 3, and the original exited with status 0"));
+  EXPECT_THAT(
+      verdict_of(verified_small(patch_of({{"app.c", "signal[n / 2]", "2 * signal[n / 2]"}}))),
+      ContainsRegex("^unverified: .* prints `level 1.0` where the original prints `level 0.5`"));
+  EXPECT_THAT(
+      verdict_of(
+          verified_small(patch_of({{"app.c", "signal[n / 2]);", "signal[n / 2]);\n  return 3;"}}))),
+      ContainsRegex("^wrong: .* exited with status 3, and the original exited with status 0"));
 }
 
 TEST_F(Verify, ALaunchErrorThatTheProgramIgnoresIsWrong) {
-  const std::string patch = patch_of(
-      {{"app.c", "  printf(", "  clEnqueueTask(queue, clCreateKernel(program, \"smooth\", NULL), 0, NULL, NULL);\n  printf("}});
-  EXPECT_THAT(verdict_of(verified_small(patch)), ContainsRegex("^wrong: .* a launch fails with OpenCL error -52"));
+  const std::string patch = patch_of({{"app.c", "  printf(",
+                                       "  clEnqueueTask(queue, clCreateKernel(program, \"smooth\", "
+                                       "NULL), 0, NULL, NULL);\n  printf("}});
+  EXPECT_THAT(verdict_of(verified_small(patch)),
+              ContainsRegex("^wrong: .* a launch fails with OpenCL error -52"));
 }
 
 TEST_F(Verify, APatchThatReliesOnZeroedMemoryIsWrong) {
-  const std::string patch = patch_of({{"app.c", "  for (int step", "  launch(\"add\", level, scratch, n);\n  for (int step"},
-                                      {"kernels.cl", "__kernel void smooth(",
-                                       "__kernel void add(__global float *out, __global const float *in, int n) {\n"
-                                       "  out[get_global_id(0)] += in[get_global_id(0)];\n}\n__kernel void smooth("}});
-  EXPECT_THAT(verdict_of(verified_small(patch)), HasSubstr("wrong: ./app 4096 with new memory not zeroed"));
+  const std::string patch = patch_of(
+      {{"app.c", "  for (int step", "  launch(\"add\", level, scratch, n);\n  for (int step"},
+       {"kernels.cl", "__kernel void smooth(",
+        "__kernel void add(__global float *out, __global const float *in, int n) {\n"
+        "  out[get_global_id(0)] += in[get_global_id(0)];\n}\n__kernel void smooth("}});
+  EXPECT_THAT(verdict_of(verified_small(patch)),
+              HasSubstr("wrong: ./app 4096 with new memory not zeroed"));
 }
 
 // Each is wrong only for negative input, so it gets that far only if the rest is found equal.
 TEST_F(Verify, CopiesMayBeCutUpAndMapped) {
   const Replacement no_magnitude{"kernels.cl", "fabs(in[i])", "in[i]"};
-  const Replacement in_halves{"host.h", "clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL);",
-                              "for (size_t at = 0; at < bytes; at += bytes / 2)\n"
-                              "    clEnqueueWriteBuffer(queue, buffer, CL_FALSE, at, bytes / 2, (char *)data + at, 0, NULL, NULL);"};
-  const Replacement mapped{"app.c", "clEnqueueReadBuffer(queue, level, CL_TRUE, 0, n * sizeof(float), signal, 0, NULL, NULL);",
-                           "for (int at = 0; at < n; at += n / 4)\n"
-                           "    __builtin_memcpy(signal + at, clEnqueueMapBuffer(queue, level, CL_TRUE, CL_MAP_READ, 4 * at, n, 0, NULL, NULL, NULL), n);"};
+  const Replacement in_halves{
+      "host.h", "clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL);",
+      "for (size_t at = 0; at < bytes; at += bytes / 2)\n"
+      "    clEnqueueWriteBuffer(queue, buffer, CL_FALSE, at, bytes / 2, (char *)data + at, 0, "
+      "NULL, NULL);"};
+  const Replacement mapped{
+      "app.c",
+      "clEnqueueReadBuffer(queue, level, CL_TRUE, 0, n * sizeof(float), signal, 0, NULL, NULL);",
+      "for (int at = 0; at < n; at += n / 4)\n"
+      "    __builtin_memcpy(signal + at, clEnqueueMapBuffer(queue, level, CL_TRUE, CL_MAP_READ, 4 "
+      "* at, n, 0, NULL, NULL, NULL), n);"};
   const json found = verified_small(patch_of({no_magnitude, in_halves, mapped}));
   EXPECT_THAT(verdict_of(found), HasSubstr("wrong: ./app 4096 with other signs"));
 }
 
 TEST_F(Verify, WorkMovedToTheHostCannotBeShownRightOnVariedData) {
-  const std::string patch =
-      patch_of({{"app.c", "  start(", "  for (int i = 0; i < n; i++) signal[i] *= 0.99f;\n  start("},
-                {"app.c", "launch(\"rectify\", scratch, level, n);",
-                 "if (step) launch(\"rectify\", scratch, level, n);\n    else clEnqueueCopyBuffer(queue, level, scratch, 0, 0, 4 * n, 0, NULL, NULL);"}});
+  const std::string patch = patch_of(
+      {{"app.c", "  start(", "  for (int i = 0; i < n; i++) signal[i] *= 0.99f;\n  start("},
+       {"app.c", "launch(\"rectify\", scratch, level, n);",
+        "if (step) launch(\"rectify\", scratch, level, n);\n    else clEnqueueCopyBuffer(queue, "
+        "level, scratch, 0, 0, 4 * n, 0, NULL, NULL);"}});
   const json found = verified_small(patch);
   EXPECT_EQ(found.at("runs").at(0).at("outcome"), "bitwise");
-  EXPECT_THAT(verdict_of(found), ContainsRegex("^unverified: .* the patch changes what is uploaded"));
+  EXPECT_THAT(verdict_of(found),
+              ContainsRegex("^unverified: .* the patch changes what is uploaded"));
 }
 
 TEST_F(Verify, ASumInAnotherOrderNeedsAToleranceAndAVariationCanBeRuledOut) {
-  const std::string patch = patch_of({{"kernels.cl", "int d = 0; d < 32; d++", "int d = 31; d >= 0; d--"},
-                                      {"kernels.cl", "fabs(in[i])", "in[i]"}});
+  const std::string patch =
+      patch_of({{"kernels.cl", "int d = 0; d < 32; d++", "int d = 31; d >= 0; d--"},
+                {"kernels.cl", "fabs(in[i])", "in[i]"}});
   EXPECT_THAT(verdict_of(verified_small(patch)), HasSubstr("wrong: ./app 4096: element"));
-  const json found = verified_small(patch, {"--tolerance", "1e-5", "--skip", "signs", "--seed", "7"});
+  const json found =
+      verified_small(patch, {"--tolerance", "1e-5", "--skip", "signs", "--seed", "7"});
   EXPECT_EQ(found.at("results"), "tolerance");
   EXPECT_EQ(found.at("seed"), 7);
   EXPECT_EQ(found.at("runs").at(2).at("outcome"), "left_out");
 }
 
 TEST_F(Verify, AnOriginalThatDrawsNewDataEachTimeIsUnverified) {
-  edit({{"app.c", "  start(", "  for (int i = 0; i < n; i++) signal[i] *= 1 + arc4random_uniform(9);\n  start("},
+  edit({{"app.c", "  start(",
+         "  for (int i = 0; i < n; i++) signal[i] *= 1 + arc4random_uniform(9);\n  start("},
         {"kernels.cl", "fmin(sum / 32, 2.0f)", "sum / 32"}});
   EXPECT_THAT(verdict_of(verified_small(patch_of({{"kernels.cl", "sum / 32", "sum * 0.03125f"}}))),
               ContainsRegex("^unverified: .*differ from run to run.*fixed seed"));
 }
 
 TEST_F(Verify, BadInputEndsWithStatus2) {
-  const auto error = [&](const std::string &patch) { return error_of({"verify", patch, "--", "./app", "64"}); };
+  const auto error = [&](const std::string &patch) {
+    return error_of({"verify", patch, "--", "./app", "64"});
+  };
   EXPECT_THAT(error("missing.patch"), HasSubstr("cannot read missing.patch"));
   EXPECT_THAT(error_of({"verify", wrong_sign}), HasSubstr("name the program after --"));
   EXPECT_THAT(error(patch_of({{"app.c", "step < 4", "step < four"}})),
@@ -226,7 +260,8 @@ TEST_F(Verify, BadInputEndsWithStatus2) {
   EXPECT_THAT(error_of({"verify", wrong_sign, "--output", "none.bin", "--", "./app", "64"}),
               HasSubstr("the original does not write none.bin"));
   edit({{"app.c", "  start(", "  return puts(\"no licence\"), 1;\n  start("}});
-  EXPECT_THAT(error(wrong_sign), HasSubstr("the original fails: ./app 64 exited with status 1\n  no licence"));
+  EXPECT_THAT(error(wrong_sign),
+              HasSubstr("the original fails: ./app 64 exited with status 1\n  no licence"));
   edit({{"app.c", "  start(", "  (start("}});
   EXPECT_THAT(error(wrong_sign), HasSubstr("the original does not build"));
 }
@@ -236,9 +271,11 @@ using TuneProgram = Verify;
 // With its divisor known, the kernel is several times as fast on any processor.
 TEST_F(TuneProgram, FindsAWinnerAndRunsTheRebuiltProgram) {
   edit({{"kernels.cl", "for (int d = 0; d < 32; d++) sum += in[(i + d) % n];",
-         "for (int d = 0; d < 32; d++) sum += in[(i + d) * 0x9e3779b97f4a7c15ul % (ulong)n % (ulong)n];"}});
+         "for (int d = 0; d < 32; d++) sum += in[(i + d) * 0x9e3779b97f4a7c15ul % (ulong)n % "
+         "(ulong)n];"}});
   must_run({"make"});
-  const json all = report({"tune", "--budget", "6", "--kernel", "smooth", "--also", "1003", "--", "./app", "65536"});
+  const json all = report(
+      {"tune", "--budget", "6", "--kernel", "smooth", "--also", "1003", "--", "./app", "65536"});
   const json &kernel = all.at("kernels").at(0);
   EXPECT_THAT(kernel.at("moves"), Not(IsEmpty()));
   EXPECT_EQ(kernel.at("verified"), "bitwise");
@@ -249,10 +286,12 @@ TEST_F(TuneProgram, FindsAWinnerAndRunsTheRebuiltProgram) {
 
 TEST_F(TuneProgram, WithdrawsThePatchOfTheKernelThatBreaksTheProgram) {
   TuneResult result;
-  for (const auto &[name, replacement] : {std::pair<const char *, Replacement>{"rectify", {"kernels.cl", "fabs(in[i])", "in[i]"}},
-                                          {"smooth", {"kernels.cl", "sum / 32", "sum * 0.03125f"}}}) {
+  for (const auto &[name, replacement] :
+       {std::pair<const char *, Replacement>{"rectify", {"kernels.cl", "fabs(in[i])", "in[i]"}},
+        {"smooth", {"kernels.cl", "sum / 32", "sum * 0.03125f"}}}) {
     const Edits edits = edits_of({replacement}, result.originals);
-    result.kernels.push_back({.name = name, .place = edits[0].span, .moves = {{.kind = "constant"}}});
+    result.kernels.push_back(
+        {.name = name, .place = edits[0].span, .moves = {{.kind = "constant"}}});
     result.kernel_patches.push_back({name, edits[0].span, edits});
     append(result.edits, edits);
   }

@@ -57,17 +57,27 @@ Pieces joined(const Pieces &pieces) {
   return all;
 }
 
-/// Each readback's buffer among those that are read at all, its offset and its size. Where these
-/// agree, the host code is alike, and two results that have changed places are wrong.
-std::vector<std::array<uint64_t, 3>> pattern_of(const RunTrace &trace) {
-  std::map<int, uint64_t> ranks;
-  for (const Readback &one : trace.readbacks) ranks[one.buffer];
-  for (uint64_t rank = 0; auto &[buffer, own] : ranks) own = rank++;
-  std::vector<std::array<uint64_t, 3>> pattern;
+/// Each readback's size, and the rank of its place among all the places.
+std::vector<std::pair<uint64_t, uint64_t>> pattern_of(const RunTrace &trace, const auto &place_of) {
+  std::map<decltype(place_of(Readback{})), uint64_t> ranks;
+  for (const Readback &one : trace.readbacks) ranks[place_of(one)];
+  for (uint64_t rank = 0; auto &[place, own] : ranks) own = rank++;
+  std::vector<std::pair<uint64_t, uint64_t>> pattern;
   pattern.reserve(trace.readbacks.size());
-  for (const Readback &one : trace.readbacks)
-    pattern.push_back({ranks[one.buffer], one.offset, one.size});
+  for (const Readback &one : trace.readbacks) pattern.emplace_back(one.size, ranks[place_of(one)]);
   return pattern;
+}
+
+/// Whether the copies come from, or go to, the same places in the same order. Two results that have
+/// changed places are then wrong.
+bool are_read_alike(const RunTrace &a, const RunTrace &b) {
+  const auto source = [](const Readback &one) { return std::pair(one.buffer, one.offset); };
+  const auto target = [](const Readback &one) { return one.host_address; };
+  const auto targets = pattern_of(a, target);
+  const bool has_several_targets =
+      std::ranges::any_of(targets, [](const auto &one) { return one.second > 0; });
+  return pattern_of(a, source) == pattern_of(b, source) ||
+         (has_several_targets && targets == pattern_of(b, target));
 }
 
 bool has_one_thread(const RunTrace &trace) {
@@ -96,7 +106,7 @@ public:
   void compare_readbacks(const RunTrace &other) {
     Pieces ours(original_.readbacks.begin(), original_.readbacks.end());
     Pieces theirs(other.readbacks.begin(), other.readbacks.end());
-    if (has_one_thread(original_) && pattern_of(original_) == pattern_of(other)) {
+    if (has_one_thread(original_) && are_read_alike(original_, other)) {
       for (size_t i = 0; i < ours.size(); ++i) take(ours[i], theirs[i]);
       return;
     }

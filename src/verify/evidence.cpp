@@ -44,13 +44,14 @@ struct Used {
   std::set<fs::path> read;
   std::map<fs::path, std::string> binaries; ///< those that a build made, with their hashes
   KernelCodes kernels;
-  std::set<std::string> launched;
+  std::map<std::string, std::string> launched; ///< symbols by their signatures
 
-  Used(const Workspace &workspace, Version side, const std::vector<std::array<const Run *, 2>> &runs) {
+  Used(const Workspace &workspace, Version side,
+       const std::vector<std::array<const Run *, 2>> &runs) {
     for (const auto &pair : runs) {
       const Run &run = *pair.at(static_cast<size_t>(side));
       read.insert(run.read.begin(), run.read.end());
-      for (const auto &[symbol, time] : run.trace.kernels) launched.insert(signature_of(symbol));
+      for (const auto &[symbol, time] : run.trace.kernels) launched[signature_of(symbol)] = symbol;
     }
     for (const fs::path &file : read) {
       const auto entry = workspace.tree(side).find(file);
@@ -71,17 +72,18 @@ bool changes_only_comments(const fs::path &file, const Change::Texts &texts) {
                          : texts.before == texts.after;
 }
 
-std::optional<std::string> find_unlaunched_kernels(const Used &original, const Used &patched,
-                                                   Strings &notes) {
+void add_changed_kernels(const Used &original, const Used &patched, Evidence &evidence) {
   constexpr size_t most_named = 4;
   std::set<std::string> changed;
   for (const auto &kernel : patched.kernels)
     if (!original.kernels.contains(kernel)) changed.insert(kernel.first);
   Strings idle;
   for (const std::string &signature : changed)
-    if (!patched.launched.contains(signature))
+    if (patched.launched.contains(signature))
+      evidence.changed_kernels.push_back(identifier_of(patched.launched.at(signature)));
+    else
       idle.push_back(signature.substr(0, signature.rfind('(')));
-  if (idle.empty()) return std::nullopt;
+  if (idle.empty()) return;
   const bool none_ran = idle.size() == changed.size();
   if (idle.size() > most_named) {
     idle.resize(most_named);
@@ -90,23 +92,23 @@ std::optional<std::string> find_unlaunched_kernels(const Used &original, const U
   const std::string text = fmt::format("the patch changes or adds {}, which these runs do not "
                                        "launch; give arguments that do with --also",
                                        join(idle, ", "));
-  if (none_ran) return text;
-  notes.push_back(text);
-  return std::nullopt;
+  if (none_ran && evidence.untried.empty())
+    evidence.untried = text;
+  else
+    evidence.notes.push_back(text);
 }
 
 } // namespace
 
-std::optional<std::string> find_untried_part(const Workspace &workspace, const Change &change,
-                                             const std::vector<std::array<const Run *, 2>> &runs,
-                                             Verification &verification) {
+Evidence gather_evidence(const Workspace &workspace, const Change &change,
+                         const std::vector<std::array<const Run *, 2>> &runs) {
   const Used original(workspace, Version::original, runs);
   const Used patched(workspace, Version::patched, runs);
   Strings rebuilt;
   for (const auto &[file, hash] : patched.binaries)
     if (!original.binaries.contains(file) || original.binaries.at(file) != hash)
       rebuilt.push_back(display_path(file));
-  std::optional<std::string> untried;
+  Evidence evidence;
   for (const auto &[file, texts] : change.files) {
     if (!texts.after) continue;
     const bool was_compiled = workspace.built(Version::patched).read.contains(file);
@@ -121,18 +123,19 @@ std::optional<std::string> find_untried_part(const Workspace &workspace, const C
     else if (!is_code(file))
       shown = "it is no source, and had no effect on the code that ran";
     else if (was_compiled)
-      untried =
+      evidence.untried =
           fmt::format("the patch leaves the code that ran as it was, byte for byte: its change "
                       "to {} is for another program or #if branch, or the compiler ignores it",
                       display_path(file));
     else
-      untried =
+      evidence.untried =
           fmt::format("neither the build ({}) nor the program read {}, so the patched code did "
                       "not run",
                       workspace.recipe().description, display_path(file));
-    if (!shown.empty()) verification.evidence.emplace_back(file, shown);
+    if (!shown.empty()) evidence.files.emplace_back(file, shown);
   }
-  return untried ? untried : find_unlaunched_kernels(original, patched, verification.notes);
+  add_changed_kernels(original, patched, evidence);
+  return evidence;
 }
 
 bool differs_from_users_build(const Workspace &workspace, const fs::path &program) {

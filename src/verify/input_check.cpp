@@ -20,7 +20,8 @@ constexpr double small_difference = 1e-3;
 const RunFault *new_fault(const RunTrace &original, const RunTrace &other) {
   const auto alike_in = [](const RunTrace &trace, const RunFault &fault) {
     return std::ranges::count_if(trace.faults, [&](const RunFault &one) {
-      return one.kind == fault.kind && (one.kind != RunFault::failed_call || one.text == fault.text);
+      return one.kind == fault.kind &&
+             (one.kind != RunFault::failed_call || one.text == fault.text);
     });
   };
   for (const RunFault &fault : other.faults)
@@ -221,13 +222,16 @@ std::optional<std::string> InputCheck::why_not_taken(const Reference &varied) co
     return "the original " + run.exit.describe();
   if (const RunFault *fault = new_fault(original().trace, run.trace))
     return fault->kind == RunFault::failed_call ? "in the original " + fault->text
-                                             : "the original writes past a buffer";
+                                                : "the original writes past a buffer";
   const bool has_output = std::ranges::any_of(run.outputs, &std::optional<MappedFile>::has_value);
   if (!has_output && (options_.outputs_only || run.trace.readbacks.empty()))
     return fmt::format("the original {} before it had results", run.exit.describe());
-  if (varied.request().orders.variation.kind == DataVariation::dirty_memory &&
+  if (const DataVariation::Kind kind = varied.request().orders.variation.kind;
+      kind >= DataVariation::dirty_memory &&
       !compare_runs(original(), run, reference_.allowance(), options_).none())
-    return "the original's own results depend on what new memory holds";
+    return fmt::format("the original's own results depend on {}",
+                       kind == DataVariation::dirty_memory ? "what new memory holds"
+                                                           : "the timing of its streams");
   return std::nullopt;
 }
 
@@ -251,7 +255,7 @@ bool InputCheck::is_ill_conditioned(const Reference &varied, const Run &patched)
 
 InputResult InputCheck::varied(DataVariation::Kind kind, uint32_t seed) {
   constexpr double most_not_finite = 0.5;
-  const bool of_uploads = kind != DataVariation::dirty_memory;
+  const bool of_uploads = kind < DataVariation::dirty_memory;
   InputResult result{reference_.request().arguments, kind};
   const VariationPlan plan =
       of_uploads ? plan_variation(original().trace, patched_->trace) : VariationPlan{};

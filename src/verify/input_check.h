@@ -29,7 +29,8 @@ private:
   InputResult &blame_fault(InputResult &result, const Run &patched, const RunFault &fault) const;
   InputResult &blame_difference(InputResult &result, const Run &original,
                                 const Difference &difference) const;
-  std::string buffer_text(Version side, const RunTrace &trace, int buffer, Mismatch &mismatch) const;
+  std::string buffer_text(Version side, const RunTrace &trace, int buffer,
+                          Mismatch &mismatch) const;
   std::optional<std::string> why_not_comparable() const;
   std::optional<std::string> why_not_taken(const Reference &varied) const;
   bool is_ill_conditioned(const Reference &varied, const Run &patched);

@@ -80,7 +80,8 @@ Strings architecture_settings(const fs::path &makefile, const Built &built) {
   return settings;
 }
 
-std::vector<BuildRecipe> with_make(const fs::path &program, const Change &change, const Built &built) {
+std::vector<BuildRecipe> with_make(const fs::path &program, const Change &change,
+                                   const Built &built) {
   std::vector<fs::path> folders{fs::current_path()};
   if (!program.empty()) folders.insert(folders.begin(), program.parent_path());
   for (fs::path folder = fs::current_path();
@@ -176,7 +177,7 @@ Strings compiler_for(const fs::path &source, const VerifyOptions &options, const
 
 /// The source with `main` alone, and then with the others in its folder.
 std::vector<BuildRecipe> with_compiler(const fs::path &program, const VerifyOptions &options,
-                                  const Change &change, const Built &built) {
+                                       const Change &change, const Built &built) {
   const auto source = options.unit && has_main(options.unit->source) ? options.unit->source
                                                                      : main_source(program, change);
   if (!source) return {};
@@ -215,7 +216,7 @@ fs::path program_file(const Strings &program) {
 }
 
 std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change &change,
-                                 bool in_place) {
+                                      bool in_place) {
   const fs::path program = program_file(options.program);
   const auto cmake = with_cmake(program, in_place);
   if (!options.build.empty()) {

@@ -19,7 +19,8 @@ struct BuildRecipe {
 
 /// The likeliest first. One without commands runs the program as it is. `in_place` says whether
 /// the copy will stand at the user's own paths. Throws InputError if there is none.
-std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change &change, bool in_place);
+std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change &change,
+                                      bool in_place);
 
 /// The file that a command's first word names; empty for one on the PATH.
 fs::path program_file(const Strings &program);

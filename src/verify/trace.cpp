@@ -18,8 +18,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Readback, hash, size, buffer, offset, host_ad
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunFault, kind, text, buffer, stack)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelTime, symbol, launches, ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Times, kernel_ns, copy_ns, device_ns, run_ns)
+
 void to_json(nlohmann::json &, const Ended &) {}
+void to_json(nlohmann::json &, const SeveralStreams &) {}
 void from_json(const nlohmann::json &, Ended &) {}
+void from_json(const nlohmann::json &, SeveralStreams &) {}
 
 namespace {
 
@@ -42,6 +45,7 @@ public:
   void operator()(const Buffer &buffer) { trace_.buffers.push_back(renumbered(buffer)); }
   void operator()(const Upload &upload) { trace_.uploads.push_back(renumbered(upload)); }
   void operator()(const RunFault &fault) { trace_.faults.push_back(renumbered(fault)); }
+  void operator()(const SeveralStreams &) { trace_.has_several_streams = true; }
   void operator()(const Ended &) { ended = true; }
 
   void operator()(const BufferUse &use) {

@@ -97,10 +97,11 @@ struct Times {
   int64_t run_ns = 0;
 };
 
+struct SeveralStreams {};
 struct Ended {};
 
-using Event =
-    std::variant<Stack, Buffer, BufferUse, Upload, Readback, RunFault, KernelTime, Times, Ended>;
+using Event = std::variant<Stack, Buffer, BufferUse, Upload, Readback, RunFault, KernelTime, Times,
+                           SeveralStreams, Ended>;
 
 class TraceWriter {
 public:
@@ -127,6 +128,7 @@ struct RunTrace {
   std::map<std::string, KernelTime> kernels;
   Times times;
   bool uses_cuda = false;
+  bool has_several_streams = false;
   bool complete = true; ///< each process ended through `exit`
   std::vector<MappedFile> data;
 

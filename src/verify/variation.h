@@ -16,11 +16,19 @@ struct DataVariation {
     signs,
     larger,
     smaller,
-    /// New device memory holds a pattern and not zeros. No upload changes.
-    dirty_memory,
+    // These change no upload.
+    dirty_memory, ///< new device memory holds a pattern and not zeros
+    slow_main_stream,
+    slow_side_streams,
   };
-  static constexpr std::array names{"none",   "mantissas", "signs",
-                                    "larger", "smaller",   "dirty-memory"};
+  static constexpr std::array names{"none",
+                                    "mantissas",
+                                    "signs",
+                                    "larger",
+                                    "smaller",
+                                    "dirty-memory",
+                                    "slow-main-stream",
+                                    "slow-side-streams"};
 
   Kind kind = none;
   uint64_t seed = 0;

@@ -64,8 +64,11 @@ private:
       if (result_.verdict == Verification::wrong) break;
     }
     describe_original(checks_.front().original().trace);
-    const auto untried = find_untried_part(workspace_, change_, runs, result_);
-    if (untried && result_.reason.empty()) result_.reason = *untried;
+    const Evidence evidence = gather_evidence(workspace_, change_, runs);
+    result_.evidence = evidence.files;
+    append(result_.notes, evidence.notes);
+    changed_kernels_ = evidence.changed_kernels;
+    if (result_.reason.empty()) result_.reason = evidence.untried;
     return result_.reason.empty();
   }
 
@@ -81,12 +84,19 @@ private:
   }
 
   /// The further arguments get mantissas alone: small whole numbers as data hide most.
+  std::vector<DataVariation::Kind> variations_for(const InputCheck &check) const {
+    using enum DataVariation::Kind;
+    if (&check != &checks_.front()) return {mantissas};
+    std::vector kinds{mantissas, signs, larger, smaller, dirty_memory};
+    if (check.patched().trace.has_several_streams)
+      append(kinds, {slow_main_stream, slow_side_streams});
+    return kinds;
+  }
+
   bool check_variations() {
     announce(fmt::format("comparing on varied data, with seed {}", result_.seed));
     for (InputCheck &check : checks_)
-      for (const auto kind : {DataVariation::mantissas, DataVariation::signs, DataVariation::larger,
-                              DataVariation::smaller, DataVariation::dirty_memory}) {
-        if (kind != DataVariation::mantissas && &check != &checks_.front()) break;
+      for (const DataVariation::Kind kind : variations_for(check)) {
         const InputResult input = contains(options_.skipped, DataVariation::names.at(kind))
                                       ? InputResult{check.request().arguments, kind}.ends(
                                             InputResult::left_out, "--skip rules it out")
@@ -112,7 +122,8 @@ private:
                                  return add(
                                      sanitize(workspace_, check, *sanitizer.path, "memcheck"));
                                }) &&
-           add(sanitize(workspace_, checks_.front(), *sanitizer.path, "racecheck"));
+           add(sanitize(workspace_, checks_.front(), *sanitizer.path, "racecheck",
+                        changed_kernels_));
   }
 
   /// Each side goes first in turn.
@@ -173,6 +184,7 @@ private:
   Verification &result_;
   Workspace workspace_;
   std::deque<InputCheck> checks_;
+  Strings changed_kernels_;
   std::array<std::vector<TimedRun>, 2> times_;
   std::map<std::string, std::array<std::vector<KernelTime>, 2>> kernel_times_;
 };
@@ -185,7 +197,9 @@ std::string describe_input(const std::string &program, const InputResult &input)
                                   " with other signs",
                                   " with larger values",
                                   " with smaller values",
-                                  " with new memory not zeroed"};
+                                  " with new memory not zeroed",
+                                  " with its first stream held back",
+                                  " with its other streams held back"};
   std::string text = program;
   for (const std::string &word : input.arguments)
     text += word.empty() || word.find(' ') != word.npos ? fmt::format(" '{}'", word) : " " + word;

@@ -16,6 +16,7 @@
 namespace spillway {
 namespace {
 
+constexpr const char *file_log_library = "libspillway-file-log.so";
 constexpr std::array side_names{"original", "patched"};
 
 /// Compilers that run inside a program keep their results here, which spares each run the wait.
@@ -49,7 +50,8 @@ std::vector<fs::path> roots_for(const VerifyOptions &options, const Change &chan
     else
       while (!is_inside(file, common)) common = common.parent_path();
   folders.insert(common);
-  for (const BuildRecipe &recipe : recipes) folders.insert(recipe.folders.begin(), recipe.folders.end());
+  for (const BuildRecipe &recipe : recipes)
+    folders.insert(recipe.folders.begin(), recipe.folders.end());
   if (const fs::path program = program_file(options.program);
       !program.empty() && fs::path(options.program[0]).is_relative())
     folders.insert(program.parent_path());
@@ -116,6 +118,8 @@ Workspace::Workspace(const VerifyOptions &options, const Change &change, Confine
       copy_(roots_, scratch_ / "copy",
             confinement == Confinement::mounts ? ScratchCopy::in_place : ScratchCopy::among_links),
       injection_(injection_environment().variables) {
+  // LD_PRELOAD cannot name a path with a space in it, as the installation may have.
+  fs::create_symlink(installed_part(file_log_library), scratch_ / file_log_library);
   users_ = scan_tree(roots_, [&](const fs::path &path) {
     if (path == scratch_.path() || path == cache_home()) return true;
     return confinement != Confinement::mounts && is_tied_to_cmake_paths(path);
@@ -124,7 +128,8 @@ Workspace::Workspace(const VerifyOptions &options, const Change &change, Confine
 
 FileTree Workspace::sources_of(Version side, const BuildRecipe &recipe) const {
   const auto now = fs::file_time_type::clock::now();
-  FileTree tree = side == Version::patched && recipe.incremental ? this->tree(Version::original) : users_;
+  FileTree tree =
+      side == Version::patched && recipe.incremental ? this->tree(Version::original) : users_;
   if (!recipe.incremental && !recipe.commands.empty())
     for (auto &[path, entry] : tree)
       if (entry.is_file() && is_source(path)) entry.written = now;
@@ -197,8 +202,8 @@ SandboxJob Workspace::job_for(Version side, Strings arguments, const fs::path &d
   for (const char *variable : {"TMPDIR", "XDG_CACHE_HOME"})
     job.environment[variable] = folder / "tmp";
   job.environment[file_log_variable] = folder / "files";
-  job.environment["LD_PRELOAD"] = installed_part("libspillway-file-log.so").string() + " " +
-                                  environment("LD_PRELOAD").value_or("");
+  job.environment["LD_PRELOAD"] =
+      (scratch_ / file_log_library).string() + " " + environment("LD_PRELOAD").value_or("");
   job.environment["ASAN_OPTIONS"] =
       "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
   return job;
@@ -217,7 +222,8 @@ std::set<fs::path> Workspace::files_read(const fs::path &folder) const {
   return files;
 }
 
-std::optional<std::string> Workspace::try_build(Version side, const BuildRecipe &recipe, FileTree sources) {
+std::optional<std::string> Workspace::try_build(Version side, const BuildRecipe &recipe,
+                                                FileTree sources) {
   copy_.restore(sources);
   Made made;
   for (const Strings &command : recipe.commands) {
@@ -262,7 +268,8 @@ void Workspace::build_original() {
   std::optional<std::string> first_failure;
   for (chosen_ = 0; chosen_ < recipes_.size(); ++chosen_) {
     if (!recipe().commands.empty()) announce("building the original: " + recipe().description);
-    const auto failure = try_build(Version::original, recipe(), sources_of(Version::original, recipe()));
+    const auto failure =
+        try_build(Version::original, recipe(), sources_of(Version::original, recipe()));
     if (!failure) return;
     if (!first_failure) first_failure = failure;
   }
@@ -273,7 +280,8 @@ void Workspace::build_original() {
 void Workspace::build() {
   build_original();
   if (!recipe().commands.empty()) announce("building the patched program");
-  if (const auto failure = try_build(Version::patched, recipe(), sources_of(Version::patched, recipe())))
+  if (const auto failure =
+          try_build(Version::patched, recipe(), sources_of(Version::patched, recipe())))
     throw PatchDoesNotBuild("the patched program does not build: {}", *failure);
 }
 

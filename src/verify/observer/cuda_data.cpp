@@ -69,6 +69,10 @@ public:
   explicit CudaWatch(Observer &observer) : observer_(observer), memory_(observer) {}
 
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData &data) {
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+      const auto &module = *static_cast<const CUpti_ModuleResourceData *>(data.resourceDescriptor);
+      return memory_.module_loaded({module.pCubin, module.cubinSize});
+    }
     kernels_.clear();
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) memory_.forget(data.context);
   }
@@ -100,6 +104,7 @@ public:
     if (kind.hides_results && !copy)
       observer_.add({RunFault::blind_spot, call.functionName, -1, observer_.stack_here()});
     if (!captures.any()) memory_.before_device_work();
+    if (launch || copy) enter_stream(launch ? launch->stream : copy->stream.value_or(nullptr));
     if (!copy) return;
     for (const HostCopy &one : copy->copies) {
       if (one.to_host) continue;
@@ -121,6 +126,7 @@ public:
     if (copy) after_copy(*copy);
     if (!kind.waits && (!copy || copy->stream)) return;
     unawaited_.reset();
+    latest_stream_.reset();
     if (!captures.any()) memory_.after_wait();
   }
 
@@ -145,6 +151,26 @@ public:
 private:
   const CallKind &kind_of(CUpti_CallbackId id, const CUpti_CallbackData &call, bool of_runtime) {
     return kinds_.try_emplace({of_runtime, id}, call.functionName).first->second;
+  }
+
+  /// Holding a stream back turns a wait that is missing between streams into a wrong result.
+  void enter_stream(CUstream stream) {
+    constexpr int most_delays = 500;
+    if (captures.holds(stream)) return;
+    const auto [known, is_new] =
+        streams_.emplace(stream == CU_STREAM_LEGACY ? nullptr : stream, streams_.size());
+    const size_t rank = known->second;
+    if (is_new && rank == 1) observer_.uses_several_streams();
+    const DataVariation::Kind kind = observer_.orders.variation.kind;
+    if (std::exchange(latest_stream_, rank) == rank ||
+        kind != (rank == 0 ? DataVariation::slow_main_stream : DataVariation::slow_side_streams) ||
+        ++delays_ > most_delays)
+      return;
+    const auto pause = [](void *steps) {
+      std::this_thread::sleep_for(reinterpret_cast<uintptr_t>(steps) *
+                                  std::chrono::milliseconds(3));
+    };
+    CUDA_CALL(cuLaunchHostFunc, stream, pause, reinterpret_cast<void *>(1 + (rank % 3)));
   }
 
   /// The copies that run now: a call's own, or those in the graph that it launches.
@@ -180,8 +206,9 @@ private:
   }
 
   void note_kernel(const LaunchCall &launch, CUcontext context) try {
-    const KernelTypes &kernel =
-        kernels_.try_emplace({context, launch.function}, launch.function).first->second;
+    const auto [known, is_new] = kernels_.try_emplace({context, launch.function}, launch.function);
+    const KernelTypes &kernel = known->second;
+    if (is_new) memory_.add_variables(kernel.info.handle, context);
     observer_.launched(kernel.info.symbol);
     for (size_t i = 0; i < kernel.numbers.size(); ++i) {
       const auto [offset, size] = kernel.info.parameters[i];
@@ -231,6 +258,9 @@ private:
   std::map<std::pair<CUcontext, CUfunction>, KernelTypes> kernels_;
   std::map<CUgraphExec, decltype(GraphCall::copies)> graphs_;
   std::optional<RunFault> unawaited_;
+  std::map<CUstream, size_t> streams_; ///< in the order of their first use
+  std::optional<size_t> latest_stream_;
+  int delays_ = 0;
 };
 
 Observer *observer = nullptr;
@@ -252,13 +282,12 @@ void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_Callb
 }
 
 void callback(void *, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) noexcept {
-  if (std::exchange(in_callback, true)) return; // a call of the observer's own
-  observer->attempt([&] {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-      watch->on_resource(id, *static_cast<const CUpti_ResourceData *>(data));
-    else
-      on_call(domain, id, *static_cast<const CUpti_CallbackData *>(data));
-  });
+  // A module may load within a call of the observer's own, which is otherwise passed over.
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    return observer->attempt(
+        [&] { watch->on_resource(id, *static_cast<const CUpti_ResourceData *>(data)); });
+  if (std::exchange(in_callback, true)) return;
+  observer->attempt([&] { on_call(domain, id, *static_cast<const CUpti_CallbackData *>(data)); });
   in_callback = false;
 }
 
@@ -273,7 +302,8 @@ std::function<void()> watch_cuda_data(Observer &the_observer) {
   for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API})
     CUPTI_CALL(cuptiEnableDomain, 1, subscriber, domain);
   for (const auto id :
-       {CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING})
+       {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING})
     CUPTI_CALL(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   return [] {
     in_callback = true;

@@ -1,5 +1,6 @@
 #include "verify/observer/cuda_memory.h"
 
+#include "machine/binary.h"
 #include "replay/cuda_driver.h"
 
 #include <llvm/ADT/ScopeExit.h>
@@ -43,15 +44,10 @@ Made pooled(const auto &p, CUstream stream) {
 struct Found {
   CUdeviceptr address = 0;
   uint64_t bytes = 0;
-  enum { pinned, variable, mapping } kind = pinned;
+  bool is_pinned = true;
 };
 
 CUdeviceptr address_of(const void *pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-
-Found variable(const auto &p) {
-  return p.dptr != nullptr && p.bytes != nullptr ? Found{*p.dptr, *p.bytes, Found::variable}
-                                                 : Found{};
-}
 
 template <typename Result> using Table = std::map<CUpti_CallbackId, Result (*)(const void *)>;
 
@@ -80,10 +76,7 @@ std::optional<Found> found_by(CUpti_CallbackId id, const void *call) {
       DRIVER_CALL(cuMemAllocHost_v2, Found{address_of(*p.pp), p.bytesize}),
       DRIVER_CALL(cuMemHostAlloc, Found{address_of(*p.pp), p.bytesize}),
       DRIVER_CALL(cuMemHostRegister_v2, Found{address_of(p.p), p.bytesize}),
-      DRIVER_CALL(cuModuleGetGlobal_v2, variable(p)),
-      DRIVER_CALL(cuLibraryGetGlobal, variable(p)),
-      DRIVER_CALL(cuLibraryGetManaged, variable(p)),
-      DRIVER_CALL(cuMemMap, Found{p.ptr, p.size, Found::mapping}),
+      DRIVER_CALL(cuMemMap, Found{p.ptr, p.size, false}),
   };
   return look_up(table, id, call);
 }
@@ -143,16 +136,14 @@ void CudaMemory::replace_with_guarded(CUpti_CallbackId id, const void *parameter
       CUDA_CALL(cuMemFree, given);
   }
   Block &block = add(address, made->bytes, context);
-  if (made->managed) {
-    block.shared = {block.buffer, {reinterpret_cast<char *>(address), block.bytes}};
-    shared_.insert(address);
-  }
+  if (made->managed) share(block);
   if (!may_wait) return;
   CUstream stream = made->stream ? *made->stream : own_stream(context);
   CUDA_CALL(cuMemsetD8Async, address, observer_.orders.variation.fill_of_new_memory(), block.bytes,
             stream);
   if (guard_bytes > 0)
-    CUDA_CALL(cuMemsetD8Async, address + block.bytes, guard_fill, guard_bytes, stream);
+    CUDA_CALL(cuMemsetD8Async, address + block.bytes, guard_fill(block.buffer), guard_bytes,
+              stream);
   if (!made->stream) CUDA_CALL(cuStreamSynchronize, stream);
   block.guard_bytes = guard_bytes;
 }
@@ -165,14 +156,33 @@ void CudaMemory::after_call(CUpti_CallbackId id, const void *parameters, CUconte
             address_of(static_cast<const cuMemHostGetDevicePointer_v2_params *>(parameters)->p)))
       reached_by_kernel(*block);
   const auto found = found_by(id, parameters);
-  if (!found || found->bytes == 0 ||
-      (found->kind == Found::variable && blocks_.contains(found->address)))
-    return;
+  if (!found || found->bytes == 0) return;
   Block &block = add(found->address, found->bytes, context);
-  char *const host = reinterpret_cast<char *>(block.address);
-  if (found->kind == Found::pinned) block.pinned = host;
-  if (found->kind != Found::variable || !is_managed(block.address)) return;
-  block.shared = {block.buffer, {host, block.bytes}};
+  if (found->is_pinned) block.pinned = reinterpret_cast<char *>(block.address);
+}
+
+void CudaMemory::module_loaded(std::string_view cubin) try {
+  for (const Variable &variable : read_binary(cubin).variables) variables_.insert(variable.symbol);
+} catch (const InputError &) {
+  return; // code of a kind that is not read has its variables copied, and those copies are seen
+}
+
+void CudaMemory::add_variables(CUfunction function, CUcontext context) {
+  CUmodule module = nullptr;
+  CUDA_CALL(cuFuncGetModule, &module, function);
+  for (const std::string &symbol : variables_) {
+    CUdeviceptr address = 0;
+    size_t bytes = 0;
+    if (CUDA_TRY(cuModuleGetGlobal)(&address, &bytes, module, symbol.c_str()) != CUDA_SUCCESS ||
+        blocks_.contains(address) || bytes == 0)
+      continue;
+    Block &block = add(address, bytes, context);
+    if (is_managed(address)) share(block);
+  }
+}
+
+void CudaMemory::share(Block &block) {
+  block.shared = {block.buffer, {reinterpret_cast<char *>(block.address), block.bytes}};
   shared_.insert(block.address);
 }
 
@@ -185,9 +195,7 @@ void CudaMemory::before_call(CUpti_CallbackId id, const void *parameters, bool m
 }
 
 void CudaMemory::reached_by_kernel(Block &block) {
-  if (block.pinned == nullptr || block.shared) return;
-  block.shared = {block.buffer, {block.pinned, block.bytes}};
-  shared_.insert(block.address);
+  if (block.pinned != nullptr && !block.shared) share(block);
 }
 
 void CudaMemory::make_addresses_relative(std::string &bytes) {

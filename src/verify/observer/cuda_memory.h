@@ -27,6 +27,11 @@ public:
   void before_call(CUpti_CallbackId id, const void *parameters, bool may_wait);
   void after_call(CUpti_CallbackId id, const void *parameters, CUcontext context, bool may_wait);
 
+  /// The runtime finds `__managed__` variables with no call that CUPTI shows, so they are looked up
+  /// by name in the module of each new kernel.
+  void module_loaded(std::string_view cubin);
+  void add_variables(CUfunction function, CUcontext context);
+
   Block *find(uint64_t pointer);
   void reached_by_kernel(Block &block);
   /// Addresses differ from run to run, so one into a block becomes its offset there.
@@ -42,6 +47,7 @@ private:
   Block &add(CUdeviceptr address, uint64_t bytes, CUcontext context);
   void replace_with_guarded(CUpti_CallbackId id, const void *parameters, CUcontext context,
                             bool may_wait);
+  void share(Block &block);
   void settle(Block &block);
   CUstream own_stream(CUcontext context);
   std::string read(const Block &block, uint64_t offset, uint64_t bytes);
@@ -49,6 +55,7 @@ private:
   Observer &observer_;
   std::map<CUdeviceptr, Block> blocks_;
   std::set<CUdeviceptr> shared_;
+  std::set<std::string> variables_;
   std::map<CUcontext, CUstream> streams_;
   DeviceWait wait_;
   bool idle_ = true;

@@ -184,9 +184,10 @@ void Observer::add(const RunFault &fault) {
 }
 
 void Observer::check_guard(int buffer, std::string_view guard) {
-  if (const size_t first = guard.find_first_not_of(guard_fill); first != guard.npos)
+  if (const size_t first = guard.find_first_not_of(guard_fill(buffer)); first != guard.npos)
     add({RunFault::overrun,
-         fmt::format("bytes {} to {} past the end", first, guard.find_last_not_of(guard_fill)),
+         fmt::format("bytes {} to {} past the end", first,
+                     guard.find_last_not_of(guard_fill(buffer))),
          buffer});
 }
 

@@ -10,7 +10,8 @@ namespace spillway {
 
 /// Follows each allocation, so that a write past its end lands there and is seen.
 uint64_t guard_bytes_for(uint64_t bytes);
-constexpr char guard_fill = 0x5a;
+/// Each guard has its own, so that a copy from one into another shows too.
+inline char guard_fill(int buffer) { return static_cast<char>(0x51 + (buffer % 37)); }
 
 /// Rows of host memory, as a copy with a pitch reads or writes them.
 struct HostRows {
@@ -54,6 +55,7 @@ public:
   int add_buffer(uint64_t bytes);
   void passed_as(int buffer, Number number);
   void launched(const std::string &symbol);
+  void uses_several_streams() { writer_.write(SeveralStreams{}); }
   bool has_launched() const { return !kernels_.empty(); }
 
   /// Notes an upload. Gives what the device is to get in its place, if that is another thing.

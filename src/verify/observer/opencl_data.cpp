@@ -171,7 +171,7 @@ cl_mem create_buffer(cl_mem_flags flags, size_t size, void *host, const Create &
     contents = copies ? std::string(static_cast<char *>(host), size)
                       : std::string(size, layer->observer.orders.variation.fill_of_new_memory());
     if (copies) contents = layer->observer.upload(object.buffer, contents).value_or(contents);
-    contents.append(guard_bytes_for(size), guard_fill);
+    contents.append(guard_bytes_for(size), guard_fill(object.buffer));
   });
   cl_mem memory = contents.empty()
                       ? nullptr

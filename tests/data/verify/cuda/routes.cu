@@ -9,6 +9,7 @@ __managed__ float managed_in[n], managed_out[n];
 __device__ float device_in[n], device_out[n];
 
 __global__ void magnitude(float *out, const float *in, int pitch) {
+  if (!out) out = managed_out, in = managed_in;
   const int at = blockIdx.x * pitch + threadIdx.x;
   out[at] = 3 * fabsf(in[at]);
 }
@@ -29,7 +30,7 @@ int main(int, char **argv) {
     if (way == "mapped") cudaMallocHost(&in, bytes), cudaMallocHost(&out, bytes);
     if (way == "variable") in = managed_in, out = managed_out;
     fill(from = in);
-    to = out;
+    to = way == "variable" ? nullptr : out;
     launch();
   } else if (way == "symbol") {
     fill(in);
