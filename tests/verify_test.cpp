@@ -95,10 +95,10 @@ TEST_P(Confined, AProgramThatWritesToAbsolutePathsKeepsItsRealOutput) {
   const fs::path elsewhere = outside / "results.txt";
   make_it_write("argv[2]");
   edit({{"app.c", "  start(",
-         fmt::format(
-             "  const char *logs[] = {{{:?}, {:?}}};\n"
-             "  for (int i = 0; i < 2; i++) remove(logs[i]), fopen(logs[i], \"w\");\n  start(",
-             (outside / "log").string(), (folder / "log").string())}});
+         fmt::format("  const char *logs[] = {{{:?}, {:?}}};\n"
+                     "  for (int i = 0; i < 2; i++) remove(logs[i]), fclose(fopen(logs[i], "
+                     "\"w\"));\n  start(",
+                     (outside / "log").string(), (folder / "log").string())}});
   for (const fs::path &file : {elsewhere, outside / "log", folder / "log"})
     write_file(file, "real");
   const json found = verified({patch_of({{"app.c", "signal[i]);", "signal[i] + (i == 6));"}}),

@@ -15,16 +15,16 @@ add_executable(spillway-sandbox sandbox.cpp)
 target_link_libraries(spillway-sandbox PRIVATE spillway_verify)
 set_target_properties(spillway-sandbox PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
-add_library(spillway-file-log MODULE file_log.cpp)
-target_link_libraries(spillway-file-log PRIVATE spillway_options)
-target_compile_options(spillway-file-log PRIVATE -fno-exceptions -fno-threadsafe-statics)
+add_library(spillway-file-hooks MODULE file_hooks.cpp)
+target_link_libraries(spillway-file-hooks PRIVATE spillway_options)
+target_compile_options(spillway-file-hooks PRIVATE -fno-exceptions -fno-threadsafe-statics)
 
 add_executable(spillway-amp++ amp.cpp)
 target_link_libraries(spillway-amp++ PRIVATE spillway_amp_driver)
 add_dependencies(spillway-amp++ spillway-amp-plugin spillway-amp)
 
 add_custom_target(programs DEPENDS spillway spillway-runner spillway-radv spillway-opencl-layer
-                  spillway-sandbox spillway-file-log spillway-amp++)
+                  spillway-sandbox spillway-file-hooks spillway-amp++)
 
 if(TARGET spillway_recorder)
   add_library(spillway-recorder MODULE recorder.cpp)

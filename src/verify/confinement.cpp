@@ -105,7 +105,9 @@ private:
     chmod((own + "/upper").c_str(), status.st_mode);
     const std::string options =
         fmt::format("lowerdir={0},upperdir={1}/upper,workdir={1}/work", pinned(folder), own);
-    mount("overlay", folder.c_str(), "overlay", 0, options.c_str());
+    // In a user namespace, a layer can mark a folder as made anew only with the user's attributes.
+    if (mount("overlay", folder.c_str(), "overlay", 0, (options + ",userxattr").c_str()) != 0)
+      mount("overlay", folder.c_str(), "overlay", 0, options.c_str());
   }
 
   std::vector<fs::path> points_;

@@ -45,11 +45,10 @@ InputCheck::InputCheck(Workspace &workspace, const VerifyOptions &options, const
     : workspace_(workspace), options_(options),
       reference_(workspace, options, {.arguments = arguments}, {.tolerance = options.tolerance}) {
   const std::string name = describe_input(options.program[0], {arguments});
-  const char *hint =
-      workspace.confinement() != Confinement::landlock
-          ? ""
-          : "\nOnly its own folder could be written. If it writes elsewhere, name that "
-            "file with --output and on its command line, or pass --unconfined.";
+  const char *hint = workspace.confinement() != Confinement::landlock
+                         ? ""
+                         : "\nOutside its own folder it could create files, and make no other "
+                           "change. --unconfined lifts that.";
   if (!original().exit.ok())
     throw InputError("the original fails: {} {}{}{}", name, original().exit.describe(),
                      original().exit.output, hint);

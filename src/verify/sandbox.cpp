@@ -3,6 +3,7 @@
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/process_watch.h"
+#include "verify/file_hooks.h"
 
 #include <nlohmann/json.hpp>
 
@@ -63,9 +64,15 @@ void run_and_report(const SandboxJob &job) {
     for (const int member : family_of(getpid()))
       if (member != getpid()) kill(member, SIGKILL);
   // An older file of that name is no result of this run.
-  for (size_t i = 0; i < job.outputs.size(); ++i)
-    if (fs::is_regular_file(job.outputs[i]) && last_written(job.outputs[i]) != before[i])
-      fs::copy_file(job.outputs[i], job.folder / fmt::format("output-{}", i));
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    const fs::path kept = job.folder / fmt::format("output-{}", i);
+    const fs::path diverted = fs::path(job.environment.at(diverted_folder_variable)) /
+                              replaced(job.outputs[i], "/", {&diverted_slash, 1});
+    if (last_written(diverted))
+      fs::copy_file(diverted, kept);
+    else if (fs::is_regular_file(job.outputs[i]) && last_written(job.outputs[i]) != before[i])
+      fs::copy_file(job.outputs[i], kept);
+  }
   fmt::print("{}\n", nlohmann::json::array({status, seconds}).dump());
 }
 

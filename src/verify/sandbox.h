@@ -10,7 +10,7 @@ enum class Confinement : uint8_t {
   /// In a mount namespace. Scratch copies stand at the paths of the user's folders, and writes to
   /// any other place go to a layer that is thrown away.
   mounts,
-  /// Writes outside the scratch folders fail.
+  /// Writes outside the scratch folders are refused.
   landlock,
   none,
 };

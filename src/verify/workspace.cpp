@@ -6,7 +6,7 @@
 #include "support/cache.h"
 #include "support/hash.h"
 #include "support/progress.h"
-#include "verify/file_log.h"
+#include "verify/file_hooks.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -16,7 +16,7 @@
 namespace spillway {
 namespace {
 
-constexpr const char *file_log_library = "libspillway-file-log.so";
+constexpr const char *hooks_library = "libspillway-file-hooks.so";
 constexpr std::array side_names{"original", "patched"};
 
 /// Compilers that run inside a program keep their results here, which spares each run the wait.
@@ -119,7 +119,7 @@ Workspace::Workspace(const VerifyOptions &options, const Change &change, Confine
             confinement == Confinement::mounts ? ScratchCopy::in_place : ScratchCopy::among_links),
       injection_(injection_environment().variables) {
   // LD_PRELOAD cannot name a path with a space in it, as the installation may have.
-  fs::create_symlink(installed_part(file_log_library), scratch_ / file_log_library);
+  fs::create_symlink(installed_part(hooks_library), scratch_ / hooks_library);
   users_ = scan_tree(roots_, [&](const fs::path &path) {
     if (path == scratch_.path() || path == cache_home()) return true;
     return confinement != Confinement::mounts && is_tied_to_cmake_paths(path);
@@ -167,17 +167,15 @@ std::string Workspace::build_key(const BuildRecipe &recipe, const FileTree &sour
 /// Outside a mount namespace, the user's paths in a word become those of the copy.
 std::string Workspace::relocated(std::string text) const {
   if (confinement_ == Confinement::mounts) return text;
-  std::map<std::string, std::string> moves;
-  for (const fs::path &root : roots_) moves[root] = copy_.seen(root);
-  for (const fs::path &output : options_.outputs)
-    if (!copy_.holds(output)) moves[output] = run_file("outside") / hash_of(output.string());
   const auto in_name = [](char letter) {
     return llvm::isAlnum(letter) || letter == '_' || letter == '.' || letter == '-';
   };
   for (size_t at = 0; at < text.size(); ++at)
-    for (const auto &[from, to] : moves)
-      if (text.compare(at, from.size(), from) == 0 && !in_name(text[at + from.size()]) &&
+    for (const fs::path &root : roots_)
+      if (const std::string &from = root.native();
+          text.compare(at, from.size(), from) == 0 && !in_name(text[at + from.size()]) &&
           (at == 0 || !in_name(text[at - 1]) || (at >= 2 && text[at - 2] == '-'))) {
+        const std::string to = copy_.seen(root);
         text.replace(at, from.size(), to);
         at += to.size();
       }
@@ -188,8 +186,7 @@ SandboxJob Workspace::job_for(Version side, Strings arguments, const fs::path &d
   const fs::path folder = scratch_ / "run";
   const fs::path caches = scratch_ / side_names.at(static_cast<size_t>(side)) / "caches";
   fs::remove_all(folder);
-  for (const fs::path &made : {caches, folder / "tmp", folder / "outside"})
-    fs::create_directories(made);
+  for (const fs::path &made : {caches, folder / "tmp"}) fs::create_directories(made);
   SandboxJob job{.confinement = confinement_, .folder = folder, .directory = copy_.seen(directory)};
   for (const fs::path &root : roots_)
     job.writable.emplace_back(copy_.on_disk(root), copy_.seen(root));
@@ -202,8 +199,9 @@ SandboxJob Workspace::job_for(Version side, Strings arguments, const fs::path &d
   for (const char *variable : {"TMPDIR", "XDG_CACHE_HOME"})
     job.environment[variable] = folder / "tmp";
   job.environment[file_log_variable] = folder / "files";
+  job.environment[diverted_folder_variable] = folder / "diverted";
   job.environment["LD_PRELOAD"] =
-      (scratch_ / file_log_library).string() + " " + environment("LD_PRELOAD").value_or("");
+      (scratch_ / hooks_library).string() + " " + environment("LD_PRELOAD").value_or("");
   job.environment["ASAN_OPTIONS"] =
       "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
   return job;
@@ -292,8 +290,8 @@ void Workspace::run_anew(Version side, const RunRequest &request, const fs::path
   append(arguments, request.arguments);
   SandboxJob job = job_for(side, arguments, fs::current_path());
   job.input = standard_input();
-  for (const fs::path &output : options_.outputs) job.outputs.emplace_back(relocated(output));
-  if (request.orders.timed || !request.tool.empty()) job.environment.erase("LD_PRELOAD");
+  for (const fs::path &output : options_.outputs) job.outputs.push_back(copy_.seen(output));
+  if (request.orders.timed || !request.tool.empty()) job.environment.erase(file_log_variable);
   if (request.tool.empty()) {
     for (const auto &[name, value] : injection_) job.environment[name] = value;
     job.environment[observer_orders_variable] = job.folder / "orders";
@@ -303,7 +301,7 @@ void Workspace::run_anew(Version side, const RunRequest &request, const fs::path
   for (const DeviceInfo &device : list_devices().devices)
     turns.emplace_back(device, !request.orders.timed);
   save_exit(run_in_sandbox(job, request.timeout_seconds), job.folder);
-  for (const char *own : {"tmp", "outside", "layers"}) fs::remove_all(job.folder / own);
+  for (const char *own : {"tmp", "diverted", "layers"}) fs::remove_all(job.folder / own);
   fs::rename(job.folder, folder);
 }
 
