@@ -144,6 +144,7 @@ private:
                     .compiles = found.compiles};
     append(fitting.moves, moves_of_passes(found.best.counts));
     fitting.notes = notes_on(job, fitting);
+    append(fitting.notes, found.other_roundings);
     if (!found.pass_failure.empty())
       fitting.notes.push_back(
           fmt::format("a build with the passes failed: {}", lines_of(found.pass_failure).at(0)));

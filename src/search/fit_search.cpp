@@ -35,7 +35,8 @@ public:
       strip();
       const FitTrial patched = best_;
       if (with_passes && !is_done()) run_passes_on(before_demotion);
-      return {vendor_, patched, best_, compiles_, best_.passes ? "" : pass_failure_};
+      return {vendor_,         patched, best_, compiles_, best_.passes ? "" : pass_failure_,
+              other_roundings_};
     }
     return {vendor_, best_, best_, 0};
   }
@@ -96,6 +97,11 @@ private:
            std::pair(trial.excess, trial.cost + margin) < std::pair(other.excess, other.cost);
   }
 
+  void note_rounding(const FitTrial &trial) {
+    if (trial.rounds_otherwise && !contains(other_roundings_, trial.failure))
+      other_roundings_.push_back(trial.failure);
+  }
+
   std::vector<FitTrial> try_plans(std::vector<Plan> plans) {
     std::erase_if(plans, [&](const Plan &plan) { return !tried_.insert(key_of(plan)).second; });
     plans.resize(std::min<size_t>(plans.size(), std::max(0, most_source_compiles - compiles_)));
@@ -104,8 +110,10 @@ private:
                   "compiling");
     parallel_for(plans.size(), [&](size_t i) { trials[i] = builder_.with_moves(plans[i]); });
     compiles_ += static_cast<int>(plans.size());
-    for (const FitTrial &trial : trials)
+    for (const FitTrial &trial : trials) {
+      note_rounding(trial);
       if (beats(trial, best_, worth_a_move)) best_ = trial;
+    }
     return trials;
   }
 
@@ -125,6 +133,7 @@ private:
     for (const Plan &plan : llvm::ArrayRef(plans).take_front(4)) {
       const FitTrial trial = builder_.with_moves(plan);
       ++compiles_;
+      note_rounding(trial);
       if (trial.excess < vendor_.excess) best_ = vendor_ = trial;
       if (vendor_.holds()) return;
     }
@@ -222,7 +231,8 @@ private:
     });
     for (const FitTrial &trial : trials) {
       if (trial.passes) ++compiles_;
-      if (pass_failure_.empty()) pass_failure_ = trial.failure;
+      note_rounding(trial);
+      if (pass_failure_.empty() && !trial.rounds_otherwise) pass_failure_ = trial.failure;
       if (beats(trial, best_, best_.passes ? 0 : worth_a_binary)) best_ = trial;
     }
   }
@@ -250,6 +260,7 @@ private:
   std::set<std::string> tried_;
   int compiles_ = 0;
   std::string pass_failure_;
+  Strings other_roundings_;
 };
 
 } // namespace

@@ -12,6 +12,7 @@ struct FitFound {
   FitTrial best;
   int compiles = 0;
   std::string pass_failure; ///< where the passes gave nothing, and a build of theirs failed
+  Strings other_roundings;  ///< why candidates were rejected for their rounding
 };
 
 /// `declared` holds the user's assumptions.

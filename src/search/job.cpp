@@ -209,22 +209,8 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
     add_cuda_facts(job, model, symbol, project);
   }
   drop_unreachable_loops(job, project);
+  for (const Routine &routine : job.subject.routines) append(job.notes, routine.refusals);
   return job;
-}
-
-std::map<int, int> float_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
-  std::map<int, int> widths;
-  for (size_t i = 0; i < std::min(parameters.size(), launch.arguments.size()); ++i) {
-    const Argument &argument = launch.arguments[i];
-    if (argument.region < 0) continue;
-    const Scalar &scalar = parameters[i].scalar;
-    const bool floats =
-        scalar.kind == Scalar::floating && scalar.bytes <= 8 && argument.offset % scalar.bytes == 0;
-    const auto [known, is_new] = widths.emplace(argument.region, floats ? scalar.bytes : 0);
-    if (!floats || known->second != scalar.bytes) known->second = 0;
-  }
-  std::erase_if(widths, [](const auto &entry) { return entry.second == 0; });
-  return widths;
 }
 
 void add_samples(Job &job, const RecordedKernel &kernel, int index, const SourceKernel &source,
@@ -236,6 +222,7 @@ void add_samples(Job &job, const RecordedKernel &kernel, int index, const Source
                            .symbol = symbol,
                            .known = known_values(launch, source.parameters),
                            .float_bytes = float_regions(launch, source.parameters),
+                           .float_members = struct_regions(launch, source.parameters),
                            .writable_regions = writable_regions(launch, source.parameters),
                            .count = std::max<int64_t>(launch.count, 1),
                            .weight = std::max<double>(launch.gpu_ns, 1),

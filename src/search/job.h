@@ -1,5 +1,6 @@
 #pragma once
 
+#include "search/float_regions.h"
 #include "search/source_finder.h"
 #include "search/tune.h"
 
@@ -15,6 +16,7 @@ struct Sample {
   std::string symbol; ///< in the rebuilt baseline
   KnownLaunch known;
   std::map<int, int> float_bytes;
+  std::map<int, FloatMembers> float_members;
   std::set<int> writable_regions; ///< those behind a pointer that is not to const
   int64_t count = 1;
   double weight = 1; ///< the GPU time that it stands for
@@ -51,9 +53,6 @@ void add_pressure_facts(Subject &subject, const Build &build, const SourceModel 
 /// Fills in what the source and the baseline say of the kernel behind `symbol`.
 Job start_job(const Baseline &baseline, const SourceModel &model, const std::string &symbol,
               const Project &project);
-
-/// The regions that are reached only as floats of one width.
-std::map<int, int> float_regions(const Launch &launch, const std::vector<Parameter> &parameters);
 
 /// Adds the samples of one recorded kernel.
 void add_samples(Job &job, const RecordedKernel &kernel, int index, const SourceKernel &source,

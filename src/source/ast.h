@@ -12,6 +12,8 @@ class CUDAKernelCallExpr;
 
 namespace spillway {
 
+class OtherBuilds;
+
 /// Turns Clang's locations into spans of the user's files.
 class Ast {
 public:
@@ -34,6 +36,7 @@ public:
   /// The last `const` before a variable's name, unless a `*` follows that.
   std::optional<Span> const_word(const clang::VarDecl &variable) const;
   std::string text(const Span &span) const;
+  const OtherBuilds &other_builds() const;
 
   clang::ASTContext &context;
   FileTexts texts;
@@ -41,6 +44,7 @@ public:
 private:
   std::optional<Span> file_span(clang::SourceLocation begin, clang::SourceLocation end) const;
   llvm::DenseMap<const clang::FileEntry *, fs::path> paths_;
+  mutable std::shared_ptr<const OtherBuilds> other_builds_;
 };
 
 /// The definition that a function's text comes from: for an instantiation, the template's.

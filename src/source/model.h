@@ -33,6 +33,10 @@ struct Parameter {
   std::vector<Parameter> members;
   int offset = 0;        ///< of a member
   bool is_float = false; ///< one `float` or `double`
+  /// Where a pointer's target is a struct with floats among other members: its size, and the width
+  /// of the float at each offset.
+  int struct_bytes = 0;
+  std::map<int, int> struct_floats;
 };
 
 struct Loop {
