@@ -70,18 +70,36 @@ template <typename Float> double error_in(uint64_t size, const ReadBytes &a, con
   return size == 0 ? 0 : std::ranges::max(map_pieces<Float>(size, {a, b}, largest_in));
 }
 
+void scramble(std::span<char> number, uint64_t seed, uint64_t offset) {
+  const int width = static_cast<int>(number.size());
+  const double value = decode_float({number.data(), number.size()});
+  const double random = random_fraction(~seed, offset / width);
+  if (!std::isinf(value)) // which often marks what is not yet known
+    encode_float(value == 0 || std::isnan(value) ? random : value * (1 - (random / 16)), width)
+        .copy(number.data(), width);
+}
+
 } // namespace
 
 void scramble_floats(std::span<char> bytes, int width, uint64_t seed, uint64_t offset) {
   parallel_for((bytes.size() + piece_bytes - 1) / piece_bytes, [&](size_t piece) {
     const size_t end = std::min(bytes.size(), (piece + 1) * piece_bytes);
-    for (size_t at = piece * piece_bytes; at + width <= end; at += width) {
-      const double value = decode_float({&bytes[at], static_cast<size_t>(width)});
-      const double random = random_fraction(~seed, (offset + at) / width);
-      if (!std::isinf(value)) // which often marks what is not yet known
-        encode_float(value == 0 || std::isnan(value) ? random : value * (1 - (random / 16)), width)
-            .copy(&bytes[at], width);
-    }
+    for (size_t at = piece * piece_bytes; at + width <= end; at += width)
+      scramble(bytes.subspan(at, width), seed, offset + at);
+  });
+}
+
+void scramble_floats(std::span<char> bytes, const FloatMembers &members, uint64_t seed,
+                     uint64_t offset) {
+  const uint64_t stride = members.stride;
+  parallel_for((bytes.size() + piece_bytes - 1) / piece_bytes, [&](size_t piece) {
+    const uint64_t begin = offset + (piece * piece_bytes);
+    const uint64_t end = offset + std::min(bytes.size(), (piece + 1) * piece_bytes);
+    const uint64_t skipped = (std::max(begin, members.start) - members.start) / stride;
+    for (uint64_t element = members.start + (skipped * stride); element < end; element += stride)
+      for (const auto &[place, width] : members.widths)
+        if (const uint64_t at = element + place; begin <= at && at + width <= end)
+          scramble(bytes.subspan(at - offset, width), seed, at);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/recording.h"
+#include "replay/protocol.h"
 
 namespace spillway {
 
@@ -8,6 +8,9 @@ namespace spillway {
 /// adds are fused. Each value shrinks by less than a sixteenth, so that it stays in the range that
 /// the kernel expects; zero becomes a number in [0, 1).
 void scramble_floats(std::span<char> bytes, int width, uint64_t seed, uint64_t offset);
+/// The same for some members of each struct. The others stay.
+void scramble_floats(std::span<char> bytes, const FloatMembers &members, uint64_t seed,
+                     uint64_t offset);
 
 /// The largest `|a - b| / max(|b|, the root mean square of b)`. Infinite when a value that is not
 /// finite differs.

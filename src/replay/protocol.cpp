@@ -11,7 +11,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, api, index, name, target, is_gpu,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, file, options, symbol, geometry)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NewInteger, position, offset, bytes, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variation, scramble_floats, cleared_region, integers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, baseline, candidate, variation, float_bytes, tolerance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FloatMembers, start, stride, widths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, baseline, candidate, variation, float_bytes, tolerance,
+                                   float_members)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, trial, pairs, device, recording, kernel, sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, verdict, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, bytes, microseconds)

@@ -48,12 +48,22 @@ struct Variation {
   bool operator==(const Variation &) const = default;
 };
 
+/// The floats in an array of structs that have other members too.
+struct FloatMembers {
+  uint64_t start = 0; ///< of the first struct, within its region
+  int stride = 0;
+  std::map<int, int> widths; ///< by offset
+
+  bool operator==(const FloatMembers &) const = default;
+};
+
 struct Trial {
   Executable baseline;
   Executable candidate;
   Variation variation;
   std::map<int, int> float_bytes; ///< the width of the floats in each region that holds only floats
   double tolerance = 0;
+  std::map<int, FloatMembers> float_members; ///< by region
 };
 
 struct Request {

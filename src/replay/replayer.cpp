@@ -94,11 +94,16 @@ Replayer::Reference &Replayer::reference(const Trial &trial) {
   Reference made{.launch = launch_, .before = recorded_};
   for (const auto &[position, offset, bytes, value] : trial.variation.integers)
     made.launch.arguments.at(position).bytes.replace(offset, bytes, encode_integer(value, bytes));
-  if (trial.variation.scramble_floats)
-    for (const auto &[region, width] : trial.float_bytes)
+  const auto scramble = [&](const auto &layouts) {
+    for (const auto &[region, layout] : layouts)
       made.before.at(region) = upload(region, [&](uint64_t offset, std::span<char> bytes) {
-        scramble_floats(bytes, width, region, offset);
+        scramble_floats(bytes, layout, region, offset);
       });
+  };
+  if (trial.variation.scramble_floats) {
+    scramble(trial.float_bytes);
+    scramble(trial.float_members);
+  }
   if (const int region = trial.variation.cleared_region; region >= 0)
     made.before.at(region) =
         upload(region, [](uint64_t, std::span<char> bytes) { std::ranges::fill(bytes, 0); });

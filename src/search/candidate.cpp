@@ -1,5 +1,6 @@
 #include "search/candidate.h"
 
+#include "analysis/fusion.h"
 #include "machine/symbol.h"
 #include "replay/runner.h"
 #include "support/error.h"
@@ -27,6 +28,37 @@ int largest_launch(const Kernel &kernel, const std::optional<Target> &target) {
   const int declared = kernel.max_threads.value_or(max_block_threads);
   const int registers = kernel.resources.registers;
   return target && registers > 0 ? std::min(declared, largest_block(*target, registers)) : declared;
+}
+
+Build build_and_link(const Job &job, const Variant &variant, const BuildOptions &options) {
+  Unit unit = job.baseline.unit;
+  append(unit.flags.others, variant.build_options);
+  Build built = build(unit, job.baseline.build.target, options);
+  if (const Strings &objects = job.baseline.objects; !objects.empty())
+    built = link_device_code(unit, std::move(built), std::span(objects).subspan(1));
+  return built;
+}
+
+/// `options` must keep the line numbers, by which the two are compared. The search has built with
+/// those, so the build is in the cache.
+std::string other_rounding_of(const Job &job, const Candidate &candidate,
+                              const BuildOptions &options, const Sample &sample) try {
+  if (!may_fuse(job.baseline.unit)) return "";
+  const Build built = build_and_link(job, candidate.variant, options);
+  const Fusion before =
+      read_fusion(job.baseline.build, *job.baseline.build.binary.find(sample.symbol));
+  const Candidate::Versions &versions = candidate.versions.at(sample.symbol);
+  for (const Kernel &kernel : {versions.special.value_or(versions.general), versions.general})
+    if (const std::string other = other_rounding(
+            before, read_fusion(built, with_signature(built.binary, signature_of(kernel.symbol))));
+        !other.empty())
+      return other;
+  return "";
+} catch (const MissingTool &missing) {
+  // Without a float product in the PTX, nothing can be fused.
+  return match(R"((mul|fma|div)(\.[a-z]+)*\.b?f(16|32|64))", job.baseline.build.ir).empty()
+             ? ""
+             : fmt::format("that cannot be ruled out: {}", missing.what());
 }
 
 } // namespace
@@ -119,15 +151,16 @@ Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers, d
   else
     build_cuda(candidate, job_.baseline.masked(options_for(variant, numbers, seconds)));
   read_back(candidate);
+  if (job_.subject.language != Language::opencl)
+    candidate.other_rounding =
+        [&job = job_, built = candidate,
+         options = job_.baseline.masked(options_for(variant, LineNumbers::keep, seconds))](
+            const Sample &sample) { return other_rounding_of(job, built, options, sample); };
   return candidate;
 }
 
 void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &options) const {
-  Unit unit = job_.baseline.unit;
-  append(unit.flags.others, candidate.variant.build_options);
-  Build built = spillway::build(unit, job_.baseline.build.target, options);
-  if (const Strings &objects = job_.baseline.objects; !objects.empty())
-    built = link_device_code(unit, std::move(built), std::span(objects).subspan(1));
+  const Build built = build_and_link(job_, candidate.variant, options);
   require_sound(job_.subject, candidate.variant, built.binary);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {

@@ -20,6 +20,9 @@ struct Candidate {
   std::map<std::string, Versions> versions; ///< by the baseline's symbol
   /// Set when it can no longer be launched with every block that the baseline could.
   std::string assumption;
+  /// Where its machine code for a sample fuses other multiplies and adds than the baseline's; empty
+  /// if nowhere. It disassembles both. Not set where a driver compiles.
+  std::function<std::string(const Sample &)> other_rounding;
 
   /// What the patched program would run for a sample.
   const Kernel &kernel_for(const Sample &sample) const;

@@ -1,5 +1,6 @@
 #include "search/fit_trials.h"
 
+#include "analysis/fusion.h"
 #include "analysis/work.h"
 #include "ir/llvm_listing.h"
 #include "moves/variant.h"
@@ -24,6 +25,28 @@ double cost_of(const FitFigures &figures, const Kernel &original, bool by_nvcc) 
       static_cast<double>(figures.instructions) / std::max(1, original.instructions) - 1;
   return work + (stack > 0 ? for_any_more_stack + for_a_stack_byte * stack : 0) +
          for_code_growth * std::max(0.0, growth);
+}
+
+/// It leaves the code as it is, but for the registers that it gets.
+bool is_cap_alone(const FitTrial &trial) {
+  return !trial.passes && std::ranges::all_of(trial.plan, [](const Move &move) {
+    return move.kind == "register-cap";
+  });
+}
+
+FitTrial rejected(const FitTrial &trial, const std::string &reason) {
+  Strings kinds;
+  for (const Move &move : trial.plan)
+    if (const std::string kind = "`" + move.kind + "`";
+        move.kind != "register-cap" && !contains(kinds, kind))
+      kinds.push_back(kind);
+  if (trial.passes) kinds.emplace_back("the passes");
+  return {.plan = trial.plan,
+          .passes = trial.passes,
+          .failure =
+              fmt::format("a candidate with {} was rejected, since it would round otherwise: {}",
+                          kinds.empty() ? "the cap alone" : join(kinds, ", "), reason),
+          .rounds_otherwise = true};
 }
 
 } // namespace
@@ -61,6 +84,14 @@ BuildOptions FitBuilder::options_for(const Plan &plan) const {
           .limits = job_.compiled.limits};
 }
 
+const Fusion &FitBuilder::original_fusion(size_t instance) const {
+  std::call_once(fusions_read_, [&] {
+    for (const Explanation &one : job_.instances)
+      fusions_.push_back(std::make_shared<Fusion>(read_fusion(job_.compiled.build, one.kernel)));
+  });
+  return *fusions_.at(instance);
+}
+
 void FitBuilder::read_back(FitTrial &trial, const Build &build) const {
   trial.excess = 0;
   for (size_t i = 0; i < job_.instances.size(); ++i) {
@@ -68,8 +99,22 @@ void FitBuilder::read_back(FitTrial &trial, const Build &build) const {
     const Kernel *kernel = build.binary.find(original.kernel.symbol);
     if (kernel == nullptr) throw CompileError("the build has no kernel {}", original.kernel.name);
     FitFigures &figures = trial.figures.emplace_back(figures_of(original, *kernel, budget_));
-    if (&build != &job_.compiled.build)
-      figures.work = work_of(build, job_.compiled.source, *kernel) / job_.work[i];
+    std::string other;
+    const bool checks = may_fuse(*job_.compiled.unit);
+    if (&build != &job_.compiled.build) try {
+        const BuildStudy shared(build, job_.compiled.source);
+        const KernelStudy study(shared, *kernel);
+        figures.work = estimated_work(study) / job_.work[i];
+        if (checks) other = other_rounding(original_fusion(i), read_fusion(study.facts));
+      } catch (const MissingTool &missing) {
+        figures.work = kernel->instructions / job_.work[i];
+        if (checks && !is_cap_alone(trial))
+          other = fmt::format("that cannot be ruled out: {}", missing.what());
+      }
+    if (!other.empty()) {
+      trial = rejected(trial, other);
+      return;
+    }
     trial.excess += excess_over(budget_, figures);
     trial.cost += cost_of(figures, original.kernel, job_.subject.by_nvcc) /
                   static_cast<double>(job_.instances.size());

@@ -4,7 +4,11 @@
 #include "passes/passes.h"
 #include "search/fit.h"
 
+#include <mutex>
+
 namespace spillway {
+
+struct Fusion;
 
 /// One definition in the source, with the instantiations that the budget is for.
 struct FitJob {
@@ -31,6 +35,7 @@ struct FitTrial {
   std::string failure;
   int excess = INT_MAX; ///< how far it is from the budget; 0 if that holds
   double cost = 0;
+  bool rounds_otherwise = false; ///< that is its failure
 
   bool holds() const { return excess == 0; }
 };
@@ -59,9 +64,12 @@ public:
 private:
   BuildOptions options_for(const Plan &plan) const;
   void read_back(FitTrial &trial, const Build &build) const;
+  const Fusion &original_fusion(size_t instance) const;
 
   const FitJob &job_;
   const Budget &budget_;
+  mutable std::once_flag fusions_read_;
+  mutable std::vector<std::shared_ptr<const Fusion>> fusions_; ///< by instance
 };
 
 } // namespace spillway

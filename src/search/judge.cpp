@@ -19,6 +19,14 @@ void note(Strings &checks, const std::string &inputs) {
   if (!contains(checks, inputs)) checks.push_back(inputs);
 }
 
+/// Whether it is given memory that is not known to hold floats, and that floats may come from.
+bool has_other_data(const SourceKernel &kernel) {
+  return std::ranges::any_of(kernel.parameters, [](const Parameter &parameter) {
+    return parameter.kind == Parameter::pointer && parameter.scalar.kind != Scalar::floating &&
+           parameter.struct_floats.empty();
+  });
+}
+
 } // namespace
 
 Timing combine_timings(const Job &job, const std::map<size_t, Timing> &timings) {
@@ -126,7 +134,8 @@ Trial Judge::trial_for(size_t index, const Candidate &candidate) const {
           .candidate = candidate.executable_for(sample, job_),
           .variation = {.cleared_region = benches_[index].cleared_region},
           .float_bytes = sample.float_bytes,
-          .tolerance = tolerance_};
+          .tolerance = tolerance_,
+          .float_members = sample.float_members};
 }
 
 Reply Judge::ask(size_t sample, Request::Kind kind, const Trial &trial, int pairs) {
@@ -202,11 +211,31 @@ std::vector<Trial> Judge::guard_failures(size_t index, const Candidate &candidat
   return trials;
 }
 
-bool Judge::check_other_inputs(size_t sample, const Candidate &candidate, Verdict &verdict) {
+// Whole numbers round alike however they are fused, so the recorded inputs may show nothing.
+bool Judge::rounds_alike(size_t sample, const Candidate &candidate, Verdict &verdict) const {
+  if (tolerance_ > 0 || !candidate.other_rounding) return true;
+  const std::string other = candidate.other_rounding(job_.samples[sample]);
+  if (other.empty()) return true;
+  verdict.outcome = CandidateResult::wrong;
+  verdict.reason = "other rounding, and no random floats could be tried: " + other;
+  return false;
+}
+
+bool Judge::check_other_inputs(size_t sample, const Candidate &candidate, Effort effort,
+                               Verdict &verdict) {
   Trial random = trial_for(sample, candidate);
   random.variation.scramble_floats = true;
-  const bool scrambles = !random.float_bytes.empty() && baseline_bears(sample, random);
+  // Floats that the kernel may only write prove nothing.
+  const auto is_input = [&](const auto &entry) {
+    return !job_.samples[sample].writable_regions.contains(entry.first);
+  };
+  const bool scrambles = (!random.float_bytes.empty() || !random.float_members.empty()) &&
+                         baseline_bears(sample, random);
   if (scrambles && !matches(sample, random, "random floats", verdict)) return false;
+  const bool covers = scrambles && (std::ranges::any_of(random.float_bytes, is_input) ||
+                                    std::ranges::any_of(random.float_members, is_input) ||
+                                    !has_other_data(job_.subject.source));
+  if (!covers && effort != Effort::quick && !rounds_alike(sample, candidate, verdict)) return false;
   for (Trial &trial : guard_failures(sample, candidate)) {
     trial.variation.scramble_floats = scrambles;
     if (baseline_bears(sample, trial))
@@ -265,7 +294,7 @@ bool Judge::assess_sample(size_t index, const Candidate &candidate, Effort effor
   verdict.slows_a_launch |= timing.speedup() < tolerated_slowdown && surely;
   if (effort == Effort::quick && index == 0 && timing.speedup() < clear_loss) return false;
   return (effort != Effort::final && (index > 0 || timing.speedup() < 1)) ||
-         check_other_inputs(index, candidate, verdict);
+         check_other_inputs(index, candidate, effort, verdict);
 }
 
 Verdict Judge::assess(const Candidate &candidate, Effort effort) {

@@ -63,7 +63,9 @@ private:
   /// Empty if the kernel does not allow such inputs: it crashes, hangs or varies.
   std::optional<Reply> try_baseline(size_t sample, const Trial &trial);
   bool baseline_bears(size_t sample, const Trial &trial);
-  bool check_other_inputs(size_t sample, const Candidate &candidate, Verdict &verdict);
+  bool check_other_inputs(size_t sample, const Candidate &candidate, Effort effort,
+                          Verdict &verdict);
+  bool rounds_alike(size_t sample, const Candidate &candidate, Verdict &verdict) const;
   std::vector<Trial> guard_failures(size_t sample, const Candidate &candidate) const;
   bool assess_sample(size_t sample, const Candidate &candidate, Effort effort, Verdict &verdict);
   std::optional<Timing> hopeless_timing(size_t sample, const Trial &trial);
