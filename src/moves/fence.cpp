@@ -13,12 +13,13 @@ std::vector<Plan> propose_fences(const Subject &subject) {
       const CrowdedLoop *loop = step.opens_loop && step.parent >= 0
                                     ? loop_of(subject, routine, routine.body.steps[step.parent])
                                     : nullptr;
-      if (subject.target->vendor() != Vendor::amd || loop == nullptr || loop->report.copies < 2 ||
-          !subject.crowding.is_near_peak(loop->report.registers))
+      if (subject.target->vendor() != Vendor::amd || loop == nullptr || !step.takes_statement ||
+          loop->report.copies < 2 || !subject.crowding.is_near_peak(loop->report.registers))
         continue;
       Insertion insertion;
       insertion.define(subject, routine, "SPILLWAY_IN_ORDER()",
-                       "The scheduler moves no instruction across this.", "defined(__AMDGCN__)",
+                       "The scheduler moves no instruction across this.",
+                       "defined(__AMDGCN__) && __clang_major__ >= 15",
                        "__builtin_amdgcn_sched_barrier(0)");
       insertion.put(subject, step, "SPILLWAY_IN_ORDER();");
       plan.push_back({.kind = "schedule",

@@ -16,10 +16,16 @@ Edits inlining_edits(const Subject &subject, const Span &head, bool inlined) {
                                   : std::array{"always_inline", "__forceinline__"})
     if (const auto own = find_word(text, head, word))
       edits.push_back({*own, word == std::string_view("__forceinline__") ? "inline" : ""});
-  // nvcc needs no telling, and takes the attribute only beside `inline`.
-  if (!inlined || !subject.by_nvcc)
-    edits.push_back({head.before(),
-                     inlined ? "__attribute__((always_inline)) " : "__attribute__((noinline)) "});
+  // nvcc needs no telling. It takes the attribute only beside `inline`, and may build a source
+  // that Clang has built here.
+  const bool takes_attribute =
+      subject.language == Language::opencl || find_word(text, head, "inline");
+  if (!inlined)
+    edits.push_back({head.before(), "__attribute__((noinline)) "});
+  else if (!subject.by_nvcc && takes_attribute)
+    edits.push_back({head.before(), "__attribute__((always_inline)) "});
+  else if (!subject.by_nvcc && find_word(text, head, "static"))
+    edits.push_back({head.before(), "__forceinline__ "});
   return edits;
 }
 
@@ -29,10 +35,11 @@ std::vector<Plan> propose_inlining(const Subject &subject) {
   std::vector<Plan> plans(1); // all the inlining, and then each of the others
   for (const CrowdedCall &call : subject.crowding.calls)
     for (const Routine &routine : subject.routines) {
-      if (location_in(routine, routine.at) != call.routine || !routine.body.head) continue;
+      if (location_in(routine, routine.at) != call.routine || !routine.body.head_is_plain) continue;
       if (subject.texts.at(routine.body.head->file).at(routine.body.head->begin) == '[')
         continue; // a lambda takes no attribute there
       const Edits edits = inlining_edits(subject, *routine.body.head, !call.inlined);
+      if (edits.empty()) continue;
       (call.inlined ? plans.emplace_back() : plans[0])
           .push_back({.kind = "inline",
                       .slot = fmt::format("inline {} {}", routine.file, routine.body.head->begin),

@@ -18,6 +18,13 @@ std::optional<Move> narrowed(const Subject &subject, const Routine &routine,
   const std::string wide = text_with_edits(
       subject.texts, type, value.const_word ? Edits{{*value.const_word, ""}} : Edits{});
   Edits edits{{type, value.is_const ? "const unsigned" : "unsigned"}};
+  if (const auto &given =
+          value.declarator->initialiser) { // or a compiler may warn of the lost bits
+    Span start = given->before();
+    start.begin = start.end =
+        subject.texts.at(given->file).find_first_not_of(" \t", given->begin + 1);
+    append(edits, {{start, "(unsigned)("}, {given->after(), ")"}});
+  }
   for (const VariableUse &use : value.uses)
     if (const Edit cast{use.span->before(), fmt::format("({})", wide)};
         !use.writes && !contains(edits, cast))

@@ -13,6 +13,29 @@ namespace {
 constexpr int most_operations = 8;
 constexpr size_t most_variables = 4;
 
+// Projects that build one file for CUDA and for HIP may define the first for both.
+constexpr const char *for_nvidia = "defined(__CUDA_ARCH__) && !defined(__HIP__)";
+constexpr const char *comment =
+    "Changes nothing, but what depends on x is computed again, not kept in registers.";
+
+/// For a type that another build may give another size, which a constraint would not fit.
+std::string refresh_words(const Subject &subject, const Routine &routine, const LocalValue &value,
+                          Insertion &insertion) {
+  const bool amd = subject.target->vendor() == Vendor::amd;
+  const char *name = amd ? "SPILLWAY_FRESH_WORDS" : "SPILLWAY_FRESH_PTX_WORDS";
+  insertion.define(
+      subject, routine, fmt::format("{}(x)", name), comment,
+      amd ? "defined(__AMDGCN__)" : for_nvidia,
+      fmt::format(
+          R"(do {{ unsigned words_[(sizeof(x) + 3) / 4] = {{0}}; \
+  __builtin_memcpy(words_, (void *)&x, sizeof(x)); \
+  for (unsigned i_ = 0; i_ < sizeof words_ / 4; i_++) __asm__ volatile({}(words_[i_])); \
+  __builtin_memcpy((void *)&x, words_, sizeof(x)); }} while (0))",
+          amd ? R"("" : "+v")"
+              : R"("{ .reg .u32 z; mov.u32 z, %%clock; min.u32 z, z, %0; max.u32 %0, %0, z; }" : "+r")"));
+  return fmt::format("{}({});", name, value.name);
+}
+
 /// The statement that does so, if the variable allows one.
 std::optional<std::string> refresh(const Subject &subject, const Routine &routine,
                                    const LocalValue &value, Insertion &insertion) {
@@ -24,11 +47,10 @@ std::optional<std::string> refresh(const Subject &subject, const Routine &routin
       !insertion.make_assignable(value))
     return std::nullopt;
   if (subject.language == Language::amp) {
-    if (value.kind == LocalValue::pointer) return std::nullopt;
+    if (value.kind == LocalValue::pointer || !value.type_is_fixed) return std::nullopt;
     return fmt::format("concurrency::recompute_from({});", value.name);
   }
-  const char *comment =
-      "Changes nothing, but what depends on x is computed again, not kept in registers.";
+  if (!value.type_is_fixed) return refresh_words(subject, routine, value, insertion);
   if (subject.target->vendor() == Vendor::amd) {
     insertion.define(subject, routine, "SPILLWAY_FRESH(x)", comment, "defined(__AMDGCN__)",
                      R"(__asm__ volatile("" : "+v"(x)))");
@@ -38,15 +60,14 @@ std::optional<std::string> refresh(const Subject &subject, const Routine &routin
       LocalValue::integer) { // ptxas sees through an empty `asm`, and not through this
     const int bits = 8 * value.bytes;
     insertion.define(subject, routine, fmt::format("SPILLWAY_FRESH_{}(x)", bits),
-                     fmt::format("x = max(x, min(x, clock)). {}", comment),
-                     "defined(__CUDA_ARCH__)",
+                     fmt::format("x = max(x, min(x, clock)). {}", comment), for_nvidia,
                      fmt::format(R"(asm volatile( \
   "{{ .reg .u{0} z; mov.u{0} z, %%{1}; min.u{0} z, z, %0; max.u{0} %0, %0, z; }}" : "+{2}"(x)))",
                                  bits, bits == 32 ? "clock" : "clock64", bits == 32 ? 'r' : 'l'));
     return fmt::format("SPILLWAY_FRESH_{}({});", bits, value.name);
   }
-  insertion.define(subject, routine, "SPILLWAY_FRESH_PTX(kind, x)", comment,
-                   "defined(__CUDA_ARCH__)", R"(asm volatile("" : kind(x)))");
+  insertion.define(subject, routine, "SPILLWAY_FRESH_PTX(kind, x)", comment, for_nvidia,
+                   R"(asm volatile("" : kind(x)))");
   const char *kinds = value.kind == LocalValue::floating ? "fd" : "rl";
   return fmt::format("SPILLWAY_FRESH_PTX(\"+{}\", {});", kinds[value.bytes / 8], value.name);
 }
@@ -116,7 +137,8 @@ public:
     const auto use = llvm::find_if(
         value.uses, [&](const VariableUse &one) { return is_at(holder->next_use, one.line); });
     const int step = use == value.uses.end() ? -1 : beside_declaration(body_, value, use->step);
-    if (step < 0 || step <= step_after(body_, value) || step_after(body_, value) < 0)
+    if (step < 0 || step <= step_after(body_, value) || step_after(body_, value) < 0 ||
+        !body_.steps[step].takes_statement)
       return std::nullopt;
     Strings names{value.name};
     for (int operand : value.recipe->operands) names.push_back(body_.values[operand].name);
@@ -168,8 +190,9 @@ private:
     return top;
   }
 
-  std::optional<Choice> choice(const LocalValue &value, const std::set<int> &steps,
+  std::optional<Choice> choice(const LocalValue &value, std::set<int> steps,
                                const std::set<const Holder *> &holders, const char *wording) const {
+    std::erase_if(steps, [&](int step) { return !body_.steps[step].takes_statement; });
     Insertion insertion;
     const auto statement = steps.empty() || holders.empty()
                                ? std::nullopt
@@ -220,11 +243,12 @@ std::vector<Plan> propose_recomputing(const Subject &subject) {
 }
 
 std::vector<Plan> propose_remaking(const Subject &subject) {
-  std::vector<Plan> plans(2); // without loads, and with
+  // Without loads; with; and products, which may fuse in their new place and sink the whole plan.
+  std::vector<Plan> plans(3);
   for (const Routine &routine : subject.routines)
     for (const LocalValue &value : routine.body.values)
       if (const auto move = Recomputer(subject, routine).remake(value))
-        plans[value.recipe->loads ? 1 : 0].push_back(*move);
+        plans[value.recipe->is_product ? 2 : value.recipe->loads ? 1 : 0].push_back(*move);
   return plans;
 }
 

@@ -33,6 +33,7 @@ Plan moves_of(const Subject &subject, std::initializer_list<Respelling::Kind> wa
     Edits edits;
     Edits helpers;
     Insertion insertion;
+    std::set<std::string> defined;
   };
   std::map<std::string, Group> groups;
   for (const Routine &routine : subject.routines)
@@ -42,8 +43,10 @@ Plan moves_of(const Subject &subject, std::initializer_list<Respelling::Kind> wa
       for (const auto &[step, statement] : one.statements)
         group.insertion.put(subject, routine.body.steps.at(step), statement);
       append(one.kind == Respelling::select ? group.insertion.statements : group.edits, one.edits);
-      if (!one.helpers.empty())
-        group.helpers.push_back(helpers_before(subject, routine, one.helpers));
+      Strings fresh;
+      for (const std::string &helper : one.helpers)
+        if (group.defined.insert(helper).second) fresh.push_back(helper);
+      if (!fresh.empty()) group.helpers.push_back(helpers_before(subject, routine, fresh));
     }
   Plan moves;
   for (const auto &[description, group] : groups)

@@ -22,8 +22,9 @@ std::vector<Plan> propose_scalars(const Subject &subject) {
     insertion.define(
         subject, kernel, "SPILLWAY_SCALAR(x)",
         "x is the same in every thread, so an SGPR can hold it.", "defined(__AMDGCN__)",
-        R"(do { int bits_; __builtin_memcpy(&bits_, &x, 4); __asm__("" : "+v"(bits_)); \
-  bits_ = __builtin_amdgcn_readfirstlane(bits_); __builtin_memcpy(&x, &bits_, 4); } while (0))");
+        R"(do { int bits_ = 0; __builtin_memcpy(&bits_, &x, sizeof(x) < 4 ? sizeof(x) : 4); \
+  __asm__("" : "+v"(bits_)); bits_ = __builtin_amdgcn_readfirstlane(bits_); \
+  __builtin_memcpy(&x, &bits_, sizeof(x) < 4 ? sizeof(x) : 4); } while (0))");
     insertion.put(subject, kernel.body.steps[step],
                   fmt::format("SPILLWAY_SCALAR({});", value.name));
     plan.push_back({.kind = "scalar",

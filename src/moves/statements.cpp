@@ -44,8 +44,10 @@ bool Insertion::make_assignable(const LocalValue &value) {
 }
 
 int step_after(const Body &body, const LocalValue &value) {
-  if (value.step < 0) return body.steps.empty() || body.steps[0].parent >= 0 ? -1 : 0;
-  return body.steps[value.step].is_loop ? -1 : body.steps[value.step].next;
+  const int step = value.step < 0 ? (body.steps.empty() || body.steps[0].parent >= 0 ? -1 : 0)
+                   : body.steps[value.step].is_loop ? -1
+                                                    : body.steps[value.step].next;
+  return step >= 0 && body.steps[step].takes_statement ? step : -1;
 }
 
 int beside_declaration(const Body &body, const LocalValue &value, int step) {

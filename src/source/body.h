@@ -20,6 +20,8 @@ struct Step {
   int next = -1;
   bool is_loop = false;
   bool opens_loop = false;
+  /// No build has a pragma or an `if (...)` before it, which a new statement would part it from.
+  bool takes_statement = true;
 };
 
 /// The largest value of variables, by name, as the user declares it.
@@ -40,7 +42,8 @@ struct Recipe {
   std::string text;
   std::vector<int> operands; ///< among the body's variables
   int operations = 0;
-  bool loads = false; ///< from memory that is proven unchanged
+  bool loads = false;      ///< from memory that is proven unchanged
+  bool is_product = false; ///< of floats, which a compiler may fuse with a sum that it comes near
 };
 
 /// A parameter or a local variable: a number, a pointer, or an array of numbers.
@@ -51,12 +54,13 @@ struct LocalValue {
   int bytes = 0;        ///< of one element
   int64_t elements = 0; ///< 0 unless it is an array
   int dimensions = 0;
-  int step = -1; ///< that declares it, or holds the `for` that does; -1 for a parameter
+  bool type_is_fixed = true; ///< else `kind` and `bytes` are only this build's
+  int step = -1;             ///< that declares it, or holds the `for` that does; -1 for a parameter
   int line = 0;
   std::vector<VariableUse> uses;
 
-  /// It is only read and assigned: no pointer or reference to it exists, and no inactive code names
-  /// it.
+  /// It is only read and assigned: no pointer or reference to it exists, and no other build
+  /// declares it otherwise or names it in other places.
   bool plain = true;
   /// No other variable of the function has its name.
   bool named_once = true;
@@ -68,7 +72,8 @@ struct LocalValue {
 
   bool is_const = false;
   std::optional<Span> const_word;
-  /// The parts of its declaration, where that is written out as `TYPE NAME[...] = ...`.
+  /// The parts of its declaration, where that is written out as `TYPE NAME[...] = ...`, and no
+  /// option or instantiation changes its size.
   struct Declarator {
     Span type; ///< shared by all that the statement declares
     Span name; ///< with its dimensions
@@ -88,6 +93,7 @@ struct Body {
   std::vector<LocalValue> values; ///< in order of declaration
   std::optional<Span> head;       ///< from its first specifier to the end of its name
   std::optional<Span> start;      ///< before its `template <...>`, if it has one
+  bool head_is_plain = false;     ///< it is device code alone, and no macro hides a specifier
 };
 
 } // namespace spillway

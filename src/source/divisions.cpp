@@ -2,9 +2,12 @@
 // made before the loop, and each division becomes a multiplication with one correction (Granlund
 // and Montgomery's idea, with a rounded-down inverse that needs no wider arithmetic). Or each keeps
 // its last quotient, and steps on from that.
+//
+// Where a typedef, a macro or a template gives the types, the helpers are chosen by type, and any
+// other than this build's divides as before.
 #include "source/body_reader.h"
 #include "source/effects.h"
-#include "source/tokens.h"
+#include "source/other_builds.h"
 
 #include <clang/AST/ExprCXX.h>
 #include <fmt/format.h>
@@ -20,12 +23,15 @@ struct Division {
   std::string unsigned_type;
   int bits = 0;
   Span left, sign, right;
-  int step = -1; ///< the outermost loop that leaves the divisor alone
+  int step = -1;         ///< the outermost loop that leaves the divisor alone
+  std::string left_type; ///< before any conversion
+  std::string right_type;
 
   bool is_signed() const { return type != unsigned_type; }
   bool is_remainder() const {
     return node->getOpcode() == BO_Rem || node->getOpcode() == BO_RemAssign;
   }
+  const char *sign_text() const { return is_remainder() ? "%" : "/"; }
 };
 
 constexpr const char *inverse_text =
@@ -58,13 +64,38 @@ constexpr const char *step_text =
 }}
 )";
 
+constexpr const char *other_types_text =
+    R"(template <typename X, typename D> // other types divide as they are
+{head} auto {name}(X x, D d, {state}) -> decltype(x {sign} d) {{ return x {sign} d; }}
+)";
+constexpr const char *other_divisors_text = R"(template <typename D> // other types need no inverse
+{head} {U} {name}(const D &) {{ return 0; }}
+)";
+/// OpenCL C has no overloads, but the compilers that are built on Clang have `_Generic`.
+constexpr const char *integer_text = R"(#ifdef __clang__
+#define {name}(v) _Generic(+(v), int: (v), unsigned: (v), long: (v), unsigned long: (v), default: 1)
+#else
+#define {name}(v) 1
+#endif
+)";
+constexpr const char *selection_text = R"(#ifdef __clang__ // other types divide as they are
+#define {macro}(x, d, state) \
+  _Generic((x) {sign} (d), {T}: {name}({integer}(x), {integer}(d), state), default: (x) {sign} (d))
+#else
+#define {macro}(x, d, state) ((void)(state), (x) {sign} (d))
+#endif
+)";
+
 class Divisions {
 public:
   explicit Divisions(const BodyReading &reading)
-      : reading_(reading), ast_(reading.reader.ast), effects_(ast_) {
+      : reading_(reading), ast_(reading.reader.ast), builds_(ast_.other_builds()), effects_(ast_) {
     each_node(reading.function.getBody(), [&](const Stmt &node) {
       if (const auto *binary = dyn_cast<BinaryOperator>(&node))
         if (const auto division = read(*binary)) all_.push_back(*division);
+    });
+    by_type_ = std::ranges::any_of(all_, [&](const Division &division) {
+      return builds_.type_of(*division.node) != Firmness::fixed;
     });
   }
 
@@ -85,15 +116,27 @@ public:
       if (!names.contains(state)) names[state] = declare(division, stepwise, names.size(), result);
       call(division, stepwise, names[state], result);
     }
+    if (by_type_ && !opencl())
+      result.helpers = {with_cpp_linkage(reading_, join(result.helpers, "\n"))};
     return result;
   }
 
 private:
+  bool opencl() const { return ast_.context.getLangOpts().OpenCL; }
+
+  /// Empty unless it is a plain integer.
+  std::string integer_type_of(const Expr &operand) const {
+    const QualType type =
+        operand.IgnoreImpCasts()->getType().getCanonicalType().getUnqualifiedType();
+    return type->isBuiltinType() && type->isIntegerType() && operand.getSourceBitField() == nullptr
+               ? type.getAsString(ast_.context.getPrintingPolicy())
+               : "";
+  }
+
   std::optional<Division> read(const BinaryOperator &node) {
     if (!contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, node.getOpcode()) ||
         node.containsErrors() || node.isValueDependent())
       return std::nullopt;
-    if (has_template_type(node)) return std::nullopt;
     const auto *assignment = dyn_cast<CompoundAssignOperator>(&node);
     const QualType type =
         (assignment != nullptr ? assignment->getComputationResultType() : node.getType())
@@ -107,7 +150,7 @@ private:
         node.getRHS()->isEvaluatable(ast_.context))
       return std::nullopt;
     const int step = hoisting_step(node);
-    if (step < 0) return std::nullopt;
+    if (step < 0 || !builds_.doubt(node).empty()) return std::nullopt;
     return Division{&node,
                     type.getAsString(),
                     ast_.context.getCorrespondingUnsignedType(type).getAsString(),
@@ -115,31 +158,27 @@ private:
                     *left,
                     *sign,
                     *right,
-                    step};
-  }
-
-  /// Then another instantiation may divide other types.
-  bool has_template_type(const BinaryOperator &node) const {
-    bool dependent = false;
-    each_node(written_definition(reading_.function).getBody(), [&](const Stmt &part) {
-      const auto *written = dyn_cast<Expr>(&part);
-      dependent |= written != nullptr && written->getExprLoc() == node.getOperatorLoc() &&
-                   written->isTypeDependent();
-    });
-    return dependent;
+                    step,
+                    integer_type_of(*node.getLHS()),
+                    integer_type_of(*node.getRHS())};
   }
 
   /// The divisor is evaluated there even if the loop never reaches it, so that must be harmless.
   int hoisting_step(const BinaryOperator &node) {
     const Effects effects = effects_.of(node.getRHS());
-    bool movable = effects.is_pure() && !effects.loads && !effects.may_trap;
+    bool movable = effects.is_pure() && !effects.loads && !effects.may_trap_elsewhere;
+    const Span sign = *ast_.token(node.getOperatorLoc());
     std::vector<const VarDecl *> operands;
     each_node(node.getRHS(), [&](const Stmt &part) {
-      movable &= !isa<ArraySubscriptExpr, CXXThisExpr>(part);
-      if (const auto *name = dyn_cast<DeclRefExpr>(&part))
-        if (const auto *variable = dyn_cast<VarDecl>(name->getDecl());
-            variable != nullptr && variable->isLocalVarDeclOrParm())
-          operands.push_back(variable);
+      const auto *call = dyn_cast<CallExpr>(&part);
+      // A loop in a function might not end for values that the program never gives it.
+      movable &= !isa<ArraySubscriptExpr, CXXThisExpr>(part) &&
+                 (call == nullptr || !reading_.reader.is_users(call->getDirectCallee()));
+      const auto *name = dyn_cast<DeclRefExpr>(&part);
+      const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+      if (variable == nullptr) return;
+      movable &= builds_.is_declared_alike(*variable, sign);
+      if (variable->isLocalVarDeclOrParm()) operands.push_back(variable);
     });
     int step = -1;
     for (const Stmt *outer = &node; movable && outer != nullptr;
@@ -150,7 +189,9 @@ private:
         continue;
       if (!std::ranges::all_of(operands, [&](const VarDecl *v) { return outlasts(*v, *outer); }))
         break;
-      step = number->second;
+      const Step &loop = reading_.body.steps[number->second];
+      if (!builds_.comes_with(sign, loop.before) || !builds_.comes_with(loop.before, sign)) break;
+      if (loop.takes_statement) step = number->second;
     }
     return step;
   }
@@ -164,7 +205,10 @@ private:
   /// It is declared before the loop, and nothing can change it there.
   bool outlasts(const VarDecl &variable, const Stmt &loop) const {
     const int number = reading_.number_of(&variable);
-    bool steady = number >= 0 ? reading_.body.values[number].plain : never_changes(variable);
+    const auto text = builds_.text_around(reading_.function.getBody()->getSourceRange());
+    bool steady = number >= 0 ? reading_.body.values[number].plain
+                              : never_changes(variable) && text &&
+                                    !builds_.may_hide(*text, {variable.getName()});
     each_node(&loop, [&](const Stmt &node) {
       const auto *statement = dyn_cast<DeclStmt>(&node);
       const Expr *target = changed_by(node);
@@ -190,7 +234,9 @@ private:
         stepwise ? fmt::format("{} {} = 0;", division.type, name)
                  : fmt::format("const {} {} = {}({});", division.unsigned_type, name,
                                helper(division, "inverse", inverse_text, result),
-                               ast_.text(division.right));
+                               by_type_ && opencl() ? fmt::format("{}({})", integer_macro(result),
+                                                                  ast_.text(division.right))
+                                                    : ast_.text(division.right));
     result.statements.emplace_back(division.step, statement);
     return name;
   }
@@ -198,10 +244,13 @@ private:
   void call(const Division &division, bool stepwise, const std::string &state,
             Respelling &result) const {
     const bool rest = division.is_remainder();
-    const std::string function =
+    std::string function =
         stepwise
             ? helper(division, rest ? "next_mod" : "next_div", step_text, result)
             : helper(division, rest ? "mod" : "div", rest ? remainder_text : quotient_text, result);
+    if (by_type_)
+      function = opencl() ? selection(division, function, result)
+                          : overloaded(division, stepwise, function, result);
     Span gap = division.sign;
     if (trim(ast_.text({gap.file, division.left.end, gap.begin})).empty())
       gap.begin = division.left.end;
@@ -214,11 +263,64 @@ private:
         {division.right.after(), fmt::format(", {}{})", stepwise ? "&" : "", state)});
   }
 
+  static void add(const std::string &definition, Respelling &result) {
+    if (!contains(result.helpers, definition)) result.helpers.push_back(definition);
+  }
+
+  std::string macro_name(const std::string &wanted) const {
+    return unused_name(ast_.texts, StringRef(wanted).upper());
+  }
+
+  std::string integer_macro(Respelling &result) const {
+    const std::string name = macro_name(reading_.function.getNameAsString() + "_integer");
+    add(fmt::format(fmt::runtime(integer_text), fmt::arg("name", name)), result);
+    return name;
+  }
+
+  /// Returns the macro that calls `function` for this build's type.
+  std::string selection(const Division &division, const std::string &function,
+                        Respelling &result) const {
+    const std::string integer = integer_macro(result);
+    add(fmt::format(fmt::runtime(selection_text), fmt::arg("macro", macro_name(function)),
+                    fmt::arg("name", function), fmt::arg("T", division.type),
+                    fmt::arg("integer", integer), fmt::arg("sign", division.sign_text())),
+        result);
+    return macro_name(function);
+  }
+
+  /// The templates take all operands but those that an overload names exactly. Each overload that
+  /// divides has one beside it that makes its inverse.
+  std::string overloaded(const Division &division, bool stepwise, const std::string &function,
+                         Respelling &result) const {
+    const std::string head = helper_head(reading_);
+    const std::string &type = division.type;
+    const std::string state = stepwise ? type + " *" : division.unsigned_type + " ";
+    const std::string inverse = stepwise ? "" : helper(division, "inverse", inverse_text, result);
+    add(fmt::format(fmt::runtime(other_types_text), fmt::arg("head", head),
+                    fmt::arg("name", function), fmt::arg("state", trim(state)),
+                    fmt::arg("sign", division.sign_text())),
+        result);
+    if (!stepwise)
+      add(fmt::format(fmt::runtime(other_divisors_text), fmt::arg("head", head),
+                      fmt::arg("name", inverse), fmt::arg("U", division.unsigned_type)),
+          result);
+    if (division.left_type.empty() || division.right_type.empty()) return function;
+    if (!stepwise && division.right_type != type)
+      add(fmt::format("{0} {1} {2}({3} d) {{ return {2}(({4})d); }}\n", head,
+                      division.unsigned_type, inverse, division.right_type, type),
+          result);
+    if (division.left_type != type || division.right_type != type)
+      add(fmt::format(
+              "{0} {1} {2}({3} x, {4} d, {5}state) {{ return {2}(({1})x, ({1})d, state); }}\n",
+              head, type, function, division.left_type, division.right_type, state),
+          result);
+    return function;
+  }
+
   /// Adds a function for the division's type, and returns its name. That holds the routine's, since
   /// another routine of the file may get helpers of its own.
   std::string helper(const Division &division, const char *job, const char *text,
                      Respelling &result) const {
-    const bool opencl = ast_.context.getLangOpts().OpenCL;
     const bool is_signed = division.is_signed();
     const std::string name = unused_name(
         ast_.texts,
@@ -229,36 +331,39 @@ private:
                  ? fmt::format("{0} < 0 ? -({1}){0} : ({1}){0}", value, division.unsigned_type)
                  : value;
     };
-    const char *sign = division.is_remainder() ? "%" : "/";
+    const char *sign = division.sign_text();
     const std::string definition = fmt::format(
         fmt::runtime(text), fmt::arg("name", name), fmt::arg("T", division.type),
         fmt::arg("U", division.unsigned_type), fmt::arg("sign", sign),
-        fmt::arg("head", opencl ? "static inline" : "static __device__ __forceinline__"),
-        fmt::arg("high", opencl                ? "mul_hi"
+        fmt::arg("head", helper_head(reading_)),
+        fmt::arg("high", opencl()              ? "mul_hi"
                          : division.bits == 32 ? "__umulhi"
                                                : "__umul64hi"),
         fmt::arg("size_of_x", size_of("x")), fmt::arg("size_of_d", size_of("d")),
-        fmt::arg("signed_quotient", is_signed ? "(x ^ d) < 0 ? -q : q" : "q"),
-        fmt::arg("signed_remainder", is_signed ? "x < 0 ? -r : r" : "r"),
+        fmt::arg("signed_quotient",
+                 is_signed ? "(" + division.type + ")((x ^ d) < 0 ? -q : q)" : "q"),
+        fmt::arg("signed_remainder", is_signed ? "(" + division.type + ")(x < 0 ? -r : r)" : "r"),
         fmt::arg("negatives",
                  is_signed ? fmt::format("\n  if (x < 0 || d < 0) return x {} d;", sign) : ""),
         fmt::arg("result", division.is_remainder() ? "x - *last * d" : "*last"));
-    if (!contains(result.helpers, definition)) result.helpers.push_back(definition);
+    add(definition, result);
     return name;
   }
 
   const BodyReading &reading_;
   const Ast &ast_;
+  const OtherBuilds &builds_;
   EffectReader effects_;
   std::vector<Division> all_;
+  bool by_type_ = false;
 };
 
 } // namespace
 
-std::vector<Respelling> find_divisions(const BodyReading &reading) {
+std::vector<Respelling> find_divisions(BodyReading &reading) {
   const FunctionDecl &function = reading.function;
   if (!reading.body.start || function.hasAttr<CUDAHostAttr>() ||
-      !function.getDeclName().isIdentifier())
+      !function.getDeclName().isIdentifier() || function.isConstexpr())
     return {};
   const Divisions divisions(reading);
   if (divisions.empty()) return {};

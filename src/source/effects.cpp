@@ -1,5 +1,7 @@
 #include "source/effects.h"
 
+#include "source/other_builds.h"
+
 #include <clang/AST/ExprCXX.h>
 
 namespace spillway {
@@ -11,22 +13,61 @@ constexpr Effects unknown{.opaque = true};
 
 bool is_in_memory(const Expr &object) {
   const DeclRefExpr *name = whole_of(object);
-  return name == nullptr || !is_threads_own(name->getDecl());
+  // What a lambda captures outlives a call of it.
+  return name == nullptr || !is_threads_own(name->getDecl()) ||
+         name->refersToEnclosingVariableOrCapture();
 }
 
-bool may_trap(const BinaryOperator &operation, const ASTContext &context) {
-  if (!contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, operation.getOpcode()) ||
-      !operation.getRHS()->getType()->hasIntegerRepresentation())
+Effects of_division(const BinaryOperator &operation, const Ast &ast) {
+  if (!contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, operation.getOpcode()))
+    return {};
+  const Expr &divisor = *operation.getRHS();
+  if (operation.isInstantiationDependent()) return {.may_trap_elsewhere = true};
+  if (!divisor.getType()->hasIntegerRepresentation()) return {};
+  const auto value = divisor.getIntegerConstantExpr(ast.context);
+  return {.may_trap = !value || !value->isStrictlyPositive(),
+          .may_trap_elsewhere = ast.other_builds().written_number(divisor).value_or(0) == 0};
+}
+
+/// The name that a call looks up. A call of an object whose type is not known yet has that of its
+/// operator.
+std::string name_called(const CallExpr &call) {
+  if (const FunctionDecl *callee = call.getDirectCallee()) return callee->getNameAsString();
+  const Expr *callee = call.getCallee()->IgnoreParenImpCasts();
+  if (const auto *overloads = dyn_cast<OverloadExpr>(callee))
+    return overloads->getName().getAsString();
+  if (const auto *member = dyn_cast<CXXDependentScopeMemberExpr>(callee))
+    return member->getMember().getAsString();
+  if (const auto *scoped = dyn_cast<DependentScopeDeclRefExpr>(callee))
+    return scoped->getDeclName().getAsString();
+  return callee->isTypeDependent() ? "operator()" : "";
+}
+
+/// Whether another type could lead `call` to `other`.
+bool could_be_called(const FunctionDecl &other, const CallExpr &call) {
+  const FunctionDecl *callee = call.getDirectCallee();
+  const bool on_device = other.hasAttr<CUDADeviceAttr>();
+  const auto *method = dyn_cast<CXXMethodDecl>(&other);
+  const bool is_local = method != nullptr && method->getParent()->isLambda() &&
+                        (!on_device || other.getAttr<CUDADeviceAttr>()->isImplicit());
+  if (!other.doesThisDeclarationHaveABody() || other.hasAttr<CUDAGlobalAttr>() || is_local)
     return false;
-  const auto divisor = operation.getRHS()->getIntegerConstantExpr(context);
-  return !divisor || !divisor->isStrictlyPositive();
+  if (callee == nullptr) return on_device;
+  return &other != &written_definition(*callee) && on_device == callee->hasAttr<CUDADeviceAttr>() &&
+         (method != nullptr) == isa<CXXMethodDecl>(callee) &&
+         other.getMinRequiredArguments() <= callee->getNumParams() &&
+         callee->getMinRequiredArguments() <= other.getNumParams();
 }
 
 /// The half-precision headers do their arithmetic in assembly.
 bool is_arithmetic(const AsmStmt &assembly) {
   const auto *code = dyn_cast<GCCAsmStmt>(&assembly);
   return code != nullptr && !code->isVolatile() && code->getNumOutputs() > 0 &&
-         match(R"(%%|%[a-z]*(id|clock|lane|timer)|sync|bar|\[)", code->getAsmString()).empty();
+         code->getNumClobbers() == 0 &&
+         match(
+             R"(%%|%[a-z]*(id|clock|lane|timer)|sync|bar|activemask|vote|shfl|griddep|\.cc|(add|sub|mad)c|\[)",
+             code->getAsmString())
+             .empty();
 }
 
 Effects of_declaration(const FunctionDecl &callee) {
@@ -68,51 +109,101 @@ Effects &Effects::operator|=(const Effects &other) {
   stores |= other.stores;
   loads |= other.loads;
   may_trap |= other.may_trap;
+  may_trap_elsewhere |= other.may_trap_elsewhere;
   opaque |= other.opaque;
   return *this;
 }
 
 Effects EffectReader::of(const Stmt *node, bool used) {
+  Effects all = as_built(node, used);
+  all.opaque |= node != nullptr && !ast_.other_builds().doubt(*node).empty();
+  return all;
+}
+
+Effects EffectReader::as_built(const Stmt *node, bool used) {
   if (node == nullptr || !launch_builtin(*node).empty()) return {};
   Effects all = of_node(*node, used);
-  for (const Stmt *part : node->children()) all |= of(part, uses(*node, part, used));
+  for (const Stmt *part : node->children()) all |= as_built(part, uses(*node, part, used));
   return all;
 }
 
 Effects EffectReader::of_node(const Stmt &node, bool used) {
   const auto *expression = dyn_cast<Expr>(&node);
   if (isa<LambdaExpr, StmtExpr, GotoStmt, IndirectGotoStmt, CXXNewExpr, CXXDeleteExpr,
-          CXXBindTemporaryExpr, AtomicExpr>(node) ||
+          CXXBindTemporaryExpr, AtomicExpr, CXXThrowExpr, VAArgExpr, CXXInheritedCtorInitExpr>(
+          node) ||
       needs_destruction(node) ||
-      (expression != nullptr && (expression->containsErrors() || expression->isValueDependent() ||
-                                 expression->getType().isVolatileQualified())))
+      (expression != nullptr &&
+       (expression->containsErrors() ||
+        (!expression->getType().isNull() && expression->getType().isVolatileQualified()))))
     return unknown;
   if (const auto *assembly = dyn_cast<AsmStmt>(&node))
     return {.assigns = true,
             .stores = llvm::any_of(assembly->outputs(),
                                    [](const Expr *output) { return is_in_memory(*output); }),
             .opaque = !is_arithmetic(*assembly)};
+  const auto is_constant = [&](const Expr *value) {
+    return !value->isInstantiationDependent() && value->isEvaluatable(ast_.context);
+  };
   const auto *binary = dyn_cast<BinaryOperator>(&node);
-  Effects own{.may_trap = binary != nullptr && may_trap(*binary, ast_.context)};
+  Effects own = binary != nullptr ? of_division(*binary, ast_) : Effects{};
   if (const Expr *target = changed_by(node)) {
     (is_in_memory(*target) ? own.stores : own.assigns) = true;
     own.loads = own.stores || isa<CallExpr>(node);
   } else if (const auto *read = dyn_cast<ImplicitCastExpr>(&node)) {
     own.loads = read->getCastKind() == CK_LValueToRValue && is_in_memory(*read->getSubExpr()) &&
-                !read->isEvaluatable(ast_.context);
+                !is_constant(read);
   } else if (const auto *call = dyn_cast<CallExpr>(&node)) {
-    const FunctionDecl *callee = call->getDirectCallee();
-    own = of_callee(callee);
-    own.opaque |= used && callee != nullptr && ast_.place(call->getExprLoc()) &&
-                  lower_case(callee->getNameAsString()).find("atomic") != std::string::npos;
+    own = of_call(*call);
+    own.opaque |= used && ast_.place(call->getExprLoc()) &&
+                  lower_case(name_called(*call)).find("atomic") != std::string::npos;
   } else if (const auto *made = dyn_cast<CXXConstructExpr>(&node)) {
     own = of_callee(made->getConstructor());
   } else if (const auto *given = dyn_cast<CXXDefaultArgExpr>(&node)) {
-    own.opaque = !given->getExpr()->isEvaluatable(ast_.context);
+    own.opaque = !is_constant(given->getExpr());
   } else if (const auto *field = dyn_cast<CXXDefaultInitExpr>(&node)) {
-    own.opaque = !field->getExpr()->isEvaluatable(ast_.context);
+    own.opaque = !is_constant(field->getExpr());
   }
   return own;
+}
+
+Effects EffectReader::of_call(const CallExpr &call) {
+  const std::string name = name_called(call);
+  const Effects others = of_namesakes(call, name);
+  if (call.getDirectCallee() == nullptr &&
+      call.isInstantiationDependent()) { // in a template's text
+    Effects any = others;
+    any.loads = true;
+    any.stores |= name.starts_with("atomic");
+    any.opaque |= ast_.other_builds().functions_named(name).empty() &&
+                  !is_arithmetic_function(name) &&
+                  match("^(operator[^(]|atomic|__ldg$)", name).empty();
+    return any;
+  }
+  Effects own = of_callee(call.getDirectCallee());
+  own.opaque |= others.opaque || (others.stores && !own.stores);
+  own.loads |= others.loads;
+  own.may_trap_elsewhere |= others.may_trap_elsewhere;
+  return own;
+}
+
+// Another instantiation, or another typedef, may choose another overload, specialisation or
+// functor.
+Effects EffectReader::of_namesakes(const CallExpr &call, const std::string &name) {
+  const OtherBuilds &builds = ast_.other_builds();
+  const auto varies = [&](const Stmt *part) {
+    return builds.type_of(*cast<Expr>(part)) != Firmness::fixed;
+  };
+  const std::vector<const FunctionDecl *> others = builds.functions_named(name);
+  if (others.empty()) return {};
+  const auto *callee = dyn_cast<DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts());
+  if (!call.isInstantiationDependent() && llvm::none_of(call.children(), varies) &&
+      (callee == nullptr || (!callee->hasQualifier() && !callee->hasExplicitTemplateArgs())))
+    return {};
+  Effects all;
+  for (const FunctionDecl *other : others)
+    if (could_be_called(*other, call) && !contains(open_, other)) all |= of_callee(other);
+  return all;
 }
 
 Effects EffectReader::of_callee(const FunctionDecl *callee) {
@@ -130,24 +221,23 @@ Effects EffectReader::of_body(const FunctionDecl &definition) {
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&definition))
     for (const CXXCtorInitializer *initialiser : constructor->inits())
       parts.push_back(initialiser->getInit());
-  Effects all;
+  Effects all{.opaque = !ast_.other_builds().doubt(definition).empty()};
+  open_.push_back(&written_definition(definition));
   for (const Stmt *part : parts) {
-    all |= of(part);
+    all |= as_built(part);
     each_node(part, [&](const Stmt &node) {
       all.opaque |= !match("^(threadIdx|blockDim)", launch_builtin(node)).empty();
     });
   }
   all.assigns = false;
-  // Another build may compile another branch of an `#if`.
-  const auto text = ast_.span(definition.getBody()->getSourceRange());
-  all.opaque |= text && !match("#[ \t]*if", ast_.text(*text)).empty();
+  open_.pop_back();
   return all;
 }
 
 std::string launch_builtin(const Stmt &node) {
   const auto *object = dyn_cast<PseudoObjectExpr>(&node);
   const auto *property =
-      object != nullptr ? dyn_cast<MSPropertyRefExpr>(object->getSyntacticForm()) : nullptr;
+      dyn_cast<MSPropertyRefExpr>(object != nullptr ? object->getSyntacticForm() : &node);
   if (property == nullptr) return "";
   const Expr *base = property->getBaseExpr();
   if (const auto *opaque = dyn_cast<OpaqueValueExpr>(base)) base = opaque->getSourceExpr();
@@ -164,6 +254,8 @@ const DeclRefExpr *whole_of(const Expr &object) {
     return member->isArrow() || member->getMemberDecl()->getType()->isReferenceType()
                ? nullptr
                : whole_of(*member->getBase());
+  if (const auto *member = dyn_cast<CXXDependentScopeMemberExpr>(bare))
+    return member->isArrow() || member->isImplicitAccess() ? nullptr : whole_of(*member->getBase());
   if (const auto *lane = dyn_cast<ExtVectorElementExpr>(bare))
     return lane->isArrow() ? nullptr : whole_of(*lane->getBase());
   if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(bare)) {

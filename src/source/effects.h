@@ -1,4 +1,5 @@
-// What evaluating a part of a function can do, through everything that it calls.
+// What evaluating a part of a function can do, through everything that it calls, in this build or
+// in another.
 #pragma once
 
 #include "source/outline_reader.h"
@@ -11,9 +12,11 @@ struct Effects {
   bool assigns = false; ///< to a variable of the function itself
   bool stores = false;
   bool loads = false;
-  bool may_trap = false; ///< it divides integers by what may be 0 or -1
+  bool may_trap = false;           ///< it divides integers by what may be 0 or -1
+  bool may_trap_elsewhere = false; ///< the same, once a macro or a constant has another value
   /// It may depend on other threads, on time, or on code that cannot be seen: barriers, warp
-  /// operations, volatile memory, the result of an atomic, a callee that reads its thread's index.
+  /// operations, volatile memory, the result of an atomic, a callee that reads its thread's index,
+  /// or text that another build may compile otherwise.
   bool opaque = false;
 
   bool is_pure() const { return !assigns && !stores && !opaque; }
@@ -24,16 +27,22 @@ class EffectReader {
 public:
   explicit EffectReader(const Ast &ast) : ast_(ast) {}
 
+  /// For a caller that has itself made sure of the text of `node`.
+  Effects as_built(const clang::Stmt *node, bool used = true);
+
   /// `node` is a statement of its own, or an expression whose value is `used`.
   Effects of(const clang::Stmt *node, bool used = true);
 
 private:
   Effects of_node(const clang::Stmt &node, bool used);
+  Effects of_call(const clang::CallExpr &call);
+  Effects of_namesakes(const clang::CallExpr &call, const std::string &name);
   Effects of_callee(const clang::FunctionDecl *callee);
   Effects of_body(const clang::FunctionDecl &definition);
 
   const Ast &ast_;
   std::map<const clang::FunctionDecl *, Effects> callees_;
+  std::vector<const clang::FunctionDecl *> open_; ///< those whose bodies are being read
 };
 
 /// "threadIdx.x" and its like; empty for anything else.

@@ -1,8 +1,10 @@
 // Where float functions and divisions could take the hardware's approximate forms, and where
-// divisions of doubles could share a reciprocal.
+// divisions of doubles could share a reciprocal. A build in which a typedef or a template makes
+// them doubles keeps its precision: there the patch leaves the choice to an overload.
+#include "source/body_reader.h"
 #include "source/effects.h"
+#include "source/other_builds.h"
 
-#include <clang/AST/ParentMap.h>
 #include <fmt/format.h>
 
 namespace spillway {
@@ -15,8 +17,9 @@ constexpr std::array with_intrinsic{"sin", "cos",  "tan",   "exp", "exp10",
 
 class FastFloats {
 public:
-  FastFloats(const OutlineReader &reader, const FunctionDecl &function, const Routine &routine)
-      : reader_(reader), ast_(reader.ast), routine_(routine), parents_(function.getBody()) {}
+  FastFloats(const BodyReading &reading, const Routine &routine)
+      : reading_(reading), reader_(reading.reader), ast_(reader_.ast), routine_(routine),
+        parents_(reading.parents) {}
 
   std::optional<Respelling> find(const Stmt &node) const {
     const auto *expression = dyn_cast<Expr>(&node);
@@ -32,6 +35,67 @@ public:
 
 private:
   bool opencl() const { return ast_.context.getLangOpts().OpenCL; }
+
+  bool is_fixed(const Expr &expression) const {
+    return ast_.other_builds().type_of(expression) == Firmness::fixed;
+  }
+
+  /// `expf`, unlike `exp`, is of floats whatever it is given.
+  bool is_always_float(const CallExpr &call) const {
+    return is_fixed(call) || call.getDirectCallee()->getName().ends_with('f');
+  }
+
+  bool can_overload() const {
+    return !opencl() && reading_.body.start && reading_.function.getDeclName().isIdentifier();
+  }
+
+  std::string helper_name(const std::string &job) const {
+    return unused_name(ast_.texts, fmt::format("{}_{}", reading_.function.getNameAsString(), job));
+  }
+
+  /// Adds an overload that is approximate for floats, beside a template for all other types.
+  Respelling overloaded(Respelling made, const std::string &general,
+                        const std::string &fast) const {
+    made.helpers = {with_cpp_linkage(reading_, general), with_cpp_linkage(reading_, fast)};
+    return made;
+  }
+
+  std::optional<Respelling> by_overload(const CallExpr &call, const std::string &name,
+                                        const Span &callee) const {
+    if (!can_overload() || call.getNumArgs() != 1) return std::nullopt;
+    const std::string description = fmt::format("approximate `{}`", name);
+    if (const auto slash = dividing_by(call)) // CUDA overloads this one itself
+      return Respelling{
+          Respelling::fast_intrinsic, description, callee, {{*slash, "*"}, {callee, "rsqrt"}}};
+    const std::string helper = helper_name(name);
+    const std::string head = helper_head(reading_);
+    return overloaded(
+        {Respelling::fast_intrinsic, description, callee, {{callee, helper}}},
+        fmt::format("template <typename X> // only floats are approximate\n"
+                    "{0} auto {1}(X x) -> decltype({2}(x)) {{ return {2}(x); }}\n",
+                    head, helper, ast_.text(callee)),
+        fmt::format("{} float {}(float x) {{ return {}; }}\n", head, helper,
+                    name == "sqrt" ? "__fdividef(1.0f, rsqrtf(x))" : "__" + name + "f(x)"));
+  }
+
+  Respelling by_overload(const BinaryOperator &division, Respelling made) const {
+    const auto type_of = [&](const Expr *operand) -> std::string {
+      const QualType type =
+          operand->IgnoreImpCasts()->getType().getCanonicalType().getUnqualifiedType();
+      return type->isBuiltinType() && type->isIntegerType()
+                 ? type.getAsString(ast_.context.getPrintingPolicy())
+                 : "float";
+    };
+    const std::string helper = helper_name("divide");
+    const std::string head = helper_head(reading_);
+    return overloaded(
+        std::move(made),
+        fmt::format("template <typename X, typename D> // only floats are approximate\n"
+                    "{} auto {}(X x, D d) -> decltype(x / d) {{ return x / d; }}\n",
+                    head, helper),
+        fmt::format("{} float {}({} x, {} d) {{ return __fdividef((float)x, (float)d); }}\n", head,
+                    helper, type_of(division.getLHS()), type_of(division.getRHS())));
+  }
 
   /// CUDA's intrinsics also take a double that is one only by promotion.
   bool gives_float(const Expr &expression) const {
@@ -58,7 +122,12 @@ private:
   /// The approximate `pow` has no negative base, which a whole exponent allows.
   bool has_fractional_exponent(const CallExpr &call) const {
     llvm::APFloat exponent(0.0);
-    return call.getNumArgs() == 2 && call.getArg(1)->getType()->isRealFloatingType() &&
+    bool written_out = call.getNumArgs() == 2;
+    if (written_out)
+      each_node(call.getArg(1), [&](const Stmt &part) {
+        written_out &= !isa<DeclRefExpr>(part) && part.getBeginLoc().isFileID();
+      });
+    return written_out && call.getArg(1)->getType()->isRealFloatingType() &&
            call.getArg(1)->EvaluateAsFloat(exponent, ast_.context) && !exponent.isInteger();
   }
 
@@ -77,7 +146,11 @@ private:
     const std::string name = function_of(call);
     const auto callee = name.empty() ? std::nullopt : ast_.span(call.getCallee()->getSourceRange());
     const auto close = ast_.token(call.getRParenLoc());
-    if (!callee || !close || (name == "pow" && !has_fractional_exponent(call))) return std::nullopt;
+    if (!callee || !close || call.getCallee()->getEndLoc().isMacroID() ||
+        ast_.other_builds().is_macro(ast_.text(*callee)) ||
+        (name == "pow" && !has_fractional_exponent(call)))
+      return std::nullopt;
+    if (!is_always_float(call)) return by_overload(call, name, *callee);
     Edits edits{{*callee, opencl() ? fmt::format("native_{}", name == "pow" ? "powr" : name)
                                    : fmt::format("__{}f", name)}};
     if (const auto slash = dividing_by(call))
@@ -95,9 +168,12 @@ private:
     const auto sign = ast_.token(division.getOperatorLoc());
     const bool assigns = division.isAssignmentOp();
     if (!left || !right || !sign || dividing_by(*division.getRHS()) ||
-        (assigns && !isa<DeclRefExpr>(division.getLHS())))
+        (assigns && !isa<DeclRefExpr>(division.getLHS())) ||
+        (!is_fixed(division) && !can_overload()))
       return std::nullopt;
-    const std::string function = opencl() ? "native_divide(" : "__fdividef(";
+    const std::string function = opencl()             ? "native_divide("
+                                 : is_fixed(division) ? "__fdividef("
+                                                      : helper_name("divide") + "(";
     // OpenCL overloads its function, so both operands must be floats as they are written.
     const auto is_float = [](const Expr *operand) {
       return operand->IgnoreImpCasts()->getType()->isSpecificBuiltinType(BuiltinType::Float);
@@ -109,7 +185,8 @@ private:
     Edits edits = assigns ? Edits{{*sign, fmt::format("= {}{},", function, ast_.text(*left))}}
                           : Edits{{left->before(), function}, {gap, ","}};
     edits.push_back({right->after(), ")"});
-    return Respelling{Respelling::fast_intrinsic, "approximate division", *sign, edits};
+    const Respelling made{Respelling::fast_intrinsic, "approximate division", *sign, edits};
+    return is_fixed(division) ? made : by_overload(division, made);
   }
 
   /// It reads no memory and nothing that changes, so the compiler can fold or hoist its reciprocal.
@@ -127,7 +204,11 @@ private:
   std::optional<Respelling> by_reciprocal(const BinaryOperator &division) const {
     const auto right = ast_.span(division.getRHS()->getSourceRange());
     const auto sign = ast_.token(division.getOperatorLoc());
-    if (!right || !sign || !division.getType()->isSpecificBuiltinType(BuiltinType::Double) ||
+    const auto is_double = [&](const Expr *operand) {
+      return operand->IgnoreImpCasts()->getType()->isSpecificBuiltinType(BuiltinType::Double) &&
+             is_fixed(*operand);
+    };
+    if (!right || !sign || (!is_double(division.getLHS()) && !is_double(division.getRHS())) ||
         division.getLHS()->isEvaluatable(ast_.context) || !is_steady(*division.getRHS()))
       return std::nullopt;
     const bool assigns = division.isAssignmentOp();
@@ -139,19 +220,19 @@ private:
                        {right->after(), ")"}}};
   }
 
+  const BodyReading &reading_;
   const OutlineReader &reader_;
   const Ast &ast_;
   const Routine &routine_;
-  ParentMap parents_;
+  const ParentMap &parents_;
 };
 
 } // namespace
 
-std::vector<Respelling> find_fast_floats(const OutlineReader &reader, const FunctionDecl &function,
-                                         const Routine &routine) {
-  const FastFloats finder(reader, function, routine);
+std::vector<Respelling> find_fast_floats(BodyReading &reading, const Routine &routine) {
+  const FastFloats finder(reading, routine);
   std::vector<Respelling> found;
-  each_node(function.getBody(), [&](const Stmt &node) {
+  each_node(reading.function.getBody(), [&](const Stmt &node) {
     if (const auto one = finder.find(node); one && !contains(found, *one)) found.push_back(*one);
   });
   return found;

@@ -1,8 +1,9 @@
-#include "source/ast.h"
+#include "source/other_builds.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/AST/RecordLayout.h>
 #include <clang/AST/StmtCXX.h>
 
 #include <set>
@@ -101,6 +102,8 @@ private:
       return std::nullopt;
     const auto pragma = pragma_before(*keyword, ast_.texts.at(keyword->file));
     if (hinted_.contains(&statement) && !pragma) return std::nullopt; // the hint is in a macro
+    // Another build may have a hint of its own there, and two are an error.
+    if (ast_.other_builds().may_have_prefix(pragma.value_or(*keyword))) return std::nullopt;
     kernel_.loops.push_back(
         {.keyword = *keyword, .pragma = pragma, .depth = depth_, .in_helper = calls_deep_ > 0});
     return kernel_.loops.size() - 1;
@@ -165,10 +168,70 @@ private:
   std::map<const Decl *, size_t> locals_;
 };
 
+void add_floats(const ASTContext &context, QualType type, int offset, std::map<int, int> &widths) {
+  const auto bytes = [&](QualType part) {
+    return static_cast<int>(context.getTypeSizeInChars(part).getQuantity());
+  };
+  const RecordDecl *record = type->getAsRecordDecl();
+  const auto *vector = type->getAs<VectorType>();
+  if (type->isRealFloatingType() || (record != nullptr && record->getName() == "__half")) {
+    if (bytes(type) <= 8 && !type->isBFloat16Type()) widths[offset] = bytes(type);
+  } else if (vector != nullptr || type->isConstantArrayType()) {
+    const QualType element =
+        vector != nullptr ? vector->getElementType() : context.getBaseElementType(type);
+    for (int at = 0; at < bytes(type); at += bytes(element))
+      add_floats(context, element, offset + at, widths);
+  } else if (record != nullptr && !record->isUnion() && !record->isInvalidDecl()) {
+    const ASTRecordLayout &layout = context.getASTRecordLayout(record);
+    if (const auto *derived = dyn_cast<CXXRecordDecl>(record))
+      for (const CXXBaseSpecifier &base : derived->bases())
+        if (!base.isVirtual())
+          add_floats(context, base.getType(),
+                     offset + static_cast<int>(
+                                  layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl())
+                                      .getQuantity()),
+                     widths);
+    for (const FieldDecl *field : record->fields())
+      add_floats(context, field->getType(),
+                 offset + static_cast<int>(context.getFieldOffset(field) / 8), widths);
+  }
+}
+
+void read_struct_floats(const ASTContext &context, QualType type, Parameter &parameter) {
+  constexpr int64_t largest_struct = 1 << 16;
+  if (parameter.kind != Parameter::pointer || parameter.scalar.kind != Scalar::mixed) return;
+  const QualType target = type->getPointeeType();
+  if (target->isIncompleteType() || target->isFunctionType() ||
+      context.getTypeSizeInChars(target).getQuantity() > largest_struct)
+    return;
+  parameter.struct_bytes = static_cast<int>(context.getTypeSizeInChars(target).getQuantity());
+  add_floats(context, target, 0, parameter.struct_floats);
+}
+
+/// What the walk takes back for a declaration or a use, another build may have in text that it
+/// skips.
+void allow_for_other_builds(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
+  const OtherBuilds &builds = ast.other_builds();
+  const auto body = builds.text_around(function.getBody()->getSourceRange());
+  if (!body) return;
+  if (builds.may_hide(*body, {"static"})) kernel.can_move_body = kernel.can_become_template = false;
+  if (!ast.context.getLangOpts().OpenCL) return;
+  const bool has_locals = builds.may_hide(*body, {"__local", "local"});
+  kernel.cooperates |= has_locals || builds.may_hide(*body, {"barrier", "work_group_barrier"});
+  if (has_locals || builds.may_hide(*body, {"__constant", "constant"}))
+    kernel.can_move_body = false;
+  for (const LocalVariable &local : kernel.locals)
+    if (builds.may_hide(*body, {local.is_array ? std::string_view("sizeof") : local.name}))
+      kernel.can_move_body = false;
+}
+
 } // namespace
 
 void read_kernel_body(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
   BodyReader(ast, kernel).TraverseStmt(function.getBody());
+  allow_for_other_builds(ast, function, kernel);
+  for (auto [declared, parameter] : llvm::zip(function.parameters(), kernel.parameters))
+    read_struct_floats(ast.context, declared->getType(), parameter);
 }
 
 } // namespace spillway

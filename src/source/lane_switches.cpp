@@ -1,4 +1,5 @@
 // Recognises a choice among the components of one vector by a run-time number.
+#include "source/other_builds.h"
 #include "source/outline_reader.h"
 
 #include <fmt/format.h>
@@ -19,6 +20,8 @@ struct Choice {
   /// The value that leads to each arm; none for a default.
   std::vector<std::optional<int64_t>> values;
   bool regular = true; ///< one label to each arm, and none falls through
+  /// What it tests is written the same way each time, and against plain numbers.
+  bool written_out = true;
 };
 
 std::string printed(const OutlineReader &reader, const Stmt &node,
@@ -27,6 +30,17 @@ std::string printed(const OutlineReader &reader, const Stmt &node,
   llvm::raw_string_ostream out(text);
   node.printPretty(out, helper, reader.ast.context.getPrintingPolicy());
   return text;
+}
+
+/// Its tokens, but for the one at `blank`. Two macros with one value print alike, and differ here.
+Strings written(const Ast &ast, const Stmt &node, SourceLocation blank = {}) {
+  Strings words;
+  const auto left_out = ast.token(blank);
+  if (const auto span = ast.other_builds().text_around(node.getSourceRange()))
+    for (const auto &[word, offset] :
+         ast.other_builds().file(span->file).code_in(span->begin, span->end))
+      words.emplace_back(left_out && left_out->begin == offset ? "" : word);
+  return words;
 }
 
 void add_to(Arm &arm, const Stmt *node) {
@@ -38,6 +52,7 @@ void add_to(Arm &arm, const Stmt *node) {
 
 Choice choice_of_switch(const OutlineReader &reader, const SwitchStmt &node) {
   Choice choice{node.getCond()};
+  choice.regular = node.getInit() == nullptr && node.getConditionVariable() == nullptr;
   bool ended = true;
   for (const Stmt *child : node.getBody()->children()) {
     if (const auto *label = dyn_cast_or_null<SwitchCase>(child)) {
@@ -45,6 +60,9 @@ Choice choice_of_switch(const OutlineReader &reader, const SwitchStmt &node) {
       choice.arms.emplace_back();
       choice.values.push_back(numbered != nullptr ? reader.constant(numbered->getLHS())
                                                   : std::nullopt);
+      choice.written_out &=
+          numbered == nullptr ||
+          reader.ast.other_builds().written_number(*numbered->getLHS()).has_value();
       choice.regular &= ended && !isa<SwitchCase>(label->getSubStmt()) &&
                         (numbered == nullptr || numbered->getRHS() == nullptr);
     }
@@ -74,6 +92,9 @@ Choice choice_of_chain(const OutlineReader &reader, const Stmt *node) {
         (choice.selector != nullptr &&
          printed(reader, *choice.selector) != printed(reader, *test->getLHS())))
       return {};
+    choice.written_out &= reader.ast.other_builds().written_number(*test->getRHS()) &&
+                          (choice.selector == nullptr || written(reader.ast, *choice.selector) ==
+                                                             written(reader.ast, *test->getLHS()));
     choice.selector = test->getLHS();
     choice.values.push_back(reader.constant(test->getRHS()));
     choice.regular &=
@@ -126,6 +147,19 @@ bool has_one_effect(const Ast &ast, const Stmt &arm) {
                                               : is_pure(&arm);
 }
 
+bool is_alike_in_all_builds(const Ast &ast, const Stmt &node, const Choice &choice,
+                            const std::vector<std::vector<Blanker::Component>> &arms) {
+  const OtherBuilds &builds = ast.other_builds();
+  const auto words_of = [&](size_t i) {
+    return written(ast, *choice.arms[i][0], arms[i][0].whole->getEndLoc());
+  };
+  for (size_t i = 1; i < arms.size(); ++i)
+    if (words_of(i) != words_of(0)) return false;
+  return choice.written_out && builds.doubt(node).empty() && node.getBeginLoc().isFileID() &&
+         builds.type_of(*choice.selector) == Firmness::fixed &&
+         builds.type_of(*arms[0][0].base) == Firmness::fixed;
+}
+
 /// The first arm, with `(&v.x)[i]` for its component. It needs case `i` to take component `i` of
 /// one of CUDA's vectors.
 std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &choice,
@@ -147,7 +181,8 @@ std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &cho
       ast.place(vector->getLocation()) || !whole || !arm || !lane || !selector ||
       choice.selector->HasSideEffects(ast.context) ||
       !choice.selector->getType()->isIntegerType() ||
-      ast.context.getTypeSize(choice.selector->getType()) > 32)
+      ast.context.getTypeSize(choice.selector->getType()) > 32 ||
+      !is_alike_in_all_builds(ast, node, choice, arms))
     return std::nullopt;
   const std::string number = fmt::format("(unsigned)({})", ast.text(*selector));
   const bool has_default = !choice.values.back();

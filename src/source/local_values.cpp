@@ -1,6 +1,6 @@
 // A function's variables: how each is declared, and where it is used.
 #include "source/body_reader.h"
-#include "source/tokens.h"
+#include "source/other_builds.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
@@ -61,9 +61,10 @@ public:
       if (const auto *use = dyn_cast<DeclRefExpr>(&node)) note_use(*use);
     });
     std::map<std::string, size_t> written = names_written();
-    for (LocalValue &value : values_) {
+    for (auto [value, variable] : llvm::zip(values_, reading_.variables)) {
       value.named_once = declarations_[value.name] == 1;
-      value.plain &= written[value.name] == places_[value.name].size();
+      value.plain &=
+          written[value.name] == places_[value.name].size() && is_alike_in_all_builds(*variable);
       value.uses_editable =
           value.plain && std::ranges::all_of(value.uses, [](const VariableUse &use) {
             return use.span.has_value();
@@ -72,6 +73,20 @@ public:
   }
 
 private:
+  /// Any statement of its scope may come to name it, so every build must declare it for them all.
+  bool is_alike_in_all_builds(const VarDecl &variable) const {
+    const OtherBuilds &builds = ast_.other_builds();
+    const auto body = builds.text_around(reading_.function.getBody()->getSourceRange());
+    const auto scope = scopes_.find(&variable);
+    const auto *block = scope != scopes_.end() ? dyn_cast<CompoundStmt>(scope->second) : nullptr;
+    const auto last =
+        scope == scopes_.end()
+            ? body
+            : ast_.place((block != nullptr ? block->body_back() : scope->second)->getEndLoc());
+    return body && last && builds.is_declared_alike(variable, *last) &&
+           !builds.may_hide(*body, {variable.getName()}, places_.at(variable.getNameAsString()));
+  }
+
   int step_of(const Stmt *node) const {
     while (node != nullptr && !reading_.step_numbers.contains(node))
       node = reading_.parents.getParent(node);
@@ -79,7 +94,8 @@ private:
   }
 
   void note_name(const std::string &name, SourceLocation location) {
-    if (const auto place = ast_.spelling(location)) places_[name].insert(place->begin);
+    std::set<size_t> &known = places_[name];
+    if (const auto place = ast_.spelling(location)) known.insert(place->begin);
   }
 
   void declare(const VarDecl &variable, const DeclStmt *statement) {
@@ -89,9 +105,14 @@ private:
     if (!value || (value->is_const && reading_.reader.constant(variable.getInit()))) return;
     value->step = step_of(statement);
     if (statement != nullptr && value->step < 0) return;
+    if (statement != nullptr) scopes_[&variable] = reading_.parents.getParent(statement);
+    // A pointer to any type is a pointer.
+    value->type_is_fixed = isa<clang::PointerType>(variable.getType().getTypePtr()) ||
+                           ast_.other_builds().type_of(variable) == Firmness::fixed;
     value->line = reading_.reader.position(variable.getLocation()).line;
     value->const_word = value->is_const ? ast_.const_word(variable) : std::nullopt;
-    if (statement != nullptr && value->kind != LocalValue::pointer)
+    if (statement != nullptr && value->kind != LocalValue::pointer &&
+        ast_.other_builds().size_of(variable) != Firmness::configurable)
       value->declarator = declarator_of(variable, *statement);
     values_.push_back(std::move(*value));
     reading_.variables.push_back(&variable);
@@ -126,7 +147,8 @@ private:
     const auto equals = ast_.token_after(last, tok::equal);
     const auto value = ast_.span(variable.getInit()->getSourceRange());
     parts.starts_as_zeros =
-        variable.getType()->isArrayType() && is_all_zeros(ast_.context, *variable.getInit());
+        variable.getType()->isArrayType() && is_all_zeros(ast_.context, *variable.getInit()) &&
+        value && match("[A-EG-Za-eg-z_]", ast_.text(*value)).empty(); // no macro gives the zero
     if (!equals || !value ||
         (isa<InitListExpr, clang::StringLiteral>(variable.getInit()) && !parts.starts_as_zeros))
       return std::nullopt;
@@ -189,6 +211,7 @@ private:
   const Ast &ast_;
   std::vector<LocalValue> &values_;
   std::map<std::string, int> declarations_;
+  std::map<const VarDecl *, const Stmt *> scopes_;
   std::map<std::string, std::set<size_t>> places_; ///< of each name, where it means any variable
 };
 

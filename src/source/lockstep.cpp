@@ -4,12 +4,13 @@
 // puts their loads before their stores. A variable that differs among them becomes an array.
 #include "source/body_reader.h"
 #include "source/effects.h"
-#include "source/tokens.h"
+#include "source/other_builds.h"
 
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtCXX.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace spillway {
 namespace {
@@ -36,9 +37,16 @@ bool jumps_out(const Stmt *node, bool in_loop = false, bool in_switch = false) {
   });
 }
 
+/// A `return` of nothing. `return f(x);` is legal too.
+bool only_returns(const Stmt *node) {
+  const auto *back = dyn_cast_or_null<ReturnStmt>(node);
+  return back != nullptr && back->getRetValue() == nullptr && back->getReturnLoc().isFileID();
+}
+
 const IfStmt *as_plain_branch(const Stmt &node) {
   const auto *branch = dyn_cast<IfStmt>(&node);
-  return branch != nullptr && !branch->isConstexpr() && branch->getInit() == nullptr &&
+  return branch != nullptr && branch->getIfLoc().isFileID() && branch->getElseLoc().isFileID() &&
+                 !branch->isConstexpr() && branch->getInit() == nullptr &&
                  branch->getConditionVariable() == nullptr
              ? branch
              : nullptr;
@@ -54,6 +62,7 @@ public:
         each_(fmt::format("{}({}) ", result_.each, result_.element)) {}
 
   Lockstep write() {
+    note_names();
     for (const ParmVarDecl *parameter : kernel_.parameters())
       if (!never_changes(*parameter)) copy_parameter(*parameter);
     block(*kernel_.getBody(), true);
@@ -65,6 +74,40 @@ private:
   std::string fresh(const std::string &wanted) const { return unused_name(ast_.texts, wanted); }
   bool is_builtin(const Stmt &node, const char *name) const {
     return launch_builtin(node) == fmt::format("{}.{}", name, "xyz"[result_.dimension]);
+  }
+
+  void note_names() {
+    const auto note = [&](const Decl *declared, SourceLocation at) {
+      if (const auto place = ast_.spelling(at)) known_names_.insert(place->begin);
+      if (const auto *variable = dyn_cast_or_null<VarDecl>(declared))
+        variables_.emplace(variable->getName(), variable);
+    };
+    for (const ParmVarDecl *parameter : kernel_.parameters())
+      note(parameter, parameter->getLocation());
+    each_node(kernel_.getBody(), [&](const Stmt &node) {
+      if (const auto *statement = dyn_cast<DeclStmt>(&node))
+        for (const Decl *declared : statement->decls()) note(declared, declared->getLocation());
+      if (const auto *name = dyn_cast<DeclRefExpr>(&node)) note(nullptr, name->getLocation());
+      if (!launch_builtin(node).empty()) note(nullptr, node.getBeginLoc());
+    });
+  }
+
+  /// The AST has no node for a name in a type, or in an `assert` that this build leaves out.
+  void rename_unseen(const Span &span, const std::string &index, Edits &edits) const {
+    const auto words = ast_.other_builds().file(span.file).code_in(span.begin, span.end);
+    for (size_t i = 0; i < words.size(); ++i) {
+      const auto [word, offset] = words[i];
+      if (known_names_.contains(offset) ||
+          (i > 0 && contains(std::array{".", "->", "::"}, words[i - 1].text)))
+        continue;
+      require(word != "threadIdx" && word != "blockDim");
+      for (auto [known, end] = variables_.equal_range(word); known != end; ++known)
+        if (arrays_.contains(known->second)) {
+          require(variables_.count(word) == 1);
+          edits.push_back({{span.file, offset, offset + word.size(), span.line},
+                           fmt::format("{}[{}]", arrays_.at(known->second), index)});
+        }
+    }
   }
 
   void say(const std::string &text) { result_.phrases.push_back({text}); }
@@ -87,6 +130,7 @@ private:
           edits.push_back(*edit);
         }
       });
+    rename_unseen(span, index, edits);
     result_.phrases.push_back({"", span, edits});
   }
   void quote(const Expr &node) { quote(node, result_.element); }
@@ -115,7 +159,7 @@ private:
 
   /// Whether it has one value for all elements, and may be evaluated once for them.
   bool is_common(const Stmt *node) {
-    bool common = effects_.of(node).is_pure();
+    bool common = effects_.as_built(node).is_pure();
     each_node(node, [&](const Stmt &part) { common &= !differs(part); });
     return common;
   }
@@ -128,7 +172,7 @@ private:
   void copy_parameter(const ParmVarDecl &parameter) {
     const std::string name = parameter.getNameAsString();
     const std::string &copy = arrays_[&parameter] = fresh(name + "_of");
-    line(fmt::format("std::decay_t<decltype({})> {}[{}];", name, copy, result_.count));
+    line(fmt::format("typename std::decay<decltype({})>::type {}[{}];", name, copy, result_.count));
     line(fmt::format("{}{}[{}] = {};", each_, copy, result_.element, name));
   }
 
@@ -139,7 +183,7 @@ private:
     Statements rest = braces != nullptr && ast_.token(braces->getLBracLoc())
                           ? Statements(braces->body_begin(), braces->body_end())
                           : Statements(single);
-    if (ends_thread && !rest.empty() && isa<ReturnStmt>(rest.back())) rest = rest.drop_back();
+    if (ends_thread && !rest.empty() && only_returns(rest.back())) rest = rest.drop_back();
     for (; !rest.empty(); rest = rest.drop_front()) {
       if (ends_thread && bounds_check(rest)) continue;
       if (jumps_out(rest.front())) return one_by_one(rest);
@@ -151,10 +195,9 @@ private:
   bool bounds_check(Statements rest) {
     const IfStmt *branch = as_plain_branch(*rest.front());
     if (branch == nullptr || branch->getElse() != nullptr ||
-        !effects_.of(branch->getCond()).is_pure())
+        !effects_.as_built(branch->getCond()).is_pure())
       return false;
-    const auto *back = dyn_cast_or_null<ReturnStmt>(only_statement(branch->getThen()));
-    const bool leaves = back != nullptr && back->getRetValue() == nullptr;
+    const bool leaves = only_returns(only_statement(branch->getThen()));
     if (!leaves && rest.size() > 1) return false;
     if (is_common(branch->getCond())) {
       line(leaves ? "if (" : "if (!(");
@@ -182,7 +225,7 @@ private:
 
   /// Each element goes its own way to the end of the kernel.
   void one_by_one(Statements rest) {
-    for (const Stmt *node : rest) require(!effects_.of(node, false).opaque);
+    for (const Stmt *node : rest) require(!effects_.as_built(node, false).opaque);
     open(each_ + "[&] {");
     line("");
     quote(rest);
@@ -196,18 +239,24 @@ private:
   }
 
   void statement(const Stmt &node, bool ends_thread) {
-    if (isa<NullStmt>(node)) return;
-    if (is_barrier(node)) return line("__syncthreads();");
+    if (isa<NullStmt>(node) && node.getBeginLoc().isFileID()) return;
+    if (is_barrier(node) && node.getBeginLoc().isFileID()) return line("__syncthreads();");
     if (const auto *declaration = dyn_cast<DeclStmt>(&node)) return declare(*declaration);
     if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc())) return scope(node, ends_thread);
     if (common_branch(node, ends_thread) || common_loop(node) || joint_loop(node) || store(node))
       return;
-    require(!effects_.of(&node, false).opaque);
-    const bool simple = isa<Expr>(node);
+    require(!effects_.as_built(&node, false).opaque);
+    const bool simple = isa<Expr>(node) && !is_in_macro(node);
     simple ? line(each_) : open(each_ + "{");
     if (!simple) line("");
     quote(Statements(&node));
     if (!simple) close();
+  }
+
+  /// An edit of the macro may make two statements of it.
+  bool is_in_macro(const Stmt &node) const {
+    const auto start = ast_.place(node.getBeginLoc());
+    return start && ast_.other_builds().is_macro(ast_.text(*start));
   }
 
   bool common_branch(const Stmt &node, bool ends_thread) {
@@ -240,9 +289,9 @@ private:
                               ? dyn_cast<VarDecl>(init->getSingleDecl())
                               : nullptr;
     if (counter == nullptr || loop->getInc() == nullptr || loop->getCond() == nullptr ||
-        !ast_.token(loop->getForLoc()) || jumps_out(loop->getBody()) || !is_threads_own(counter) ||
-        !is_common(init) || !is_common(loop->getCond()) ||
-        !is_only_read(*counter, loop->getBody()) ||
+        loop->getConditionVariable() != nullptr || !ast_.token(loop->getForLoc()) ||
+        jumps_out(loop->getBody()) || !is_threads_own(counter) || !is_common(init) ||
+        !is_common(loop->getCond()) || !is_only_read(*counter, loop->getBody()) ||
         variable_named(changed_by(*loop->getInc())) != counter ||
         !llvm::all_of(loop->getInc()->children(),
                       [&](const Stmt *part) { return is_common(part); }))
@@ -263,8 +312,9 @@ private:
   bool joint_loop(const Stmt &node) {
     const auto *loop = dyn_cast<ForStmt>(without_hint(node));
     if (loop == nullptr || in_joint_loop_ || loop->getCond() == nullptr ||
-        loop->getInc() == nullptr || !ast_.token(loop->getForLoc()) || jumps_out(loop->getBody()) ||
-        !effects_.of(loop->getCond()).is_pure() || effects_.of(loop).opaque)
+        loop->getConditionVariable() != nullptr || loop->getInc() == nullptr ||
+        !ast_.token(loop->getForLoc()) || jumps_out(loop->getBody()) ||
+        !effects_.as_built(loop->getCond()).is_pure() || effects_.as_built(loop).opaque)
       return false;
     open("{");
     if (const auto *init = dyn_cast_or_null<DeclStmt>(loop->getInit()))
@@ -308,8 +358,8 @@ private:
       return false;
     const Expr &source = *(binary != nullptr ? binary->getRHS() : cast<CallExpr>(bare).getArg(1));
     const bool updates = isa<CompoundAssignOperator>(bare);
-    const Effects effects = effects_.of(&source);
-    if (!effects_.of(target).is_pure() || (updates ? !effects.is_pure() : effects.opaque) ||
+    const Effects effects = effects_.as_built(&source);
+    if (!effects_.as_built(target).is_pure() || (updates ? !effects.is_pure() : effects.opaque) ||
         effects.assigns || target->refersToBitField())
       return false;
     const std::string name = fresh("value");
@@ -320,9 +370,9 @@ private:
       say(";");
     };
     open("{");
-    line("std::decay_t<decltype(");
+    line("typename std::decay<decltype(");
     quote(*target, "0");
-    say(fmt::format(")> {}[{}];", name, result_.count));
+    say(fmt::format(")>::type {}[{}];", name, result_.count));
     if (updates) assign("=", *target);
     assign(updates ? binary->getOpcodeStr().str() : "=", source);
     line(each_);
@@ -340,11 +390,11 @@ private:
   }
 
   void declare(const DeclStmt &node) {
-    require(!effects_.of(&node).opaque);
+    require(!effects_.as_built(&node).opaque);
     const Span whole = need(ast_.statement(node));
     line("");
     if (llvm::all_of(node.decls(), [&](const Decl *one) { return can_be_shared(one); }))
-      return quote(whole, {&node}, result_.element);
+      return quote(whole, {&node}, "0");
     Edits edits;
     std::vector<const VarDecl *> initialised;
     for (const Decl *declared : node.decls()) {
@@ -352,12 +402,25 @@ private:
       if (widen(*cast<VarDecl>(declared), whole, edits))
         initialised.push_back(cast<VarDecl>(declared));
     }
+    require(has_plain_dimensions(node));
     result_.phrases.push_back({"", whole, edits});
     for (const VarDecl *variable : initialised) {
       line(fmt::format("{}{}[{}] = ", each_, variable->getNameAsString(), result_.element));
       quote(*variable->getInit());
       say(";");
     }
+  }
+
+  /// Its text stays as it is, so no dimension may be the `sizeof` of what has become an array.
+  bool has_plain_dimensions(const DeclStmt &node) const {
+    Edits edits;
+    for (const Decl *declared : node.decls())
+      rename_unseen(
+          need(ast_.other_builds().text_around(
+              {declared->getLocation(),
+               std::max(declared->getLocation(), cast<VarDecl>(declared)->getTypeSpecEndLoc())})),
+          result_.element, edits);
+    return edits.empty();
   }
 
   /// Makes an array of a variable. Returns whether its initialiser was taken out.
@@ -393,31 +456,73 @@ private:
   Lockstep result_;
   std::string each_;
   std::map<const Decl *, std::string> arrays_;
+  std::multimap<std::string_view, const VarDecl *> variables_;
+  std::set<size_t> known_names_; ///< where the AST has a name
   int depth_ = 0;
   bool reads_thread_ = false;
   bool has_flag_ = false;
   bool in_joint_loop_ = false;
 };
 
-/// Its text shows all that it does, in every build.
-bool is_plain_text(const std::string &text) {
+bool is_short_and_plain(const std::string &text) {
   const std::vector<std::string_view> lines = lines_of(text);
   return lines.size() <= most_lines && !mentions(text, "decltype") && !mentions(text, "typeof") &&
          std::ranges::none_of(lines, [](std::string_view line) {
-           return trim(line).starts_with('#') && match("pragma[ \t]+(no)?unroll", line).empty();
+           return !match("^#[ \t]*pragma", trim(line)).empty() &&
+                  match("pragma[ \t]+(no)?unroll", line).empty();
          });
+}
+
+/// An `assert` stays, with each element's names, if it only compares values.
+void require_simple_asserts(const Ast &ast, const Span &body) {
+  const OtherBuilds &builds = ast.other_builds();
+  const auto words = builds.file(body.file).code_in(body.begin, body.end);
+  bool within = false;
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    const std::string_view word = words[i].text;
+    const bool calls =
+        (llvm::isAlnum(word.back()) || word.back() == '_') && words[i + 1].text == "(";
+    if (within &&
+        (calls || !match("^(\\+\\+|--|([-+*/%&|^]|<<|>>)?=|threadIdx|blockDim)$", word).empty()))
+      require_no_doubt(builds.doubt(body));
+    within = word == "assert" || (within && word != ";");
+  }
+}
+
+/// A callee that another build may compile otherwise might read its thread's index there.
+void require_no_doubt_in_calls(const Ast &ast, const FunctionDecl &caller,
+                               std::set<const FunctionDecl *> &seen) {
+  each_node(caller.getBody(), [&](const Stmt &node) {
+    const auto *call = dyn_cast<CallExpr>(&node);
+    const FunctionDecl *callee = call != nullptr ? call->getDirectCallee() : nullptr;
+    if (callee == nullptr || !ast.place(callee->getLocation()) || !seen.insert(callee).second)
+      return;
+    require_no_doubt(ast.other_builds().doubt(*callee));
+    require_no_doubt_in_calls(ast, *callee, seen);
+  });
 }
 
 } // namespace
 
-std::vector<Lockstep> find_locksteps(const Ast &ast, const FunctionDecl &function) {
+std::vector<Lockstep> find_locksteps(BodyReading &reading) {
+  const Ast &ast = reading.reader.ast;
+  const FunctionDecl &function = reading.function;
   const auto body = ast.span(function.getBody()->getSourceRange());
-  if (!function.hasAttr<CUDAGlobalAttr>() || !body || !is_plain_text(ast.text(*body))) return {};
+  const auto name = ast.token(written_definition(function).getLocation());
+  if (!function.hasAttr<CUDAGlobalAttr>() || !body || !name || !is_short_and_plain(ast.text(*body)))
+    return {};
   std::vector<Lockstep> found;
   for (const int dimension : {0, 1}) try {
+      const auto head = ast.other_builds().file(name->file).directives_in(name->begin, body->begin);
+      require_no_doubt(head.empty()
+                           ? ast.other_builds().doubt(*body, true)
+                           : ast.other_builds().doubt({name->file, name->begin, body->begin}));
+      require_simple_asserts(ast, *body);
+      std::set<const FunctionDecl *> seen;
+      require_no_doubt_in_calls(ast, function, seen);
       found.push_back(LockstepWriter(ast, function, dimension).write());
-    } catch (const Unsuitable &) {
-      continue;
+    } catch (const Unsuitable &unsuitable) {
+      reading.refuse("several elements a thread", unsuitable.reason);
     }
   return found;
 }

@@ -110,7 +110,7 @@ void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routin
   }
 }
 
-std::vector<Respelling> respellings_of(const BodyReading &reading, const Routine &routine) {
+std::vector<Respelling> respellings_of(BodyReading &reading, const Routine &routine) {
   const OutlineReader &reader = reading.reader;
   const FunctionDecl &function = reading.function;
   std::vector<Respelling> all = find_paddings(reader, function);
@@ -124,15 +124,8 @@ std::vector<Respelling> respellings_of(const BodyReading &reading, const Routine
                      {*lanes.as_index}});
   // The host has no intrinsics, and its results may be what the program checks the GPU's against.
   if (function.hasAttr<CUDAHostAttr>()) return all;
-  for (const Promotion &promotion : routine.promotions)
-    for (const Edit &edit : promotion.to_floats)
-      if (const Respelling one{Respelling::single_precision,
-                               "floats in place of promoted doubles",
-                               edit.span,
-                               {edit}};
-          !contains(all, one))
-        all.push_back(one);
-  append(all, find_fast_floats(reader, function, routine));
+  append(all, find_single_precision(reading, routine));
+  append(all, find_fast_floats(reading, routine));
   return all;
 }
 
@@ -159,7 +152,8 @@ std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   if (detail_ != Detail::outline) read_body(reading);
   if (detail_ == Detail::outline_and_respellings) {
     routine.respellings = respellings_of(reading, routine);
-    routine.locksteps = find_locksteps(ast, definition);
+    routine.locksteps = find_locksteps(reading);
+    routine.refusals = reading.refusals;
   }
   routine.body = std::move(reading.body);
   routines_[entry->second] = std::move(routine);

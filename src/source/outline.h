@@ -147,6 +147,7 @@ struct Routine {
   std::vector<UnusedWork> unused_work;
   std::vector<Respelling> respellings;
   std::vector<Lockstep> locksteps;
+  Strings refusals; ///< the moves that would suit this build and input, and why they are not made
   Body body;
 };
 

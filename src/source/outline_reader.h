@@ -66,10 +66,6 @@ std::pair<SourceLoop, const clang::VarDecl *> read_loop(const OutlineReader &rea
                                                         llvm::ArrayRef<const clang::Attr *> hints);
 std::vector<Promotion> find_promotions(const OutlineReader &reader, const clang::Stmt &node,
                                        Extent statement);
-/// `routine` must have its promotions.
-std::vector<Respelling> find_fast_floats(const OutlineReader &reader,
-                                         const clang::FunctionDecl &function,
-                                         const Routine &routine);
 std::vector<Respelling> find_paddings(const OutlineReader &reader,
                                       const clang::FunctionDecl &function);
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const clang::Stmt &node);

@@ -7,7 +7,7 @@
 //   sum = taken ? sum : old_sum;
 #include "source/body_reader.h"
 #include "source/effects.h"
-#include "source/tokens.h"
+#include "source/other_builds.h"
 
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
@@ -20,13 +20,27 @@ using namespace clang;
 using Statements = ArrayRef<const Stmt *>;
 
 constexpr int most_statements = 16;
+/// An input that never takes the branch pays for all of these, at each trip.
+constexpr int most_operations = 12;
+
+/// It is one instruction, or two.
+bool is_cheap_function(std::string_view name) {
+  return !match(
+              "^(__)?(u?l?l?(min|max|abs)|f(min|max|abs|ma)|mad|u?m(ul|ad)24|clamp|copysign|"
+              "saturate|"
+              "popc(ount|ll)?|clz(ll)?|[fd](add|sub|mul)_rn|fmaf_rn|as_[a-z]+|[a-z]+_as_[a-z]+)f?$",
+              name)
+              .empty();
+}
 
 /// Writes the edits for one outermost branch, or throws Unsuitable.
 class SelectWriter {
 public:
-  SelectWriter(const Ast &ast, EffectReader &effects) : ast_(ast), effects_(effects) {}
+  SelectWriter(const Ast &ast, EffectReader &effects)
+      : ast_(ast), builds_(ast.other_builds()), effects_(effects) {}
 
   Edits edits;
+  std::string dear; ///< what makes the arms too slow to run when they are not taken
 
   /// The compiler makes selects itself where an arm has only a little arithmetic.
   bool is_worth_trying() const { return loads_ > 0 || statements_ > 2; }
@@ -146,14 +160,53 @@ private:
       if (contains(saved, text)) continue;
       saved.push_back(text);
       const std::string old = fresh("old_" + variable.getNameAsString());
-      const std::string type =
-          ast_.context.removeAddrSpaceQualType(target->getType()).getAsString();
-      result.first += fmt::format("\n{}{} const {} = {};", indent,
-                                  ast_.context.getLangOpts().CPlusPlus ? "auto" : type, old, text);
+      require(builds_.is_declared_alike(variable, need(ast_.place(target->getBeginLoc()))));
+      const std::string type = ast_.context.getLangOpts().CPlusPlus ? "auto" : type_of(*target);
+      result.first += fmt::format("\n{}{} const {} = {};", indent, type, old, text);
       // In reverse, in case one is a part of another.
       result.second.insert(0, fmt::format("\n{0}{1} = {2} ? {1} : {3};", indent, text, taken, old));
     }
     return result;
+  }
+
+  /// In words that hold in every build.
+  std::string type_of(const Expr &object) const {
+    if (builds_.type_of(object) == Firmness::fixed)
+      return ast_.context.removeAddrSpaceQualType(object.getType())
+          .getUnqualifiedType()
+          .getAsString();
+    const Expr *named = object.IgnoreParenImpCasts();
+    while (isa<ArraySubscriptExpr, UnaryOperator>(named))
+      named = cast<Expr>(*named->child_begin())->IgnoreParenImpCasts();
+    const auto *name = dyn_cast<DeclRefExpr>(named);
+    require(name != nullptr && !object.getType()->isPointerType());
+    return need(builds_.type_name(*name->getDecl()));
+  }
+
+  /// A plain `0` would turn a `char` into an `int`, and does not go with a struct.
+  std::string zero_for(const Expr &object) const {
+    if (builds_.type_of(object) == Firmness::fixed) return "0";
+    const std::string type = type_of(object);
+    return ast_.context.getLangOpts().CPlusPlus && !builds_.is_macro(type) ? type + "()"
+                                                                           : "(" + type + ")0";
+  }
+
+  void count_cost(const Stmt &root) {
+    each_node(&root, [&](const Stmt &node) {
+      const auto *binary = dyn_cast<BinaryOperator>(&node);
+      const auto *call = dyn_cast<CallExpr>(&node);
+      if (call != nullptr && isa<CXXMemberCallExpr>(call)) return; // of `threadIdx`
+      if ((call == nullptr && (binary == nullptr || binary->getOpcode() == BO_Assign)) ||
+          cast<Expr>(node).isEvaluatable(ast_.context))
+        return;
+      if (++operations_ > most_operations && dear.empty()) dear = "a long arm";
+      if (call != nullptr && !is_cheap_function(call->getDirectCallee()->getNameAsString()))
+        dear = fmt::format("`{}`", call->getDirectCallee()->getNameAsString());
+      else if (binary != nullptr &&
+               contains(std::array{"/", "%", "/=", "%="}, binary->getOpcodeStr()) &&
+               !(binary->getType()->isIntegerType() && builds_.written_number(*binary->getRHS())))
+        dear = "a division";
+    });
   }
 
   static bool declares(const Stmt &scope, StringRef name, const Decl *only = nullptr) {
@@ -184,17 +237,18 @@ private:
                 !variable->getType()->isArrayType() && !variable->getType()->isRecordType());
         if (variable->hasInit()) value(*variable->getInit(), taken);
       }
-      return;
+      return count_cost(node);
     }
     const Effects effects = effects_.of(&node);
     require(changed_by(node) != nullptr && !isa<CallExpr>(node) && !effects.stores &&
-            !effects.may_trap);
+            !effects.may_trap_elsewhere && cast<Expr>(node).getExprLoc().isFileID());
     for (const Stmt *operand : node.children()) value(*cast<Expr>(operand), taken);
+    count_cost(node);
   }
 
   void value(const Expr &node, const std::string &taken) {
     const Effects effects = effects_.of(&node);
-    require(effects.is_pure() && !effects.may_trap);
+    require(effects.is_pure() && !effects.may_trap_elsewhere);
     guard_loads(node, taken);
   }
 
@@ -208,6 +262,8 @@ private:
     require(!isa<CXXConstructExpr, ArraySubscriptExpr>(node) &&
             (call == nullptr || (!ast_.place(call->getDirectCallee()->getLocation()) ||
                                  call->getDirectCallee()->isImplicit())));
+    require(call == nullptr ||
+            builds_.functions_named(call->getDirectCallee()->getNameAsString()).empty());
     if (call != nullptr)
       for (const ParmVarDecl *parameter : call->getDirectCallee()->parameters())
         require(!parameter->getType()->isPointerType() && !parameter->getType()->isReferenceType());
@@ -219,42 +275,58 @@ private:
     std::vector<const Expr *> indices;
     for (const Expr *part = &object; name != nullptr && part != name;) {
       const auto *subscript = dyn_cast<ArraySubscriptExpr>(part);
-      if (subscript != nullptr && !subscript->getIdx()->isEvaluatable(ast_.context))
+      if (subscript != nullptr && !is_within_bounds(*subscript))
         indices.push_back(subscript->getIdx());
       part = cast<Expr>(subscript != nullptr ? subscript->getBase() : *part->child_begin())
                  ->IgnoreParenImpCasts();
     }
     const bool has_an_element = name != nullptr && !name->getType()->isIncompleteArrayType() &&
                                 !name->getDecl()->getType()->isReferenceType();
+    require(name == nullptr ||
+            builds_.is_declared_alike(*name->getDecl(), need(ast_.place(object.getBeginLoc()))));
     if (has_an_element) {
-      for (const Expr *index : indices) choose(*index, taken);
+      for (const Expr *index : indices) choose(*index, taken, "0");
     } else {
       require(object.getType()->isArithmeticType() &&
               !ast_.context.isPromotableIntegerType(object.getType()) &&
               !object.getType()->isHalfType());
-      choose(object, taken, true);
+      choose(object, taken, zero_for(object), true);
     }
     loads_ += has_an_element && indices.empty() ? 0 : 1;
   }
 
-  void choose(const Expr &node, const std::string &taken, bool enclose = false) {
+  /// In every build: a macro or a constant may get a value that only the branch keeps out.
+  bool is_within_bounds(const ArraySubscriptExpr &subscript) const {
+    const auto index = builds_.written_number(*subscript.getIdx());
+    const auto *array =
+        ast_.context.getAsConstantArrayType(subscript.getBase()->IgnoreParenImpCasts()->getType());
+    const auto *variable = dyn_cast<VarDecl>(whole_of(subscript)->getDecl());
+    return index == 0 || (index && array != nullptr && *index < array->getZExtSize() &&
+                          variable != nullptr && builds_.size_of(*variable) == Firmness::fixed);
+  }
+
+  void choose(const Expr &node, const std::string &taken, const std::string &otherwise,
+              bool enclose = false) {
     const Span span = need(ast_.span(node.getSourceRange()));
     // A macro may use its argument in other ways too.
     require(!ast_.context.getSourceManager().isMacroArgExpansion(node.getBeginLoc()));
-    edits.push_back({span, fmt::format(fmt::runtime(enclose ? "({} ? {} : 0)" : "{} ? {} : 0"),
-                                       taken, ast_.text(span))});
+    edits.push_back({span, fmt::format(fmt::runtime(enclose ? "({} ? {} : {})" : "{} ? {} : {}"),
+                                       taken, ast_.text(span), otherwise)});
   }
 
   const Ast &ast_;
+  const OtherBuilds &builds_;
   EffectReader &effects_;
   std::map<std::string, int> names_;
   int statements_ = 0;
   int loads_ = 0;
+  int operations_ = 0;
 };
 
 class SelectFinder {
 public:
-  explicit SelectFinder(const BodyReading &reading) : ast_(reading.reader.ast), effects_(ast_) {}
+  explicit SelectFinder(BodyReading &reading)
+      : reading_(reading), ast_(reading.reader.ast), effects_(ast_) {}
 
   std::vector<Respelling> found;
 
@@ -283,25 +355,34 @@ private:
                llvm::function_ref<void(SelectWriter &)> write) try {
     const Span whole = need(ast_.statement(scope));
     require(ast_.text(whole).find('#') == std::string::npos);
+    const OtherBuilds &builds = ast_.other_builds();
+    require(builds.doubt(whole).empty() && (!isa<IfStmt>(scope) || !builds.may_have_else(whole)));
     SelectWriter writer(ast_, effects_);
     write(writer);
     require(writer.is_worth_trying());
+    if (!writer.dear.empty())
+      throw Unsuitable{
+          fmt::format("an input that seldom takes it would pay for {} at each trip", writer.dear)};
     found.push_back({Respelling::select,
                      fmt::format("selects for the branches in the loop at line {}",
                                  need(ast_.place(loop.getBeginLoc())).line),
                      whole, writer.edits});
     return true;
-  } catch (const Unsuitable &) {
+  } catch (const Unsuitable &unsuitable) {
+    reading_.refuse(fmt::format("selects for the branch at line {}",
+                                reading_.reader.position(scope.getBeginLoc()).line),
+                    unsuitable.reason);
     return false;
   }
 
+  BodyReading &reading_;
   const Ast &ast_;
   EffectReader effects_;
 };
 
 } // namespace
 
-std::vector<Respelling> find_selects(const BodyReading &reading) {
+std::vector<Respelling> find_selects(BodyReading &reading) {
   SelectFinder finder(reading);
   finder.walk(reading.function.getBody(), nullptr);
   return std::move(finder.found);

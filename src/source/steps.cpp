@@ -1,8 +1,11 @@
 // The places in a function where a statement can be put.
 #include "source/body_reader.h"
+#include "source/other_builds.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/StmtCXX.h>
+#include <fmt/format.h>
 
 namespace spillway {
 namespace {
@@ -43,6 +46,10 @@ private:
     step.before = *start;
     step.extent = reading_.reader.extent(node.getSourceRange());
     step.is_loop = body_of_loop(node) != nullptr;
+    // Braces go around a lone statement, which another build might make two of.
+    step.takes_statement = !ast_.other_builds().may_have_prefix(*start) &&
+                           (!step.close || (ast_.token(node.getBeginLoc()) &&
+                                            ast_.other_builds().doubt(node).empty()));
     reading_.body.steps.push_back(step);
     return reading_.step_numbers[&node] = static_cast<int>(reading_.body.steps.size()) - 1;
   }
@@ -73,6 +80,29 @@ const Stmt *only_statement(const Stmt *node) {
   return block != nullptr && block->size() == 1 ? block->body_front() : node;
 }
 
+void require_no_doubt(const std::string &doubt) {
+  if (!doubt.empty()) throw Unsuitable{doubt + " may give other code in another build"};
+}
+
+void BodyReading::refuse(std::string_view move, std::string_view reason) {
+  const std::string note = fmt::format("not tried: {}, since {}", move, reason);
+  if (!reason.empty() && !contains(refusals, note)) refusals.push_back(note);
+}
+
+// A `static` one that some build does not call draws a warning.
+std::string helper_head(const BodyReading &reading) {
+  if (reading.reader.ast.context.getLangOpts().OpenCL) return "static inline";
+  return isa<CXXMethodDecl>(reading.function) ? "static __device__ __forceinline__"
+                                              : "__device__ __forceinline__";
+}
+
+std::string with_cpp_linkage(const BodyReading &reading, const std::string &helper) {
+  const auto *block = dyn_cast<LinkageSpecDecl>(reading.function.getLexicalDeclContext());
+  return reading.function.isInExternCContext() && (block == nullptr || block->hasBraces())
+             ? "extern \"C++\" {\n" + helper + "}\n"
+             : helper;
+}
+
 void read_steps(BodyReading &reading) {
   StepReader(reading).walk(reading.function.getBody(), -1, false);
 }
@@ -87,6 +117,15 @@ void read_body(BodyReading &reading) {
       ast.token(pattern != nullptr ? pattern->getBeginLoc() : written.getOuterLocStart());
   if (body.head && !written.getQualifier())
     body.start = (outer && outer->begin < body.head->begin ? *outer : *body.head).before();
+  const OtherBuilds &builds = ast.other_builds();
+  const auto end = ast.place(reading.function.getBody()->getEndLoc());
+  if (body.start &&
+      (builds.may_have_prefix(*body.start) || !end || !builds.comes_with(*body.start, *end)))
+    body.start.reset();
+  body.head_is_plain =
+      body.head && !written.hasAttr<CUDAHostAttr>() && !builds.may_have_prefix(*body.head) &&
+      std::ranges::none_of(builds.file(body.head->file).code_in(body.head->begin, body.head->end),
+                           [&](const spillway::Token &word) { return builds.is_macro(word.text); });
   read_steps(reading);
   read_local_values(reading);
   prove_local_values(reading);

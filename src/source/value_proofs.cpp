@@ -1,6 +1,7 @@
 // What a variable's initialiser proves: that it can be evaluated again, that it is the same in all
 // threads, and how large it can be.
 #include "source/body_reader.h"
+#include "source/other_builds.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
@@ -11,7 +12,16 @@ namespace {
 
 using namespace clang;
 
-constexpr uint64_t largest_thread_index = 1023;
+constexpr uint64_t largest_block = 1024;
+constexpr uint64_t largest_work_group = 1 << 16; // OpenCL sets no limit, and CPUs allow thousands
+
+/// A product of floats, or its negation.
+bool is_product(const Expr &written) {
+  const Expr *node = written.IgnoreParenCasts();
+  if (const auto *unary = dyn_cast<UnaryOperator>(node)) return is_product(*unary->getSubExpr());
+  const auto *binary = dyn_cast<BinaryOperator>(node);
+  return binary != nullptr && binary->isMultiplicativeOp() && node->getType()->isFloatingType();
+}
 
 struct Traits {
   bool repeatable = true;
@@ -46,7 +56,8 @@ std::optional<uint64_t> combined(BinaryOperatorKind kind, std::optional<uint64_t
 class Prover {
 public:
   explicit Prover(BodyReading &reading)
-      : reading_(reading), context_(reading.reader.ast.context), values_(reading.body.values),
+      : reading_(reading), context_(reading.reader.ast.context),
+        builds_(reading.reader.ast.other_builds()), values_(reading.body.values),
         in_kernel_(reading.function.hasAttr<CUDAGlobalAttr>() ||
                    reading.function.hasAttr<DeviceKernelAttr>()) {}
 
@@ -54,9 +65,13 @@ public:
     for (auto [value, variable] : llvm::zip(values_, reading_.variables)) {
       const Expr *initialiser =
           value.step >= 0 && value.elements == 0 ? variable->getInit() : nullptr;
-      const Traits traits = initialiser != nullptr ? traits_of(*initialiser)
-                                                   : Traits{false, in_kernel_ && value.step < 0,
-                                                            !in_kernel_ || value.step >= 0};
+      Traits traits = initialiser != nullptr ? traits_of(*initialiser)
+                                             : Traits{false, in_kernel_ && value.step < 0,
+                                                      !in_kernel_ || value.step >= 0};
+      if (initialiser != nullptr && !builds_.doubt(*initialiser).empty()) {
+        traits.repeatable = traits.uniform = false;
+        initialiser = nullptr;
+      }
       const auto text = initialiser != nullptr
                             ? reading_.reader.ast.span(initialiser->getSourceRange())
                             : std::nullopt;
@@ -68,13 +83,35 @@ public:
         value.uniform = false;
         value.bound = fixed({});
       }
-      if (!traits.repeatable || value.is_assigned() || !text) continue;
+      if (!traits.repeatable || value.is_assigned() || !text || may_read_otherwise_later(*text))
+        continue;
       value.recipe = traits.recipe;
+      value.recipe->is_product = is_product(*initialiser);
       value.recipe->text = reading_.reader.ast.text(*text);
     }
   }
 
 private:
+  /// Further on in the function, a macro in it may have been defined anew.
+  bool may_read_otherwise_later(const Span &text) const {
+    const auto end = reading_.reader.ast.place(reading_.function.getBody()->getEndLoc());
+    return !end ||
+           llvm::any_of(builds_.file(text.file).directives_in(text.end, end->end),
+                        [](const Directive &one) {
+                          return contains(std::array{"define", "undef", "include"}, one.name);
+                        });
+  }
+
+  /// A qualifier that comes from a macro or a typedef may be missing in another build.
+  bool is_written(const VarDecl &pointer, const char *qualifier) const {
+    const auto head = builds_.text_around({pointer.getBeginLoc(), pointer.getLocation()});
+    return head && llvm::any_of(builds_.file(head->file).code_in(head->begin, head->end),
+                                [&](const spillway::Token &word) {
+                                  return StringRef(word.text).trim('_') == qualifier &&
+                                         !builds_.is_macro(word.text);
+                                });
+  }
+
   /// `threadIdx`, `get_local_id` and their like; empty for anything else.
   std::string builtin_in(const Expr &node) const {
     if (const auto *property = dyn_cast<PseudoObjectExpr>(&node))
@@ -110,9 +147,11 @@ private:
     const int number = reading_.number_of(variable_named(&pointer));
     if (!type->isPointerType() || number < 0 || type->getPointeeType().isVolatileQualified())
       return false;
-    return type->getPointeeType().getAddressSpace() == LangAS::opencl_constant ||
+    const VarDecl &variable = *reading_.variables[number];
+    return (type->getPointeeType().getAddressSpace() == LangAS::opencl_constant &&
+            is_written(variable, "constant")) ||
            (in_kernel_ && values_[number].step < 0 && type.isRestrictQualified() &&
-            type->getPointeeType().isConstQualified() &&
+            is_written(variable, "restrict") && type->getPointeeType().isConstQualified() &&
             type->getPointeeType().getAddressSpace() != LangAS::opencl_local);
   }
 
@@ -126,13 +165,21 @@ private:
             {.operands = {number}}};
   }
 
+  bool is_constant_everywhere(const DeclRefExpr &use) const {
+    const auto place = reading_.reader.ast.place(use.getLocation());
+    const bool is_hidden = llvm::any_of(values_, [&](const LocalValue &value) {
+      return value.name == use.getDecl()->getNameAsString();
+    });
+    return place && !is_hidden && builds_.is_declared_alike(*use.getDecl(), *place);
+  }
+
   Traits traits_of(const Expr &written) const {
     const Expr &node = *written.IgnoreParens();
     if (node.containsErrors()) return {false, false};
     if (isa<IntegerLiteral, FloatingLiteral>(node)) return {};
     if (const auto *use =
             dyn_cast<DeclRefExpr>(&node)) // a local constant's name may be hidden further on
-      return reading_.reader.constant(use)
+      return reading_.reader.constant(use) && is_constant_everywhere(*use)
                  ? Traits{use->getDecl()->isDefinedOutsideFunctionOrMethod()}
                  : traits_of_variable(*use);
     const std::string builtin = builtin_in(node);
@@ -184,15 +231,18 @@ private:
     };
   }
 
+  /// No macro makes it, and no typedef gives it its range.
+  bool is_written_out(const Expr &node) const { return builds_.type_of(node) == Firmness::fixed; }
+
   Bound bound_of(const Expr &written) const {
     const Expr &node = *written.IgnoreParens();
-    if (const auto number =
-            isa<IntegerLiteral>(node) ? reading_.reader.constant(&node) : std::nullopt)
-      return fixed(*number);
+    if (const auto number = isa<IntegerLiteral>(node) ? builds_.written_number(node) : std::nullopt)
+      return fixed(number);
+    if (!is_written_out(written)) return fixed({});
     const std::string builtin = builtin_in(node);
-    if (builtin == "threadIdx" || builtin == "get_local_id") return fixed(largest_thread_index);
-    if (builtin == "blockDim" || builtin == "get_local_size")
-      return fixed(largest_thread_index + 1);
+    const uint64_t threads = context_.getLangOpts().OpenCL ? largest_work_group : largest_block;
+    if (builtin == "threadIdx" || builtin == "get_local_id") return fixed(threads - 1);
+    if (builtin == "blockDim" || builtin == "get_local_size") return fixed(threads);
     Bound bound = fixed({});
     const auto *use = dyn_cast<DeclRefExpr>(&node);
     if (const int number = use != nullptr ? reading_.number_of(use->getDecl()) : -1;
@@ -210,6 +260,7 @@ private:
 
   Bound named_bound(const LocalValue &value, const VarDecl &variable,
                     const Expr *initialiser) const {
+    if (!value.type_is_fixed) return fixed({});
     return within(variable.getType(), [name = value.named_once ? value.name : "",
                                        own = initialiser != nullptr
                                                  ? bound_of(*initialiser)
@@ -220,12 +271,15 @@ private:
 
   /// For `for (T i = START; i < END; i += STEP)`, where nothing else assigns `i`.
   Bound counter_bound(const LocalValue &value, const VarDecl &variable) const {
+    if (!value.type_is_fixed) return fixed({});
     const auto *loop = dyn_cast_or_null<ForStmt>(
         reading_.parents.getParent(reading_.parents.getParent(variable.getInit())));
     const auto *test =
         loop != nullptr ? dyn_cast_or_null<BinaryOperator>(loop->getCond()) : nullptr;
     const Expr *step = loop != nullptr ? loop->getInc() : nullptr;
     if (!value.plain || test == nullptr || step == nullptr || test->getOpcode() != BO_LT ||
+        !is_written_out(*test) || !is_written_out(*step) || !builds_.doubt(*test).empty() ||
+        !builds_.doubt(*loop->getInit()).empty() || !builds_.doubt(*step).empty() ||
         variable_named(test->getLHS()) != &variable ||
         variable_named(changed_by(*step)) != &variable ||
         std::ranges::count(value.uses, true, &VariableUse::writes) != 1)
@@ -251,6 +305,7 @@ private:
 
   BodyReading &reading_;
   const ASTContext &context_;
+  const OtherBuilds &builds_;
   std::vector<LocalValue> &values_;
   bool in_kernel_;
 };

@@ -1,0 +1,535 @@
+#include "source/other_builds.h"
+
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/TypeLoc.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+using Tokens = std::span<const spillway::Token>;
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return contains(words, word);
+}
+
+bool is_word(std::string_view token) {
+  return !token.empty() && (llvm::isAlpha(token[0]) || token[0] == '_');
+}
+
+bool is_type_word(std::string_view word) {
+  return !match("^(const|signed|unsigned|void|bool|size_t|u?int[0-9]+_t|"
+                "(__)?(u?(char|short|int|long|longlong)|float|double|half)[0-9]*)$",
+                word)
+              .empty();
+}
+
+bool is_qualifier(std::string_view word) {
+  return is_one_of(word, {"const", "restrict", "__restrict", "__restrict__", "__global", "global"});
+}
+
+std::string_view text_at(Tokens tokens, size_t at) {
+  return at < tokens.size() ? tokens[at].text : "";
+}
+
+bool is_assert(Tokens tokens, size_t at) {
+  return tokens[at].text == "assert" && text_at(tokens, at + 1) == "(";
+}
+
+/// Past the `)` of the arguments that follow a name, or past the name if it has none.
+size_t end_of_call(Tokens tokens, size_t name) {
+  size_t at = name + 1;
+  for (int depth = 0;
+       at < tokens.size() && (depth > 0 || (at == name + 1 && tokens[at].text == "(")); ++at)
+    depth += tokens[at].text == "(" ? 1 : tokens[at].text == ")" ? -1 : 0;
+  return at;
+}
+
+std::string options_of(const SourceManager &sources) {
+  for (unsigned i = 0; i < sources.local_sloc_entry_size(); ++i) {
+    const SrcMgr::SLocEntry &entry = sources.getLocalSLocEntry(i);
+    if (!entry.isFile() || entry.getFile().getContentCache().OrigEntry) continue;
+    const StringRef text = entry.getFile().getContentCache().getBufferDataIfLoaded().value_or("");
+    if (const StringRef rest = text.split("\"<command line>\" 1\n").second; !rest.empty())
+      return rest.split("\"<built-in>\"").first.str();
+  }
+  return "";
+}
+
+class DeclarationFinder : public ConstDynamicRecursiveASTVisitor {
+public:
+  using Found = std::map<std::string, std::vector<const NamedDecl *>, std::less<>>;
+  DeclarationFinder(const Ast &ast, Found &found) : ast_(ast), found_(found) {
+    ShouldVisitImplicitCode = true; // for the `operator()` of a lambda
+  }
+
+  bool TraverseDecl(const Decl *declared) override {
+    const bool foreign = declared != nullptr && !isa<TranslationUnitDecl>(declared) &&
+                         !ast_.place(declared->getLocation());
+    return foreign || ConstDynamicRecursiveASTVisitor::TraverseDecl(declared);
+  }
+
+  bool VisitNamedDecl(const NamedDecl *declared) override {
+    if (!declared->isImplicit()) found_[declared->getNameAsString()].push_back(declared);
+    return true;
+  }
+
+private:
+  const Ast &ast_;
+  Found &found_;
+};
+
+/// Without its pointers, dimensions and qualifiers; of a function, that of its result.
+TypeLoc innermost_type(const ValueDecl &declared) {
+  const auto *declarator = dyn_cast<DeclaratorDecl>(&declared);
+  if (declarator == nullptr || declarator->getTypeSourceInfo() == nullptr) return {};
+  TypeLoc type = declarator->getTypeSourceInfo()->getTypeLoc();
+  while (type.getNextTypeLoc()) type = type.getNextTypeLoc();
+  return type;
+}
+
+bool is_named_constant(const NamedDecl &declared) {
+  const auto *variable = dyn_cast<VarDecl>(&declared);
+  return isa<EnumConstantDecl>(declared) ||
+         (variable != nullptr && !isa<ParmVarDecl>(variable) && variable->hasInit() &&
+          variable->getType().isConstQualified() && variable->getType()->isArithmeticType());
+}
+
+} // namespace
+
+bool is_arithmetic_function(std::string_view name) {
+  return !match("^(make_[a-z]+[1-4]|(__|native_|half_)?(u?l?l?(min|max|abs)|f(min|max|abs|ma|mod|"
+                "divide)|floor|ceil|trunc|round|rint|r?sqrt|cbrt|exp(2|10|m1)?|log(2|10|1p)?|powr?|"
+                "a?(sin|cos|tan)h?|atan2|erfc?|hypot|copysign|clamp|mad|u?m(ul|ad)24|saturate)f?)$",
+                name)
+              .empty();
+}
+
+const OtherBuilds &Ast::other_builds() const {
+  if (other_builds_ == nullptr) other_builds_ = std::make_shared<OtherBuilds>(*this);
+  return *other_builds_;
+}
+
+OtherBuilds::OtherBuilds(const Ast &ast)
+    : ast_(ast), options_text_(options_of(ast.context.getSourceManager())),
+      options_(options_text_) {
+  for (const auto &[path, text] : ast.texts) files_.emplace(path, text);
+  DeclarationFinder(ast, declarations_).TraverseDecl(ast.context.getTranslationUnitDecl());
+  read_alternative_files();
+  read_macros(options_, true);
+  for (const auto &[path, text] : files_) {
+    read_macros(text, alternative_files_.contains(path));
+    read_skipped_declarations(path, text);
+  }
+}
+
+void OtherBuilds::read_alternative_files() {
+  std::set<fs::path> names;
+  for (const auto &[path, text] : files_) {
+    std::map<int, std::map<int, std::set<fs::path>>> included; // by group, and then by branch
+    for (const Directive &one : text.directives)
+      if (one.name == "include" && one.branch >= 0 && text_at(one.words, 0).starts_with('"'))
+        included[text.branches[one.branch].opening][one.branch].insert(
+            fs::path(StringRef(one.words[0].text).trim('"').str()).filename());
+    for (auto &[group, branches] : included)
+      for (auto &[branch, files] : branches)
+        if (branches.size() > 1) names.merge(files);
+  }
+  for (const auto &[path, text] : files_)
+    if (names.contains(path.filename())) alternative_files_.insert(path);
+}
+
+void OtherBuilds::read_macros(const DirectedText &text, bool replaceable) {
+  for (const Directive &directive : text.directives) {
+    if (directive.name != "define" || directive.words.empty()) continue;
+    const Tokens words = directive.words;
+    const std::string_view name = words[0].text;
+    Definition made{.takes_arguments = text_at(words, 1) == "(" &&
+                                       words[1].text.data() == name.data() + name.size(),
+                    .conditional = directive.branch >= 0,
+                    .replaceable = replaceable};
+    const size_t body = made.takes_arguments ? end_of_call(words, 0) : 1;
+    for (size_t i = 1; i < body; ++i)
+      if (is_word(words[i].text) || (words[i].text == "..." && !is_word(words[i - 1].text)))
+        made.parameters.push_back(words[i].text == "..." ? "__VA_ARGS__" : words[i].text);
+    made.body = words.subspan(body);
+    for (int branch = directive.branch; branch >= 0; branch = text.branches[branch].parent)
+      made.replaceable |= std::ranges::count(text.directives[text.branches[branch].opening].words,
+                                             name, &spillway::Token::text) > 0;
+    macros_[name].push_back(made);
+  }
+}
+
+void OtherBuilds::read_skipped_declarations(const fs::path &path, const DirectedText &text) {
+  const Tokens code = text.code;
+  for (size_t i = 2; i < code.size(); ++i) {
+    if (!is_word(code[i].text) || text.branch_at(code[i].offset) < 0 ||
+        !is_one_of(text_at(code, i + 1), {"(", ";", "=", "[", ",", ")", "{"}))
+      continue;
+    const std::string_view before = code[i - 1].text;
+    const bool after_type =
+        is_one_of(before, {"*", "&"})
+            ? is_type_word(code[i - 2].text) ||
+                  llvm::any_of(declared_as(code[i - 2].text), llvm::IsaPred<TypeDecl>)
+            : before == "}" || (is_word(before) &&
+                                !is_one_of(before, {"return", "else", "do", "new", "delete"}));
+    if (after_type && llvm::none_of(declared_as(code[i].text), [&](const NamedDecl *known) {
+          const auto place = ast_.spelling(known->getLocation());
+          return place && place->begin == code[i].offset && place->file == path;
+        }))
+      skipped_names_.insert(code[i].text);
+  }
+}
+
+std::span<const NamedDecl *const> OtherBuilds::declared_as(std::string_view name) const {
+  const auto found = declarations_.find(name);
+  if (found == declarations_.end()) return {};
+  return found->second;
+}
+
+std::vector<const FunctionDecl *> OtherBuilds::functions_named(const std::string &name) const {
+  std::vector<const FunctionDecl *> functions;
+  for (const NamedDecl *declared : declared_as(name))
+    if (const auto *function = dyn_cast<FunctionDecl>(declared)) functions.push_back(function);
+  return functions;
+}
+
+bool OtherBuilds::has_alternatives(std::string_view macro) const {
+  const std::vector<Definition> &all = macros_.at(macro);
+  return all.size() > 1 || all[0].replaceable ||
+         (all[0].conditional &&
+          (skipped_names_.contains(macro) || !ast_.context.Idents.get(macro).hadMacroDefinition()));
+}
+
+bool OtherBuilds::has_alternatives(const NamedDecl &declared) const {
+  const auto place = ast_.place(declared.getLocation());
+  if (!place) return false;
+  const std::string name = declared.getNameAsString();
+  if (!declared.isDefinedOutsideFunctionOrMethod() || isa<ParmVarDecl, FieldDecl>(declared))
+    if (file(place->file).branch_at(place->begin) < 0) return false;
+  return alternative_files_.contains(place->file) || skipped_names_.contains(name) ||
+         (is_macro(name) && has_alternatives(name));
+}
+
+bool OtherBuilds::is_constant_word(std::string_view word, bool called, Names &open) const {
+  if (is_macro(word) && !open.contains(word)) return is_formula(word, called, open);
+  if (is_type_word(word) || is_qualifier(word) || word == "sizeof") return true;
+  if (!declared_as(word).empty())
+    return llvm::all_of(declared_as(word), [](const NamedDecl *declared) {
+      return isa<TypeDecl>(declared) ||
+             (is_named_constant(*declared) && declared->isDefinedOutsideFunctionOrMethod());
+    });
+  if (called) return is_arithmetic_function(word);
+  return is_one_of(word, {"true", "false", "warpSize"}) ||
+         (!word.starts_with("__") &&
+          !ast_.context.Idents.get(word).isKeyword(ast_.context.getLangOpts()) &&
+          !is_one_of(word, {"threadIdx", "blockIdx", "blockDim", "gridDim"}) &&
+          !word.starts_with("hip") && !skipped_names_.contains(word));
+}
+
+bool OtherBuilds::is_formula(const Definition &definition, bool called, Names &open) const {
+  const Tokens body = definition.body;
+  for (size_t i = 0; i < body.size(); ++i) {
+    const std::string_view token = body[i].text;
+    const bool calls =
+        i + 1 < body.size() ? body[i + 1].text == "(" : called && !definition.takes_arguments;
+    const bool is_prefix =
+        i == 0 || (llvm::isPunct(body[i - 1].text.back()) && !is_one_of(body[i - 1].text, {")"}) &&
+                   !is_word(body[i - 1].text));
+    if (is_word(token)
+            ? (contains(definition.parameters, token) ? calls
+                                                      : !is_constant_word(token, calls, open))
+            : is_one_of(token, {";", "{", "[", "->", "++", "--", "#", "##"}) ||
+                  (token.ends_with('=') && !is_one_of(token, {"==", "!=", "<=", ">="})) ||
+                  (is_prefix && is_one_of(token, {"*", "&"})))
+      return false;
+  }
+  return true;
+}
+
+bool OtherBuilds::is_formula(std::string_view macro, bool called, Names &open) const {
+  const std::vector<Definition> &all = macros_.at(macro);
+  const bool qualifies = llvm::any_of(all, [](const Definition &one) {
+    return one.body.size() == 1 && is_qualifier(one.body[0].text);
+  });
+  open.insert(macro);
+  const bool result = llvm::all_of(all, [&](const Definition &one) {
+    const auto is_used = [&](std::string_view parameter) {
+      return std::ranges::count(one.body, parameter, &spillway::Token::text) > 0;
+    };
+    return (qualifies || !one.body.empty()) && llvm::all_of(one.parameters, is_used) &&
+           (!one.replaceable || !one.takes_arguments ||
+            is_arithmetic_function(lower_case(macro))) &&
+           is_formula(one, called, open);
+  });
+  open.erase(macro);
+  return result;
+}
+
+bool OtherBuilds::is_doubtful(Tokens tokens, size_t at, Names &open) const {
+  const std::string_view word = tokens[at].text;
+  if (is_assert(tokens, at) || (word == "if" && text_at(tokens, at + 1) == "constexpr"))
+    return true;
+  if (!is_macro(word) || open.contains(word)) return false;
+  const bool called = text_at(tokens, at + 1) == "(";
+  if (!called && at + 1 < tokens.size() &&
+      llvm::all_of(macros_.at(word), std::mem_fn(&Definition::takes_arguments)))
+    return false;
+  if (has_alternatives(word)) return !is_formula(word, called, open);
+  const Definition &only = macros_.at(word)[0];
+  bool doubtful = only.body.empty() || llvm::any_of(only.parameters, [&](std::string_view name) {
+                    return std::ranges::count(only.body, name, &spillway::Token::text) == 0;
+                  });
+  open.insert(word);
+  for (size_t i = 0; !doubtful && i < only.body.size(); ++i)
+    doubtful = !contains(only.parameters, only.body[i].text) && is_doubtful(only.body, i, open);
+  open.erase(word);
+  return doubtful;
+}
+
+std::string OtherBuilds::doubt(const Span &span, bool beside_asserts) const {
+  const DirectedText &text = file(span.file);
+  const auto at_line = [&](std::string_view what, size_t offset) {
+    const std::string &all = ast_.texts.at(span.file);
+    return fmt::format("{} at line {}", what,
+                       1 + std::count(all.begin(), all.begin() + offset, '\n'));
+  };
+  for (const Directive &directive : text.directives_in(span.begin, span.end))
+    if (directive.name != "pragma")
+      return at_line(fmt::format("`#{}`", directive.name), directive.begin);
+  const Tokens rest = text.code_in(span.begin, SIZE_MAX);
+  Names open;
+  for (size_t i = 0; i < rest.size() && rest[i].offset < span.end; ++i) {
+    const std::string_view word = rest[i].text;
+    if ((beside_asserts && is_assert(rest, i)) || !is_doubtful(rest, i, open)) continue;
+    return at_line(word == "if" ? "`if constexpr`" : fmt::format("the macro `{}`", word),
+                   rest[i].offset);
+  }
+  return "";
+}
+
+std::optional<Span> OtherBuilds::text_around(SourceRange range) const {
+  if (range.isInvalid()) return std::nullopt;
+  return ast_.span(ast_.context.getSourceManager().getExpansionRange(range).getAsRange());
+}
+
+std::string OtherBuilds::doubt(const Stmt &node) const {
+  const auto span = text_around(node.getSourceRange());
+  return span ? doubt(*span) : "";
+}
+
+std::string OtherBuilds::doubt(const FunctionDecl &definition) const {
+  const FunctionDecl &written = written_definition(definition);
+  const auto whole = text_around(written.getSourceRange());
+  if (!whole || written.getBody() == nullptr) return "";
+  if (has_alternatives(written))
+    return fmt::format("another definition of `{}`", written.getNameAsString());
+  const auto name = ast_.place(written.getLocation());
+  if (name && name->file == whole->file)
+    if (const std::string found = doubt({name->file, name->begin, whole->end}); !found.empty())
+      return found;
+  return doubt(*written.getBody());
+}
+
+bool OtherBuilds::reaches(std::string_view word, std::string_view wanted, Names &seen) const {
+  if (word == wanted) return true;
+  if (!is_macro(word) || !seen.insert(word).second) return false;
+  for (const Definition &definition : macros_.at(word))
+    for (const spillway::Token &token : definition.body)
+      if (token.text == "##" ||
+          (!contains(definition.parameters, token.text) && reaches(token.text, wanted, seen)))
+        return true;
+  return false;
+}
+
+bool OtherBuilds::may_hide(const Span &span, std::initializer_list<std::string_view> words,
+                           const std::set<size_t> &seen) const {
+  const DirectedText &text = file(span.file);
+  if (std::ranges::count(text.directives_in(span.begin, span.end), "include", &Directive::name) > 0)
+    return true;
+  const Tokens code = text.code_in(span.begin, span.end);
+  const int own_branch = text.branch_at(span.begin);
+  Names open;
+  for (size_t i = 0, doubted_end = 0; i < code.size(); ++i) {
+    if (is_doubtful(code, i, open))
+      doubted_end =
+          std::max(doubted_end, code[i].text == "if" ? code.size() : end_of_call(code, i));
+    if ((i >= doubted_end &&
+         (text.branch_at(code[i].offset) == own_branch || seen.contains(code[i].offset))) ||
+        (i > 0 && is_one_of(code[i - 1].text, {".", "->"})))
+      continue;
+    for (const std::string_view word : words)
+      if (Names macros; reaches(code[i].text, word, macros)) return true;
+  }
+  return false;
+}
+
+bool OtherBuilds::comes_with(const Span &needed, const Span &user) const {
+  const DirectedText &text = file(needed.file);
+  const int branch = text.branch_at(needed.begin);
+  return branch < 0 || (user.file == needed.file && text.branches[branch].begin <= user.begin &&
+                        user.begin < text.branches[branch].end);
+}
+
+bool OtherBuilds::is_declared_alike(const ValueDecl &declared, const Span &user) const {
+  const auto head = text_around({declared.getBeginLoc(), declared.getLocation()});
+  if (!head) return !ast_.place(declared.getLocation());
+  if (!doubt(*head).empty()) return false;
+  if (declared.isDefinedOutsideFunctionOrMethod()) return !has_alternatives(declared);
+  return comes_with(*head, user) && (isa<ParmVarDecl>(declared) || !may_have_prefix(*head));
+}
+
+bool OtherBuilds::may_have_prefix(const Span &statement) const {
+  const DirectedText &text = file(statement.file);
+  const Tokens code = text.code_in(0, statement.begin);
+  if (code.empty()) return false;
+  const std::span<const Directive> between =
+      text.directives_in(code.back().offset, statement.begin);
+  if (llvm::none_of(between, std::mem_fn(&Directive::is_conditional))) {
+    size_t name = code.size() - 1;
+    for (int depth = 0; name > 0 && (depth > 0 || code[name].text == ")"); --name)
+      if (depth += code[name].text == ")" ? 1 : code[name].text == "(" ? -1 : 0; depth == 0) {
+        --name;
+        break;
+      }
+    return is_macro(code[name].text) || code[name].text == "_Pragma";
+  }
+  // Each branch of the groups before it must end in a whole statement.
+  size_t begin = code.back().offset;
+  for (const int own = text.branch_at(statement.begin); const Conditional &branch : text.branches)
+    if ((branch.end >= code.back().offset && branch.end <= statement.begin) ||
+        (own >= 0 && &branch == &text.branches[own] && branch.begin > code.back().offset))
+      begin = std::min(begin, text.directives[branch.opening].begin);
+  return llvm::any_of(text.directives_in(begin, statement.begin), [&](const Directive &directive) {
+    const Tokens before = text.code_in(0, directive.begin);
+    if (!directive.is_conditional() || before.empty()) return false;
+    return !is_one_of(before.back().text, {";", "{", "}"}) ||
+           std::ranges::count(text.directives_in(before.back().offset, directive.begin), "pragma",
+                              &Directive::name) > 0;
+  });
+}
+
+bool OtherBuilds::may_have_else(const Span &statement) const {
+  const DirectedText &text = file(statement.file);
+  const Tokens rest = text.code_in(statement.end, SIZE_MAX);
+  if (Names seen; rest.empty() || reaches(rest[0].text, "else", seen)) return true;
+  return llvm::any_of(text.directives_in(statement.end, rest[0].offset),
+                      std::mem_fn(&Directive::is_conditional));
+}
+
+Firmness OtherBuilds::firmness(const NamedDecl &declared, Names &seen) const {
+  if (declared.isTemplateParameter() || (isa<TypeDecl>(declared) && has_alternatives(declared)))
+    return Firmness::configurable;
+  if (!isa<TypedefNameDecl>(declared) && !is_named_constant(declared)) return Firmness::fixed;
+  return has_alternatives(declared)
+             ? Firmness::configurable
+             : std::max(Firmness::editable, firmness(declared.getSourceRange(), seen));
+}
+
+Firmness OtherBuilds::firmness(Tokens tokens, Names &seen) const {
+  Firmness least = Firmness::fixed;
+  for (const spillway::Token &token : tokens) {
+    if (!is_word(token.text) || !seen.insert(token.text).second) continue;
+    if (is_one_of(token.text, {"decltype", "typeof", "__typeof__"})) return Firmness::configurable;
+    for (const NamedDecl *declared : declared_as(token.text))
+      least = std::max(least, firmness(*declared, seen));
+    if (!is_macro(token.text)) continue;
+    const std::vector<Definition> &all = macros_.at(token.text);
+    if (llvm::any_of(all, [](const Definition &one) {
+          return one.body.size() == 1 && is_qualifier(one.body[0].text);
+        }))
+      continue;
+    if (has_alternatives(token.text)) return Firmness::configurable;
+    least = std::max({least, Firmness::editable, firmness(all[0].body, seen)});
+  }
+  return least;
+}
+
+Firmness OtherBuilds::firmness(SourceRange range, Names &seen) const {
+  const auto span = text_around(range);
+  if (!span) return Firmness::fixed;
+  const DirectedText &text = file(span->file);
+  return llvm::any_of(text.directives_in(span->begin, span->end),
+                      std::mem_fn(&Directive::is_conditional))
+             ? Firmness::configurable
+             : firmness(text.code_in(span->begin, span->end), seen);
+}
+
+Firmness OtherBuilds::type_of(const ValueDecl &declared) const {
+  if (!ast_.place(declared.getLocation())) return Firmness::fixed;
+  if (has_alternatives(declared)) return Firmness::configurable;
+  const TypeLoc type = innermost_type(declared);
+  if (!type) return Firmness::fixed;
+  if (declared.getType()->getContainedDeducedType() != nullptr) {
+    const auto *variable = dyn_cast<VarDecl>(&declared);
+    return variable != nullptr && variable->hasInit() && !isa<ParmVarDecl>(variable)
+               ? type_of(*variable->getInit())
+               : Firmness::configurable;
+  }
+  Names seen;
+  return type.getAs<SubstTemplateTypeParmTypeLoc>() ? Firmness::configurable
+                                                    : firmness(type.getSourceRange(), seen);
+}
+
+Firmness OtherBuilds::type_of(const Expr &expression) const {
+  const SourceManager &sources = ast_.context.getSourceManager();
+  Names seen;
+  Firmness least = Firmness::fixed;
+  if (const SourceLocation at = expression.getExprLoc(); at.isMacroID() && !ast_.spelling(at))
+    least = firmness(SourceRange(sources.getFileLoc(at)), seen);
+  const auto with = [&](Firmness other) { return least = std::max(least, other); };
+  if (const auto *name = dyn_cast<DeclRefExpr>(&expression)) return with(type_of(*name->getDecl()));
+  if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(&expression))
+    return with(type_of(*subscript->getBase()));
+  if (const auto *conversion = dyn_cast<ExplicitCastExpr>(&expression))
+    return with(firmness(conversion->getTypeInfoAsWritten()->getTypeLoc().getSourceRange(), seen));
+  if (const auto *choice = dyn_cast<ConditionalOperator>(&expression))
+    return with(std::max(type_of(*choice->getTrueExpr()), type_of(*choice->getFalseExpr())));
+  if (const auto *member = dyn_cast<MemberExpr>(&expression))
+    with(type_of(*member->getMemberDecl()));
+  if (isa<UnaryExprOrTypeTraitExpr, PseudoObjectExpr, LambdaExpr>(expression)) return least;
+  const auto *call = dyn_cast<CallExpr>(&expression);
+  const FunctionDecl *callee = call != nullptr ? call->getDirectCallee() : nullptr;
+  if (callee != nullptr && ast_.place(callee->getLocation()) && callee->isFirstDecl() &&
+      functions_named(callee->getNameAsString()).size() == 1)
+    return with(type_of(*callee));
+  for (const Stmt *part : expression.children())
+    if (const auto *operand = dyn_cast_or_null<Expr>(part)) with(type_of(*operand));
+  return least;
+}
+
+Firmness OtherBuilds::size_of(const VarDecl &variable) const {
+  Names seen{variable.getName()};
+  return !variable.getType()->isArrayType()
+             ? type_of(variable)
+             : std::max(type_of(variable),
+                        firmness({variable.getLocation(), variable.getTypeSpecEndLoc()}, seen));
+}
+
+std::optional<std::string> OtherBuilds::type_name(const ValueDecl &declared) const {
+  const TypeLoc type = innermost_type(declared);
+  const auto span = type ? ast_.span(type.getSourceRange()) : std::nullopt;
+  if (!span || has_alternatives(declared) ||
+      declared.getType()->getContainedDeducedType() != nullptr)
+    return std::nullopt;
+  const std::string text = ast_.text(*span);
+  return match("^[A-Za-z_][A-Za-z_0-9]*$", text).empty() ? std::nullopt : std::optional(text);
+}
+
+std::optional<uint64_t> OtherBuilds::written_number(const Expr &expression) const {
+  const Expr *bare = &expression;
+  while (isa<ParenExpr, ImplicitCastExpr, ConstantExpr>(bare))
+    bare = cast<Expr>(*bare->child_begin());
+  const auto *literal = dyn_cast<IntegerLiteral>(bare);
+  const auto place = literal != nullptr ? ast_.spelling(literal->getLocation()) : std::nullopt;
+  // The value of a template's parameter stands at the parameter's name.
+  if (!place || !llvm::isDigit(ast_.texts.at(place->file)[place->begin])) return std::nullopt;
+  return literal->getValue().getLimitedValue();
+}
+
+} // namespace spillway
