@@ -56,7 +56,8 @@ private:
 
   std::optional<Price> price(const Eviction &eviction) const {
     const llvm::Instruction &value = *eviction.value;
-    if (isa<AllocaInst>(value) || !Slots::can_hold(value.getType(), value.getDataLayout()) ||
+    if (isa<AllocaInst>(value) || may_be_fused(value) ||
+        !Slots::can_hold(value.getType(), value.getDataLayout()) ||
         std::ssize(rows_for(value)) < model_.registers_of(&value))
       return std::nullopt;
     // Rows are scarce, so how long a value relieves counts for more than how often it comes back.

@@ -18,6 +18,9 @@ struct PassContext {
 /// A copy that the code generator cannot see through, or it would merge and hoist what reads it.
 llvm::Value *hidden(llvm::IRBuilder<> &builder, llvm::Value *value, Vendor vendor);
 
+/// A product that the code generator may fuse with a sum. Parted from that, it would be rounded.
+bool may_be_fused(const llvm::Instruction &value);
+
 void split_vectors(llvm::Function &kernel);
 void scalarise(PassContext &context);
 void recompute(PassContext &context);

@@ -1,5 +1,6 @@
 #include "ir/flat_kernel.h"
 #include "passes/pass.h"
+#include "support/text.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
@@ -28,6 +29,21 @@ void sink_constant_offsets(llvm::Function &kernel) {
 }
 
 } // namespace
+
+bool may_be_fused(const llvm::Instruction &value) {
+  using Opcodes = llvm::Instruction;
+  if (value.getOpcode() == Opcodes::FNeg) {
+    const auto *negated = llvm::dyn_cast<llvm::Instruction>(value.getOperand(0));
+    return negated != nullptr && may_be_fused(*negated);
+  }
+  return value.getOpcode() == Opcodes::FMul && value.hasAllowContract() &&
+         llvm::any_of(value.users(), [&](const llvm::User *user) {
+           const auto *sum = llvm::cast<llvm::Instruction>(user);
+           return sum->getParent() == value.getParent() &&
+                  contains(std::array<unsigned, 3>{Opcodes::FAdd, Opcodes::FSub, Opcodes::FNeg},
+                           sum->getOpcode());
+         });
+}
 
 PassCounts run_passes(std::string &text, const std::string &kernel, Vendor vendor,
                       const PassOptions &options) {

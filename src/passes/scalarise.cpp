@@ -49,7 +49,8 @@ void scalarise(PassContext &context) {
     const Type *type = eviction.value->getType();
     const bool fits =
         type->isFloatTy() || type->isDoubleTy() || type->isIntegerTy(32) || type->isIntegerTy(64);
-    if (!fits || !uniform.contains(eviction.value) || std::ssize(chosen) == most_values)
+    if (!fits || may_be_fused(*eviction.value) || !uniform.contains(eviction.value) ||
+        std::ssize(chosen) == most_values)
       return std::nullopt;
     return Price{model.frequency_of(*eviction.value), 1};
   };
