@@ -79,6 +79,9 @@ public:
   explicit FusionReader(const KernelFacts &facts) : facts_(facts), flow_(facts) {
     for (int i = 0; i < facts.code.size(); ++i) {
       const Operation &op = facts.code.operations[i];
+      if (op.number != Operation::integer &&
+          !match("FCHK|RCP64H|v_div_fixup", facts.code.instructions[i].text).empty())
+        result_.divisions.insert(facts.line_of(i));
       if (op.kind != Operation::arithmetic || op.number == Operation::integer ||
           !facts.is_reachable(i))
         continue;
@@ -125,16 +128,14 @@ private:
     return nullptr;
   }
 
-  /// Empty unless it is a product on every path: a sum that starts from one cannot be fused with
-  /// it.
+  /// The products that it is, on one path or another.
   std::vector<Made> products_in(int value) const {
     std::vector<Made> products;
     if (value >= 0)
-      for (const ValueFlow::Origin &origin : flow_.origins_of(value)) {
-        const Arithmetic *one = arithmetic_at(origin);
-        if (one == nullptr || one->kind != Arithmetic::product) return {};
-        products.push_back({origin.instruction, one});
-      }
+      for (const ValueFlow::Origin &origin : flow_.origins_of(value))
+        if (const Arithmetic *one = arithmetic_at(origin);
+            one != nullptr && one->kind == Arithmetic::product)
+          products.push_back({origin.instruction, one});
     return products;
   }
 
@@ -217,10 +218,11 @@ Fusion::Sums total_of(const Fusion &fusion) {
   return total;
 }
 
-/// Whether one could be the other, with some of its sums repeated or hoisted.
+/// Whether `b` could be `a`, with some of its sums repeated or hoisted.
 bool are_alike(const Fusion::Sums &a, const Fusion::Sums &b) {
-  if ((a.fused > 0) != (b.fused > 0)) // a constant may have folded the product, or the sum
-    return (a.fused > 0 ? b : a).of_products == 0 && a.all() != b.all();
+  if (a.fused == 0 && b.fused > 0) return false;
+  if (a.fused > 0 && b.fused == 0) // a constant may have folded the product
+    return b.of_products == 0 && b.stored_products == 0 && a.all() != b.all();
   if (a.all() == b.all()) return a.fused == b.fused;
   const auto has_same_share = [&](int64_t in_a, int64_t in_b) {
     return a.fused * in_b == b.fused * in_a;
@@ -292,6 +294,9 @@ std::string other_rounding(const Fusion &before, const Fusion &after) {
     const std::string found = changed_line(before, after);
     return found.empty() ? describe({}, is.fused > was.fused) : found;
   }
+  // A quotient is never fused, and the product that a constant divisor turns it into may be.
+  if (after.divisions.size() < before.divisions.size() && is.fused > 0)
+    return "a division has become a product, which may be fused";
   // Offsets change as a loop is unrolled.
   if (const std::string found = as_many ? flipped_product(before.by_address, after.by_address) : "";
       !found.empty())

@@ -4,6 +4,8 @@
 
 #include "analysis/kernel_facts.h"
 
+#include <set>
+
 namespace spillway {
 
 struct Fusion {
@@ -24,6 +26,7 @@ struct Fusion {
   };
 
   std::map<Location, Sums> by_line;
+  std::set<Location> divisions; ///< the lines that divide floats exactly
   Products products;
   Products by_address; ///< the same, where loads at different offsets are told apart
 };
