@@ -117,7 +117,9 @@ double microseconds_of(const Helpers &helpers, const std::function<void()> &enqu
 
 class CudaProgram : public Program {
 public:
-  CudaProgram(const Helpers &helpers, const Executable &executable) : helpers_(helpers) {
+  CudaProgram(const Helpers &helpers, std::optional<bool> &raises_limit,
+              const Executable &executable)
+      : helpers_(helpers), raises_limit_(raises_limit) {
     const std::string cubin = read_file(executable.file);
     const Binary binary = read_binary(cubin);
     CUDA_CALL(cuModuleLoadData, &module_, cubin.data());
@@ -149,8 +151,10 @@ public:
     Strings values = argument_values(launch, regions);
     std::vector<void *> pointers;
     for (std::string &value : values) pointers.push_back(value.data());
-    if (launch.shared_bytes + attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) >
-        default_dynamic_shared_limit)
+    if (!raises_limit_ && launch.shared_bytes > 0)
+      raises_limit_ = launch.shared_bytes + attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) >
+                      default_dynamic_shared_limit;
+    if (raises_limit_.value_or(false))
       CUDA_CALL(cuFuncSetAttribute, function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                 launch.shared_bytes);
     if (launch.carveout >= 0)
@@ -184,6 +188,7 @@ private:
   }
 
   const Helpers &helpers_;
+  std::optional<bool> &raises_limit_;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   std::vector<int> parameter_bytes_;
@@ -256,11 +261,14 @@ public:
   }
 
   std::unique_ptr<Program> load(const Executable &executable) override {
-    return std::make_unique<CudaProgram>(helpers_, executable);
+    return std::make_unique<CudaProgram>(helpers_, raises_limit_, executable);
   }
 
 private:
   Helpers helpers_;
+  /// Whether the program raised the limit on dynamic shared memory. The baseline, which runs first,
+  /// shows that, and a candidate that needs more must fail as it would in the program.
+  std::optional<bool> raises_limit_;
   CUdeviceptr flag_ = 0;
 };
 
