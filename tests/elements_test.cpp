@@ -11,27 +11,6 @@ const Strings tiles{"blurs_2d", "mirrors_2d"};
 
 class SeveralElements : public Moves {
 protected:
-  struct Printed {
-    std::string hashes;
-    std::set<std::string> block_sizes;
-  };
-
-  Printed run_on_cpu(const std::string &program) const {
-    write_file(outside / "cpu.cpp", replaced(replaced(program, "<<<", "->*launch("), ">>>", ")"));
-    must_run({find_clang().require(), "--driver-mode=g++", "-std=c++20", "-w", "-ffp-contract=off",
-              "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-include",
-              project_file("tests/data/programs/cuda_on_cpu.h"), outside / "cpu.cpp", "-o",
-              outside / "cpu"});
-    Printed printed;
-    for (const std::string output = must_run({outside / "cpu"});
-         std::string_view line : lines_of(output))
-      if (line.starts_with("launch "))
-        printed.block_sizes.emplace(line.substr(7));
-      else
-        printed.hashes += std::string(line) + "\n";
-    return printed;
-  }
-
   /// The program, with the first or the last plan for `move` applied to each of these kernels.
   std::string with(const std::string &move, const Strings &kernels, bool with_all) {
     Edits edits;
@@ -76,7 +55,7 @@ TEST_F(SeveralElements, EveryShapeOfKernelKeepsItsResults) {
         {"2 elements a thread in y", tiles, true, "128"}}) {
     const std::string program = with(move, kernels, with_all);
     const Printed printed = run_on_cpu(program);
-    EXPECT_EQ(printed.hashes, expected.hashes) << program;
+    EXPECT_EQ(printed.text, expected.text) << program;
     EXPECT_THAT(printed.block_sizes, testing::Contains(block)) << move;
     EXPECT_EQ(must_run({*find_nvcc().path, "-arch=sm_90", "-c", write("patched.cu", program), "-o",
                         outside / "patched.o"}),
@@ -96,7 +75,7 @@ TEST_F(SeveralElements, NeighboursUnderAnAlignmentGuardBecomeWideAccesses) {
   const Strings moves{"4 neighbouring elements a thread in x", "wide accesses through `y`, `x`"};
   EXPECT_THAT(sass_of({moves[0]}), Not(HasSubstr(".128")));
   EXPECT_THAT(sass_of(moves), testing::AllOf(HasSubstr("LDG.E.128"), HasSubstr("STG.E.128")));
-  EXPECT_THAT(patched(moves), HasSubstr("(size_t)y % 16 == 0 && (size_t)(x + 4) % 16 == 0"));
+  EXPECT_THAT(patched(moves), HasSubstr("(size_t)y % 16 == 0 && (size_t)x % 16 == 0"));
 }
 
 TEST_F(SeveralElements, WideAccessesNeedNoLaunchSite) {

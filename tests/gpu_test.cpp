@@ -155,12 +155,40 @@ TEST_F(Gpu, AGuardedRestrictIsTakenOnlyForSeparateAllocations) {
   const json all = report({"tune", "--budget", "4", "--apply", "--", "./program"});
   EXPECT_THAT(all.at("patch"), HasSubstr("are_apart(sums, values)"));
   compile("aliasing.cu");
-  for (const auto &[kind, version] :
-       {std::pair{"plain", "true"}, {"managed", "true"}, {"pooled", "true"}, {"same", "false"}}) {
+  for (const auto &[kind, version] : {std::pair{"plain", "k_tuned"},
+                                      {"managed", "k_tuned"},
+                                      {"pooled", "k_tuned"},
+                                      {"same", "k"}}) {
     record({kind});
-    EXPECT_THAT(name_of(RecordingFile("run.rec").recording().kernels.at(0).symbol),
-                HasSubstr(version))
-        << kind;
+    EXPECT_EQ(name_of(RecordingFile("run.rec").recording().kernels.at(0).symbol), version) << kind;
+  }
+}
+
+TEST_F(Gpu, AReplayHasNoMoreSharedMemoryThanTheProgramAskedFor) {
+  write("main.cu", R"(__global__ void k(float *v) {
+  extern __shared__ float own[];
+  own[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  v[threadIdx.x] = own[63 - threadIdx.x];
+}
+int main(int argc, char **) {
+  float *v;
+  cudaMalloc(&v, 256);
+  if (argc > 1) cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 50000);
+  k<<<1, 64, argc > 1 ? 50000 : 49000>>>(v);
+  return cudaDeviceSynchronize();
+}
+)");
+  compile("main.cu");
+  for (const auto &[arguments, outcome] : {std::pair{Strings{}, CandidateResult::failed},
+                                           {Strings{"raised"}, CandidateResult::measured}}) {
+    record(arguments);
+    const Job job = jobs_from_recording(RecordingFile("run.rec"), {}).jobs.at(0);
+    const Span &body = job.subject.source.body;
+    const Edit more{{body.file, body.begin + 1, body.begin + 1},
+                    "__shared__ volatile float more[256]; more[threadIdx.x] = 1;"};
+    const Move planted{.apply = [more](Rewrite &rewrite) { rewrite.edits.push_back(more); }};
+    EXPECT_EQ(final_verdict(job, {planted}).outcome, outcome);
   }
 }
 

@@ -80,6 +80,44 @@ protected:
     return read_file("main.cu");
   }
 
+  struct Printed {
+    std::string text;
+    std::set<std::string> block_sizes;
+  };
+
+  /// Under sanitizers that also check each alignment and each value that a patch tells the compiler
+  /// to assume.
+  Printed run_on_cpu(const std::string &program, const Strings &options = {}) const {
+    write_file(outside / "cpu.cpp", replaced(replaced(program, "<<<", "->*launch("), ">>>", ")"));
+    Strings command{find_clang().require(),
+                    "--driver-mode=g++",
+                    "-std=c++20",
+                    "-w",
+                    "-ffp-contract=off",
+                    "-fsanitize=address,undefined",
+                    "-fno-sanitize-recover=all",
+                    "-I.",
+                    "-include",
+                    project_file("tests/data/programs/cuda_on_cpu.h"),
+                    outside / "cpu.cpp",
+                    "-o",
+                    outside / "cpu"};
+    append(command, options);
+    must_run(command);
+    return run_again();
+  }
+
+  Printed run_again(Strings arguments = {}) const {
+    arguments.insert(arguments.begin(), outside / "cpu");
+    Printed printed;
+    for (const std::string output = must_run(arguments); std::string_view line : lines_of(output))
+      if (line.starts_with("launch "))
+        printed.block_sizes.emplace(line.substr(7));
+      else
+        printed.text += std::string(line) + "\n";
+    return printed;
+  }
+
   Job job;
 
 private:

@@ -20,19 +20,35 @@ TEST_F(Moves, ConstantsArePickedAtTheLaunchAndLeaveTheGeneralKernelAsItWas) {
   const Candidate::Versions &versions = candidate.versions.begin()->second;
   EXPECT_TRUE(versions.general.same_code(job.subject.baseline));
   EXPECT_FALSE(versions.special->same_code(job.subject.baseline));
-  EXPECT_EQ(patched({"n = 16", "blockDim.x = 256", "unroll 4 at line 3"}), R"(template <bool Tuned>
-__global__ void k(float *v, int n) {
-  if (Tuned) { // the launch has checked these
-    __builtin_assume(n == 16);
-    __builtin_assume(blockDim.x == 256);
-  }
+  EXPECT_EQ(patched({"n = 16", "blockDim.x = 256", "unroll 4 at line 3"}),
+            R"(static __device__ __forceinline__ void k_body(float *v, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   #pragma unroll 4
   for (int j = 0; j < n; j++)
     v[i] += v[i] / (j % n + 2);
 }
+
+__global__ void k(float *v, int n) {
+  k_body(v, n);
+}
+
+// `k` again, for the launches that pass the tests below.
+__global__ void k_tuned(float *v, int n) {
+  __builtin_assume(n == 16);
+  { const bool known = blockDim.x == 256; __builtin_assume(known); }
+  k_body(v, n);
+}
+
+// Takes the faster launch where all that it relies on holds.
+inline void launch_k(dim3 grid_dims, dim3 block_dims, float *v, int n) {
+  if (n == 16 && block_dims.x == 256 &&
+      block_dims.x * block_dims.y * block_dims.z <= 256)
+    k_tuned<<<grid_dims, block_dims>>>(v, n);
+  else
+    k<<<grid_dims, block_dims>>>(v, n);
+}
 void go(float *v, int size, dim3 grid, dim3 block) {
-  ((size + 1) == 16 && block.x == 256 ? k<true> : k<false>)<<<grid, block>>>(v, size + 1);
+  launch_k(grid, block, v, size + 1);
 }
 )");
 }
@@ -79,8 +95,7 @@ void go(float *v, double power) { k<<<1, 256>>>(v, power); }
   load(text, std::bit_cast<int32_t>(-2.0F));
   EXPECT_LT(candidate_of({"power = -2.0f"}).versions.begin()->second.special->instructions,
             job.subject.baseline.instructions);
-  EXPECT_THAT(patched({"power = -2.0f"}),
-              HasSubstr("((float)power == -2.0f ? k<true> : k<false>)"));
+  EXPECT_THAT(patched({"power = -2.0f"}), HasSubstr("if (power == -2.0f &&"));
 }
 
 TEST_F(Moves, FewThreadsGetSmallBlocksFirstAndManyLoadsInFlight) {
@@ -123,61 +138,49 @@ TEST_F(Moves, LoopsAreUnrolledTogetherOnlyWhileAllOfThemStayShort) {
 TEST_F(Moves, AFileWithCrlfAndAByteOrderMarkKeepsBoth) {
   load("\xEF\xBB\xBF" + replaced(simple, "\n", "\r\n"));
   const std::string text = patched({"n = 16", "unroll 4 at line 3", "blocks of 128"});
-  EXPECT_THAT(text, testing::StartsWith("\xEF\xBB\xBFtemplate <bool Tuned>\r\n__global__"));
+  EXPECT_THAT(text, testing::StartsWith("\xEF\xBB\xBFstatic __device__"));
   EXPECT_EQ(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
 }
 
 TEST_F(Moves, APatchedKernelCanBeTunedAgain) {
   load(simple);
   load(patched({"n = 16"}), 32);
-  EXPECT_THAT(patched({"n = 32"}), HasSubstr("k_body<Tuned>(v, 32)"));
+  EXPECT_THAT(patched({"n = 32"}),
+              HasSubstr("  else\n    launch_k2(grid_dims, block_dims, v, n);"));
 }
 
-TEST_F(Moves, TemplatesGainALeadingParameterInEveryDeclaration) {
+TEST_F(Moves, ATemplateIsLaunchedThroughATemplate) {
   load(R"(namespace ns {
-template <typename T, int N = 2> __global__ void k(T *v, int n);
-template <typename T, int N>
+template <typename T, int N = 2>
 __global__ void k(T *v, int n) { v[threadIdx.x % n] *= N; }
 }
 template <typename T> void go(T *v, int n) {
   if (n > 0) ns::k<<<1, 256>>>(v, n); else ns::k<T, 3><<<1, 256>>>(v, 7);
 }
 template void go(float *, int);
-void named(float *v, int n) { ns::k<float, 2><<<1, 256>>>(v, n); }
 )");
   EXPECT_EQ(candidate_of({"n = 16"}).versions.size(), 2);
   const std::string text = patched({"n = 16"});
-  EXPECT_THAT(text, HasSubstr("template <bool Tuned, typename T, int N = 2>"));
-  EXPECT_THAT(text, HasSubstr("(n == 16 ? ns::k<true, float, 2> : ns::k<false, float, 2>)<<<"));
-  EXPECT_THAT(text, HasSubstr("ns::k<true><<<1, 256>>>(v, n);"));
-  EXPECT_THAT(
-      text,
-      HasSubstr("ns::k<false><<<1, 256>>>(v, n); else ns::k<false, T, 3><<<1, 256>>>(v, 7);"));
+  EXPECT_THAT(text, HasSubstr("template <typename T, int N = 2>\ninline void launch_k("));
+  EXPECT_THAT(text, HasSubstr("k_tuned<T, N><<<"));
+  EXPECT_THAT(text,
+              HasSubstr("ns::launch_k(1, 256, v, n); else ns::launch_k<T, 3>(1, 256, v, 7);"));
 }
 
-TEST_F(Moves, ANamedConstantStaysInTheGuardAndALiteralNeedsNone) {
+TEST_F(Moves, EachKindOfConstantHasItsTest) {
   load("#define N 16\nenum class Mode { a = 16 };\n"
        "__global__ void k(float *v, int n, int m, bool b, Mode mode) { v[threadIdx.x % n % m] = b "
        "+ (mode == Mode::a); }\n"
        "void go(float *v, bool b, Mode mode) { k<<<1, 256>>>(v, N, 16, b, mode); }\n");
   EXPECT_THAT(patched({"n = 16", "m = 16", "b = 1", "mode = 16"}),
-              HasSubstr("(N == 16 && b && (int)mode == 16 ? k<true> : k<false>)"));
+              HasSubstr("if (n == 16 && m == 16 && b && (int)mode == 16 &&"));
 }
 
-TEST_F(Moves, AFloatIsConvertedBeforeItIsTestedAndADefaultIsNotTrusted) {
-  load("__global__ void k(float *v, int n, int m = 16) { v[(blockIdx.x * blockDim.x + threadIdx.x) "
-       "% n % m] = 1; }\n"
-       "void go(float *v, int n) { k<<<ceil(n / 256.0), 256>>>(v, n * 1.5f); }\n");
-  EXPECT_EQ(variant_of({"m = 16"}).form, Variant::guard_in_kernel);
-  EXPECT_THAT(patched({"n = 16", "blocks of 128"}),
-              HasSubstr("if ((int)(n * 1.5f) == 16 && (unsigned int)(ceil(n / 256.0)) == 100)"));
-}
-
-TEST_F(Moves, AGridFromAHelperWithoutEffectsCanBeTested) {
+TEST_F(Moves, AGridFromAHelperWithoutEffectsStaysInTheCall) {
   load("int blocks(int n, int size) { return n % size ? n / size + 1 : n / size; }\n"
        "__global__ void k(float *v) { v[blockIdx.x * blockDim.x + threadIdx.x] = 1; }\n"
        "void go(float *v, int n) { k<<<blocks(n, 256), 256>>>(v); }\n");
-  EXPECT_THAT(patched({"blocks of 128"}), HasSubstr("if ((blocks(n, 256)) == 100)"));
+  EXPECT_THAT(patched({"blocks of 128"}), HasSubstr("{ launch_k(blocks(n, 256), 256, v); }"));
 }
 
 struct Unreachable {
@@ -206,16 +209,13 @@ TEST_P(GuardInKernel, IsUsedWhenALaunchCannotTakeTheGuard) {
 INSTANTIATE_TEST_SUITE_P(
     Reasons, GuardInKernel,
     testing::Values(
-        Unreachable{"NoLaunch", "", ""},
-        Unreachable{"CLinkage", "extern \"C\" ", "k<<<1, 64>>>(v, n);"},
-        Unreachable{"Increment", "", "k<<<1, 64>>>(v, n++);"},
-        Unreachable{"Call", "", "k<<<1, 64>>>(v, next());"},
-        Unreachable{"CountingCall", "",
-                    "struct C { static int up() { static int i; return ++i; } };\n"
-                    "k<<<1, 64>>>(v, C::up());"},
-        Unreachable{"ChangingCall", "",
-                    "struct C { static int take(int &i) { return i--; } };\n"
-                    "k<<<1, 64>>>(v, C::take(n));"},
+        Unreachable{"NoLaunch", "", ""}, Unreachable{"CLinkage", "extern \"C\" ", ""},
+        Unreachable{"EmptyMacro", "", "#define STREAM\nk<<<1, 64 STREAM>>>(v, n);"},
+        Unreachable{"UsingDeclaration", "", "using ::k; k<<<1, 64>>>(v, n);"},
+        Unreachable{"Temporary", "",
+                    "struct S { ~S() {} cudaStream_t s; }; k<<<1, 64, 0, S().s>>>(v, next());"},
+        Unreachable{"GraphNode", "",
+                    "k<<<1, 64>>>(v, n); cudaGraphKernelNodeGetParams(nullptr, nullptr);"},
         Unreachable{"Macro", "", "#define GO(x) k<<<1, 64>>>(v, x)\nGO(n);"},
         Unreachable{"InactiveCode", "",
                     "k<<<1, 64>>>(v, n);\n#ifdef TWICE\nk<<<1, 64>>>(v, n);\n#endif"},
@@ -235,10 +235,10 @@ TEST_F(Moves, ABlockSizeIsExactOnlyWithAProofAndAnEditedLaunch) {
   load(simple);
   EXPECT_EQ(find_move("blocks of 512")->move_class, MoveClass::exact);
   const std::string text = patched({"blocks of 512"});
-  EXPECT_THAT(text, HasSubstr("block.x == 256 && block.y == 1 && block.z == 1"));
-  EXPECT_THAT(text, HasSubstr("grid.x == 100 &&"));
-  EXPECT_THAT(text,
-              HasSubstr("\n    k<<<50, 512>>>(v, size + 1);\n  else\n    k<<<grid, block>>>"));
+  EXPECT_THAT(text, HasSubstr("if (block_dims.x == 256 && block_dims.y == 1 &&"));
+  EXPECT_THAT(text, HasSubstr("grid_dims.x == 100 &&"));
+  EXPECT_THAT(text, HasSubstr("void __launch_bounds__(512) k_tuned("));
+  EXPECT_THAT(text, HasSubstr("\n    k_tuned<<<50, 512>>>(v, n);\n  else\n    k<<<grid_dims, "));
 
   load(replaced(simple, "(j % n + 2)", "threadIdx.x"));
   EXPECT_EQ(find_move("blocks of 512")->move_class, MoveClass::assumed);
@@ -254,9 +254,8 @@ TEST_F(Moves, ThreadsThatALargerBlockAddsReturnAtOnce) {
   job.samples.clear();
   add_samples(job, {.samples = {launch}}, 0, job.subject.source, job.subject.baseline.symbol);
   const std::string text = patched({"blocks of 512"});
-  EXPECT_THAT(text,
-              HasSubstr("if (Tuned && blockIdx.x * blockDim.x + threadIdx.x >= 25856) return;"));
-  EXPECT_THAT(text, HasSubstr("k<true><<<51, 512>>>"));
+  EXPECT_THAT(text, HasSubstr("if (blockIdx.x * blockDim.x + threadIdx.x >= 25856) return;"));
+  EXPECT_THAT(text, HasSubstr("k_tuned<<<51, 512>>>"));
 }
 
 std::string filter_bank(const std::string &attribute, const std::string &block) {
@@ -266,11 +265,12 @@ std::string filter_bank(const std::string &attribute, const std::string &block) 
 }
 
 TEST_F(Moves, ACapIsSpelledToSuitTheKernelAndShowsInTheBinary) {
-  for (const auto &[source, spelling] :
-       {std::pair{filter_bank("", "256"), "void __maxnreg__(80) k("},
-        {filter_bank("", "threads"), "void __launch_bounds__(Tuned ? 256 : 0, Tuned ? 3 : 0) k("},
-        {filter_bank("__launch_bounds__((2 * 128), 1) ", ""),
-         "void __launch_bounds__((2 * 128), 3) k("}}) {
+  for (
+      const auto &[source, spelling] :
+      {std::pair{filter_bank("", ""), "void SPILLWAY_SM90_MAX_REGS(80, ) k("},
+       {filter_bank("", "threads"), "void __launch_bounds__(256, SPILLWAY_ON_SM90(3, 0)) k_tuned("},
+       {filter_bank("__launch_bounds__((2 * 128), 1) ", ""),
+        "void __launch_bounds__((2 * 128), SPILLWAY_ON_SM90(((2 * 128)) <= 256 ? 3 : 1, 1)) k("}}) {
     load(source);
     EXPECT_EQ(candidate_of({"cap at 80 registers"}).kernel_for(job.samples[0]).resources.registers,
               80);
@@ -324,11 +324,11 @@ TEST_F(Moves, AKernelThatClangCannotParseStillGetsCaps) {
   EXPECT_THAT(job.notes[0], HasSubstr("Clang could not parse it (main.cu:7: "));
   for (const Plan &plan : propose_moves(job.subject))
     EXPECT_THAT(plan[0].kind, testing::AnyOf("register-cap", "block-size", "assembler-option"));
-  EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void __maxnreg__(80) k("));
+  EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void SPILLWAY_SM90_MAX_REGS(80, ) k("));
 
   load("#ifndef __clang__\n" + filter_bank("", "") + "#endif\n");
   EXPECT_THAT(job.notes.at(0), HasSubstr("Clang could not parse it"));
-  EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void __maxnreg__(80) k("));
+  EXPECT_THAT(patched({"cap at 80 registers"}), HasSubstr("void SPILLWAY_SM90_MAX_REGS(80, ) k("));
 }
 
 TEST_F(Moves, AnArgumentThatVariesIsNotMadeConstant) {
@@ -353,8 +353,7 @@ TEST_F(Moves, TheSteadyIntegersOfAStructAreConstantsToo) {
   EXPECT_FALSE(find_move("plan.unused = 0"));
   EXPECT_LT(candidate_of({"plan.size.y = 24"}).kernel_for(job.samples[0]).instructions,
             job.subject.baseline.instructions);
-  EXPECT_THAT(patched({"plan.size.y = 24"}),
-              HasSubstr("(plans[1].size.y == 24 ? k<true> : k<false>)"));
+  EXPECT_THAT(patched({"plan.size.y = 24"}), HasSubstr("if (plan.size.y == 24 &&"));
 }
 
 TEST_F(Moves, AnOpenClCapForAmdShowsInTheBinary) {

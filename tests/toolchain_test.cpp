@@ -57,8 +57,8 @@ TEST_F(Toolchain, SymbolsAreComparedWithoutTheirHashes) {
   EXPECT_EQ(signature_of("_ZN35_GLOBAL__N__4a65ac69_4_a_cu__Z1kPfi2k2EPfi"), "k2(float*, int)");
   EXPECT_EQ(signature_of("_ZN25_INTERNAL_0a1b2c3d_4_a_cu2ns5tableE"), "ns::table");
   EXPECT_EQ(name_of("_ZN2ns5scaleIfEEvPT_i"), "ns::scale<float>");
-  EXPECT_EQ(signature_with_leading_argument("_ZN2ns5scaleIfEEvPT_i", "true"),
-            "ns::scale<true, float>(float*, int)");
+  EXPECT_EQ(signature_with_identifier("_ZN2ns5scaleIfEEvPT_i", "other"),
+            "ns::other<float>(float*, int)");
   for (const char *pattern : {"scale", "ns::scale", "scale<float>", "sc*", "_ZN2ns5scaleIfEEvPT_i"})
     EXPECT_TRUE(kernel_matches(pattern, "_ZN2ns5scaleIfEEvPT_i")) << pattern;
   EXPECT_FALSE(kernel_matches("scal", "_ZN2ns5scaleIfEEvPT_i"));

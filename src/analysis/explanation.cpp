@@ -11,7 +11,7 @@ namespace {
 const LaunchSite *telling_site(const Kernel &kernel, const SourceKernel *source) {
   if (source == nullptr) return nullptr;
   for (const LaunchSite &site : source->sites)
-    if (const auto block = site.block.value();
+    if (const auto block = site.block;
         block && std::ranges::max(*block) <= max_block_threads &&
         volume(*block) <= kernel.max_threads.value_or(max_block_threads))
       return &site;
@@ -23,7 +23,7 @@ AssumedLaunch choose_block(const Kernel &kernel, const LaunchSite *site,
   if (options.block) return {*options.block, AssumedLaunch::option};
   if (kernel.required_block) return {*kernel.required_block, AssumedLaunch::kernel_attribute};
   if (options.launched_block) return {*options.launched_block, AssumedLaunch::launch_site};
-  if (site != nullptr) return {*site->block.value(), AssumedLaunch::launch_site};
+  if (site != nullptr) return {*site->block, AssumedLaunch::launch_site};
   if (kernel.max_threads) return {{*kernel.max_threads, 1, 1}, AssumedLaunch::launch_bounds};
   return {};
 }

@@ -101,6 +101,33 @@ bool makes_threads_cooperate(const PtxStatement &statement) {
                              [](auto &part) { return part.starts_with("shared"); });
 }
 
+bool orders_memory(const PtxStatement &statement) {
+  if (contains(std::array{"griddepcontrol", "fence", "membar"}, statement.opcode.front()))
+    return true;
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(statement.opcode,
+                               [&](const std::string &part) { return part.starts_with(start); });
+  };
+  return !has("shared") && !has("local") &&
+         (has("acq") || has("release") || has("volatile") || has("mmio") || has("cluster") ||
+          (statement.opcode.front() == "ld" && (has("relaxed") || has("cv"))));
+}
+
+/// Whether the value that a global atomic returns is read.
+bool reads_an_atomic(const std::vector<PtxStatement> &code) {
+  std::set<std::string> results;
+  for (const PtxStatement &statement : code)
+    if (statement.opcode.front() == "atom" && !contains(statement.opcode, "shared") &&
+        !statement.operands.empty())
+      for (const std::string &name : names_in(statement.operands[0])) results.insert(name);
+  return std::ranges::any_of(code, [&](const PtxStatement &statement) {
+    for (size_t i = statement.opcode.front() == "atom" ? 1 : 0; i < statement.operands.size(); ++i)
+      for (const std::string &name : names_in(statement.operands[i]))
+        if (results.contains(name)) return true;
+    return false;
+  });
+}
+
 bool is_unmodelled_special(std::string_view name) {
   return !match("^%(lane|n?warpid|n?smid|gridid|n?cluster|is_explicit|clock|globaltimer|envreg|pm["
                 "0-7]|.*smem)",
@@ -118,6 +145,7 @@ public:
     for (const Instruction &instruction : ptx_.at(symbol))
       code.push_back(split_ptx(instruction.text));
     Function function = survey(code);
+    result.orders_memory |= reads_an_atomic(code);
     for (const PtxStatement &statement : code) read(function, statement);
     // A use that comes earlier in the text than its definition saw an unknown value.
     for (const std::string &name : function.used_early)
@@ -148,6 +176,7 @@ private:
 
   void read(Function &function, const PtxStatement &statement) {
     result.cooperates |= makes_threads_cooperate(statement);
+    result.orders_memory |= orders_memory(statement);
     if (statement.opcode.front() == "call") read_call(statement);
     const auto value = arithmetic(function, statement);
     if (value && statement.predicate.empty() && function.writes[statement.operands[0]] == 1) {
@@ -165,7 +194,7 @@ private:
       if (operand == "vprintf" || operand == "__assertfail") return;
       if (ptx_.contains(operand)) return read_function(operand);
     }
-    result.cooperates = true; // through a pointer, or into another module
+    result.cooperates = result.orders_memory = true; // through a pointer, or into another module
   }
 
   Polynomial value_of(Function &function, const std::string &name) {
@@ -246,12 +275,13 @@ void LaunchDependence::merge(const LaunchDependence &other) {
   for (const LaunchSize &size : other.sizes_read)
     if (!contains(sizes_read, size)) sizes_read.push_back(size);
   cooperates |= other.cooperates;
+  orders_memory |= other.orders_memory;
   for (int d = 0; d < 3; ++d)
     regroupable[d] = regroupable[d] && other.regroupable[d] && !cooperates;
 }
 
 LaunchDependence launch_dependence(const Disassembly &ptx, const std::string &symbol) {
-  if (!ptx.contains(symbol)) return {.cooperates = true, .regroupable = {}};
+  if (!ptx.contains(symbol)) return {.cooperates = true, .orders_memory = true, .regroupable = {}};
   Prover prover(ptx);
   prover.read_function(symbol);
   if (prover.result.cooperates) prover.result.regroupable = {};

@@ -11,6 +11,9 @@ struct LaunchDependence {
   std::vector<LaunchSize> sizes_read;
   /// Its threads work together: shared memory, barriers, warp operations, or what is not known.
   bool cooperates = false;
+  /// It may wait for what is written elsewhere: by a fence, a volatile or ordered access, the
+  /// result of an atomic, or a grid that it depends on.
+  bool orders_memory = false;
   /// In this dimension it sees only the global index and the total number of threads.
   std::array<bool, 3> regroupable{true, true, true};
 

@@ -77,11 +77,9 @@ std::string signature_of(const std::string &symbol) {
   return parts.name() + parts.parameters;
 }
 
-std::string signature_with_leading_argument(const std::string &symbol, std::string_view argument) {
+std::string signature_with_identifier(const std::string &symbol, const std::string &identifier) {
   Parts parts = parts_of(symbol);
-  std::string &arguments = parts.template_arguments;
-  arguments = arguments.size() <= 2 ? fmt::format("<{}>", argument)
-                                    : fmt::format("<{}, {}", argument, arguments.substr(1));
+  parts.identifier = identifier;
   return parts.name() + parts.parameters;
 }
 

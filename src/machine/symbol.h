@@ -15,8 +15,8 @@ std::string identifier_of(const std::string &symbol);
 /// `ns::scale<float>(float*, int)`, the same in every build. Also takes a variable's symbol.
 std::string signature_of(const std::string &symbol);
 
-/// The signature that the kernel has once `argument` is put first among its template arguments.
-std::string signature_with_leading_argument(const std::string &symbol, std::string_view argument);
+/// The signature of a kernel that differs from this one only in its identifier.
+std::string signature_with_identifier(const std::string &symbol, const std::string &identifier);
 
 /// Clang makes an OpenCL kernel a stub that calls a twin, which holds the body.
 bool is_stub_of(std::string_view kernel, std::string_view body);

@@ -10,12 +10,7 @@ std::vector<Plan> propose_alignment(const Subject &subject) {
   Strings names;
   for (const int position : subject.main_launch().aligned) {
     const Parameter &parameter = subject.source.parameters.at(position);
-    const bool testable =
-        !subject.owns_launches || std::ranges::all_of(subject.source.sites, [&](const auto &site) {
-          return site.arguments.at(position).is_passed_as_is;
-        });
-    if (!parameter.used || !testable || parameter.alignment == 0 ||
-        parameter.alignment >= widest_access)
+    if (!parameter.used || parameter.alignment == 0 || parameter.alignment >= widest_access)
       continue;
     positions.insert(position);
     names.push_back("`" + parameter.name + "`");

@@ -17,11 +17,13 @@ std::optional<Move> assume(const Subject &subject, const Assumption &assumption)
     throw InputError("--assume takes an integer that is declared once and never assigned again, "
                      "and `{}` in {} is none",
                      value->name, subject.source.identifier);
-  const std::string test =
-      assumption.is_limit
-          ? fmt::format("({}){} >= {}", value->bytes > 4 ? "unsigned long" : "unsigned",
-                        value->name, assumption.value)
-          : fmt::format("{} != {}", value->name, assumption.value);
+  // A typedef may make the variable wider in another build. C++ AMP has no 64-bit integers.
+  const char *widest = subject.language == Language::opencl ? "unsigned long"
+                       : subject.language == Language::amp  ? "unsigned"
+                                                            : "unsigned long long";
+  const std::string test = assumption.is_limit
+                               ? fmt::format("({}){} >= {}", widest, value->name, assumption.value)
+                               : fmt::format("{} != {}", value->name, assumption.value);
   Insertion insertion;
   insertion.put(subject, body.steps[step],
                 fmt::format("if ({}) {}", test, trap_statement(subject)));

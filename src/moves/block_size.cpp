@@ -34,19 +34,31 @@ struct Fit {
   bool launchable = true;
 };
 
+/// A larger block needs bounds that make room for it in every build.
+bool may_grow_to(const Subject &subject, int64_t threads) {
+  if (!subject.owns_launches || threads <= volume(subject.main_launch().geometry.block))
+    return true;
+  const std::optional<OwnBound> &own = subject.source.bound;
+  if (subject.has_hidden_bounds()) return false;
+  if (own && own->threads()) return is_literal(*own->threads());
+  return !own || threads <= always_launchable;
+}
+
 Fit fit_of(const Subject &subject, const Dim3 &block) {
   const Geometry &old = subject.main_launch().geometry;
   const Geometry next = regrouped(old, block);
   Fit fit{.launchable = volume(block) <= subject.baseline.max_threads.value_or(max_block_threads) &&
+                        may_grow_to(subject, volume(block)) && next.grid[0] <= INT32_MAX &&
                         next.grid[1] <= largest_grid_y};
   for (int d = 0; d < 3; ++d) {
     if (block[d] == old.block[d]) continue;
     const bool divides = next.threads(d) == old.threads(d);
     // Threads past the old end return at once, but a kernel that reads its grid would count them.
     const bool reads_grid =
-        contains(subject.dependence.sizes_read, LaunchSize{LaunchSize::grid, d});
-    fit.proven &= subject.dependence.regroupable[d] && next.threads(d) <= INT32_MAX &&
-                  (divides || !reads_grid);
+        contains(subject.dependence.sizes_read, LaunchSize{LaunchSize::grid, d}) ||
+        subject.reach.reads_grid[d];
+    fit.proven &= subject.dependence.regroupable[d] && subject.reach.regroupable[d] &&
+                  next.threads(d) <= INT32_MAX && (divides || !reads_grid);
     fit.divides &= divides;
   }
   return fit;

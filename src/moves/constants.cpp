@@ -29,12 +29,6 @@ bool is_named(const Subject &subject, const IntegerInput &member) {
   });
 }
 
-bool is_testable(const Subject &subject, int position) {
-  return !subject.owns_launches || std::ranges::all_of(subject.source.sites, [&](const auto &site) {
-    return site.arguments.at(position).is_number;
-  });
-}
-
 /// The integers, or the floats, that have one value in all of `launches`.
 Plan argument_constants(const Subject &subject, std::span<const KnownLaunch> launches,
                         bool floats) {
@@ -44,13 +38,11 @@ Plan argument_constants(const Subject &subject, std::span<const KnownLaunch> lau
     const bool shared = std::ranges::all_of(launches, [&](const KnownLaunch &launch) {
       return launch.integers.contains(input) && launch.integers.at(input) == value;
     });
-    if (input.in(subject.source).is_float != floats ||
-        (floats && !is_testable(subject, input.position)))
-      continue;
+    const Parameter &own = input.in(subject.source);
+    if (own.is_float != floats || (own.is_open && own.builtin.empty())) continue;
     if (shared && parameter.used && (input.member < 0 || is_named(subject, input)))
       plan.push_back(
-          constant(subject, parameter.name + input.path(subject.source),
-                   literal_for(input.in(subject.source), value),
+          constant(subject, parameter.name + input.path(subject.source), literal_for(own, value),
                    [input](Rewrite &rewrite) { rewrite.constant_arguments.insert(input); }));
   }
   return plan;

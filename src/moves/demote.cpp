@@ -50,7 +50,8 @@ class DemotionWriter {
 public:
   DemotionWriter(const Subject &subject, const Rewrite &rewrite)
       : subject_(subject), rewrite_(rewrite), values_(subject.routines[0].body.values),
-        block_(*rewrite.demotion_block), slot_(unused_name(subject.texts, "slot")) {}
+        block_(*rewrite.demotion_block), slot_(unused_name(subject.texts, "slot")),
+        columns_(unused_name(subject.texts, "columns")) {}
 
   Edits write() {
     open_kernel();
@@ -66,19 +67,31 @@ public:
 private:
   bool opencl() const { return subject_.language == Language::opencl; }
 
+  bool follows_a_macro() const {
+    return rewrite_.demotes_by_own_bound && !is_literal(*subject_.source.written_threads);
+  }
+  int row(int64_t threads) const {
+    return row_threads(subject_.target->vendor(), static_cast<int>(threads));
+  }
+
   void open_kernel() {
     Strings lines{"// Some variables are kept in shared memory, a column for each thread, to free "
                   "registers."};
-    if (!opencl())
-      lines.push_back(fmt::format("if (blockDim.x * blockDim.y * blockDim.z > {}) {}",
-                                  volume(block_), trap_statement(subject_)));
-    const std::array<std::string, 3> in_opencl{
-        "get_local_id(0)", fmt::format("get_local_id(0) + {} * get_local_id(1)", block_[0]),
-        fmt::format("get_local_id(0) + {} * (get_local_id(1) + {} * get_local_id(2))", block_[0],
-                    block_[1])};
+    if (follows_a_macro())
+      lines.push_back(fmt::format("enum {{ {0} = (({1}) + {2}) / {3} * {3} }};", columns_,
+                                  *subject_.source.written_threads, row(1) - 1, row(1)));
+    // A cap by count takes the place of the bounds that would have refused a larger block.
+    if (!rewrite_.demotes_by_own_bound ||
+        (rewrite_.cap_form == CapForm::by_count && subject_.target->vendor() == Vendor::nvidia))
+      lines.push_back(fmt::format(
+          "if ({} > {}) {}",
+          opencl() ? "get_local_size(0) * get_local_size(1) * get_local_size(2)"
+                   : "blockDim.x * blockDim.y * blockDim.z",
+          follows_a_macro() ? columns_ : std::to_string(volume(block_)), trap_statement(subject_)));
     lines.push_back(fmt::format(
         "const unsigned {} = {};", slot_,
-        opencl() ? in_opencl.at(rank_of(block_) - 1)
+        opencl() ? "get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * "
+                   "get_local_id(2))"
                  : "threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)"));
     const Span &body = subject_.source.body;
     const std::string indent = "\n" + indents_of(subject_).body;
@@ -102,8 +115,8 @@ private:
     });
     if (parts.comma_after && !next_is_demoted)
       edits_.push_back({*parts.comma_after, "; " + text_with_edits(subject_.texts, parts.type)});
-    std::string rest = fmt::format(
-        "[{}]", row_threads(subject_.target->vendor(), static_cast<int>(volume(block_))));
+    std::string rest =
+        fmt::format("[{}]", follows_a_macro() ? columns_ : std::to_string(row(volume(block_))));
     if (parts.initialiser)
       rest += parts.starts_as_zeros ? ";" : fmt::format("; {}[{}]", value.name, slot_);
     edits_.push_back({parts.name.after(), rest});
@@ -120,13 +133,26 @@ private:
   const std::vector<LocalValue> &values_;
   Dim3 block_;
   std::string slot_;
+  std::string columns_;
   Edits edits_;
 };
+
+/// What every device that may build the source has.
+int most_static_bytes(const Subject &subject) {
+  if (subject.for_one_build) return INT_MAX;
+  return (subject.language == Language::opencl ? 32 : 48) << 10;
+}
 
 } // namespace
 
 Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int registers) {
   if (subject.routines.empty() || subject.source.body.file.empty()) return {};
+  const bool within_bound = volume(room.block) >= subject.baseline.max_threads.value_or(INT_MAX);
+  const bool by_own_bound = within_bound && subject.source.written_threads;
+  const bool is_exact = by_own_bound || (within_bound && subject.for_one_build);
+  if (!is_exact &&
+      (!subject.declared_block || volume(*subject.declared_block) > volume(room.block)))
+    return {};
   const Routine &kernel = subject.routines[0];
   std::vector<std::pair<double, int>> ranked;
   for (int number = 0; const LocalValue &value : kernel.body.values) {
@@ -145,8 +171,9 @@ Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int re
     ++number;
   }
   std::ranges::sort(ranked);
-  int64_t rows = room.bytes /
-                 (4 * row_threads(subject.target->vendor(), static_cast<int>(volume(room.block))));
+  int64_t rows =
+      std::min(room.bytes, most_static_bytes(subject) - subject.baseline.resources.shared_bytes) /
+      (4 * row_threads(subject.target->vendor(), static_cast<int>(volume(room.block))));
   Plan moves;
   for (const auto &[traffic, number] : ranked) {
     const LocalValue &value = kernel.body.values[number];
@@ -159,8 +186,11 @@ Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int re
          .slot = "demote",
          .description = fmt::format("keep `{}` (line {}) in shared memory", value.name, value.line),
          .place = value.declarator->name,
+         .move_class = is_exact ? MoveClass::exact : MoveClass::assumed,
+         .condition = is_exact ? "" : block_condition(volume(room.block)),
          .apply =
-             [number, block = room.block](Rewrite &rewrite) {
+             [number, by_own_bound, block = room.block](Rewrite &rewrite) {
+               rewrite.demotes_by_own_bound = by_own_bound;
                rewrite.demoted.insert(number);
                rewrite.demotion_block = block;
              },
@@ -173,28 +203,28 @@ Edits demotion_edits(const Subject &subject, const Rewrite &rewrite) {
   return rewrite.demoted.empty() ? Edits{} : DemotionWriter(subject, rewrite).write();
 }
 
+// ptxas before 13.0 does not know the pragma, and refuses it in a debug or a separate build.
+std::string shared_spilling_text(const Subject &subject) {
+  const char *toolchain =
+      subject.by_nvcc
+          ? "defined(__NVCC__) && __CUDACC_VER_MAJOR__ >= 13 && \\\n"
+            "    !defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__) && !defined(__CUDACC_EWP__)"
+          : "defined(__clang__) && CUDA_VERSION >= 13000 && \\\n"
+            "    defined(__OPTIMIZE__) && !defined(__CLANG_RDC__)";
+  const std::optional<std::string> &threads = subject.source.written_threads;
+  return fmt::format(
+      "\n#if {} && {}\n{}{}{}\n#endif", architecture_test(subject), toolchain,
+      indents_of(subject).body,
+      threads && !is_literal(*threads) ? fmt::format("if (({}) % 32 == 0) ", *threads) : "",
+      R"(asm volatile(".pragma \"enable_smem_spilling\";");)");
+}
+
 Move shared_spilling(const Subject &subject) {
-  const Span &body = subject.source.body;
-  Edits edits;
-  if (!body.file.empty()) {
-    const bool ends_line =
-        !match("^.[ \t\r]*\n", std::string_view(subject.texts.at(body.file)).substr(body.begin, 80))
-             .empty();
-    edits.push_back({{body.file, body.begin + 1, body.begin + 1, body.line},
-                     fmt::format("\n#if !defined(__CUDACC_DEBUG__) && !defined(__CUDACC_RDC__) // "
-                                 "ptxas refuses it there\n{}{}\n#endif{}",
-                                 indents_of(subject).body,
-                                 R"(asm volatile(".pragma \"enable_smem_spilling\";");)",
-                                 ends_line ? "" : "\n")});
-  }
   return {.kind = "demote",
           .slot = "shared spilling",
           .description = "let ptxas spill to shared memory",
           .place = subject.source.name,
-          .apply = [edits](Rewrite &rewrite) {
-            append(rewrite.statements, edits);
-            rewrite.spills_to_shared = true;
-          }};
+          .apply = [](Rewrite &rewrite) { rewrite.spills_to_shared = true; }};
 }
 
 } // namespace spillway

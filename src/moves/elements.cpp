@@ -102,35 +102,32 @@ std::optional<Dim3> Elements::block_for(Dim3 block) const {
   return narrow || volume(block) < warp ? std::nullopt : std::optional(block);
 }
 
-std::optional<std::string> elements_text(const Subject &subject, const Rewrite &rewrite,
-                                         const std::string &flag) {
+std::optional<std::string> elements_text(const Subject &subject, const Rewrite &rewrite) {
   const Elements &elements = *rewrite.elements;
   const Lockstep &lockstep = *lockstep_in(subject, elements.dimension);
-  const auto [outer, step] = indents_of(subject);
+  const std::string indent = indents_of(subject).body;
   // New statements would name the variables as they were.
   if (!rewrite.statements.empty() || !rewrite.needs.empty() || !rewrite.demoted.empty())
     return std::nullopt;
-  const auto body = spell(subject, lockstep, rewrite.edits, outer + step);
+  const auto body = spell(subject, lockstep, rewrite.edits, indent);
   if (!body) return std::nullopt;
   return fmt::format(
-      fmt::runtime(
-          "\n{0}if ({flag}) {{ // one thread does the work of {count}, statement by statement"
-          "\n{1}constexpr int {N} = {count};"
-          "\n#define {each}({e}) _Pragma(\"unroll\") for (int {e} = 0; {e} < {N}; ++{e})"
-          "\n{1}unsigned {thread}[{N}];"
-          "\n{1}{each}({e}) {thread}[{e}] = " +
-          std::string(elements.adjacent ? "{N} * threadIdx.{d} + {e};"
-                                        : "threadIdx.{d} + {e} * blockDim.{d};") +
-          "{body}\n#undef {each}\n{1}return;"
-          "\n{0}}} else {{}} // or nvcc may call the rest unreachable"),
-      outer, outer + step, fmt::arg("flag", flag), fmt::arg("count", elements.count),
-      fmt::arg("N", lockstep.count), fmt::arg("each", lockstep.each),
-      fmt::arg("e", lockstep.element), fmt::arg("thread", lockstep.thread),
-      fmt::arg("d", "xyz"[elements.dimension]), fmt::arg("body", *body));
+      fmt::runtime("\n{0}// One thread does the work of {count}, statement by statement."
+                   "\n{0}constexpr int {N} = {count};"
+                   "\n#define {each}({e}) _Pragma(\"unroll\") for (int {e} = 0; {e} < {N}; ++{e})"
+                   "\n{0}unsigned {thread}[{N}];"
+                   "\n{0}{each}({e}) {thread}[{e}] = " +
+                   std::string(elements.adjacent ? "{N} * threadIdx.{d} + {e};"
+                                                 : "threadIdx.{d} + {e} * blockDim.{d};") +
+                   "{body}\n#undef {each}"),
+      indent, fmt::arg("count", elements.count), fmt::arg("N", lockstep.count),
+      fmt::arg("each", lockstep.each), fmt::arg("e", lockstep.element),
+      fmt::arg("thread", lockstep.thread), fmt::arg("d", "xyz"[elements.dimension]),
+      fmt::arg("body", *body));
 }
 
 std::vector<Plan> propose_elements(const Subject &subject) {
-  if (!subject.owns_launches || !subject.source.can_become_template || subject.launches.empty() ||
+  if (!subject.owns_launches || subject.launches.empty() ||
       !subject.main_launch().block_is_steady() || subject.baseline.required_block)
     return {};
   std::vector<Plan> plans;

@@ -12,24 +12,17 @@
 namespace spillway {
 namespace {
 
-std::string call_of(const Subject &subject, const std::string &function, const Guard &guard) {
+std::string call_of(const Subject &subject, const Guard &guard) {
   const SourceKernel &source = subject.source;
-  Strings arguments;
-  for (const Parameter &parameter : source.parameters) {
-    const int position = static_cast<int>(arguments.size());
-    const auto constant = guard.integers.find({position});
-    // The compiler learns the value of a bool or an enumeration from the guard itself.
-    const bool literal = constant != guard.integers.end() && parameter.kind == Parameter::integer;
-    arguments.push_back(literal ? std::to_string(constant->second) : parameter.name);
-    if (guard.aligned.contains(position))
-      arguments.back() = fmt::format("(decltype({0}))__builtin_assume_aligned({0}, {1})",
-                                     parameter.name, widest_access);
-  }
+  Strings arguments = parameter_names(subject);
+  // The compiler learns any other value from the guard itself.
+  for (const auto &[input, value] : guard.integers)
+    if (const Parameter &parameter = input.in(source);
+        input.member < 0 && parameter.kind == Parameter::integer && !parameter.is_open)
+      arguments.at(input.position) = std::to_string(value);
   for (const LocalVariable &local : source.locals)
     arguments.push_back((local.is_array ? "" : "&") + local.name);
-  const std::string instance =
-      source.template_arguments.empty() ? "" : "<" + join(source.template_arguments, ", ") + ">";
-  return fmt::format("{}{}({});", function, instance, join(arguments, ", "));
+  return fmt::format("{}({});", instance_of(subject, body_name(subject)), join(arguments, ", "));
 }
 
 std::vector<Span> local_statements(const SourceKernel &source) {
@@ -68,28 +61,24 @@ Edits pass_locals_in(const Subject &subject) {
   return edits;
 }
 
-std::string new_kernel(const Subject &subject, const Rewrite &rewrite, const Guard &guard,
-                       const std::string &function) {
-  const SourceKernel &source = subject.source;
-  const Declaration &definition = source.declarations.front();
-  const std::string outer(indent_at(subject.texts.at(definition.head.file), definition.head.begin));
-  const auto [indent, step] = indents_of(subject);
-  const Edits cap = head_edits(subject, rewrite);
-  Strings tests = tests_in_kernel(subject, guard);
-  for (const int position : guard.aligned)
-    tests.push_back(alignment_test(source.parameters.at(position).name));
+std::string new_kernel(const Subject &subject, const Edits &head_edits, const Guard &guard) {
+  const auto [outer, indent, step] = indents_of(subject);
+  Strings tests = value_tests(subject, guard);
+  append(tests, size_tests(subject, guard));
+  append(tests, alignment_tests(subject, guard));
+  Strings special = alignment_hints(subject, guard);
+  special.push_back(call_of(subject, guard));
+  const bool braces = special.size() > 1;
 
-  std::string text = "\n\n" + outer;
-  if (!definition.template_header.empty()) text += definition.template_header + "\n" + outer;
-  text += fmt::format("{}({}) {{\n", text_with_edits(subject.texts, definition.head, cap),
-                      text_with_edits(subject.texts, source.parameter_list));
-  for (const Span &statement : local_statements(source))
+  std::string text = fmt::format("{}\n\n{}{} {{\n", value_test_definition(subject, guard), outer,
+                                 kernel_head(subject, head_edits));
+  for (const Span &statement : local_statements(subject.source))
     text += fmt::format("{}{}\n", indent, text_with_edits(subject.texts, statement));
   return text + fmt::format("{0}// With these values known, the compiler makes faster code.\n"
-                            "{0}if ({1})\n{0}{2}{3}\n{0}else\n{0}{2}{4}\n{5}}}",
+                            "{0}if ({1}){6}\n{0}{2}{3}\n{0}{7}else\n{0}{2}{4}\n{5}}}",
                             indent, conjunction(tests, indent + "    "), step,
-                            call_of(subject, function, guard), call_of(subject, function, {}),
-                            outer);
+                            join(special, "\n" + indent + step), call_of(subject, {}), outer,
+                            braces ? " {" : "", braces ? "} " : "");
 }
 
 } // namespace
@@ -98,19 +87,16 @@ std::optional<Variant> guard_in_kernel(const Subject &subject, const Rewrite &re
   const SourceKernel &source = subject.source;
   if (!source.can_move_body) return std::nullopt;
   const Geometry &geometry = subject.main_launch().geometry;
+  const Attributes attributes = attributes_for(subject, rewrite);
   Variant variant{.form = Variant::guard_in_kernel,
-                  .edits = pass_locals_in(subject),
+                  .edits = attributes.macros,
                   .guard =
                       constants_of(subject, rewrite,
                                    rewrite.block ? regrouped(geometry, *rewrite.block) : geometry)};
-  const std::string function = unused_name(subject.texts, source.identifier + "_body");
-  const char *specifiers = subject.language == Language::opencl
-                               ? "static inline __attribute__((always_inline))"
-                               : "static __device__ __forceinline__";
+  append(variant.edits, pass_locals_in(subject));
+  append(variant.edits, body_as_function(subject));
   variant.edits.push_back(
-      {source.declarations.front().head, fmt::format("{} void {}", specifiers, function)});
-  variant.edits.push_back(
-      {source.body.after(), new_kernel(subject, rewrite, variant.guard, function)});
+      {source.body.after(), new_kernel(subject, attributes.edits, variant.guard)});
   append(variant.edits, rewrite.edits);
   return variant;
 }

@@ -1,5 +1,7 @@
 #include "moves/move.h"
 
+#include <fmt/format.h>
+
 namespace spillway {
 namespace {
 
@@ -59,15 +61,14 @@ bool Subject::is_sparse() const {
          main_launch().geometry.all_threads() <= threads_with_128_registers * multiprocessors;
 }
 
-std::optional<int> Subject::largest_site_block() const {
-  if (!owns_launches) return std::nullopt;
-  int64_t largest = 0;
-  for (const LaunchSite &site : source.sites) {
-    const auto block = site.block.value();
-    if (!block || std::ranges::max(*block) > max_block_threads) return std::nullopt;
-    largest = std::max(largest, volume(*block));
-  }
-  return largest;
+bool Subject::has_hidden_bounds() const {
+  if (!target || target->vendor() != Vendor::nvidia || language != Language::cuda) return false;
+  return (baseline.max_threads && !(source.bound && source.bound->threads())) ||
+         (reach.hides_bounds && !for_one_build);
+}
+
+std::string block_condition(int64_t threads) {
+  return fmt::format("a launch with more than {} threads a block now fails", threads);
 }
 
 Plan combine(Plan plan, const Plan &proposal) {

@@ -5,7 +5,7 @@
 #include "analysis/crowding.h"
 #include "ir/launch_dependence.h"
 #include "machine/binary.h"
-#include "source/model.h"
+#include "source/reach.h"
 
 #include <functional>
 #include <set>
@@ -44,9 +44,10 @@ struct Subject {
   SourceKernel source;
   FileTexts texts;
   Kernel baseline;
-  LaunchDependence dependence;
+  LaunchDependence dependence;       ///< in this build
+  Reach reach;                       ///< in any build
   std::vector<KnownLaunch> launches; ///< the most GPU time first
-  /// Every launch of it is at a site that can be edited, and nothing else refers to it.
+  /// Every launch that is known is at a site that can be edited, and nothing else refers to it.
   bool owns_launches = false;
 
   /// The kernel, and then the functions that it alone calls. Empty without an outline.
@@ -55,15 +56,27 @@ struct Subject {
   std::string unstudied; ///< why there is no crowding, if a tool is missing
   Ceilings ceilings;
   bool by_nvcc = true;
-  bool has_variables = false; ///< its module uses `__device__` or `__constant__` ones
+  /// It may come by a pointer that is no argument: its module uses `__device__` or `__constant__`
+  /// variables, or an instantiation takes a struct.
+  bool has_other_pointers = false;
   bool has_tolerance = false;
   int multiprocessors = 0; ///< of the GPU that it is tuned on
+  int cuda_arch = 0;       ///< the `__CUDA_ARCH__` of its build
+  /// A launch may ask for some, and static shared memory would take from its room.
+  bool has_dynamic_shared = false;
+
+  /// The edits are made anew for each build, as `cc`'s are, so what this one shows holds.
+  bool for_one_build = false;
+  /// The user's word for the largest block of every instantiation.
+  std::optional<Dim3> declared_block;
+  /// For a fit, the block that each instantiation must still take, by symbol.
+  std::map<std::string, int> needed_threads;
 
   const KnownLaunch &main_launch() const { return launches.front(); }
   /// Its main launch has too few threads to hide the wait for memory behind one another.
   bool is_sparse() const;
-  /// The largest block that it is ever launched with, if the source shows that.
-  std::optional<int> largest_site_block() const;
+  /// It may have launch bounds that a macro, an `#if` or another declaration gives it.
+  bool has_hidden_bounds() const;
 };
 
 /// The ways to ask a compiler for a register cap. Each is ignored in some cases.
@@ -89,8 +102,7 @@ struct Rewrite {
   Edits edits;
   std::set<IntegerInput> constant_arguments;
   std::set<int> aligned;
-  /// Statements that give the parameters `restrict` where the template parameter `{}` is set.
-  Strings restricting;
+  Edits restricting; ///< give the parameters of the special kernel `restrict`
   std::optional<Elements> elements;
   Edits helpers; ///< new functions, which go before all else in their place
   std::set<LaunchSize> constant_sizes;
@@ -102,6 +114,7 @@ struct Rewrite {
   Edits needs;      ///< that several moves may ask for, and that are made once
   std::set<int> demoted; ///< among the kernel's own values
   std::optional<Dim3> demotion_block;
+  bool demotes_by_own_bound = false; ///< the columns follow the kernel's attribute, in any build
   bool spills_to_shared = false;
   std::optional<Dim3> block;
   bool host_sets_block = false; ///< the patch cannot reach the launch
@@ -176,9 +189,13 @@ struct Room {
 };
 
 /// Variables to keep in shared memory, to free about `registers`. None of them is named by `plan`.
+/// Nothing unless the kernel's own attribute, or the user, bounds the block in every build.
 Plan demotion(const Subject &subject, const Plan &plan, const Room &room, int registers);
 /// Lets ptxas spill to shared memory. It needs launch bounds beside it.
 Move shared_spilling(const Subject &subject);
+
+/// What a move says of itself when it relies on the user's word for the largest block.
+std::string block_condition(int64_t threads);
 
 /// The ways to ask for at most `registers`, the best first. `threads` is the largest block, if
 /// known.

@@ -12,7 +12,7 @@ namespace {
 constexpr int lowest_cap = 24; // ptxas takes no lower one
 
 std::vector<RegisterStep> steps_of(const Subject &subject) {
-  const int threads = subject.source.bound && subject.baseline.max_threads
+  const int threads = subject.baseline.max_threads && subject.source.bound
                           ? *subject.baseline.max_threads
                           : volume(subject.main_launch().geometry.block);
   std::vector<RegisterStep> steps =
@@ -52,13 +52,21 @@ Move cap_in_form(const Subject &subject, int registers, CapForm form, int thread
   return move;
 }
 
+/// `__maxnreg__` may not stand beside launch bounds, and a program may choose its block by them.
+bool may_cap_by_count(const Subject &subject) {
+  const auto asks_for_block = [](const auto &file) {
+    return mentions(file.second, "cudaOccupancyMaxPotentialBlockSize") ||
+           mentions(file.second, "cudaFuncGetAttributes");
+  };
+  return !subject.has_hidden_bounds() &&
+         (!subject.baseline.max_threads || std::ranges::none_of(subject.texts, asks_for_block));
+}
+
 } // namespace
 
 std::vector<Plan> propose_register_caps(const Subject &subject) {
   // Launch bounds that a macro hides cannot be edited, and `__maxnreg__` may not stand beside them.
-  const bool hidden_bounds =
-      subject.language == Language::cuda && subject.baseline.max_threads && !subject.source.bound;
-  if (!subject.target || !subject.source.name || hidden_bounds) return {};
+  if (!subject.target || !subject.source.name || subject.has_hidden_bounds()) return {};
   std::vector<Plan> plans;
   for (const RegisterStep &step : steps_of(subject)) plans.push_back({cap(subject, step)});
   return plans;
@@ -67,7 +75,7 @@ std::vector<Plan> propose_register_caps(const Subject &subject) {
 std::vector<Plan> propose_fitted_caps(const Subject &subject) {
   constexpr size_t most_steps = 2;
   const std::optional<int> bound =
-      subject.source.bound ? subject.baseline.max_threads : subject.largest_site_block();
+      subject.source.written_threads ? subject.baseline.max_threads : std::nullopt;
   if (subject.routines.empty() || propose_register_caps(subject).empty()) return {};
   std::vector<RegisterStep> steps = steps_of(subject);
   const int today = subject.baseline.resources.registers;
@@ -77,8 +85,8 @@ std::vector<Plan> propose_fitted_caps(const Subject &subject) {
   for (const RegisterStep &step : llvm::reverse(llvm::ArrayRef(steps).take_back(most_steps))) {
     const Move capped = cap(subject, step);
     if (!relief.empty()) plans.push_back(combine({capped}, relief.front()));
-    if (subject.language == Language::amp) continue;
-    plans.push_back({capped, shared_spilling(subject)});
+    if (subject.language == Language::amp || subject.has_dynamic_shared) continue;
+    if (subject.language == Language::cuda) plans.push_back({capped, shared_spilling(subject)});
     if (!bound) continue;
     Usage usage = subject.baseline.usage(*bound);
     usage.registers = step.registers;
@@ -92,17 +100,24 @@ std::vector<Plan> propose_fitted_caps(const Subject &subject) {
 std::optional<Move> cap_by_bounds(const Subject &subject, int registers,
                                   std::optional<int> threads) {
   const Target &target = *subject.target;
-  // With no block known, any bound will do that allows each launch which works today.
+  if (subject.has_hidden_bounds() && !subject.for_one_build) return std::nullopt;
+  // With no block known, the bound must allow each launch that works today, in any build.
   const int least = subject.baseline.max_threads.value_or(
       threads ? static_cast<int>(llvm::alignTo(*threads, target.architecture.wave_size))
-              : largest_block(target, subject.baseline.resources.registers));
+      : subject.for_one_build ? largest_block(target, subject.baseline.resources.registers)
+                              : max_block_threads);
   std::pair<int, int> best; // registers, and threads negated
   for (int bound = least;
        bound <= (subject.baseline.max_threads || threads ? least : max_block_threads); bound += 32)
     for (const RegisterStep &step : register_steps(target, {.block_threads = bound}))
       if (step.registers <= registers) best = std::max(best, {step.registers, -bound});
   if (best.first == 0) return std::nullopt;
-  return cap_in_form(subject, best.first, CapForm::by_bounds, -best.second);
+  Move move = cap_in_form(subject, best.first, CapForm::by_bounds, -best.second);
+  if (threads && !subject.baseline.max_threads && least < max_block_threads) {
+    move.move_class = MoveClass::assumed;
+    move.condition = block_condition(least);
+  }
+  return move;
 }
 
 std::vector<Move> cap_spellings(const Subject &subject, int registers, std::optional<int> threads) {
@@ -114,6 +129,7 @@ std::vector<Move> cap_spellings(const Subject &subject, int registers, std::opti
     by_step = cap_by_bounds(subject, registers, threads);
     at_step = by_step && by_step->description == by_count.description &&
               (subject.baseline.max_threads || !subject.by_nvcc);
+    if (!may_cap_by_count(subject)) return by_step ? std::vector{*by_step} : std::vector<Move>{};
   } else {
     for (const RegisterStep &step :
          register_steps(*subject.target, usage_of_one_wave(subject.baseline)))

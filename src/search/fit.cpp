@@ -43,29 +43,45 @@ Plan moves_of_passes(const PassCounts &counts) {
   return moves;
 }
 
-Strings notes_on(const FitJob &job, const Fitting &fitting) {
+/// What the result relies on.
+Strings conditions_of(const FitJob &job, const Fitting &fitting, const Plan &plan) {
+  Strings conditions;
+  const auto add = [&](const std::string &condition) {
+    if (!condition.empty() && !contains(conditions, condition)) conditions.push_back(condition);
+  };
+  for (const Move &move : plan) add(move.condition);
+  add(realize(job.subject, plan).value().assumption);
+  if (std::ranges::count(fitting.moves, "demote", &Move::kind) == 0) return conditions;
+  if (fitting.route == Fitting::passes && job.subject.declared_block)
+    add(block_condition(volume(*job.block_bound)));
+  if (job.subject.has_dynamic_shared)
+    add(fmt::format("a launch with more than {} bytes of dynamic shared memory may now fail",
+                    job.instances[0].launch.dynamic_shared_bytes));
+  return conditions;
+}
+
+/// Why no value went to shared memory.
+Strings notes_on_spills(const FitJob &job) {
   Strings notes;
-  const bool demotes = std::ranges::count(fitting.moves, "demote", &Move::kind) > 0;
-  const bool in_source = std::ranges::any_of(fitting.moves, [](const Move &move) {
-    return !move.retyped.empty() && move.kind == "demote";
-  });
-  for (const Move &move : fitting.moves)
-    if (!move.condition.empty()) notes.push_back(move.condition);
-  if (demotes && in_source && job.subject.language == Language::opencl)
-    notes.push_back(
-        fmt::format("a launch with any block but {} now fails", describe(*job.block_bound)));
-  else if (demotes) // launch bounds are of whole warps
-    notes.push_back(fmt::format(
-        "a launch with more than {} threads a block now fails",
-        in_source || fitting.route == Fitting::passes || job.subject.baseline.max_threads
-            ? volume(*job.block_bound)
-            : llvm::alignTo(volume(*job.block_bound), job.subject.target->architecture.wave_size)));
-  if (demotes && job.unknown_dynamic_shared)
-    notes.emplace_back("its dynamic shared memory is not known, so half of the room was left for "
-                       "that; pass --shared BYTES");
-  if (!job.block_bound && fitting.route != Fitting::unchanged &&
-      fitting.after.resources.spill_bytes > 0)
-    notes.emplace_back("pass --block, and values can go to shared memory in place of the stack");
+  if (job.unknown_dynamic_shared)
+    notes.emplace_back("its dynamic shared memory may need all the room; pass --shared BYTES, the "
+                       "most that any launch asks for, and values can go to the rest");
+  if (!job.block_bound)
+    notes.emplace_back(
+        job.budget.block
+            ? "--block does not hold for all its launches and instantiations, so no "
+              "value went to shared memory"
+            : "pass --block, and values can go to shared memory in place of the stack");
+  return notes;
+}
+
+Strings notes_on(const FitJob &job, const Fitting &fitting, const Plan &plan) {
+  Strings notes = conditions_of(job, fitting, plan);
+  if (fitting.route != Fitting::unchanged && fitting.after.resources.spill_bytes > 0)
+    append(notes, notes_on_spills(job));
+  if (job.subject.has_hidden_bounds() && !fitting.after.holds)
+    notes.emplace_back("a macro, an `#if` or another declaration may give it launch bounds, and no "
+                       "cap can stand beside those");
   if (job.other_instances > 0 && fitting.route != Fitting::unchanged)
     notes.push_back(
         fmt::format("the patch also reaches {} of this template, which --kernel leaves out",
@@ -143,7 +159,7 @@ private:
                     .after = found.best.figures[instance],
                     .compiles = found.compiles};
     append(fitting.moves, moves_of_passes(found.best.counts));
-    fitting.notes = notes_on(job, fitting);
+    fitting.notes = notes_on(job, fitting, found.best.plan);
     if (!found.pass_failure.empty())
       fitting.notes.push_back(
           fmt::format("a build with the passes failed: {}", lines_of(found.pass_failure).at(0)));

@@ -9,8 +9,9 @@ namespace spillway {
 
 struct FitOptions {
   std::string kernel_pattern;
-  Budget budget;            ///< for each kernel that matches
-  bool pragmas_win = false; ///< over `budget`, where a kernel has both
+  Budget budget;              ///< for each kernel that matches
+  bool pragmas_win = false;   ///< over `budget`, where a kernel has both
+  bool for_one_build = false; ///< the edits are made anew for each build, and no patch is kept
   bool sweep = false;
   std::optional<int> simd_width; ///< on Intel, in place of a budget
   bool with_passes = true;       ///< the result may then be a binary that no patch gives

@@ -1,5 +1,6 @@
 // Which kernels have a budget, and what is known of each before the search.
 #include "machine/symbol.h"
+#include "moves/variant.h"
 #include "search/fit_trials.h"
 #include "search/job.h"
 #include "source/tokens.h"
@@ -50,18 +51,31 @@ Budget budget_for(const SourceKernel &kernel, const Compiled &compiled, const Fi
   return budget;
 }
 
-bool has_dynamic_shared(const Subject &subject) {
-  return std::ranges::count(subject.source.parameters, Parameter::local_pointer, &Parameter::kind) >
-             0 ||
-         std::ranges::any_of(subject.texts, [](const auto &file) {
-           const std::vector<Token> tokens = tokenize(file.second);
-           return std::ranges::adjacent_find(tokens, [](const Token &a, const Token &b) {
-                    return a.text == "HIP_DYNAMIC_SHARED" ||
-                           (a.text == "extern" && (b.text == "__shared__" || b.text == "volatile" ||
-                                                   b.text == "__align__")) ||
-                           (a.text == "__shared__" && b.text == "extern");
-                  }) != tokens.end();
-         });
+/// What the user declares of the launches holds for the kernels that `--kernel` selects. An edit of
+/// a template also reaches the instantiations that it leaves out, in this build or another.
+bool speaks_for_all(const FitJob &job, const FitOptions &options) {
+  const std::string &pattern = options.kernel_pattern;
+  const bool is_template = name_of(job.subject.baseline.symbol).ends_with('>');
+  return job.other_instances == 0 &&
+         !(is_template && (pattern.find('<') != pattern.npos || pattern.starts_with("_Z")));
+}
+
+/// A launch in the source that goes past what the user declares takes the user's word back.
+void add_declarations(FitJob &job, const FitOptions &options) {
+  Subject &subject = job.subject;
+  const std::vector<LaunchSite> &sites = subject.source.sites;
+  const bool for_all = speaks_for_all(job, options);
+  if (const auto &block = job.budget.block;
+      block && for_all && std::ranges::none_of(sites, [&](const LaunchSite &site) {
+        return site.most_threads > volume(*block);
+      }))
+    subject.declared_block = block;
+  const std::optional<int> &shared = options.dynamic_shared_bytes;
+  job.unknown_dynamic_shared =
+      subject.has_dynamic_shared &&
+      (!shared || !for_all || std::ranges::any_of(sites, [&](const LaunchSite &site) {
+        return site.shared_bytes > *shared;
+      }));
 }
 
 void complete(FitJob &job, const FitOptions &options) {
@@ -75,29 +89,31 @@ void complete(FitJob &job, const FitOptions &options) {
     return figures_of(one, one.kernel, job.budget).holds;
   });
   if (holds && !options.sweep) return;
-  for (const Kernel &other : compiled.build.binary.kernels)
-    if (subject.source.name && !kernel_matches(options.kernel_pattern, other.symbol) &&
-        kernel_in(compiled.source, other.symbol).name == subject.source.name)
-      ++job.other_instances;
+  for (const Kernel &other : compiled.build.binary.kernels) {
+    if (!subject.source.name || identifier_of(other.symbol) != identifier_of(kernel.symbol) ||
+        kernel_in(compiled.source, other.symbol).name != subject.source.name)
+      continue;
+    if (!kernel_matches(options.kernel_pattern, other.symbol)) ++job.other_instances;
+    subject.needed_threads[other.symbol] = largest_launch(other, subject.target);
+  }
+  add_reach(subject, compiled.build);
+  add_declarations(job, options);
+  if (const auto &block = subject.declared_block)
+    for (auto &[symbol, threads] : subject.needed_threads)
+      threads = std::min(threads, static_cast<int>(volume(*block)));
 
   if (job.budget.block &&
       volume(*job.budget.block) > kernel.max_threads.value_or(max_block_threads) &&
       !options.pragmas_win)
     throw InputError("{} allows {} threads a block, and --block names {}", kernel.name,
                      *kernel.max_threads, volume(*job.budget.block));
-  job.block_bound = kernel.required_block ? kernel.required_block : job.budget.block;
+  job.block_bound = kernel.required_block ? kernel.required_block : subject.declared_block;
   for (const Explanation &one : job.instances) {
     const int own = one.kernel.max_threads.value_or(0);
-    if (!job.budget.block && own > (job.block_bound ? volume(*job.block_bound) : 0))
+    if (!subject.declared_block && own > (job.block_bound ? volume(*job.block_bound) : 0))
       job.block_bound = Dim3{own, 1, 1};
     job.work.push_back(work_of(compiled.build, compiled.source, one.kernel));
   }
-  const bool known_at_site = !subject.source.sites.empty() &&
-                             std::ranges::all_of(subject.source.sites, [](const LaunchSite &site) {
-                               return site.shared_bytes.has_value();
-                             });
-  job.unknown_dynamic_shared =
-      !options.dynamic_shared_bytes && !known_at_site && has_dynamic_shared(subject);
   add_pressure_facts(subject, compiled.build, compiled.source);
   for (const Assumption &assumption : options.assumptions)
     if (assumption.value >= 0)
@@ -126,7 +142,8 @@ std::vector<FitJob> fit_jobs(const Compiled &compiled, const Edits &accepted,
                        .target = compiled.build.target,
                        .source = source,
                        .texts = compiled.source.texts,
-                       .by_nvcc = uses_nvcc(*compiled.unit)}});
+                       .by_nvcc = uses_nvcc(*compiled.unit),
+                       .for_one_build = options.for_one_build}});
       job = jobs.end() - 1;
     }
     const ExplainOptions launch{.kernel_pattern = kernel.symbol,

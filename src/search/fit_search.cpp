@@ -118,7 +118,7 @@ private:
     std::vector<Plan> plans;
     const int registers = original().resources.registers;
     if (register_cap() >= registers && !budget_.waves) plans.push_back(scalar_cap);
-    for (int cap = register_cap(); cap < registers || (budget_.waves && plans.empty());
+    for (int cap = register_cap(); cap < registers || (budget_.waves && cap == register_cap());
          cap = std::max(2 * cap, 12))
       for (const Move &spelling : cap_spellings(subject_, cap, block_threads()))
         plans.push_back(combine(scalar_cap, {spelling}));
@@ -156,7 +156,7 @@ private:
 
   /// The shared memory that costs no wave once the cap holds.
   int room_for(const FitTrial &trial) const {
-    if (!job_.block_bound) return 0;
+    if (!job_.block_bound || job_.unknown_dynamic_shared) return 0;
     int room = INT_MAX;
     for (const Explanation &instance : job_.instances) {
       Usage usage = instance.kernel.usage(*block_threads(), instance.launch.dynamic_shared_bytes);
@@ -165,7 +165,7 @@ private:
       usage.scalar_registers = trial.figures[0].resources.scalar_registers;
       room = std::min(room, spare_shared_bytes(*subject_.target, usage));
     }
-    return job_.unknown_dynamic_shared ? room / 2 : room;
+    return room;
   }
 
   void demote() {
@@ -174,7 +174,7 @@ private:
     if (room == 0 || subject_.language == Language::amp) return;
     std::vector<Plan> plans;
     const bool has_dynamic_shared =
-        job_.unknown_dynamic_shared || job_.instances[0].launch.dynamic_shared_bytes > 0;
+        subject_.has_dynamic_shared || job_.instances[0].launch.dynamic_shared_bytes > 0;
     const auto bounds = subject_.target->vendor() == Vendor::nvidia
                             ? cap_by_bounds(subject_, register_cap(), block_threads())
                             : std::nullopt;

@@ -1,5 +1,6 @@
 // The part of fit.h that pins the SIMD width on Intel, with `intel_reqd_sub_group_size`.
 #include "machine/symbol.h"
+#include "moves/file_top.h"
 #include "search/fit.h"
 #include "search/job.h"
 #include "source/tokens.h"
@@ -25,8 +26,12 @@ Edits edits_for(const SourceKernel &kernel, const FileTexts &texts, int width) {
   for (const Declaration &one : kernel.declarations)
     if (const auto own = find_word(texts.at(one.head.file), one.head, attribute))
       edits.push_back({*own, text});
-  if (edits.empty() && kernel.name)
-    edits.push_back({kernel.name->before(), fmt::format("__attribute__(({})) ", text)});
+  if (!edits.empty() || !kernel.name) return edits;
+  const Choice on_intel{"SPILLWAY_ON_INTEL", "What only Intel's compilers know.",
+                        "defined(cl_intel_required_subgroup_size)"};
+  edits = on_intel.definition(texts, kernel.name->file);
+  edits.push_back(
+      {kernel.name->before(), on_intel.use(fmt::format("__attribute__(({}))", text), "") + " "});
   return edits;
 }
 

@@ -74,17 +74,65 @@ std::set<int> writable_regions(const Launch &launch, const std::vector<Parameter
 bool is_program(const std::string &text) { return mentions(text, "main"); }
 
 /// Whether a file that is not part of this translation unit might launch or declare the kernel.
+/// Such a launch would stay right, but it might be the one that was recorded.
 bool is_used_elsewhere(const Job &job, const Project &project) {
   const Subject &subject = job.subject;
   const fs::path &home = subject.source.name->file;
   if (!project.complete() || project.is_included_outside(home, subject.texts)) return true;
-  // Two programs in one folder may each have a kernel of this name.
-  const bool whole_program = is_program(subject.texts.at(job.baseline.unit.source));
+  // Two programs in one folder may each have a kernel of this name. If they are one program after
+  // all, a limit on shared memory that the other file raises would not reach a second kernel.
+  const bool whole_program =
+      is_program(subject.texts.at(job.baseline.unit.source)) && !subject.has_dynamic_shared;
   return std::ranges::any_of(
       project.files_mentioning(subject.source.identifier), [&](const fs::path &file) {
         return !subject.texts.contains(file) && extension_of(file) != ".cl" &&
                !(whole_program && is_program(read_file(file)));
       });
+}
+
+/// A graph's node can be given other arguments after a guard has chosen its kernel.
+bool may_edit_graph_nodes(const Subject &subject, const Project &project) {
+  constexpr const char *getter = "cudaGraphKernelNodeGetParams";
+  return !project.files_mentioning(getter).empty() ||
+         std::ranges::any_of(subject.texts,
+                             [&](const auto &file) { return mentions(file.second, getter); });
+}
+
+/// The number after `marker` in the PTX.
+int number_after(std::string_view ptx, std::string_view marker) {
+  const size_t at = ptx.find(marker);
+  if (at == ptx.npos) return 0;
+  const auto digits = match("^[0-9]+", ptx.substr(at + marker.size(), 4));
+  return digits.empty() ? 0 : static_cast<int>(parse_integer(digits[0]).value_or(0));
+}
+
+/// A library may declare it where the user's files do not show that.
+bool names_dynamic_shared(const std::string &ptx, const std::string &symbol) {
+  if (ptx.find(".extern .shared") == ptx.npos) return false;
+  const Disassembly functions = parse_ptx(ptx);
+  for (const std::string_view line : lines_of(ptx)) {
+    if (!line.starts_with(".extern .shared")) continue;
+    const auto name = match(R"(([A-Za-z0-9_$]+)\[)", line);
+    if (name.empty() || !functions.contains(symbol) ||
+        std::ranges::any_of(functions.at(symbol), [&](const Instruction &one) {
+          return one.text.find(name[1]) != std::string::npos;
+        }))
+      return true;
+  }
+  return false;
+}
+
+/// An edit of a template serves all its instantiations, and a guard tests one type.
+void keep_comparable(KnownLaunch &known, const SourceKernel &instance, const SourceKernel &edited) {
+  const auto exists = [&](const IntegerInput &input) {
+    return input.position < std::ssize(edited.parameters) &&
+           input.member < std::ssize(edited.parameters[input.position].members);
+  };
+  std::erase_if(known.integers, [&](const auto &entry) {
+    const IntegerInput &input = entry.first;
+    return !exists(input) || input.in(instance).name != input.in(edited).name ||
+           input.in(instance).builtin != input.in(edited).builtin;
+  });
 }
 
 void drop_unreachable_loops(Job &job, const Project &project) {
@@ -148,9 +196,12 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
   const Build &build = job.baseline.build;
   subject.target = build.target;
   subject.baseline = *build.binary.find(symbol);
-  subject.owns_launches = subject.source.only_launched && !is_used_elsewhere(job, project);
+  add_reach(subject, build);
+  subject.owns_launches = subject.source.only_launched && subject.source.can_move_body &&
+                          !is_used_elsewhere(job, project) &&
+                          !may_edit_graph_nodes(subject, project);
   subject.by_nvcc = uses_nvcc(job.baseline.unit);
-  subject.has_variables = uses_variables(build);
+  subject.has_other_pointers = uses_variables(build);
   add_pressure_facts(subject, build, model);
   const Disassembly ptx = parse_ptx(build.ir);
   for (const Kernel &kernel : build.binary.kernels) {
@@ -159,6 +210,10 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
       continue;
     job.instances.push_back(kernel.symbol);
     subject.dependence.merge(launch_dependence(ptx, kernel.symbol));
+    // Another instantiation may take a struct that holds a pointer.
+    subject.has_other_pointers |=
+        std::ranges::any_of(kernel_in(model, kernel.symbol).parameters,
+                            [](const Parameter &one) { return one.scalar.kind == Scalar::mixed; });
   }
 }
 
@@ -169,6 +224,18 @@ SourceKernel kernel_in(const SourceModel &model, const std::string &symbol) {
   return find_unparsed_kernel(model.texts, symbol,
                               model.first_error.empty() ? "Clang's preprocessor leaves it out"
                                                         : model.first_error);
+}
+
+void add_reach(Subject &subject, const Build &build) {
+  const SourceKernel &source = subject.source;
+  subject.reach = reach_of(subject.texts, source);
+  subject.cuda_arch = 10 * number_after(build.ir, ".target sm_");
+  if (subject.cuda_arch == 0) subject.cuda_arch = 10 * number_after(build.target.name, "sm_");
+  subject.has_dynamic_shared =
+      subject.reach.has_dynamic_shared ||
+      std::ranges::any_of(source.sites, &LaunchSite::asks_for_shared) ||
+      std::ranges::count(source.parameters, Parameter::local_pointer, &Parameter::kind) > 0 ||
+      names_dynamic_shared(build.ir, subject.baseline.symbol);
 }
 
 void add_pressure_facts(Subject &subject, const Build &build, const SourceModel &model) try {
@@ -201,6 +268,7 @@ Job start_job(const Baseline &baseline, const SourceModel &model, const std::str
     job.instances = {symbol};
     add_routines(job.subject, model);
     job.subject.baseline.symbol = symbol;
+    add_reach(job.subject, baseline.build);
     job.subject.dependence = {.sizes_read = source.launch_sizes, .regroupable = {}};
     job.subject.dependence.cooperates =
         source.cooperates ||
@@ -240,7 +308,14 @@ void add_samples(Job &job, const RecordedKernel &kernel, int index, const Source
                            .count = std::max<int64_t>(launch.count, 1),
                            .weight = std::max<double>(launch.gpu_ns, 1),
                            .memory_bytes = launch.memory_bytes()});
+    keep_comparable(job.samples.back().known, source, job.subject.source);
+    job.subject.has_dynamic_shared |= launch.shared_bytes > 0;
   }
+  // A longer row would take from the room of a launch that asks for all there is.
+  for (Routine &routine : job.subject.routines)
+    std::erase_if(routine.respellings, [&](const Respelling &one) {
+      return one.kind == Respelling::padding && job.subject.has_dynamic_shared;
+    });
   std::ranges::stable_sort(job.samples, std::greater(), &Sample::weight);
   job.subject.launches.clear();
   for (const Sample &sample : job.samples) job.subject.launches.push_back(sample.known);

@@ -44,6 +44,9 @@ struct Workload {
 /// Clang's model of a kernel or, failing that, the little that its tokens show.
 SourceKernel kernel_in(const SourceModel &model, const std::string &symbol);
 
+/// What the kernel may do in any build, and what its PTX adds to that. Needs `subject.source`.
+void add_reach(Subject &subject, const Build &build);
+
 /// Gives a subject its routines and its crowding, for the moves that lower pressure. `model` needs
 /// its outline. Without a disassembler there is no crowding.
 void add_pressure_facts(Subject &subject, const Build &build, const SourceModel &model);

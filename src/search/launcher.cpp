@@ -87,7 +87,8 @@ FileTexts for_all_targets(const std::vector<std::pair<std::string, FileTexts>> &
 }
 
 void add_unit(BuildEdits &found, const Unit &unit, const CompilerCommand &command,
-              const FitOptions &options) {
+              FitOptions options) {
+  options.for_one_build = true;
   std::vector<std::pair<std::string, FileTexts>> versions;
   for (const Target &target : targets_of(unit, command)) {
     FitResult result = fit(unit, target, options);

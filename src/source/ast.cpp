@@ -109,6 +109,25 @@ std::string Ast::text(const Span &span) const {
   return texts.at(span.file).substr(span.begin, span.end - span.begin);
 }
 
+std::set<std::pair<fs::path, size_t>> Ast::branches_around(clang::SourceLocation location) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  std::set<std::pair<fs::path, size_t>> around;
+  for (location = sources.getExpansionLoc(location); location.isValid();
+       location = sources.getIncludeLoc(sources.getFileID(location))) {
+    const auto here = file_span(location, location);
+    if (!here) continue;
+    const auto [known, is_new] = branches_.try_emplace(here->file);
+    if (is_new) known->second = branches_of(texts.at(here->file));
+    for (const Branch &branch : known->second)
+      if (branch.holds(here->begin)) around.emplace(here->file, branch.begin);
+  }
+  return around;
+}
+
+bool Ast::may_be_left_out(clang::SourceLocation part, clang::SourceLocation user) const {
+  return !std::ranges::includes(branches_around(user), branches_around(part));
+}
+
 const clang::FunctionDecl &written_definition(const clang::FunctionDecl &function) {
   const clang::FunctionDecl *written = function.getTemplateInstantiationPattern();
   if (written == nullptr) written = &function;

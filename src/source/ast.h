@@ -1,10 +1,12 @@
 // Shared by the files that read Clang's AST. Nothing outside this folder includes it.
 #pragma once
 
-#include "source/model.h"
+#include "source/tokens.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Decl.h>
+
+#include <set>
 
 namespace clang {
 class CUDAKernelCallExpr;
@@ -34,13 +36,18 @@ public:
   /// The last `const` before a variable's name, unless a `*` follows that.
   std::optional<Span> const_word(const clang::VarDecl &variable) const;
   std::string text(const Span &span) const;
+  /// Whether an `#if` may leave `part` out of a build that has `user`.
+  bool may_be_left_out(clang::SourceLocation part, clang::SourceLocation user) const;
 
   clang::ASTContext &context;
   FileTexts texts;
 
 private:
   std::optional<Span> file_span(clang::SourceLocation begin, clang::SourceLocation end) const;
+  std::set<std::pair<fs::path, size_t>> branches_around(clang::SourceLocation location) const;
+
   llvm::DenseMap<const clang::FileEntry *, fs::path> paths_;
+  mutable std::map<fs::path, std::vector<Branch>> branches_;
 };
 
 /// The definition that a function's text comes from: for an instantiation, the template's.
@@ -62,6 +69,10 @@ struct AmpKernel {
   const clang::FunctionDecl *function;
 };
 std::vector<AmpKernel> find_amp_kernels(const Ast &ast);
+
+/// Whether another instantiation, macro or `#if` may make another type of this one, as `user` sees
+/// it. What a pointer points to does not count.
+bool is_open_type(const Ast &ast, clang::TypeLoc type, clang::SourceLocation user);
 
 LaunchSite read_launch_site(const Ast &ast, const clang::CUDAKernelCallExpr &call);
 

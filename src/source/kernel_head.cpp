@@ -3,6 +3,8 @@
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/TypeLoc.h>
+#include <fmt/format.h>
 
 namespace spillway {
 namespace {
@@ -63,20 +65,36 @@ int bytes_of(const ASTContext &context, QualType type) {
   return static_cast<int>(context.getTypeSizeInChars(type).getQuantity());
 }
 
-std::vector<Parameter> integer_members(const Ast &ast, QualType type) {
+std::string builtin_name(const ASTContext &context, QualType type) {
+  const auto *builtin = type->getAs<BuiltinType>();
+  return builtin != nullptr ? builtin->getName(context.getPrintingPolicy()).str() : "";
+}
+
+bool has_open_type(const Ast &ast, const DeclaratorDecl &declared, SourceLocation user) {
+  return declared.getTypeSourceInfo() == nullptr ||
+         is_open_type(ast, declared.getTypeSourceInfo()->getTypeLoc(), user);
+}
+
+/// Those that every build of the kernel at `user` has.
+std::vector<Parameter> integer_members(const Ast &ast, QualType type, SourceLocation user) {
   const RecordDecl *record = type->getAsRecordDecl();
   std::vector<Parameter> members;
   if (record == nullptr || record->isUnion() || record->isInvalidDecl()) return members;
   for (const FieldDecl *field : record->fields()) {
     const QualType own = field->getType();
     if (field->isBitField() || field->getIdentifier() == nullptr || own.isVolatileQualified() ||
-        field->getAccess() == AS_private || field->getAccess() == AS_protected)
+        field->getAccess() == AS_private || field->getAccess() == AS_protected ||
+        ast.may_be_left_out(field->getLocation(), user))
       continue;
-    std::vector<Parameter> parts = integer_members(ast, own);
+    const bool is_open = has_open_type(ast, *field, user);
+    std::vector<Parameter> parts;
+    if (!is_open) parts = integer_members(ast, own, user);
     if (own->isIntegralOrEnumerationType() && field->isReferenced())
       parts.push_back({.kind = kind_of(own),
                        .bytes = bytes_of(ast.context, own),
-                       .scalar = scalar_of(ast.context, own)});
+                       .scalar = scalar_of(ast.context, own),
+                       .is_open = is_open,
+                       .builtin = builtin_name(ast.context, own)});
     for (Parameter &part : parts) {
       part.name.insert(0, "." + field->getNameAsString());
       part.offset += static_cast<int>(ast.context.getFieldOffset(field) / 8);
@@ -94,7 +112,9 @@ int alignment_of(const ASTContext &context, QualType type) {
              : static_cast<int>(context.getTypeAlignInChars(target).getQuantity());
 }
 
-Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter) {
+/// `written` is the same parameter in the template, or null for one of a pack.
+Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const ParmVarDecl *written) {
+  const bool is_open = written == nullptr || has_open_type(ast, *written, written->getLocation());
   const ASTContext &context = ast.context;
   const QualType type = parameter.getType();
   return {.name = parameter.getNameAsString(),
@@ -105,10 +125,13 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter) {
           .used = parameter.isReferenced() && !parameter.isParameterPack(),
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
           .unrestricted = unrestricted_name(ast, parameter),
-          .alignment = alignment_of(context, type),
-          .members = integer_members(ast, type),
+          .alignment = is_open ? 0 : alignment_of(context, type),
+          .members = is_open ? std::vector<Parameter>{}
+                             : integer_members(ast, type, written->getLocation()),
           .is_float = type->isSpecificBuiltinType(BuiltinType::Float) ||
-                      type->isSpecificBuiltinType(BuiltinType::Double)};
+                      type->isSpecificBuiltinType(BuiltinType::Double),
+          .is_open = is_open,
+          .builtin = builtin_name(context, type)};
 }
 
 std::optional<Declaration> read_declaration(const Ast &ast, const FunctionDecl &function) {
@@ -119,11 +142,9 @@ std::optional<Declaration> read_declaration(const Ast &ast, const FunctionDecl &
   if (pattern == nullptr) return Declaration{*head};
   const TemplateParameterList &list = *pattern->getTemplateParameters();
   const auto keyword = ast.token(list.getTemplateLoc());
-  const auto open = ast.token(list.getLAngleLoc());
   const auto close = ast.place(list.getRAngleLoc());
-  if (!keyword || !open || !close || ast.text(*close) != ">") return std::nullopt;
-  return Declaration{*head, Span{open->file, open->end, close->begin, open->line},
-                     ast.text({open->file, keyword->begin, close->end})};
+  if (!keyword || !close || ast.text(*close) != ">") return std::nullopt;
+  return Declaration{*head, ast.text({keyword->file, keyword->begin, close->end})};
 }
 
 /// Empty unless each declaration can be edited.
@@ -135,16 +156,6 @@ std::vector<Declaration> read_declarations(const Ast &ast, const FunctionDecl &d
     all.push_back(*declaration);
   }
   return all;
-}
-
-/// Written by hand, these would not follow a change of the template's parameters.
-bool has_explicit_specializations(const FunctionDecl &definition) {
-  const FunctionTemplateDecl *pattern = definition.getDescribedFunctionTemplate();
-  if (pattern == nullptr) return definition.getPrimaryTemplate() != nullptr;
-  return llvm::any_of(pattern->specializations(), [](const FunctionDecl *instance) {
-    return isTemplateExplicitInstantiationOrSpecialization(
-        instance->getTemplateSpecializationKind());
-  });
 }
 
 bool can_be_forwarded(const ParmVarDecl *parameter) {
@@ -175,7 +186,81 @@ bool read_outline(const Ast &ast, const FunctionDecl &definition, SourceKernel &
   return true;
 }
 
+bool has_tokens(const Ast &ast, const Span &span) { return !tokenize(ast.text(span)).empty(); }
+
+/// An `#if`, or a macro that is empty here, may give another build more parameters.
+bool lists_all_parameters(const Ast &ast, const FunctionDecl &definition, const Span &list) {
+  std::string rest = ast.text(list);
+  if (rest.find('#') != std::string::npos) return false;
+  for (const ParmVarDecl *parameter : definition.parameters()) {
+    const auto first = ast.place(parameter->getBeginLoc());
+    const auto last = ast.place(parameter->getEndLoc());
+    if (!first || !last || !ast.token(parameter->getLocation())) return false;
+    std::fill(rest.begin() + (first->begin - list.begin), rest.begin() + (last->end - list.begin),
+              ' ');
+  }
+  return std::ranges::all_of(
+      tokenize(rest), [](const Token &token) { return token.text == "," || token.text == "void"; });
+}
+
+/// Nothing before or within the head, or after the parameters, belongs to it in another build only.
+bool has_whole_head(const Ast &ast, const SourceKernel &kernel) {
+  const Declaration &definition = kernel.declarations.front();
+  const std::string &text = ast.texts.at(definition.head.file);
+  const size_t start = definition.template_header.empty()
+                           ? definition.head.begin
+                           : text.rfind(definition.template_header, definition.head.begin);
+  if (start == text.npos || definition.template_header.find('#') != text.npos ||
+      has_tokens(ast, {kernel.body.file, kernel.parameter_list.end + 1, kernel.body.begin}) ||
+      has_tokens(ast, {kernel.body.file, start + definition.template_header.size(),
+                       definition.head.begin}))
+    return false;
+  const std::string before = text.substr(0, start);
+  for (const std::vector<Token> tokens = tokenize(before);
+       const Token &token : llvm::reverse(tokens))
+    if (!token.in_directive) // a macro that is a statement of its own stands apart
+      return contains(std::array{";", "{", "}"}, token.text) ||
+             !match("^[^#]*\n[ \t\r]*\n", std::string_view(before).substr(token.offset)).empty();
+  return true;
+}
+
+std::optional<std::string> written_threads(const std::string &text, const Span &head,
+                                           const std::optional<OwnBound> &bound) {
+  if (bound && bound->threads()) return bound->threads();
+  const auto required = find_word(text, head, "reqd_work_group_size");
+  if (!required) return std::nullopt;
+  const Strings sizes = arguments_of(text.substr(required->begin, required->end - required->begin));
+  if (sizes.size() != 3) return std::nullopt;
+  if (!std::ranges::all_of(sizes, is_literal)) return fmt::format("({})", join(sizes, ") * ("));
+  return std::to_string(*parse_integer(sizes[0]) * *parse_integer(sizes[1]) *
+                        *parse_integer(sizes[2]));
+}
+
 } // namespace
+
+bool is_open_type(const Ast &ast, TypeLoc type, SourceLocation user) {
+  type = type.getUnqualifiedLoc();
+  if (type.getAs<AttributedTypeLoc>() || type.getAs<MacroQualifiedTypeLoc>() ||
+      type.getAs<ParenTypeLoc>() || type.getAs<AdjustedTypeLoc>())
+    return is_open_type(ast, type.getNextTypeLoc(), user);
+  if (type.getBeginLoc().isInvalid()) return true;
+  if (type.getAs<PointerTypeLoc>() || type.getAs<ArrayTypeLoc>())
+    return type.getLocalSourceRange().getBegin().isMacroID();
+  if (type.getBeginLoc().isMacroID() || type.getEndLoc().isMacroID()) return true;
+  const Type *written = type.getTypePtr();
+  if (const auto *instance = dyn_cast<TemplateSpecializationType>(written))
+    return instance->isTypeAlias();
+  if (written->isDependentType()) return true;
+  const TypedefNameDecl *name = nullptr;
+  if (const auto *alias = dyn_cast<TypedefType>(written)) name = alias->getDecl();
+  if (const auto *used = dyn_cast<UsingType>(written))
+    name = dyn_cast<TypedefNameDecl>(used->getDecl()->getTargetDecl());
+  if (name == nullptr) return !isa<BuiltinType, TagType, UsingType>(written);
+  if (isa<ClassTemplateSpecializationDecl>(name->getDeclContext())) return true;
+  return ast.place(name->getLocation()) &&
+         (ast.may_be_left_out(name->getLocation(), user) ||
+          is_open_type(ast, name->getTypeSourceInfo()->getTypeLoc(), user));
+}
 
 /// Clang starts a declaration at its first specifier; attributes and `extern "C"` may come before.
 std::optional<Span> read_head(const Ast &ast, const FunctionDecl &function) {
@@ -198,20 +283,28 @@ std::optional<Span> read_head(const Ast &ast, const FunctionDecl &function) {
 
 void read_kernel_head(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
   const FunctionDecl &definition = written_definition(function);
-  for (const ParmVarDecl *parameter : function.parameters())
-    kernel.parameters.push_back(read_parameter(ast, *parameter));
-  if (const auto head = read_head(ast, definition))
-    kernel.bound = find_own_bound(ast.texts.at(head->file), *head);
-
-  kernel.declarations = read_declarations(ast, definition);
   const bool has_pack = llvm::any_of(definition.parameters(),
                                      [](const ParmVarDecl *p) { return p->isParameterPack(); });
+  for (unsigned i = 0; i < function.getNumParams(); ++i)
+    kernel.parameters.push_back(read_parameter(ast, *function.getParamDecl(i),
+                                               has_pack ? nullptr : definition.getParamDecl(i)));
+  if (const auto head = read_head(ast, definition)) {
+    kernel.bound = find_own_bound(ast.texts.at(head->file), *head);
+    kernel.written_threads = written_threads(ast.texts.at(head->file), *head, kernel.bound);
+  }
+  kernel.is_internal = !definition.isExternallyVisible();
+  if (const FunctionDecl *first = definition.getFirstDecl(); first != &definition)
+    kernel.prototype_end = ast.token_after(first->getEndLoc(), tok::semi);
+
+  kernel.declarations = read_declarations(ast, definition);
   if (kernel.declarations.empty() || has_pack || !read_outline(ast, definition, kernel)) return;
-  kernel.can_become_template = ast.context.getLangOpts().CPlusPlus &&
-                               !definition.isInExternCContext() &&
-                               !has_explicit_specializations(definition);
+  const Stmt &body = *definition.getBody();
   kernel.can_move_body = llvm::all_of(definition.parameters(), can_be_forwarded) &&
-                         read_template_arguments(definition, kernel.template_arguments);
+                         read_template_arguments(definition, kernel.template_arguments) &&
+                         lists_all_parameters(ast, definition, kernel.parameter_list) &&
+                         has_whole_head(ast, kernel) &&
+                         !ast.may_be_left_out(definition.getLocation(), body.getEndLoc()) &&
+                         !ast.may_be_left_out(body.getEndLoc(), definition.getLocation());
 }
 
 } // namespace spillway

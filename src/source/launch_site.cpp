@@ -4,6 +4,7 @@
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/ParentMapContext.h>
 #include <clang/AST/StmtCXX.h>
+#include <clang/Basic/SourceManager.h>
 
 namespace spillway {
 namespace {
@@ -82,113 +83,24 @@ private:
   int steps_ = 200; ///< ends `int n = n;`
 };
 
-bool writes(const Stmt *part) {
-  if (const auto *binary = dyn_cast<BinaryOperator>(part)) return binary->isAssignmentOp();
-  return isa<UnaryOperator>(part) && cast<UnaryOperator>(part)->isIncrementDecrementOp();
-}
-
-/// Calls such as `divide_up(n, 256)` and `min(a, b)` have no effects, though Clang cannot tell.
+/// Calls such as `divide_up(n, 256)` have no effects, though Clang cannot tell.
 bool may_have_effects(const Ast &ast, const Expr &expression) {
   if (!expression.HasSideEffects(ast.context)) return false;
-  return any_part(&expression, [&](const Stmt *part) {
-    if (writes(part) || isa<CXXNewExpr, StmtExpr, LambdaExpr>(part)) return true;
-    if (isa<Expr>(part) && cast<Expr>(part)->getType().isVolatileQualified()) return true;
-    if (const auto *made = dyn_cast<CXXConstructExpr>(part))
-      return made->getConstructor()->getParent()->getName() != "dim3";
-    if (!isa<CallExpr>(part) || EffectReader(ast).of(part).is_pure()) return false;
-    const FunctionDecl *callee = cast<CallExpr>(part)->getDirectCallee();
-    return callee == nullptr || ast.place(callee->getLocation()) ||
-           !contains(std::array{"size", "length", "min", "max", "ceil", "floor"},
-                     callee->getNameAsString());
+  const bool has_closure = any_part(&expression, [](const Stmt *part) {
+    const auto *record =
+        isa<Expr>(part) ? cast<Expr>(part)->getType()->getAsCXXRecordDecl() : nullptr;
+    return record != nullptr && record->isLambda();
   });
+  return has_closure || !EffectReader(ast).of(&expression).is_pure();
 }
 
-std::optional<std::string> operand_text(const Ast &ast, const Expr &expression) {
-  const auto span = ast.span(expression.getSourceRange());
-  if (!span) return std::nullopt;
-  const std::string text = ast.text(*span);
-  const bool tight = isa<DeclRefExpr, MemberExpr, IntegerLiteral, ParenExpr, ArraySubscriptExpr,
-                         CXXMemberCallExpr>(expression);
-  return tight ? text : "(" + text + ")";
-}
-
-/// Each use of it is a read, or gives its address to an allocator.
-bool is_own_allocation(ASTContext &context, const Expr &argument) {
-  const auto *name = dyn_cast<DeclRefExpr>(argument.IgnoreImpCasts());
-  const auto *pointer = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-  const auto *function =
-      pointer != nullptr ? dyn_cast<FunctionDecl>(pointer->getDeclContext()) : nullptr;
-  if (function == nullptr || !pointer->isLocalVarDecl() || !pointer->getType()->isPointerType() ||
-      (pointer->hasInit() && pointer->getInit()->IgnoreParenCasts()->isNullPointerConstant(
-                                 context, Expr::NPC_ValueDependentIsNotNull) == Expr::NPCK_NotNull))
-    return false;
-  const auto is_it = [&](const Stmt *node) {
-    return isa<DeclRefExpr>(node) && cast<DeclRefExpr>(node)->getDecl() == pointer;
-  };
-  int uses = 0;
-  int reads = 0;
-  int allocations = 0;
-  any_part(function->getBody(), [&](const Stmt *node) {
-    uses += is_it(node) ? 1 : 0;
-    if (const auto *read = dyn_cast<ImplicitCastExpr>(node);
-        read != nullptr && read->getCastKind() == CK_LValueToRValue)
-      reads += is_it(read->getSubExpr()->IgnoreParens()) ? 1 : 0;
-    const auto *call = dyn_cast<CallExpr>(node);
-    if (call != nullptr && call->getDirectCallee() != nullptr && call->getNumArgs() > 0 &&
-        contains(
-            std::array{"cudaMalloc", "cudaMallocManaged", "cudaMallocAsync", "cudaMallocPitch"},
-            call->getDirectCallee()->getNameAsString()))
-      if (const auto *address = dyn_cast<UnaryOperator>(call->getArg(0)->IgnoreParenCasts()))
-        allocations +=
-            address->getOpcode() == UO_AddrOf && is_it(address->getSubExpr()->IgnoreParens()) ? 1
-                                                                                              : 0;
-    return false;
-  });
-  return allocations > 0 && uses == reads + allocations;
-}
-
-Expression read_expression(const Ast &ast, const Expr &written) {
-  Expression result{.value = Evaluator(ast.context).integer(written)};
-  const Expr &expression =
-      written.getType()->isRecordType() ? without_copies(written) : *written.IgnoreImplicit();
-  if (isa<CXXDefaultArgExpr>(expression)) { // the 1 of a dim3
-    result.literal = result.repeatable = result.value.has_value();
-    return result;
+std::optional<Dim3> block_of(const ASTContext &context, const Expr &written) {
+  Dim3 block{};
+  for (int d = 0; d < 3; ++d) {
+    block[d] = Evaluator(context).dimension(written, d).value_or(0);
+    if (block[d] < 1 || block[d] > INT16_MAX) return std::nullopt;
   }
-  const auto text = operand_text(ast, expression);
-  // A float, as in `ceil(n / 256.0)`, is tested after the conversion that the launch makes of it.
-  const bool converts = expression.getType()->isRealFloatingType();
-  const QualType type =
-      (converts ? written : expression).getType().getCanonicalType().getUnqualifiedType();
-  result.text = (converts ? "(" + type.getAsString(ast.context.getPrintingPolicy()) + ")" : "") +
-                text.value_or("");
-  result.is_signed = type->isSignedIntegerOrEnumerationType();
-  result.is_number = text && !may_have_effects(ast, expression) &&
-                     (type->isIntegralOrEnumerationType() || type->isRealFloatingType());
-  result.repeatable = result.is_number && type->isIntegralOrEnumerationType();
-  // A conversion could make another pointer, or other members, of it.
-  result.is_passed_as_is = text && !may_have_effects(ast, expression) && !type->isNullPtrType() &&
-                           ast.context.hasSimilarType(type, written.getType()) &&
-                           !isa<CXXConstructExpr, InitListExpr>(expression);
-  result.literal =
-      isa<IntegerLiteral, CXXBoolLiteralExpr>(expression) && expression.getBeginLoc().isFileID();
-  return result;
-}
-
-SizeExpression read_size(const Ast &ast, const Expr &written) {
-  SizeExpression size{.span = ast.span(written.getSourceRange()).value_or(Span{})};
-  const Expr &object = without_copies(written);
-  const auto text = operand_text(ast, object);
-  const bool plain = text && !isa<CXXConstructExpr>(object) && !may_have_effects(ast, object);
-  for (int i = 0; i < 3; ++i) {
-    if (const CXXConstructExpr *made = as_three_numbers(written))
-      size.dimensions[i] = read_expression(ast, *made->getArg(i));
-    else
-      size.dimensions[i] = {.text = text.value_or("") + "." + "xyz"[i],
-                            .repeatable = plain,
-                            .value = Evaluator(ast.context).dimension(written, i)};
-  }
-  return size;
+  return block;
 }
 
 bool is_statement(ASTContext &context, const Stmt &statement) {
@@ -201,51 +113,116 @@ bool is_statement(ASTContext &context, const Stmt &statement) {
       parent);
 }
 
-bool read_callee(const Ast &ast, const DeclRefExpr &callee, LaunchSite &site) {
-  const auto name = ast.token(callee.getLocation());
-  if (!name) return false;
-  site.callee = {name->file, site.call.begin, name->end, name->line};
-  if (const FunctionTemplateDecl *pattern =
-          cast<FunctionDecl>(callee.getDecl())->getPrimaryTemplate()) {
-    const TemplateParameterList &parameters = *pattern->getTemplateParameters();
-    site.needs_the_call |=
-        parameters.hasParameterPack() || callee.getNumTemplateArgs() < parameters.size();
+bool is_in_device_code(ASTContext &context, const DynTypedNode &node) {
+  if (const auto *function = node.get<FunctionDecl>()) {
+    const auto *device = function->getAttr<CUDADeviceAttr>();
+    if (function->hasAttr<CUDAGlobalAttr>() || (device != nullptr && !device->isImplicit()))
+      return true;
   }
-  if (!callee.hasExplicitTemplateArgs()) return true;
-  const auto open = ast.token(callee.getLAngleLoc());
-  if (!open) return false;
-  // The closing bracket may be half of a `>>`, which has no place of its own.
-  const size_t close = ast.texts.at(name->file).rfind('>', site.grid.span.begin);
-  site.template_arguments = Span{name->file, open->end, close, name->line};
-  return true;
+  const DynTypedNodeList parents = context.getParents(node);
+  return !parents.empty() && is_in_device_code(context, parents[0]);
+}
+
+/// Whether a function beside the kernel, with the head of its definition, is there in every build
+/// that has the site, and takes the call as the kernel does.
+bool reaches_a_neighbour(const Ast &ast, const CUDAKernelCallExpr &call, const DeclRefExpr &callee,
+                         bool precedes_definition) {
+  const FunctionDecl &definition = written_definition(*call.getDirectCallee());
+  const FunctionDecl &first = *definition.getFirstDecl();
+  // A copy of a default would not follow when the kernel's changes.
+  const bool takes_default =
+      llvm::any_of(call.arguments(), [](const Expr *one) { return isa<CXXDefaultArgExpr>(one); });
+  const FunctionTemplateDecl *pattern = definition.getDescribedFunctionTemplate();
+  const bool has_defaults_elsewhere =
+      &first != &definition &&
+      (definition.getMinRequiredArguments() < definition.getNumParams() ||
+       (pattern != nullptr && pattern->getTemplateParameters()->getMinRequiredArguments() <
+                                  pattern->getTemplateParameters()->size()));
+  return !takes_default && !has_defaults_elsewhere &&
+         !isa<UsingShadowDecl>(callee.getFoundDecl()) &&
+         !ast.may_be_left_out(definition.getLocation(), call.getBeginLoc()) &&
+         !(precedes_definition && (ast.may_be_left_out(first.getLocation(), call.getBeginLoc()) ||
+                                   !ast.token_after(first.getEndLoc(), tok::semi))) &&
+         !is_in_device_code(ast.context, DynTypedNode::create(call));
+}
+
+/// The span of `marks` if they are the tokens that start at `offset`.
+std::optional<Span> marks_at(const Ast &ast, const Span &call, size_t offset,
+                             std::string_view marks) {
+  const std::string rest = ast.text({call.file, offset, call.end});
+  std::string seen;
+  for (const Token &token : tokenize(rest)) {
+    seen += token.text;
+    if (seen == marks)
+      return Span{call.file, offset, offset + token.offset + token.text.size(), call.line};
+  }
+  return std::nullopt;
+}
+
+/// False unless only commas stand between its parts: a macro that is empty here may add one.
+bool read_configuration(const Ast &ast, const CUDAKernelCallExpr &call, LaunchSite &site) {
+  for (const Expr *part : call.getConfig()->arguments()) {
+    if (isa<CXXDefaultArgExpr>(part)) break;
+    const auto span = ast.span(part->getSourceRange());
+    if (!span || span->file != site.call.file || span->begin < site.name.end ||
+        span->end > site.call.end)
+      return false;
+    if (!site.configuration.empty()) {
+      const auto comma = marks_at(ast, site.call, site.configuration.back().end, ",");
+      if (!comma || comma->end > span->begin ||
+          !tokenize(ast.text({span->file, comma->end, span->begin})).empty())
+        return false;
+    }
+    site.configuration.push_back(*span);
+  }
+  const size_t grid = site.configuration.at(0).begin;
+  const std::string &text = ast.texts.at(site.call.file);
+  const size_t open = text.rfind("<<<", grid);
+  const auto closing = marks_at(ast, site.call, site.configuration.back().end, ">>>(");
+  if (open == text.npos || open < site.name.end || !closing ||
+      !tokenize(text.substr(open + 3, grid - open - 3)).empty())
+    return false;
+  site.opening = {site.call.file, text.find_last_not_of(" \t", open - 1) + 1, grid, site.call.line};
+  site.closing = *closing;
+  return ast.text({site.call.file, site.call.begin, closing->end}).find('#') == text.npos;
+}
+
+/// False if the order matters and cannot be kept.
+bool read_order(const Ast &ast, const CUDAKernelCallExpr &call, LaunchSite &site) {
+  const auto has_effects = [&](const Expr *part) { return may_have_effects(ast, *part); };
+  if (llvm::none_of(call.getConfig()->arguments(), has_effects) &&
+      llvm::none_of(call.arguments(), has_effects))
+    return true;
+  site.ordered_until = ast.token_after(call.getEndLoc(), tok::semi);
+  // A temporary in the configuration must outlive the launch.
+  return site.ordered_until && is_statement(ast.context, call) &&
+         !any_part(call.getConfig(),
+                   [](const Stmt *part) { return isa<CXXBindTemporaryExpr>(part); });
 }
 
 } // namespace
 
 LaunchSite read_launch_site(const Ast &ast, const CUDAKernelCallExpr &call) {
-  LaunchSite site{.grid = read_size(ast, *call.getConfig()->getArg(0)),
-                  .block = read_size(ast, *call.getConfig()->getArg(1)),
-                  .shared_bytes = Evaluator(ast.context).integer(*call.getConfig()->getArg(2))};
-  for (const Expr *argument : call.arguments()) {
-    // A default is written elsewhere, so a guard here could not notice that it changed.
-    const bool defaulted = isa<CXXDefaultArgExpr>(argument);
-    site.arguments.push_back(defaulted ? Expression{} : read_expression(ast, *argument));
-    site.arguments.back().own_allocation = is_own_allocation(ast.context, *argument);
-    site.needs_the_call |= defaulted;
-  }
+  const Expr &shared = *call.getConfig()->getArg(2);
+  const auto *literal = dyn_cast<IntegerLiteral>(shared.IgnoreParenImpCasts());
+  LaunchSite site{
+      .precedes_definition = ast.context.getSourceManager().isBeforeInTranslationUnit(
+          call.getBeginLoc(), written_definition(*call.getDirectCallee()).getLocation()),
+      .asks_for_shared =
+          !isa<CXXDefaultArgExpr>(shared) && (literal == nullptr || !literal->getValue().isZero() ||
+                                              literal->getLocation().isMacroID()),
+      .block = block_of(ast.context, *call.getConfig()->getArg(1)),
+      .shared_bytes = Evaluator(ast.context).integer(shared)};
+  site.most_threads = site.block ? volume(*site.block) : 0;
   const auto first = ast.token(call.getBeginLoc());
   const auto last = ast.token(call.getEndLoc());
   const auto *callee = dyn_cast<DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
-  if (!first || !last || callee == nullptr || first->file != last->file) return site;
+  const auto name = callee != nullptr ? ast.token(callee->getLocation()) : std::nullopt;
+  if (!first || !last || !name || first->file != last->file) return site;
+  site.name = *name;
   site.call = {first->file, first->begin, last->end, first->line};
-  const auto within = [&](const Span &part) {
-    return part.file == site.call.file && site.call.begin < part.begin && part.end < site.call.end;
-  };
-  // A guard is evaluated first, so nothing in the launch may change what it reads.
-  site.editable = within(site.grid.span) && within(site.block.span) &&
-                  site.grid.span.end <= site.block.span.begin && read_callee(ast, *callee, site) &&
-                  !any_part(&call, writes) && is_statement(ast.context, call) &&
-                  ast.text(site.call).find('#') == std::string::npos;
+  site.editable = reaches_a_neighbour(ast, call, *callee, site.precedes_definition) &&
+                  read_configuration(ast, call, site) && read_order(ast, call, site);
   return site;
 }
 

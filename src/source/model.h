@@ -33,6 +33,10 @@ struct Parameter {
   std::vector<Parameter> members;
   int offset = 0;        ///< of a member
   bool is_float = false; ///< one `float` or `double`
+  /// A template, a macro or a typedef under an `#if` may give it another type. For a pointer, one
+  /// that is no pointer.
+  bool is_open = false;
+  std::string builtin; ///< its type without typedefs, if that is a number's
 };
 
 struct Loop {
@@ -43,59 +47,43 @@ struct Loop {
   bool in_helper = false;
 };
 
-/// An expression at a launch site.
-struct Expression {
-  std::string text; ///< in parentheses unless it binds tighter than any binary operator
-  /// It is an integer, and evaluating it once more, in a guard, changes nothing.
-  bool repeatable = false;
-  /// It has the parameter's own type, and can be evaluated once more.
-  bool is_passed_as_is = false;
-  bool is_number = false; ///< an integer or a float that can be evaluated once more
-  bool is_signed = false;
-  bool literal = false;
-  std::optional<int64_t> value; ///< in this build; another `-D` may give another
-  bool own_allocation = false;  ///< a local pointer that only `cudaMalloc` ever sets
-};
-
-/// The grid or the block of a launch.
-struct SizeExpression {
-  Span span;
-  std::array<Expression, 3> dimensions;
-
-  std::optional<Dim3> value() const {
-    Dim3 size{};
-    for (size_t i = 0; i < size.size(); ++i) {
-      if (!dimensions[i].value || *dimensions[i].value < 1) return std::nullopt;
-      size[i] = *dimensions[i].value;
-    }
-    return size;
-  }
-};
-
 /// A `<<<...>>>` launch. The spans mean something only when it is `editable`.
 struct LaunchSite {
-  bool editable = false; ///< written out as a statement of its own, not made by a macro
-  Span call;
-  Span callee;                            ///< the name with its scope
-  std::optional<Span> template_arguments; ///< between the angle brackets
-  bool needs_the_call = false; ///< for default arguments, or to deduce template arguments
-  SizeExpression grid;
-  SizeExpression block;
-  std::optional<int64_t> shared_bytes; ///< dynamic, where it is known
-  std::vector<Expression> arguments;
+  /// It can become a call of a host function that stands beside the kernel.
+  bool editable = false;
+  Span name;                       ///< the kernel's, without its scope
+  Span call;                       ///< from the scope to the closing parenthesis
+  std::vector<Span> configuration; ///< the grid and the block, then shared bytes and a stream
+  Span opening;                    ///< the `<<<`
+  Span closing;                    ///< the `>>>(`
+  /// Its semicolon, if a part of it may have effects. A launch evaluates its configuration before
+  /// its arguments, and a call need not.
+  std::optional<Span> ordered_until;
+  bool precedes_definition = false;
+  bool asks_for_shared = false; ///< it gives a size other than a literal 0
+
+  // What this build shows, which is no proof for another.
+  std::optional<Dim3> block;
+  int64_t most_threads = 0; ///< among the blocks that are known, in any instantiation
+  std::optional<int64_t> shared_bytes;
 };
 
 /// One declaration of a kernel, or its definition.
 struct Declaration {
-  Span head;                               ///< from the first specifier to the end of the name
-  std::optional<Span> template_parameters; ///< between the angle brackets
-  std::string template_header;             ///< the whole `template <...>`
+  Span head;                   ///< from the first specifier to the end of the name
+  std::string template_header; ///< the whole `template <...>`
 };
 
-/// A `__launch_bounds__(...)`, `__maxnreg__(...)` or `max_registers<...>()` that the kernel has.
+/// A `__launch_bounds__(...)`, `__maxnreg__(...)` or `max_registers<...>()` that the kernel has, or
+/// the macro that an earlier patch wrote for a cap.
 struct OwnBound {
   Span span;
-  std::optional<std::string> threads; ///< the first argument of `__launch_bounds__`
+  std::string word;
+  Strings arguments;
+
+  std::optional<std::string> threads() const {
+    return word == "__launch_bounds__" ? std::optional(arguments.at(0)) : std::nullopt;
+  }
 };
 
 /// A `__local` variable of an OpenCL kernel. Only a kernel may declare one.
@@ -141,11 +129,15 @@ struct SourceKernel {
   Span body;                             ///< with its braces
   Strings template_arguments;            ///< its own template parameters, as arguments
   std::vector<LocalVariable> locals;
+  /// The end of its first declaration, where that is not the definition.
+  std::optional<Span> prototype_end;
+  /// The most threads a block that its attributes allow, as the source has that.
+  std::optional<std::string> written_threads;
+  bool is_internal = false; ///< no other translation unit can name it
 
   /// In this translation unit its name occurs only in its declarations and at editable sites.
   bool only_launched = false;
-  bool can_become_template = false;
-  bool can_move_body = false; ///< into a function of its own
+  bool can_move_body = false; ///< into a function of its own, which every build can call
 };
 
 /// What a kernel must keep to.

@@ -108,7 +108,7 @@ bool is_only_launched(const Ast &ast, const Survey &survey, const SourceKernel &
         return span.file == file && span.end == token.offset + token.text.size();
       };
       if (std::ranges::none_of(kernel.declarations, ends_here, &Declaration::head) &&
-          std::ranges::none_of(kernel.sites, ends_here, &LaunchSite::callee))
+          std::ranges::none_of(kernel.sites, ends_here, &LaunchSite::name))
         return false;
     }
   return true;
@@ -116,21 +116,32 @@ bool is_only_launched(const Ast &ast, const Survey &survey, const SourceKernel &
 
 /// A site in a template is met once for each instantiation; only what they agree on is kept.
 void merge(LaunchSite &site, const LaunchSite &again) {
-  const auto agree = [](Expression &a, const Expression &b) {
-    if (a.value != b.value) a.value.reset();
-    a.repeatable &= b.repeatable;
-    a.is_passed_as_is &= b.is_passed_as_is;
-    a.is_signed &= b.is_signed;
-    a.own_allocation &= b.own_allocation;
-  };
-  for (size_t i = 0; i < 3; ++i) {
-    agree(site.grid.dimensions[i], again.grid.dimensions[i]);
-    agree(site.block.dimensions[i], again.block.dimensions[i]);
-  }
+  if (site.block != again.block) site.block.reset();
   if (site.shared_bytes != again.shared_bytes) site.shared_bytes.reset();
-  site.editable &= again.editable && site.arguments.size() == again.arguments.size();
-  for (size_t i = 0; site.editable && i < site.arguments.size(); ++i)
-    agree(site.arguments[i], again.arguments[i]);
+  site.most_threads = std::max(site.most_threads, again.most_threads);
+  site.editable &= again.editable;
+  if (again.ordered_until) site.ordered_until = again.ordered_until;
+}
+
+/// Whether the body means the same in a function of its own, in the code that was left out too.
+bool body_bears_moving(const Ast &ast, const SourceKernel &kernel) {
+  const std::string body = ast.text(kernel.body);
+  const std::vector<Branch> branches = branches_of(body);
+  const bool opencl = ast.context.getLangOpts().OpenCL;
+  return std::ranges::none_of(tokenize(body), [&](const Token &token) {
+    if (contains(std::array{"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"}, token.text))
+      return true;
+    // Only a kernel may declare such variables, and those that move to it become pointers.
+    const bool is_about_locals =
+        contains(std::array{"__local", "local", "__constant", "constant"}, token.text) ||
+        (token.text == "sizeof" && !kernel.locals.empty()) ||
+        std::ranges::any_of(kernel.locals, [&](const LocalVariable &local) {
+          return !local.is_array && local.name == token.text;
+        });
+    return opencl && is_about_locals && std::ranges::any_of(branches, [&](const Branch &branch) {
+             return branch.holds(token.offset);
+           });
+  });
 }
 
 std::vector<LaunchSite> sites_of(const Ast &ast, const Survey &survey,
@@ -225,6 +236,7 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
                         .name = ast.token(definition.getLocation())};
     read_kernel_head(ast, *function, kernel);
     read_kernel_body(ast, *function, kernel);
+    kernel.can_move_body = kernel.can_move_body && body_bears_moving(ast, kernel);
     if (detail != Detail::kernels) kernel.routine = outline.routine_for(*function);
     kernel.sites = sites_of(ast, survey, definition);
     kernel.only_launched = is_only_launched(ast, survey, kernel);

@@ -8,8 +8,30 @@
 namespace spillway {
 namespace {
 
-/// The index of the `)` that closes the `(` at `open`, or the size if there is none.
-size_t closing(const std::vector<Token> &tokens, size_t open) {
+/// The offset of the head of the kernel that is defined with its name at `name`.
+std::optional<size_t> kernel_head_at(const std::vector<Token> &tokens, size_t name) {
+  const size_t close = closing_parenthesis(tokens, name + 1);
+  if (close + 1 >= tokens.size() || tokens[close + 1].text != "{") return std::nullopt;
+  bool is_kernel = false;
+  size_t first = name;
+  for (; first > 0 && !contains(std::array{";", "{", "}"}, tokens[first - 1].text); --first)
+    is_kernel |= contains(std::array{"__global__", "__kernel", "kernel"}, tokens[first - 1].text);
+  return is_kernel ? std::optional(tokens[first].offset) : std::nullopt;
+}
+
+bool opens_include_guard(const std::vector<Token> &tokens, size_t hash) {
+  size_t next = hash + 1;
+  while (next < tokens.size() && !tokens[next].starts_line) ++next;
+  if (next + 2 >= tokens.size() || directive_at(tokens, next) != "define") return false;
+  const bool is_first = hash == 0 || (hash == 3 && tokens[2].text == "once");
+  const size_t name = tokens[next - 1].text == ")" ? next - 2 : next - 1;
+  return is_first && (tokens[hash + 1].text == "ifndef" || tokens[hash + 2].text == "!") &&
+         tokens[name].text == tokens[next + 2].text;
+}
+
+} // namespace
+
+size_t closing_parenthesis(const std::vector<Token> &tokens, size_t open) {
   if (open >= tokens.size() || tokens[open].text != "(") return tokens.size();
   int depth = 0;
   for (size_t i = open; i < tokens.size(); ++i) {
@@ -19,18 +41,31 @@ size_t closing(const std::vector<Token> &tokens, size_t open) {
   return tokens.size();
 }
 
-/// The offset of the head of the kernel that is defined with its name at `name`.
-std::optional<size_t> kernel_head_at(const std::vector<Token> &tokens, size_t name) {
-  const size_t close = closing(tokens, name + 1);
-  if (close + 1 >= tokens.size() || tokens[close + 1].text != "{") return std::nullopt;
-  bool is_kernel = false;
-  size_t first = name;
-  for (; first > 0 && !contains(std::array{";", "{", "}"}, tokens[first - 1].text); --first)
-    is_kernel |= contains(std::array{"__global__", "__kernel", "kernel"}, tokens[first - 1].text);
-  return is_kernel ? std::optional(tokens[first].offset) : std::nullopt;
+std::string_view directive_at(const std::vector<Token> &tokens, size_t index) {
+  return tokens[index].in_directive && tokens[index].starts_line && index + 1 < tokens.size() &&
+                 !tokens[index + 1].starts_line
+             ? tokens[index + 1].text
+             : "";
 }
 
-} // namespace
+std::vector<Branch> branches_of(const std::string &text) {
+  const std::vector<Token> tokens = tokenize(text);
+  std::vector<Branch> branches;
+  std::vector<size_t> open;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const std::string_view word = directive_at(tokens, i);
+    if ((word.starts_with("el") || word == "endif") && !open.empty()) {
+      const bool ends_file = word == "endif" && i + 2 == tokens.size();
+      if (!ends_file || !opens_include_guard(tokens, open.back()))
+        branches.push_back({tokens[open.back()].offset, tokens[i].offset});
+      open.pop_back();
+    }
+    if (word.starts_with("if") || word.starts_with("el")) open.push_back(i);
+  }
+  return branches;
+}
+
+bool is_literal(std::string_view text) { return parse_integer(trim(text)).has_value(); }
 
 std::vector<Token> tokenize(const std::string &text) {
   clang::LangOptions options;
@@ -39,8 +74,14 @@ std::vector<Token> tokenize(const std::string &text) {
   clang::Lexer lexer({}, options, text.data(), text.data(), text.data() + text.size());
   std::vector<Token> tokens;
   for (clang::Token token{}; lexer.LexFromRawLexer(token), token.isNot(clang::tok::eof);) {
-    const size_t offset = lexer.getBufferLocation() - text.data() - token.getLength();
-    tokens.push_back({std::string_view(text).substr(offset, token.getLength()), offset});
+    const size_t end = lexer.getBufferLocation() - text.data();
+    size_t offset = end - token.getLength();
+    if (text[offset] == '\\' && text.find('\n', offset) < end) // a line's continuation
+      offset = text.find('\n', offset) + 1;
+    const bool starts_line = token.isAtStartOfLine() || tokens.empty();
+    tokens.push_back({std::string_view(text).substr(offset, end - offset), offset,
+                      starts_line ? token.is(clang::tok::hash) : tokens.back().in_directive,
+                      starts_line});
   }
   return tokens;
 }
@@ -63,27 +104,41 @@ std::optional<Span> find_word(const std::string &text, const Span &head, std::st
   const std::vector<Token> tokens = tokenize(part);
   const size_t at = std::ranges::find(tokens, word, &Token::text) - tokens.begin();
   if (at == tokens.size()) return std::nullopt;
-  const Token &last =
-      tokens[closing(tokens, at + 1) < tokens.size() ? closing(tokens, at + 1) : at];
+  const Token &last = tokens[closing_parenthesis(tokens, at + 1) < tokens.size()
+                                 ? closing_parenthesis(tokens, at + 1)
+                                 : at];
   return Span{head.file, head.begin + tokens[at].offset,
               head.begin + last.offset + last.text.size(), head.line};
 }
 
+Strings arguments_of(const std::string &call) {
+  const std::vector<Token> tokens = tokenize(call);
+  const size_t close = closing_parenthesis(tokens, 1);
+  Strings arguments;
+  for (size_t start = 2, i = 2; i <= close && close < tokens.size(); ++i) {
+    if (tokens[i].text == "(") {
+      i = closing_parenthesis(tokens, i);
+    } else if (i == close || tokens[i].text == ",") {
+      const size_t end =
+          i == start ? tokens[i].offset : tokens[i - 1].offset + tokens[i - 1].text.size();
+      arguments.push_back(call.substr(tokens[start].offset, end - tokens[start].offset));
+      start = i + 1;
+    }
+  }
+  return arguments;
+}
+
 std::optional<OwnBound> find_own_bound(const std::string &text, const Span &head) {
   const std::string part = text.substr(head.begin, head.end - head.begin);
-  const std::vector<Token> tokens = tokenize(part);
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const bool launch_bounds = tokens[i].text == "__launch_bounds__";
-    const size_t close = closing(tokens, i + 1);
-    if ((!launch_bounds && tokens[i].text != "__maxnreg__") || close == tokens.size()) continue;
-    OwnBound bound{{head.file, head.begin + tokens[i].offset, head.begin + tokens[close].offset + 1,
-                    head.line}};
-    size_t end = i + 2;
-    while (end < close && tokens[end].text != ",")
-      end = tokens[end].text == "(" ? closing(tokens, end) + 1 : end + 1;
-    const size_t first = tokens[i + 2].offset;
-    if (launch_bounds) bound.threads = trim(part.substr(first, tokens[end].offset - first));
-    return bound;
+  for (const Token &token : tokenize(part)) {
+    if (token.in_directive ||
+        match("^(__launch_bounds__|__maxnreg__|SPILLWAY_SM[0-9]+_MAX_REGS)$", token.text).empty())
+      continue;
+    const Span span =
+        find_word(text, {head.file, head.begin + token.offset, head.end, head.line}, token.text)
+            .value();
+    const Strings arguments = arguments_of(text.substr(span.begin, span.end - span.begin));
+    if (!arguments.empty()) return OwnBound{span, std::string(token.text), arguments};
   }
   return std::nullopt;
 }

@@ -1,0 +1,50 @@
+#include "moves/file_top.h"
+
+#include "source/tokens.h"
+
+#include <fmt/format.h>
+
+namespace spillway {
+
+namespace {
+
+/// Within the include guard, if the file has one.
+Token first_code(const std::string &text) {
+  const std::vector<Token> tokens = tokenize(text);
+  const bool is_guarded =
+      directive_at(tokens, 0) == "ifndef" &&
+      std::ranges::count(branches_of(text), tokens[0].offset, &Branch::begin) == 0;
+  if (!is_guarded) return tokens.at(0);
+  size_t next = 0;
+  for (int lines = 0; lines < 2; lines += tokens.at(next).starts_line ? 1 : 0) ++next;
+  return tokens[next];
+}
+
+} // namespace
+
+Edit at_top(const FileTexts &texts, const fs::path &file, const std::string &text) {
+  const std::string &original = texts.at(file);
+  const Token first = first_code(original);
+  const std::string_view opening = std::string_view(original).substr(0, first.offset);
+  const size_t line_of_code = line_start(original, first.offset);
+  const bool stands_apart = first.in_directive ? trim(opening.substr(line_of_code)).empty()
+                                               : !match("\n[ \t\r]*\n[ \t]*$", opening).empty();
+  const size_t at = stands_apart ? line_of_code : original.size() - unmarked(original).size();
+  const int line = 1 + static_cast<int>(std::ranges::count(opening.substr(0, at), '\n'));
+  return {{file, at, at, line}, text};
+}
+
+Edits Choice::definition(const FileTexts &texts, const fs::path &file) const {
+  if (texts.at(file).find(fmt::format("#define {}(", name)) != std::string::npos) return {};
+  return {at_top(texts, file,
+                 fmt::format("// {1}\n#if {2}\n#define {0}(here, elsewhere) {3}\n#else\n"
+                             "#define {0}(here, elsewhere) elsewhere\n#endif\n\n",
+                             name, comment, condition, chosen))};
+}
+
+std::string Choice::use(const std::string &here, const std::string &elsewhere) const {
+  const Strings earlier = elsewhere.starts_with(name + "(") ? arguments_of(elsewhere) : Strings{};
+  return fmt::format("{}({}, {})", name, here, earlier.size() == 2 ? earlier[1] : elsewhere);
+}
+
+} // namespace spillway

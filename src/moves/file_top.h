@@ -1,0 +1,24 @@
+// What a patch defines at the top of a file, outside any namespace.
+#pragma once
+
+#include "support/edit.h"
+
+namespace spillway {
+
+/// Below an opening comment, unless that belongs to the file's first declaration.
+Edit at_top(const FileTexts &texts, const fs::path &file, const std::string &text);
+
+/// A macro `name(here, elsewhere)`, which keeps what suits one target from all the others.
+struct Choice {
+  std::string name;
+  std::string comment;
+  std::string condition;
+  std::string chosen = "here"; ///< what it stands for where the condition holds
+
+  /// Nothing if the file has it already.
+  Edits definition(const FileTexts &texts, const fs::path &file) const;
+  /// If `elsewhere` is itself a use of this macro, `here` takes the place of its first argument.
+  std::string use(const std::string &here, const std::string &elsewhere) const;
+};
+
+} // namespace spillway
