@@ -107,7 +107,7 @@ TEST_F(InnerLoopsInCuda, TheDivisionLeavesTheLoopAndThePatchCompiles) {
        "void go(float *v, int n) { k<<<1, 256>>>(v, n, n); }\n");
   const std::string text =
       patched({"divide by multiplying in `k`", "n = 16", "unroll 2 at line 4"});
-  EXPECT_THAT(text, HasSubstr("}\n\n// Spreads rows.\ntemplate <bool Tuned, typename T>"));
+  EXPECT_THAT(text, HasSubstr("}\n\n// Spreads rows.\ntemplate <typename T>"));
   EXPECT_THAT(
       text,
       HasSubstr("  const unsigned long inverse_1 = k_inverse_long(d);\n  #pragma unroll 2\n  for"));

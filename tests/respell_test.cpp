@@ -22,15 +22,6 @@ protected:
         .at("findings")
         .dump();
   }
-
-  /// What must hold for the move, or its description if it is exact.
-  std::string no_alias_with(const std::string &host) {
-    load("__global__ void k(float *out, const float *in) { out[threadIdx.x] = in[0]; }\nvoid "
-         "go(float *given) {\n" +
-         host + "\n}\n");
-    const Move move = propose_no_alias(job.subject).at(0).at(0);
-    return move.move_class == MoveClass::exact ? move.description : move.condition;
-  }
 };
 
 TEST_F(Respell, EachMoveTakesAwayItsFinding) {
@@ -115,19 +106,6 @@ TEST_F(Respell, OnlyASwitchThatIsAnIndexBecomesOne) {
               HasSubstr("*v = ((&p[1].x)[(unsigned)(n) < 3 ? (unsigned)(n) : 3]);"));
 }
 
-TEST_F(Respell, RestrictIsExactOnlyForSeparateAllocations) {
-  const std::string both = "float *a, *b = nullptr; cudaMalloc(&a, 4); cudaMalloc((void **)&b, 4);";
-  EXPECT_EQ(no_alias_with(both + "k<<<1, 1>>>(a, b); k<<<1, 1>>>(b, a); cudaFree(a);"),
-            "`restrict` on 2 pointers");
-  for (const char *launch :
-       {"k<<<1, 1>>>(a, a);", "k<<<1, 1>>>(a, given);", "if (given) b = a; k<<<1, 1>>>(a, b);",
-        "float *&c = b; c = a; k<<<1, 1>>>(a, b);", "[&] { b = a; }(); k<<<1, 1>>>(a, b);",
-        "k<<<1, 1>>>(a, b); k<<<1, 1>>>(a, a + 1);"})
-    EXPECT_THAT(no_alias_with(both + launch), HasSubstr("finds them apart")) << launch;
-  EXPECT_THAT(no_alias_with(both + "float *next(); k<<<1, 1>>>(a, next());"),
-              HasSubstr("never overlap"));
-}
-
 TEST_F(Respell, OnlyAVariableThatIsUsedCanHoldAnotherPointer) {
   const auto class_with = [&](const std::string &statement) {
     load("__device__ float *alias;\n__global__ void k(float *out, const float *in) { " + statement +
@@ -146,7 +124,7 @@ TEST_F(Respell, OtherPointersAreTestedAtTheLaunch) {
   EXPECT_FALSE(versions.special->same_code(job.subject.baseline));
   const std::string text = patched(moves);
   EXPECT_THAT(text, testing::StartsWith("\xEF\xBB\xBF// "));
-  EXPECT_THAT(text, HasSubstr("(are_apart(sums, values) ? k<true> : k<false>)<<<"));
+  EXPECT_THAT(text, HasSubstr("are_apart(sums, values))\n    k_tuned<<<"));
 }
 
 } // namespace

@@ -67,9 +67,9 @@ const CrowdedLoop *loop_of(const Subject &subject, const Routine &routine, const
 }
 
 std::string trap_statement(const Subject &subject) {
-  if (subject.language == Language::cuda) return "__trap();";
   if (subject.language == Language::amp) return "__builtin_trap();";
-  // For gfx11, Clang 22 crashes on most kernels that start with `__builtin_trap()`.
+  // HIP has no `__trap()`, and for gfx11 Clang 22 crashes on most kernels that start with
+  // `__builtin_trap()`.
   return fmt::format("{{ /* fail the launch */ *(volatile {}int *)0 = 0; return; }}",
                      subject.language == Language::opencl ? "__global " : "");
 }

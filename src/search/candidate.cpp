@@ -15,20 +15,6 @@ const Kernel &with_signature(const Binary &binary, const std::string &signature)
   throw CompileError("the build has no kernel {}", signature);
 }
 
-/// A launch may be known never to take one of the two, which is then not instantiated.
-std::optional<Kernel> version_of(const Binary &binary, const std::string &symbol,
-                                 const char *flag) try {
-  return with_signature(binary, signature_with_leading_argument(symbol, flag));
-} catch (const CompileError &) {
-  return std::nullopt;
-}
-
-int largest_launch(const Kernel &kernel, const std::optional<Target> &target) {
-  const int declared = kernel.max_threads.value_or(max_block_threads);
-  const int registers = kernel.resources.registers;
-  return target && registers > 0 ? std::min(declared, largest_block(*target, registers)) : declared;
-}
-
 } // namespace
 
 const Kernel &Candidate::kernel_for(const Sample &sample) const {
@@ -119,6 +105,8 @@ Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers, d
   else
     build_cuda(candidate, job_.baseline.masked(options_for(variant, numbers, seconds)));
   read_back(candidate);
+  if (!candidate.assumption.empty() && variant.for_large_blocks)
+    return build(*variant.for_large_blocks, numbers, seconds);
   return candidate;
 }
 
@@ -131,14 +119,10 @@ void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &opti
   require_sound(job_.subject, candidate.variant, built.binary);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {
-    if (candidate.variant.form != Variant::two_kernels) {
-      candidate.versions[symbol] = {with_signature(built.binary, signature_of(symbol))};
-      continue;
-    }
-    const auto special = version_of(built.binary, symbol, "true");
-    const auto general = version_of(built.binary, symbol, "false");
-    if (!special && !general) throw CompileError("the build has no version of {}", name_of(symbol));
-    candidate.versions[symbol] = {general ? *general : *special, special};
+    Candidate::Versions &versions =
+        candidate.versions[symbol] = {with_signature(built.binary, signature_of(symbol))};
+    if (const std::string &special = candidate.variant.special; !special.empty())
+      versions.special = with_signature(built.binary, signature_with_identifier(symbol, special));
   }
 }
 
@@ -156,6 +140,7 @@ void CandidateBuilder::build_opencl(Candidate &candidate, const BuildOptions &op
 void CandidateBuilder::read_back(Candidate &candidate) const {
   const Subject &subject = job_.subject;
   const Variant &variant = candidate.variant;
+  candidate.assumption = variant.assumption;
   for (const auto &[symbol, versions] : candidate.versions) {
     const Kernel &changed = versions.special ? *versions.special : versions.general;
     if (variant.register_cap && symbol == job_.samples.front().symbol && !subject.source.bound &&
@@ -163,13 +148,11 @@ void CandidateBuilder::read_back(Candidate &candidate) const {
       throw CompileError("the compiler ignored the cap");
     const Kernel *original = job_.baseline.build.binary.find(symbol);
     const int needed =
-        std::min(largest_launch(original != nullptr ? *original : subject.baseline, subject.target),
-                 subject.largest_site_block().value_or(INT_MAX));
-    const bool only_special =
-        versions.special && versions.special->symbol == versions.general.symbol;
-    int possible = only_special ? INT_MAX : largest_launch(versions.general, subject.target);
-    if (versions.special && !variant.guard.fixes_block())
-      possible = std::min(possible, largest_launch(*versions.special, subject.target));
+        largest_launch(original != nullptr ? *original : subject.baseline, subject.target);
+    int possible = largest_launch(versions.general, subject.target);
+    if (const int special = largest_launch(changed, subject.target);
+        special < variant.special_threads)
+      possible = std::min(possible, special);
     if (possible < needed)
       candidate.assumption =
           fmt::format("it is never launched with more than {} threads a block", possible);

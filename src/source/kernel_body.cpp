@@ -126,7 +126,7 @@ private:
     // A static variable would be split in two; `__constant` may stand only in a kernel.
     if ((variable.isStaticLocal() && !variable.hasAttr<CUDASharedAttr>()) ||
         space == LangAS::opencl_constant)
-      kernel_.can_move_body = kernel_.can_become_template = false;
+      kernel_.can_move_body = false;
     const bool declared_with_locals = llvm::any_of(statement.decls(), [](const Decl *other) {
       return isa<VarDecl>(other) &&
              cast<VarDecl>(other)->getType().getAddressSpace() == LangAS::opencl_local;
