@@ -129,7 +129,7 @@ private:
     // A static variable would be split in two; `__constant` may stand only in a kernel.
     if ((variable.isStaticLocal() && !variable.hasAttr<CUDASharedAttr>()) ||
         space == LangAS::opencl_constant)
-      kernel_.can_move_body = kernel_.can_become_template = false;
+      kernel_.can_move_body = false;
     const bool declared_with_locals = llvm::any_of(statement.decls(), [](const Decl *other) {
       return isa<VarDecl>(other) &&
              cast<VarDecl>(other)->getType().getAddressSpace() == LangAS::opencl_local;
@@ -214,7 +214,7 @@ void allow_for_other_builds(const Ast &ast, const FunctionDecl &function, Source
   const OtherBuilds &builds = ast.other_builds();
   const auto body = builds.text_around(function.getBody()->getSourceRange());
   if (!body) return;
-  if (builds.may_hide(*body, {"static"})) kernel.can_move_body = kernel.can_become_template = false;
+  if (builds.may_hide(*body, {"static"})) kernel.can_move_body = false;
   if (!ast.context.getLangOpts().OpenCL) return;
   const bool has_locals = builds.may_hide(*body, {"__local", "local"});
   kernel.cooperates |= has_locals || builds.may_hide(*body, {"barrier", "work_group_barrier"});

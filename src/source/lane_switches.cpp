@@ -37,9 +37,9 @@ Strings written(const Ast &ast, const Stmt &node, SourceLocation blank = {}) {
   Strings words;
   const auto left_out = ast.token(blank);
   if (const auto span = ast.other_builds().text_around(node.getSourceRange()))
-    for (const auto &[word, offset] :
+    for (const spillway::Token &word :
          ast.other_builds().file(span->file).code_in(span->begin, span->end))
-      words.emplace_back(left_out && left_out->begin == offset ? "" : word);
+      words.emplace_back(left_out && left_out->begin == word.offset ? "" : word.text);
   return words;
 }
 
