@@ -35,6 +35,8 @@ typedef float plain;
 #define WEIGHT_Y 2
 #define TWICE(x) ((x) + (x))
 #define LATER(x)
+#define KEEP(x) (void)(x)
+#define THREAD threadIdx.x
 #ifdef EXTRA
 #define POST(x) x = 9 - x
 #define SKEW (threadIdx.x % 5)
@@ -89,6 +91,8 @@ constexpr std::array treacherous_parts{
     "POST(v);",
     "LATER(v);",
     "MORE;",
+    "int kept$ = 1;\n  KEEP(kept$);\n  v += kept$;",
+    "v += THREAD % 5;",
     "v += SKEW;",
     "v += PICK(1, i % 13);",
     "assert(v + i > -1e30 && i < n);",
@@ -138,7 +142,7 @@ constexpr std::array endings{"out[i] = v;", "out[i] = v;\n  out[i] += in[i];",
 
 // `%` stands for the kernel, with its template's arguments. A comment marks what may be edited.
 constexpr std::array launches{
-    "%<<</*grid*/4, /*block*/256>>>(out, /*in*/in, table, cells, /*n*/1000, /*w*/7);",
+    "%<<<4/*grid*/, /*block*/256>>>(out, /*in*/in, table, cells, /*n*/1000, /*w*/7);",
     "%<<<(COUNT + BLOCK - 1) / BLOCK, BLOCK>>>(out, /*in*/in, table, cells, COUNT, STEP + 4);",
     "const int n = /*n*/1000;\n  %<<<dim3(4), dim3(/*block*/256)>>>(out, in + /*skew*/0, table, "
     "cells, n, 7);",
@@ -253,13 +257,15 @@ std::vector<OtherBuild> other_builds(unsigned seed) {
   // one. So the second keeps the launches as they are, and the third changes one thing in them.
   const std::array<OtherBuild, 3> of_launches{
       OtherBuild{{"-DSTEP=5"}, {{"/*n*/1000", "997"}, {"COUNT 1000", "COUNT 900"}}},
-      OtherBuild{{"-DBLOCK=512"}, {{"/*block*/256", "128"}, {"/*grid*/4", "8"}}},
+      OtherBuild{{"-DBLOCK=512"}, {{"/*block*/256", "128"}, {"4/*grid*/", "8"}}},
       OtherBuild{{}, {{"/*w*/7", "6"}, {"/*skew*/0", "1"}, {"/*block*/256", "320"}}}};
   return {{{"-DNDEBUG"}},
           {{"-DEXTRA", "-DWIDE"}},
           {{"-DNDEBUG"},
            {{"/*in*/in", "out"},
             {"LATER(x)", "LATER(x) x += 3"},
+            {"KEEP(x) (void)(x)", "KEEP(x) x += 1"},
+            {"THREAD threadIdx.x", "THREAD blockIdx.x"},
             {"MASK 15", "MASK 2000000011"},
             {"FIRST_LANE 0", "FIRST_LANE 1"},
             {"SECOND_LANE 1", "SECOND_LANE 0"},

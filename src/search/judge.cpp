@@ -19,12 +19,17 @@ void note(Strings &checks, const std::string &inputs) {
   if (!contains(checks, inputs)) checks.push_back(inputs);
 }
 
-/// Whether it is given memory that is not known to hold floats, and that floats may come from.
-bool has_other_data(const SourceKernel &kernel) {
-  return std::ranges::any_of(kernel.parameters, [](const Parameter &parameter) {
-    return parameter.kind == Parameter::pointer && parameter.scalar.kind != Scalar::floating &&
-           parameter.struct_floats.empty();
+/// Its one buffer of floats may be an output, which it makes from data of another type.
+bool reads_floats(const Sample &sample, const SourceKernel &kernel) {
+  std::set<int> regions;
+  for (const auto &[region, width] : sample.float_bytes) regions.insert(region);
+  for (const auto &[region, members] : sample.float_members) regions.insert(region);
+  const bool has_other_data = std::ranges::any_of(kernel.parameters, [](const Parameter &one) {
+    return one.kind == Parameter::pointer && one.scalar.kind != Scalar::floating &&
+           one.struct_floats.empty();
   });
+  return regions.size() > 1 || !has_other_data ||
+         !std::ranges::includes(sample.writable_regions, regions);
 }
 
 } // namespace
@@ -225,16 +230,10 @@ bool Judge::check_other_inputs(size_t sample, const Candidate &candidate, Effort
                                Verdict &verdict) {
   Trial random = trial_for(sample, candidate);
   random.variation.scramble_floats = true;
-  // Floats that the kernel may only write prove nothing.
-  const auto is_input = [&](const auto &entry) {
-    return !job_.samples[sample].writable_regions.contains(entry.first);
-  };
   const bool scrambles = (!random.float_bytes.empty() || !random.float_members.empty()) &&
                          baseline_bears(sample, random);
   if (scrambles && !matches(sample, random, "random floats", verdict)) return false;
-  const bool covers = scrambles && (std::ranges::any_of(random.float_bytes, is_input) ||
-                                    std::ranges::any_of(random.float_members, is_input) ||
-                                    !has_other_data(job_.subject.source));
+  const bool covers = scrambles && reads_floats(job_.samples[sample], job_.subject.source);
   if (!covers && effort != Effort::quick && !rounds_alike(sample, candidate, verdict)) return false;
   for (Trial &trial : guard_failures(sample, candidate)) {
     trial.variation.scramble_floats = scrambles;

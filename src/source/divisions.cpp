@@ -212,9 +212,12 @@ private:
     each_node(&loop, [&](const Stmt &node) {
       const auto *statement = dyn_cast<DeclStmt>(&node);
       const Expr *target = changed_by(node);
-      steady &= !isa<LabelStmt>(node) &&
-                (statement == nullptr || !llvm::is_contained(statement->decls(), &variable)) &&
-                (target == nullptr || !names(*target, variable));
+      const auto *name = dyn_cast<DeclRefExpr>(&node);
+      steady &=
+          !isa<LabelStmt>(node) &&
+          (name == nullptr || name->getDecl() != &variable || !builds_.may_be_assigned(*name)) &&
+          (statement == nullptr || !llvm::is_contained(statement->decls(), &variable)) &&
+          (target == nullptr || !names(*target, variable));
     });
     return steady;
   }

@@ -188,8 +188,8 @@ private:
     span = span && end && end->end >= span->end
                ? std::optional(Span{span->file, span->begin, end->end, span->line})
                : std::nullopt;
-    value.uses.push_back(
-        {span, step_of(&name), reading_.reader.position(name.getLocation()).line, writes});
+    value.uses.push_back({span, step_of(&name), reading_.reader.position(name.getLocation()).line,
+                          writes || ast_.other_builds().may_be_assigned(name)});
   }
 
   /// How often each name stands in the function's text, other than as a member.

@@ -64,7 +64,7 @@ public:
   Lockstep write() {
     note_names();
     for (const ParmVarDecl *parameter : kernel_.parameters())
-      if (!never_changes(*parameter)) copy_parameter(*parameter);
+      if (!stays(*parameter)) copy_parameter(*parameter);
     block(*kernel_.getBody(), true);
     require(reads_thread_);
     return result_;
@@ -74,6 +74,10 @@ private:
   std::string fresh(const std::string &wanted) const { return unused_name(ast_.texts, wanted); }
   bool is_builtin(const Stmt &node, const char *name) const {
     return launch_builtin(node) == fmt::format("{}.{}", name, "xyz"[result_.dimension]);
+  }
+
+  bool stays(const VarDecl &variable) const {
+    return never_changes(variable) && !given_to_macros_.contains(&variable);
   }
 
   void note_names() {
@@ -87,7 +91,10 @@ private:
     each_node(kernel_.getBody(), [&](const Stmt &node) {
       if (const auto *statement = dyn_cast<DeclStmt>(&node))
         for (const Decl *declared : statement->decls()) note(declared, declared->getLocation());
-      if (const auto *name = dyn_cast<DeclRefExpr>(&node)) note(nullptr, name->getLocation());
+      const auto *name = dyn_cast<DeclRefExpr>(&node);
+      if (name != nullptr) note(nullptr, name->getLocation());
+      if (name != nullptr && ast_.other_builds().may_be_assigned(*name))
+        given_to_macros_.insert(name->getDecl());
       if (!launch_builtin(node).empty()) note(nullptr, node.getBeginLoc());
     });
   }
@@ -96,7 +103,8 @@ private:
   void rename_unseen(const Span &span, const std::string &index, Edits &edits) const {
     const auto words = ast_.other_builds().file(span.file).code_in(span.begin, span.end);
     for (size_t i = 0; i < words.size(); ++i) {
-      const auto [word, offset] = words[i];
+      const std::string_view word = words[i].text;
+      const size_t offset = words[i].offset;
       if (known_names_.contains(offset) ||
           (i > 0 && contains(std::array{".", "->", "::"}, words[i - 1].text)))
         continue;
@@ -145,7 +153,10 @@ private:
   }
 
   std::optional<Edit> renaming(const Stmt &node, const std::string &index) {
-    const auto whole = [&] { return need(ast_.span(node.getSourceRange())); };
+    const auto whole = [&] { // a macro that stands for it would be lost
+      require(ast_.spelling(node.getBeginLoc()) && ast_.spelling(node.getEndLoc()));
+      return need(ast_.span(node.getSourceRange()));
+    };
     reads_thread_ |= is_builtin(node, "threadIdx");
     if (is_builtin(node, "threadIdx"))
       return Edit{whole(), fmt::format("{}[{}]", result_.thread, index)};
@@ -292,6 +303,7 @@ private:
         loop->getConditionVariable() != nullptr || !ast_.token(loop->getForLoc()) ||
         jumps_out(loop->getBody()) || !is_threads_own(counter) || !is_common(init) ||
         !is_common(loop->getCond()) || !is_only_read(*counter, loop->getBody()) ||
+        given_to_macros_.contains(counter) ||
         variable_named(changed_by(*loop->getInc())) != counter ||
         !llvm::all_of(loop->getInc()->children(),
                       [&](const Stmt *part) { return is_common(part); }))
@@ -386,7 +398,7 @@ private:
     const auto *variable = dyn_cast<VarDecl>(declared);
     if (variable == nullptr || !variable->hasLocalStorage() || variable->hasAttr<CUDASharedAttr>())
       return true;
-    return is_threads_own(variable) && never_changes(*variable) && is_common(variable->getInit());
+    return is_threads_own(variable) && stays(*variable) && is_common(variable->getInit());
   }
 
   void declare(const DeclStmt &node) {
@@ -457,6 +469,7 @@ private:
   std::string each_;
   std::map<const Decl *, std::string> arrays_;
   std::multimap<std::string_view, const VarDecl *> variables_;
+  std::set<const Decl *> given_to_macros_;
   std::set<size_t> known_names_; ///< where the AST has a name
   int depth_ = 0;
   bool reads_thread_ = false;

@@ -369,6 +369,16 @@ bool OtherBuilds::may_hide(const Span &span, std::initializer_list<std::string_v
   return false;
 }
 
+bool OtherBuilds::may_be_assigned(const DeclRefExpr &name) const {
+  const auto call = text_around(name.getSourceRange());
+  if (!call || !ast_.context.getSourceManager().isMacroArgExpansion(name.getLocation()) ||
+      name.getType().isConstQualified() || !is_macro(ast_.text(*ast_.place(name.getLocation()))))
+    return false;
+  const Tokens before = file(call->file).code_in(0, call->begin);
+  return !before.empty() && is_one_of(before.back().text, {";", "{", "}", ")", "else"}) &&
+         text_at(file(call->file).code_in(call->end, SIZE_MAX), 0) == ";";
+}
+
 bool OtherBuilds::comes_with(const Span &needed, const Span &user) const {
   const DirectedText &text = file(needed.file);
   const int branch = text.branch_at(needed.begin);

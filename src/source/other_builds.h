@@ -38,6 +38,9 @@ public:
   bool may_hide(const Span &span, std::initializer_list<std::string_view> words,
                 const std::set<size_t> &seen = {}) const;
 
+  /// It is an argument of a macro that makes a whole statement, which an edit may let assign it.
+  bool may_be_assigned(const clang::DeclRefExpr &name) const;
+
   /// Every build that compiles `user` also compiles `needed`.
   bool comes_with(const Span &needed, const Span &user) const;
   /// Every build that compiles `user` declares it in this way, but for its type.
