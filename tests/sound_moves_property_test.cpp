@@ -89,6 +89,7 @@ protected:
     const std::string original = random_program(seed);
     read("#define NDEBUG\n" + original);
     std::vector<Pending> kernels;
+    kernels.reserve(random_kernels);
     for (int kernel = 0; kernel < random_kernels; ++kernel)
       kernels.push_back(proposals_for(kernel));
     const std::vector<OtherBuild> builds = other_builds(seed);
@@ -126,7 +127,7 @@ protected:
 
 private:
   OnCpu cpu_;
-  std::mt19937 random_; // NOLINT(bugprone-random-generator-seed): each program seeds it
+  std::mt19937 random_{std::random_device()()}; ///< each program seeds it anew
 };
 
 TEST_F(SoundMoves, KeepTheResultsInOtherBuildsAndAfterEdits) {
