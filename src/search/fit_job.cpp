@@ -56,8 +56,9 @@ Budget budget_for(const SourceKernel &kernel, const Compiled &compiled, const Fi
 bool speaks_for_all(const FitJob &job, const FitOptions &options) {
   const std::string &pattern = options.kernel_pattern;
   const bool is_template = name_of(job.subject.baseline.symbol).ends_with('>');
-  return job.other_instances == 0 &&
-         !(is_template && (pattern.find('<') != pattern.npos || pattern.starts_with("_Z")));
+  const bool names_one =
+      is_template && (pattern.find('<') != pattern.npos || pattern.starts_with("_Z"));
+  return job.other_instances == 0 && !names_one;
 }
 
 /// A launch in the source that goes past what the user declares takes the user's word back.

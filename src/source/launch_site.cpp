@@ -138,11 +138,12 @@ bool reaches_a_neighbour(const Ast &ast, const CUDAKernelCallExpr &call, const D
       (definition.getMinRequiredArguments() < definition.getNumParams() ||
        (pattern != nullptr && pattern->getTemplateParameters()->getMinRequiredArguments() <
                                   pattern->getTemplateParameters()->size()));
+  const bool has_prototype = !ast.may_be_left_out(first.getLocation(), call.getBeginLoc()) &&
+                             ast.token_after(first.getEndLoc(), tok::semi);
   return !takes_default && !has_defaults_elsewhere &&
          !isa<UsingShadowDecl>(callee.getFoundDecl()) &&
          !ast.may_be_left_out(definition.getLocation(), call.getBeginLoc()) &&
-         !(precedes_definition && (ast.may_be_left_out(first.getLocation(), call.getBeginLoc()) ||
-                                   !ast.token_after(first.getEndLoc(), tok::semi))) &&
+         (!precedes_definition || has_prototype) &&
          !is_in_device_code(ast.context, DynTypedNode::create(call));
 }
 

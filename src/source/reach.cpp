@@ -63,8 +63,8 @@ public:
       for (auto [one, end] = index.equal_range(name); one != end; ++one)
         if (seen.insert(one->second.data()).second) pieces.push_back(one->second);
     };
-    for (size_t next = 0; next < pieces.size(); ++next)
-      for (const Tokens piece = pieces[next]; const Token &token : piece) {
+    for (size_t next = 0; next < pieces.size();) // it grows meanwhile
+      for (const Tokens piece = pieces[next++]; const Token &token : piece) {
         follow(macros, token.text);
         follow(others, token.text);
         // A macro may end in a function's name.
@@ -324,9 +324,9 @@ Tokens head_of(const Definitions &definitions, const Span &name) {
 
 bool hides_bounds(const Definitions &definitions, const SourceKernel &kernel, Tokens head) {
   std::vector<Tokens> pieces;
+  const Span own = kernel.bound ? kernel.bound->span : Span{};
   for (const Token &token : head)
-    if (!token.in_directive && !(kernel.bound && kernel.bound->span.begin <= token.offset &&
-                                 token.offset < kernel.bound->span.end))
+    if (!token.in_directive && (token.offset < own.begin || own.end <= token.offset))
       pieces.emplace_back(&token, 1);
   for (size_t next = 0; next < pieces.size(); ++next)
     for (const Tokens piece = pieces[next]; const Token &token : piece) {
