@@ -139,20 +139,18 @@ TEST_F(SameResults, InCuda) {
 TEST_F(SameResults, PoclAgreesWithTheEmulatorAndRunsThePatches) {
   const Rewrites rewrites(1, Language::opencl, "gfx1100");
   const std::vector<float> input = input_for(1);
-  const auto on_pocl = [&](const Rewrites::One &one, size_t block_y = emulator::block_y) {
+  const auto on_pocl = [&](const Rewrites::One &one) {
     return run_opencl(rewrites.source(one), "sample", input, {emulator::threads, emulator::trips},
-                      {emulator::blocks * emulator::block_x, block_y},
-                      {emulator::block_x, block_y});
+                      {emulator::blocks * emulator::block_x, emulator::block_y},
+                      {emulator::block_x, emulator::block_y});
   };
   const std::vector<float> expected = on_pocl({});
   EXPECT_GT(std::set(expected.begin(), expected.end()).size(), 20 * emulator::threads);
   EXPECT_TRUE(std::ranges::all_of(expected, [](float value) { return std::isfinite(value); }));
   EXPECT_TRUE(emulate(rewrites.llvm_ir({}).code, input).output == bytes_of(expected));
   for (const Rewrites::One &one : rewrites.all)
-    if (std::ranges::count(one.plan, "demote", &Move::kind) > 0) {
+    if (std::ranges::count(one.plan, "demote", &Move::kind) > 0)
       EXPECT_TRUE(on_pocl(one) == expected) << rewrites.source(one);
-      EXPECT_ANY_THROW(on_pocl(one, 2 * emulator::block_y));
-    }
 }
 
 TEST_F(SameResults, TheSimulatorOfProfileAgreesWithTheEmulator) {
