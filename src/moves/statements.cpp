@@ -44,8 +44,10 @@ bool Insertion::make_assignable(const LocalValue &value) {
 }
 
 int step_after(const Body &body, const LocalValue &value) {
-  if (value.step < 0) return body.steps.empty() || body.steps[0].parent >= 0 ? -1 : 0;
-  return body.steps[value.step].is_loop ? -1 : body.steps[value.step].next;
+  const int step = value.step < 0 ? (body.steps.empty() || body.steps[0].parent >= 0 ? -1 : 0)
+                   : body.steps[value.step].is_loop ? -1
+                                                    : body.steps[value.step].next;
+  return step >= 0 && body.steps[step].takes_statement ? step : -1;
 }
 
 int beside_declaration(const Body &body, const LocalValue &value, int step) {
@@ -67,9 +69,9 @@ const CrowdedLoop *loop_of(const Subject &subject, const Routine &routine, const
 }
 
 std::string trap_statement(const Subject &subject) {
-  if (subject.language == Language::cuda) return "__trap();";
   if (subject.language == Language::amp) return "__builtin_trap();";
-  // For gfx11, Clang 22 crashes on most kernels that start with `__builtin_trap()`.
+  // HIP has no `__trap()`, and for gfx11 Clang 22 crashes on most kernels that start with
+  // `__builtin_trap()`.
   return fmt::format("{{ /* fail the launch */ *(volatile {}int *)0 = 0; return; }}",
                      subject.language == Language::opencl ? "__global " : "");
 }

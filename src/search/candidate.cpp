@@ -1,5 +1,6 @@
 #include "search/candidate.h"
 
+#include "analysis/fusion.h"
 #include "machine/symbol.h"
 #include "replay/runner.h"
 #include "support/error.h"
@@ -15,18 +16,35 @@ const Kernel &with_signature(const Binary &binary, const std::string &signature)
   throw CompileError("the build has no kernel {}", signature);
 }
 
-/// A launch may be known never to take one of the two, which is then not instantiated.
-std::optional<Kernel> version_of(const Binary &binary, const std::string &symbol,
-                                 const char *flag) try {
-  return with_signature(binary, signature_with_leading_argument(symbol, flag));
-} catch (const CompileError &) {
-  return std::nullopt;
+Build build_and_link(const Job &job, const Variant &variant, const BuildOptions &options) {
+  Unit unit = job.baseline.unit;
+  append(unit.flags.others, variant.build_options);
+  Build built = build(unit, job.baseline.build.target, options);
+  if (const Strings &objects = job.baseline.objects; !objects.empty())
+    built = link_device_code(unit, std::move(built), std::span(objects).subspan(1));
+  return built;
 }
 
-int largest_launch(const Kernel &kernel, const std::optional<Target> &target) {
-  const int declared = kernel.max_threads.value_or(max_block_threads);
-  const int registers = kernel.resources.registers;
-  return target && registers > 0 ? std::min(declared, largest_block(*target, registers)) : declared;
+/// `options` must keep the line numbers, by which the two are compared. The search has built with
+/// those, so the build is in the cache.
+std::string other_rounding_of(const Job &job, const Candidate &candidate,
+                              const BuildOptions &options, const Sample &sample) try {
+  if (!may_fuse(job.baseline.unit)) return "";
+  const Build built = build_and_link(job, candidate.variant, options);
+  const Fusion before =
+      read_fusion(job.baseline.build, *job.baseline.build.binary.find(sample.symbol));
+  const Candidate::Versions &versions = candidate.versions.at(sample.symbol);
+  for (const Kernel &kernel : {versions.special.value_or(versions.general), versions.general})
+    if (const std::string other = other_rounding(
+            before, read_fusion(built, with_signature(built.binary, signature_of(kernel.symbol))));
+        !other.empty())
+      return other;
+  return "";
+} catch (const MissingTool &missing) {
+  // Without a float product in the PTX, nothing can be fused.
+  return match(R"((mul|fma|div)(\.[a-z]+)*\.b?f(16|32|64))", job.baseline.build.ir).empty()
+             ? ""
+             : fmt::format("that cannot be ruled out: {}", missing.what());
 }
 
 } // namespace
@@ -119,26 +137,25 @@ Candidate CandidateBuilder::build(const Variant &variant, LineNumbers numbers, d
   else
     build_cuda(candidate, job_.baseline.masked(options_for(variant, numbers, seconds)));
   read_back(candidate);
+  if (!candidate.assumption.empty() && variant.for_large_blocks)
+    return build(*variant.for_large_blocks, numbers, seconds);
+  if (job_.subject.language != Language::opencl)
+    candidate.other_rounding =
+        [&job = job_, built = candidate,
+         options = job_.baseline.masked(options_for(variant, LineNumbers::keep, seconds))](
+            const Sample &sample) { return other_rounding_of(job, built, options, sample); };
   return candidate;
 }
 
 void CandidateBuilder::build_cuda(Candidate &candidate, const BuildOptions &options) const {
-  Unit unit = job_.baseline.unit;
-  append(unit.flags.others, candidate.variant.build_options);
-  Build built = spillway::build(unit, job_.baseline.build.target, options);
-  if (const Strings &objects = job_.baseline.objects; !objects.empty())
-    built = link_device_code(unit, std::move(built), std::span(objects).subspan(1));
+  const Build built = build_and_link(job_, candidate.variant, options);
   require_sound(job_.subject, candidate.variant, built.binary);
   write_file(candidate.file, built.bytes);
   for (const std::string &symbol : job_.instances) {
-    if (candidate.variant.form != Variant::two_kernels) {
-      candidate.versions[symbol] = {with_signature(built.binary, signature_of(symbol))};
-      continue;
-    }
-    const auto special = version_of(built.binary, symbol, "true");
-    const auto general = version_of(built.binary, symbol, "false");
-    if (!special && !general) throw CompileError("the build has no version of {}", name_of(symbol));
-    candidate.versions[symbol] = {general ? *general : *special, special};
+    Candidate::Versions &versions =
+        candidate.versions[symbol] = {with_signature(built.binary, signature_of(symbol))};
+    if (const std::string &special = candidate.variant.special; !special.empty())
+      versions.special = with_signature(built.binary, signature_with_identifier(symbol, special));
   }
 }
 
@@ -156,6 +173,7 @@ void CandidateBuilder::build_opencl(Candidate &candidate, const BuildOptions &op
 void CandidateBuilder::read_back(Candidate &candidate) const {
   const Subject &subject = job_.subject;
   const Variant &variant = candidate.variant;
+  candidate.assumption = variant.assumption;
   for (const auto &[symbol, versions] : candidate.versions) {
     const Kernel &changed = versions.special ? *versions.special : versions.general;
     if (variant.register_cap && symbol == job_.samples.front().symbol && !subject.source.bound &&
@@ -163,13 +181,11 @@ void CandidateBuilder::read_back(Candidate &candidate) const {
       throw CompileError("the compiler ignored the cap");
     const Kernel *original = job_.baseline.build.binary.find(symbol);
     const int needed =
-        std::min(largest_launch(original != nullptr ? *original : subject.baseline, subject.target),
-                 subject.largest_site_block().value_or(INT_MAX));
-    const bool only_special =
-        versions.special && versions.special->symbol == versions.general.symbol;
-    int possible = only_special ? INT_MAX : largest_launch(versions.general, subject.target);
-    if (versions.special && !variant.guard.fixes_block())
-      possible = std::min(possible, largest_launch(*versions.special, subject.target));
+        largest_launch(original != nullptr ? *original : subject.baseline, subject.target);
+    int possible = largest_launch(versions.general, subject.target);
+    if (const int special = largest_launch(changed, subject.target);
+        special < variant.special_threads)
+      possible = std::min(possible, special);
     if (possible < needed)
       candidate.assumption =
           fmt::format("it is never launched with more than {} threads a block", possible);

@@ -19,6 +19,19 @@ void note(Strings &checks, const std::string &inputs) {
   if (!contains(checks, inputs)) checks.push_back(inputs);
 }
 
+/// Its one buffer of floats may be an output, which it makes from data of another type.
+bool reads_floats(const Sample &sample, const SourceKernel &kernel) {
+  std::set<int> regions;
+  for (const auto &[region, width] : sample.float_bytes) regions.insert(region);
+  for (const auto &[region, members] : sample.float_members) regions.insert(region);
+  const bool has_other_data = std::ranges::any_of(kernel.parameters, [](const Parameter &one) {
+    return one.kind == Parameter::pointer && one.scalar.kind != Scalar::floating &&
+           one.struct_floats.empty();
+  });
+  return regions.size() > 1 || !has_other_data ||
+         !std::ranges::includes(sample.writable_regions, regions);
+}
+
 } // namespace
 
 Timing combine_timings(const Job &job, const std::map<size_t, Timing> &timings) {
@@ -126,7 +139,8 @@ Trial Judge::trial_for(size_t index, const Candidate &candidate) const {
           .candidate = candidate.executable_for(sample, job_),
           .variation = {.cleared_region = benches_[index].cleared_region},
           .float_bytes = sample.float_bytes,
-          .tolerance = tolerance_};
+          .tolerance = tolerance_,
+          .float_members = sample.float_members};
 }
 
 Reply Judge::ask(size_t sample, Request::Kind kind, const Trial &trial, int pairs) {
@@ -202,11 +216,25 @@ std::vector<Trial> Judge::guard_failures(size_t index, const Candidate &candidat
   return trials;
 }
 
-bool Judge::check_other_inputs(size_t sample, const Candidate &candidate, Verdict &verdict) {
+// Whole numbers round alike however they are fused, so the recorded inputs may show nothing.
+bool Judge::rounds_alike(size_t sample, const Candidate &candidate, Verdict &verdict) const {
+  if (tolerance_ > 0 || !candidate.other_rounding) return true;
+  const std::string other = candidate.other_rounding(job_.samples[sample]);
+  if (other.empty()) return true;
+  verdict.outcome = CandidateResult::wrong;
+  verdict.reason = "other rounding, and no random floats could be tried: " + other;
+  return false;
+}
+
+bool Judge::check_other_inputs(size_t sample, const Candidate &candidate, Effort effort,
+                               Verdict &verdict) {
   Trial random = trial_for(sample, candidate);
   random.variation.scramble_floats = true;
-  const bool scrambles = !random.float_bytes.empty() && baseline_bears(sample, random);
+  const bool scrambles = (!random.float_bytes.empty() || !random.float_members.empty()) &&
+                         baseline_bears(sample, random);
   if (scrambles && !matches(sample, random, "random floats", verdict)) return false;
+  const bool covers = scrambles && reads_floats(job_.samples[sample], job_.subject.source);
+  if (!covers && effort != Effort::quick && !rounds_alike(sample, candidate, verdict)) return false;
   for (Trial &trial : guard_failures(sample, candidate)) {
     trial.variation.scramble_floats = scrambles;
     if (baseline_bears(sample, trial))
@@ -265,7 +293,7 @@ bool Judge::assess_sample(size_t index, const Candidate &candidate, Effort effor
   verdict.slows_a_launch |= timing.speedup() < tolerated_slowdown && surely;
   if (effort == Effort::quick && index == 0 && timing.speedup() < clear_loss) return false;
   return (effort != Effort::final && (index > 0 || timing.speedup() < 1)) ||
-         check_other_inputs(index, candidate, verdict);
+         check_other_inputs(index, candidate, effort, verdict);
 }
 
 Verdict Judge::assess(const Candidate &candidate, Effort effort) {
