@@ -1,4 +1,5 @@
 #include "harness.h"
+#include "machine/binary.h"
 #include "opencl_host.h"
 #include "random_kernel.h"
 
@@ -187,26 +188,30 @@ TEST_F(Fit, PassesReachWhatTheSourceCannotAndGiveACodeObjectForOpenCL) {
   EXPECT_EQ(elf.find(" UND "), elf.rfind(" UND ")) << elf; // only the null symbol
 }
 
-TEST_F(Fit, APatchThatSpillsToSharedMemoryStillBuildsForDebuggingAndSeparately) {
+TEST_F(Fit, APatchStillBuildsWherePtxasCannotSpillToSharedMemory) {
   REQUIRE_TOOL(find_nvcc());
   write("filter_bank.cu", in_a_macro("filter_bank.cu"));
   fit("filter_bank.cu --target sm_90 --max-regs 80 --block 128 --apply");
-  ASSERT_THAT(read_file("filter_bank.cu"), HasSubstr("enable_smem_spilling"));
-  for (const char *option : {"-G", "-rdc=true"})
-    must_run({*find_nvcc().path, "-arch=sm_90", option, "-c", "filter_bank.cu"});
+  ASSERT_THAT(read_file("filter_bank.cu"), HasSubstr("SPILLWAY_"));
+  for (const char *option : {"-G", "--ptxas-options=--compile-only"})
+    must_run({*find_nvcc().path, "-arch=sm_90", option, "-cubin", "filter_bank.cu"});
 }
 
-TEST_F(Fit, PtxasSpillsToSharedMemoryOnlyUnderABoundOfWholeWarps) {
+TEST_F(Fit, InOneBuildPtxasSpillsToSharedMemoryUnderABoundOfWholeWarps) {
   REQUIRE_TOOL(find_nvcc());
+  const auto built = [&](const std::string &text) {
+    write("k.cu", text);
+    must_run({installation_root() / "bin/spillway", "cc", "--max-regs", "80", "--block", "100",
+              "--", *find_nvcc().path, "-arch=sm_90", "-cubin", "k.cu", "-o", "k.cubin"});
+    return read_binary(read_file("k.cubin")).kernels.at(0);
+  };
   const std::string text = in_a_macro("filter_bank.cu");
-  write("open.cu", text);
-  const json open = fit("open.cu --target sm_90 --max-regs 80 --block 100");
-  EXPECT_THAT(open.at("patch"), HasSubstr("enable_smem_spilling"));
-  EXPECT_THAT(open.at("patch"), HasSubstr("__launch_bounds__(128, "));
-  EXPECT_THAT(open.dump(), HasSubstr("more than 128 threads"));
-  write("bound.cu", replaced(text, "__global__ void", "__global__ void __launch_bounds__(100)"));
-  EXPECT_THAT(fit("bound.cu --target sm_90 --max-regs 80").at("patch"),
-              testing::Not(HasSubstr("enable_smem_spilling")));
+  const Kernel open = built(text);
+  EXPECT_GT(open.resources.shared_bytes, 0);
+  EXPECT_EQ(open.max_threads, 128);
+  EXPECT_EQ(built(replaced(text, "__global__ void", "__global__ void __launch_bounds__(100)"))
+                .resources.shared_bytes,
+            0);
 }
 
 TEST_F(Fit, PassesAlsoServeHipAndClangsCuda) {

@@ -43,6 +43,8 @@ TEST_F(TuneOpenCl, SmoothWithConstantsAndUnrollingGivesTheOriginalsResultsForOth
   apply_constants_and_unroll("smooth.toml");
   ASSERT_THAT(read_file("smooth.cl"), HasSubstr("smooth_body(out, in, 1048576, 4);"));
   expect_smooth_unchanged();
+  REQUIRE_TOOL(find_clang());
+  must_run({*find_clang().path, "-cl-std=CL1.1", "-fsyntax-only", "smooth.cl"});
 }
 
 // What wins depends on the clock, so this holds the report to itself and the patch to the results.

@@ -1,5 +1,6 @@
 // The parts of `verify` that need neither a device nor a clock.
 #include "support/hash.h"
+#include "verify/printed.h"
 #include "verify/sanitizer.h"
 #include "verify/speed.h"
 #include "verify/values.h"
@@ -118,6 +119,34 @@ TEST(Values, TextIsComparedByItsNumbers) {
   EXPECT_EQ(first_wrong_line("n 1000000\n", 1e-3), 2);
 }
 
+TEST(Values, AShortNumberIsNoCoarseOne) {
+  const Difference found = compare_files("f", "scale 1.5\n", "scale 1.6\n", {1e-6});
+  EXPECT_EQ(found.count, 1);
+  EXPECT_NEAR(found.error, 0.1 / 1.5, 1e-9);
+}
+
+TEST(Printed, ResultsCountAndTimingsDoNot) {
+  const auto is_lost = [](const std::string &line) {
+    return SteadyOutput(line).lost_in(replaced(line, "234", "117"), 0, false).has_value();
+  };
+  for (const char *result : {"Max wave speed: 234", "Second moment = 234",
+                             "Timestep 10: energy 234", "Velocity: 234 m/s", "found 234 times",
+                             "energy at time 0.004: 0.2345", "sum = 234.5 (7.1 ms)"})
+    EXPECT_TRUE(is_lost(result)) << result;
+  for (const char *timing : {"Time: 234", "kernel 0.234 (s)", "copy 234 GB/s", "sum = 7 (234 ms)",
+                             "GFLOPS = 234", "Average time for 10 iterations: 0.234"})
+    EXPECT_FALSE(is_lost(timing)) << timing;
+}
+
+TEST(Printed, OnlyWhatTheOriginalRepeatsCounts) {
+  SteadyOutput steady("pid 41 sum 2304.1054\nPASS\n");
+  steady.narrow("pid 42 sum 2304.1054\nPASS\n");
+  EXPECT_FALSE(steady.lost_in("new line\npid 43 sum 2304.1054\nPASS\n", 0, false));
+  EXPECT_TRUE(steady.lost_in("pid 43 sum 2304.1049\nPASS\n", 0, false));
+  EXPECT_FALSE(steady.lost_in("pid 43 sum 2304.1049\nPASS\n", 1e-6, false));
+  EXPECT_EQ(steady.lost_in("pid 43 sum 2304.1054\nFAIL\n", 1e-6, true).value().patched, "FAIL");
+}
+
 class Readbacks : public testing::Test {
 protected:
   struct Copy {
@@ -171,6 +200,14 @@ TEST_F(Readbacks, ThatAreDroppedOrCutShortAreNeverAPass) {
   EXPECT_EQ(outcome({{1, {5, 6, 7, 8}}}), "missing");
   EXPECT_EQ(outcome({{0, {1, 2, 3, 4}}, {1, {5, 6, 7}}}), "missing");
   EXPECT_EQ(outcome({{0, {1, 2, 3, 4, 5, 6, 7, 9}}}), "missing");
+}
+
+TEST_F(Readbacks, OfAShrinkingResidualAreHeldToItsFirstSize) {
+  const spillway::Run original = run_with({{0, {10}}, {0, {0.1}}, {0, {0.001}}});
+  EXPECT_TRUE(compare_runs(original, run_with({{0, {10}}, {0, {0.1}}, {0, {0.001002}}}), {1e-4}, {})
+                  .none());
+  EXPECT_FALSE(
+      compare_runs(original, run_with({{0, {10}}, {0, {0.11}}, {0, {0.001}}}), {1e-4}, {}).none());
 }
 
 class SpeedVerdicts : public testing::Test {

@@ -171,6 +171,37 @@ TEST_F(Verify, APatchThatNeverRanIsUnverified) {
               ContainsRegex("^unverified: the patch leaves the code that ran as it was"));
 }
 
+TEST_F(Verify, AChangeToAKernelOrABranchThatIsNotUsedIsUnverified) {
+  write("kernels.cl",
+        read_file("kernels.cl") + "__kernel void spare(__global float *v) { *v = 1; }\n");
+  edit({{"kernels.cl", "  float sum = 0;\n",
+         "  float sum = 0;\n#ifdef BIAS\n  sum = 5;\n#else\n  sum = 0.0f;\n#endif\n"}});
+  EXPECT_THAT(verdict_of(verified_small(patch_of({{"kernels.cl", "*v = 1", "*v = 2"}}))),
+              HasSubstr("unverified: the patch changes or adds spare"));
+  EXPECT_THAT(verdict_of(verified_small(patch_of({{"kernels.cl", "sum = 5", "sum = 6"}}))),
+              HasSubstr("unverified: the patch changes kernels.cl only in an #if branch"));
+  EXPECT_THAT(verdict_of(verified_small(patch_of(
+                  {{"kernels.cl", "sum = 0.0f", "sum = min(in[i], 0.0f) + (in[i] > 9)"}}))),
+              HasSubstr("wrong: ./app 4096 with larger values"));
+}
+
+TEST_F(Verify, AHeaderThatMakeGeneratesFromAKernelIsMadeAgain) {
+  write("Makefile", "app: app.c text.h\n\tcc app.c -o app -lOpenCL\n"
+                    "text.h: kernels.cl\n\tsed 's/.*/\"&\\\\n\"/' kernels.cl > text.h\n");
+  edit({{"host.h", "source = text;", "source =\n#include \"text.h\"\n;"}});
+  must_run({"make"});
+  EXPECT_EQ(verified_small(data("wrong-precision.patch")).at("verdict"), "wrong");
+}
+
+TEST_F(Verify, ACopyThatIsNeverWaitedForIsWrongHoweverSoonItEnds) {
+  const std::string patch =
+      patch_of({{"app.c", "level, CL_TRUE", "level, CL_FALSE"},
+                {"app.c", "  printf(", "  system(\"sleep 0.2\");\n  printf("}});
+  EXPECT_THAT(verdict_of(verified_small(patch)),
+              HasSubstr("wrong: ./app 4096: the patched program never waits for its copy from "
+                        "buffer 1 (16384 bytes, argument 2 of rectify)"));
+}
+
 TEST_F(Verify, WhatTheHostDoesWithTheResultsCountsToo) {
   EXPECT_THAT(
       verdict_of(verified_small(patch_of({{"app.c", "signal[n / 2]", "2 * signal[n / 2]"}}))),
@@ -257,6 +288,8 @@ TEST_F(Verify, BadInputEndsWithStatus2) {
   EXPECT_THAT(error_of({"verify", wrong_sign}), HasSubstr("name the program after --"));
   EXPECT_THAT(error(patch_of({{"app.c", "step < 4", "step < four"}})),
               ContainsRegex("the patched program does not build(.|\n)*four"));
+  EXPECT_THAT(error(patch_of({{"kernels.cl", "sum / 32", "total / 32"}})),
+              ContainsRegex("kernels do not build(.|\n)*total"));
   EXPECT_THAT(error_of({"verify", wrong_sign, "--output", "none.bin", "--", "./app", "64"}),
               HasSubstr("the original does not write none.bin"));
   edit({{"app.c", "  start(", "  return puts(\"no licence\"), 1;\n  start("}});

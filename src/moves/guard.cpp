@@ -141,7 +141,8 @@ std::string body_name(const Subject &subject) {
 
 Edits body_as_function(const Subject &subject) {
   const char *specifiers = subject.language == Language::opencl
-                               ? "static inline __attribute__((always_inline))"
+                               ? "__attribute__((always_inline))" // OpenCL C 1.1 has no `static`
+
                                : "static __device__ __forceinline__";
   Edits edits{{subject.source.declarations.front().head,
                fmt::format("{} void {}", specifiers, body_name(subject))}};

@@ -294,7 +294,7 @@ private:
     edits.push_back({*source_.name, variant_.special});
     const std::string head =
         head_with(attributes_for(subject_, rewrite_, variant_.special_threads), edits);
-    std::string body = rewrite_.spills_to_shared ? shared_spilling_text(subject_) : "";
+    std::string body;
     for (const std::string &statement : assumptions(constants))
       body += "\n" + indents_.body + statement;
     for (const std::string &test : surplus)

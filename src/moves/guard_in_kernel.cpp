@@ -1,7 +1,7 @@
 // For a kernel whose launches cannot be edited. Its body becomes an inline function that is called
 // twice; a copy of the body would be long to review, and would double its shared memory.
 //
-//   static inline void k_body(__global float *v, int n) { ... }
+//   void k_body(__global float *v, int n) { ... }
 //   __kernel void k(__global float *v, int n) {
 //     if (n == 16) k_body(v, 16); else k_body(v, n);
 //   }

@@ -86,7 +86,6 @@ std::vector<Plan> propose_fitted_caps(const Subject &subject) {
     const Move capped = cap(subject, step);
     if (!relief.empty()) plans.push_back(combine({capped}, relief.front()));
     if (subject.language == Language::amp || subject.has_dynamic_shared) continue;
-    if (subject.language == Language::cuda) plans.push_back({capped, shared_spilling(subject)});
     if (!bound) continue;
     Usage usage = subject.baseline.usage(*bound);
     usage.registers = step.registers;

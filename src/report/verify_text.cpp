@@ -21,8 +21,8 @@ std::string headline(const Verification &verification, const Style &style) {
   const char *name = Verification::verdict_names.at(verification.verdict);
   const std::string results = !verification.results_match() ? ""
                               : verification.is_bitwise()
-                                  ? "; the results are the same, bit for bit"
-                                  : "; the results differ only as allowed";
+                                  ? "; what was compared is equal, bit for bit"
+                                  : "; what was compared differs only as allowed";
   return fmt::format("{}: {}{}\n", verification.passes() ? style.good(name) : style.bad(name),
                      printable(verification.reason), results);
 }

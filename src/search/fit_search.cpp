@@ -184,7 +184,9 @@ private:
     std::vector<Plan> plans;
     const bool has_dynamic_shared =
         subject_.has_dynamic_shared || job_.instances[0].launch.dynamic_shared_bytes > 0;
-    const auto bounds = subject_.target->vendor() == Vendor::nvidia
+    // ptxas refuses to spill to shared memory beside an `assert` or under `-Ofc`, and no `#if` can
+    // tell those builds. So it is not for a patch that is kept.
+    const auto bounds = subject_.target->vendor() == Vendor::nvidia && subject_.for_one_build
                             ? cap_by_bounds(subject_, register_cap(), block_threads())
                             : std::nullopt;
     if (bounds && !has_dynamic_shared)

@@ -91,7 +91,8 @@ void BodyReading::refuse(std::string_view move, std::string_view reason) {
 
 // A `static` one that some build does not call draws a warning.
 std::string helper_head(const BodyReading &reading) {
-  if (reading.reader.ast.context.getLangOpts().OpenCL) return "static inline";
+  if (reading.reader.ast.context.getLangOpts().OpenCL)
+    return "__attribute__((always_inline))"; // OpenCL C 1.1 has no `static`
   if (reading.function.isInAnonymousNamespace())
     return "__attribute__((unused)) static __device__ __forceinline__";
   return isa<CXXMethodDecl>(reading.function) ? "static __device__ __forceinline__"

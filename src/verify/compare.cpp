@@ -141,11 +141,26 @@ private:
            (difference.is_reordering && allowance_.unordered.contains(difference.key));
   }
 
+  /// A residual that is read at each step shrinks towards its rounding error, so each value is held
+  /// to the size of all that came from its buffer.
+  double typical_of_series(int buffer, Number number) const {
+    constexpr size_t longest_copy = 64 << 10;
+    constexpr size_t longest_series = 16 << 20;
+    const auto [known, is_new] = series_.try_emplace({buffer, number});
+    if (!is_new || buffer < 0) return known->second;
+    std::string all;
+    for (const Readback &one : original_.readbacks)
+      if (one.buffer == buffer && one.size <= longest_copy && all.size() < longest_series)
+        all += one.bytes;
+    return known->second = typical_size(number, all);
+  }
+
   Difference between(const Piece &ours, std::string_view theirs) const {
     if (ours.bytes == theirs) return {};
     const Number number = known_or_guessed(original_.declared(ours.first->buffer), ours.bytes);
     Difference difference =
-        compare_values(ours.first->buffer, number, ours.bytes, theirs, allowance_);
+        compare_values(ours.first->buffer, number, ours.bytes, theirs, allowance_,
+                       typical_of_series(ours.first->buffer, number));
     difference.readback = ours.first;
     difference.place += ours.first->offset / width_of(number);
     return difference;
@@ -227,6 +242,7 @@ private:
 
   const RunTrace &original_;
   const Allowance &allowance_;
+  mutable std::map<std::pair<int, Number>, double> series_;
 };
 
 } // namespace

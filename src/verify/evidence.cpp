@@ -6,6 +6,7 @@
 #include "machine/symbol.h"
 #include "source/tokens.h"
 #include "support/hash.h"
+#include "verify/runtime_source.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 
@@ -72,8 +73,18 @@ bool changes_only_comments(const fs::path &file, const Change::Texts &texts) {
                          : texts.before == texts.after;
 }
 
-void add_changed_kernels(const Used &original, const Used &patched, Evidence &evidence) {
+std::string not_launched(Strings kernels) {
   constexpr size_t most_named = 4;
+  if (kernels.size() > most_named) {
+    kernels.resize(most_named);
+    kernels.emplace_back("more");
+  }
+  return fmt::format("the patch changes or adds {}, which these runs do not launch; give arguments "
+                     "that do with --also",
+                     join(kernels, ", "));
+}
+
+void add_changed_kernels(const Used &original, const Used &patched, Evidence &evidence) {
   std::set<std::string> changed;
   for (const auto &kernel : patched.kernels)
     if (!original.kernels.contains(kernel)) changed.insert(kernel.first);
@@ -85,13 +96,7 @@ void add_changed_kernels(const Used &original, const Used &patched, Evidence &ev
       idle.push_back(signature.substr(0, signature.rfind('(')));
   if (idle.empty()) return;
   const bool none_ran = idle.size() == changed.size();
-  if (idle.size() > most_named) {
-    idle.resize(most_named);
-    idle.emplace_back("more");
-  }
-  const std::string text = fmt::format("the patch changes or adds {}, which these runs do not "
-                                       "launch; give arguments that do with --also",
-                                       join(idle, ", "));
+  const std::string text = not_launched(idle);
   if (none_ran && evidence.untried.empty())
     evidence.untried = text;
   else
@@ -109,12 +114,17 @@ Evidence gather_evidence(const Workspace &workspace, const Change &change,
     if (!original.binaries.contains(file) || original.binaries.at(file) != hash)
       rebuilt.push_back(display_path(file));
   Evidence evidence;
+  std::set<std::string> launched;
+  for (const auto &[signature, symbol] : patched.launched) launched.insert(symbol);
   for (const auto &[file, texts] : change.files) {
     if (!texts.after) continue;
     const bool was_compiled = workspace.built(Version::patched).read.contains(file);
     std::string shown;
     if (changes_only_comments(file, texts))
       shown = "no code in it changes";
+    else if (const Strings idle = idle_kernels_changed(texts, launched);
+             !idle.empty() && change.files.size() == 1)
+      evidence.untried = not_launched(idle);
     else if (patched.read.contains(file))
       shown = "the program read it";
     else if (was_compiled && !rebuilt.empty())

@@ -145,21 +145,25 @@ void ScratchCopy::restore(const FileTree &tree) const {
   }
 }
 
+FileTree ScratchCopy::changes(const FileTree &tree) const {
+  FileTree found = current();
+  std::erase_if(found, [&](const auto &file) {
+    const auto known = tree.find(file.first);
+    return (known != tree.end() && as_copied(file.first, known->second).looks_like(file.second)) ||
+           !is_worth_copying(on_disk(file.first), file.second);
+  });
+  return found;
+}
+
 FileTree ScratchCopy::save_changes(const FileTree &tree, const fs::path &store) const {
-  FileTree changes;
-  for (auto [path, entry] : current()) {
-    const auto known = tree.find(path);
-    if ((known != tree.end() && as_copied(path, known->second).looks_like(entry)) ||
-        !is_worth_copying(on_disk(path), entry))
-      continue;
-    if (entry.is_file()) {
-      const fs::path saved = store / std::to_string(changes.size());
-      create(saved, entry);
-      entry.source = saved;
-    }
-    changes[path] = entry;
+  FileTree found = changes(tree);
+  for (size_t number = 0; auto &[path, entry] : found) {
+    if (!entry.is_file()) continue;
+    const fs::path saved = store / std::to_string(number++);
+    create(saved, entry);
+    entry.source = saved;
   }
-  return changes;
+  return found;
 }
 
 } // namespace spillway

@@ -50,7 +50,9 @@ public:
 
   /// Makes the copy equal to `tree`, and touches only what differs.
   void restore(const FileTree &tree) const;
-  /// What is now in the copy and not so in `tree`. The files are saved in `store`.
+  /// What is now in the copy and not so in `tree`.
+  FileTree changes(const FileTree &tree) const;
+  /// The same, with the files saved in `store`.
   FileTree save_changes(const FileTree &tree, const fs::path &store) const;
 
 private:

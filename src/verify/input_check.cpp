@@ -69,9 +69,12 @@ std::string InputCheck::buffer_text(Version side, const RunTrace &trace, int buf
   mismatch.buffer = buffer + 1;
   mismatch.buffer_bytes = trace.buffers.at(buffer).bytes;
   mismatch.allocated_at = lines_on_stack(workspace_, side, trace, trace.buffers[buffer].stack);
-  return fmt::format("buffer {} ({} bytes{}{})", buffer + 1, mismatch.buffer_bytes,
-                     mismatch.allocated_at.empty() ? "" : ", allocated",
-                     at_lines(mismatch.allocated_at));
+  const std::string &use = trace.buffers[buffer].first_use;
+  return fmt::format("buffer {} ({} bytes{})", buffer + 1, mismatch.buffer_bytes,
+                     !mismatch.allocated_at.empty()
+                         ? ", allocated" + at_lines(mismatch.allocated_at)
+                     : use.empty() ? ""
+                                   : ", " + use);
 }
 
 InputResult &InputCheck::blame_fault(InputResult &result, const Run &patched,
@@ -103,6 +106,11 @@ InputResult &InputCheck::blame_difference(InputResult &result, const Run &origin
   std::string what;
   if (const Readback *readback = difference.readback) {
     what = buffer_text(Version::original, original.trace, readback->buffer, mismatch);
+    const std::vector<Readback> &all = original.trace.readbacks;
+    if (std::ranges::count(all, readback->buffer, &Readback::buffer) > 1)
+      what += fmt::format(
+          ", in copy {} from it,",
+          std::ranges::count(all.data(), readback + 1, readback->buffer, &Readback::buffer));
     mismatch.copied_at =
         lines_on_stack(workspace_, Version::original, original.trace, readback->stack);
   } else {
@@ -185,32 +193,51 @@ std::optional<std::string> InputCheck::why_not_comparable() const {
   return std::nullopt;
 }
 
+std::optional<SteadyOutput::Lost> InputCheck::lost_line(const Run &patched) {
+  const auto lost = [&] {
+    return reference_.printed().lost_in(patched.printed, options_.tolerance,
+                                        rounds_otherwise_ ||
+                                            !reference_.allowance().spread.empty());
+  };
+  if (options_.outputs_only || !lost()) return std::nullopt;
+  reference_.repeat(runs_for_small_difference);
+  return lost();
+}
+
 InputResult InputCheck::plain() {
   InputResult result{reference_.request().arguments};
   patched_ = workspace_.run(Version::patched, request());
+  if (const RunFault *fault = new_fault(original().trace, patched_->trace);
+      fault != nullptr && fault->kind == RunFault::failed_build)
+    throw PatchDoesNotBuild("the patched program's kernels do not build:{}",
+                            last_lines(fault->text));
   if (const auto why = why_not_comparable())
     return result.ends(InputResult::unverified, *why, false);
   reference_.repeat(2);
   result = judge(reference_, *patched_, result);
-  if (result.outcome == InputResult::wrong && result.mismatch && result.mismatch->differing > 0 &&
-      !compare_runs(*patched_, workspace_.run(Version::patched, request()), reference_.allowance(),
-                    options_)
-           .none())
-    result.reason += "; its results also vary from run to run, as with a race";
+  if (result.outcome == InputResult::wrong && result.mismatch && result.mismatch->differing > 0) {
+    if (!compare_runs(*patched_, workspace_.run(Version::patched, request()),
+                      reference_.allowance(), options_)
+             .none())
+      result.reason += "; its results also vary from run to run, as with a race";
+    else if (options_.tolerance > 0 && is_ill_conditioned(reference_, *patched_))
+      result.ends(InputResult::unverified,
+                  result.reason +
+                      ". But a change in the last place of its inputs moves the original's "
+                      "results as far, so this tolerance is too tight to judge by");
+  }
   if (result.fails()) return result;
   if (!patched_->trace.complete)
     return result.ends(InputResult::unverified,
                        "the patched program must end through exit() or by returning from main");
-  exact_ = result.outcome == InputResult::bitwise && reference_.allowance().spread.empty();
-  if (options_.outputs_only || !reference_.lost_line(patched_->printed, exact_)) return result;
-  reference_.repeat(runs_for_small_difference);
-  if (const auto lost = reference_.lost_line(patched_->printed, exact_))
+  rounds_otherwise_ = result.outcome != InputResult::bitwise;
+  if (const auto lost = lost_line(*patched_))
     result.ends(
         InputResult::unverified,
         fmt::format("the device's results agree, but the patched program prints `{}` where "
                     "the original prints `{}`. If that is meant, name its result files with "
                     "--output and pass --outputs-only",
-                    lost->second, lost->first));
+                    lost->patched, lost->original));
   return result;
 }
 
@@ -239,7 +266,10 @@ std::optional<std::string> InputCheck::why_not_taken(const Reference &varied) co
 bool InputCheck::is_ill_conditioned(const Reference &varied, const Run &patched) {
   constexpr double margin = 8;
   RunRequest request = varied.request();
-  request.orders.variation.nudged = true;
+  DataVariation &variation = request.orders.variation;
+  if (variation.kind == DataVariation::none)
+    variation = plan_variation(original().trace, original().trace).variation;
+  variation.nudged = true;
   const Run nudged = workspace_.run(Version::original, request);
   const Differences own = compare_runs(varied.first(), nudged, {.finite_only = true}, options_);
   if (!own.missing.empty() || nudged.exit.describe() != varied.first().exit.describe()) return true;
@@ -297,18 +327,14 @@ InputResult InputCheck::timed(const Run &original, const Run &patched) {
   if (!original.exit.ok())
     return result.ends(InputResult::unverified,
                        "in one run the original " + original.exit.describe(), false);
-  reference_.note_printed(original.printed);
+  reference_.printed().narrow(original.printed);
   result = judge(reference_, patched, result);
-  if (result.fails() || options_.outputs_only || !reference_.lost_line(patched.printed, exact_))
-    return result;
-  reference_.repeat(runs_for_small_difference);
-  if (const auto lost =
-          reference_.lost_line(patched.printed, exact_ && reference_.allowance().spread.empty()))
+  if (const auto lost = result.fails() ? std::nullopt : lost_line(patched))
     result.ends(
         InputResult::wrong,
         fmt::format("the patched program prints `{}` where the original prints `{}`, though "
                     "not when its copies are waited for: a wait is missing, or there is a race",
-                    lost->second, lost->first));
+                    lost->patched, lost->original));
   return result;
 }
 

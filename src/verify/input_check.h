@@ -31,6 +31,7 @@ private:
                                 const Difference &difference) const;
   std::string buffer_text(Version side, const RunTrace &trace, int buffer,
                           Mismatch &mismatch) const;
+  std::optional<SteadyOutput::Lost> lost_line(const Run &patched);
   std::optional<std::string> why_not_comparable() const;
   std::optional<std::string> why_not_taken(const Reference &varied) const;
   bool is_ill_conditioned(const Reference &varied, const Run &patched);
@@ -39,7 +40,7 @@ private:
   const VerifyOptions &options_;
   Reference reference_;
   std::optional<Run> patched_;
-  bool exact_ = true;
+  bool rounds_otherwise_ = false;
 };
 
 } // namespace spillway

@@ -42,7 +42,7 @@ Built built_at(const fs::path &program) try {
   return {}; // it was never built, or is a script
 }
 
-std::optional<BuildRecipe> with_cmake(const fs::path &program, bool in_place) {
+std::optional<BuildRecipe> with_cmake(const fs::path &program, bool in_place, bool changes_data) {
   fs::path build = program.parent_path();
   while (build.has_relative_path() && !is_cmake_build_folder(build)) build = build.parent_path();
   if (!is_cmake_build_folder(build)) return std::nullopt;
@@ -64,8 +64,12 @@ std::optional<BuildRecipe> with_cmake(const fs::path &program, bool in_place) {
       .commands = {{"cmake", "--build", build, "--parallel", std::to_string(core_count())}},
       .incremental = true,
       .folders = {fs::canonical(source), build}};
-  // A build folder holds absolute paths, so in another place it is configured anew.
-  if (!in_place) recipe.commands.insert(recipe.commands.begin(), configure);
+  // A build folder holds absolute paths, so in another place it is configured anew. Configuring
+  // also copies what a program reads when it runs.
+  if (!in_place)
+    recipe.commands.insert(recipe.commands.begin(), configure);
+  else if (changes_data)
+    recipe.commands.insert(recipe.commands.begin(), {"cmake", build});
   return recipe;
 }
 
@@ -137,9 +141,9 @@ Strings libraries_for(const fs::path &source, const Built &built) {
        {"cusparse", "cusparse"},
        {"nvrtc", "nvrtc"},
        {"omp.h", "gomp"}}};
-  Strings options{"-lm", "-lpthread"};
+  Strings options{"-lm"};
   for (const std::string &library : built.libraries)
-    if (!library.starts_with("ld-")) options.push_back("-l:" + library);
+    if (match("^(ld-|lib(c|m|gcc_s)\\.)", library).empty()) options.push_back("-l:" + library);
   if (!built.libraries.empty()) return options;
   std::string text = read_file(source);
   for (const fs::path &file : files_in(source.parent_path()))
@@ -195,9 +199,9 @@ std::vector<BuildRecipe> with_compiler(const fs::path &program, const VerifyOpti
     Strings words = compiler_for(*source, options, built);
     append(words, sources);
     append(words, {"-o", name_of(program)});
+    append(words, libraries_for(*source, built));
     const std::string description =
         fs::path(words[0]).filename().string() + " " + join({words.begin() + 1, words.end()}, " ");
-    append(words, libraries_for(*source, built));
     recipes.push_back({.description = description, .commands = {words}});
   }
   return recipes;
@@ -218,7 +222,12 @@ fs::path program_file(const Strings &program) {
 std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change &change,
                                       bool in_place) {
   const fs::path program = program_file(options.program);
-  const auto cmake = with_cmake(program, in_place);
+  const auto changes = [&](const auto &test) {
+    return std::ranges::any_of(change.files, [&](const auto &file) { return test(file.first); });
+  };
+  const auto cmake = with_cmake(program, in_place, changes([](const fs::path &file) {
+                                  return !is_compiled(file) && !is_header(file);
+                                }));
   if (!options.build.empty()) {
     BuildRecipe own = cmake.value_or(BuildRecipe{.commands = {{}}});
     own.description = options.build;
@@ -229,9 +238,6 @@ std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change
   if (cmake) return {*cmake};
   const Built built = built_at(program);
   std::vector<BuildRecipe> recipes = with_make(program, change, built);
-  const auto changes = [&](const auto &test) {
-    return std::ranges::any_of(change.files, [&](const auto &file) { return test(file.first); });
-  };
   const bool runs_as_it_is = program.empty() || access(program.c_str(), X_OK) == 0;
   const BuildRecipe as_it_is{.description = "none"};
   // The user's own build is nearer the truth than a guess at it.

@@ -1,10 +1,5 @@
 #include "verify/reference.h"
 
-#include "verify/values.h"
-
-#include <cmath>
-#include <unordered_set>
-
 namespace spillway {
 namespace {
 
@@ -13,21 +8,6 @@ constexpr double widest_spread = 1e-3;
 /// A few runs show only a part of the spread.
 constexpr double spread_margin = 4;
 
-bool is_about_time(std::string_view line) {
-  return !match("time|elapsed|took|duration|latency|speed|rate|throughput|bandwidth|flop|ops|perf|"
-                "fps|"
-                "cycles|clock|date|memory|/ ?s|sec|[0-9( ][mun]?s([^a-z]|$)|\xc2\xb5s",
-                lower_case(line))
-              .empty();
-}
-
-bool are_near(const std::vector<TextNumber> &a, const std::vector<TextNumber> &b) {
-  constexpr double share = 0.05;
-  return std::ranges::equal(a, b, [](const TextNumber &x, const TextNumber &y) {
-    return std::abs(x.value - y.value) <= (share * std::abs(x.value)) + (1.01 * x.last_digit);
-  });
-}
-
 } // namespace
 
 Reference::Reference(Workspace &workspace, const VerifyOptions &options, RunRequest request,
@@ -35,8 +15,7 @@ Reference::Reference(Workspace &workspace, const VerifyOptions &options, RunRequ
     : workspace_(workspace), options_(options), request_(std::move(request)),
       allowance_(std::move(allowance)) {
   repeat(1);
-  for (std::string_view line : lines_of(first().printed))
-    if (!is_about_time(line)) steady_lines_.emplace_back(line);
+  printed_ = SteadyOutput(first().printed);
 }
 
 void Reference::repeat(size_t count) {
@@ -50,7 +29,7 @@ void Reference::repeat(size_t count) {
 }
 
 void Reference::learn_from(const Run &another) {
-  note_printed(another.printed);
+  printed_.narrow(another.printed);
   const Differences found =
       compare_runs(first(), another, {.finite_only = allowance_.finite_only}, options_);
   const auto hashes = [](const Run &run) {
@@ -80,37 +59,6 @@ void Reference::learn_from(const Run &another) {
           file != nullptr ? *file : fmt::format("buffer {}", std::get<int>(difference.key) + 1),
           cause);
     }
-}
-
-void Reference::note_printed(const std::string &printed) {
-  const std::vector<std::string_view> lines = lines_of(printed);
-  const std::unordered_set<std::string_view> again(lines.begin(), lines.end());
-  std::erase_if(steady_lines_, [&](const std::string &line) { return !again.contains(line); });
-}
-
-std::optional<std::pair<std::string, std::string>> Reference::lost_line(const std::string &printed,
-                                                                        bool exact) const {
-  constexpr size_t most_searches = 1000;
-  const std::vector<std::string_view> lines = lines_of(printed);
-  const std::unordered_set<std::string_view> all(lines.begin(), lines.end());
-  const std::vector<std::string_view> own = lines_of(first().printed);
-  for (size_t searches = 0; const std::string &line : steady_lines_) {
-    if (all.contains(line)) continue;
-    if (++searches > most_searches) break;
-    const size_t place = std::ranges::find(own, line) - own.begin();
-    const std::string_view other = place < lines.size() ? lines[place] : "";
-    std::vector<TextNumber> numbers;
-    const std::string words = without_numbers(line, numbers);
-    // A program's own measure of its error moves freely with the rounding.
-    const bool is_error = !match("err|diff|resid|delta|norm|dev|match", lower_case(line)).empty();
-    const auto is_near = [&](std::string_view candidate) {
-      std::vector<TextNumber> others;
-      return without_numbers(candidate, others) == words && (is_error || are_near(numbers, others));
-    };
-    if (exact || !(is_near(other) || std::ranges::any_of(lines, is_near)))
-      return std::pair(line.substr(0, 200), std::string(other.substr(0, 200)));
-  }
-  return std::nullopt;
 }
 
 } // namespace spillway

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "verify/compare.h"
+#include "verify/printed.h"
 
 #include <deque>
 
@@ -23,12 +24,7 @@ public:
   /// Whether even the number of its copies, or its exit status, varies.
   bool is_shapeless() const { return shapeless_; }
 
-  /// Takes the printed lines of one more run.
-  void note_printed(const std::string &printed);
-  /// A line that the original prints every time and `printed` lacks, and the line that is most like
-  /// it there. Lines about time do not count. Unless `exact`, numbers need only be near.
-  std::optional<std::pair<std::string, std::string>> lost_line(const std::string &printed,
-                                                               bool exact) const;
+  SteadyOutput &printed() { return printed_; }
 
 private:
   void learn_from(const Run &another);
@@ -40,7 +36,7 @@ private:
   std::deque<Run> runs_;
   std::string unsteadiness_;
   bool shapeless_ = false;
-  Strings steady_lines_;
+  SteadyOutput printed_{""};
 };
 
 } // namespace spillway

@@ -11,7 +11,7 @@ namespace spillway {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataVariation, kind, seed, uploads, by_value, nudged)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, timed, variation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, bytes, stack)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferUse, buffer, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferUse, buffer, number, kernel, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Upload, hash, buffer, guess, word_sum, after_readback, varied)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Readback, hash, size, buffer, offset, host_address, stack,
                                    thread, stored_at)
@@ -49,7 +49,10 @@ public:
   void operator()(const Ended &) { ended = true; }
 
   void operator()(const BufferUse &use) {
-    trace_.buffers.at(renumbered(use).buffer).passed_as.insert(use.number);
+    Buffer &buffer = trace_.buffers.at(renumbered(use).buffer);
+    buffer.passed_as.insert(use.number);
+    if (buffer.first_use.empty())
+      buffer.first_use = fmt::format("argument {} of {}", use.position + 1, use.kernel);
   }
 
   void operator()(Readback readback) {

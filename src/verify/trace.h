@@ -34,6 +34,7 @@ struct Buffer {
   int stack = -1;
   /// As each kernel that takes it declares it.
   std::set<Number> passed_as;
+  std::string first_use; ///< "argument 2 of smooth"
 
   Number declared() const { return passed_as.size() == 1 ? *passed_as.begin() : Number::unknown; }
 };
@@ -41,6 +42,8 @@ struct Buffer {
 struct BufferUse {
   int buffer = -1;
   Number number = Number::unknown;
+  std::string kernel;
+  int position = 0;
 };
 
 struct Upload {
@@ -71,6 +74,7 @@ struct RunFault {
     failed_call, ///< a launch, a copy or a wait
     overrun,
     unawaited_copy,
+    failed_build, ///< of OpenCL kernels; the text is the log
     /// No fault of the program's: results come back in a way that is not followed.
     blind_spot,
   };

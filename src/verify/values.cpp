@@ -11,7 +11,7 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A few huge values, such as marks for "not reached", must not excuse an error in all the others.
-double typical_size(size_t count, const std::function<double(size_t)> &value_at) {
+double typical_of(size_t count, const std::function<double(size_t)> &value_at) {
   constexpr size_t most_samples = 1 << 16;
   constexpr double largest_datum = 1e30;
   constexpr double widest_range = 1e6;
@@ -57,8 +57,10 @@ Difference compare_lines(const ResultKey &key, std::string_view original, std::s
                          const Allowance &allowance) {
   std::vector<TextNumber> all;
   without_numbers(original, all);
-  const double typical = typical_size(
-      all.size(), [&](size_t i) { return all[i].last_digit > 0 ? all[i].value : NAN; });
+  const double typical =
+      typical_of(all.size(), [&](size_t i) { return all[i].last_digit > 0 ? all[i].value : NAN; });
+  std::map<double, size_t> digit_counts;
+  for (const TextNumber &number : all) ++digit_counts[number.last_digit];
   const std::vector<std::string_view> lines = lines_of(original);
   const std::vector<std::string_view> other_lines = lines_of(other);
   Difference found{
@@ -71,15 +73,20 @@ Difference compare_lines(const ResultKey &key, std::string_view original, std::s
     std::vector<TextNumber> y;
     const bool same_words = without_numbers(a, x) == without_numbers(b, y) && x.size() == y.size();
     double error = same_words ? std::numeric_limits<double>::min() : infinity;
+    bool is_allowed = same_words && allowance.of(key) > 0;
     for (size_t j = 0; same_words && j < x.size(); ++j) {
+      if (x[j].value == y[j].value) continue;
       const double digit = std::max(x[j].last_digit, y[j].last_digit);
-      const double off = std::abs(x[j].value - y[j].value);
-      if (off > 1.01 * digit)
-        error = std::max(error, digit == 0 ? infinity
-                                           : error_between(x[j].value, y[j].value, typical, false));
+      const double own =
+          digit == 0 ? infinity : error_between(x[j].value, y[j].value, typical, false);
+      // `%g` drops zeros, so a short number may be far more exact than it looks.
+      const bool shows_precision = std::abs(x[j].value) >= 100 * digit || digit_counts[digit] >= 10;
+      is_allowed &= own <= allowance.of(key) ||
+                    (shows_precision && std::abs(x[j].value - y[j].value) <= 1.01 * digit);
+      error = std::max(error, own);
     }
     found.error = std::max(found.error, error);
-    if (error <= allowance.of(key) || found.count++ > 0) continue;
+    if (is_allowed || found.count++ > 0) continue;
     found.place = i + 1;
     found.original = a.substr(0, 200);
     found.patched = b.substr(0, 200);
@@ -89,17 +96,22 @@ Difference compare_lines(const ResultKey &key, std::string_view original, std::s
 
 } // namespace
 
+double typical_size(Number number, std::string_view bytes) {
+  const size_t width = width_of(number);
+  return typical_of(bytes.size() / width, [&](size_t i) {
+    return is_float_at(number, &bytes[i * width]) ? load_float(number, &bytes[i * width]) : NAN;
+  });
+}
+
 Difference compare_values(const ResultKey &key, Number number, std::string_view original,
-                          std::string_view other, const Allowance &allowance) {
+                          std::string_view other, const Allowance &allowance,
+                          double least_typical) {
   const size_t width = width_of(number);
   const double allowed = allowance.of(key);
   const auto is_float = [&](std::string_view element) {
     return element.size() == width && is_float_at(number, element.data());
   };
-  const double typical = typical_size(original.size() / width, [&](size_t i) {
-    return is_float(original.substr(i * width, width)) ? load_float(number, &original[i * width])
-                                                       : NAN;
-  });
+  const double typical = std::max(least_typical, typical_size(number, original));
   Difference found{.key = key, .total = (original.size() + width - 1) / width};
   for (size_t at = 0; at < original.size(); at += width) {
     const std::string_view a = original.substr(at, width);

@@ -7,8 +7,12 @@ namespace spillway {
 
 /// `count` is 0 if all are allowed, and `error` is the largest of all. `key` names them.
 Difference compare_values(const ResultKey &key, Number number, std::string_view original,
-                          std::string_view other, const Allowance &allowance);
-/// Text is compared by its numbers, which may also be off by one in their last digit.
+                          std::string_view other, const Allowance &allowance,
+                          double least_typical = 0);
+/// The root mean square of the floats, without marks and outliers.
+double typical_size(Number number, std::string_view bytes);
+/// Text is compared by its numbers, which may also be off by one in their last digit, unless that
+/// is a large part of them.
 Difference compare_files(const ResultKey &key, std::string_view original, std::string_view other,
                          const Allowance &allowance);
 

@@ -62,7 +62,8 @@ void DataVariation::apply(std::span<char> bytes, const std::string &hash) const 
     if (by_value) std::memcpy(&key, &value, sizeof key);
     const uint64_t own = random_word(own_seed, key);
     // Each value shrinks by less than a sixteenth, and so stays in the range that is expected.
-    double varied = (value - middle) * scale * (1 - (fraction_of(sorted ? own_seed : own) / 16));
+    double varied = (value - middle) * scale *
+                    (kind == none ? 1 : 1 - (fraction_of(sorted ? own_seed : own) / 16));
     if (kind == signs && !sorted && (own & 1) != 0) varied = -varied;
     if (nudged) varied *= 1 + (last_place_of(number) * ((own & 2) != 0 ? 2 : -2));
     store_float(number, &bytes[at], varied);

@@ -7,6 +7,7 @@
 #include "support/progress.h"
 #include "toolchain/tools.h"
 #include "verify/evidence.h"
+#include "verify/runtime_source.h"
 #include "verify/sanitizer.h"
 #include "verify/speed.h"
 
@@ -64,12 +65,50 @@ private:
       if (result_.verdict == Verification::wrong) break;
     }
     describe_original(checks_.front().original().trace);
+    note_other_files(checks_.front());
     const Evidence evidence = gather_evidence(workspace_, change_, runs);
     result_.evidence = evidence.files;
     append(result_.notes, evidence.notes);
     changed_kernels_ = evidence.changed_kernels;
     if (result_.reason.empty()) result_.reason = evidence.untried;
+    if (result_.reason.empty()) result_.reason = change_left_out();
     return result_.reason.empty();
+  }
+
+  /// Such a file may as well be a log or a cache, so only the user can make it count.
+  void note_other_files(const InputCheck &check) {
+    Strings names;
+    for (const auto &[file, hash] : check.original().written)
+      if (const auto other = check.patched().written.find(file);
+          !contains(options_.outputs, file) && file.extension() != ".pyc" &&
+          (other == check.patched().written.end() || other->second != hash))
+        names.push_back(display_path(file));
+    names.resize(std::min<size_t>(names.size(), 4));
+    if (!names.empty())
+      result_.notes.push_back(
+          fmt::format("the two programs write different {}, which is not in the "
+                      "verdict; if that holds results, name it with --output",
+                      join(names, ", ")));
+  }
+
+  /// An `#if` in a source that the program compiles may leave all of its change out.
+  std::string change_left_out() {
+    for (const auto &[file, texts] : change_.files) {
+      const auto probe =
+          extension_of(file) == ".cl" ? with_changes_made_errors(texts) : std::nullopt;
+      const auto runs_with_errors = [&](const InputCheck &check) {
+        RunRequest request = check.request();
+        request.replaced = {{file, *probe}};
+        const Run run = workspace_.run(Version::patched, request);
+        return run.exit.ok() && run.read.contains(file) &&
+               run.trace.faults.size() == check.patched().trace.faults.size() &&
+               run.trace.kernels.size() == check.patched().trace.kernels.size();
+      };
+      if (probe && std::ranges::all_of(checks_, runs_with_errors))
+        return fmt::format("the patch changes {} only in an #if branch that these runs leave out",
+                           display_path(file));
+    }
+    return "";
   }
 
   void describe_original(const RunTrace &trace) {

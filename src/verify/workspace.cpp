@@ -98,6 +98,8 @@ Run read_run(std::shared_ptr<const TempDir> home, size_t outputs) {
   Run run{.trace = read_trace(folder), .folder = std::move(home)};
   std::ifstream(folder / "exit") >> run.exit.status >> run.exit.signal >> run.exit.timed_out >>
       run.seconds;
+  std::ifstream written(folder / "written");
+  for (fs::path file; written >> file;) written >> run.written[file];
   run.exit.output = last_printed(folder);
   if (fs::exists(folder / "stdout"))
     run.printed = map_file(folder / "stdout").bytes.substr(0, 16 << 20);
@@ -132,16 +134,18 @@ FileTree Workspace::sources_of(Version side, const BuildRecipe &recipe) const {
       side == Version::patched && recipe.incremental ? this->tree(Version::original) : users_;
   if (!recipe.incremental && !recipe.commands.empty())
     for (auto &[path, entry] : tree)
-      if (entry.is_file() && is_source(path)) entry.written = now;
+      if (entry.is_file() && is_source(path) && !is_header(path)) entry.written = now;
   for (const auto &[path, texts] : change_.files) {
     const auto &text = side == Version::original ? texts.before : texts.after;
     if (!text) tree.erase(path);
-    if (!text || (side == Version::original && tree.contains(path) && read_file(path) == *text))
+    if (!text || (side == Version::original && recipe.incremental && tree.contains(path) &&
+                  read_file(path) == *text))
       continue;
     FileEntry &entry = tree[path];
     entry = {.source = scratch_ / "texts" / hash_of(*text),
              .size = text->size(),
-             .written = now,
+             .written = fs::file_time_type::clock::now(), // later than what is made from it
+
              .permissions = entry.permissions};
     fs::create_directories(entry.source.parent_path());
     write_file(entry.source, *text);
@@ -285,6 +289,7 @@ void Workspace::build() {
 
 void Workspace::run_anew(Version side, const RunRequest &request, const fs::path &folder) {
   copy_.restore(tree(side));
+  for (const auto &[file, text] : request.replaced) replace_file(copy_.on_disk(file), text);
   Strings arguments = request.tool;
   arguments.push_back(options_.program.at(0));
   append(arguments, request.arguments);
@@ -301,6 +306,11 @@ void Workspace::run_anew(Version side, const RunRequest &request, const fs::path
   for (const DeviceInfo &device : list_devices().devices)
     turns.emplace_back(device, !request.orders.timed);
   save_exit(run_in_sandbox(job, request.timeout_seconds), job.folder);
+  turns.clear();
+  std::ofstream written(job.folder / "written");
+  if (!request.orders.timed && request.orders.variation.kind == DataVariation::none)
+    for (const auto &[path, entry] : copy_.changes(tree(side)))
+      if (entry.is_file()) written << path << ' ' << hash_of(map_file(entry.source).bytes) << '\n';
   for (const char *own : {"tmp", "diverted", "layers"}) fs::remove_all(job.folder / own);
   fs::rename(job.folder, folder);
 }

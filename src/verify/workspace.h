@@ -25,6 +25,7 @@ struct RunRequest {
   double timeout_seconds = std::numeric_limits<double>::infinity();
   /// Which of several alike runs of the original this is, if the cache may keep it.
   std::optional<int> number;
+  FileTexts replaced; ///< for this run
 };
 
 struct Run {
@@ -35,6 +36,7 @@ struct Run {
   RunTrace trace;
   std::vector<std::optional<MappedFile>> outputs; ///< beside the options' own
   std::set<fs::path> read;
+  std::map<fs::path, std::string> written; ///< in the copy, each with a hash
   std::shared_ptr<const TempDir> folder;
 };
 

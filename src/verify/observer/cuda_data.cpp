@@ -49,6 +49,7 @@ Strings parameter_types(const std::string &symbol) {
 
 struct KernelTypes {
   FunctionInfo info;
+  std::string name = identifier_of(info.symbol);
   std::vector<Number> numbers; ///< behind each parameter
 
   explicit KernelTypes(CUfunction handle) : info(handle) {
@@ -218,7 +219,8 @@ private:
         CudaMemory::Block *block = memory_.find(word);
         if (block == nullptr) continue;
         memory_.reached_by_kernel(*block);
-        if (size == sizeof word) observer_.passed_as(block->buffer, kernel.numbers[i]);
+        if (size == sizeof word)
+          observer_.passed_as({block->buffer, kernel.numbers[i], kernel.name, static_cast<int>(i)});
       }
     }
   } catch (const Error &) {

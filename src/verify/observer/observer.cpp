@@ -129,8 +129,8 @@ int Observer::add_buffer(uint64_t bytes) {
   return buffers_++;
 }
 
-void Observer::passed_as(int buffer, Number number) {
-  if (buffer >= 0 && uses_.emplace(buffer, number).second) writer_.write(BufferUse{buffer, number});
+void Observer::passed_as(const BufferUse &use) {
+  if (use.buffer >= 0 && uses_.emplace(use.buffer, use.number).second) writer_.write(use);
 }
 
 void Observer::launched(const std::string &symbol) {

@@ -53,7 +53,7 @@ public:
 
   int stack_here();
   int add_buffer(uint64_t bytes);
-  void passed_as(int buffer, Number number);
+  void passed_as(const BufferUse &use);
   void launched(const std::string &symbol);
   void uses_several_streams() { writer_.write(SeveralStreams{}); }
   bool has_launched() const { return !kernels_.empty(); }

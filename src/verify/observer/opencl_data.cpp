@@ -41,6 +41,7 @@ struct Layer {
   std::list<Pending> pending;
   std::list<std::string> varied; ///< a write that does not block may read these at any time
   bool idle = true;
+  std::optional<RunFault> unawaited; ///< the latest read, until the program waits for anything
 };
 
 Layer *layer = nullptr; // never destroyed: calls come while the program exits
@@ -89,17 +90,22 @@ cl_event start_read(std::variant<Readback, int> purpose, size_t size,
   return nullptr;
 }
 
+void note_wait() {
+  tell([] { layer->unawaited.reset(); });
+}
+
 /// The events that a command waits for.
 class WaitList {
 public:
-  WaitList(cl_uint count, const cl_event *events)
-      : events_(events, events + (events != nullptr ? count : 0)) {}
+  WaitList(cl_uint count, const cl_event *events, cl_bool blocks)
+      : events_(events, events + (events != nullptr ? count : 0)), blocks_(blocks != CL_FALSE) {}
   WaitList(const WaitList &) = delete;
   WaitList &operator=(const WaitList &) = delete;
 
   ~WaitList() {
     if (own_ != nullptr) layer->driver.clReleaseEvent(own_);
     tell(collect);
+    if (blocks_) note_wait();
   }
 
   /// Reads what the command is about to, and has it wait for that, since queues may reorder.
@@ -109,9 +115,10 @@ public:
       Object *object = object_of(memory);
       if (object != nullptr) object->in_place.reset();
       if (!layer->observer.has_launched()) return;
-      own_ = start_read(layer->observer.readback_here(buffer_of(memory),
-                                                      offset + (object ? object->origin : 0), host),
-                        size, enqueue);
+      const Readback readback = layer->observer.readback_here(
+          buffer_of(memory), offset + (object ? object->origin : 0), host);
+      layer->unawaited = {RunFault::unawaited_copy, "", readback.buffer, readback.stack};
+      own_ = start_read(readback, size, enqueue);
       if (own_ != nullptr) layer->driver.clRetainEvent(events_.emplace_back(own_));
     });
   }
@@ -121,6 +128,7 @@ public:
 
 private:
   std::vector<cl_event> events_;
+  bool blocks_;
   cl_event own_ = nullptr;
 };
 
@@ -256,6 +264,7 @@ HostRows rows_at(const void *host, size_t width, size_t height = 1, size_t depth
 void follow_writes(cl_icd_dispatch &calls) {
   calls.clEnqueueWriteBuffer = [](cl_command_queue queue, cl_mem memory, cl_bool blocks,
                                   size_t offset, size_t size, const void *host, auto... events) {
+    if (blocks != CL_FALSE) note_wait();
     return checked(reaches_guard(memory, offset, size)
                        ? CL_INVALID_VALUE
                        : layer->driver.clEnqueueWriteBuffer(
@@ -316,7 +325,7 @@ void follow_reads(cl_icd_dispatch &calls) {
                                  const cl_event *events, cl_event *wanted) {
     if (reaches_guard(memory, offset, size))
       return checked(CL_INVALID_VALUE, "clEnqueueReadBuffer");
-    WaitList waits(count, events);
+    WaitList waits(count, events, blocks);
     read_buffer_first(waits, queue, memory, offset, size, host);
     return checked(layer->driver.clEnqueueReadBuffer(queue, memory, blocks, offset, size, host,
                                                      waits.count(), waits.data(), wanted),
@@ -327,7 +336,7 @@ void follow_reads(cl_icd_dispatch &calls) {
                                      const size_t *region, size_t row, size_t slice,
                                      size_t host_row, size_t host_slice, void *host, cl_uint count,
                                      const cl_event *events, cl_event *wanted) {
-    WaitList waits(count, events);
+    WaitList waits(count, events, blocks);
     waits.read_first(memory, origin[0] + (origin[1] * row) + (origin[2] * slice),
                      region[0] * region[1] * region[2], host, [&](void *to, cl_event *event) {
                        constexpr std::array<size_t, 3> start{};
@@ -343,7 +352,7 @@ void follow_reads(cl_icd_dispatch &calls) {
   calls.clEnqueueMapBuffer = [](cl_command_queue queue, cl_mem memory, cl_bool blocks,
                                 cl_map_flags flags, size_t offset, size_t size, cl_uint count,
                                 const cl_event *events, cl_event *wanted, cl_int *status) {
-    WaitList waits(count, events);
+    WaitList waits(count, events, blocks);
     if ((flags & CL_MAP_READ) != 0) read_buffer_first(waits, queue, memory, offset, size, nullptr);
     void *host = layer->driver.clEnqueueMapBuffer(queue, memory, blocks, flags, offset, size,
                                                   waits.count(), waits.data(), wanted, status);
@@ -360,7 +369,7 @@ void follow_reads(cl_icd_dispatch &calls) {
                                 const size_t *origin, const size_t *region, size_t row,
                                 size_t slice, void *host, cl_uint count, const cl_event *events,
                                 cl_event *wanted) {
-    WaitList waits(count, events);
+    WaitList waits(count, events, blocks);
     read_image_first(waits, queue, image, origin, region, host);
     return checked(layer->driver.clEnqueueReadImage(queue, image, blocks, origin, region, row,
                                                     slice, host, waits.count(), waits.data(),
@@ -371,7 +380,7 @@ void follow_reads(cl_icd_dispatch &calls) {
                                cl_map_flags flags, const size_t *origin, const size_t *region,
                                size_t *row, size_t *slice, cl_uint count, const cl_event *events,
                                cl_event *wanted, cl_int *status) {
-    WaitList waits(count, events);
+    WaitList waits(count, events, blocks);
     if ((flags & CL_MAP_READ) != 0) read_image_first(waits, queue, image, origin, region, nullptr);
     return layer->driver.clEnqueueMapImage(queue, image, blocks, flags, origin, region, row, slice,
                                            waits.count(), waits.data(), wanted, status);
@@ -386,13 +395,14 @@ void follow_reads(cl_icd_dispatch &calls) {
 }
 
 void before_launch(cl_command_queue queue, cl_kernel kernel) {
-  layer->observer.launched(text_of(layer->driver.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME));
+  const std::string name = text_of(layer->driver.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+  layer->observer.launched(name);
   for (const auto &[index, memory] : layer->arguments[kernel]) {
     Object *object = object_of(memory);
     if (object == nullptr) continue;
-    layer->observer.passed_as(object->buffer,
-                              number_behind(text_of(layer->driver.clGetKernelArgInfo, kernel, index,
-                                                    CL_KERNEL_ARG_TYPE_NAME)));
+    const std::string type =
+        text_of(layer->driver.clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+    layer->observer.passed_as({object->buffer, number_behind(type), name, static_cast<int>(index)});
     if (object->in_place && layer->idle)
       layer->observer.before_launch(*object->in_place, object->in_place->host.gather());
     if (object->queue == queue) continue;
@@ -403,6 +413,7 @@ void before_launch(cl_command_queue queue, cl_kernel kernel) {
 }
 
 void after_wait() {
+  note_wait();
   if (!std::exchange(layer->idle, true))
     for (auto &[memory, object] : layer->objects)
       if (object.in_place && object.queue != nullptr)
@@ -434,6 +445,12 @@ void follow_kernels(cl_icd_dispatch &calls) {
     tell(after_wait);
     return status;
   };
+  calls.clGetEventInfo = [](auto... all) {
+    return note_wait(), layer->driver.clGetEventInfo(all...);
+  };
+  calls.clSetEventCallback = [](auto... all) {
+    return note_wait(), layer->driver.clSetEventCallback(all...);
+  };
   calls.clWaitForEvents = [](auto... all) {
     const cl_int status = checked(layer->driver.clWaitForEvents(all...), "clWaitForEvents");
     tell(after_wait);
@@ -446,9 +463,7 @@ void finish() {
   constexpr int most_polls = 10'000;
   tell([] {
     collect();
-    for (const Pending &read : layer->pending)
-      if (const auto *readback = std::get_if<Readback>(&read.purpose))
-        layer->observer.add({RunFault::unawaited_copy, "", readback->buffer, readback->stack});
+    if (layer->unawaited) layer->observer.add(*layer->unawaited);
     for (auto &[memory, object] : layer->objects) let_go(memory, object);
   });
   for (int poll = 0, left = 1; left > 0 && poll < most_polls; ++poll) {
