@@ -10,6 +10,7 @@ taking turns on the GPU. bench/manifest.py describes a manifest, and docs/result
 import argparse
 import json
 import math
+import re
 import shutil
 import statistics
 import subprocess
@@ -46,8 +47,8 @@ class Outcome:
 
 
 def plain_name(kernel: dict[str, Any]) -> str:
-    """A patch may make a kernel a template, or give it another template parameter."""
-    return str(kernel["name"]).partition("<")[0]
+    """A patch may add `k_tuned` beside a kernel `k`."""
+    return re.sub(r"_tuned\d*$", "", str(kernel["name"]).partition("<")[0])
 
 
 def time_in(report: dict[str, Any], name: str) -> float:

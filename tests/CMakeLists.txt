@@ -16,6 +16,8 @@ target_link_libraries(spillway-tests PRIVATE spillway_commands GTest::gmock GTes
 target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            SPILLWAY_CMAKE="${CMAKE_COMMAND}" SPILLWAY_EMULATOR="$<TARGET_FILE:emulator>"
                            SPILLWAY_SIMULATED_DRIVER="$<TARGET_FILE:simulated-driver>")
+# The tests' own code takes longer to optimise than to run.
+target_compile_options(spillway-tests PRIVATE -O0)
 spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp>)
 if(TARGET cuda_headers)
   target_link_libraries(spillway-tests PRIVATE cuda_headers)

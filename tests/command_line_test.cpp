@@ -50,7 +50,7 @@ std::string completed(const Strings &words) {
 }
 
 TEST_F(CommandLine, AShellCompletesCommandsOptionsAndValues) {
-  EXPECT_EQ(completed({""}), "explain diff fit cc record profile tune doctor");
+  EXPECT_EQ(completed({""}), "explain diff fit cc record profile tune verify doctor");
   EXPECT_EQ(completed({"fit", "k.cu", "--max"}), "--max-regs --max-sgprs");
   EXPECT_EQ(completed({"tune", "--format", ""}), "text json html");
   EXPECT_EQ(completed({"tune", "--format", "="}), "text json html");

@@ -73,7 +73,11 @@ const std::vector<VerifyCase> wrong_patches{
      {in_app("if (i < n && level[i] > 0.49f)",
              "if (((volatile const float *)level)[i] > 0.49f && i < n)")},
      other_size},
-    {"missing-barrier", "^wrong: ./app", {in_app("own = 0;\n  __syncthreads();", "own = 0;")}},
+    {"race-in-shared-memory",
+     "^wrong: ./app under racecheck",
+     {in_app("if (threadIdx.x == 0) own = 0;",
+             "__shared__ volatile int last;\nlast = threadIdx.x;\nif (threadIdx.x == 0) own = last "
+             "< 0;")}},
     {"kernel-that-never-runs",
      "^unverified: the patch changes or adds unused",
      {in_app("int main(", "__global__ void unused(float *v) { *v = 1; }\nint main(")}},
@@ -105,7 +109,7 @@ class VerifyOnGpu : public VerifyFixture, public testing::WithParamInterface<Ver
 
 TEST_P(VerifyOnGpu, GivesTheVerdict) {
   REQUIRE_GPU();
-  if (GetParam().verdict.find("under memcheck") != std::string::npos) {
+  if (GetParam().verdict.find(" under ") != std::string::npos) {
     REQUIRE_TOOL(find_compute_sanitizer());
   }
   copy(data("cuda/app.cu"));

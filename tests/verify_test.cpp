@@ -180,9 +180,9 @@ TEST_F(Verify, AChangeToAKernelOrABranchThatIsNotUsedIsUnverified) {
               HasSubstr("unverified: the patch changes or adds spare"));
   EXPECT_THAT(verdict_of(verified_small(patch_of({{"kernels.cl", "sum = 5", "sum = 6"}}))),
               HasSubstr("unverified: the patch changes kernels.cl only in an #if branch"));
-  EXPECT_THAT(verdict_of(verified_small(patch_of(
-                  {{"kernels.cl", "sum = 0.0f", "sum = min(in[i], 0.0f) + (in[i] > 9)"}}))),
-              HasSubstr("wrong: ./app 4096 with larger values"));
+  EXPECT_THAT(verdict_of(verified_small(
+                  patch_of({{"kernels.cl", "sum = 0.0f", "sum = in[i] > 0 && in[i] < 1e-5f"}}))),
+              HasSubstr("wrong: ./app 4096 with smaller values"));
 }
 
 TEST_F(Verify, AHeaderThatMakeGeneratesFromAKernelIsMadeAgain) {

@@ -55,16 +55,14 @@ Reply Runner::exchange(const Request &request, double timeout_seconds) {
   return reply;
 }
 
-GpuTurn::GpuTurn(const DeviceInfo &device, bool shared) {
-  if (device.uuid.empty()) return;
-  // Whoever waits holds the gate, so that those who share cannot keep the GPU for ever.
-  const FileLock gate(cache_home() / ("gate-" + device.uuid));
-  lock_.emplace(cache_home() / ("gpu-" + device.uuid), shared);
+std::optional<FileLock> take_turn(const DeviceInfo &device) {
+  if (device.uuid.empty()) return std::nullopt;
+  return FileLock(cache_home() / ("gpu-" + device.uuid));
 }
 
 Reply Runner::ask(const Request &request, double timeout_seconds) {
   start();
-  const GpuTurn turn(opening_.device);
+  const auto turn = take_turn(opening_.device);
   Reply reply = exchange(request, timeout_seconds);
   throw_failure(reply);
   return reply;

@@ -10,15 +10,9 @@ namespace spillway {
 
 constexpr std::string_view hang_message = "it hung";
 
-/// Kernels of two processes take an NVIDIA GPU in slices, which would spoil the times of both. Runs
-/// that are not timed may share it.
-class GpuTurn {
-public:
-  explicit GpuTurn(const DeviceInfo &device, bool shared = false);
-
-private:
-  std::optional<FileLock> lock_;
-};
+/// Waits until no other run of Spillway times anything on this NVIDIA GPU. Kernels of two processes
+/// take it in slices, which would spoil the times of both.
+std::optional<FileLock> take_turn(const DeviceInfo &device);
 
 /// A runner process for one launch. It starts when first asked, and again after any failure, since
 /// a kernel that crashed leaves its device context unusable.

@@ -10,8 +10,7 @@ namespace spillway {
 /// holder that is killed lets go. Where the file cannot be opened or locked, nothing is locked.
 class FileLock {
 public:
-  /// Several may hold it at once, if all are `shared`.
-  explicit FileLock(const fs::path &file, bool shared = false);
+  explicit FileLock(const fs::path &file);
 
 private:
   std::unique_ptr<std::FILE, int (*)(std::FILE *)> file_;

@@ -24,7 +24,7 @@ std::vector<bool> numbers_that_count(std::string_view line) {
       "speed-?up|throughput|perf(ormance)?|fps|cycles|free)([^a-z]|$)|"
       "flop|[kmgt]i?b/s|[([][mun]?s(ec[a-z]*)?[])]";
   const char *const unit =
-      "^ ?[([]?(([mun]|\xc2\xb5|milli|micro|nano)?s(ec[a-z]*)?|[kmgt]i?b?[a-z]*/s(ec)?|"
+      "^ ?[([]?(([mun]|\xc2\xb5|milli|micro|nano)?s(ec[a-z]*)?|[kmgt](i?b|[a-z]{3,})/s(ec)?|"
       "[kmgt]?fl?ops?|fps|cycles|x)([^a-z]|$)";
   std::vector<TextNumber> numbers;
   without_numbers(line, numbers);

@@ -110,8 +110,8 @@ SpeedVerdict judge_speed(const std::vector<TimedRun> &original,
     return says(Verification::slower, "after the driver's start, the program takes", speeds.run);
   const bool run_gains =
       run.gains(least_host_change) && run.saved_us() > least_host_us && !wall.loses(1);
-  const bool kernels_gain =
-      kernels.gains(least_device_change) && !takes_back(beside_kernels, kernels.saved_us());
+  const bool kernels_gain = kernels.gains(least_device_change) && speeds.device.highest > 1 &&
+                            !takes_back(beside_kernels, kernels.saved_us());
   if (device.gains(least_device_change) || kernels_gain) {
     if (!run_gains && -host.saved_us() > least_host_us &&
         takes_back(host, std::max(device.saved_us(), kernels.saved_us())))

@@ -10,7 +10,6 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include <deque>
 #include <unistd.h>
 
 namespace spillway {
@@ -302,9 +301,9 @@ void Workspace::run_anew(Version side, const RunRequest &request, const fs::path
     job.environment[observer_orders_variable] = job.folder / "orders";
     write_file(job.folder / "orders", encode_orders(request.orders));
   }
-  std::deque<GpuTurn> turns;
-  for (const DeviceInfo &device : list_devices().devices)
-    turns.emplace_back(device, !request.orders.timed);
+  std::vector<std::optional<FileLock>> turns;
+  if (request.orders.timed)
+    std::ranges::transform(list_devices().devices, std::back_inserter(turns), take_turn);
   save_exit(run_in_sandbox(job, request.timeout_seconds), job.folder);
   turns.clear();
   std::ofstream written(job.folder / "written");
