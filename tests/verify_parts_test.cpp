@@ -46,7 +46,8 @@ TEST(Numbers, BytesWithoutATypeAreFloatsOnlyIfTheyLookIt) {
     int id;
   };
   std::vector<Particle> particles;
-  for (const float x : drawn<float>(999, -5, 5)) particles.push_back({x, 0, int(particles.size())});
+  for (const float x : drawn<float>(999, -5, 5))
+    particles.push_back({x, 0, static_cast<int>(particles.size())});
   EXPECT_EQ(guess_number(bytes_of(particles)), Number::some_float32);
   EXPECT_EQ(guess_number(bytes_of(drawn<float>(1000, 0, 1))), Number::some_float32);
   EXPECT_EQ(guess_number(bytes_of(drawn<double>(1000, 0, 1))), Number::some_float64);

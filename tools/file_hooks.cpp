@@ -52,8 +52,8 @@ bool find_diverted(int folder, const char *path, Path &diverted) {
   const char *slash = std::strrchr(path, '/');
   Path parent{};
   Path real{};
-  std::snprintf(parent.data(), PATH_MAX, "%.*s.", slash != nullptr ? int(slash + 1 - path) : 0,
-                path);
+  std::snprintf(parent.data(), PATH_MAX, "%.*s.",
+                slash != nullptr ? static_cast<int>(slash + 1 - path) : 0, path);
   if (realpath(parent.data(), real.data()) == nullptr) return false;
   const int length = std::snprintf(diverted.data(), PATH_MAX, "%s/%s/%s", home, real.data(),
                                    slash != nullptr ? slash + 1 : path);

@@ -2,6 +2,8 @@
 
 #include "verify/values.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <cmath>
 #include <deque>
 #include <list>
@@ -45,11 +47,10 @@ Pieces joined(const Pieces &pieces) {
   constexpr size_t most_open = 16;
   Pieces all;
   for (const Piece &piece : pieces) {
-    const auto latest = std::span(all).last(std::min(all.size(), most_open));
-    const auto open = std::find_if(latest.rbegin(), latest.rend(), [&](const Piece &earlier) {
-      return earlier.is_continued_by(*piece.first);
-    });
-    if (open != latest.rend())
+    const auto latest = llvm::reverse(llvm::MutableArrayRef(all).take_back(most_open));
+    const auto open = std::ranges::find_if(
+        latest, [&](const Piece &earlier) { return earlier.is_continued_by(*piece.first); });
+    if (open != latest.end())
       open->append(piece.bytes, piece.size);
     else
       all.push_back(piece);

@@ -84,8 +84,8 @@ FileTree scan_tree(const std::vector<fs::path> &roots,
   return tree;
 }
 
-ScratchCopy::ScratchCopy(std::vector<fs::path> roots, const fs::path &place, Setting setting)
-    : roots_(std::move(roots)), place_(place), in_place_(setting == in_place) {
+ScratchCopy::ScratchCopy(std::vector<fs::path> roots, fs::path place, Setting setting)
+    : roots_(std::move(roots)), place_(std::move(place)), in_place_(setting == in_place) {
   for (const fs::path &root : roots_) fs::create_directories(on_disk(root));
   if (setting != among_links) return;
   std::error_code ignored;

@@ -40,7 +40,7 @@ public:
     apart,
   };
 
-  ScratchCopy(std::vector<fs::path> roots, const fs::path &place, Setting setting);
+  ScratchCopy(std::vector<fs::path> roots, fs::path place, Setting setting);
 
   const std::vector<fs::path> &roots() const { return roots_; }
   bool holds(const fs::path &users) const;

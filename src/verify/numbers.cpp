@@ -22,7 +22,9 @@ template <typename T> void store(char *bytes, T value) { std::memcpy(bytes, &val
 /// Read as a float, an integer of a usual size is subnormal or a NaN, and far outside this range.
 bool is_usual_size(double value) { return std::abs(value) > 0x1p-50 && std::abs(value) < 0x1p50; }
 
-bool is_small_integer(const char *word) { return std::abs(double(load<int32_t>(word))) < 0x1p27; }
+bool is_small_integer(const char *word) {
+  return std::abs(int64_t{load<int32_t>(word)}) < (1 << 27);
+}
 
 bool is_text(const char *word) {
   return std::all_of(word, word + 4, [](char letter) { return letter >= ' ' && letter <= '~'; });
@@ -66,7 +68,7 @@ Number guess_number(std::string_view bytes) {
   constexpr size_t most_samples = 4096;
   if (bytes.size() % 4 != 0) return Number::unknown;
   if (bytes.size() == 4)
-    return is_usual_size(load<float>(bytes.data())) ? Number::some_float32 : Number::unknown;
+    return is_usual_size(load<float>(&bytes.front())) ? Number::some_float32 : Number::unknown;
   Tally singles;
   Tally doubles;
   size_t texts = 0;

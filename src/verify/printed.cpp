@@ -33,7 +33,7 @@ std::vector<bool> numbers_that_count(std::string_view line) {
     const char *end = number.text.data() + number.text.size();
     const bool is_coarse =
         number.last_digit > 0 && std::abs(number.value) < 1000 * number.last_digit;
-    counts.push_back(!has(label, {std::exchange(from, end), number.text.data()}) &&
+    counts.push_back(!has(label, {std::exchange(from, end), &number.text.front()}) &&
                      !has(unit, {end, line.data() + line.size()}) &&
                      !(is_coarse && has(label, line)));
   }

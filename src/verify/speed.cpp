@@ -30,7 +30,8 @@ size_t outside_interval(size_t n, double chance) {
   }
   const double allowed = chance / 2 * std::reduce(ways.begin(), ways.end());
   size_t outside = 0;
-  for (double tail = ways[0] + ways[1]; tail <= allowed; tail += ways[outside + 1]) ++outside;
+  double tail = ways[0] + ways[1];
+  while (tail <= allowed) tail += ways[++outside + 1];
   return outside;
 }
 

@@ -37,7 +37,8 @@ void store_made(const std::string &key, const Made &made, const FileTree &tree) 
   CacheEntry entry{{""}};
   uintmax_t bytes = 0;
   for (const auto &[path, file] : made.files) {
-    if ((bytes += file.size) > most_bytes) return;
+    bytes += file.size;
+    if (bytes > most_bytes) return;
     head["files"].push_back(
         {path, file.type, file.written.time_since_epoch().count(), file.permissions});
     entry.outputs.push_back(file.is_file() ? read_file(file.source) : file.source.string());

@@ -109,7 +109,7 @@ Difference compare_values(const ResultKey &key, Number number, std::string_view 
   const size_t width = width_of(number);
   const double allowed = allowance.of(key);
   const auto is_float = [&](std::string_view element) {
-    return element.size() == width && is_float_at(number, element.data());
+    return element.size() == width && is_float_at(number, &element.front());
   };
   const double typical = std::max(least_typical, typical_size(number, original));
   Difference found{.key = key, .total = (original.size() + width - 1) / width};
@@ -117,8 +117,8 @@ Difference compare_values(const ResultKey &key, Number number, std::string_view 
     const std::string_view a = original.substr(at, width);
     const std::string_view b = other.substr(at, width);
     if (a == b) continue;
-    const double error = is_float(a) && is_float(b) ? error_between(load_float(number, a.data()),
-                                                                    load_float(number, b.data()),
+    const double error = is_float(a) && is_float(b) ? error_between(load_float(number, &a.front()),
+                                                                    load_float(number, &b.front()),
                                                                     typical, allowance.finite_only)
                                                     : infinity;
     found.error = std::max(found.error, error);

@@ -165,7 +165,6 @@ private:
                         changed_kernels_));
   }
 
-  /// Each side goes first in turn.
   bool time_pair(bool original_first) {
     InputCheck &check = checks_.front();
     RunRequest request = check.request();
@@ -186,10 +185,11 @@ private:
   void time_both() {
     announce("timing both");
     SpeedVerdict speed;
+    std::mt19937 coin(result_.seed); // a fixed order could fall into step with other work
     double seconds = 0;
     for (const size_t pairs : pairs_to_look_at) {
       while (times_[0].size() < pairs) {
-        if (!time_pair(times_[0].size() % 2 == 0)) return;
+        if (!time_pair(coin() % 2 == 0)) return;
         seconds += times_[0].back().wall_seconds + times_[1].back().wall_seconds;
       }
       speed = judge_speed(times_[0], times_[1]);

@@ -34,8 +34,9 @@ void add_nodes(CUgraph graph, GraphCall &call) {
       CUDA_CALL(cuGraphKernelNodeGetParams, node, &parameters);
       call.nodes[node] = call_of(node, parameters);
     } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-      CUDA_CALL(cuGraphMemcpyNodeGetParams, node,
-                &call.copies.emplace_back(node, CUDA_MEMCPY3D{}).second);
+      CUDA_MEMCPY3D copy;
+      CUDA_CALL(cuGraphMemcpyNodeGetParams, node, &copy);
+      call.copies.emplace_back(node, copy);
     }
   }
 }

@@ -223,7 +223,8 @@ void Observer::driver_starts() {
 }
 
 void Observer::driver_started() {
-  if (driver_starting_ > 0 && --driver_starting_ == 0) running_since_ = Clock::now();
+  if (driver_starting_ == 0) return;
+  if (--driver_starting_ == 0) running_since_ = Clock::now();
 }
 
 void Observer::finish() {
