@@ -135,7 +135,7 @@ TEST_F(RecordOpenCl, OneCommandTunesTheProgram) {
   const json all = report({"tune", "--budget", "4", "--apply", "--verify-with",
                            "./host 4 && ./host 2", "--", "./host", "4"});
   EXPECT_EQ(all.at("kernels").at(0).at("verified"),
-            all.at("patch") == "" ? json() : json("bitwise"));
+            all.at("patch").get<std::string>().empty() ? json() : json("bitwise"));
   EXPECT_GT(all.at("kernel_us"), 0);
   EXPECT_EQ(all.at("user_check").is_null(), all.at("patch").get<std::string>().empty());
   EXPECT_EQ(must_run({"./host", "5"}), "PASS\n");
