@@ -35,8 +35,8 @@ include(cmake/Layer.cmake)
 add_subdirectory(cpu)
 add_subdirectory(amp)
 # Each layer may use only those before it.
-foreach(layer support target machine source ir passes toolchain analysis checks moves replay profile
-        verify search report commands)
+foreach(layer support target machine source ir toolchain analysis checks moves recording launch_file
+        runner project profile verify evaluate tune fit diff report commands)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(amp/driver)

@@ -8,14 +8,6 @@ target_link_libraries(spillway-amp PRIVATE spillway_warnings)
 target_precompile_headers(spillway-amp PRIVATE <algorithm> <functional> <future> <map> <vector>)
 set_target_properties(spillway-amp PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
-# Both the plugin and Spillway's own reader of source use it.
-add_library(spillway_amp_front_end STATIC
-  compiler/front_end.cpp compiler/kernels.cpp compiler/rules.cpp compiler/syntax.cpp
-  compiler/visual_cpp.cpp)
-target_link_libraries(spillway_amp_front_end PUBLIC spillway_warnings llvm_headers)
-target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h>
-                          <clang/AST/ExprCXX.h>)
-
 # It gets LLVM, Clang and libstdc++ from the Clang that loads it.
 add_library(spillway-amp-plugin MODULE
   compiler/add_guards.cpp compiler/diagnostics.cpp compiler/entries.cpp compiler/for_cpu.cpp

@@ -5,6 +5,7 @@ folder = "../examples"                  # relative to the manifest; it is copied
 within = "."                            # where in that folder the commands run
 build = ["nvcc", "-O3", "-arch=native", "blur.cu", "-o", "blur"]
 run = ["./blur"]
+other_size = ["2201", "1501"]           # arguments for a size that is not tuned
 options = []                            # for Spillway: -D and -I that no makefile has
 passes = "PASS"                         # a regular expression that its output must match
 fails = "FAIL"                          # and one that it must not
@@ -24,6 +25,7 @@ class Program:
     folder: Path
     build: list[str]
     run: list[str]
+    other_size: list[str] = field(default_factory=list)
     within: str = "."
     options: list[str] = field(default_factory=list)
     passes: str = "PASS"

@@ -2,8 +2,8 @@
 // results.
 //
 //   spillway-race RECORDING SYMBOL BASELINE.cubin OTHER.cubin...
-#include "replay/runner.h"
-#include "replay/statistics.h"
+#include "runner/runner.h"
+#include "runner/statistics.h"
 #include "support/error.h"
 
 #include <nlohmann/json.hpp>
@@ -15,31 +15,31 @@ constexpr double timeout_seconds = 20;
 constexpr double microseconds_a_race = 100'000;
 
 /// A recording does not know the types in memory, so a difference is read as floats of each width.
-double smallest_error(Runner &runner, Trial trial, size_t regions) {
-  trial.tolerance = 1;
-  double error = trial.tolerance;
+double smallest_error(Runner &runner, Replay replay, size_t regions) {
+  replay.tolerance = 1;
+  double error = replay.tolerance;
   for (int width : {4, 8}) {
-    for (size_t region = 0; region < regions; ++region) trial.float_bytes[region] = width;
+    for (size_t region = 0; region < regions; ++region) replay.float_bytes[region] = width;
     const Comparison found =
-        runner.ask({.kind = Request::compare, .trial = trial}, timeout_seconds).comparison;
+        runner.ask({.kind = Request::compare, .replay = replay}, timeout_seconds).comparison;
     if (found.verdict != Comparison::different) error = std::min(error, found.error);
   }
   return error;
 }
 
-nlohmann::json race(Runner &runner, const Trial &trial, const Launch &launch) try {
-  const Reply first = runner.ask({.kind = Request::compare, .trial = trial}, timeout_seconds);
+nlohmann::json race(Runner &runner, const Replay &replay, const Launch &launch) try {
+  const Reply first = runner.ask({.kind = Request::compare, .replay = replay}, timeout_seconds);
   const int pairs =
       static_cast<int>(std::clamp(microseconds_a_race / 2 / first.candidate_us.at(0), 6.0, 30.0));
   const Reply times =
-      runner.ask({.kind = Request::time, .trial = trial, .pairs = pairs}, timeout_seconds);
+      runner.ask({.kind = Request::time, .replay = replay, .pairs = pairs}, timeout_seconds);
   const Timing timing = summarize(times.baseline_us, times.candidate_us);
   return {{"baseline_us", timing.baseline_us},
           {"speedup", timing.speedup()},
           {"interval", {timing.lowest_speedup, timing.highest_speedup}},
           {"error", first.comparison.verdict == Comparison::identical
                         ? 0
-                        : smallest_error(runner, trial, launch.regions.size())}};
+                        : smallest_error(runner, replay, launch.regions.size())}};
 } catch (const Error &error) {
   return {{"failure", error.what()}};
 }

@@ -8,9 +8,14 @@ taking turns on the GPU. bench/manifest.py describes a manifest, and docs/result
 """
 
 import argparse
+import contextlib
+import ctypes
 import json
 import math
+import os
 import re
+import resource
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -19,13 +24,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from manifest import Program, read_manifest, run
 
 LARGEST_GAIN = 10  # past this, a program's work was trivial, and it is left out of the mean
+PR_SET_CHILD_SUBREAPER = 36
 RECORDING = "run.rec"
+SLOW_CHECKS = (
+    "mantissas,signs,larger,smaller,dirty-memory,slow-main-stream,slow-side-streams,sanitizer"
+)
 
 
 @dataclass
@@ -34,8 +44,19 @@ class Outcome:
     report: dict[str, Any]
     passes: bool | None = None  # the rebuilt program's own check; None without a patch
     speedup: float = 1  # in all kernels, over the whole run
+    other_speedup: float = 1  # the same at the size that was not tuned
+    verification: dict[str, Any] | None = None
     kernel_speedups: dict[str, float] = field(default_factory=dict)  # of those that were patched
     output: str = ""
+
+    def claimed(self) -> float:
+        return 1 / float(sum(one["share"] / one["speedup"] for one in self.report["kernels"]))
+
+    def candidates(self) -> int:
+        return sum(sum(kernel["candidates"].values()) for kernel in self.report["kernels"])
+
+    def added_lines(self) -> int:
+        return len(re.findall(r"^\+(?!\+\+ )", self.report["patch"], re.MULTILINE))
 
     def is_exact(self) -> bool:
         """Whether the patch makes no use of a tolerance."""
@@ -55,6 +76,16 @@ def time_in(report: dict[str, Any], name: str) -> float:
     return float(sum(one["gpu_us"] for one in report["kernels"] if plain_name(one) == name))
 
 
+def cpu_seconds() -> float:
+    """Of all processes below this one that have ended, also a compiler that outlived its driver."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 class Row:
     """A program in a folder of its own. Each step is left out once one has failed."""
 
@@ -63,6 +94,7 @@ class Row:
         self.folder = program.copy_to(self.scratch / "original")
         self.error = ""
         self.before: dict[str, Any] = {}
+        self.other_before: dict[str, Any] = {}
         self.outcomes: dict[str, Outcome] = {}  # by tolerance
 
     def attempt(self, step: Callable[["Row"], object]) -> None:
@@ -75,20 +107,40 @@ class Row:
     def build(self) -> None:
         run(self.program.build, self.folder)
 
-    def timed(self, folder: Path, *options: str) -> tuple[dict[str, Any], str]:
+    def timed(self, folder: Path, other_size: bool = False) -> tuple[dict[str, Any], str]:
         """The report of a recorded run, and what the program printed."""
-        record = [str(self.spillway), "record", "--format=json", "-o", RECORDING, *options]
-        done = run([*record, "--", *self.program.run], folder)
+        record = [str(self.spillway), "record", "--format=json", "-o"]
+        program = [self.program.run[0], *self.program.other_size]
+        words = (
+            ["other.rec", "--", *program] if other_size else [RECORDING, "--", *self.program.run]
+        )
+        done = run([*record, *words], folder)
         return json.loads(done.stdout), done.stderr
 
     def record(self) -> None:
         self.before, _ = self.timed(self.folder)
+        if self.program.other_size:
+            self.other_before, _ = self.timed(self.folder, other_size=True)
 
     def tune(self, tolerance: str, options: list[str]) -> None:
         start = time.monotonic()
         tune = [str(self.spillway), "tune", RECORDING, "--format=json", *self.program.options]
         done = run([*tune, *options, *[f"--tolerance={tolerance}"] * bool(tolerance)], self.folder)
         self.outcomes[tolerance] = Outcome(time.monotonic() - start, json.loads(done.stdout))
+
+    def verify(self, tolerance: str) -> None:
+        """For its timing. The checks that take longest are left out."""
+        outcome = self.outcomes[tolerance]
+        if not outcome.report["patch"]:
+            return
+        patch = self.scratch / "tuned.patch"
+        patch.write_text(outcome.report["patch"])
+        words = [str(self.spillway), "verify", str(patch), "--format=json", f"--skip={SLOW_CHECKS}"]
+        words += ["--build", shlex.join(self.program.build)]
+        words += [f"--tolerance={tolerance}"] * bool(tolerance)
+        outcome.verification = json.loads(
+            run([*words, "--", *self.program.run], self.folder).stdout
+        )
 
     def takes_exact_outcome(self, tolerance: str) -> bool:
         """An exact patch serves for every tolerance."""
@@ -112,9 +164,14 @@ class Row:
         outcome = self.outcomes[tolerance]
         if not outcome.report["patch"]:
             return
-        after, outcome.output = self.timed(self.patched(tolerance) / self.program.within)
-        shutil.rmtree(self.patched(tolerance))
+        folder = self.patched(tolerance) / self.program.within
+        after, outcome.output = self.timed(folder)
         outcome.passes = self.program.accepts(outcome.output)
+        if self.other_before:
+            other, output = self.timed(folder, other_size=True)
+            outcome.passes &= self.program.accepts(output)
+            outcome.other_speedup = self.other_before["kernel_us"] / other["kernel_us"]
+        shutil.rmtree(self.patched(tolerance))
         outcome.speedup = self.before["kernel_us"] / after["kernel_us"]
         for name in {plain_name(kernel) for kernel in outcome.report["kernels"] if kernel["moves"]}:
             outcome.kernel_speedups[name] = time_in(self.before, name) / time_in(after, name)
@@ -130,10 +187,14 @@ def for_each(rows: list[Row], step: Callable[[Row], object], jobs: int | None = 
         list(pool.map(lambda row: row.attempt(step), rows))
 
 
-def measure(rows: list[Row], tolerance: str, options: list[str], jobs: int) -> None:
+def measure(rows: list[Row], tolerance: str, options: list[str], jobs: int) -> float:
+    """Returns the CPU seconds of the searches."""
+    start = cpu_seconds()
     for_each(rows, lambda row: row.tune(tolerance, options), jobs)
+    searching = cpu_seconds() - start
     for_each(rows, lambda row: row.rebuild(tolerance), None)
     for_each(rows, lambda row: row.check(tolerance))
+    return searching
 
 
 def table_line(row: Row, tolerance: str) -> str:
@@ -141,15 +202,34 @@ def table_line(row: Row, tolerance: str) -> str:
         return f"| {row.program.name} | error: {row.error.splitlines()[-1]} |"
     outcome = row.outcomes[tolerance]
     kernels = outcome.report["kernels"]
-    claimed = 1 / sum(kernel["share"] / kernel["speedup"] for kernel in kernels)
     kinds = sorted({move["kind"] for kernel in kernels for move in kernel["moves"]})
     least = f"{min(outcome.kernel_speedups.values()):.2f}" if outcome.kernel_speedups else ""
     verdict = {None: "no patch", True: "passes", False: "FAILS"}[outcome.passes]
-    return (
-        f"| {row.program.name} | {row.before['kernel_us'] / 1000:.2f} | {claimed:.2f} "
-        f"| {outcome.speedup:.2f} | {least} | {verdict} | {', '.join(kinds)} "
-        f"| {outcome.tune_seconds:.0f} |"
-    )
+    verified = outcome.verification["kernel_speedup"] if outcome.verification else None
+    cells = [
+        row.program.name,
+        f"{row.before['kernel_us'] / 1000:.2f}",
+        f"{outcome.claimed():.2f}",
+        f"{verified:.2f}" if verified else "",
+        f"{outcome.speedup:.2f}",
+        f"{outcome.other_speedup:.2f}" if row.other_before else "",
+        least,
+        verdict,
+        str(outcome.added_lines()),
+        ", ".join(kinds),
+        f"{outcome.tune_seconds:.0f}",
+        str(outcome.candidates()),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def summary(outcomes: list[Outcome]) -> list[str]:
+    other = statistics.geometric_mean(one.other_speedup for one in outcomes)
+    lines = [one.added_lines() for one in outcomes if one.report["patch"]]
+    return [
+        f"Geometric mean at the other size: {other:.2f}",
+        f"Median of the lines that a patch adds: {statistics.median(lines or [0])}",
+    ]
 
 
 def table(rows: list[Row], tolerance: str) -> str:
@@ -163,10 +243,12 @@ def table(rows: list[Row], tolerance: str) -> str:
     return "\n".join(
         [
             f"Within {tolerance}:" if tolerance else "Exact moves:",
-            "| Program | Kernels, ms | Reported | Rebuilt | Least | Check | Moves | Tuning, s |",
-            "|---|--:|--:|--:|--:|---|---|--:|",
+            "| Program | Kernels, ms | Reported | `verify` | Rebuilt | Other size | Least | Check "
+            "| Lines | Moves | Tuning, s | Candidates |",
+            "|---|--:|--:|--:|--:|--:|--:|---|--:|---|--:|--:|",
             *(table_line(row, tolerance) for row in rows),
             f"\nGeometric mean, rebuilt: {mean:.2f}, over {len(counted)} of {len(rows)} programs",
+            *(summary(list(done.values())) if done else []),
             f"Kernels more than 2% slower: {', '.join(slower) or 'none'}",
             f"Programs that failed: {', '.join(wrong) or 'none'}\n",
         ]
@@ -185,10 +267,13 @@ def main() -> None:
     parser.add_argument(
         "--also-exact", action="store_true", help="tune again where a patch needs the tolerance"
     )
+    parser.add_argument("--general", action="store_true", help="passed to spillway tune")
+    parser.add_argument("--verify", action="store_true", help="also time each patch with verify")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
     options = [f"--budget={arguments.budget}"] if arguments.budget else []
+    options += ["--general"] * arguments.general
     arguments.results.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -198,10 +283,14 @@ def main() -> None:
         for_each(rows, Row.record)
         for tolerance in dict.fromkeys([arguments.tolerance or ""] + [""] * arguments.also_exact):
             open_rows = [row for row in rows if not row.takes_exact_outcome(tolerance)]
-            measure(open_rows, tolerance, options, arguments.jobs)
+            cpu = measure(open_rows, tolerance, options, arguments.jobs)
+            if arguments.verify:
+                for_each(open_rows, partial(Row.verify, tolerance=tolerance), arguments.jobs)
             for row in rows:
                 row.save(arguments.results)
-            print(table(rows, tolerance), flush=True)
+            tried = sum(row.outcomes[tolerance].candidates() for row in open_rows if not row.error)
+            print(table(rows, tolerance), end="")
+            print(f"CPU seconds: {cpu:.0f}, for {tried} candidates\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -20,14 +20,16 @@ function(spillway_precompile target)
 endfunction()
 set(SPILLWAY_IR_HEADERS <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
 
-# spillway_layer(NAME SOURCES ... USES ... [PRECOMPILE HEADER...]): the static library of one folder
-# under src/. A layer that names no headers of its own shares those of `support`.
+# spillway_layer(NAME SOURCES ... USES ... [PRECOMPILE HEADER... | REUSE LAYER]): the static library of
+# one folder under src/. A layer that names no headers of its own shares those of `support`.
 function(spillway_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PRECOMPILE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" REUSE "SOURCES;USES;PRECOMPILE")
   add_library(spillway_${name} STATIC ${layer_SOURCES})
   target_link_libraries(spillway_${name} PUBLIC spillway_options ${layer_USES})
   if(layer_PRECOMPILE)
     spillway_precompile(spillway_${name} ${layer_PRECOMPILE})
+  elseif(layer_REUSE)
+    target_precompile_headers(spillway_${name} REUSE_FROM spillway_${layer_REUSE})
   else()
     target_precompile_headers(spillway_${name} REUSE_FROM spillway_support)
   endif()

@@ -5,8 +5,8 @@ cd "$(dirname "$(dirname "$(readlink -f "$0")")")"
 scripts/install.sh lint
 export PATH=$PWD/.deps/venv/bin:$PWD/.deps/biome/bin:$PATH
 
-# The kernels under tests/data are inputs, and tests refer to their lines.
-mapfile -t code < <(find amp src cpu tools tests share examples bench -path tests/data -prune -o -type f \
+# The kernels under tests/data and tests/golden are inputs, and tests refer to their lines.
+mapfile -t code < <(find amp src cpu tools tests share examples bench \( -path tests/data -o -path tests/golden \) -prune -o -type f \
   \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' -o -name '*.cl' -o -name '*.amp' \) -print)
 
 if [ "${1:-}" = format ]; then

@@ -9,10 +9,11 @@ add_library(simulated-driver MODULE simulated_driver/driver.cpp)
 target_link_libraries(simulated-driver PRIVATE spillway_profile)
 target_precompile_headers(simulated-driver REUSE_FROM spillway_support)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp */*_test.cpp)
 add_executable(spillway-tests ${sources})
 target_link_libraries(spillway-tests PRIVATE spillway_commands GTest::gmock GTest::gtest_main
                       OpenCL::OpenCL)
+target_include_directories(spillway-tests PRIVATE .)
 target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            SPILLWAY_CMAKE="${CMAKE_COMMAND}" SPILLWAY_EMULATOR="$<TARGET_FILE:emulator>"
                            SPILLWAY_SIMULATED_DRIVER="$<TARGET_FILE:simulated-driver>")
@@ -30,4 +31,4 @@ gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PRO
 add_test(NAME Manual.ShowsWhatTheCommandsPrint
          COMMAND /usr/bin/python3 ${PROJECT_SOURCE_DIR}/scripts/shown_output.py $<TARGET_FILE:spillway> --check)
 set_tests_properties(Manual.ShowsWhatTheCommandsPrint PROPERTIES SKIP_RETURN_CODE 77)
-add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/page_test.py $<TARGET_FILE:spillway>)
+add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py $<TARGET_FILE:spillway>)

@@ -2,7 +2,7 @@ add_executable(spillway spillway.cpp)
 target_link_libraries(spillway PRIVATE spillway_commands)
 
 add_executable(spillway-runner runner.cpp)
-target_link_libraries(spillway-runner PRIVATE spillway_replay)
+target_link_libraries(spillway-runner PRIVATE spillway_runner)
 
 add_executable(spillway-radv radv.cpp)
 target_link_libraries(spillway-radv PRIVATE spillway_support)

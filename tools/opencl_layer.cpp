@@ -1,5 +1,5 @@
 // The OpenCL loader calls these in the libraries that OPENCL_LAYERS names.
-#include "replay/opencl_recorder/opencl_recorder.h"
+#include "recording/opencl/opencl_recorder.h"
 #include "verify/observer/opencl_observer.h"
 
 #pragma GCC visibility push(default)

@@ -1,4 +1,4 @@
-#include "replay/recorder/recorder.h"
+#include "recording/cuda/recorder.h"
 #include "verify/observer/cuda_observer.h"
 
 /// The CUDA driver calls this in the library that CUDA_INJECTION64_PATH names.

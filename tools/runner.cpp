@@ -1,4 +1,4 @@
 // Kernels run here, apart from Spillway, so that a crash or a hang costs one candidate.
-#include "replay/server.h"
+#include "runner/server.h"
 
 int main() { spillway::serve_requests(); }

@@ -2,8 +2,8 @@
 // then starts from that IR, in a Clang of its own, before that Clang's optimiser.
 #pragma once
 
-#include "amp/compiler/description.h"
 #include "cpu/thread_code.h"
+#include "source/amp/description.h"
 
 namespace spillway::amp {
 

@@ -36,6 +36,23 @@ export const columns = () => [
   },
 ];
 
+function whyNone(kernel) {
+  if (kernel.withdrawn) return "withdrawn";
+  return notPatched(kernel).length > 0 ? "a gain is not patched" : "no gain beyond the noise";
+}
+
+/** Each with its speed-up, its moves, and what keeps it out of the patch. */
+function notPatched({ advice, unpatched }) {
+  return [
+    ...(unpatched ? [[unpatched.speedup, unpatched.moves, unpatched.reason]] : []),
+    ...advice.map((one) => [
+      one.speedup,
+      one.moves.map((move) => move.description),
+      one.conditions.join("; "),
+    ]),
+  ];
+}
+
 function figures(kernel) {
   const { measured, reused, failed, wrong } = kernel.candidates;
   const [low, high] = kernel.speedup_interval;
@@ -50,7 +67,13 @@ function figures(kernel) {
           `95% interval ${low.toFixed(2)} to ${high.toFixed(2)}`,
           "good",
         ]
-      : ["speed-up", "none", kernel.withdrawn ? "withdrawn" : "no gain beyond the noise"],
+      : ["speed-up", "none", whyNone(kernel)],
+    gained(kernel) &&
+      kernel.general_speedup !== kernel.speedup && [
+        "for other values",
+        times(kernel.general_speedup),
+        "than those that the patch pins",
+      ],
     gained(kernel) && [
       "verified",
       exact ? "bit for bit" : "within tolerance",
@@ -83,15 +106,25 @@ function candidatesCard(tried) {
   );
 }
 
-function adviceCard(advice) {
-  const row = (one) => [
-    times(one.speedup),
-    prose(one.moves.map((move) => move.description).join(", ")),
-    prose(one.conditions.join("; ")),
+function notPatchedCard(all) {
+  const row = ([speedup, steps, reason]) => [
+    times(speedup),
+    prose(steps.join(", ")),
+    prose(reason),
   ];
   return (
-    advice.length > 0 &&
-    card("Faster, but not in the patch", table([">Speed-up", "Moves", "If"], advice.map(row)))
+    all.length > 0 &&
+    card(
+      "Faster, but not in the patch",
+      table([">Speed-up", "Moves", "Reason or condition"], all.map(row)),
+    )
+  );
+}
+
+function refusedCard(refused) {
+  const row = ({ move, reason }) => [move, prose(reason)];
+  return (
+    refused.length > 0 && card("Moves that did not apply", table(["Move", "Why"], refused.map(row)))
   );
 }
 
@@ -109,13 +142,19 @@ export function detail(kernel) {
     figures(kernel),
     notes([...checked, ...withdrawn, ...kernel.notes]),
     moves(kernel.moves),
-    adviceCard(kernel.advice),
+    notPatchedCard(notPatched(kernel)),
     candidatesCard(kernel.tried),
+    refusedCard(kernel.refused),
   ];
 }
 
-function programCard({ program, program_reason: reason }) {
-  if (!program) return notes([`The patched program has not run: ${reason}`]);
+function programCard({ program, program_reason: reason, speedup: replayed }) {
+  if (!program)
+    return card(
+      "The whole program",
+      tiles(["kernels", times(replayed), "by replay", "good"]),
+      notes([`The patched program has not run: ${reason}`]),
+    );
   const speedup = (name, field) =>
     program[field] !== null && [
       name,
@@ -133,11 +172,9 @@ function programCard({ program, program_reason: reason }) {
   );
 }
 
-export function after(report) {
-  return [report.patch !== "" && programCard(report), checkedPatch(report)];
-}
+export const before = (report) => report.patch !== "" && programCard(report);
 
-function checkedPatch(report) {
+export function after(report) {
   const check = report.user_check;
   if (!check) return patch(report);
   if (check.outcome === "passed")

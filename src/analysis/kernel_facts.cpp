@@ -92,11 +92,10 @@ bool KernelFacts::is_spill(int instruction) const {
   return kernel.spill_slots.empty() || contains(kernel.spill_slots, op.displacement / 4);
 }
 
-std::vector<int> KernelFacts::instructions_in(const Routine &routine, const Extent &extent) const {
+std::vector<int> KernelFacts::instructions_in(const Extent &extent) const {
   std::vector<int> found;
   for (size_t i = 0; i < chains_.size(); ++i)
-    if (std::ranges::any_of(chains_[i],
-                            [&](const Location &at) { return holds(routine, extent, at); }))
+    if (std::ranges::any_of(chains_[i], [&](const Location &at) { return extent.holds(at); }))
       append(found, chain_users_[i]);
   std::ranges::sort(found);
   return found;
@@ -116,10 +115,9 @@ std::vector<PlacedStatement> KernelFacts::statements_at(const Location &location
   const auto [entry, is_new] = statements_.try_emplace(location);
   if (!is_new) return entry->second;
   for (const Routine *routine : routines)
-    if (holds(*routine, routine->extent, {location.file, location.line}))
+    if (routine->extent.holds({location.file, location.line}))
       for (const Statement &statement : routine->statements)
-        if (holds(*routine, statement.extent, location))
-          entry->second.push_back({routine, &statement});
+        if (statement.extent.holds(location)) entry->second.push_back({routine, &statement});
   if (entry->second.empty() && location.column != 0)
     entry->second = statements_at({location.file, location.line});
   return entry->second;
@@ -133,7 +131,7 @@ KernelFacts::terms_at(const Location &location,
   for (const auto &[routine, statement] : statements_at(location))
     for (const Term &term : statement->terms)
       if (wanted(term))
-        (has_exact_columns && term.at == Position{location.line, location.column} ? exact : near)
+        (has_exact_columns && term.at == location ? exact : near)
             .push_back({routine, statement, &term});
   return exact.empty() ? near : exact;
 }

@@ -24,14 +24,6 @@ struct PlacedTerm {
   const Term *term;
 };
 
-inline bool holds(const Routine &routine, const Extent &extent, const Location &location) {
-  return extent.holds({location.line, location.column}) && routine.file == location.file;
-}
-
-inline Location location_in(const Routine &routine, Position position) {
-  return {routine.file, position.line, position.column};
-}
-
 class KernelFacts {
 public:
   /// `ir` is the PTX, if any, which ties NVIDIA's machine code to the facts of the IR.
@@ -66,7 +58,7 @@ public:
   bool is_spill(int instruction) const;
 
   /// The instructions that come from an extent, through calls too, in order.
-  std::vector<int> instructions_in(const Routine &routine, const Extent &extent) const;
+  std::vector<int> instructions_in(const Extent &extent) const;
   /// The instructions that were made from one of the IR, in order.
   std::vector<int> instructions_from(const Site &site) const;
 

@@ -63,19 +63,18 @@ public:
     std::set<Location> seen; // the instantiations of a template share their lines
     for (const Routine *routine : facts_.routines)
       for (const SourceLoop &loop : routine->loops)
-        if (const Location place = location_in(*routine, loop.extent.begin);
-            seen.insert(place).second)
+        if (const Location place = loop.extent.begin; seen.insert(place).second)
           loops_.push_back({{.place = place, .request = loop.request},
                             routine,
                             &loop,
                             nullptr,
-                            facts_.instructions_in(*routine, loop.extent)});
+                            facts_.instructions_in(loop.extent)});
     match_machine_loops();
     for (StudiedLoop &loop : loops_) describe(loop);
     // A function that this kernel names and never runs.
     std::erase_if(loops_, [&](const StudiedLoop &loop) {
       return loop.routine != facts_.routines[0] && loop.instructions.empty() &&
-             facts_.instructions_in(*loop.routine, loop.routine->extent).empty();
+             facts_.instructions_in(loop.routine->extent).empty();
     });
     std::ranges::stable_sort(loops_, {}, [&](const StudiedLoop &loop) {
       return std::pair(loop.report.place.file != facts_.routines[0]->file, loop.report.place);
@@ -181,15 +180,13 @@ private:
       // to any loop.
       const int64_t strays = llvm::count_if(inside, [&](int i) {
         const Location &outermost = facts_.chain_of(i).back();
-        return facts_.code.function_of(i) == 0 &&
-               !holds(*facts_.routines[0], facts_.routines[0]->extent, outermost) &&
-               !holds(*loop.routine, loop.routine->extent, outermost);
+        return facts_.code.function_of(i) == 0 && !facts_.routines[0]->extent.holds(outermost) &&
+               !loop.routine->extent.holds(outermost);
       });
       if (3 * shared <= std::ssize(inside) - strays) continue;
       const auto in_header = [&](int i) {
-        return llvm::any_of(facts_.chain_of(i), [&](const Location &at) {
-          return holds(*loop.routine, loop.source->header, at);
-        });
+        return llvm::any_of(facts_.chain_of(i),
+                            [&](const Location &at) { return loop.source->header.holds(at); });
       };
       // nvcc gives the loop that it makes of a `memset` the line of whatever came before.
       const auto in_body = [&](int i) {
@@ -239,7 +236,7 @@ private:
   /// nvcc places a loop that calls `logf` and its like at a statement of its body. A library's own
   /// loop has that place too, but lies deeper.
   static bool is_placed_at(const UnrollDecision &decision, const StudiedLoop &loop) {
-    const Position at{decision.loop.line, decision.loop.column};
+    const Location at{loop.source->extent.begin.file, decision.loop.line, decision.loop.column};
     return loop.source->header.holds(at) || at == loop.source->extent.begin ||
            (loop.main != nullptr && decision.depth == loop.main->depth &&
             loop.source->extent.holds(at));
@@ -279,23 +276,18 @@ private:
     std::set<Chain> callers;
     for (int i : loop.instructions) {
       const Chain &chain = facts_.chain_of(i);
-      callers.emplace(llvm::find_if(chain,
-                                    [&](const Location &at) {
-                                      return holds(*loop.routine, loop.source->extent, at);
-                                    }) +
-                          1,
-                      chain.end());
+      callers.emplace(
+          llvm::find_if(chain, [&](const Location &at) { return loop.source->extent.holds(at); }) +
+              1,
+          chain.end());
     }
     int instances = 0;
     for (Chain chain : callers) {
       chain.push_back(loop.report.place);
       int copies = 1;
       for (const StudiedLoop &outer : loops_)
-        if (&outer < &loop && llvm::any_of(
-                                  chain,
-                                  [&](const Location &at) {
-                                    return holds(*outer.routine, outer.source->extent, at);
-                                  }))
+        if (&outer < &loop &&
+            llvm::any_of(chain, [&](const Location &at) { return outer.source->extent.holds(at); }))
           copies *= outer.report.copies.value_or(1);
       instances += copies;
     }

@@ -186,7 +186,7 @@ bool Namer::is_result(const Origin &origin, const PlacedTerm &placed) const {
   const Code &code = facts_.code;
   const auto inside = [&](int instruction) {
     return std::ranges::any_of(facts_.chain_of(instruction), [&](const Location &at) {
-      return holds(*placed.routine, placed.statement->extent, at);
+      return placed.statement->extent.holds(at);
     });
   };
   for (int copy : flow.copies_of(origin.value))

@@ -11,7 +11,7 @@ namespace {
 const SourceLoop *loop_named(const SourceModel &source, const NamedLine &line) {
   for (const Routine &routine : source.outline)
     for (const SourceLoop &loop : routine.loops)
-      if (line.means(location_in(routine, loop.extent.begin)) ||
+      if (line.means(loop.extent.begin) ||
           (loop.hint && line.means({routine.file, loop.hint->line})))
         return &loop;
   return nullptr;

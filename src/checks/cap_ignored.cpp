@@ -90,7 +90,7 @@ Findings find_for_amd(const Case &kernel) {
   alone.shared_bytes = 0;
   const int waves = occupancy(kernel.facts.build.target, alone).waves;
   for (const Cap &cap : kernel.facts.routines[0]->caps) {
-    const Location place = location_in(*kernel.facts.routines[0], cap.at);
+    const Location place = cap.at;
     const bool doubled = kernel.facts.build.target.architecture.max_registers > 256 &&
                          used.registers <= 2 * cap.value;
     if (cap.kind == Cap::registers && used.registers > cap.value)

@@ -39,16 +39,15 @@ Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
   Findings found;
   for (const Routine *routine : facts.routines) {
-    if (routine != facts.routines[0] && facts.instructions_in(*routine, routine->extent).empty())
-      continue;
+    if (routine != facts.routines[0] && facts.instructions_in(routine->extent).empty()) continue;
     for (const UnusedWork &work : routine->unused_work) {
       const auto works = [](const Operation &op) {
         return op.kind == Operation::arithmetic || op.kind == Operation::branch ||
                op.space == Space::global;
       };
-      if (kernel.count(facts.instructions_in(*routine, work.extent), works) > 0) continue;
+      if (kernel.count(facts.instructions_in(work.extent), works) > 0) continue;
       found.push_back(
-          {Finding::warning, location_in(*routine, work.extent.begin),
+          {Finding::warning, work.extent.begin,
            fmt::format("the compiler removed this {}: nothing that is stored depends on {}",
                        work.is_loop ? "loop" : "work",
                        work.variables.empty() ? "it" : quoted_list(work.variables)),

@@ -32,13 +32,13 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const Routine *routine : facts.routines)
     for (const Promotion &promotion : routine->promotions) {
-      std::vector<int> code = facts.instructions_in(*routine, promotion.statement);
-      const Location statement = location_in(*routine, promotion.statement.begin);
+      std::vector<int> code = facts.instructions_in(promotion.statement);
+      const Location statement = promotion.statement.begin;
       // A function of the user's that the statement calls answers for its own doubles.
       std::erase_if(code, [&](int i) {
         return facts.code.operations[i].number != Operation::double_precision ||
                (promotion.cause != Promotion::call &&
-                !holds(*routine, promotion.statement, facts.chain_of(i)[0]));
+                !promotion.statement.holds(facts.chain_of(i)[0]));
       });
       const bool in_doubt =
           !kernel.amd() &&

@@ -29,8 +29,8 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const Routine *routine : kernel.facts.routines)
     for (const LaneSwitch &choice : routine->lane_switches) {
-      const std::vector<int> code = with_lineless_neighbours(
-          kernel.facts, kernel.facts.instructions_in(*routine, choice.extent));
+      const std::vector<int> code =
+          with_lineless_neighbours(kernel.facts, kernel.facts.instructions_in(choice.extent));
       const int tests = kernel.count(code, [](const Operation &op) {
         return op.kind == Operation::compare && op.number == Operation::integer;
       });
@@ -38,8 +38,7 @@ Findings find(const Case &kernel) {
           kernel.count(code, [](const Operation &op) { return op.kind == Operation::branch; });
       if (tests + branches == 0) continue;
       found.push_back(
-          {choice.in_memory ? Finding::warning : Finding::note,
-           location_in(*routine, choice.extent.begin),
+          {choice.in_memory ? Finding::warning : Finding::note, choice.extent.begin,
            fmt::format("this picks a component of `{}` by `{}`, with one arm for each",
                        choice.vector, choice.selector),
            fmt::format("{} with {}, where an index takes one access",

@@ -23,7 +23,7 @@ std::optional<Finding> missing_images(const Case &kernel, const Routine &routine
       if (!term.routine &&
           !match("^((read|write)_image|tex[123]D[A-Z]|tex[123]D$|surf[123]D)", term.callee).empty())
         return Finding{
-            Finding::error, location_in(routine, term.at),
+            Finding::error, term.at,
             fmt::format("`{}` compiles to nothing: {} has no image unit", term.callee,
                         kernel.facts.build.target.name),
             "the kernel's results are wrong, and the code that depends on the image is gone",

@@ -1,5 +1,5 @@
 #include "commands/commands.h"
-#include "search/launcher.h"
+#include "fit/launcher.h"
 #include "support/error.h"
 #include "support/file_watch.h"
 #include "support/output_file.h"

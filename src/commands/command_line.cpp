@@ -1,7 +1,7 @@
 #include "commands/commands.h"
 #include "commands/option_values.h"
 #include "commands/usage.h"
-#include "search/store.h"
+#include "evaluate/store.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 #include "support/overwrite_guard.h"
@@ -367,7 +367,7 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
   add_launches(command, arguments.launches, options);
   command
       .add_option("--budget", options.budget_seconds,
-                  "Time for the search, over all kernels (default: up to 60 each)")
+                  "Time for all but the program's own runs and builds (default: up to 60 a kernel)")
       ->type_name("SECONDS")
       ->check(above_zero);
   add_tolerance(command, options.tolerance);
@@ -376,6 +376,8 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
           "--allow", [&](const std::string &) { options.allow_assumed = true; },
           "Also patch moves that are right on the recorded launches only")
       ->transform(one_of({"assumed"}));
+  command.add_flag("--general", options.general,
+                   "Pin no recorded value, so that the gain holds at other sizes");
   add_patch(command, arguments.patch_file, arguments.apply);
   add_program_check(command, arguments.verify);
   command

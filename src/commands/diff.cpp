@@ -1,6 +1,6 @@
 #include "commands/commands.h"
+#include "diff/saved_report.h"
 #include "machine/symbol.h"
-#include "report/saved_report.h"
 #include "support/error.h"
 #include "toolchain/inputs.h"
 

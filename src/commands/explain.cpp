@@ -21,7 +21,7 @@ namespace spillway {
 namespace {
 
 /// What came of one input.
-struct Outcome {
+struct Explained {
   Strings symbols;
   std::vector<Explanation> kernels;
   std::optional<BuildCost> cost;
@@ -33,13 +33,13 @@ public:
   Explainer(const ExplainArguments &arguments, const Budgets &budgets, bool one_of_many)
       : arguments_(arguments), budgets_(budgets), one_of_many_(one_of_many) {}
 
-  Outcome explain_input(const Input &input) const {
+  Explained explain_input(const Input &input) const {
     const Compiled compiled = input.unit ? compile(input) : load(input);
     ExplainOptions options = arguments_.options;
     options.with_listing |= arguments_.listing_if_possible;
     if (!options.dynamic_shared_bytes) options.dynamic_shared_bytes = input.shared_bytes;
     if (input.block_threads) options.launched_block = Dim3{*input.block_threads, 1, 1};
-    Outcome outcome{.kernels = explain(compiled.build, compiled.source, options)};
+    Explained outcome{.kernels = explain(compiled.build, compiled.source, options)};
     for (const Kernel &kernel : compiled.build.binary.kernels)
       outcome.symbols.push_back(kernel.symbol);
     for (Explanation &one : outcome.kernels) {
@@ -147,13 +147,13 @@ LeftOut left_out(const Input &input, const Error &error) {
                                  : LeftOut::unreadable};
 }
 
-std::vector<Outcome> explain_all(const ExplainArguments &arguments, const Inputs &found,
-                                 const Budgets &budgets) {
+std::vector<Explained> explain_all(const ExplainArguments &arguments, const Inputs &found,
+                                   const Budgets &budgets) {
   const std::vector<Input> &inputs = found.all;
   const bool one_of_many =
       std::ranges::any_of(inputs, [&](const Input &input) { return input.name != inputs[0].name; });
   const Explainer explainer(arguments, budgets, one_of_many || found.is_folder);
-  std::vector<Outcome> outcomes(inputs.size());
+  std::vector<Explained> outcomes(inputs.size());
   std::atomic<size_t> done = 0;
   const auto work = [&](size_t i) {
     check_interrupt();
@@ -248,7 +248,7 @@ ExplainReport explain_report(const ExplainArguments &arguments, const Inputs &in
                        .kernel_pattern = arguments.options.kernel_pattern};
   Strings symbols;
   Strings failures;
-  for (Outcome &outcome : explain_all(arguments, inputs, budgets)) {
+  for (Explained &outcome : explain_all(arguments, inputs, budgets)) {
     append(symbols, outcome.symbols);
     std::ranges::move(outcome.kernels, std::back_inserter(report.kernels));
     if (outcome.cost) report.builds.push_back(std::move(*outcome.cost));

@@ -1,8 +1,8 @@
 #include "commands/launches.h"
 
 #include "commands/input_files.h"
-#include "replay/record_program.h"
-#include "search/launch_source.h"
+#include "project/launch_source.h"
+#include "runner/record_program.h"
 #include "support/error.h"
 #include "support/progress.h"
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analysis/unroll_trials.h"
-#include "search/profiling.h"
+#include "moves/hints/assume.h"
+#include "profile/profiling.h"
+#include "tune/search.h"
 
 namespace spillway {
 

@@ -1,7 +1,7 @@
 #include "commands/commands.h"
 #include "commands/input_files.h"
 #include "machine/symbol.h"
-#include "replay/record_program.h"
+#include "runner/record_program.h"
 #include "support/error.h"
 #include "support/naming_file.h"
 #include "support/output_file.h"

@@ -1,7 +1,7 @@
 // `tune --slurm`. Each step is a job that runs this same program, so the machine that submits them
 // needs no GPU. The jobs meet in a folder under the current one, which all nodes must see.
 #include "commands/commands.h"
-#include "search/store.h"
+#include "evaluate/store.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 #include "support/progress.h"

@@ -4,7 +4,7 @@
 // products. The unknown values are then the same under any grouping, by induction over the run.
 #include "ir/launch_dependence.h"
 
-#include "ir/ptx.h"
+#include "ir/ptx_statement.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -96,32 +96,28 @@ bool makes_threads_cooperate(const PtxStatement &statement) {
                                                   "stmatrix",       "tcgen05",
                                                   "vote",           "wgmma",
                                                   "wmma",           "clusterlaunchcontrol"};
-  return opcodes.contains(statement.opcode.front()) ||
-         std::ranges::any_of(statement.opcode,
-                             [](auto &part) { return part.starts_with("shared"); });
+  return opcodes.contains(statement.name()) || statement.has("shared");
 }
 
 bool orders_memory(const PtxStatement &statement) {
-  if (contains(std::array{"griddepcontrol", "fence", "membar"}, statement.opcode.front()))
-    return true;
+  if (contains(std::array{"griddepcontrol", "fence", "membar"}, statement.name())) return true;
   const auto has = [&](std::string_view start) {
     return std::ranges::any_of(statement.opcode,
                                [&](const std::string &part) { return part.starts_with(start); });
   };
   return !has("shared") && !has("local") &&
          (has("acq") || has("release") || has("volatile") || has("mmio") || has("cluster") ||
-          (statement.opcode.front() == "ld" && (has("relaxed") || has("cv"))));
+          (statement.name() == "ld" && (has("relaxed") || has("cv"))));
 }
 
 /// Whether the value that a global atomic returns is read.
 bool reads_an_atomic(const std::vector<PtxStatement> &code) {
   std::set<std::string> results;
   for (const PtxStatement &statement : code)
-    if (statement.opcode.front() == "atom" && !contains(statement.opcode, "shared") &&
-        !statement.operands.empty())
+    if (statement.name() == "atom" && !statement.has("shared") && !statement.operands.empty())
       for (const std::string &name : names_in(statement.operands[0])) results.insert(name);
   return std::ranges::any_of(code, [&](const PtxStatement &statement) {
-    for (size_t i = statement.opcode.front() == "atom" ? 1 : 0; i < statement.operands.size(); ++i)
+    for (size_t i = statement.name() == "atom" ? 1 : 0; i < statement.operands.size(); ++i)
       for (const std::string &name : names_in(statement.operands[i]))
         if (results.contains(name)) return true;
     return false;
@@ -142,8 +138,7 @@ public:
   void read_function(const std::string &symbol) {
     if (!entered_.insert(symbol).second) return;
     std::vector<PtxStatement> code;
-    for (const Instruction &instruction : ptx_.at(symbol))
-      code.push_back(split_ptx(instruction.text));
+    for (const Instruction &instruction : ptx_.at(symbol)) code.emplace_back(instruction.text);
     Function function = survey(code);
     result.orders_memory |= reads_an_atomic(code);
     for (const PtxStatement &statement : code) read(function, statement);
@@ -161,23 +156,19 @@ private:
     std::set<std::string> used_early;
   };
 
-  /// Counts a register as written wherever it might be: in a first operand, or inside a list.
+  /// Counts a register as written wherever it might be: in a first operand.
   static Function survey(const std::vector<PtxStatement> &code) {
     Function function;
-    for (const PtxStatement &statement : code) {
-      const Strings &operands = statement.operands;
-      const bool list = !operands.empty() && operands[0].starts_with('{');
-      for (size_t i = 0; i < operands.size() && (i == 0 || list); ++i)
-        if (!operands[i].starts_with('['))
-          for (const std::string &name : names_in(operands[i])) ++function.writes[name];
-    }
+    for (const PtxStatement &statement : code)
+      if (!statement.operands.empty() && !statement.operands[0].starts_with('['))
+        for (const std::string &name : names_in(statement.operands[0])) ++function.writes[name];
     return function;
   }
 
   void read(Function &function, const PtxStatement &statement) {
     result.cooperates |= makes_threads_cooperate(statement);
     result.orders_memory |= orders_memory(statement);
-    if (statement.opcode.front() == "call") read_call(statement);
+    if (statement.name() == "call") read_call(statement);
     const auto value = arithmetic(function, statement);
     if (value && statement.predicate.empty() && function.writes[statement.operands[0]] == 1) {
       function.values[statement.operands[0]] = *value;

@@ -1,7 +1,7 @@
 // Source: NVIDIA's "Parallel Thread Execution ISA". The result is for analysis and never runs:
 // widths are dropped, which is exact for indices that do not overflow.
 #include "ir/flat_kernel.h"
-#include "ir/ptx.h"
+#include "ir/ptx_statement.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
@@ -19,48 +19,21 @@ using Names = llvm::SmallVector<StringRef, 4>;
 constexpr int most_parameters = 256;
 constexpr int deepest_call = 256;
 
-/// An operand list with its braces, brackets and parentheses kept together.
-Names split_operands(StringRef text) {
-  Names operands;
-  int depth = 0;
-  size_t start = 0;
-  for (size_t i = 0; i <= text.size(); ++i) {
-    const char c = i < text.size() ? text[i] : ',';
-    depth += StringRef("{[(").contains(c) ? 1 : StringRef("}])").contains(c) ? -1 : 0;
-    if (c == ',' && depth <= 0)
-      operands.push_back(text.slice(std::exchange(start, i + 1), i).trim());
-  }
-  llvm::erase(operands, "");
-  return operands;
-}
-
 Names elements_of(StringRef operand) {
   Names elements;
   llvm::SplitString(operand, elements, "{}()[],| ");
   return elements;
 }
 
-/// One PTX statement.
-struct Parts {
-  explicit Parts(StringRef text) {
-    if (text.consume_front("@")) std::tie(guard, text) = text.split(' ');
-    const auto [name, rest] = text.split(' ');
-    name.split(words, '.');
-    operands = split_operands(rest);
-  }
+/// What the lifter asks of a statement.
+struct Parts : PtxStatement {
+  using PtxStatement::PtxStatement;
 
-  bool is(StringRef opcode) const { return words[0] == opcode; }
-  bool has(StringRef word) const {
-    return llvm::any_of(words, [&](StringRef one) { return one.split(':').first == word; });
-  }
-  bool is_signed() const { return words.back().starts_with("s"); }
-  int bits() const {
-    uint8_t count = 0;
-    words.back().ltrim("bfsu").take_while(llvm::isDigit).getAsInteger(10, count);
-    return words.back().ends_with("x2") ? 2 * count : count;
-  }
+  bool is(StringRef wanted) const { return name() == wanted; }
+  bool is_signed() const { return opcode.back().starts_with('s'); }
+  int bits() const { return bits_of_type(opcode.back()); }
   bool on_integers() const {
-    return llvm::none_of(llvm::drop_begin(words), [](StringRef word) {
+    return llvm::none_of(llvm::drop_begin(opcode), [](StringRef word) {
       return word.size() > 2 && word.ltrim("bt").starts_with("f") && llvm::isDigit(word.back());
     });
   }
@@ -71,10 +44,6 @@ struct Parts {
            : has("const")  ? constant_space
                            : generic_space;
   }
-
-  StringRef guard;
-  Names words;
-  Names operands;
 };
 
 struct Lifting {
@@ -181,9 +150,10 @@ private:
     const Names names = elements_of(operand);
     if (names.size() > 1) value = call("pure", value);
     for (StringRef name : names) {
-      Value *kept = parts.guard.empty() ? value
-                                        : builder_.CreateSelect(test(read(parts.guard, parts)),
-                                                                value, read(name, parts));
+      Value *kept =
+          parts.predicate.empty()
+              ? value
+              : builder_.CreateSelect(test(read(parts.guard(), parts)), value, read(name, parts));
       builder_.CreateStore(kept, slot(name));
     }
   }
@@ -206,9 +176,9 @@ private:
                        parts.is("brx");
     if (!flows) return lift_computation(parts);
     llvm::BasicBlock *after = new_block();
-    if (!parts.guard.empty()) {
+    if (!parts.predicate.empty()) {
       llvm::BasicBlock *guarded = new_block();
-      placed(builder_.CreateCondBr(test(read(parts.guard, parts)), guarded, after));
+      placed(builder_.CreateCondBr(test(read(parts.guard(), parts)), guarded, after));
       builder_.SetInsertPoint(guarded);
     }
     lift_flow(parts, after);
@@ -231,7 +201,7 @@ private:
   }
 
   void lift_jump_table(const Parts &parts) {
-    const std::string table = parts.operands.back().str() + ": .branchtargets";
+    const std::string table = parts.operands.back() + ": .branchtargets";
     auto *jump = builder_.CreateSwitch(read(parts.operands[0], parts), new_block());
     Builder(jump->getDefaultDest()).CreateUnreachable();
     for (const Instruction &statement : lifting_.ptx.at(symbol_))
@@ -251,14 +221,14 @@ private:
   }
 
   void lift_call(const Parts &parts) {
-    llvm::ArrayRef<StringRef> operands = parts.operands;
+    llvm::ArrayRef<std::string> operands = parts.operands;
     Names results;
-    if (!operands.empty() && operands[0].starts_with("("))
+    if (!operands.empty() && operands[0].starts_with('('))
       results = elements_of(operands.consume_front());
     if (operands.empty()) return;
     for (StringRef result : results)
       builder_.CreateStore(call("opaque"), slot((result + "+0").str()));
-    const std::string callee = operands[0].str();
+    const std::string callee = operands[0];
     int depth = 0;
     for (const FunctionLifter *up = this; up != nullptr; up = up->caller_)
       if (up->symbol_ == callee || ++depth > deepest_call) return;
@@ -269,7 +239,7 @@ private:
 
   void lift_parameter(const Parts &parts) {
     const bool loads = parts.is("ld");
-    const auto [name, offset] = parts.operands[loads ? 1 : 0].trim("[]").split('+');
+    const auto [name, offset] = StringRef(parts.operands[loads ? 1 : 0]).trim("[]").split('+');
     size_t position = 0;
     const bool formal = !name.rsplit("_param_").second.getAsInteger(10, position);
     if (loads && (formal ? caller_ == nullptr : name.starts_with("%"))) {
@@ -292,23 +262,23 @@ private:
 
   void lift_access(const Parts &parts) {
     const bool loads = !parts.is("st");
-    const int lanes = parts.has("v8") ? 8 : parts.has("v4") ? 4 : parts.has("v2") ? 2 : 1;
-    llvm::Type *type = builder_.getIntNTy(std::max(8, parts.bits()) * lanes);
+    llvm::Type *type = builder_.getIntNTy(std::max(8, parts.bits()) * parts.vector_length());
     const Parts address("add.s64");
-    Value *pointer = builder_.CreateIntToPtr(
-        read(parts.operands[loads ? 1 : 0].trim("[] "), address), builder_.getPtrTy(parts.space()));
+    Value *pointer =
+        builder_.CreateIntToPtr(read(StringRef(parts.operands[loads ? 1 : 0]).trim("[] "), address),
+                                builder_.getPtrTy(parts.space()));
     Value *access = loads ? static_cast<Value *>(builder_.CreateLoad(type, pointer))
                           : builder_.CreateStore(llvm::PoisonValue::get(type), pointer);
-    if (parts.guard.empty()) placed(access); // which lanes a guarded one has is not followed
+    if (parts.predicate.empty()) placed(access); // which lanes a guarded one has is not followed
     if (loads)
       write(parts.operands[0], builder_.CreateSExtOrTrunc(access, builder_.getInt64Ty()), parts);
   }
 
   void lift_computation(const Parts &parts) {
-    if (parts.operands.size() < 2 || parts.words[0].ends_with(":")) return;
+    if (parts.operands.size() < 2 || parts.name().ends_with(':')) return;
     if (parts.is("ld") || parts.is("ldu") || parts.is("st"))
       return parts.has("param") ? lift_parameter(parts) : lift_access(parts);
-    if (parts.operands[0].starts_with("[") || llvm::isDigit(parts.operands[0][0])) return;
+    if (parts.operands[0].starts_with('[') || llvm::isDigit(parts.operands[0][0])) return;
     if (parts.is("atom")) return write(parts.operands[0], call("atomic"), parts);
     for (StringRef across_lanes : {"shfl", "vote", "match", "redux", "activemask", "elect",
                                    "mbarrier", "ldmatrix", "mma", "wmma"})
@@ -323,7 +293,7 @@ private:
     static const llvm::StringMap<llvm::CmpInst::Predicate> predicates{
         {"eq", ICMP_EQ},  {"ne", ICMP_NE},  {"lt", ICMP_ULT}, {"le", ICMP_ULE}, {"gt", ICMP_UGT},
         {"ge", ICMP_UGE}, {"lo", ICMP_ULT}, {"ls", ICMP_ULE}, {"hi", ICMP_UGT}, {"hs", ICMP_UGE}};
-    const auto found = predicates.find(parts.words[1]);
+    const auto found = predicates.find(parts.opcode[1]);
     if (found == predicates.end()) return nullptr;
     const auto predicate =
         parts.is_signed() ? llvm::ICmpInst::getSignedPredicate(found->second) : found->second;
@@ -343,11 +313,11 @@ private:
     static const llvm::StringMap<llvm::Instruction::BinaryOps> binary{
         {"add", Add}, {"sub", Sub}, {"and", And}, {"or", Or},
         {"xor", Xor}, {"shl", Shl}, {"shr", AShr}};
-    if (parts.words.size() < 2) return nullptr; // it has no type
+    if (parts.opcode.size() < 2) return nullptr; // it has no type
     if (in.size() == 1 && parts.is("cvt") &&
-        (parts.bits() < 32 || parts.words[1].ends_with("16") || parts.words[1].ends_with("8")))
-      return builder_.CreateAnd(in[0],
-                                parts.bits() == 8 || parts.words[1].ends_with("8") ? 0xff : 0xffff);
+        (parts.bits() < 32 || parts.opcode[1].ends_with("16") || parts.opcode[1].ends_with('8')))
+      return builder_.CreateAnd(
+          in[0], parts.bits() == 8 || parts.opcode[1].ends_with('8') ? 0xff : 0xffff);
     if (in.size() == 1 && (parts.is("mov") || parts.is("cvta") || parts.is("cvt"))) return in[0];
     if (in.size() == 1 && parts.is("neg")) return builder_.CreateNeg(in[0]);
     if (in.size() == 1 && parts.is("not"))
@@ -361,7 +331,7 @@ private:
     if (parts.is("div") || parts.is("rem"))
       return placed(builder_.CreateBinOp(parts.is("div") ? SDiv : SRem, in[0], in[1]));
     if (parts.is("shr") && !parts.is_signed()) return builder_.CreateLShr(in[0], in[1]);
-    const auto found = binary.find(parts.words[0]);
+    const auto found = binary.find(parts.opcode[0]);
     return found == binary.end() ? nullptr : builder_.CreateBinOp(found->second, in[0], in[1]);
   }
 

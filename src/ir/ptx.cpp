@@ -12,7 +12,7 @@ namespace {
 using llvm::StringRef;
 
 /// The file, line and column of a `.loc`.
-using Position = std::array<int, 3>;
+using Loc = std::array<int, 3>;
 
 class PtxParser {
 public:
@@ -57,16 +57,16 @@ private:
   /// `inlined_at` names only the nearest call; the `.loc` last seen at that position has the rest.
   void read_location(const std::string &line) {
     const auto position_after = [&](size_t start) {
-      Position position{};
+      Loc position{};
       StringRef rest = StringRef(line).substr(start);
       for (int &number : position) (rest = rest.ltrim()).consumeInteger(10, number);
       return position;
     };
-    const Position here = position_after(4);
+    const Loc here = position_after(4);
     locations_.clear();
     if (here[1] != 0) locations_.push_back({files_[here[0]], here[1], here[2]});
     if (const size_t at = line.find("inlined_at"); at != std::string::npos) {
-      const Position call = position_after(at + 10);
+      const Loc call = position_after(at + 10);
       const auto known = chains_.find(call);
       append(locations_, known != chains_.end()
                              ? known->second
@@ -104,7 +104,7 @@ private:
   PtxOffsets offsets_;
   std::vector<std::string_view> lines_;
   std::map<int, std::string> files_;
-  std::map<Position, std::vector<Location>> chains_;
+  std::map<Loc, std::vector<Location>> chains_;
   Disassembly functions_;
   std::string function_;
   std::string statement_;
@@ -118,21 +118,6 @@ private:
 
 Disassembly parse_ptx(std::string_view text, PtxOffsets offsets) {
   return PtxParser(text, offsets).parse();
-}
-
-PtxStatement split_ptx(std::string_view text) {
-  PtxStatement statement;
-  StringRef rest = text;
-  if (rest.starts_with("@")) {
-    statement.predicate = rest.split(' ').first.ltrim("@!");
-    rest = rest.split(' ').second;
-  }
-  const auto [opcode, operands] = rest.split(' ');
-  for (StringRef part : llvm::split(opcode, '.')) statement.opcode.emplace_back(part);
-  if (statement.opcode.empty()) statement.opcode.emplace_back();
-  if (!operands.empty())
-    for (StringRef part : llvm::split(operands, ',')) statement.operands.emplace_back(part.trim());
-  return statement;
 }
 
 } // namespace spillway

@@ -11,12 +11,4 @@ enum class PtxOffsets { in_statements, in_bytes };
 /// The statements of each kernel and function in a PTX module, labels included, declarations not.
 Disassembly parse_ptx(std::string_view text, PtxOffsets offsets = PtxOffsets::in_statements);
 
-struct PtxStatement {
-  std::string predicate; ///< the register of `@%p1` or `@!%p1`
-  Strings opcode;        ///< split at its dots: `mad`, `lo`, `s32`; never empty
-  Strings operands;
-};
-
-PtxStatement split_ptx(std::string_view statement);
-
 } // namespace spillway

@@ -1,20 +1,13 @@
 #pragma once
 
 #include "support/files.h"
+#include "support/location.h"
 
 #include <map>
 #include <memory>
 #include <vector>
 
 namespace spillway {
-
-struct Location {
-  std::string file;
-  int line = 0;
-  int column = 0; ///< 0 where it is not known
-
-  auto operator<=>(const Location &) const = default;
-};
 
 /// A machine instruction, or one of PTX or LLVM IR.
 struct Instruction {

@@ -1,7 +1,6 @@
-spillway_layer(moves
-  SOURCES alignment.cpp elements.cpp file_top.cpp guard.cpp
-          block_size.cpp constants.cpp guard_at_launch.cpp guard_in_kernel.cpp move.cpp
-          assume.cpp attributes.cpp demote.cpp fence.cpp inlining.cpp narrow_index.cpp recompute.cpp
-          assembler_options.cpp no_alias.cpp respell.cpp scalar.cpp statements.cpp
-          register_cap.cpp unroll.cpp variant.cpp
-  USES spillway_analysis)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp hints/*.cpp launch/*.cpp)
+spillway_layer(moves SOURCES ${sources} USES spillway_analysis spillway_kernel_moves)
+
+# These read Clang's AST, so they take its precompiled headers.
+file(GLOB sources CONFIGURE_DEPENDS kernel/*.cpp)
+spillway_layer(kernel_moves SOURCES ${sources} USES spillway_moves REUSE source)

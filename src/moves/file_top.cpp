@@ -34,12 +34,14 @@ Edit at_top(const FileTexts &texts, const fs::path &file, const std::string &tex
   return {{file, at, at, line}, text};
 }
 
-Edits Choice::definition(const FileTexts &texts, const fs::path &file) const {
-  if (texts.at(file).find(fmt::format("#define {}(", name)) != std::string::npos) return {};
-  return {at_top(texts, file,
-                 fmt::format("// {1}\n#if {2}\n#define {0}(here, elsewhere) {3}\n#else\n"
-                             "#define {0}(here, elsewhere) elsewhere\n#endif\n\n",
-                             name, comment, condition, chosen))};
+bool defines(const std::string &text, std::string_view macro) {
+  return text.find(fmt::format("#define {}(", macro)) != std::string::npos;
+}
+
+std::string Choice::definition() const {
+  return fmt::format("// {1}\n#if {2}\n#define {0}(here, elsewhere) {3}\n#else\n"
+                     "#define {0}(here, elsewhere) elsewhere\n#endif\n\n",
+                     name, comment, condition, chosen);
 }
 
 std::string Choice::use(const std::string &here, const std::string &elsewhere) const {

@@ -8,6 +8,9 @@ namespace spillway {
 /// Below an opening comment, unless that belongs to the file's first declaration.
 Edit at_top(const FileTexts &texts, const fs::path &file, const std::string &text);
 
+/// Whether the text has a macro of this name that takes arguments.
+bool defines(const std::string &text, std::string_view macro);
+
 /// A macro `name(here, elsewhere)`, which keeps what suits one target from all the others.
 struct Choice {
   std::string name;
@@ -15,8 +18,7 @@ struct Choice {
   std::string condition;
   std::string chosen = "here"; ///< what it stands for where the condition holds
 
-  /// Nothing if the file has it already.
-  Edits definition(const FileTexts &texts, const fs::path &file) const;
+  std::string definition() const;
   /// If `elsewhere` is itself a use of this macro, `here` takes the place of its first argument.
   std::string use(const std::string &here, const std::string &elsewhere) const;
 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machine/operation.h"
-#include "replay/recording.h"
+#include "recording/recording.h"
 
 #include <deque>
 

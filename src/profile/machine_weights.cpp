@@ -3,7 +3,7 @@
 #include "profile/machine_weights.h"
 
 #include "analysis/machine_loops.h"
-#include "replay/statistics.h"
+#include "runner/statistics.h"
 #include "toolchain/tools.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "profile/on_gpu.h"
 
 #include "profile/machine_weights.h"
-#include "replay/statistics.h"
+#include "runner/statistics.h"
 #include "support/error.h"
 #include "target/occupancy.h"
 #include "toolchain/compile_database.h"
@@ -46,32 +46,32 @@ ProfilingCode::ProfilingCode(const Target &target)
       probes(std::async(std::launch::async, probe_library, target)) {}
 
 GpuProfiler::GpuProfiler(const Build &build, ProfilingCode code, const Request &opening,
-                         Trial trial)
-    : build_(build), code_(std::move(code)), units_(opening.device.units), trial_(std::move(trial)),
-      machine_code_(machine_code_of(build, trial_.baseline.symbol)),
+                         Replay replay)
+    : build_(build), code_(std::move(code)), units_(opening.device.units),
+      trial_(std::move(replay)), machine_code_(machine_code_of(build, trial_.baseline.symbol)),
       program_(with_accesses_as_assembled({build.ir, trial_.baseline.symbol}, machine_code_)),
       probes_(program_, code_.probes.get()),
       probed_(std::async(std::launch::async, [this] { return assemble(probes_.ptx); })),
       runner_(opening) {
   write_file(trial_.baseline.file = scratch_ / "baseline", build.bytes);
   trial_.candidate = trial_.baseline;
-  first_ = runner_.ask({.kind = Request::run_baseline, .trial = trial_}, timeout_seconds);
+  first_ = runner_.ask({.kind = Request::run_baseline, .replay = trial_}, timeout_seconds);
 }
 
 Build GpuProfiler::assemble(const std::string &ptx) const {
   return assemble_probed(ptx, build_, volume(trial_.baseline.geometry.block));
 }
 
-Trial GpuProfiler::with_candidate(const Build &probed) {
-  Trial trial = trial_;
-  write_file(trial.candidate.file = scratch_ / std::to_string(++files_), probed.bytes);
-  return trial;
+Replay GpuProfiler::with_candidate(const Build &probed) {
+  Replay replay = trial_;
+  write_file(replay.candidate.file = scratch_ / std::to_string(++files_), probed.bytes);
+  return replay;
 }
 
 Simulation GpuProfiler::count(Profile &profile) {
-  Trial trial = with_candidate(probed_.get());
-  trial.tolerance = 1e-4; // ptxas fuses no multiply and add across a probe
-  const Reply reply = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);
+  Replay replay = with_candidate(probed_.get());
+  replay.tolerance = 1e-4; // ptxas fuses no multiply and add across a probe
+  const Reply reply = runner_.ask({.kind = Request::count, .replay = replay}, timeout_seconds);
   if (first_.comparison.verdict == Comparison::different)
     profile.notes.emplace_back("its results differ from run to run, so its counts may too");
   else if (!first_.matches_recording)
@@ -95,7 +95,7 @@ DeviceCeilings GpuProfiler::measure_ceilings() {
   write_file(file, code_.ceilings.get());
   const auto rate = [&](const char *kernel, const Geometry &geometry) {
     const Reply reply =
-        runner_.ask({.kind = Request::probe, .trial = {.candidate = {file, "", kernel, geometry}}},
+        runner_.ask({.kind = Request::probe, .replay = {.candidate = {file, "", kernel, geometry}}},
                     timeout_seconds);
     return geometry.all_threads() * reply.counters.at(0) / std::ranges::min(reply.candidate_us);
   };
@@ -112,7 +112,7 @@ DeviceCeilings GpuProfiler::measure_ceilings() {
 Measured GpuProfiler::measure(const std::optional<DeviceCeilings> &known) {
   const DeviceCeilings ceilings = known ? *known : measure_ceilings();
   const auto ask = [&](Request::Kind kind) {
-    return runner_.ask({.kind = kind, .trial = trial_, .pairs = timed_pairs}, timeout_seconds);
+    return runner_.ask({.kind = kind, .replay = trial_, .pairs = timed_pairs}, timeout_seconds);
   };
   return {median(ask(Request::time).baseline_us), ask(Request::floor).memory_floor.bytes, ceilings};
 }
@@ -123,10 +123,10 @@ std::optional<RegionTime> GpuProfiler::time(const LineRange &range) {
     return is_within(step, range, files);
   });
   if (!ptx) return std::nullopt;
-  const Trial trial = with_candidate(assemble(*ptx));
-  const Reply once = runner_.ask({.kind = Request::count, .trial = trial}, timeout_seconds);
+  const Replay replay = with_candidate(assemble(*ptx));
+  const Reply once = runner_.ask({.kind = Request::count, .replay = replay}, timeout_seconds);
   const Reply times =
-      runner_.ask({.kind = Request::time, .trial = trial, .pairs = timed_pairs}, timeout_seconds);
+      runner_.ask({.kind = Request::time, .replay = replay, .pairs = timed_pairs}, timeout_seconds);
   return RegionTime{share_from(once.counters),
                     (1 / summarize(times.baseline_us, times.candidate_us).speedup()) - 1};
 }

@@ -3,7 +3,7 @@
 
 #include "profile/probes.h"
 #include "profile/profile.h"
-#include "replay/runner.h"
+#include "runner/runner.h"
 #include "toolchain/build.h"
 
 #include <future>
@@ -34,8 +34,8 @@ struct ProfilingCode {
 
 class GpuProfiler {
 public:
-  /// `opening` names the launch. `trial` has all but its executables' files.
-  GpuProfiler(const Build &build, ProfilingCode code, const Request &opening, Trial trial);
+  /// `opening` names the launch. `replay` has all but its executables' files.
+  GpuProfiler(const Build &build, ProfilingCode code, const Request &opening, Replay replay);
 
   /// Also notes in `profile` what was found of the probed kernel's results.
   Simulation count(Profile &profile);
@@ -45,13 +45,13 @@ public:
 
 private:
   Build assemble(const std::string &ptx) const;
-  Trial with_candidate(const Build &probed);
+  Replay with_candidate(const Build &probed);
   DeviceCeilings measure_ceilings();
 
   const Build &build_;
   ProfilingCode code_;
   int units_;
-  Trial trial_;
+  Replay trial_;
   Code machine_code_;
   PtxProgram program_;
   TempDir scratch_;

@@ -78,7 +78,7 @@ private:
     BasicBlock *skip = op.predicate.empty() ? nullptr : new_block();
     if (skip != nullptr) {
       BasicBlock *run = new_block();
-      b_.CreateCondBr(values_.read((op.negated ? "!" : "") + op.predicate, "pred"), run, skip);
+      b_.CreateCondBr(values_.read(op.guard(), "pred"), run, skip);
       b_.SetInsertPoint(run);
     }
     try {

@@ -1,6 +1,6 @@
 #include "profile/probes.h"
 
-#include "replay/protocol.h"
+#include "runner/protocol.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringRef.h>
@@ -57,7 +57,7 @@ Counts total_of(const std::vector<uint64_t> &counters, size_t probe) {
 }
 
 std::string guard_of(const PtxOperation &op) {
-  return op.predicate.empty() ? "" : fmt::format("@{}{} ", op.negated ? "!" : "", op.predicate);
+  return op.predicate.empty() ? "" : fmt::format("@{} ", op.guard());
 }
 
 /// Declares `%spillway_on`, which says whether the lane's guard holds.

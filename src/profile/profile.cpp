@@ -56,7 +56,7 @@ void interpret(Profile &profile, const Simulation &counted, const SourceModel &s
     (line.line == 0 ? profile.without_line : lines[line]).add(step, counts);
     for (const auto &[head, extent] : extents) {
       if (std::ranges::none_of(chain, [&](const Location &at) {
-            return at.file == head.file && extent.holds({at.line, 0});
+            return at.file == head.file && extent.holds_line(at.line);
           }))
         continue;
       ProfiledLoop &loop =

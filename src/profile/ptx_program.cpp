@@ -15,17 +15,6 @@ bool is_any(std::string_view name, std::initializer_list<std::string_view> names
   return contains(names, name);
 }
 
-/// Undoes the splitting of `{a, b}` at its commas.
-Strings regrouped(const Strings &pieces) {
-  Strings operands;
-  int depth = 0;
-  for (const std::string &piece : pieces) {
-    (depth > 0 ? operands.back().append(",") : operands.emplace_back()) += piece;
-    for (const char c : piece) depth += contains("{([", c) ? 1 : contains("})]", c) ? -1 : 0;
-  }
-  return operands;
-}
-
 bool is_in_inline_assembly(std::string_view text, size_t offset) {
   constexpr size_t longest = 4096;
   const StringRef before = StringRef(text).take_front(offset).take_back(longest);
@@ -39,15 +28,15 @@ Space space_of(const PtxOperation &access) {
                                     {"local", Space::stack},
                                     {"const", Space::constant},
                                     {"param", Space::none}})
-    for (const std::string &part : access.opcode)
-      if (part.starts_with(name)) return space;
+    if (access.has(name)) return space;
   return Space::generic;
 }
 
 void describe_access(const PtxOperation &access, IrStep &step) {
   step.space = space_of(access);
-  const int lanes = access.has("v2") ? 2 : access.has("v4") ? 4 : access.has("v8") ? 8 : 1;
-  step.bytes = access.types().empty() ? 0 : lanes * bits_of_type(access.types().front()) / 8;
+  step.bytes = access.types().empty()
+                   ? 0
+                   : access.vector_length() * bits_of_type(access.types().front()) / 8;
   step.atomic = is_any(access.name(), {"atom", "red"});
   step.writes = step.atomic || access.name() == "st";
   step.is_volatile = access.has("volatile");
@@ -88,19 +77,6 @@ IrStep describe(const PtxOperation &operation, const Instruction &listed) {
   else if (!operation.types().empty() && !operation.has("sync") && name != "activemask")
     describe_arithmetic(operation, step);
   return step;
-}
-
-PtxOperation read_operation(const Instruction &listed, std::string_view text) {
-  if (listed.text.size() > 1 && listed.text.ends_with(':'))
-    return {.label = listed.text.substr(0, listed.text.size() - 1), .offset = listed.offset};
-  // A call's first operand may follow without a space.
-  const PtxStatement parts = split_ptx(replaced(listed.text, "(", " ("));
-  return {.predicate = parts.predicate,
-          .negated = listed.text.starts_with("@!"),
-          .opcode = parts.opcode,
-          .operands = regrouped(parts.operands),
-          .offset = listed.offset,
-          .is_inline_assembly = is_in_inline_assembly(text, listed.offset)};
 }
 
 /// `.shared .align 4 .b8 tile[4096];`, or `.global .f32 scale = 0f3F800000;`
@@ -185,22 +161,6 @@ std::string PtxProgram::scoped(const std::string &name, size_t offset) const {
   return name;
 }
 
-Strings PtxOperation::types() const {
-  Strings found;
-  for (const std::string &part : opcode)
-    if (bits_of_type(part) > 0) found.push_back(part);
-  return found;
-}
-
-std::pair<std::string, int64_t> PtxOperation::address() const {
-  for (const StringRef operand : operands)
-    if (operand.starts_with("[")) {
-      const auto [base, distance] = operand.trim("[] ").split('+');
-      return {base.trim().str(), parse_ptx_literal(distance.trim(), 64).value_or(0)};
-    }
-  return {};
-}
-
 PtxProgram::PtxProgram(std::string ptx, std::string symbol)
     : text(std::move(ptx)), kernel(std::move(symbol)), variables(read_variables(text)),
       inner_names(read_inner_names(text)) {
@@ -211,7 +171,8 @@ PtxProgram::PtxProgram(std::string ptx, std::string symbol)
     wanted.pop_back();
     if (functions.contains(function)) continue;
     for (const Instruction &listed : all.at(function)) {
-      PtxOperation &operation = functions[function].emplace_back(read_operation(listed, text));
+      PtxOperation &operation = functions[function].emplace_back(PtxOperation{
+          PtxStatement(listed.text), listed.offset, is_in_inline_assembly(text, listed.offset)});
       if (!operation.label.empty()) continue;
       operation.step = steps.size();
       steps.push_back(describe(operation, listed));
@@ -219,38 +180,6 @@ PtxProgram::PtxProgram(std::string ptx, std::string symbol)
         if (all.contains(operand)) wanted.push_back(operand);
     }
   }
-}
-
-Strings items_of(std::string_view operand) {
-  StringRef inside = StringRef(operand).trim();
-  if (inside.starts_with("{") || inside.starts_with("(")) inside = inside.drop_front().drop_back();
-  Strings items;
-  for (const StringRef item : llvm::split(inside, ','))
-    if (!item.trim().empty()) items.emplace_back(item.trim());
-  return items;
-}
-
-int bits_of_type(std::string_view type) {
-  if (type == "pred") return 1;
-  StringRef size = type;
-  const int copies = size.consume_back("x2") ? 2 : 1;
-  for (const char *kind : {"bf", "b", "s", "u", "f"})
-    if (size.consume_front(kind))
-      return copies * std::clamp<int64_t>(parse_integer(size).value_or(0), 0, 1 << 10);
-  return 0;
-}
-
-std::optional<uint64_t> parse_ptx_literal(std::string_view text, int bits) {
-  StringRef digits = text;
-  uint64_t value = 0;
-  if (digits.consume_front_insensitive("0f") || digits.consume_front_insensitive("0d"))
-    return digits.getAsInteger(16, value) ? std::nullopt : std::optional(value);
-  if (double real = 0; digits.contains('.') && !digits.getAsDouble(real))
-    return bits == 64 ? std::bit_cast<uint64_t>(real)
-                      : std::bit_cast<uint32_t>(static_cast<float>(real));
-  const bool negative = digits.consume_front("-");
-  if (digits.rtrim('U').getAsInteger(0, value)) return std::nullopt;
-  return negative ? -value : value;
 }
 
 } // namespace spillway

@@ -1,27 +1,15 @@
 // A kernel's PTX, and that of the functions beside it, as statements that can be run or probed.
 #pragma once
 
+#include "ir/ptx_statement.h"
 #include "profile/counts.h"
-#include "support/text.h"
 
 namespace spillway {
 
-struct PtxOperation {
-  std::string label; ///< if it is one, and then it is nothing else
-  std::string predicate;
-  bool negated = false;
-  Strings opcode;
-  Strings operands;  ///< with their braces and brackets
+struct PtxOperation : PtxStatement {
   size_t offset = 0; ///< in the text
   bool is_inline_assembly = false;
   int step = -1;
-
-  const std::string &name() const { return opcode.front(); }
-  bool has(std::string_view part) const { return contains(opcode, part); }
-  /// The parts such as `s32`, the result's first.
-  Strings types() const;
-  /// Of an access: what stands in its brackets, as a register or a symbol and a distance from that.
-  std::pair<std::string, int64_t> address() const;
 };
 
 struct PtxVariable {
@@ -49,12 +37,5 @@ struct PtxProgram {
   /// For each name that inner braces declare: where each pair closes, and where it opens.
   std::map<std::string, std::map<size_t, size_t>> inner_names;
 };
-
-/// The items of `{a, b}` or `(a, b)`; anything else is its own one item.
-Strings items_of(std::string_view operand);
-/// Of `u32`, `f16x2` and their like; 0 for a word that is no type.
-int bits_of_type(std::string_view type);
-/// An integer or a float, as the bits of a type of this width. Nothing for a register or a symbol.
-std::optional<uint64_t> parse_ptx_literal(std::string_view text, int bits);
 
 } // namespace spillway

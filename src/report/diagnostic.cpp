@@ -6,10 +6,6 @@ namespace {
 
 constexpr Rule divergent_branch{"divergent-branch", "The lanes of a wave part at a branch"};
 
-Location place_or(Location place, const std::string &input) {
-  return place.line > 0 ? std::move(place) : Location{input};
-}
-
 std::string gcc_place(const Location &place) {
   if (place.line == 0) return place.file.empty() ? "spillway" : shown_path(place.file);
   return fmt::format("{}:{}:{}", shown_path(place.file), place.line, std::max(place.column, 1));
@@ -40,37 +36,6 @@ std::string_view summary_of(std::string_view check) {
   for (const Check *known : all_checks())
     if (known->name == check) return known->summary;
   return check; // of a report that a later release saved
-}
-
-Diagnostic failure_of(const Rule &rule, const Explanation &one, const std::string &input,
-                      std::string message, const Location &place) {
-  Diagnostic failure = failure_of(
-      rule, place_or(place.line > 0 ? place : one.place, one.origin.empty() ? input : one.origin),
-      std::move(message));
-  failure.kernel = one.kernel.name;
-  failure.target = one.target.name;
-  return failure;
-}
-
-Diagnostic failure_of(const Rule &rule, const Location &place, std::string message) {
-  return {.check = std::string(rule.name), .place = place, .message = std::move(message)};
-}
-
-Diagnostic diagnostic_of(const Finding &finding, const std::string &kernel,
-                         const std::string &target, const std::string &input) {
-  return {finding.check,
-          finding.severity,
-          place_or({finding.place.file, finding.place.line, finding.column}, input),
-          finding.message,
-          {"cost: " + finding.cost, "help: " + finding.help},
-          kernel,
-          target};
-}
-
-std::string Diagnostic::headline() const {
-  if (kernel.empty()) return message;
-  return fmt::format("{} (in `{}` for {}{})", message, kernel, target,
-                     others > 0 ? fmt::format(", and {} more", others) : "");
 }
 
 Diagnostics merged(const Diagnostics &all) {

@@ -1,7 +1,7 @@
 // What the text and the Markdown of a comparison share.
 #pragma once
 
-#include "report/diff.h"
+#include "diff/diff.h"
 #include "report/text_layout.h"
 
 namespace spillway {

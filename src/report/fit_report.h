@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/fit.h"
+#include "fit/fit.h"
 
 namespace spillway {
 

@@ -76,7 +76,7 @@ std::string fitting_text(const FittedKernel &one, const Words &words, const Styl
   const Fitting &fitting = one.fitting;
   std::vector<Strings> rows;
   if (!fitting.after.holds) rows.push_back({style.bad("not met"), obstacle(one, words)});
-  for (const Move &move : fitting.moves)
+  for (const Step &move : fitting.moves)
     rows.push_back({&move == fitting.moves.data() ? "moves" : "", move.description});
   if (fitting.route != Fitting::unchanged)
     rows.push_back(
@@ -136,7 +136,7 @@ std::string sweep_text(const FittedKernel &one, const Words &words, const Style 
 
 std::string choice_text(const FittedKernel &one) {
   Strings moves;
-  for (const Move &move : one.fitting.moves) moves.push_back(move.description);
+  for (const Step &move : one.fitting.moves) moves.push_back(move.description);
   return fmt::format("{} {} on {}: {}", one.kernel.name, verdict(one, words_for(one.target), {}),
                      one.target.name, join(moves, "; "));
 }

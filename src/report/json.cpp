@@ -8,12 +8,17 @@ const char *class_name(MoveClass move_class) {
   return names.at(static_cast<size_t>(move_class));
 }
 
-Json tried_json(const CandidateResult &tried) {
+Json tried_json(const Evaluation &tried) {
   constexpr std::array outcomes{"measured", "failed", "wrong"};
-  return {{"moves", list_of(tried.moves, [](const Move &move) { return move.description; })},
-          {"outcome", outcomes.at(tried.outcome)},
-          {"speedup", tried.outcome == CandidateResult::measured ? Json(tried.speedup) : Json()},
-          {"reason", text_or_null(tried.reason)}};
+  const Verdict &verdict = tried.verdict;
+  return {{"moves", list_of(tried.schedule, [](const Step &step) { return step.description; })},
+          {"outcome", outcomes.at(static_cast<size_t>(verdict.outcome))},
+          {"speedup", verdict.outcome == Outcome::measured ? Json(verdict.speedup()) : Json()},
+          {"reason", text_or_null(verdict.reason)}};
+}
+
+Json refused_json(const RefusedMove &refused) {
+  return {{"move", refused.move->name}, {"reason", refused.reason}};
 }
 
 Json advice_json(const Advice &advice) {
@@ -43,7 +48,10 @@ Json tuned_json(const TunedKernel &kernel) {
           {"best_us", kernel.timing.candidate_us},
           {"speedup", kernel.timing.speedup()},
           {"speedup_interval", {kernel.timing.lowest_speedup, kernel.timing.highest_speedup}},
+          {"general_speedup", kernel.general_speedup},
           {"moves", moves_json(kernel.moves)},
+          {"unpatched", kernel.unpatched ? tried_json(*kernel.unpatched) : Json()},
+          {"refused", list_of(kernel.refused, refused_json)},
           {"verified", kernel.moves.empty() ? Json() : Json(verified)},
           {"withdrawn", text_or_null(kernel.withdrawn)},
           {"verified_on", kernel.checks},
@@ -109,13 +117,14 @@ std::string document(Json kernels, const Json &more) {
   return json_text(all);
 }
 
-Json moves_json(const Plan &plan) {
-  return list_of(plan, [](const Move &move) {
-    return Json{{"kind", move.kind},
-                {"class", class_name(move.move_class)},
-                {"description", move.description},
-                {"file", move.place ? Json(display_path(move.place->file)) : Json()},
-                {"line", move.place ? move.place->line : 0}};
+Json moves_json(const Schedule &schedule) {
+  return list_of(schedule, [](const Step &step) {
+    const Span &place = step.place();
+    return Json{{"kind", step.move->kind},
+                {"class", class_name(step.move_class)},
+                {"description", step.description},
+                {"file", place.file.empty() ? Json() : Json(display_path(place.file))},
+                {"line", place.line}};
   });
 }
 
@@ -147,6 +156,9 @@ std::string to_json_text(const TuneReport &report) {
       {{"device", result.device},
        {"kernel_us", result.kernel_ns / 1e3},
        {"copy_us", result.copy_ns / 1e3},
+       {"speedup", result.speedup()},
+       {"seconds", result.seconds},
+       {"interrupted", result.signal != 0},
        {"program",
         report.program.verification ? verification_json(*report.program.verification) : Json()},
        {"program_reason", text_or_null(report.program.reason)},

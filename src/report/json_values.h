@@ -28,7 +28,7 @@ Json explanation_json(const Explanation &one);
 Json change_json(const KernelChange &change);
 Json gate_json(const Gate &gate);
 Json finding_json(const Finding &finding);
-Json moves_json(const Plan &plan);
+Json moves_json(const Schedule &schedule);
 Json snapshot_json(const Snapshot &snapshot);
 Json resources_json(const Resources &resources);
 

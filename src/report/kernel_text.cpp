@@ -227,15 +227,6 @@ std::string listing(const Explanation &one, const Words &words, const Style &sty
 
 } // namespace
 
-std::string place_text(const Location &place) {
-  return place.line == 0 ? "(no source line)"
-                         : fmt::format("{}:{}", shown_path(place.file), place.line);
-}
-
-std::string short_place_text(const Location &place) {
-  return fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line);
-}
-
 std::string finding_text(const Finding &finding, const Style &style) {
   const std::string name = fmt::format("{}:", severity_names.at(finding.severity));
   return fmt::format("\n  {}{} {} [{}]\n{}    cost: {}\n    help: {}\n",
@@ -260,18 +251,6 @@ std::string table_of_filled_columns(std::vector<Strings> rows, std::string align
     alignment.erase(column, 1);
   }
   return table(rows, alignment, indent);
-}
-
-std::string limiter_text(Limiter limiter, const Words &words) {
-  switch (limiter) {
-  case Limiter::registers: return words.registers;
-  case Limiter::scalar_registers: return "SGPRs";
-  case Limiter::shared_memory: return words.shared;
-  case Limiter::barriers: return "barriers";
-  case Limiter::block_size: return "the block size";
-  case Limiter::none: break;
-  }
-  return "nothing";
 }
 
 std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,

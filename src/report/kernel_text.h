@@ -1,7 +1,7 @@
 // One kernel of an explanation, as text.
 #pragma once
 
-#include "report/explain_report.h"
+#include "checks/explain_report.h"
 #include "report/text_layout.h"
 
 namespace spillway {
@@ -9,11 +9,7 @@ namespace spillway {
 /// Leaves out the columns that have only their heading: those of what a target does not have.
 std::string table_of_filled_columns(std::vector<Strings> rows, std::string alignment,
                                     std::string_view indent);
-std::string place_text(const Location &place);
-/// Without the file's folder.
-std::string short_place_text(const Location &place);
 std::string finding_text(const Finding &finding, const Style &style);
-std::string limiter_text(Limiter limiter, const Words &words);
 /// `in_full` lists every holder, the scalar ones too.
 std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,
                           const Words &words, const Style &style);

@@ -6,12 +6,12 @@ namespace spillway {
 namespace {
 
 /// Waves only fall as a resource grows, so the end of each step is found by bisection.
-Steps falling_steps(const Target &target, Usage usage, int Usage::*resource, int most) {
+Curve falling_steps(const Target &target, Usage usage, int Usage::*resource, int most) {
   const auto waves_with = [&](int amount) {
     usage.*resource = amount;
     return occupancy(target, usage).waves;
   };
-  Steps steps;
+  Curve steps;
   for (int last = 0; last < most;) {
     const int waves = waves_with(++last);
     for (int beyond = most + 1; beyond - last > 1;) {
@@ -23,9 +23,9 @@ Steps falling_steps(const Target &target, Usage usage, int Usage::*resource, int
   return steps;
 }
 
-Steps block_steps(const Target &target, Usage usage) {
+Curve block_steps(const Target &target, Usage usage) {
   const int wave = usage.wave_size > 0 ? usage.wave_size : target.architecture.wave_size;
-  Steps steps;
+  Curve steps;
   for (usage.block_threads = wave; usage.block_threads <= target.architecture.max_threads;
        usage.block_threads += wave)
     steps.emplace_back(usage.block_threads, occupancy(target, usage).waves);

@@ -6,12 +6,12 @@
 namespace spillway {
 
 /// Each step is the most that still gives so many waves, and then those waves.
-using Steps = std::vector<std::pair<int, int>>;
+using Curve = std::vector<std::pair<int, int>>;
 
 struct OccupancyCurves {
-  Steps registers;
-  Steps shared_bytes;
-  Steps block_threads;
+  Curve registers;
+  Curve shared_bytes;
+  Curve block_threads;
 };
 
 OccupancyCurves occupancy_curves(const Explanation &one);

@@ -1,19 +1,17 @@
 // Each result in each of its formats. These only render: every figure is in the structs.
 #pragma once
 
-#include "report/diff.h"
+#include "diff/diff.h"
+#include "profile/profiling.h"
 #include "report/fit_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
 #include "report/verify_report.h"
-#include "search/profiling.h"
-#include "search/tune.h"
-#include "search/whole_program.h"
+#include "tune/tune.h"
+#include "tune/whole_program.h"
 #include "verify/user_check.h"
 
 namespace spillway {
-
-constexpr int json_schema = 1;
 
 std::string to_text(const ExplainReport &report, const Style &style);
 /// Markdown: docs/checks.md is the page of all checks.
@@ -66,5 +64,15 @@ Diagnostics diagnostics_of(const ExplainReport &report);
 Diagnostics diagnostics_of(const DiffReport &report);
 Diagnostics diagnostics_of(const ProfileResult &result);
 Diagnostics diagnostics_of(const FitReport &report);
+
+/// What a check looks for, in one line.
+std::string_view summary_of(std::string_view check);
+
+/// What holds alike for several instantiations or targets is said once.
+Diagnostics merged(const Diagnostics &all);
+
+/// `file:line:column: warning: ...`, as compilers print it.
+std::string to_gcc_text(const Diagnostics &all);
+std::string to_sarif_text(const Diagnostics &all, std::string_view version);
 
 } // namespace spillway

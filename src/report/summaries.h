@@ -1,7 +1,7 @@
 // What `record` and `doctor` report.
 #pragma once
 
-#include "replay/runner.h"
+#include "runner/runner.h"
 #include "toolchain/tools.h"
 
 namespace spillway {

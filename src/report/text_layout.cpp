@@ -67,13 +67,6 @@ std::string bytes_text(uint64_t bytes) {
   return three_digits(value, units[unit]);
 }
 
-const std::string &shown_path(const std::string &file) {
-  thread_local std::map<std::string, std::string> shown;
-  const auto [entry, is_new] = shown.try_emplace(file);
-  if (is_new) entry->second = display_path(file);
-  return entry->second;
-}
-
 std::string on_one_line(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
   return text;

@@ -27,9 +27,6 @@ std::string table(const std::vector<Strings> &rows, std::string_view alignment,
 std::string duration_text(double microseconds);
 std::string bytes_text(uint64_t bytes);
 
-/// `display_path`, remembered: a report names a few files very often.
-const std::string &shown_path(const std::string &file);
-
 /// With blanks in place of line ends and other control characters.
 std::string on_one_line(std::string text);
 

@@ -1,34 +1,36 @@
 // The results schema of the auto-tuning community's T4 format, version 1.0.0.
-#include "replay/runner.h"
 #include "report/json_values.h"
+#include "runner/runner.h"
 
 namespace spillway {
 namespace {
 
 /// A parameter is a kind of move at a place.
-std::string parameter_of(const Move &move) {
-  return move.place ? fmt::format("{} at {}:{}", move.kind, display_path(move.place->file),
-                                  move.place->line)
-                    : move.kind;
+std::string parameter_of(const Step &step) {
+  const Span &place = step.place();
+  return place.file.empty()
+             ? std::string(step.move->kind)
+             : fmt::format("{} at {}:{}", step.move->kind, display_path(place.file), place.line);
 }
 
-const char *invalidity_of(const CandidateResult &tried) {
-  if (tried.outcome != CandidateResult::failed)
-    return tried.outcome == CandidateResult::measured ? "correct" : "correctness";
-  return !tried.built ? "compile" : tried.reason == hang_message ? "timeout" : "runtime";
+const char *invalidity_of(const Evaluation &tried) {
+  const Verdict &verdict = tried.verdict;
+  if (verdict.outcome != Outcome::failed)
+    return verdict.outcome == Outcome::measured ? "correct" : "correctness";
+  return tried.code.empty() ? "compile" : verdict.reason == hang_message ? "timeout" : "runtime";
 }
 
-Json result_json(const TunedKernel &kernel, const CandidateResult &tried, Json configuration) {
+Json result_json(const TunedKernel &kernel, const Evaluation &tried, Json configuration) {
   std::map<std::string, Strings> chosen;
-  for (const Move &move : tried.moves) chosen[parameter_of(move)].push_back(move.description);
+  for (const Step &step : tried.schedule) chosen[parameter_of(step)].push_back(step.description);
   configuration["kernel"] = kernel.name;
   for (const auto &[parameter, values] : chosen) configuration[parameter] = join(values, ", ");
-  const bool right = tried.outcome == CandidateResult::measured;
-  const double milliseconds = tried.microseconds / 1000;
+  const bool right = tried.verdict.outcome == Outcome::measured;
+  const double milliseconds = tried.verdict.overall.candidate_us / 1000;
   Json measurements = Json::array();
   if (right) {
     measurements.push_back({{"name", "time"}, {"value", milliseconds}, {"unit", "ms"}});
-    measurements.push_back({{"name", "speedup"}, {"value", tried.speedup}, {"unit", ""}});
+    measurements.push_back({{"name", "speedup"}, {"value", tried.verdict.speedup()}, {"unit", ""}});
   }
   return {{"configuration", std::move(configuration)},
           {"objectives", Json::array({"time"})},
@@ -43,13 +45,15 @@ Json result_json(const TunedKernel &kernel, const CandidateResult &tried, Json c
 std::string to_t4_text(const TuneResult &result) {
   Json unchanged{{"kernel", ""}};
   for (const TunedKernel &kernel : result.kernels)
-    for (const CandidateResult &tried : kernel.tried)
-      for (const Move &move : tried.moves) unchanged[parameter_of(move)] = "none";
+    for (const Evaluation &tried : kernel.tried)
+      for (const Step &step : tried.schedule) unchanged[parameter_of(step)] = "none";
   Json results = Json::array();
   for (const TunedKernel &kernel : result.kernels) {
     if (!kernel.skipped.empty()) continue;
-    results.push_back(result_json(kernel, {.microseconds = kernel.timing.baseline_us}, unchanged));
-    for (const CandidateResult &tried : kernel.tried)
+    results.push_back(result_json(
+        kernel, {.verdict = {.overall = {kernel.timing.baseline_us, kernel.timing.baseline_us}}},
+        unchanged));
+    for (const Evaluation &tried : kernel.tried)
       results.push_back(result_json(kernel, tried, unchanged));
   }
   const Json all{{"schema_version", "1.0.0"},

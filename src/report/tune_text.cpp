@@ -10,34 +10,76 @@ namespace {
 
 constexpr size_t candidates_shown = 5;
 
-std::string moves_text(const Plan &plan) {
+std::string moves_text(const Schedule &schedule) {
   Strings parts;
-  for (const Move &move : plan) parts.push_back(move.description);
+  for (const Step &step : schedule) parts.push_back(step.description);
   return join(parts, ", ");
 }
 
-std::string overview(const TuneResult &result, const Style &style) {
+/// The rebuilt program's own figure where there is one, and else the replays'.
+std::string headline(const TuneReport &report, const Style &style) {
+  const TuneResult &result = report.result;
+  if (result.edits.empty() || report.is_rejected()) return "No patch";
+  const auto gain = [&](double speedup) { return style.good(fmt::format("{:.2f}x", speedup)); };
+  if (const auto &verification = report.program.verification; verification && verification->speeds)
+    return fmt::format("{} in the rebuilt program's kernels, and {:.2f}x by its wall clock",
+                       gain(verification->speeds->kernels.value), verification->speeds->wall.value);
+  return fmt::format("{} in {}, by replay", gain(result.speedup()),
+                     result.kernel_ns > 0 ? "the program's kernels" : "this launch");
+}
+
+std::string remark_on(const TunedKernel &kernel, const Style &style) {
+  if (!kernel.skipped.empty()) return style.warning("left alone");
+  if (has_pins(kernel.moves))
+    return fmt::format("{:.2f}x for other values", kernel.general_speedup);
+  if (!kernel.moves.empty()) return "";
+  if (!kernel.withdrawn.empty()) return style.bad("withdrawn");
+  double best = kernel.unpatched ? kernel.unpatched->verdict.speedup() : 0;
+  for (const Advice &advice : kernel.advice) best = std::max(best, advice.speedup);
+  return best > 0 ? style.warning(fmt::format("{:.2f}x is not patched; see below", best))
+                  : "no gain beyond the noise";
+}
+
+std::string share_text(const TuneResult &result, double share) {
+  return result.kernel_ns > 0 ? fmt::format("{:.1f}%", 100 * share) : "";
+}
+
+/// One row for all the kernels of a group, if it has any.
+void add_group(std::vector<Strings> &rows, const TuneResult &result, TunedKernel::Group group,
+               std::string_view noun, const std::string &remark) {
+  size_t count = 0;
+  double share = 0;
+  for (const TunedKernel &kernel : result.kernels)
+    if (kernel.group == group) {
+      ++count;
+      share += kernel.share;
+    }
+  if (count > 0)
+    rows.push_back({count_of(count, noun), share_text(result, share), "", "", "", remark});
+}
+
+std::string overview(const TuneReport &report, const Style &style) {
+  const TuneResult &result = report.result;
   std::vector<Strings> rows{
       {"kernel", result.kernel_ns > 0 ? "share" : "", "baseline", "best", "speed-up", ""}};
-  for (const TunedKernel &kernel : result.kernels) {
-    const bool tuned = kernel.skipped.empty();
-    const bool gained = !kernel.moves.empty();
-    rows.push_back({shortened(kernel.name, 48),
-                    result.kernel_ns > 0 ? fmt::format("{:.1f}%", 100 * kernel.share) : "",
-                    kernel.timing.baseline_us > 0 ? duration_text(kernel.timing.baseline_us) : "-",
-                    gained ? duration_text(kernel.timing.candidate_us) : "-",
-                    gained ? style.good(fmt::format("{:.2f}x", kernel.timing.speedup())) : "-",
-                    gained                      ? ""
-                    : !kernel.withdrawn.empty() ? style.bad("withdrawn")
-                    : tuned                     ? "no gain beyond the noise"
-                                                : style.warning("left alone")});
-  }
+  for (const TunedKernel &kernel : result.kernels)
+    if (const bool gained = !kernel.moves.empty(); kernel.group == TunedKernel::alone)
+      rows.push_back(
+          {shortened(kernel.name, 48), share_text(result, kernel.share),
+           kernel.timing.baseline_us > 0 ? duration_text(kernel.timing.baseline_us) : "-",
+           gained ? duration_text(kernel.timing.candidate_us) : "-",
+           gained ? style.good(fmt::format("{:.2f}x", kernel.timing.speedup())) : "-",
+           remark_on(kernel, style)});
+  add_group(rows, result, TunedKernel::library, "library kernel",
+            "no source was found; --source names one");
+  add_group(rows, result, TunedKernel::small, "small kernel", "each under 1%; --kernel tunes one");
   const std::string times =
       result.kernel_ns == 0
           ? ""
           : fmt::format(": the program spent {} in kernels and {} in copies",
                         duration_text(result.kernel_ns / 1e3), duration_text(result.copy_ns / 1e3));
-  return fmt::format("{}{}\n\n{}", style.bold(result.device), times, table(rows, "<>>>><", "  "));
+  return fmt::format("{}\n{}{}\n\n{}", headline(report, style), style.bold(result.device), times,
+                     table(rows, "<>>>><", "  "));
 }
 
 std::vector<Strings> winner_rows(const TunedKernel &kernel) {
@@ -55,6 +97,9 @@ std::vector<Strings> winner_rows(const TunedKernel &kernel) {
       {"speed-up", fmt::format("{:.2f}x, measured afresh (95% interval {:.2f} to {:.2f})",
                                kernel.timing.speedup(), kernel.timing.lowest_speedup,
                                kernel.timing.highest_speedup)}};
+  if (has_pins(kernel.moves))
+    rows.push_back({"other values", fmt::format("{:.2f}x for a launch without the pinned ones",
+                                                kernel.general_speedup)});
   if (!kernel.checks.empty())
     rows.push_back({"verified", fmt::format("{} on {}", how, join(kernel.checks, ", "))});
   if (kernel.before && kernel.after)
@@ -77,15 +122,59 @@ std::string floor_text(const Headroom &headroom) {
 std::string fastest_candidates(const TunedKernel &kernel, const Style &style) {
   std::vector<Strings> rows{{"in the search", kernel.before ? "registers" : "", "moves"}};
   std::optional<double> previous;
-  for (const CandidateResult &tried : kernel.tried) {
-    if (rows.size() > candidates_shown || tried.outcome != CandidateResult::measured) break;
-    if (std::exchange(previous, tried.speedup) == tried.speedup) continue; // the same code again
-    rows.push_back({fmt::format("{:.2f}x", tried.speedup),
+  for (const Evaluation &tried : kernel.tried) {
+    const double speedup = tried.verdict.speedup();
+    if (rows.size() > candidates_shown || tried.verdict.outcome != Outcome::measured) break;
+    if (std::exchange(previous, speedup) == speedup) continue; // the same code again
+    rows.push_back({fmt::format("{:.2f}x", speedup),
                     kernel.before ? std::to_string(tried.registers) : "",
-                    shortened(moves_text(tried.moves), 100)});
+                    shortened(moves_text(tried.schedule), 100)});
   }
   for (std::string &title : rows.front()) title = style.dim(title);
   return rows.size() > 1 ? "\n" + table(rows, ">><", "  ") : "";
+}
+
+/// The compiler's own words, if it has any.
+std::string cause_in(const std::string &reason) {
+  const auto error = match("error:? ([^\n]*)", reason);
+  return shortened(error.empty() ? reason.substr(0, reason.find('\n')) : std::string(error[1]),
+                   120);
+}
+
+/// One for each cause, with the shortest candidate that met it.
+std::vector<Strings> failure_rows(const TunedKernel &kernel) {
+  std::map<std::pair<Outcome, std::string>, std::vector<const Evaluation *>> by_cause;
+  for (const Evaluation &tried : kernel.tried)
+    if (tried.verdict.outcome != Outcome::measured)
+      by_cause[{tried.verdict.outcome, cause_in(tried.verdict.reason)}].push_back(&tried);
+  std::vector<Strings> rows;
+  rows.reserve(by_cause.size());
+  for (const auto &[cause, all] : by_cause)
+    rows.push_back(
+        {cause.first == Outcome::wrong ? "wrong" : "failed",
+         fmt::format("{}: {}, such as {}", cause.second, count_of(all.size(), "candidate"),
+                     shortened(moves_text(all.front()->schedule), 60))});
+  return rows;
+}
+
+std::vector<Strings> refusal_rows(const TunedKernel &kernel) {
+  constexpr size_t shown_for_a_move = 2;
+  std::vector<Strings> rows;
+  std::map<std::string, Strings> moves_by_reason;
+  std::map<const Move *, size_t> counts;
+  Strings reasons;
+  Strings idle;
+  for (const auto &[move, reason, found_nothing] : kernel.refused)
+    if (found_nothing) {
+      idle.emplace_back(move->name);
+    } else if (++counts[move] <= shown_for_a_move) {
+      if (!moves_by_reason.contains(reason)) reasons.push_back(reason);
+      moves_by_reason[reason].emplace_back(move->name);
+    }
+  for (const std::string &reason : reasons)
+    rows.push_back({"refused", fmt::format("{}: {}", join(moves_by_reason[reason], ", "), reason)});
+  if (!idle.empty()) rows.push_back({"no place for", join(idle, ", ")});
+  return rows;
 }
 
 std::string details(const TunedKernel &kernel, const Style &style) {
@@ -105,6 +194,13 @@ std::string details(const TunedKernel &kernel, const Style &style) {
   rows.push_back(
       {"candidates", fmt::format("{} measured, {} measured before, {} failed, {} wrong",
                                  counts.measured, counts.reused, counts.failed, counts.wrong)});
+  append(rows, failure_rows(kernel));
+  append(rows, refusal_rows(kernel));
+  if (const auto &unpatched = kernel.unpatched)
+    rows.push_back(
+        {style.warning("not patched"),
+         fmt::format("{:.2f}x with {}: {}", unpatched->verdict.speedup(),
+                     moves_text(unpatched->schedule), cause_in(unpatched->verdict.reason))});
   for (const Advice &advice : kernel.advice)
     rows.push_back({style.warning("advice"),
                     fmt::format("{:.2f}x with {}: {}{}", advice.speedup, moves_text(advice.moves),
@@ -137,8 +233,9 @@ std::string check_text(const UserCheck &check, const Style &style) {
 } // namespace
 
 std::string to_text(const TuneReport &report, const Style &style) {
-  Strings parts{overview(report.result, style)};
-  for (const TunedKernel &kernel : report.result.kernels) parts.push_back(details(kernel, style));
+  Strings parts{overview(report, style)};
+  for (const TunedKernel &kernel : report.result.kernels)
+    if (kernel.group == TunedKernel::alone) parts.push_back(details(kernel, style));
   if (!report.result.edits.empty()) parts.push_back(program_text(report.program, style));
   if (report.check) parts.push_back(check_text(*report.check, style));
   if (!report.is_rejected())

@@ -1,7 +1,16 @@
+# C++ AMP's plugin for Clang uses it too.
+add_library(spillway_amp_front_end STATIC
+  amp/front_end.cpp amp/kernels.cpp amp/rules.cpp amp/syntax.cpp
+  amp/visual_cpp.cpp)
+target_include_directories(spillway_amp_front_end PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(spillway_amp_front_end PUBLIC spillway_warnings llvm_headers)
+target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h>
+                          <clang/AST/ExprCXX.h>)
+
 spillway_layer(source
-  SOURCES amp_kernels.cpp ast.cpp directives.cpp divisions.cpp effects.cpp lockstep.cpp other_builds.cpp selects.cpp
-          kernel_body.cpp kernel_head.cpp lane_switches.cpp launch_site.cpp outline.cpp
-          budget_pragmas.cpp fast_floats.cpp local_values.cpp padding.cpp steps.cpp value_proofs.cpp
-          parse.cpp promotions.cpp reach.cpp source_loop.cpp terms.cpp tokens.cpp unused_work.cpp
+  SOURCES amp_kernels.cpp ast.cpp body.cpp budget_pragmas.cpp directives.cpp effects.cpp kernel_body.cpp
+          kernel_head.cpp lane_switches.cpp launch_site.cpp local_values.cpp other_builds.cpp outline.cpp
+          parse.cpp preamble.cpp program.cpp promotions.cpp reach.cpp source_loop.cpp terms.cpp tokens.cpp
+          unused_work.cpp value_proofs.cpp
   USES spillway_machine spillway_amp_front_end clang_archives
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)

@@ -1,6 +1,6 @@
 // A C++ AMP kernel's entry is in Spillway's header, and its code in the user's `operator()`.
-#include "amp/compiler/front_end.h"
 #include "machine/symbol.h"
+#include "source/amp/front_end.h"
 #include "source/ast.h"
 #include "source/tokens.h"
 

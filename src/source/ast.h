@@ -1,4 +1,4 @@
-// Shared by the files that read Clang's AST. Nothing outside this folder includes it.
+// Shared by the files that read Clang's AST: those of this folder, and moves/kernel.
 #pragma once
 
 #include "source/tokens.h"
@@ -41,6 +41,8 @@ public:
   /// Whether an `#if` may leave `part` out of a build that has `user`.
   bool may_be_left_out(clang::SourceLocation part, clang::SourceLocation user) const;
   const OtherBuilds &other_builds() const;
+  /// Those of the unit, without any that a precompiled header holds.
+  auto own_declarations() const { return context.getTranslationUnitDecl()->noload_decls(); }
 
   clang::ASTContext &context;
   FileTexts texts;
@@ -63,7 +65,7 @@ std::optional<Span> read_head(const Ast &ast, const clang::FunctionDecl &functio
 /// Fills in the parameters, the declarations and what the head allows.
 void read_kernel_head(const Ast &ast, const clang::FunctionDecl &function, SourceKernel &kernel);
 
-/// Fills in the loops, the launch sizes and the local variables, and takes back what the body
+/// Fills in the launch sizes and the local variables, and takes back what the body
 /// does not allow.
 void read_kernel_body(const Ast &ast, const clang::FunctionDecl &function, SourceKernel &kernel);
 

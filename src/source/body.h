@@ -1,8 +1,8 @@
 // A function's statements and variables, with the spans and the proofs that an edit of them needs.
 #pragma once
 
-#include "source/position.h"
 #include "support/edit.h"
+#include "support/location.h"
 #include "support/text.h"
 
 #include <functional>
@@ -10,12 +10,12 @@
 namespace spillway {
 
 /// A statement that another can be put before.
-struct Step {
+struct BodyStatement {
   Span before;
   /// Set for a loop's body that has no braces: where they would close.
   std::optional<Span> close;
   Extent extent;
-  int parent = -1;   ///< the step that it lies in
+  int parent = -1;   ///< the statement that it lies in
   int previous = -1; ///< between the same braces
   int next = -1;
   bool is_loop = false;
@@ -32,7 +32,7 @@ using Bound = std::function<std::optional<uint64_t>(const Ceilings &)>;
 
 struct VariableUse {
   std::optional<Span> span; ///< with its subscripts; absent in the body of a macro
-  int step = -1;            ///< the innermost
+  int statement = -1;       ///< the innermost
   int line = 0;
   bool writes = false;
 };
@@ -55,7 +55,8 @@ struct LocalValue {
   int64_t elements = 0; ///< 0 unless it is an array
   int dimensions = 0;
   bool type_is_fixed = true; ///< else `kind` and `bytes` are only this build's
-  int step = -1;             ///< that declares it, or holds the `for` that does; -1 for a parameter
+  int statement = -1;        ///< that declares it, or holds the `for` that does; -1 for a parameter
+  Span place;                ///< of its name, or of the macro that declares it
   int line = 0;
   std::vector<VariableUse> uses;
 
@@ -89,11 +90,12 @@ struct LocalValue {
 };
 
 struct Body {
-  std::vector<Step> steps;        ///< each before those inside it
-  std::vector<LocalValue> values; ///< in order of declaration
-  std::optional<Span> head;       ///< from its first specifier to the end of its name
-  std::optional<Span> start;      ///< before its `template <...>`, if it has one
-  bool head_is_plain = false;     ///< it is device code alone, and no macro hides a specifier
+  std::vector<BodyStatement> statements; ///< each before those inside it
+  std::vector<LocalValue> values;        ///< in order of declaration
+  std::optional<Span> head;              ///< from its first specifier to the end of its name
+  std::optional<Span> start;             ///< before its `template <...>`, if it has one
+  std::optional<Span> whole;             ///< from there to its closing brace
+  bool head_is_plain = false; ///< it is device code alone, and no macro hides a specifier
 };
 
 } // namespace spillway

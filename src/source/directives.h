@@ -35,13 +35,13 @@ public:
   int branch_at(size_t offset) const;
   std::span<const Token> code_in(size_t begin, size_t end) const;
   std::span<const Directive> directives_in(size_t begin, size_t end) const;
+  bool has_include_guard() const;
 
   std::vector<Token> code; ///< all that is no directive
   std::vector<Directive> directives;
   std::vector<Conditional> branches;
 
 private:
-  bool has_include_guard() const;
   void find_branches(size_t size);
 };
 

@@ -127,15 +127,21 @@ Effects EffectReader::as_built(const Stmt *node, bool used) {
   return all;
 }
 
+bool EffectReader::is_shared_volatile(const Expr &expression) const {
+  if (expression.getType().isNull() || !expression.getType().isVolatileQualified()) return false;
+  const Expr *target = changed_by(expression);
+  const DeclRefExpr *name = whole_of(target != nullptr ? *target : expression);
+  return name == nullptr || !open_.empty() ||
+         !contains(private_arrays_, name->getDecl()->getNameAsString());
+}
+
 Effects EffectReader::of_node(const Stmt &node, bool used) {
   const auto *expression = dyn_cast<Expr>(&node);
   if (isa<LambdaExpr, StmtExpr, GotoStmt, IndirectGotoStmt, CXXNewExpr, CXXDeleteExpr,
           CXXBindTemporaryExpr, AtomicExpr, CXXThrowExpr, VAArgExpr, CXXInheritedCtorInitExpr>(
           node) ||
       needs_destruction(node) ||
-      (expression != nullptr &&
-       (expression->containsErrors() ||
-        (!expression->getType().isNull() && expression->getType().isVolatileQualified()))))
+      (expression != nullptr && (expression->containsErrors() || is_shared_volatile(*expression))))
     return unknown;
   if (const auto *assembly = dyn_cast<AsmStmt>(&node))
     return {.assigns = true,

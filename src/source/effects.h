@@ -25,7 +25,9 @@ struct Effects {
 
 class EffectReader {
 public:
-  explicit EffectReader(const Ast &ast) : ast_(ast) {}
+  /// `private_arrays` are volatile, but no two threads touch one element of them.
+  explicit EffectReader(const Ast &ast, Strings private_arrays = {})
+      : ast_(ast), private_arrays_(std::move(private_arrays)) {}
 
   /// For a caller that has itself made sure of the text of `node`.
   Effects as_built(const clang::Stmt *node, bool used = true);
@@ -34,6 +36,7 @@ public:
   Effects of(const clang::Stmt *node, bool used = true);
 
 private:
+  bool is_shared_volatile(const clang::Expr &expression) const;
   Effects of_node(const clang::Stmt &node, bool used);
   Effects of_call(const clang::CallExpr &call);
   Effects of_namesakes(const clang::CallExpr &call, const std::string &name);
@@ -41,6 +44,7 @@ private:
   Effects of_body(const clang::FunctionDecl &definition);
 
   const Ast &ast_;
+  Strings private_arrays_;
   std::map<const clang::FunctionDecl *, Effects> callees_;
   std::vector<const clang::FunctionDecl *> open_; ///< those whose bodies are being read
 };

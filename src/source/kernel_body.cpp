@@ -13,54 +13,17 @@ namespace {
 
 using namespace clang;
 
-/// The `#pragma unroll` on the line before the loop, blank and comment lines aside.
-std::optional<Span> pragma_before(const Span &keyword, std::string_view text) {
-  size_t start = line_start(text, keyword.begin);
-  if (!trim(text.substr(start, keyword.begin - start)).empty()) return std::nullopt;
-  for (int line = keyword.line - 1; line > 0; --line) {
-    const size_t end = start - 1;
-    start = line_start(text, end);
-    const std::string_view before = trim(text.substr(start, end - start));
-    if (before.empty() || before.starts_with("//")) continue;
-    if (match("^#[ \t]*pragma[ \t]+(no)?unroll([^\\]*)$", before).empty()) break;
-    const std::string_view code =
-        trim(before.substr(0, std::min(before.find("//"), before.find("/*"))));
-    const size_t begin = code.data() - text.data();
-    return Span{keyword.file, begin, begin + code.size(), line};
-  }
-  return std::nullopt;
-}
-
 /// Walks a kernel and all the user's functions that it calls.
 class BodyReader : public ConstDynamicRecursiveASTVisitor {
 public:
   BodyReader(const Ast &ast, SourceKernel &kernel) : ast_(ast), kernel_(kernel) {}
-
-  bool TraverseStmt(const Stmt *statement) override {
-    if (!isa_and_nonnull<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(statement))
-      return ConstDynamicRecursiveASTVisitor::TraverseStmt(statement);
-    const std::optional<size_t> index = add_loop(*statement);
-    const int seen = ++loops_seen_;
-    ++depth_;
-    ConstDynamicRecursiveASTVisitor::TraverseStmt(statement);
-    --depth_;
-    if (index) kernel_.loops[*index].innermost = loops_seen_ == seen;
-    return true;
-  }
-
-  bool VisitAttributedStmt(const AttributedStmt *statement) override {
-    hinted_.insert(statement->getSubStmt());
-    return true;
-  }
 
   bool VisitCallExpr(const CallExpr *call) override {
     const FunctionDecl *callee = call->getDirectCallee();
     if (callee == nullptr) return true;
     if (ast_.context.getLangOpts().OpenCL && !callee->hasBody())
       note_builtin(*call, callee->getName());
-    // A host compiler would warn of an unroll pragma in a function that it also compiles.
-    const auto *host = callee->getAttr<CUDAHostAttr>();
-    if (!callee->hasBody() || !ast_.place(callee->getLocation()) || host != nullptr) return true;
+    if (!callee->hasBody() || !ast_.place(callee->getLocation())) return true;
     if (!entered_.insert(callee->getCanonicalDecl()).second) return true;
     ++calls_deep_;
     TraverseStmt(callee->getBody());
@@ -96,19 +59,6 @@ public:
   }
 
 private:
-  std::optional<size_t> add_loop(const Stmt &statement) {
-    const auto keyword = ast_.token(statement.getBeginLoc());
-    if (!keyword || std::ranges::count(kernel_.loops, *keyword, &Loop::keyword) > 0)
-      return std::nullopt;
-    const auto pragma = pragma_before(*keyword, ast_.texts.at(keyword->file));
-    if (hinted_.contains(&statement) && !pragma) return std::nullopt; // the hint is in a macro
-    // Another build may have a hint of its own there, and two are an error.
-    if (ast_.other_builds().may_have_prefix(pragma.value_or(*keyword))) return std::nullopt;
-    kernel_.loops.push_back(
-        {.keyword = *keyword, .pragma = pragma, .depth = depth_, .in_helper = calls_deep_ > 0});
-    return kernel_.loops.size() - 1;
-  }
-
   void note_builtin(const CallExpr &call, StringRef name) {
     kernel_.cooperates |=
         name.contains("barrier") || name.contains("work_group_") || name.contains("sub_group_");
@@ -159,11 +109,8 @@ private:
 
   const Ast &ast_;
   SourceKernel &kernel_;
-  int depth_ = 0;
-  int loops_seen_ = 0;
   int calls_deep_ = 0;
   std::set<const Decl *> entered_;
-  std::set<const Stmt *> hinted_;
   std::set<const Stmt *> decayed_;
   std::map<const Decl *, size_t> locals_;
 };

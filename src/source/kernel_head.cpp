@@ -292,6 +292,9 @@ void read_kernel_head(const Ast &ast, const FunctionDecl &function, SourceKernel
     kernel.bound = find_own_bound(ast.texts.at(head->file), *head);
     kernel.written_threads = written_threads(ast.texts.at(head->file), *head, kernel.bound);
   }
+  const auto *linkage = dyn_cast<LinkageSpecDecl>(definition.getLexicalDeclContext());
+  kernel.is_in_c_block =
+      definition.isInExternCContext() && (linkage == nullptr || linkage->hasBraces());
   kernel.is_internal = !definition.isExternallyVisible();
   if (const FunctionDecl *first = definition.getFirstDecl(); first != &definition)
     kernel.prototype_end = ast.token_after(first->getEndLoc(), tok::semi);

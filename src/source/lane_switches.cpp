@@ -160,10 +160,10 @@ bool is_alike_in_all_builds(const Ast &ast, const Stmt &node, const Choice &choi
          builds.type_of(*arms[0][0].base) == Firmness::fixed;
 }
 
-/// The first arm, with `(&v.x)[i]` for its component. It needs case `i` to take component `i` of
-/// one of CUDA's vectors.
-std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &choice,
-                             const std::vector<std::vector<Blanker::Component>> &arms) {
+/// It needs case `i` to take component `i` of one of CUDA's vectors.
+std::optional<LaneSwitch::Indexing>
+indexing_of(const Ast &ast, const Stmt &node, const Choice &choice,
+            const std::vector<std::vector<Blanker::Component>> &arms) {
   const size_t count = arms.size();
   for (size_t i = 0; i < count; ++i)
     if (i > 3 || arms[i].size() != 1 || arms[i][0].name != std::string(1, "xyzw"[i]) ||
@@ -184,15 +184,13 @@ std::optional<Edit> as_index(const Ast &ast, const Stmt &node, const Choice &cho
       ast.context.getTypeSize(choice.selector->getType()) > 32 ||
       !is_alike_in_all_builds(ast, node, choice, arms))
     return std::nullopt;
-  const std::string number = fmt::format("(unsigned)({})", ast.text(*selector));
-  const bool has_default = !choice.values.back();
-  const std::string index =
-      has_default ? fmt::format("{0} < {1} ? {0} : {1}", number, count - 1) : ast.text(*selector);
-  const std::string text =
-      text_with_edits(ast.texts, *arm, {{*lane, fmt::format("(&{})[{}]", ast.text(*lane), index)}});
-  if (isa<Expr>(node)) return Edit{*whole, "(" + text + ")"};
-  return Edit{*whole, has_default ? text + ";"
-                                  : fmt::format("{{ if ({} < {}) {}; }}", number, count, text)};
+  return LaneSwitch::Indexing{*whole,
+                              *arm,
+                              *lane,
+                              *selector,
+                              static_cast<int>(count),
+                              !isa<Expr>(node),
+                              !choice.values.back()};
 }
 
 } // namespace
@@ -227,8 +225,8 @@ std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt
                                          .getUnqualifiedType()
                                          .getAsString(),
                       .in_memory = in_memory,
-                      .as_index =
-                          in_memory ? as_index(reader.ast, node, choice, arms) : std::nullopt};
+                      .indexing =
+                          in_memory ? indexing_of(reader.ast, node, choice, arms) : std::nullopt};
   }
   return std::nullopt;
 }

@@ -87,10 +87,10 @@ private:
            !builds.may_hide(*body, {variable.getName()}, places_.at(variable.getNameAsString()));
   }
 
-  int step_of(const Stmt *node) const {
-    while (node != nullptr && !reading_.step_numbers.contains(node))
+  int statement_of(const Stmt *node) const {
+    while (node != nullptr && !reading_.statement_numbers.contains(node))
       node = reading_.parents.getParent(node);
-    return node == nullptr ? -1 : reading_.step_numbers.at(node);
+    return node == nullptr ? -1 : reading_.statement_numbers.at(node);
   }
 
   void note_name(const std::string &name, SourceLocation location) {
@@ -103,13 +103,14 @@ private:
     note_name(variable.getNameAsString(), variable.getLocation());
     std::optional<LocalValue> value = shape_of(ast_.context, variable);
     if (!value || (value->is_const && reading_.reader.constant(variable.getInit()))) return;
-    value->step = step_of(statement);
-    if (statement != nullptr && value->step < 0) return;
+    value->statement = statement_of(statement);
+    if (statement != nullptr && value->statement < 0) return;
     if (statement != nullptr) scopes_[&variable] = reading_.parents.getParent(statement);
     // A pointer to any type is a pointer.
     value->type_is_fixed = isa<clang::PointerType>(variable.getType().getTypePtr()) ||
                            ast_.other_builds().type_of(variable) == Firmness::fixed;
-    value->line = reading_.reader.position(variable.getLocation()).line;
+    value->place = ast_.place(variable.getLocation()).value_or(Span{});
+    value->line = reading_.reader.location(variable.getLocation()).line;
     value->const_word = value->is_const ? ast_.const_word(variable) : std::nullopt;
     if (statement != nullptr && value->kind != LocalValue::pointer &&
         ast_.other_builds().size_of(variable) != Firmness::configurable)
@@ -136,7 +137,7 @@ private:
         .type = {start->file, start->begin, start->begin + trim(type).size(), start->line},
         .name = *name,
         .comma_after = ast_.token_after(variable.getEndLoc(), tok::comma),
-        .own_statement = reading_.step_numbers.contains(&statement)};
+        .own_statement = reading_.statement_numbers.contains(&statement)};
     const auto *self = llvm::find(statement.decls(), &variable);
     if (self != statement.decl_begin())
       parts.comma_before = ast_.token_after(self[-1]->getEndLoc(), tok::comma);
@@ -188,7 +189,8 @@ private:
     span = span && end && end->end >= span->end
                ? std::optional(Span{span->file, span->begin, end->end, span->line})
                : std::nullopt;
-    value.uses.push_back({span, step_of(&name), reading_.reader.position(name.getLocation()).line,
+    value.uses.push_back({span, statement_of(&name),
+                          reading_.reader.location(name.getLocation()).line,
                           writes || ast_.other_builds().may_be_assigned(name)});
   }
 

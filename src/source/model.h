@@ -6,6 +6,8 @@
 #include "support/edit.h"
 #include "support/text.h"
 
+#include <memory>
+
 namespace spillway {
 
 enum class Language { cuda, hip, opencl, hlsl, glsl, spirv, amp };
@@ -41,14 +43,6 @@ struct Parameter {
   /// of the float at each offset.
   int struct_bytes = 0;
   std::map<int, int> struct_floats;
-};
-
-struct Loop {
-  Span keyword;
-  std::optional<Span> pragma; ///< its own `#pragma unroll`, without the line end
-  int depth = 0;              ///< enclosing loops, through calls
-  bool innermost = true;
-  bool in_helper = false;
 };
 
 /// A `<<<...>>>` launch. The spans mean something only when it is `editable`.
@@ -124,7 +118,6 @@ struct SourceKernel {
 
   std::optional<int> routine; ///< in the model's outline
   std::vector<Parameter> parameters;
-  std::vector<Loop> loops;
   std::vector<LaunchSite> sites;
   std::vector<LaunchSize> launch_sizes; ///< OpenCL: those that it asks for
   bool cooperates = false;              ///< OpenCL: it uses local memory or barriers
@@ -138,7 +131,8 @@ struct SourceKernel {
   std::optional<Span> prototype_end;
   /// The most threads a block that its attributes allow, as the source has that.
   std::optional<std::string> written_threads;
-  bool is_internal = false; ///< no other translation unit can name it
+  bool is_internal = false;   ///< no other translation unit can name it
+  bool is_in_c_block = false; ///< `extern "C" { }`
 
   /// In this translation unit its name occurs only in its declarations and at editable sites.
   bool only_launched = false;
@@ -166,17 +160,23 @@ struct BudgetPragma {
 bool mentions_budget_pragma(std::string_view text);
 
 /// What to read besides the kernels.
-enum class Detail { kernels, outline, outline_and_pragmas, outline_and_respellings };
+enum class Detail { kernels, outline, outline_and_pragmas, outline_and_syntax };
+
+struct Syntax;
 
 struct SourceModel {
   std::vector<SourceKernel> kernels;
   FileTexts texts; ///< the user's files in the translation unit
   std::string first_error;
   std::vector<BudgetPragma> pragmas;
-  std::vector<Routine> outline; ///< the kernels and what they call, if asked for
+  std::vector<Routine> outline;   ///< the kernels and what they call, if asked for
+  std::shared_ptr<Syntax> syntax; ///< if asked for
+  std::string opening_includes;   ///< what preamble.h can precompile
 
   /// The kernel behind a symbol of the user's compiler, if Clang saw it.
   const SourceKernel *find(const std::string &symbol) const;
+  /// The same or, failing that, the little that the kernel's tokens show.
+  SourceKernel kernel(const std::string &symbol) const;
 };
 
 /// Parses with Clang. Errors are tolerated, and noted on the kernels that they touch.

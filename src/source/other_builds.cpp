@@ -69,8 +69,7 @@ public:
   }
 
   bool TraverseDecl(const Decl *declared) override {
-    const bool foreign = declared != nullptr && !isa<TranslationUnitDecl>(declared) &&
-                         !ast_.place(declared->getLocation());
+    const bool foreign = declared != nullptr && !ast_.place(declared->getLocation());
     return foreign || ConstDynamicRecursiveASTVisitor::TraverseDecl(declared);
   }
 
@@ -119,7 +118,8 @@ OtherBuilds::OtherBuilds(const Ast &ast)
     : ast_(ast), options_text_(options_of(ast.context.getSourceManager())),
       options_(options_text_) {
   for (const auto &[path, text] : ast.texts) files_.emplace(path, text);
-  DeclarationFinder(ast, declarations_).TraverseDecl(ast.context.getTranslationUnitDecl());
+  for (const Decl *declared : ast.own_declarations())
+    DeclarationFinder(ast, declarations_).TraverseDecl(declared);
   read_alternative_files();
   read_macros(options_, true);
   for (const auto &[path, text] : files_) {

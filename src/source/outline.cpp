@@ -1,6 +1,7 @@
 // Walks functions into routines and statements.
 #include "source/body_reader.h"
 
+#include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtCXX.h>
@@ -99,7 +100,7 @@ void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routin
     const auto add = [&](Cap::Kind kind, int64_t value) {
       if (value > 0)
         routine.caps.push_back(
-            {kind, static_cast<int>(value), reader.position(attribute->getLocation())});
+            {kind, static_cast<int>(value), reader.location(attribute->getLocation())});
     };
     if (const auto *cap = dyn_cast<AMDGPUNumVGPRAttr>(attribute))
       add(Cap::registers, cap->getNumVGPR());
@@ -110,53 +111,39 @@ void read_caps(const OutlineReader &reader, const FunctionDecl &function, Routin
   }
 }
 
-std::vector<Respelling> respellings_of(BodyReading &reading, const Routine &routine) {
-  const OutlineReader &reader = reading.reader;
-  const FunctionDecl &function = reading.function;
-  std::vector<Respelling> all = find_paddings(reader, function);
-  append(all, find_divisions(reading));
-  append(all, find_selects(reading));
-  for (const LaneSwitch &lanes : routine.lane_switches)
-    if (lanes.as_index)
-      all.push_back({Respelling::indexed_lane,
-                     "index the lanes of `" + lanes.vector + "`",
-                     lanes.as_index->span,
-                     {*lanes.as_index}});
-  // The host has no intrinsics, and its results may be what the program checks the GPU's against.
-  if (function.hasAttr<CUDAHostAttr>()) return all;
-  append(all, find_single_precision(reading, routine));
-  append(all, find_fast_floats(reading, routine));
-  return all;
-}
-
 } // namespace
 
 std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   if (!is_users(&function)) return std::nullopt;
   const FunctionDecl &definition = *function.getDefinition();
-  const auto [entry, is_new] = numbers_.emplace(&definition, routines_.size());
+  const auto [entry, is_new] = numbers_.emplace(&definition, routines.size());
   if (!is_new) return entry->second;
-  routines_.emplace_back();
+  routines.emplace_back();
   const FunctionDecl &written = written_definition(definition);
   Routine routine{.name = definition.getNameAsString(),
                   .file = location(written.getLocation()).file,
-                  .at = position(written.getLocation()),
+                  .at = location(written.getLocation()),
                   .extent = extent(written.getSourceRange())};
   for (const ParmVarDecl *parameter : definition.parameters())
-    routine.parameters.push_back({parameter->getNameAsString(), position(parameter->getLocation()),
+    routine.parameters.push_back({parameter->getNameAsString(), location(parameter->getLocation()),
                                   parameter->getType()->isPointerType()});
   read_caps(*this, definition, routine);
+  routine.is_free = !isa<CXXMethodDecl>(definition) && definition.getDeclName().isIdentifier();
+  // Clang takes a lambda to be for both sides until it is used.
+  const auto *host = definition.getAttr<CUDAHostAttr>();
+  routine.is_for_host =
+      host != nullptr && !(host->isImplicit() && isLambdaCallOperator(&definition));
   BodyWalker(*this, routine).walk(definition.getBody());
   routine.unused_work = find_unused_work(*this, definition);
-  BodyReading reading{*this, definition, ParentMap(definition.getBody())};
-  if (detail_ != Detail::outline) read_body(reading);
-  if (detail_ == Detail::outline_and_respellings) {
-    routine.respellings = respellings_of(reading, routine);
-    routine.locksteps = find_locksteps(reading);
-    routine.refusals = reading.refusals;
+  if (detail_ != Detail::outline) {
+    // A ParentMap can be copied, and the copy then dangles.
+    const std::shared_ptr<BodyReading> reading(
+        new BodyReading{*this, definition, ParentMap(definition.getBody())});
+    read_body(*reading);
+    routine.body = reading->body;
+    readings[entry->second] = reading;
   }
-  routine.body = std::move(reading.body);
-  routines_[entry->second] = std::move(routine);
+  routines[entry->second] = std::move(routine);
   return entry->second;
 }
 
@@ -166,24 +153,18 @@ bool OutlineReader::is_users(const FunctionDecl *function) const {
          ast.place(written_definition(*function).getLocation());
 }
 
-Position OutlineReader::position(SourceLocation location) const {
+Location OutlineReader::location(SourceLocation location) const {
   const SourceManager &sources = ast.context.getSourceManager();
   const PresumedLoc place = sources.getPresumedLoc(sources.getFileLoc(location));
   if (place.isInvalid()) return {};
-  return {static_cast<int>(place.getLine()), static_cast<int>(place.getColumn())};
-}
-
-Location OutlineReader::location(SourceLocation location) const {
-  const PresumedLoc place = ast.context.getSourceManager().getPresumedLoc(location);
-  if (place.isInvalid()) return {};
   const auto [file, is_new] = files_.try_emplace(place.getFilename());
   if (is_new) file->second = fs::weakly_canonical(place.getFilename());
-  return {file->second, position(location).line, position(location).column};
+  return {file->second, static_cast<int>(place.getLine()), static_cast<int>(place.getColumn())};
 }
 
 Extent OutlineReader::extent(SourceRange range) const {
   const CharSourceRange expanded = ast.context.getSourceManager().getExpansionRange(range);
-  return {position(expanded.getBegin()), position(expanded.getEnd())};
+  return {location(expanded.getBegin()), location(expanded.getEnd())};
 }
 
 std::string OutlineReader::text(const Expr &expression) const {

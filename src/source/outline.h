@@ -4,7 +4,6 @@
 
 #include "machine/disassembly.h"
 #include "source/body.h"
-#include "source/lockstep.h"
 
 namespace spillway {
 
@@ -23,7 +22,7 @@ struct Root {
 struct Term {
   enum Kind { access, arithmetic, call, literal };
   Kind kind = arithmetic;
-  Position at;
+  Location at;
   std::string text;
   bool floating = false;
 
@@ -73,6 +72,7 @@ struct SourceLoop {
   bool counts_to_parameter = false; ///< it steps by a constant from one, up to a parameter
   std::optional<Span> keyword;      ///< absent in a macro
   std::optional<Span> hint;         ///< its own unroll pragma or attribute
+  bool takes_pragma = false;        ///< an unroll pragma before it suits every build
   std::vector<WideIndex> wide_indices;
 };
 
@@ -87,19 +87,6 @@ struct Promotion {
   Edits to_floats;
 };
 
-/// Another way to write a part of a function.
-struct Respelling {
-  enum Kind { single_precision, fast_intrinsic, padding, indexed_lane, division, select };
-  Kind kind = padding;
-  std::string description;
-  Span place;
-  Edits edits;
-  std::vector<std::pair<int, std::string>> statements; ///< new ones, each before a step of the body
-  Strings helpers;                                     ///< functions to define before the routine
-
-  bool operator==(const Respelling &) const = default;
-};
-
 /// A `switch`, or a chain of conditions, whose arms differ only in the component that they take.
 struct LaneSwitch {
   Extent extent;
@@ -107,7 +94,17 @@ struct LaneSwitch {
   std::string selector;
   std::string scalar_type;
   bool in_memory = false;
-  std::optional<Edit> as_index;
+  /// Set where arm `i` takes component `i` in every build, so that the first can stand for all.
+  struct Indexing {
+    Span whole;
+    Span first_arm;
+    Span component; ///< the `v.x` in that
+    Span selector;
+    int arms = 0;
+    bool is_statement = false;
+    bool has_default = false;
+  };
+  std::optional<Indexing> indexing;
 };
 
 /// Work whose results reach no store, call or return.
@@ -122,12 +119,12 @@ struct Cap {
   enum Kind { registers, scalar_registers, waves };
   Kind kind = registers;
   int value = 0;
-  Position at;
+  Location at;
 };
 
 struct Formal {
   std::string name;
-  Position at;
+  Location at;
   bool is_pointer = false;
 };
 
@@ -135,8 +132,10 @@ struct Formal {
 struct Routine {
   std::string name;
   std::string file; ///< canonical
-  Position at;      ///< of its name
+  Location at;      ///< of its name
   Extent extent;
+  bool is_free = false;     ///< it is no member and no operator
+  bool is_for_host = false; ///< as well as for the device
   std::vector<Formal> parameters;
   std::vector<Statement> statements;
   std::vector<SourceLoop> loops; ///< each before those inside it
@@ -145,9 +144,6 @@ struct Routine {
   std::vector<Promotion> promotions;
   std::vector<LaneSwitch> lane_switches;
   std::vector<UnusedWork> unused_work;
-  std::vector<Respelling> respellings;
-  std::vector<Lockstep> locksteps;
-  Strings refusals; ///< the moves that would suit this build and input, and why they are not made
   Body body;
 };
 

@@ -8,15 +8,15 @@
 
 namespace spillway {
 
+struct BodyReading;
+
 class OutlineReader {
 public:
-  OutlineReader(const Ast &tree, std::vector<Routine> &routines, Detail detail)
-      : ast(tree), routines_(routines), detail_(detail) {}
+  OutlineReader(const Ast &tree, Detail detail) : ast(tree), detail_(detail) {}
 
   /// Outlines the function and all that it calls. Nothing for one that is not the user's.
   std::optional<int> routine_for(const clang::FunctionDecl &function);
 
-  Position position(clang::SourceLocation location) const;
   Location location(clang::SourceLocation location) const;
   Extent extent(clang::SourceRange range) const;
   /// On one line, and shortened.
@@ -29,9 +29,10 @@ public:
   Root root_of(const clang::Expr &expression) const;
 
   const Ast &ast;
+  std::vector<Routine> routines;
+  std::map<int, std::shared_ptr<const BodyReading>> readings; ///< by routine, if bodies are read
 
 private:
-  std::vector<Routine> &routines_;
   Detail detail_;
   std::map<const clang::FunctionDecl *, int> numbers_;
   mutable std::map<const char *, std::string> files_;
@@ -66,8 +67,6 @@ std::pair<SourceLoop, const clang::VarDecl *> read_loop(const OutlineReader &rea
                                                         llvm::ArrayRef<const clang::Attr *> hints);
 std::vector<Promotion> find_promotions(const OutlineReader &reader, const clang::Stmt &node,
                                        Extent statement);
-std::vector<Respelling> find_paddings(const OutlineReader &reader,
-                                      const clang::FunctionDecl &function);
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const clang::Stmt &node);
 std::vector<UnusedWork> find_unused_work(const OutlineReader &reader,
                                          const clang::FunctionDecl &function);

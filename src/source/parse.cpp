@@ -1,7 +1,8 @@
-#include "amp/compiler/front_end.h"
 #include "machine/symbol.h"
+#include "source/amp/front_end.h"
 #include "source/budget_pragmas.h"
-#include "source/outline_reader.h"
+#include "source/preamble.h"
+#include "source/syntax.h"
 #include "source/tokens.h"
 
 #include <clang/AST/Attr.h>
@@ -48,8 +49,7 @@ public:
   explicit Survey(const Ast &ast) : ast_(ast) { ShouldVisitTemplateInstantiations = true; }
 
   bool TraverseDecl(const Decl *declaration) override {
-    const bool foreign = declaration != nullptr && !isa<TranslationUnitDecl>(declaration) &&
-                         !ast_.place(declaration->getLocation());
+    const bool foreign = declaration != nullptr && !ast_.place(declaration->getLocation());
     return foreign || ConstDynamicRecursiveASTVisitor::TraverseDecl(declaration);
   }
 
@@ -180,19 +180,6 @@ std::string symbol_of(MangleContext &mangler, const FunctionDecl &function) {
   return symbol;
 }
 
-/// An edit of a helper that several kernels call would change kernels that were not measured.
-void drop_shared_loops(std::vector<SourceKernel> &kernels) {
-  const std::vector<SourceKernel> all = kernels;
-  for (SourceKernel &kernel : kernels)
-    std::erase_if(kernel.loops, [&](const Loop &loop) {
-      return std::ranges::any_of(all, [&](const SourceKernel &other) {
-        if (other.name == kernel.name && other.identifier == kernel.identifier) return false;
-        return (loop.in_helper && !other.parse_error.empty()) ||
-               std::ranges::count(other.loops, loop.keyword, &Loop::keyword) > 0;
-      });
-    });
-}
-
 } // namespace
 
 const SourceKernel *SourceModel::find(const std::string &symbol) const {
@@ -206,22 +193,35 @@ const SourceKernel *SourceModel::find(const std::string &symbol) const {
   return nullptr;
 }
 
+SourceKernel SourceModel::kernel(const std::string &symbol) const {
+  if (const SourceKernel *known = find(symbol)) return *known;
+  return find_unparsed_kernel(
+      texts, symbol, first_error.empty() ? "Clang's preprocessor leaves it out" : first_error);
+}
+
 SourceModel parse_source(const fs::path &file, const std::string &code,
                          const Strings &clang_arguments, Detail detail) {
   amp::register_front_end();
-  ErrorLog errors;
-  const std::unique_ptr<ASTUnit> unit = tooling::buildASTFromCodeWithArgs(
-      code, clang_arguments, file.string(), "/usr/bin/clang",
-      std::make_shared<PCHContainerOperations>(), tooling::getClangStripDependencyFileAdjuster(),
-      {}, &errors);
+  const auto parsed = std::make_shared<std::pair<ErrorLog, std::unique_ptr<ASTUnit>>>();
+  auto &[errors, unit] = *parsed;
+  unit = tooling::buildASTFromCodeWithArgs(code, clang_arguments, file.string(), "/usr/bin/clang",
+                                           std::make_shared<PCHContainerOperations>(),
+                                           tooling::getClangStripDependencyFileAdjuster(), {},
+                                           &errors);
   SourceModel model{.first_error = errors.entries.empty() ? "" : errors.entries.front().message};
   if (unit == nullptr) return model;
 
-  const Ast ast(unit->getASTContext());
+  const auto syntax = std::make_shared<Syntax>(parsed, unit->getASTContext(), detail);
+  const Ast &ast = syntax->ast;
   Survey survey(ast);
-  survey.TraverseDecl(ast.context.getTranslationUnitDecl());
+  std::vector<Decl *> users;
+  llvm::copy_if(ast.own_declarations(), std::back_inserter(users), [&](const Decl *declared) {
+    return ast.place(declared->getLocation()).has_value();
+  });
+  ast.context.setTraversalScope(users); // or the first `getParents` would read every header
+  for (const Decl *declared : users) survey.TraverseDecl(declared);
   const std::unique_ptr<MangleContext> mangler(ast.context.createMangleContext());
-  OutlineReader outline(ast, model.outline, detail);
+  OutlineReader &outline = syntax->reader;
   for (const FunctionDecl *function : survey.kernels) {
     if (!error_in(ast, errors, *function).empty()) {
       const std::string symbol =
@@ -251,10 +251,14 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
       kernel.routine = outline.routine_for(*function);
     model.kernels.push_back(std::move(kernel));
   }
-  drop_shared_loops(model.kernels);
+  model.outline = std::move(outline.routines);
   model.texts = ast.texts;
   if (detail == Detail::outline_and_pragmas)
     model.pragmas = read_budget_pragmas(ast, unit->getPreprocessor());
+  if (detail == Detail::outline_and_syntax) {
+    model.syntax = syntax;
+    model.opening_includes = opening_includes(ast);
+  }
   return model;
 }
 

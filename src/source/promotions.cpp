@@ -20,7 +20,8 @@ bool is_double(QualType type) {
 
 class Island {
 public:
-  Island(const OutlineReader &reader, Extent statement) : reader_(reader), statement_(statement) {}
+  Island(const OutlineReader &reader, Extent statement)
+      : reader_(reader), statement_(std::move(statement)) {}
 
   void add(const Expr &node) {
     const Expr &part = *node.IgnoreParens();
@@ -168,7 +169,7 @@ private:
 /// compound assignment to a float.
 std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stmt &node,
                                           Extent statement) {
-  Island island(reader, statement);
+  Island island(reader, std::move(statement));
   if (const auto *conversion = dyn_cast<CastExpr>(&node)) {
     if (!is_double(conversion->getSubExpr()->getType()) || is_double(conversion->getType()) ||
         !conversion->getType()->isArithmeticType())
@@ -187,66 +188,7 @@ std::optional<Promotion> island_ending_at(const OutlineReader &reader, const Stm
   return island.verdict(false);
 }
 
-/// The types of the function's floats that another build may make doubles. One with no simple name
-/// has an empty one.
-std::set<std::string> names_of_changeable_floats(const BodyReading &reading) {
-  const OtherBuilds &builds = reading.reader.ast.other_builds();
-  std::set<std::string> names;
-  const auto note = [&](const ValueDecl &declared, QualType type) {
-    while (type->getPointeeOrArrayElementType() != type.getTypePtr())
-      type = QualType(type->getPointeeOrArrayElementType(), 0);
-    const bool deduced = declared.getType()->getContainedDeducedType() != nullptr;
-    if (!type.getNonReferenceType()->hasFloatingRepresentation() || deduced ||
-        builds.type_of(declared) == Firmness::fixed)
-      return;
-    names.insert(builds.type_name(declared).value_or(""));
-  };
-  const auto note_function = [&](const FunctionDecl &function) {
-    note(function, function.getReturnType());
-    for (const ParmVarDecl *parameter : function.parameters())
-      note(*parameter, parameter->getType());
-  };
-  note_function(reading.function);
-  each_node(reading.function.getBody(), [&](const Stmt &node) {
-    if (const auto *member = dyn_cast<MemberExpr>(&node)) {
-      const bool in_vector = !reading.reader.ast.place(member->getMemberDecl()->getLocation());
-      if (in_vector && member->getType()->isFloatingType() &&
-          builds.type_of(*member) != Firmness::fixed)
-        names.insert("");
-      note(*member->getMemberDecl(), member->getType());
-    }
-    const auto *name = dyn_cast<DeclRefExpr>(&node);
-    const auto *callee = name != nullptr ? dyn_cast<FunctionDecl>(name->getDecl()) : nullptr;
-    if (callee != nullptr && !callee->isTemplateInstantiation()) note_function(*callee);
-    if (name != nullptr && callee == nullptr) note(*name->getDecl(), name->getType());
-  });
-  if (names.size() > 1) names.erase(""); // as `real4` goes with `real`
-  return names;
-}
-
 } // namespace
-
-std::vector<Respelling> find_single_precision(BodyReading &reading, const Routine &routine) {
-  const Ast &ast = reading.reader.ast;
-  const char *description = "floats in place of promoted doubles";
-  if (routine.promotions.empty()) return {};
-  const std::set<std::string> names = names_of_changeable_floats(reading);
-  if (names.size() > 1 || names.contains("") ||
-      (!names.empty() && !ast.context.getLangOpts().CPlusPlus)) {
-    reading.refuse(description, "another build may mean its floats to be doubles");
-    return {};
-  }
-  std::vector<Respelling> all;
-  for (const Promotion &promotion : routine.promotions)
-    for (Edit edit : promotion.to_floats) {
-      if (!names.empty()) // a double where that type is one, and else a float
-        edit.text = fmt::format("decltype({}() * 1.f)({})", *names.begin(), ast.text(edit.span));
-      if (const Respelling one{Respelling::single_precision, description, edit.span, {edit}};
-          !contains(all, one))
-        all.push_back(one);
-    }
-  return all;
-}
 
 std::vector<Promotion> find_promotions(const OutlineReader &reader, const Stmt &node,
                                        Extent statement) {

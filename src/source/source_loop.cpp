@@ -1,4 +1,5 @@
 // What a loop asks for, and what can be told of its trip count.
+#include "source/other_builds.h"
 #include "source/outline_reader.h"
 
 #include <clang/AST/Attr.h>
@@ -38,6 +39,13 @@ std::optional<Span> span_of_hint(const Ast &ast, const Attr &attribute) {
   if (span->begin == text.npos || span->end == text.npos) return std::nullopt;
   if (!pragma) span->end = text.find_first_not_of(')', span->end);
   return span;
+}
+
+/// A hint in a macro cannot be replaced. Another build may have one of its own there, and two are
+/// an error.
+bool takes_pragma(const Ast &ast, const Span &keyword, bool has_hint) {
+  const auto own = unroll_pragma_before(keyword, ast.texts.at(keyword.file));
+  return (own || !has_hint) && !ast.other_builds().may_have_prefix(own.value_or(keyword));
 }
 
 bool leaves(const Stmt *node, bool break_leaves) {
@@ -177,6 +185,7 @@ std::pair<SourceLoop, const VarDecl *> read_loop(const OutlineReader &reader, co
       loop.request = request;
       loop.hint = span_of_hint(reader.ast, *attribute);
     }
+  loop.takes_pragma = loop.keyword && takes_pragma(reader.ast, *loop.keyword, !hints.empty());
   return {loop, counter};
 }
 

@@ -116,7 +116,7 @@ public:
     } else if (const auto *assembly = dyn_cast<AsmStmt>(node)) {
       for (const Expr *output : assembly->outputs())
         add(Term::call, *output, {reader_.root_of(*output)}).at =
-            reader_.position(assembly->getAsmLoc());
+            reader_.location(assembly->getAsmLoc());
       for (const Expr *input : assembly->inputs()) read(input, {});
     } else if (const auto *expression = dyn_cast<Expr>(node)) {
       read_expression(*expression, fate);
@@ -133,7 +133,7 @@ private:
 
   Term &add(Term::Kind kind, const Expr &expression, const Fate &fate) {
     return terms_.emplace_back(Term{.kind = kind,
-                                    .at = reader_.position(expression.getExprLoc()),
+                                    .at = reader_.location(expression.getExprLoc()),
                                     .text = reader_.text(expression),
                                     .floating = is_floating(expression.getType()),
                                     .written = fate.written,

@@ -99,6 +99,23 @@ std::string unused_name(const FileTexts &texts, const std::string &wanted) {
   }
 }
 
+std::optional<Span> unroll_pragma_before(const Span &keyword, std::string_view text) {
+  size_t start = line_start(text, keyword.begin);
+  if (!trim(text.substr(start, keyword.begin - start)).empty()) return std::nullopt;
+  for (int line = keyword.line - 1; line > 0; --line) {
+    const size_t end = start - 1;
+    start = line_start(text, end);
+    const std::string_view before = trim(text.substr(start, end - start));
+    if (before.empty() || before.starts_with("//")) continue;
+    if (match("^#[ \t]*pragma[ \t]+(no)?unroll([^\\]*)$", before).empty()) break;
+    const std::string_view code =
+        trim(before.substr(0, std::min(before.find("//"), before.find("/*"))));
+    const size_t begin = code.data() - text.data();
+    return Span{keyword.file, begin, begin + code.size(), line};
+  }
+  return std::nullopt;
+}
+
 std::optional<Span> find_word(const std::string &text, const Span &head, std::string_view word) {
   const std::string part = text.substr(head.begin, head.end - head.begin);
   const std::vector<Token> tokens = tokenize(part);

@@ -40,6 +40,9 @@ bool mentions(const std::string &text, std::string_view identifier);
 /// `wanted`, or that with a number if one of the files already uses the name.
 std::string unused_name(const FileTexts &texts, const std::string &wanted);
 
+/// The `#pragma unroll` on the line before a loop, blank and comment lines aside.
+std::optional<Span> unroll_pragma_before(const Span &keyword, std::string_view text);
+
 /// `word` where it is written within `head`, with its arguments if it has any.
 std::optional<Span> find_word(const std::string &text, const Span &head, std::string_view word);
 

@@ -64,10 +64,10 @@ public:
   void run() {
     for (auto [value, variable] : llvm::zip(values_, reading_.variables)) {
       const Expr *initialiser =
-          value.step >= 0 && value.elements == 0 ? variable->getInit() : nullptr;
+          value.statement >= 0 && value.elements == 0 ? variable->getInit() : nullptr;
       Traits traits = initialiser != nullptr ? traits_of(*initialiser)
-                                             : Traits{false, in_kernel_ && value.step < 0,
-                                                      !in_kernel_ || value.step >= 0};
+                                             : Traits{false, in_kernel_ && value.statement < 0,
+                                                      !in_kernel_ || value.statement >= 0};
       if (initialiser != nullptr && !builds_.doubt(*initialiser).empty()) {
         traits.repeatable = traits.uniform = false;
         initialiser = nullptr;
@@ -150,7 +150,7 @@ private:
     const VarDecl &variable = *reading_.variables[number];
     return (type->getPointeeType().getAddressSpace() == LangAS::opencl_constant &&
             is_written(variable, "constant")) ||
-           (in_kernel_ && values_[number].step < 0 && type.isRestrictQualified() &&
+           (in_kernel_ && values_[number].statement < 0 && type.isRestrictQualified() &&
             is_written(variable, "restrict") && type->getPointeeType().isConstQualified() &&
             type->getPointeeType().getAddressSpace() != LangAS::opencl_local);
   }

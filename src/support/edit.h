@@ -16,6 +16,10 @@ struct Span {
 
   Span before() const { return {file, begin, begin, line}; }
   Span after() const { return {file, end, end, line}; }
+  bool starts_with(const Span &other) const { return begin == other.begin && file == other.file; }
+  bool holds(const Span &inner) const {
+    return begin <= inner.begin && inner.end <= end && file == inner.file;
+  }
   bool operator==(const Span &) const = default;
 };
 

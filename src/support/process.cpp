@@ -154,7 +154,7 @@ Exit run(const Command &command) {
     const uint64_t limit = command.memory_limit_bytes;
     const uint64_t resident = command.watched || limit > 0 ? watch.sample(clock.seconds()) : 0;
     exit.out_of_memory = limit > 0 && resident > limit;
-    exit.timed_out = clock.seconds() >= command.timeout_seconds;
+    exit.timed_out = clock.seconds() >= command.timeout_seconds || command.stop.stop_requested();
   }
   exit.programs = watch.programs();
   exit.last_program = watch.current();

@@ -6,6 +6,7 @@
 
 #include <limits>
 #include <map>
+#include <stop_token>
 
 namespace spillway {
 
@@ -17,6 +18,7 @@ struct Command {
   bool low_priority = false;
   uint64_t memory_limit_bytes = 0; ///< over it and all that it starts; 0 for none
   bool watched = false;            ///< fills in `Exit::programs`
+  std::stop_token stop;            ///< ends it as the timeout does
 };
 
 /// What a program, or a stage of one, took.

@@ -2,6 +2,7 @@
 #include "support/unified_diff.h"
 
 #include "support/escapes.h"
+#include "support/text.h"
 
 #include <fmt/format.h>
 
@@ -128,6 +129,12 @@ Patch unified_diff(const FileTexts &originals, const Edits &edits) {
         file_diff(file.lexically_relative(patch.folder), text, edits_for(file, text, edits));
   }
   return patch;
+}
+
+int added_lines(const Patch &patch) {
+  return static_cast<int>(std::ranges::count_if(lines_of(patch.text), [](std::string_view line) {
+    return line.starts_with('+') && !line.starts_with("+++ ");
+  }));
 }
 
 } // namespace spillway

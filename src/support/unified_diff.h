@@ -12,5 +12,6 @@ struct Patch {
 };
 
 Patch unified_diff(const FileTexts &originals, const Edits &edits);
+int added_lines(const Patch &patch);
 
 } // namespace spillway

@@ -172,6 +172,7 @@ Exit run_compiler(Command command, const Unit &unit, const Target &target, const
   command.environment["TMPDIR"] = places.folder; // nothing is left behind if it is killed
   command.timeout_seconds = limits.seconds;
   command.memory_limit_bytes = limits.memory_bytes;
+  command.stop = limits.stop;
   Exit exit = run(command);
   if (exit.ok()) return exit;
   const std::string what =

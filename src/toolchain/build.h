@@ -4,6 +4,7 @@
 
 #include "machine/binary.h"
 #include "machine/operation.h"
+#include "source/program.h"
 #include "support/process.h"
 #include "toolchain/flags.h"
 #include "toolchain/remarks.h"
@@ -14,6 +15,7 @@ namespace spillway {
 struct Limits {
   double seconds = std::numeric_limits<double>::infinity();
   uint64_t memory_bytes = 0; ///< 0 for none
+  std::stop_token stop;
 };
 
 struct BuildOptions {
@@ -91,10 +93,12 @@ void check_host_build(const Unit &unit, const Target &target, const BuildOptions
 
 /// Parses the unit with the Clang that is linked in, as the user's compiler would see it.
 /// OpenCL C needs no target: it may be meant for a device that is none of Spillway's.
-/// `code` is read in place of the source's own text.
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
-                              Detail detail = Detail::kernels,
-                              const std::optional<std::string> &code = {});
+                              Detail detail = Detail::kernels);
+/// The same with its syntax, as a program that is parsed again when a move has edited it.
+/// `code_of` gives what is read of the source's text.
+Program read_program(const Unit &unit, const std::optional<Target> &target,
+                     std::function<std::string(const std::string &)> code_of = std::identity());
 
 Disassembly disassemble(const Build &build);
 Disassembly list_ir(const Build &build);

@@ -1,10 +1,14 @@
 // The part of build.h that makes Clang see a source as the user's compiler does.
+#include "source/preamble.h"
+#include "support/error.h"
 #include "support/overwrite_guard.h"
 #include "toolchain/build.h"
 #include "toolchain/compile_environment.h"
 #include "toolchain/driver.h"
 
 #include <llvm/ADT/StringExtras.h>
+
+#include <mutex>
 
 namespace spillway {
 namespace {
@@ -63,11 +67,7 @@ Strings nvcc_disguise(const Unit &unit) {
   return arguments;
 }
 
-} // namespace
-
-SourceModel read_source_model(const Unit &given, const std::optional<Target> &target, Detail detail,
-                              const std::optional<std::string> &code) {
-  if (is_shader(given.language)) return {};
+Strings parser_arguments(const Unit &given, const std::optional<Target> &target) {
   Unit unit = with_environment_flags(given);
   if (uses_nvcc(unit)) unit.flags.macros = split_macros(unit.flags.macros);
   const bool portable =
@@ -86,12 +86,84 @@ SourceModel read_source_model(const Unit &given, const std::optional<Target> &ta
     if (is_for_the_parser(option)) arguments.push_back(option);
   append(arguments, preprocessor_arguments(unit.flags));
   append(arguments, forwarded_options(unit));
+  return arguments;
+}
+
+/// Parses one unit again and again.
+class Reparser {
+public:
+  Reparser(Unit unit, Strings arguments, std::function<std::string(const std::string &)> code_of)
+      : unit_(std::move(unit)), arguments_(std::move(arguments)), code_of_(std::move(code_of)),
+        text_(read_file(unit_.source)) {}
+
+  SourceModel first() {
+    SourceModel model = parse(text_, {});
+    includes_ = model.opening_includes;
+    return model;
+  }
+
+  SourceModel again(const FileTexts &edited) {
+    std::call_once(precompiled_, [&] {
+      if (unit_.language == Language::cuda)
+        preamble_ = precompile(includes_, arguments_, scratch_ / "preamble.pch");
+    });
+    const TempDir copies;
+    Strings more = preamble_;
+    for (const auto &[file, text] : edited) {
+      if (file == unit_.source) continue;
+      const fs::path copy = copies / std::to_string(more.size());
+      write_file(copy, text);
+      append(more, {"-Xclang", "-remap-file", "-Xclang", file.string() + ";" + copy.string()});
+    }
+    SourceModel model =
+        parse(edited.contains(unit_.source) ? edited.at(unit_.source) : text_, more);
+    for (const auto &[file, text] : edited)
+      if (!model.texts.contains(file) || model.texts.at(file) != text)
+        throw Refusal("Clang could not read the edited {}", display_path(file));
+    return model;
+  }
+
+private:
+  SourceModel parse(const std::string &text, const Strings &more) const {
+    Strings arguments = arguments_;
+    append(arguments, more);
+    SourceModel model =
+        parse_source(unit_.source, code_of_(text), arguments, Detail::outline_and_syntax);
+    model.texts[unit_.source] = text;
+    return model;
+  }
+
+  Unit unit_;
+  Strings arguments_;
+  std::function<std::string(const std::string &)> code_of_;
+  std::string text_;
+  std::string includes_;
+  TempDir scratch_;
+  std::once_flag precompiled_;
+  Strings preamble_;
+};
+
+} // namespace
+
+SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
+                              Detail detail) {
+  if (is_shader(unit.language)) return {};
+  Strings arguments = parser_arguments(unit, target);
   if (detail == Detail::outline_and_pragmas)
     append(arguments, {"-Xclang", "-detailed-preprocessing-record"});
-  SourceModel model =
-      parse_source(unit.source, code ? *code : read_file(unit.source), arguments, detail);
+  SourceModel model = parse_source(unit.source, read_file(unit.source), arguments, detail);
   for (const auto &[file, text] : model.texts) require_not_output(file);
   return model;
+}
+
+Program read_program(const Unit &unit, const std::optional<Target> &target,
+                     std::function<std::string(const std::string &)> code_of) {
+  const auto parser =
+      std::make_shared<Reparser>(unit, parser_arguments(unit, target), std::move(code_of));
+  auto model = std::make_shared<const SourceModel>(parser->first());
+  for (const auto &[file, text] : model->texts) require_not_output(file);
+  return Program(std::move(model),
+                 [parser](const FileTexts &edited) { return parser->again(edited); });
 }
 
 } // namespace spillway

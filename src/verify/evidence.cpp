@@ -47,8 +47,7 @@ struct Used {
   KernelCodes kernels;
   std::map<std::string, std::string> launched; ///< symbols by their signatures
 
-  Used(const Workspace &workspace, Version side,
-       const std::vector<std::array<const Run *, 2>> &runs) {
+  Used(const Workspace &workspace, Side side, const std::vector<std::array<const Run *, 2>> &runs) {
     for (const auto &pair : runs) {
       const Run &run = *pair.at(static_cast<size_t>(side));
       read.insert(run.read.begin(), run.read.end());
@@ -57,8 +56,8 @@ struct Used {
     for (const fs::path &file : read) {
       const auto entry = workspace.tree(side).find(file);
       if (entry == workspace.tree(side).end() || !entry->second.is_file() ||
-          (!workspace.built(Version::original).files.contains(file) &&
-           !workspace.built(Version::patched).files.contains(file)))
+          (!workspace.built(Side::original).files.contains(file) &&
+           !workspace.built(Side::patched).files.contains(file)))
         continue;
       binaries[file] = code_hash(map_file(entry->second.source).bytes);
       kernels.merge(kernels_in(entry->second.source));
@@ -84,7 +83,7 @@ std::string not_launched(Strings kernels) {
                      join(kernels, ", "));
 }
 
-void add_changed_kernels(const Used &original, const Used &patched, Evidence &evidence) {
+void add_changed_kernels(const Used &original, const Used &patched, PatchEvidence &evidence) {
   std::set<std::string> changed;
   for (const auto &kernel : patched.kernels)
     if (!original.kernels.contains(kernel)) changed.insert(kernel.first);
@@ -105,20 +104,20 @@ void add_changed_kernels(const Used &original, const Used &patched, Evidence &ev
 
 } // namespace
 
-Evidence gather_evidence(const Workspace &workspace, const Change &change,
-                         const std::vector<std::array<const Run *, 2>> &runs) {
-  const Used original(workspace, Version::original, runs);
-  const Used patched(workspace, Version::patched, runs);
+PatchEvidence gather_evidence(const Workspace &workspace, const Change &change,
+                              const std::vector<std::array<const Run *, 2>> &runs) {
+  const Used original(workspace, Side::original, runs);
+  const Used patched(workspace, Side::patched, runs);
   Strings rebuilt;
   for (const auto &[file, hash] : patched.binaries)
     if (!original.binaries.contains(file) || original.binaries.at(file) != hash)
       rebuilt.push_back(display_path(file));
-  Evidence evidence;
+  PatchEvidence evidence;
   std::set<std::string> launched;
   for (const auto &[signature, symbol] : patched.launched) launched.insert(symbol);
   for (const auto &[file, texts] : change.files) {
     if (!texts.after) continue;
-    const bool was_compiled = workspace.built(Version::patched).read.contains(file);
+    const bool was_compiled = workspace.built(Side::patched).read.contains(file);
     std::string shown;
     if (changes_only_comments(file, texts))
       shown = "no code in it changes";
@@ -151,7 +150,7 @@ Evidence gather_evidence(const Workspace &workspace, const Change &change,
 bool differs_from_users_build(const Workspace &workspace, const fs::path &program) {
   const KernelCodes users = kernels_in(program);
   return !users.empty() &&
-         std::ranges::none_of(std::array{Version::original, Version::patched}, [&](Version side) {
+         std::ranges::none_of(std::array{Side::original, Side::patched}, [&](Side side) {
            const auto entry = workspace.tree(side).find(program);
            return entry == workspace.tree(side).end() || kernels_in(entry->second.source) == users;
          });

@@ -1,6 +1,6 @@
 #include "verify/file_tree.h"
 
-#include "replay/recording.h"
+#include "recording/recording.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 

@@ -63,7 +63,7 @@ RunRequest InputCheck::request() const {
           .timeout_seconds = least_patience_seconds + (patience * original().seconds)};
 }
 
-std::string InputCheck::buffer_text(Version side, const RunTrace &trace, int buffer,
+std::string InputCheck::buffer_text(Side side, const RunTrace &trace, int buffer,
                                     Mismatch &mismatch) const {
   if (buffer < 0) return "a buffer";
   mismatch.buffer = buffer + 1;
@@ -80,9 +80,9 @@ std::string InputCheck::buffer_text(Version side, const RunTrace &trace, int buf
 InputResult &InputCheck::blame_fault(InputResult &result, const Run &patched,
                                      const RunFault &fault) const {
   Mismatch mismatch;
-  const std::string buffer = buffer_text(Version::patched, patched.trace, fault.buffer, mismatch);
+  const std::string buffer = buffer_text(Side::patched, patched.trace, fault.buffer, mismatch);
   const std::string where =
-      at_lines(lines_on_stack(workspace_, Version::patched, patched.trace, fault.stack));
+      at_lines(lines_on_stack(workspace_, Side::patched, patched.trace, fault.stack));
   if (fault.buffer >= 0) result.mismatch = mismatch;
   if (fault.kind == RunFault::overrun)
     return result.ends(InputResult::wrong,
@@ -105,14 +105,14 @@ InputResult &InputCheck::blame_difference(InputResult &result, const Run &origin
   (difference.is_line ? mismatch.line : mismatch.element) = difference.place;
   std::string what;
   if (const Readback *readback = difference.readback) {
-    what = buffer_text(Version::original, original.trace, readback->buffer, mismatch);
+    what = buffer_text(Side::original, original.trace, readback->buffer, mismatch);
     const std::vector<Readback> &all = original.trace.readbacks;
     if (std::ranges::count(all, readback->buffer, &Readback::buffer) > 1)
       what += fmt::format(
           ", in copy {} from it,",
           std::ranges::count(all.data(), readback + 1, readback->buffer, &Readback::buffer));
     mismatch.copied_at =
-        lines_on_stack(workspace_, Version::original, original.trace, readback->stack);
+        lines_on_stack(workspace_, Side::original, original.trace, readback->stack);
   } else {
     what = mismatch.output = std::get<std::string>(difference.key);
   }
@@ -165,8 +165,8 @@ InputResult InputCheck::judge(Reference &reference, const Run &patched, InputRes
         fmt::format(
             "the original gets {} bytes back from {}{}, and {}. If files hold all its "
             "results, name them with --output and pass --outputs-only",
-            lost.size, buffer_text(Version::original, original.trace, lost.buffer, unused),
-            at_lines(lines_on_stack(workspace_, Version::original, original.trace, lost.stack)),
+            lost.size, buffer_text(Side::original, original.trace, lost.buffer, unused),
+            at_lines(lines_on_stack(workspace_, Side::original, original.trace, lost.stack)),
             was_kept ? "the patched program gets nothing that can be compared with them"
                      : "they differ, past the 4 GiB that are kept of a run"));
   }
@@ -206,7 +206,7 @@ std::optional<SteadyOutput::Lost> InputCheck::lost_line(const Run &patched) {
 
 InputResult InputCheck::plain() {
   InputResult result{reference_.request().arguments};
-  patched_ = workspace_.run(Version::patched, request());
+  patched_ = workspace_.run(Side::patched, request());
   if (const RunFault *fault = new_fault(original().trace, patched_->trace);
       fault != nullptr && fault->kind == RunFault::failed_build)
     throw PatchDoesNotBuild("the patched program's kernels do not build:{}",
@@ -216,8 +216,8 @@ InputResult InputCheck::plain() {
   reference_.repeat(2);
   result = judge(reference_, *patched_, result);
   if (result.outcome == InputResult::wrong && result.mismatch && result.mismatch->differing > 0) {
-    if (!compare_runs(*patched_, workspace_.run(Version::patched, request()),
-                      reference_.allowance(), options_)
+    if (!compare_runs(*patched_, workspace_.run(Side::patched, request()), reference_.allowance(),
+                      options_)
              .none())
       result.reason += "; its results also vary from run to run, as with a race";
     else if (options_.tolerance > 0 && is_ill_conditioned(reference_, *patched_))
@@ -270,7 +270,7 @@ bool InputCheck::is_ill_conditioned(const Reference &varied, const Run &patched)
   if (variation.kind == DataVariation::none)
     variation = plan_variation(original().trace, original().trace).variation;
   variation.nudged = true;
-  const Run nudged = workspace_.run(Version::original, request);
+  const Run nudged = workspace_.run(Side::original, request);
   const Differences own = compare_runs(varied.first(), nudged, {.finite_only = true}, options_);
   if (!own.missing.empty() || nudged.exit.describe() != varied.first().exit.describe()) return true;
   const Differences found = compare_runs(varied.first(), patched, varied.allowance(), options_);
@@ -299,7 +299,7 @@ InputResult InputCheck::varied(DataVariation::Kind kind, uint32_t seed) {
   Reference varied(workspace_, options_, varied_request, allowance);
   if (const auto why = why_not_taken(varied)) return result.ends(InputResult::left_out, *why);
   varied_request.timeout_seconds += patience * varied.first().seconds;
-  const Run patched = workspace_.run(Version::patched, varied_request);
+  const Run patched = workspace_.run(Side::patched, varied_request);
   result = judge(varied, patched, result);
   if (!result.fails())
     return share_not_finite(varied.first().trace) >

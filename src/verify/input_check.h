@@ -29,8 +29,7 @@ private:
   InputResult &blame_fault(InputResult &result, const Run &patched, const RunFault &fault) const;
   InputResult &blame_difference(InputResult &result, const Run &original,
                                 const Difference &difference) const;
-  std::string buffer_text(Version side, const RunTrace &trace, int buffer,
-                          Mismatch &mismatch) const;
+  std::string buffer_text(Side side, const RunTrace &trace, int buffer, Mismatch &mismatch) const;
   std::optional<SteadyOutput::Lost> lost_line(const Run &patched);
   std::optional<std::string> why_not_comparable() const;
   std::optional<std::string> why_not_taken(const Reference &varied) const;

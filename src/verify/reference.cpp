@@ -23,7 +23,7 @@ void Reference::repeat(size_t count) {
     RunRequest request = request_;
     // A seed that is fresh each time would only fill the cache.
     if (request.orders.variation.uploads.empty() || options_.seed) request.number = runs_.size();
-    runs_.push_back(workspace_.run(Version::original, request));
+    runs_.push_back(workspace_.run(Side::original, request));
     if (runs_.size() > 1) learn_from(runs_.back());
   }
 }

@@ -38,7 +38,7 @@ InputResult sanitize(Workspace &workspace, const InputCheck &check, const fs::pa
     return fs::exists(log) ? first_sanitizer_error(read_file(log)) : "";
   };
   InputResult result{.arguments = request.arguments, .tool = tool, .outcome = InputResult::clean};
-  const Run patched = workspace.run(Version::patched, request);
+  const Run patched = workspace.run(Side::patched, request);
   const std::string error = error_in(patched);
   if (error.empty() && patched.exit.timed_out)
     return result.ends(
@@ -49,7 +49,7 @@ InputResult sanitize(Workspace &workspace, const InputCheck &check, const fs::pa
                              : result.ends(InputResult::left_out,
                                            "under it the program " + patched.exit.describe());
   request.timeout_seconds *= 2;
-  const Run original = workspace.run(Version::original, request);
+  const Run original = workspace.run(Side::original, request);
   if (!error_in(original).empty())
     return result.ends(InputResult::left_out,
                        "it reports on the original too: " + error_in(original));

@@ -5,8 +5,8 @@
 
 namespace spillway {
 
-std::vector<Location> lines_on_stack(const Workspace &workspace, Version side,
-                                     const RunTrace &trace, int stack) {
+std::vector<Location> lines_on_stack(const Workspace &workspace, Side side, const RunTrace &trace,
+                                     int stack) {
   constexpr size_t most_lines = 2;
   const auto ignore = [](llvm::Error error) { llvm::consumeError(std::move(error)); };
   const FileTree &tree = workspace.tree(side);

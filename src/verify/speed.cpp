@@ -2,7 +2,7 @@
 // nothing about the noise.
 #include "verify/speed.h"
 
-#include "replay/statistics.h"
+#include "runner/statistics.h"
 
 #include <fmt/format.h>
 

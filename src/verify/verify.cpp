@@ -1,8 +1,8 @@
 #include "verify/verify.h"
 
 #include "machine/symbol.h"
-#include "replay/runner.h"
-#include "replay/statistics.h"
+#include "runner/runner.h"
+#include "runner/statistics.h"
 #include "support/clock.h"
 #include "support/progress.h"
 #include "toolchain/tools.h"
@@ -66,7 +66,7 @@ private:
     }
     describe_original(checks_.front().original().trace);
     note_other_files(checks_.front());
-    const Evidence evidence = gather_evidence(workspace_, change_, runs);
+    const PatchEvidence evidence = gather_evidence(workspace_, change_, runs);
     result_.evidence = evidence.files;
     append(result_.notes, evidence.notes);
     changed_kernels_ = evidence.changed_kernels;
@@ -99,7 +99,7 @@ private:
       const auto runs_with_errors = [&](const InputCheck &check) {
         RunRequest request = check.request();
         request.replaced = {{file, *probe}};
-        const Run run = workspace_.run(Version::patched, request);
+        const Run run = workspace_.run(Side::patched, request);
         return run.exit.ok() && run.read.contains(file) &&
                run.trace.faults.size() == check.patched().trace.faults.size() &&
                run.trace.kernels.size() == check.patched().trace.kernels.size();
@@ -172,7 +172,7 @@ private:
     std::array<std::optional<Run>, 2> pair;
     for (const bool original : {original_first, !original_first})
       pair.at(original ? 0 : 1) =
-          workspace_.run(original ? Version::original : Version::patched, request);
+          workspace_.run(original ? Side::original : Side::patched, request);
     if (const InputResult input = check.timed(*pair[0], *pair[1]); input.fails()) return add(input);
     for (size_t side = 0; side < 2; ++side) {
       times_.at(side).push_back({pair.at(side)->trace.times, pair.at(side)->seconds});

@@ -1,8 +1,8 @@
 #include "verify/workspace.h"
 
 #include "machine/container.h"
-#include "replay/record_program.h"
-#include "replay/runner.h"
+#include "runner/record_program.h"
+#include "runner/runner.h"
 #include "support/cache.h"
 #include "support/hash.h"
 #include "support/overwrite_guard.h"
@@ -128,17 +128,16 @@ Workspace::Workspace(const VerifyOptions &options, const Change &change, Confine
   });
 }
 
-FileTree Workspace::sources_of(Version side, const BuildRecipe &recipe) const {
+FileTree Workspace::sources_of(Side side, const BuildRecipe &recipe) const {
   const auto now = fs::file_time_type::clock::now();
-  FileTree tree =
-      side == Version::patched && recipe.incremental ? this->tree(Version::original) : users_;
+  FileTree tree = side == Side::patched && recipe.incremental ? this->tree(Side::original) : users_;
   if (!recipe.incremental && !recipe.commands.empty())
     for (auto &[path, entry] : tree)
       if (entry.is_file() && is_source(path) && !is_header(path)) entry.written = now;
   for (const auto &[path, texts] : change_.files) {
-    const auto &text = side == Version::original ? texts.before : texts.after;
+    const auto &text = side == Side::original ? texts.before : texts.after;
     if (!text) tree.erase(path);
-    if (!text || (side == Version::original && recipe.incremental && tree.contains(path) &&
+    if (!text || (side == Side::original && recipe.incremental && tree.contains(path) &&
                   read_file(path) == *text))
       continue;
     FileEntry &entry = tree[path];
@@ -186,7 +185,7 @@ std::string Workspace::relocated(std::string text) const {
   return text;
 }
 
-SandboxJob Workspace::job_for(Version side, Strings arguments, const fs::path &directory) const {
+SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &directory) const {
   const fs::path folder = scratch_ / "run";
   const fs::path caches = scratch_ / side_names.at(static_cast<size_t>(side)) / "caches";
   fs::remove_all(folder);
@@ -224,7 +223,7 @@ std::set<fs::path> Workspace::files_read(const fs::path &folder) const {
   return files;
 }
 
-std::optional<std::string> Workspace::try_build(Version side, const BuildRecipe &recipe,
+std::optional<std::string> Workspace::try_build(Side side, const BuildRecipe &recipe,
                                                 FileTree sources) {
   copy_.restore(sources);
   Made made;
@@ -246,7 +245,7 @@ std::optional<std::string> Workspace::try_build(Version side, const BuildRecipe 
   if (copy_.holds(program) && !made.files.contains(program) &&
       !(may_keep_program && sources.contains(program)))
     return fmt::format("`{}` does not make {}", recipe.description, options_.program[0]);
-  if (side == Version::original)
+  if (side == Side::original)
     store_made(state(side).key = build_key(recipe, sources), made, sources);
   state(side).tree = with(std::move(sources), made.files);
   state(side).built = std::move(made);
@@ -254,9 +253,9 @@ std::optional<std::string> Workspace::try_build(Version side, const BuildRecipe 
 }
 
 void Workspace::build_original() {
-  State &own = state(Version::original);
+  State &own = state(Side::original);
   for (chosen_ = 0; chosen_ < recipes_.size(); ++chosen_) {
-    const FileTree sources = sources_of(Version::original, recipe());
+    const FileTree sources = sources_of(Side::original, recipe());
     own.key = build_key(recipe(), sources);
     // A recipe that compiles nothing is no reason to pass over those before it.
     if (recipe().commands.empty() && chosen_ > 0) break;
@@ -270,8 +269,7 @@ void Workspace::build_original() {
   std::optional<std::string> first_failure;
   for (chosen_ = 0; chosen_ < recipes_.size(); ++chosen_) {
     if (!recipe().commands.empty()) announce("building the original: " + recipe().description);
-    const auto failure =
-        try_build(Version::original, recipe(), sources_of(Version::original, recipe()));
+    const auto failure = try_build(Side::original, recipe(), sources_of(Side::original, recipe()));
     if (!failure) return;
     if (!first_failure) first_failure = failure;
   }
@@ -282,12 +280,11 @@ void Workspace::build_original() {
 void Workspace::build() {
   build_original();
   if (!recipe().commands.empty()) announce("building the patched program");
-  if (const auto failure =
-          try_build(Version::patched, recipe(), sources_of(Version::patched, recipe())))
+  if (const auto failure = try_build(Side::patched, recipe(), sources_of(Side::patched, recipe())))
     throw PatchDoesNotBuild("the patched program does not build: {}", *failure);
 }
 
-void Workspace::run_anew(Version side, const RunRequest &request, const fs::path &folder) {
+void Workspace::run_anew(Side side, const RunRequest &request, const fs::path &folder) {
   copy_.restore(tree(side));
   for (const auto &[file, text] : request.replaced) replace_file(copy_.on_disk(file), text);
   Strings arguments = request.tool;
@@ -315,10 +312,10 @@ void Workspace::run_anew(Version side, const RunRequest &request, const fs::path
   fs::rename(job.folder, folder);
 }
 
-Run Workspace::run(Version side, const RunRequest &request) {
+Run Workspace::run(Side side, const RunRequest &request) {
   const auto home = std::make_shared<TempDir>(scratch_.path());
   const fs::path &folder = home->path();
-  const bool cacheable = side == Version::original && request.number;
+  const bool cacheable = side == Side::original && request.number;
   std::string key = fmt::format("{} {} {:?} {} {}", state(side).key, request.number.value_or(0),
                                 join(request.arguments, "\n"), encode_orders(request.orders),
                                 fs::current_path().string());

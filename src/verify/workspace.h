@@ -10,7 +10,7 @@
 
 namespace spillway {
 
-enum class Version : uint8_t { original, patched };
+enum class Side : uint8_t { original, patched };
 
 /// The patch is at fault, and not the original or its build.
 class PatchDoesNotBuild : public InputError {
@@ -47,12 +47,12 @@ public:
   /// Throws InputError if either does not build.
   void build();
   /// Each starts from the files as its build left them.
-  Run run(Version side, const RunRequest &request);
+  Run run(Side side, const RunRequest &request);
 
   Confinement confinement() const { return confinement_; }
   const BuildRecipe &recipe() const { return recipes_.at(chosen_); }
-  const Made &built(Version side) const { return sides_.at(static_cast<size_t>(side)).built; }
-  const FileTree &tree(Version side) const { return sides_.at(static_cast<size_t>(side)).tree; }
+  const Made &built(Side side) const { return sides_.at(static_cast<size_t>(side)).built; }
+  const FileTree &tree(Side side) const { return sides_.at(static_cast<size_t>(side)).tree; }
   /// The user's path of what a program saw there.
   fs::path users_path(const fs::path &seen) const { return copy_.users(seen); }
   bool holds(const fs::path &users) const { return copy_.holds(users); }
@@ -69,16 +69,16 @@ private:
     std::string key;
   };
 
-  State &state(Version side) { return sides_.at(static_cast<size_t>(side)); }
-  FileTree sources_of(Version side, const BuildRecipe &recipe) const;
+  State &state(Side side) { return sides_.at(static_cast<size_t>(side)); }
+  FileTree sources_of(Side side, const BuildRecipe &recipe) const;
   std::string build_key(const BuildRecipe &recipe, const FileTree &sources) const;
   /// What went wrong, if anything.
-  std::optional<std::string> try_build(Version side, const BuildRecipe &recipe, FileTree sources);
+  std::optional<std::string> try_build(Side side, const BuildRecipe &recipe, FileTree sources);
   void build_original();
-  SandboxJob job_for(Version side, Strings arguments, const fs::path &directory) const;
+  SandboxJob job_for(Side side, Strings arguments, const fs::path &directory) const;
   std::string relocated(std::string text) const;
   std::set<fs::path> files_read(const fs::path &folder) const;
-  void run_anew(Version side, const RunRequest &request, const fs::path &folder);
+  void run_anew(Side side, const RunRequest &request, const fs::path &folder);
 
   const VerifyOptions &options_;
   const Change &change_;

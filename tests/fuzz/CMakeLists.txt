@@ -1,8 +1,8 @@
 # The readers are compiled again, with coverage and sanitizers. The rest comes from the layers as it is.
 file(GLOB readers ${PROJECT_SOURCE_DIR}/src/machine/*.cpp ${PROJECT_SOURCE_DIR}/src/target/*.cpp)
 foreach(name analysis/explanation analysis/liveness analysis/machine_loops ir/lift_ptx ir/lift_spirv ir/ptx
-        profile/ptx_program replay/launch_arguments replay/launch_file replay/manifest replay/npy
-        replay/data_file replay/recording report/budgets report/diff report/saved_report report/summaries support/json
+        profile/ptx_program launch_file/launch_arguments launch_file/launch_file recording/manifest launch_file/npy
+        launch_file/data_file recording/recording diff/budgets diff/diff diff/saved_report report/summaries support/json
         toolchain/compile_database toolchain/flags toolchain/radv toolchain/remarks)
   list(APPEND readers ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
 endforeach()

@@ -1,8 +1,8 @@
 // The files that users write or keep.
+#include "diff/saved_report.h"
+#include "launch_file/launch_file.h"
 #include "reader.h"
-#include "replay/launch_file.h"
-#include "replay/manifest.h"
-#include "report/saved_report.h"
+#include "recording/manifest.h"
 #include "toolchain/compile_database.h"
 
 #include <zstd.h>

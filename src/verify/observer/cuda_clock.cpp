@@ -1,5 +1,5 @@
 // Times the kernels, copies and fills of every stream and graph, and changes nothing else.
-#include "replay/recorder/cupti_library.h"
+#include "recording/cuda/cupti_library.h"
 #include "verify/observer/cuda_observer.h"
 
 namespace spillway {

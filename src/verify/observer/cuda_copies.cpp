@@ -1,6 +1,6 @@
 #include "verify/observer/cuda_copies.h"
 
-#include "replay/cuda_driver.h"
+#include "recording/cuda/driver.h"
 
 namespace spillway {
 namespace {

@@ -1,7 +1,7 @@
 // The driver's many ways to copy between the host and a device, as one.
 #pragma once
 
-#include "replay/recorder/driver_calls.h"
+#include "recording/cuda/driver_calls.h"
 #include "verify/observer/observer.h"
 
 namespace spillway {

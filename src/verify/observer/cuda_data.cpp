@@ -2,10 +2,10 @@
 // at once, so what this sees is what the program would see after its own wait; the timed runs,
 // which wait for nothing, show a wait that is missing.
 #include "machine/symbol.h"
-#include "replay/cuda_driver.h"
-#include "replay/recorder/captures.h"
-#include "replay/recorder/cupti_library.h"
-#include "replay/recorder/graphs.h"
+#include "recording/cuda/captures.h"
+#include "recording/cuda/cupti_library.h"
+#include "recording/cuda/driver.h"
+#include "recording/cuda/graphs.h"
 #include "verify/observer/cuda_copies.h"
 #include "verify/observer/cuda_memory.h"
 #include "verify/observer/cuda_observer.h"

@@ -1,7 +1,7 @@
 #include "verify/observer/cuda_memory.h"
 
 #include "machine/binary.h"
-#include "replay/cuda_driver.h"
+#include "recording/cuda/driver.h"
 
 #include <llvm/ADT/ScopeExit.h>
 

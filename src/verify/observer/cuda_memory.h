@@ -1,7 +1,7 @@
 #pragma once
 
-#include "replay/recorder/device_wait.h"
-#include "replay/recorder/driver_calls.h"
+#include "recording/cuda/device_wait.h"
+#include "recording/cuda/driver_calls.h"
 #include "verify/observer/observer.h"
 
 namespace spillway {

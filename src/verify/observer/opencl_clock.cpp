@@ -1,5 +1,5 @@
 // Times every command of every queue by its event, and changes nothing else.
-#include "replay/opencl_recorder/opencl_calls.h"
+#include "recording/opencl/opencl_calls.h"
 #include "verify/observer/opencl_observer.h"
 
 #include <deque>

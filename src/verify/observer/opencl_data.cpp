@@ -1,6 +1,6 @@
 // Follows what an OpenCL program sends to the device and gets back. A read of the program's is
 // preceded by one of the layer's own, so nothing here waits where the program would not.
-#include "replay/opencl_recorder/opencl_calls.h"
+#include "recording/opencl/opencl_calls.h"
 #include "verify/observer/opencl_observer.h"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "verify/observer/opencl_observer.h"
 
-#include "replay/opencl_recorder/opencl_calls.h"
+#include "recording/opencl/opencl_calls.h"
 
 namespace spillway {
 namespace {

@@ -58,14 +58,15 @@ void cudaEventCreate(cudaEvent_t *), cudaEventRecord(cudaEvent_t), cudaEventSync
 void cudaEventElapsedTime(float *, cudaEvent_t, cudaEvent_t);
 
 // All that the driver is asked for is the start of a pointer's allocation.
-#define CUDART_VERSION 12000
-inline void cudaGetDriverEntryPoint(const char *, void **function, int) {
+#define CUDART_VERSION 13000
+inline int cudaGetDriverEntryPointByVersion(const char *, void **function, int, int) {
   *function = (void *)+[](void *start, int, size_t pointer) {
     const auto found = allocations.upper_bound(pointer);
     if (found == allocations.end() || (size_t)found->second > pointer) return 1;
     *(size_t *)start = (size_t)found->second;
     return 0;
   };
+  return 0;
 }
 
 struct launch {

@@ -1,5 +1,5 @@
 // Enough of CUDA and its runtime for a C++ compiler to build a whole program in a moment, so it
-// includes little. tests/on_cpu.cpp respells the launches. A block's threads take turns at barriers.
+// includes little. tests/harness/on_cpu.cpp respells the launches. A block's threads take turns at barriers.
 // What a patch tells the compiler to assume is checked, and so are launch bounds.
 #include <math.h>
 #include <stdio.h>

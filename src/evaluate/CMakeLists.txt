@@ -1,0 +1,3 @@
+spillway_layer(evaluate
+  SOURCES builder.cpp clones.cpp device_pool.cpp job.cpp replay_evaluator.cpp store.cpp tester.cpp
+  USES spillway_moves spillway_project ${SQLITE_ARCHIVE})

@@ -1,0 +1,73 @@
+#include "moves/draft.h"
+
+#include "moves/file_top.h"
+#include "support/edit_history.h"
+
+namespace spillway {
+
+Edits rebased(const Edits &history, Edits edits) {
+  for (Edit &edit : edits) {
+    const auto moved = moved_by(history, edit.span);
+    if (!moved) throw Refusal("another move has rewritten line {}", edit.span.line);
+    edit.span = *moved;
+  }
+  return edits;
+}
+
+Draft::Draft(const Evidence &known)
+    : evidence(known), program_(known.program), model_(program_.parse()) {}
+
+void Draft::parse() {
+  if (since_parse_.empty()) return;
+  model_ = program_.parse();
+  const SourceKernel kernel = model_->kernel(evidence.source.symbol);
+  if (!kernel.routine)
+    throw Refusal("Clang cannot parse what the moves before it made: {}", kernel.parse_error);
+  parsed_ = {kernel, own_routines(*model_, kernel)};
+  before_parse_ = program_.edits();
+  since_parse_.clear();
+  made_once_.clear();
+  named_.clear();
+  redeclared_.clear();
+}
+
+Span Draft::locate(const Span &anchor) const {
+  return rebased(before_parse_, {{anchor.before()}})[0].span;
+}
+
+void Draft::edit_current(const Edits &edits) {
+  const Program next = program_.with(edits);
+  since_parse_ = followed_by(since_parse_, program_.texts(), edits);
+  program_ = next;
+}
+
+void Draft::edit(const Edits &edits) { edit_current(rebased(since_parse_, edits)); }
+
+void Draft::edit_original(const Edits &edits) { edit_current(rebased(program_.edits(), edits)); }
+
+void Draft::edit_once(const Edit &edit) {
+  if (contains(made_once_, edit)) return;
+  made_once_.push_back(edit);
+  this->edit({edit});
+}
+
+void Draft::define(const fs::path &file, std::string_view name, const std::string &text) {
+  if (defines(program_.texts().at(file), name)) return;
+  const Edit definition = evidence.string_start && evidence.string_start->file == file
+                              ? Edit{*evidence.string_start, "\n" + text}
+                              : at_top(evidence.texts(), file, text);
+  append(definitions_, edits_for(file, evidence.texts().at(file), {definition}));
+  edit_original({definition});
+}
+
+void Draft::names(const LocalValue &value) {
+  if (contains(redeclared_, value.place)) throw Refusal("another move redeclares `{}`", value.name);
+  named_.push_back(value.place);
+}
+
+void Draft::redeclares(const LocalValue &value) {
+  if (contains(named_, value.place)) throw Refusal("another move names `{}`", value.name);
+  redeclared_.push_back(value.place);
+}
+
+} // namespace spillway

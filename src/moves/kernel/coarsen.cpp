@@ -1,0 +1,936 @@
+// Thread coarsening, after Magni, Dubach and O'Boyle (SC 2013), on source text. One thread stands
+// for several of its block, and takes each statement for all of them before the next. That is an
+// order in which the threads might have run anyway, so it needs no proof about aliasing, and it
+// puts their loads before their stores. A variable that differs among them becomes an array.
+//
+//   int i = blockIdx.x * blockDim.x + threadIdx.x;
+//   if (i >= n) return;
+//   y[i] = 2 * x[i];
+//
+// becomes a template, which the general kernel calls for one element and the special one for more:
+//
+//   int i[N];
+//   for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + thread_x[e];
+//   for (int e = 0; e < N; ++e) if (i[e] >= n) return false;
+//   float value[N];
+//   for (int e = 0; e < N; ++e) value[e] = 2 * x[i[e]];
+//   for (int e = 0; e < N; ++e) y[i[e]] = value[e];
+//   return true;
+#include "moves/kernel/rewrite.h"
+#include "moves/launch/block_size.h"
+#include "moves/launch/guard.h"
+#include "source/effects.h"
+#include "source/other_builds.h"
+
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+#include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <numeric>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+using Statements = ArrayRef<const Stmt *>;
+
+constexpr size_t most_lines = 150;
+constexpr int64_t warp = 32;
+
+bool any_node(const Stmt *root, llvm::function_ref<bool(const Stmt &)> test) {
+  bool found = false;
+  each_node(root, [&](const Stmt &node) { found = found || test(node); });
+  return found;
+}
+
+bool is_barrier(const Stmt &node) {
+  const auto *call = dyn_cast<CallExpr>(&node);
+  return call != nullptr && call->getDirectCallee() != nullptr &&
+         call->getDirectCallee()->getNameAsString() == "__syncthreads";
+}
+
+bool is_loop(const Stmt &node) { return body_of_loop(node) != nullptr; }
+
+bool is_shared(const Decl *declared) { return declared->hasAttr<CUDASharedAttr>(); }
+
+/// Whether a `return`, or a `break` or a `continue` of an enclosing loop, lies within it.
+bool jumps_out(const Stmt *node, bool in_loop = false, bool in_switch = false) {
+  if (node == nullptr || isa<Expr>(node)) return false;
+  if (isa<ReturnStmt, ContinueStmt, BreakStmt>(node))
+    return isa<ReturnStmt>(node) || (!in_loop && (isa<ContinueStmt>(node) || !in_switch));
+  return llvm::any_of(node->children(), [&](const Stmt *part) {
+    return jumps_out(part, in_loop || is_loop(*node), in_switch || isa<SwitchStmt>(node));
+  });
+}
+
+/// A `return` of nothing. `return f(x);` is legal too.
+const ReturnStmt *as_plain_return(const Stmt *node) {
+  const auto *back = dyn_cast_or_null<ReturnStmt>(node);
+  return back != nullptr && back->getRetValue() == nullptr && back->getReturnLoc().isFileID()
+             ? back
+             : nullptr;
+}
+
+const IfStmt *as_plain_branch(const Stmt &node) {
+  const auto *branch = dyn_cast<IfStmt>(&node);
+  return branch != nullptr && branch->getIfLoc().isFileID() && branch->getElseLoc().isFileID() &&
+                 !branch->isConstexpr() && branch->getInit() == nullptr &&
+                 branch->getConditionVariable() == nullptr
+             ? branch
+             : nullptr;
+}
+
+const ForStmt *as_plain_loop(const Stmt &node) {
+  const auto *hinted = dyn_cast<AttributedStmt>(&node);
+  const auto *loop = dyn_cast<ForStmt>(hinted != nullptr ? hinted->getSubStmt() : &node);
+  return loop != nullptr && loop->getCond() != nullptr && loop->getInc() != nullptr &&
+                 loop->getConditionVariable() == nullptr && loop->getForLoc().isFileID() &&
+                 loop->getRParenLoc().isFileID() && !jumps_out(loop->getBody())
+             ? loop
+             : nullptr;
+}
+
+/// An array of it can be declared, and its elements assigned, with no code of the user's.
+bool suits_an_array(const ASTContext &context, QualType type) {
+  const CXXRecordDecl *record = context.getBaseElementType(type)->getAsCXXRecordDecl();
+  return type.isTriviallyCopyableType(context) &&
+         (record == nullptr ||
+          (record->hasTrivialDefaultConstructor() && record->hasSimpleCopyAssignment()));
+}
+
+/// What differs among the elements, and the text that one of them sees.
+class Elements {
+public:
+  Elements(const ParsedFunction &kernel, Coarsening &names, const Strings &private_arrays)
+      : effects(kernel.ast, private_arrays), ast_(kernel.ast), names_(names) {
+    const auto note = [&](const Decl *declared, SourceLocation at) {
+      if (const auto place = ast_.spelling(at)) known_names_.insert(place->begin);
+      if (const auto *variable = dyn_cast_or_null<VarDecl>(declared))
+        variables_.emplace(variable->getName(), variable);
+    };
+    for (const ParmVarDecl *parameter : kernel.declaration.parameters())
+      note(parameter, parameter->getLocation());
+    each_node(kernel.declaration.getBody(), [&](const Stmt &node) {
+      if (const auto *statement = dyn_cast<DeclStmt>(&node))
+        for (const Decl *declared : statement->decls()) note(declared, declared->getLocation());
+      const auto *name = dyn_cast<DeclRefExpr>(&node);
+      if (name != nullptr) note(nullptr, name->getLocation());
+      if (name != nullptr && ast_.other_builds().may_be_assigned(*name))
+        given_to_macros_.insert(name->getDecl());
+      if (!launch_builtin(node).empty()) note(nullptr, node.getBeginLoc());
+    });
+  }
+
+  bool is_given_to_a_macro(const VarDecl &variable) const {
+    return given_to_macros_.contains(&variable);
+  }
+  bool stays(const VarDecl &variable) const {
+    return never_changes(variable) && !is_given_to_a_macro(variable);
+  }
+  bool is_named_once(const VarDecl &variable) const {
+    return variables_.count(variable.getName()) == 1;
+  }
+
+  /// Whether it has one value for all elements, and may be evaluated once for them.
+  bool is_common(const Stmt *node) {
+    return effects.as_built(node).is_pure() && !reads_an_element(node);
+  }
+
+  /// Makes `span`, which holds `nodes`, what element `index` sees.
+  Edits renamed(const Span &span, Statements nodes, const std::string &index) {
+    Edits edits = renamed_unseen(span, index);
+    for (const Stmt *node : nodes)
+      each_node(node, [&](const Stmt &part) {
+        if (const auto edit = renaming(part, index); edit && !contains(edits, *edit)) {
+          require(span.holds(edit->span), "a macro makes a part of it");
+          edits.push_back(*edit);
+        }
+      });
+    return edits;
+  }
+
+  std::string text_of(const Expr &node, const std::string &index) {
+    require(!ast_.context.getSourceManager().isMacroArgExpansion(node.getBeginLoc()),
+            "a macro makes a part of it");
+    const Span span = written_out(ast_.span(node.getSourceRange()));
+    return text_with_edits(ast_.texts, span, renamed(span, {&node}, index));
+  }
+
+  /// The AST has no node for a name in a type, or in an `assert` that this build leaves out.
+  Edits renamed_unseen(const Span &span, const std::string &index) const {
+    Edits edits;
+    const auto words = ast_.other_builds().file(span.file).code_in(span.begin, span.end);
+    for (size_t i = 0; i < words.size(); ++i) {
+      const std::string_view word = words[i].text;
+      const size_t offset = words[i].offset;
+      if (known_names_.contains(offset) ||
+          (i > 0 && contains(std::array{".", "->", "::"}, words[i - 1].text)))
+        continue;
+      require(word != "threadIdx" && word != "blockDim", "it uses its thread's index in a type");
+      for (auto [known, end] = variables_.equal_range(word); known != end; ++known)
+        if (arrays.contains(known->second)) {
+          require(variables_.count(word) == 1,
+                  "a type or an `assert` uses a name that is declared twice");
+          edits.push_back({{span.file, offset, offset + word.size(), span.line},
+                           fmt::format("{}[{}]", arrays.at(known->second), index)});
+        }
+    }
+    return edits;
+  }
+
+  EffectReader effects;
+  std::map<const Decl *, std::string> arrays;
+  bool reads_thread = false;
+
+private:
+  bool reads_an_element(const Stmt *node) const {
+    if (node == nullptr || isa<UnaryExprOrTypeTraitExpr>(node)) return false;
+    const auto *name = dyn_cast<DeclRefExpr>(node);
+    return is_builtin(*node, "threadIdx") ||
+           (name != nullptr && arrays.contains(name->getDecl())) ||
+           llvm::any_of(node->children(), [&](const Stmt *part) { return reads_an_element(part); });
+  }
+
+  bool is_builtin(const Stmt &node, const char *name) const {
+    return launch_builtin(node) == fmt::format("{}.{}", name, "xyz"[names_.dimension]);
+  }
+
+  std::optional<Edit> renaming(const Stmt &node, const std::string &index) {
+    const auto whole = [&] { // a macro that stands for it would be lost
+      require(ast_.spelling(node.getBeginLoc()) && ast_.spelling(node.getEndLoc()),
+              "a macro reads its thread's index or its block's size");
+      return written_out(ast_.span(node.getSourceRange()));
+    };
+    if (is_builtin(node, "threadIdx")) {
+      reads_thread = true;
+      return Edit{whole(), fmt::format("{}[{}]", names_.threads_name, index)};
+    }
+    if (is_builtin(node, "blockDim")) {
+      names_.block_name = unused_name(ast_.texts, fmt::format("block_{}", "xyz"[names_.dimension]));
+      return Edit{whole(), names_.block_name};
+    }
+    const auto *name = dyn_cast<DeclRefExpr>(&node);
+    if (name == nullptr || !arrays.contains(name->getDecl())) return std::nullopt;
+    return Edit{written_out(ast_.spelling(name->getLocation())),
+                fmt::format("{}[{}]", arrays.at(name->getDecl()), index)};
+  }
+
+  const Ast &ast_;
+  Coarsening &names_;
+  std::multimap<std::string_view, const VarDecl *> variables_;
+  std::set<const Decl *> given_to_macros_;
+  std::set<size_t> known_names_; ///< where the AST has a name
+};
+
+/// Edits the body where it stands. Throws Refusal for one that it cannot rewrite.
+class Coarsener {
+public:
+  Coarsener(const ParsedFunction &kernel, const Formatting &format, int dimension,
+            const Strings &private_arrays)
+      : names{.dimension = dimension,
+              .count_name = unused_name(kernel.ast.texts, "N"),
+              .threads_name =
+                  unused_name(kernel.ast.texts, fmt::format("thread_{}", "xyz"[dimension]))},
+        kernel_(kernel), ast_(kernel.ast), format_(format),
+        elements_(kernel, names, private_arrays),
+        body_(written_out(ast_.span(kernel.declaration.getBody()->getSourceRange()))),
+        text_(ast_.texts.at(body_.file)), e_(fresh("e")), each_(loop_over("0", names.count_name)) {
+    const Stmt &body = *kernel.declaration.getBody();
+    can_start_again_ = !any_node(&body, [](const Stmt &node) {
+      return isa<DeclStmt>(node) && llvm::any_of(cast<DeclStmt>(node).decls(), is_shared);
+    });
+    for (const ParmVarDecl *parameter : kernel.declaration.parameters())
+      if (!elements_.stays(*parameter)) copy_parameter(*parameter);
+    block(body, true);
+    if (names.has_edge) return_true();
+    if (!elements_.reads_thread) edits.clear();
+  }
+
+  Coarsening names;
+  Edits edits; ///< none if the body does not depend on its thread in this dimension
+
+private:
+  std::string fresh(const std::string &wanted) {
+    const int number = ++fresh_[wanted];
+    return unused_name(ast_.texts, number == 1 ? wanted : fmt::format("{}_{}", wanted, number));
+  }
+
+  std::string loop_over(const std::string &from, const std::string &to) const {
+    return fmt::format("for (int {0} = {1}; {0} < {2}; ++{0})", e_, from, to);
+  }
+
+  Span at(size_t offset) const { return {body_.file, offset, offset, body_.line}; }
+  void insert(size_t offset, std::string text) { edits.push_back({at(offset), std::move(text)}); }
+  Span span_of(const Stmt &node) const { return written_out(ast_.statement(node)); }
+  bool starts_line(size_t offset) const {
+    return freed_.contains(offset) ||
+           line_start(text_, offset) + indent_at(text_, offset).size() == offset;
+  }
+
+  /// A pragma is often not indented like the loop below it.
+  std::string indent_of(const Span &statement) const {
+    if (freed_.contains(statement.begin)) return freed_.at(statement.begin);
+    const size_t model =
+        text_[statement.begin] == '#' ? text_.find('\n', statement.begin) + 1 : statement.begin;
+    const size_t start = line_start(text_, statement.begin);
+    const std::string_view before =
+        trim(std::string_view(text_).substr(start, statement.begin - start));
+    const bool is_sibling = before.ends_with(';') && before.find('{') == before.npos;
+    return std::string(indent_at(text_, model)) +
+           (before.empty() || is_sibling ? "" : format_.step);
+  }
+
+  /// Gives a statement a line of its own.
+  void break_before(const Span &statement) {
+    if (starts_line(statement.begin)) return;
+    const size_t gap = text_.find_last_not_of(" \t", statement.begin - 1) + 1;
+    edits.push_back(
+        {{body_.file, gap, statement.begin, statement.line}, "\n" + indent_of(statement)});
+  }
+
+  /// Indents the later lines of `span` by one level, with the edits from `first` on.
+  void deepen(const Span &span, size_t first) {
+    const Edits inner(edits.begin() + static_cast<ptrdiff_t>(first), edits.end());
+    for (Edit &edit : std::span(edits).subspan(first))
+      edit.text = replaced(edit.text, "\n", "\n" + format_.step);
+    for (size_t line = span.begin; (line = text_.find('\n', line) + 1) > 0 && line < span.end;)
+      if (!contains(std::string_view("#\r\n"), text_[line]) &&
+          std::ranges::none_of(inner, [&](const Edit &edit) {
+            return edit.span.begin < line && line <= edit.span.end;
+          }))
+        edits.insert(edits.begin() + static_cast<ptrdiff_t>(first), {at(line), format_.step});
+  }
+
+  /// Puts `span` between two lines. `rewrite` makes the edits within it.
+  void enclose(const Span &span, const std::string &opening, const std::string &closing,
+               llvm::function_ref<void()> rewrite) {
+    const std::string indent = indent_of(span);
+    if (text_[span.begin] == '#')
+      insert(line_start(text_, span.begin), indent + opening + "\n");
+    else
+      insert(span.begin, opening + "\n" + indent + format_.step);
+    const size_t first = edits.size();
+    rewrite();
+    deepen(span, first);
+    if (!closing.empty()) insert(span.end, "\n" + indent + closing);
+  }
+
+  /// A statement of new text for each element, on a line that starts with `indent`.
+  std::string for_each(const std::string &statement, const std::string &indent) const {
+    const bool fits = indent.size() + each_.size() + statement.size() < longest_line;
+    return each_ + (fits ? " " : "\n" + indent + format_.step) + statement;
+  }
+
+  /// Left to itself, a compiler may keep a loop over much code, and the arrays on the stack.
+  std::string hint_for(Statements nodes, const std::string &indent) const {
+    const bool is_large = llvm::any_of(nodes, [](const Stmt *node) {
+      return any_node(node, [](const Stmt &part) {
+        const auto *call = dyn_cast<CallExpr>(&part); // `threadIdx.x` is a call of a member
+        return is_loop(part) || (call != nullptr && call->getBuiltinCallee() == 0 &&
+                                 !isa_and_nonnull<CXXMethodDecl>(call->getDirectCallee()));
+      });
+    });
+    return is_large && !in_trip_ ? "#pragma unroll\n" + indent : "";
+  }
+
+  void copy_parameter(const ParmVarDecl &parameter) {
+    const std::string name = parameter.getNameAsString();
+    if (!suits_an_array(ast_.context, parameter.getType()))
+      throw Refusal("it may change its parameter `{}`, which is an object with code of its own",
+                    name);
+    const std::string &copy = elements_.arrays[&parameter] = fresh(name + "_of");
+    insert(body_.begin + 1,
+           fmt::format("\n{0}{1} {2}[{3}];\n{0}{4}", format_.body,
+                       parameter.getType().isConstQualified() ? decayed(name)
+                                                              : "decltype(" + name + ")",
+                       copy, names.count_name,
+                       for_each(fmt::format("{}[{}] = {};", copy, e_, name), format_.body)));
+  }
+
+  static std::string decayed(const std::string &expression) {
+    return fmt::format("typename std::decay<decltype({})>::type", expression);
+  }
+
+  /// In words that hold in every build.
+  std::string type_of(const Expr &value) {
+    const QualType type = value.getType().getUnqualifiedType();
+    const std::string text = elements_.text_of(value, "0");
+    return isa<BuiltinType>(type.getTypePtr()) &&
+                   ast_.other_builds().type_of(value) == Firmness::fixed
+               ? type.getAsString(ast_.context.getPrintingPolicy())
+               : decayed(text);
+  }
+
+  void return_true() {
+    for (const Span &word : returns_) edits.push_back({word.after(), " true"});
+    if (!ends_in_return_)
+      insert(text_.find_last_not_of(" \t\r\n", body_.end - 2) + 1,
+             "\n" + format_.body + "return true;");
+  }
+
+  /// `ends_thread`: nothing of the kernel follows it.
+  void block(const Stmt &node, bool ends_thread) {
+    const auto *braces = dyn_cast<CompoundStmt>(&node);
+    const Stmt *single = &node;
+    bool is_braced = braces != nullptr && ast_.token(braces->getLBracLoc());
+    Statements rest =
+        is_braced ? Statements(braces->body_begin(), braces->body_end()) : Statements(single);
+    is_braced = is_braced || freed_.contains(span_of(node).begin);
+    const ReturnStmt *last = ends_thread && !rest.empty() ? as_plain_return(rest.back()) : nullptr;
+    if (last != nullptr) {
+      returns_.push_back(written_out(ast_.token(last->getReturnLoc())));
+      rest = rest.drop_back();
+      ends_in_return_ |= !in_branch_;
+    }
+    for (; !rest.empty(); rest = rest.drop_front()) {
+      if (ends_thread && is_braced && bounds_check(rest)) continue;
+      if (jumps_out(rest.front())) return one_by_one(rest);
+      const Effects effects = elements_.effects.as_built(rest.front(), false);
+      statement(*rest.front(), is_braced);
+      can_start_again_ &= !effects.stores && !effects.opaque;
+    }
+  }
+
+  /// `if (outside) return;`, or an `if (inside)` around the rest of the kernel. While nothing has
+  /// been stored, the caller can start again, with one element at a time.
+  bool bounds_check(Statements rest) {
+    const IfStmt *branch = as_plain_branch(*rest.front());
+    if (branch == nullptr || branch->getElse() != nullptr ||
+        !elements_.effects.as_built(branch->getCond()).is_pure())
+      return false;
+    const ReturnStmt *leaves = as_plain_return(only_statement(branch->getThen()));
+    if (leaves == nullptr && rest.size() > 1) return false;
+    const Span whole = span_of(*branch);
+    const Span head{body_.file, whole.begin, written_out(ast_.token(branch->getRParenLoc())).end};
+    if (elements_.is_common(branch->getCond())) {
+      append(edits, elements_.renamed(head, {branch->getCond()}, "0"));
+      const llvm::SaveAndRestore in_branch(in_branch_, true);
+      block(*branch->getThen(), true);
+      return true;
+    }
+    if (!can_start_again_ || llvm::any_of(rest, [&](const Stmt *node) {
+          return elements_.effects.as_built(node, false).opaque;
+        }))
+      return false;
+    names.has_edge = true;
+    const std::string indent = indent_of(whole);
+    const std::string test =
+        for_each(fmt::format(fmt::runtime(leaves != nullptr ? "if ({}) return false;"
+                                                            : "if (!({})) return false;"),
+                             elements_.text_of(*branch->getCond(), e_)),
+                 indent);
+    const size_t then = span_of(*branch->getThen()).begin;
+    edits.push_back(
+        {{body_.file, whole.begin, leaves != nullptr ? whole.end : head.end, whole.line}, test});
+    if (leaves != nullptr) return true;
+    if (trim(ast_.text({body_.file, head.end, then})).empty() && text_[then] != '#') {
+      edits.push_back({{body_.file, head.end, then, whole.line}, "\n" + indent});
+      freed_[then] = indent;
+    }
+    block(*branch->getThen(), true);
+    return true;
+  }
+
+  void require_independent(const Stmt &node) {
+    if (elements_.effects.as_built(&node, false).opaque)
+      throw Refusal(
+          "line {} has what cannot be shown to be independent of other threads, such as a "
+          "warp operation, a barrier in a branch or a `while`, volatile memory, the result "
+          "of an atomic, a lambda, an `assert`, or a call that varies with the build",
+          kernel_.reading.reader.location(node.getBeginLoc()).line);
+  }
+
+  /// Each element goes its own way to the end of the kernel.
+  void one_by_one(Statements rest) {
+    for (const Stmt *node : rest) require_independent(*node);
+    Span span = span_of(*rest.front());
+    span.end = span_of(*rest.back()).end;
+    break_before(span);
+    enclose(span, hint_for(rest, indent_of(span)) + each_ + " [&] {", "}();",
+            [&] { append(edits, elements_.renamed(span, rest, e_)); });
+  }
+
+  /// Whether taking it apart lets the elements share a barrier or a loop, or load before they
+  /// store.
+  bool has_parts(const Stmt &node) {
+    return elements_.effects.as_built(&node, false).stores ||
+           any_node(&node, [](const Stmt &part) { return is_barrier(part) || is_loop(part); });
+  }
+
+  void statement(const Stmt &node, bool is_braced) {
+    if ((isa<NullStmt>(node) || is_barrier(node)) && node.getBeginLoc().isFileID()) return;
+    if (const auto *declaration = dyn_cast<DeclStmt>(&node)) return declare(*declaration);
+    if (has_parts(node)) {
+      if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc())) return block(node, false);
+      if (common_branch(node) || common_loop(node) || joint_loop(node, is_braced) ||
+          store(node, is_braced))
+        return;
+    }
+    require_independent(node);
+    for_each_element(node);
+  }
+
+  void for_each_element(const Stmt &node) {
+    const Span span = span_of(node);
+    const Edits renamed = elements_.renamed(span, {&node}, e_);
+    const std::string text = text_with_edits(ast_.texts, span, renamed);
+    const std::string opening = hint_for({&node}, indent_of(span)) + each_;
+    // An edit of a macro may make two statements of it.
+    const bool needs_braces =
+        ast_.other_builds().is_macro(ast_.text(*ast_.place(node.getBeginLoc())));
+    break_before(span);
+    if (!needs_braces && !is_loop(node) &&
+        (isa<CompoundStmt>(node) || for_each(text, indent_of(span)).find('\n') == text.npos)) {
+      insert(span.begin, opening + " ");
+      return append(edits, renamed);
+    }
+    enclose(span, opening + (needs_braces ? " {" : ""), needs_braces ? "}" : "",
+            [&] { append(edits, renamed); });
+  }
+
+  bool common_branch(const Stmt &node) {
+    const IfStmt *branch = as_plain_branch(node);
+    if (branch == nullptr || !elements_.is_common(branch->getCond())) return false;
+    const Expr *test = branch->getCond();
+    append(edits, elements_.renamed(written_out(ast_.span(test->getSourceRange())), {test}, "0"));
+    block(*branch->getThen(), false);
+    if (branch->getElse() != nullptr) block(*branch->getElse(), false);
+    return true;
+  }
+
+  /// A loop that counts alike for all elements stays one loop, and they share its counter.
+  bool common_loop(const Stmt &node) {
+    const ForStmt *loop = as_plain_loop(node);
+    const auto *init = loop != nullptr ? dyn_cast_or_null<DeclStmt>(loop->getInit()) : nullptr;
+    const auto *counter = init != nullptr && init->isSingleDecl()
+                              ? dyn_cast<VarDecl>(init->getSingleDecl())
+                              : nullptr;
+    if (counter == nullptr || !is_threads_own(counter) || !elements_.is_common(init) ||
+        !elements_.is_common(loop->getCond()) || !is_only_read(*counter, loop->getBody()) ||
+        elements_.is_given_to_a_macro(*counter) ||
+        variable_named(changed_by(*loop->getInc())) != counter ||
+        !llvm::all_of(loop->getInc()->children(),
+                      [&](const Stmt *part) { return elements_.is_common(part); }))
+      return false;
+    const Span header = written_out(ast_.span({loop->getForLoc(), loop->getRParenLoc()}));
+    append(edits, elements_.renamed(header, {init, loop->getCond(), loop->getInc()}, "0"));
+    block(*loop->getBody(), false);
+    return true;
+  }
+
+  /// Any other loop that stores, and is in none, runs for all elements while it can and then for
+  /// each alone. Its body becomes a lambda, which takes one trip for a range of elements.
+  bool joint_loop(const Stmt &node, bool is_braced) {
+    const ForStmt *loop = as_plain_loop(node);
+    const auto *init = loop != nullptr ? dyn_cast_or_null<DeclStmt>(loop->getInit()) : nullptr;
+    if (init == nullptr || loop != &node || in_trip_ || !init->isSingleDecl() ||
+        !isa<VarDecl>(init->getSingleDecl()) ||
+        !elements_.effects.as_built(loop->getCond()).is_pure())
+      return false;
+    if (const Effects effects = elements_.effects.as_built(loop, false);
+        effects.opaque || !effects.stores)
+      return false;
+    const Span whole = span_of(node);
+    break_before(whole);
+    const auto &counter = *cast<VarDecl>(init->getSingleDecl());
+    if (is_braced && elements_.is_named_once(counter) &&
+        !mentions(ast_.text({body_.file, whole.end, body_.end}), counter.getNameAsString()))
+      write_trips(*loop, *init, whole);
+    else
+      enclose(whole, "{", "}", [&] { write_trips(*loop, *init, whole); });
+    return true;
+  }
+
+  void write_trips(const ForStmt &loop, const DeclStmt &init, const Span &whole) {
+    const std::string indent = indent_of(whole);
+    const std::string inner = indent + format_.step;
+    const std::string trip = fresh("trip");
+    const std::string from = fresh("from");
+    const std::string to = fresh("to");
+    const std::string all = fresh("all");
+    Edits widening;
+    const std::string start = widen(init, init.getSingleDecl(), widening, indent);
+    const std::string counter = text_with_edits(ast_.texts, span_of(init), widening) + start;
+    const std::string test = elements_.text_of(*loop.getCond(), e_);
+    const Span body = span_of(*loop.getBody());
+    const bool is_braced = isa<CompoundStmt>(loop.getBody()) && text_[body.begin] == '{';
+    edits.push_back({{body_.file, whole.begin,
+                      is_braced ? body.begin + 1 : written_out(ast_.token(loop.getRParenLoc())).end,
+                      whole.line},
+                     fmt::format("{0}\n{1}const auto {2} = [&](int {3}, int {4}) {{", counter,
+                                 indent, trip, from, to)});
+    std::string advance;
+    {
+      const llvm::SaveAndRestore in_trip(in_trip_, true);
+      const llvm::SaveAndRestore range(each_, loop_over(from, to));
+      // The step must not see what the body declares.
+      require(!any_node(loop.getInc(),
+                        [&](const Stmt &part) {
+                          const auto *name = dyn_cast<DeclRefExpr>(&part);
+                          const auto *variable =
+                              name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+                          return variable != nullptr &&
+                                 declares(*loop.getBody(), variable->getName());
+                        }),
+              "a loop's body declares a name that its step uses");
+      advance = for_each(elements_.text_of(*loop.getInc(), e_) + ";", inner);
+      block(*loop.getBody(), false);
+    }
+    const size_t end = is_braced ? text_.find_last_not_of(" \t\r\n", body.end - 2) + 1 : body.end;
+    edits.push_back(
+        {{body_.file, end, body.end, whole.line},
+         fmt::format(
+             "\n{1}{2}\n{0}}};"
+             "\n{0}while (true) {{ // together while all go on, and then one by one"
+             "\n{1}bool {3} = true;\n{1}{4}\n{1}if (!{3}) break;\n{1}{5}(0, {6});\n{0}}}\n{0}{7}",
+             indent, inner, advance, all,
+             for_each(fmt::format("{} &= (bool)({});", all, test), inner), trip, names.count_name,
+             for_each(fmt::format("while ({0}) {1}({2}, {2} + 1);", test, trip, e_), indent))});
+  }
+
+  /// A store needs no steps if no load of its value can be from where another element stores.
+  bool may_store_where_it_loads(const Expr &target, const Expr &source) {
+    const DeclRefExpr *array = whole_of(target);
+    if (array == nullptr || !is_shared(array->getDecl()))
+      return elements_.effects.as_built(&source).loads || elements_.effects.as_built(&target).loads;
+    return any_node(&source, [&](const Stmt &part) {
+      return isa<DeclRefExpr>(part) && cast<DeclRefExpr>(part).getDecl() == array->getDecl();
+    });
+  }
+
+  /// An assignment to memory is taken in two steps: all the values, and then all the stores.
+  bool store(const Stmt &node, bool is_braced) {
+    const Stmt &bare = isa<Expr>(node) ? *cast<Expr>(node).IgnoreImplicit() : node;
+    const auto *binary = dyn_cast<BinaryOperator>(&bare);
+    const Expr *target = changed_by(bare);
+    if (target == nullptr || isa<UnaryOperator>(bare) ||
+        !ast_.token(cast<Expr>(bare).getExprLoc()) ||
+        (whole_of(*target) != nullptr && is_threads_own(whole_of(*target)->getDecl())) ||
+        (binary == nullptr && cast<CXXOperatorCallExpr>(bare).getOperator() != OO_Equal))
+      return false;
+    const Expr &source = *(binary != nullptr ? binary->getRHS() : cast<CallExpr>(bare).getArg(1));
+    const bool updates = isa<CompoundAssignOperator>(bare);
+    const Effects effects = elements_.effects.as_built(&source);
+    if (!elements_.effects.as_built(target).is_pure() ||
+        (updates ? !effects.is_pure() : effects.opaque) || effects.assigns ||
+        target->refersToBitField() || !suits_an_array(ast_.context, target->getType()) ||
+        (!updates && !may_store_where_it_loads(*target, source)))
+      return false;
+    const Span whole = span_of(node);
+    const std::string indent = indent_of(whole) + (is_braced ? "" : format_.step);
+    const std::string name = fresh("value");
+    const std::string value = fmt::format("{}[{}]", name, e_);
+    const auto assignment = [&](const std::string &to, StringRef sign, const std::string &from) {
+      return for_each(fmt::format("{} {} {};", to, sign.str(), from), indent);
+    };
+    const std::string place = elements_.text_of(*target, e_);
+    Strings lines{fmt::format("{} {}[{}];", type_of(*target), name, names.count_name)};
+    if (updates) lines.push_back(assignment(value, "=", place));
+    lines.push_back(hint_for({&source}, indent) + assignment(value,
+                                                             updates ? binary->getOpcodeStr() : "=",
+                                                             elements_.text_of(source, e_)));
+    lines.push_back(assignment(place, "=", value));
+    const std::string text = join(lines, "\n" + indent);
+    break_before(whole);
+    edits.push_back(
+        {whole, is_braced ? text : fmt::format("{{\n{}{}\n{}}}", indent, text, indent_of(whole))});
+    return true;
+  }
+
+  bool can_be_shared(const Decl *declared) {
+    const auto *variable = dyn_cast<VarDecl>(declared);
+    require(!isa<DecompositionDecl>(declared), "it has a structured binding");
+    if (variable == nullptr || !variable->hasLocalStorage() || is_shared(variable)) return true;
+    return is_threads_own(variable) && elements_.stays(*variable) &&
+           elements_.is_common(variable->getInit());
+  }
+
+  /// The words that all the variables of a declaration have in common.
+  Span specifiers_of(const DeclStmt &node) const {
+    Span span = span_of(node);
+    span.end = written_out(ast_.token((*node.decl_begin())->getLocation())).begin;
+    int depth = 0;
+    for (const Token &word : ast_.other_builds().file(span.file).code_in(span.begin, span.end)) {
+      depth += word.text == "<" ? 1 : word.text == ">" ? -1 : word.text == ">>" ? -2 : 0;
+      if (depth == 0 && contains(std::array{"*", "&", "&&", "("}, word.text))
+        return {span.file, span.begin, word.offset, span.line};
+    }
+    return span;
+  }
+
+  /// Each variable gets a statement of its own, since one may stay constant or keep its meaning
+  /// only until the next is declared.
+  void declare(const DeclStmt &node) {
+    require_independent(node);
+    const Span whole = span_of(node);
+    if (llvm::all_of(node.decls(), [&](const Decl *one) { return can_be_shared(one); }))
+      return append(edits, elements_.renamed(whole, {&node}, "0"));
+    require(llvm::all_of(node.decls(), llvm::IsaPred<VarDecl>),
+            "it declares a type beside a variable");
+    break_before(whole);
+    const std::string indent = indent_of(whole);
+    const Span specifiers = specifiers_of(node);
+    require(elements_.renamed_unseen(specifiers, e_).empty(), "a type is that of another variable");
+    Span start = specifiers; // what the next specifiers take the place of
+    std::string assignment;
+    for (const Decl *declared : node.decls()) {
+      const size_t end = written_out(ast_.span(declared->getSourceRange())).end;
+      Edits own;
+      const std::string before =
+          start == specifiers ? "" : fmt::format(";{}\n{}", assignment, indent);
+      assignment.clear();
+      if (!can_be_shared(declared))
+        assignment = widen(node, declared, own, indent);
+      else
+        own = elements_.renamed({whole.file, start.end, end, whole.line},
+                                {cast<VarDecl>(declared)->getInit()}, "0");
+      if (const std::string words = text_with_edits(ast_.texts, specifiers, own);
+          before + words != ast_.text(start))
+        edits.push_back(
+            {start, before + (start == specifiers ? words : std::string(trim(words)) + " ")});
+      std::erase_if(own, [&](const Edit &edit) { return specifiers.holds(edit.span); });
+      append(edits, own);
+      if (declared == *(node.decl_end() - 1)) break;
+      const Span comma = written_out(ast_.token_after(
+          ast_.context.getSourceManager().getExpansionRange(declared->getEndLoc()).getEnd(),
+          tok::comma));
+      start = {whole.file, comma.begin, text_.find_first_not_of(" \t\r\n", comma.end), whole.line};
+    }
+    insert(whole.end, assignment);
+  }
+
+  /// Makes an array of a variable. Returns the line that takes the place of its initialiser.
+  std::string widen(const DeclStmt &node, const Decl *declared, Edits &into,
+                    const std::string &indent) {
+    const auto &variable = *cast<VarDecl>(declared);
+    const bool had_value = make_array(variable, node, into);
+    // Its text stays as it is, so no dimension may be the `sizeof` of what has become an array.
+    const SourceLocation name = variable.getLocation();
+    const Span rest = written_out(
+        ast_.other_builds().text_around({name, std::max(name, variable.getTypeSpecEndLoc())}));
+    require(elements_.renamed_unseen(rest, e_).empty() && ast_.text(rest).find("[]") == text_.npos,
+            "an array takes its size from its values, or from another variable");
+    if (!had_value) return "";
+    return "\n" + indent + hint_for({variable.getInit()}, indent) +
+           for_each(fmt::format("{}[{}] = {};", variable.getNameAsString(), e_,
+                                elements_.text_of(*variable.getInit(), e_)),
+                    indent);
+  }
+
+  /// Returns whether its initialiser was taken out.
+  bool make_array(const VarDecl &variable, const DeclStmt &statement, Edits &own) {
+    const QualType type = variable.getType();
+    const auto refuse = [&](const char *what) {
+      throw Refusal("`{}` cannot become an array, since it {}", variable.getNameAsString(), what);
+    };
+    if (!is_threads_own(&variable) || !suits_an_array(ast_.context, type))
+      refuse("is a reference, or an object with code of its own");
+    const Span name = written_out(ast_.token(variable.getLocation()));
+    const auto equals = ast_.token_after(
+        type->isArrayType() ? variable.getTypeSpecEndLoc() : variable.getLocation(), tok::equal);
+    if (!equals && variable.getEndLoc() != variable.getLocation() &&
+        variable.getEndLoc() != variable.getTypeSpecEndLoc())
+      refuse("is initialised without `=`");
+    const Span head{name.file, span_of(statement).begin, name.begin, name.line};
+    if (const auto word = find_word(text_, head, "auto")) {
+      if (!statement.isSingleDecl() || !type->isArithmeticType()) refuse("is declared `auto`");
+      own.push_back({*word, type_of(*variable.getInit()->IgnoreImpCasts())});
+    }
+    elements_.arrays[&variable] = variable.getNameAsString();
+    own.push_back({name, fmt::format("{}[{}]", variable.getNameAsString(), names.count_name)});
+    if (ast_.context.getBaseElementType(type).isConstQualified()) {
+      auto word = ast_.const_word(variable);
+      if (!word && !type->isPointerType())
+        word = ast_.const_word(*cast<VarDecl>(*statement.decl_begin()));
+      if (!word || variable.isConstexpr()) refuse("is constant by a typedef or by `constexpr`");
+      own.push_back({*word, ""});
+    }
+    if (!equals) return false;
+    const Span value = written_out(ast_.span(variable.getInit()->getSourceRange()));
+    if (type->isArrayType()) { // zeros fill the larger array too
+      if (match(R"(^\{ *(0\.?0*f?)? *\}$)", ast_.text(value)).empty())
+        refuse("is an array with values");
+      return false;
+    }
+    own.push_back(
+        {{name.file, text_.find_last_not_of(' ', equals->begin - 1) + 1, value.end, name.line},
+         ""});
+    return true;
+  }
+
+  const ParsedFunction &kernel_;
+  const Ast &ast_;
+  const Formatting &format_;
+  Elements elements_;
+  Span body_;
+  const std::string &text_;
+  std::map<std::string, int> fresh_;
+  std::string e_;
+  std::string each_;          ///< the head of a loop over the elements
+  std::vector<Span> returns_; ///< that all elements take together
+  /// Statements that have lost their `if`, with the indentation that they now have.
+  std::map<size_t, std::string> freed_;
+  bool can_start_again_ = true;
+  bool in_trip_ = false;
+  bool in_branch_ = false; ///< one that the end of the kernel can be reached without
+  bool ends_in_return_ = false;
+};
+
+void require_short_and_plain(const std::string &text) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  if (lines.size() > most_lines) throw Refusal("its body is longer than {} lines", most_lines);
+  require(!mentions(text, "decltype") && !mentions(text, "typeof"),
+          "it takes the type of a variable, which would become an array");
+  require(std::ranges::none_of(lines,
+                               [](std::string_view line) {
+                                 return !match("^#[ \t]*pragma", trim(line)).empty() &&
+                                        match("pragma[ \t]+(no)?unroll", line).empty();
+                               }),
+          "its body has a pragma other than `unroll`");
+}
+
+/// An `assert` stays, with each element's names, if it only compares values.
+void require_simple_asserts(const Ast &ast, const Span &body) {
+  const OtherBuilds &builds = ast.other_builds();
+  const auto words = builds.file(body.file).code_in(body.begin, body.end);
+  bool within = false;
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    const std::string_view word = words[i].text;
+    const bool calls =
+        (llvm::isAlnum(word.back()) || word.back() == '_') && words[i + 1].text == "(";
+    if (within &&
+        (calls || !match("^(\\+\\+|--|([-+*/%&|^]|<<|>>)?=|threadIdx|blockDim)$", word).empty()))
+      require_no_doubt(builds.doubt(body));
+    within = word == "assert" || (within && word != ";");
+  }
+}
+
+/// A callee that another build may compile otherwise might read its thread's index there.
+void require_no_doubt_in_calls(const Ast &ast, const FunctionDecl &caller,
+                               std::set<const FunctionDecl *> &seen) {
+  each_node(caller.getBody(), [&](const Stmt &node) {
+    const auto *call = dyn_cast<CallExpr>(&node);
+    const FunctionDecl *callee = call != nullptr ? call->getDirectCallee() : nullptr;
+    if (callee == nullptr || !ast.place(callee->getLocation()) || !seen.insert(callee).second)
+      return;
+    require_no_doubt(ast.other_builds().doubt(*callee));
+    require_no_doubt_in_calls(ast, *callee, seen);
+  });
+}
+
+void require_same_in_all_builds(const ParsedFunction &kernel, const SourceKernel &source) {
+  const Ast &ast = kernel.ast;
+  const Span head{source.body.file, source.name->begin, source.body.begin};
+  require_no_doubt(ast.other_builds().file(head.file).directives_in(head.begin, head.end).empty()
+                       ? ast.other_builds().doubt(source.body, true)
+                       : ast.other_builds().doubt(head));
+  require_simple_asserts(ast, source.body);
+  std::set<const FunctionDecl *> seen;
+  require_no_doubt_in_calls(ast, kernel.declaration, seen);
+}
+
+/// The edits, which must be the same for every instantiation, and the names that they expect.
+std::pair<Edits, Coarsening> coarsened(const Draft &draft, int dimension) {
+  const Formatting format(draft.model().texts, draft.kernel());
+  require_short_and_plain(text_with_edits(draft.model().texts, draft.kernel().body));
+  std::optional<std::pair<Edits, Coarsening>> first;
+  Proposals notes;
+  each_instantiation(draft.model(), draft.routines().at(0), draft.evidence.dialect(), notes,
+                     [&](const ParsedFunction &kernel) {
+                       require_same_in_all_builds(kernel, draft.kernel());
+                       const Coarsener own(kernel, format, dimension, draft.private_arrays);
+                       if (!first) first = {own.edits, own.names};
+                       require(own.edits == first->first,
+                               "its instantiations need different edits");
+                     });
+  return first.value_or(std::pair<Edits, Coarsening>{});
+}
+
+struct Shape {
+  int dimension = 0;
+  int count = 1;
+  bool adjacent = false; ///< else the elements lie apart, as the threads of a warp stay neighbours
+};
+
+/// How far apart a thread's elements lie; 0 if the block does not allow them. A thread must have
+/// all its elements within one old block, so that it has all or none before the old end of the
+/// grid.
+int64_t stride_for(const Shape &shape, const Dim3 &old_block, const Dim3 &covers) {
+  const int64_t span = std::gcd(old_block.at(shape.dimension), covers.at(shape.dimension));
+  const int64_t stride = shape.adjacent ? 1 : span / shape.count;
+  const bool splits_sectors = shape.dimension == 0 && !shape.adjacent && stride < warp / 2;
+  return span % shape.count != 0 || splits_sectors || volume(covers) / shape.count < warp ? 0
+                                                                                          : stride;
+}
+
+/// With the steps that belong to it: wide accesses, and a block that is not left small.
+void propose_shape(const Evidence &evidence, const Shape &shape, Proposals &proposals) {
+  Schedule schedule{
+      {.move = &moves::coarsen,
+       .anchor = *evidence.source.name,
+       .parameters = {shape.dimension, shape.count, shape.adjacent ? 1 : 0},
+       .description = fmt::format("{} {}elements a thread in {}", shape.count,
+                                  shape.adjacent ? "neighbouring " : "", "xyz"[shape.dimension]),
+       .pins = !evidence.block_is_fixed()}};
+  if (shape.adjacent)
+    for (const Schedule &aligned : propose(moves::alignment, evidence).schedules)
+      append(schedule, aligned);
+  const Dim3 &block = evidence.main_launch().geometry.block;
+  const Dim3 larger{std::min(256 * shape.count, max_block_threads), 1, 1};
+  if (const auto step = rank_of(block) == 1 ? block_step(evidence, larger) : std::nullopt;
+      step && step->move_class == MoveClass::exact && stride_for(shape, block, larger) > 0)
+    proposals.add(combine(schedule, {*step}));
+  if (stride_for(shape, block, block) > 0) proposals.add(schedule);
+}
+
+Proposals propose_coarsening(const Evidence &evidence) {
+  Proposals proposals;
+  if (evidence.routines.empty() || evidence.launches.empty()) return proposals;
+  require_own_launches(evidence);
+  require(evidence.main_launch().block_is_steady(), "its block varies between launches");
+  require(!evidence.baseline.required_block, "it requires its block");
+  std::array<bool, 2> suits{};
+  for (const int dimension : {0, 1}) try {
+      suits.at(dimension) = !coarsened(Draft(evidence), dimension).first.empty();
+    } catch (const Refusal &refusal) {
+      proposals.refuse(refusal.what());
+    }
+  for (const Shape &shape : {Shape{0, 4, true},
+                             {1, 4, false},
+                             {0, 4, false},
+                             {1, 2, false},
+                             {0, 2, true},
+                             {0, 2, false},
+                             {0, 8, true},
+                             {1, 8, false}})
+    if (suits.at(shape.dimension)) propose_shape(evidence, shape, proposals);
+  return proposals;
+}
+
+void apply(Draft &draft, Steps steps) {
+  const std::vector<int64_t> &numbers = steps.back().parameters;
+  const Shape shape{static_cast<int>(numbers.at(0)), static_cast<int>(numbers.at(1)),
+                    numbers.at(2) == 1};
+  const Dim3 &block = draft.evidence.main_launch().geometry.block;
+  const int64_t stride = stride_for(shape, block, draft.request.block.value_or(block));
+  require(stride > 0, "the block is too small for so many elements");
+  auto [edits, coarsening] = coarsened(draft, shape.dimension);
+  require(!edits.empty(), "it does not depend on its thread");
+  draft.edit(edits);
+  coarsening.count = shape.count;
+  coarsening.stride = stride;
+  draft.request.coarsening = coarsening;
+}
+
+} // namespace
+
+const Move moves::coarsen{.name = "elements",
+                          .needs = "block that is large enough to share out",
+                          .phase = Phase::coarsening,
+                          .languages = languages(Language::cuda),
+                          .propose = propose_coarsening,
+                          .apply = apply};
+
+} // namespace spillway

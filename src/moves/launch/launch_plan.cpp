@@ -1,0 +1,73 @@
+#include "moves/launch/launch_plan.h"
+
+#include <bit>
+#include <numeric>
+
+namespace spillway {
+
+bool Fact::holds_for(const KnownLaunch &launch) const {
+  const auto known = launch.integers.find(input);
+  if (known == launch.integers.end()) return false;
+  const int64_t given = known->second;
+  return kind == equals        ? given == value
+         : kind == multiple_of ? given % value == 0
+                               : given >= 0 && given < value;
+}
+
+bool Guard::holds_for(const KnownLaunch &launch) const {
+  return std::ranges::all_of(facts, [&](const Fact &fact) { return fact.holds_for(launch); }) &&
+         std::ranges::includes(launch.aligned, aligned) && (!apart || launch.buffers_apart) &&
+         volume(launch.geometry.grid) >= least_blocks &&
+         volume(launch.geometry.block) <= most_threads.value_or(max_block_threads) &&
+         std::ranges::all_of(sizes, [&](const auto &size) {
+           return launch.steady_sizes.contains(size.first) &&
+                  size.first.in(launch.geometry) == size.second;
+         });
+}
+
+int64_t Regrouping::grid_multiple(int d) const {
+  return has_surplus.at(d) ? 1 : covers.at(d) / std::gcd(covers.at(d), from.at(d));
+}
+
+// The proof that a kernel cannot tell the blocks apart holds below 2^31 threads.
+std::optional<int64_t> Regrouping::grid_limit(int d) const {
+  constexpr int64_t largest_grid_y = 65535;
+  if (d == 0 && covers[0] != from[0])
+    return (int64_t{1} << 31) / std::bit_ceil<uint64_t>(std::max(from[0], covers[0]));
+  if (covers.at(d) < from.at(d)) return (largest_grid_y * covers.at(d) / from.at(d)) + 1;
+  return std::nullopt;
+}
+
+bool Regrouping::takes(const Geometry &geometry) const {
+  for (int d = 0; d < 3; ++d)
+    if (geometry.grid.at(d) % grid_multiple(d) != 0 ||
+        geometry.grid.at(d) >= grid_limit(d).value_or(INT64_MAX))
+      return false;
+  return geometry.block == from;
+}
+
+Geometry Regrouping::applied_to(const Geometry &geometry) const {
+  Geometry result{.block = block};
+  for (int d = 0; d < 3; ++d)
+    result.grid.at(d) = (geometry.threads(d) + covers.at(d) - 1) / covers.at(d);
+  return result;
+}
+
+std::vector<uint32_t> Regrouping::added_arguments(const Geometry &geometry) const {
+  std::vector<uint32_t> threads;
+  for (int d = 0; d < 3; ++d)
+    if (has_surplus.at(d)) threads.push_back(static_cast<uint32_t>(geometry.threads(d)));
+  return threads;
+}
+
+bool LaunchPlan::takes(const KnownLaunch &launch) const {
+  return (form != guard_at_launch || guard.holds_for(launch)) &&
+         (!regrouping || regrouping->takes(launch.geometry));
+}
+
+Version LaunchPlan::version_for(const KnownLaunch &launch) const {
+  if (special.empty() || !takes(launch)) return Version::general;
+  return !pins || pins->holds_for(launch) ? Version::special : Version::unpinned;
+}
+
+} // namespace spillway

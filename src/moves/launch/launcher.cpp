@@ -1,0 +1,150 @@
+// It has the kernel's own parameters, so each argument is still written and evaluated once, and the
+// guard sees what the kernel gets.
+#include "moves/launch/launcher.h"
+
+namespace spillway {
+
+Launcher::Launcher(const KernelText &text)
+    : name(unused_name(text.texts, "launch_" + text.kernel.identifier)), text_(text),
+      source_(text.kernel), own_stream_type_(names_stream_type() ? "" : text.name_with("_stream")) {
+  size_t parts = 0;
+  for (const LaunchSite &site : source_.sites) parts = std::max(parts, site.configuration.size());
+  // A site that keeps its order declares these names among the user's own.
+  const bool is_alone = std::ranges::none_of(
+      source_.sites, [](auto &site) { return site.ordered_until.has_value(); });
+  for (const auto &[brief, distinct] : {std::pair{"grid", "grid_dims"},
+                                        {"block", "block_dims"},
+                                        {"shared", "shared_bytes"},
+                                        {"stream", "on_stream"}})
+    if (configuration.size() < parts)
+      configuration.push_back(is_alone && is_free(brief) ? brief
+                                                         : unused_name(text.texts, distinct));
+}
+
+std::string Launcher::launch(const std::string &kernel, const Strings &parts,
+                             Strings leading) const {
+  return listed(text_.format.body + text_.format.step,
+                fmt::format("{}<<<{}>>>(", kernel, join(parts, ", ")),
+                text_.parameter_names(std::move(leading)), ");");
+}
+
+std::string Launcher::definition(const Strings &tests, const std::string &special,
+                                 bool with_comment) const {
+  const Formatting &format = text_.format;
+  const auto branch = [&](const std::string &opening, const std::string &statement) {
+    const std::string line = opening + " " + statement;
+    return format.body.size() + line.size() <= longest_line && line.find('\n') == line.npos
+               ? line
+               : opening + "\n" + format.body + format.step + statement;
+  };
+  return fmt::format(
+      "{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
+      with_comment ? format.outer + "// Faster, with the same threads in other blocks.\n" : "",
+      format.outer, head(text_.parameters()),
+      format.braced(
+          {branch(fmt::format("if ({})", conjunction(tests, format.body + "    ")), special),
+           branch("else", launch(text_.instance_of(source_.identifier), configuration))}));
+}
+
+Edits Launcher::site_edits() const {
+  Edits edits;
+  if (needs_prototype())
+    edits.push_back({source_.prototype_end->after(),
+                     fmt::format("{}\n{}{};", stream_typedef(), text_.format.outer,
+                                 head(prototype_parameters()))});
+  for (const LaunchSite &site : source_.sites) {
+    const std::string &text = text_.texts.at(site.call.file);
+    std::string rest;
+    for (size_t i = site.configuration.size(); i < configuration.size(); ++i) rest += ", 0";
+    if (!source_.parameters.empty())
+      rest += contains(std::string_view("\r\n "), text[site.closing.end]) ? "," : ", ";
+    append(edits, site.ordered_until ? in_order(site) : Edits{});
+    append(edits, {{site.name, name}, {site.opening, "("}, {site.closing, rest}});
+  }
+  return edits;
+}
+
+/// For a parameter of the launcher.
+bool Launcher::is_free(const std::string &word) const {
+  const std::string head =
+      text_.template_line({}) + join(text_.parameters(), ",") + " " + source_.identifier;
+  return !mentions(head, word) && std::ranges::none_of(text_.texts, [&](const auto &file) {
+    return !match(("#[ \t]*define[ \t]+" + word + "[^A-Za-z0-9_]").c_str(), file.second).empty();
+  });
+}
+
+/// If the file names it outside any `#if`, every build has it, HIP's too.
+bool Launcher::names_stream_type() const {
+  const std::string &text = text_.texts.at(source_.body.file);
+  if (text.find("cudaStream_t") == text.npos) return false;
+  const std::vector<Branch> branches = branches_of(text);
+  return std::ranges::any_of(tokenize(text), [&](const Token &token) {
+    return token.text == "cudaStream_t" && !token.in_directive &&
+           std::ranges::none_of(branches, [&](const Branch &b) { return b.holds(token.offset); });
+  });
+}
+
+std::string Launcher::stream_typedef() const {
+  if (configuration.size() < 4 || own_stream_type_.empty()) return "";
+  return fmt::format("\n\n#ifdef __HIP__\n{0}typedef hipStream_t {1};\n#else\n"
+                     "{0}typedef cudaStream_t {1};\n#endif",
+                     text_.format.outer, own_stream_type_);
+}
+
+std::string Launcher::declared(size_t part, const std::string &scope) const {
+  const std::array<std::string, 4> types{"dim3", "dim3", "size_t",
+                                         own_stream_type_.empty() ? "cudaStream_t"
+                                                                  : scope + own_stream_type_};
+  return types.at(part) + " " + configuration[part];
+}
+
+bool Launcher::needs_prototype() const {
+  return std::ranges::any_of(source_.sites, &LaunchSite::precedes_definition);
+}
+
+/// The definition may name types that are not yet declared there.
+Strings Launcher::prototype_parameters() const {
+  const Span &end = *source_.prototype_end;
+  for (const Declaration &one : source_.declarations)
+    if (const Span &head = one.head;
+        head.file == end.file && head.end < end.begin && one.template_header.empty())
+      if (const std::string list(
+              trim(text_with_edits(text_.texts, {end.file, head.end, end.begin})));
+          list.ends_with(')') && list.find_first_of(";/#=") == list.npos &&
+          !source_.parameters.empty()) {
+        Strings each = arguments_of("f" + list);
+        for (std::string &parameter : each) parameter = trim(parameter);
+        return each;
+      }
+  return text_.parameters();
+}
+
+std::string Launcher::head(const Strings &own) const {
+  Strings parameters;
+  for (size_t i = 0; i < configuration.size(); ++i) parameters.push_back(declared(i));
+  append(parameters, own);
+  return listed(text_.format.outer,
+                fmt::format("{}{}inline void {}(", text_.template_line({}),
+                            source_.is_internal ? "static " : "", name),
+                parameters, ")");
+}
+
+/// The configuration becomes variables, so that it is still evaluated before the arguments.
+Edits Launcher::in_order(const LaunchSite &site) const {
+  const std::string &text = text_.texts.at(site.call.file);
+  const std::string &step = text_.format.step;
+  const std::string indent(indent_at(text, site.call.begin));
+  const std::string scope = text.substr(site.call.begin, site.name.begin - site.call.begin);
+  std::string opening = "{";
+  Edits edits;
+  for (size_t i = 0; const Span &part : site.configuration) {
+    opening += fmt::format("\n{}{}const {} = {};", indent, step, declared(i, scope),
+                           text_with_edits(text_.texts, part));
+    edits.push_back({part, configuration[i++]});
+  }
+  append(edits, {{site.call.before(), opening + "\n" + indent + step},
+                 {site.ordered_until->after(), "\n" + indent + "}"}});
+  return edits;
+}
+
+} // namespace spillway

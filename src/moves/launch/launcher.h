@@ -1,0 +1,37 @@
+#pragma once
+
+#include "moves/launch/guard.h"
+
+namespace spillway {
+
+/// The host function that all launches go through.
+class Launcher {
+public:
+  explicit Launcher(const KernelText &text);
+
+  /// It makes the `special` launch if all `tests` hold, and else the launch that it was given.
+  std::string definition(const Strings &tests, const std::string &special, bool with_comment) const;
+  /// A launch with the kernel's own arguments after `leading`.
+  std::string launch(const std::string &kernel, const Strings &parts, Strings leading = {}) const;
+  /// Make each site call it.
+  Edits site_edits() const;
+
+  std::string name;
+  Strings configuration; ///< the names of its first parameters
+
+private:
+  bool is_free(const std::string &word) const;
+  bool names_stream_type() const;
+  std::string stream_typedef() const;
+  std::string declared(size_t part, const std::string &scope = "") const;
+  bool needs_prototype() const;
+  Strings prototype_parameters() const;
+  std::string head(const Strings &own) const;
+  Edits in_order(const LaunchSite &site) const;
+
+  const KernelText &text_;
+  const SourceKernel &source_;
+  std::string own_stream_type_; ///< empty where `cudaStream_t` will do
+};
+
+} // namespace spillway

@@ -1,0 +1,80 @@
+#include "moves/moves.h"
+
+#include "moves/dialect.h"
+#include "support/error.h"
+
+namespace spillway {
+namespace {
+
+constexpr std::array listed{
+#define SPILLWAY_MOVE(name) &moves::name,
+#include "moves/moves.def"
+#undef SPILLWAY_MOVE
+};
+
+bool suits(const Move &move, const Evidence &evidence) {
+  return (move.languages & languages(evidence.language)) != 0 &&
+         (!move.vendor || (evidence.target && evidence.target->vendor() == move.vendor));
+}
+
+Proposals ask(Proposals (*proposer)(const Evidence &), const Move &move,
+              const Evidence &evidence) try {
+  return proposer != nullptr && suits(move, evidence) ? proposer(evidence) : Proposals{};
+} catch (const Refusal &refusal) {
+  return {.refusals = {refusal.what()}};
+}
+
+/// The first of each list, then the second, and so on.
+std::vector<Schedule> in_turns(std::vector<std::vector<Schedule>> lists) {
+  std::vector<Schedule> all;
+  for (size_t rank = 0; !lists.empty(); ++rank) {
+    std::erase_if(lists, [&](const auto &list) { return list.size() <= rank; });
+    for (std::vector<Schedule> &list : lists) all.push_back(std::move(list[rank]));
+  }
+  return all;
+}
+
+RefusedMove without_proposal(const Move &move, const Evidence &evidence) {
+  if (!suits(move, evidence))
+    return {&move, fmt::format("it is not for {} on this device", evidence.dialect().name), true};
+  if (!evidence.source.parse_error.empty())
+    return {&move, "Clang could not parse the kernel", true};
+  return {&move, fmt::format("found no {}", move.needs), true};
+}
+
+} // namespace
+
+std::span<const Move *const> all_moves() { return listed; }
+
+Proposals propose(const Move &move, const Evidence &evidence) {
+  return ask(move.propose, move, evidence);
+}
+
+Proposals propose_relief(const Move &move, const Evidence &evidence) {
+  return ask(move.relieve, move, evidence);
+}
+
+std::vector<Schedule> propose_relief(const Evidence &evidence) {
+  std::vector<std::vector<Schedule>> lists;
+  if (evidence.pressure.peak > 0)
+    for (const Move *move : listed) lists.push_back(propose_relief(*move, evidence).schedules);
+  return in_turns(lists);
+}
+
+AllProposals propose_moves(const Evidence &evidence) {
+  AllProposals all;
+  std::vector<std::vector<Schedule>> lists;
+  for (const Move *move : listed) {
+    if (move->propose == nullptr) continue;
+    const Proposals own = propose(*move, evidence);
+    for (const std::string &reason : own.refusals) all.refused.push_back({move, reason});
+    if (own.schedules.empty() && own.refusals.empty())
+      all.refused.push_back(without_proposal(*move, evidence));
+    lists.push_back(own.schedules);
+  }
+  lists.push_back(propose_relief(evidence));
+  all.schedules = in_turns(lists);
+  return all;
+}
+
+} // namespace spillway

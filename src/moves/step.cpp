@@ -1,0 +1,57 @@
+#include "moves/step.h"
+
+#include <fmt/ranges.h>
+
+namespace spillway {
+
+Schedule combine(Schedule schedule, const Schedule &proposal) {
+  std::erase_if(schedule, [&](const Step &old) {
+    return std::ranges::any_of(proposal, [&](const Step &step) {
+      return std::tie(step.move, step.anchor, step.slot) ==
+             std::tie(old.move, old.anchor, old.slot);
+    });
+  });
+  append(schedule, proposal);
+  return schedule;
+}
+
+std::string key_of(const Step &step) {
+  std::string key = fmt::format("{}({}) {} {}:{}", step.move->name, fmt::join(step.parameters, ","),
+                                step.slot, step.anchor.file.string(), step.anchor.begin);
+  for (const Span &place : step.places) key += fmt::format(",{}", place.begin);
+  return key;
+}
+
+std::string key_of(const Schedule &schedule) {
+  Strings keys;
+  for (const Step &step : schedule) keys.push_back(key_of(step));
+  std::ranges::sort(keys);
+  return join(keys, "\n");
+}
+
+bool has_pins(const Schedule &schedule) { return std::ranges::any_of(schedule, &Step::pins); }
+
+MoveClass class_of(const Schedule &schedule) {
+  MoveClass worst = MoveClass::exact;
+  for (const Step &step : schedule) worst = std::max(worst, step.move_class);
+  return worst;
+}
+
+void Proposals::add(Schedule schedule) {
+  const std::string key = key_of(schedule);
+  if (!schedule.empty() &&
+      std::ranges::none_of(schedules, [&](const Schedule &one) { return key_of(one) == key; }))
+    schedules.push_back(std::move(schedule));
+}
+
+Proposals only(Schedule schedule) {
+  Proposals proposals;
+  proposals.add(std::move(schedule));
+  return proposals;
+}
+
+void Proposals::refuse(std::string reason) {
+  if (!contains(refusals, reason)) refusals.push_back(std::move(reason));
+}
+
+} // namespace spillway

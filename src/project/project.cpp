@@ -1,0 +1,61 @@
+#include "project/project.h"
+
+#include "source/tokens.h"
+
+#include <unistd.h>
+
+namespace spillway {
+namespace {
+
+constexpr size_t most_entries = 200'000;
+constexpr uintmax_t largest_source = 16 << 20;
+
+} // namespace
+
+void Project::add_file(const fs::path &file) {
+  std::error_code error;
+  if (is_source(file) && fs::file_size(file, error) <= largest_source &&
+      access(file.c_str(), R_OK) == 0)
+    files_.insert(fs::weakly_canonical(file));
+}
+
+void Project::add_folder(const fs::path &folder) {
+  if (std::ranges::any_of(folders_,
+                          [&](const fs::path &known) { return is_inside(folder, known); }))
+    return;
+  folders_.insert(folder);
+  std::error_code error;
+  size_t entries = 0;
+  for (fs::recursive_directory_iterator
+           entry(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       entry != end; entry.increment(error)) {
+    if (++entries > most_entries) {
+      complete_ = false;
+      return;
+    }
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name == "CMakeFiles")
+      entry.disable_recursion_pending();
+    else
+      add_file(entry->path());
+  }
+}
+
+std::vector<fs::path> Project::files_mentioning(std::string_view identifier) const {
+  std::vector<fs::path> found;
+  for (const fs::path &file : files_)
+    if (mentions(read_file(file), identifier)) found.push_back(file);
+  return found;
+}
+
+bool Project::is_included_outside(const fs::path &header, const FileTexts &unit) const {
+  const std::string name = header.filename();
+  return std::ranges::any_of(files_, [&](const fs::path &file) {
+    if (unit.contains(file)) return false;
+    const std::string text = read_file(file);
+    return text.find(name + '"') != std::string::npos || text.find(name + '>') != std::string::npos;
+  });
+}
+
+} // namespace spillway

@@ -1,0 +1,99 @@
+// What Visual C++ lets pass, and AMP programs do, that Clang's own Microsoft extensions leave out.
+#include "source/amp/front_end.h"
+
+#include <clang/Basic/DiagnosticSema.h>
+#include <clang/Lex/HeaderSearch.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Regex.h>
+
+namespace spillway::amp {
+namespace {
+
+using namespace clang;
+
+std::optional<std::string> in_any_case(std::string path, StringRef name) {
+  SmallVector<StringRef> parts;
+  llvm::SplitString(name, parts, "/\\");
+  for (const StringRef part : parts) {
+    std::string found = path + "/" + part.str();
+    std::error_code error;
+    for (llvm::sys::fs::directory_iterator entry(path, error), end;
+         entry != end && !llvm::sys::fs::exists(found); entry.increment(error))
+      if (llvm::sys::path::filename(entry->path()).equals_insensitive(part)) found = entry->path();
+    path = found;
+  }
+  return llvm::sys::fs::is_regular_file(path) ? std::optional(path) : std::nullopt;
+}
+
+/// A header that is nowhere as it is spelled is looked for in any letter case.
+class AnyCase : public PPCallbacks {
+public:
+  explicit AnyCase(Preprocessor &preprocessor) : preprocessor_(preprocessor) {}
+
+  bool FileNotFound(StringRef name) override {
+    std::vector<StringRef> folders;
+    if (const auto includer = preprocessor_.getCurrentFileLexer()->getFileEntry())
+      folders.push_back(includer->getDir().getName());
+    for (const DirectoryLookup &place : preprocessor_.getHeaderSearchInfo().search_dir_range())
+      folders.push_back(place.getName());
+    for (const StringRef folder : folders)
+      if (const auto path = in_any_case(folder.str(), name); path && !found_)
+        found_ = preprocessor_.getFileManager().getOptionalFileRef(*path);
+    return found_.has_value();
+  }
+
+  void InclusionDirective(SourceLocation, const Token &, StringRef, bool, CharSourceRange name,
+                          OptionalFileEntryRef, StringRef, StringRef, const Module *, bool,
+                          SrcMgr::CharacteristicKind kind) override {
+    const OptionalFileEntryRef file = std::exchange(found_, std::nullopt);
+    bool is_first = false;
+    if (file && preprocessor_.getHeaderSearchInfo().ShouldEnterIncludeFile(
+                    preprocessor_, *file, false, false, nullptr, is_first))
+      preprocessor_.EnterSourceFile(
+          preprocessor_.getSourceManager().createFileID(*file, name.getBegin(), kind), nullptr,
+          name.getBegin(), is_first);
+  }
+
+private:
+  Preprocessor &preprocessor_;
+  OptionalFileEntryRef found_;
+};
+
+/// The rest of the token's line.
+StringRef text_after(const Preprocessor &preprocessor, const Token &token) {
+  const char *end =
+      preprocessor.getSourceManager().getCharacterData(token.getLocation()) + token.getLength();
+  return StringRef(end, std::strcspn(end, "\r\n")).ltrim();
+}
+
+} // namespace
+
+void find_headers_in_any_case(Preprocessor &preprocessor) {
+  preprocessor.addPPCallbacks(std::make_unique<AnyCase>(preprocessor));
+}
+
+void mend(Preprocessor &preprocessor, Token &token) {
+  if (!token.isOneOf(tok::kw_void, tok::period, tok::arrow) ||
+      preprocessor.getSourceManager().isInSystemHeader(token.getLocation()))
+    return;
+  static const llvm::Regex main("^(main|_tmain) *\\(");
+  static const llvm::Regex member_template(
+      R"(^(tile *<[^;&|?()]*> *\( *\)|(reinterpret_as|view_as) *<))");
+  const StringRef rest = text_after(preprocessor, token);
+  const bool starts_a_line =
+      preprocessor.getSourceManager().getSpellingColumnNumber(token.getLocation()) == 1;
+  if (token.is(tok::kw_void) && starts_a_line && main.match(rest)) {
+    token.setKind(tok::kw_int);
+    preprocessor.getDiagnostics().setSeverity(diag::ext_return_missing_expr,
+                                              diag::Severity::Warning, token.getLocation());
+  } else if (token.isNot(tok::kw_void) && member_template.match(rest)) {
+    Token keyword = token; // which a template must say before these, and anything else may
+    keyword.setKind(tok::kw_template);
+    keyword.setIdentifierInfo(preprocessor.getIdentifierInfo("template"));
+    put_back(preprocessor, keyword);
+  }
+}
+
+} // namespace spillway::amp

@@ -1,0 +1,155 @@
+#include "tune/neighbours.h"
+
+namespace spillway {
+namespace {
+
+constexpr size_t highest_stack = 4;
+constexpr double hopeless = 0.7;
+constexpr double harmless = 0.98;
+constexpr double promising_merit = 1.01;
+
+/// What the launches tell a compiler. A fact that gains nothing alone may still let a loop unroll
+/// well. The first set has every fact, and the last none.
+std::vector<Schedule> fact_sets(const std::vector<Schedule> &proposals) {
+  Schedule weak;
+  std::vector<Schedule> pins;
+  std::set<const Move *> seen;
+  for (const Schedule &proposal : proposals)
+    if (const Move *move = proposal[0].move; move->states_facts && seen.insert(move).second)
+      has_pins(proposal) ? pins.push_back(proposal) : append(weak, proposal);
+  std::vector<Schedule> sets{weak};
+  for (const Schedule &more : pins) sets.insert(sets.begin(), combine(sets.front(), more));
+  if (!pins.empty()) sets.push_back(pins.front());
+  sets.emplace_back();
+  Proposals distinct;
+  for (const Schedule &set : sets) distinct.add(set);
+  distinct.schedules.emplace_back();
+  return distinct.schedules;
+}
+
+/// With the facts of no move, of one, and of two. Few of them pay, and this finds which in one go.
+Neighbours::List with_few_facts(const Schedule &schedule) {
+  const auto is_weak = [](const Step &step) { return step.move->states_facts && !step.pins; };
+  std::vector<const Move *> facts{nullptr};
+  for (const Step &step : schedule)
+    if (is_weak(step) && !contains(facts, step.move)) facts.push_back(step.move);
+  Neighbours::List list;
+  for (size_t i = 0; i < facts.size(); ++i)
+    for (size_t j = i == 0 ? 0 : i + 1; j < facts.size(); ++j)
+      std::erase_if(list.emplace_back(Neighbours::Next{schedule}).schedule, [&](const Step &step) {
+        return is_weak(step) && step.move != facts[i] && step.move != facts[j];
+      });
+  return list;
+}
+
+} // namespace
+
+Neighbours::Neighbours(const Leaderboard &board, const std::vector<Schedule> &facts,
+                       std::vector<Schedule> proposals)
+    : board_(board), proposals_(std::move(proposals)), bases_(fact_sets(facts)) {}
+
+Neighbours::Next Neighbours::on_top(const Schedule &base, size_t proposal) const {
+  return {combine(base, proposals_[proposal]), proposal, key_of(base)};
+}
+
+void Neighbours::note(const Next &tried) {
+  if (tried.proposal) tried_.emplace_back(*tried.proposal, tried.base, key_of(tried.schedule));
+}
+
+Neighbours::List Neighbours::openings() const {
+  List list;
+  for (const Schedule &base : bases_) list.push_back({base});
+  // Of each track, the richest set that is as good as any goes first.
+  std::vector<Schedule> first;
+  std::vector<Schedule> rest = bases_;
+  for (const bool pinned : {true, false}) {
+    double best = 0;
+    for (const Schedule &base : rest)
+      if (has_pins(base) == pinned) best = std::max(best, board_.speedup_of(base));
+    const auto chosen = std::ranges::find_if(rest, [&](const Schedule &base) {
+      return has_pins(base) == pinned &&
+             (board_.find(key_of(base)) == nullptr || board_.speedup_of(base) >= harmless * best);
+    });
+    if (chosen == rest.end()) continue;
+    first.push_back(*chosen);
+    rest.erase(chosen);
+  }
+  std::erase_if(rest, [&](const Schedule &base) {
+    return board_.find(key_of(base)) != nullptr && board_.speedup_of(base) == 0;
+  });
+  std::ranges::reverse(rest);
+  for (const std::vector<Schedule> &bases : {first, rest})
+    for (size_t proposal = 0; proposal < proposals_.size(); ++proposal)
+      for (const Schedule &base : bases) list.push_back(on_top(base, proposal));
+  return list;
+}
+
+std::vector<std::optional<double>> Neighbours::merits() const {
+  std::vector<std::optional<double>> merits(proposals_.size());
+  for (const auto &[proposal, base, both] : tried_) {
+    const Evaluation *before = board_.find(base);
+    const Evaluation *after = board_.find(both);
+    const double speedup = base.empty() ? 1 : before != nullptr ? before->verdict.speedup() : 0;
+    if (after != nullptr && speedup > 0 && after->verdict.outcome != Outcome::refused)
+      merits[proposal] = std::max(merits[proposal].value_or(0), after->verdict.speedup() / speedup);
+  }
+  return merits;
+}
+
+Neighbours::List Neighbours::extensions(const Schedule &base, bool promising) const {
+  const std::vector<std::optional<double>> known = merits();
+  const auto merit = [&](size_t proposal) { return known[proposal].value_or(1); };
+  std::vector<size_t> order;
+  for (size_t i = 0; i < proposals_.size(); ++i)
+    if (has_pins(proposals_[i]) || merit(i) >= (promising ? promising_merit : hopeless))
+      order.push_back(i);
+  std::ranges::stable_sort(order, std::greater(), merit);
+  List list;
+  Schedule stack = base;
+  for (const size_t i : order)
+    if (Schedule higher = combine(stack, proposals_[i]);
+        list.size() < highest_stack && merit(i) >= promising_merit &&
+        has_pins(higher) == has_pins(base) && higher.size() == stack.size() + proposals_[i].size())
+      list.push_back({stack = std::move(higher)});
+  for (const size_t i : order) list.push_back(on_top(base, i));
+  return list;
+}
+
+Neighbours::List Neighbours::reductions(const Evaluation &leader) const {
+  const Schedule &schedule = leader.schedule;
+  List each;
+  std::vector<std::pair<double, std::string>> idle;
+  for (size_t i = 0; i < schedule.size(); ++i) {
+    Schedule shorter = schedule;
+    shorter.erase(shorter.begin() + static_cast<ptrdiff_t>(i));
+    // Another step may do the same work, so a step's own price decides, and not the score.
+    const double kept = board_.speedup_of(shorter) * (1 + (2 * schedule[i].price));
+    if (kept >= leader.verdict.speedup()) idle.emplace_back(-kept, key_of(schedule[i]));
+    each.push_back({shorter});
+  }
+  // Steps that can each go alone may not all go together, so ever longer runs of them are tried.
+  std::ranges::sort(idle);
+  List list;
+  Schedule rest = schedule;
+  for (const auto &[unused, key] : idle) {
+    std::erase_if(rest, [&](const Step &step) { return key_of(step) == key; });
+    list.insert(list.begin(), {rest});
+  }
+  // One move's steps often stand or fall together.
+  std::set<const Move *> seen;
+  for (const Step &step : schedule) {
+    Schedule shorter = schedule;
+    if (seen.insert(step.move).second &&
+        std::erase_if(shorter, [&](const Step &other) { return other.move == step.move; }) > 1)
+      each.push_back({shorter});
+  }
+  append(list, with_few_facts(schedule));
+  append(list, each);
+  return list;
+}
+
+Neighbours::List Neighbours::fallbacks(const Schedule &schedule) {
+  return {{in_place(schedule)}, {without_pins(schedule)}};
+}
+
+} // namespace spillway

@@ -1,0 +1,283 @@
+#include "tune/tune.h"
+
+#include "evaluate/replay_evaluator.h"
+#include "machine/symbol.h"
+#include "profile/profiling.h"
+#include "support/interrupt.h"
+#include "support/progress.h"
+#include "tune/priorities.h"
+#include "tune/workload.h"
+
+#include <future>
+
+namespace spillway {
+namespace {
+
+constexpr double longest_default_seconds = 60;
+constexpr double shortest_default_seconds = 15;
+
+std::set<int> kernels_of(const Job &job) {
+  std::set<int> kernels;
+  for (const Sample &sample : job.samples)
+    if (sample.is_main_run) kernels.insert(sample.kernel);
+  return kernels;
+}
+
+/// Starting its runners, one batch of candidates, and the winner's confirmation.
+double least_seconds_for(const Job &job) { return 2 + (3 * job.baseline.build_seconds); }
+
+std::optional<Profile> quick_profile(const Job &job) {
+  constexpr uint64_t largest_memory = 256 << 20;
+  constexpr int longest_kernel = 5000;
+  const Sample &sample = job.samples.front();
+  if (sample.memory_bytes > largest_memory || job.evidence.baseline.instructions > longest_kernel)
+    return std::nullopt;
+  return quick_profile(job.baseline, *job.evidence.program.parse(), job.evidence.target,
+                       RecordingFile(sample.recording), sample.kernel, sample.index, sample.symbol);
+}
+
+CandidateCounts counts_of(const std::vector<Evaluation> &tried) {
+  CandidateCounts counts;
+  for (const Evaluation &one : tried)
+    ++(one.verdict.reused                         ? counts.reused
+       : one.verdict.outcome == Outcome::measured ? counts.measured
+       : one.verdict.outcome == Outcome::wrong    ? counts.wrong
+                                                  : counts.failed);
+  return counts;
+}
+
+/// No move changes an algorithm, so this is only said.
+std::optional<std::string> idle_device_note(const DeviceInfo &device, const Sample &sample,
+                                            double microseconds) {
+  constexpr double long_enough_us = 50; // a shorter launch is mostly its own overhead
+  const int64_t blocks = volume(sample.known.geometry.grid);
+  if (!device.is_gpu || 2 * blocks > device.units || microseconds < long_enough_us)
+    return std::nullopt;
+  return fmt::format("its grid has {} for the device's {} multiprocessors, so most are idle: "
+                     "spread a serial loop over more blocks",
+                     count_of(blocks, "block"), device.units);
+}
+
+class Tuner {
+public:
+  /// `watch` was started before the sources were sought.
+  Tuner(Workload workload, const TuneOptions &options, Stopwatch watch)
+      : workload_(std::move(workload)), options_(options), store_(options.store), watch_(watch),
+        end_(std::max(options.budget_seconds.value_or(0),
+                      watch.seconds() + (options.budget_seconds.value_or(0) / 2))) {
+    for (Job &job : workload_.jobs) {
+      job.twins = twins_of(job.device);
+      job.evidence.has_tolerance = options.tolerance > 0;
+      job.evidence.multiprocessors = job.device.is_gpu ? job.device.units : 0;
+    }
+    result_.device = workload_.device.name;
+    result_.kernels = std::move(workload_.kernels);
+    for (TunedKernel &kernel : result_.kernels)
+      kernel.target =
+          workload_.device.target.empty() ? workload_.device.name : workload_.device.target;
+  }
+
+  /// `on_failure` hears of a baseline that does not run, before its kernel is left alone.
+  TuneResult run(const std::function<void(const RunError &)> &on_failure) {
+    for (size_t i = 0; i < workload_.jobs.size(); ++i) {
+      const Job &job = workload_.jobs[i];
+      try {
+        if (result_.signal != 0) throw Refusal("the run was interrupted before its turn");
+        tune(job, budget_for(i));
+      } catch (const Interrupted &interrupted) {
+        if (i == 0) throw; // there is nothing to report
+        result_.signal = interrupted.signal;
+        skip(job, "the run was interrupted before a winner was confirmed");
+      } catch (const Refusal &refusal) {
+        skip(job, refusal.what());
+      } catch (const RunError &error) {
+        on_failure(error);
+        skip(job, error.what());
+      }
+    }
+    result_.patch = unified_diff(result_.originals, result_.edits);
+    result_.seconds = watch_.seconds();
+    return std::move(result_);
+  }
+
+private:
+  double share_of(const Job &job) const {
+    double share = 1e-9;
+    for (int kernel : kernels_of(job)) share += result_.kernels[kernel].share;
+    return share;
+  }
+
+  /// What is left of the budget goes to the remaining kernels by their share of GPU time. A part
+  /// that is too short for a search is lengthened, so the lightest kernels may get none.
+  double budget_for(size_t job) const {
+    const double share = share_of(workload_.jobs[job]);
+    if (!options_.budget_seconds)
+      return options_.kernel_pattern.empty()
+                 ? std::clamp(4 * share * longest_default_seconds, shortest_default_seconds,
+                              longest_default_seconds)
+                 : longest_default_seconds;
+    const double left = end_ - watch_.seconds();
+    const double least = least_seconds_for(workload_.jobs[job]);
+    if (job > 0 && left < least / 2) throw Refusal("the budget ran out before its turn");
+    return std::min(left, std::max(least, left * share / share_from(job)));
+  }
+
+  double share_from(size_t job) const {
+    double share = 0;
+    for (; job < workload_.jobs.size(); ++job) share += share_of(workload_.jobs[job]);
+    return share;
+  }
+
+  void skip(const Job &job, const std::string &reason) {
+    for (int kernel : kernels_of(job)) result_.kernels[kernel].skipped = reason;
+  }
+
+  void tune(const Job &job, double budget_seconds) {
+    announce(fmt::format("{}: tuning on {} for about {:.0f} s", job.evidence.source.identifier,
+                         job.twins.empty()
+                             ? job.device.name
+                             : fmt::format("{} x {}", 1 + job.twins.size(), job.device.name),
+                         budget_seconds));
+    const Stopwatch watch;
+    result_.originals.insert(job.evidence.texts().begin(), job.evidence.texts().end());
+    CandidateBuilder builder(job, result_.originals, result_.edits);
+    const BuiltCandidate baseline = builder.baseline();
+    // Shards divide the proposals by their order, which must not hang on a limit of time.
+    auto counts = std::async(job.device.is_gpu ? std::launch::async : std::launch::deferred,
+                             [&] { return options_.shard ? std::nullopt : quick_profile(job); });
+    DevicePool devices(job, baseline, options_.tolerance, store_);
+    AllProposals proposals = propose_moves(job.evidence);
+    if (const auto profile = counts.get()) order_by_counts(proposals.schedules, *profile);
+    std::map<int, Floor> floors;
+    for (const int kernel : options_.shard ? std::set<int>{} : kernels_of(job))
+      if (const auto floor = devices.own_tester().floor_of(heaviest_of(job, kernel)))
+        floors[kernel] = *floor;
+
+    ReplayEvaluator evaluator(job, builder, devices, std::clamp(budget_seconds / 3, 10.0, 30.0));
+    SearchResult found = search(
+        proposals.schedules,
+        options_.shard ? std::vector<Schedule>{} : devices.known_leaders(proposals.schedules),
+        evaluator,
+        {.budget_seconds = std::max(budget_seconds / 2, budget_seconds - watch.seconds()),
+         .compile_seconds = job.baseline.build_seconds,
+         .allow_assumed = options_.allow_assumed,
+         .general = options_.general,
+         .is_noisy = !job.device.is_gpu,
+         .shard = options_.shard,
+         .label = job.evidence.source.identifier});
+    found.refused.insert(found.refused.begin(), proposals.refused.begin(), proposals.refused.end());
+    for (const int index : kernels_of(job)) {
+      TunedKernel &kernel = result_.kernels[index];
+      describe_search(kernel, job, found);
+      describe_launches(index, job, baseline, devices, found);
+      if (floors.contains(index))
+        kernel.headroom = {floors.at(index),
+                           timings_of(devices, found).at(heaviest_of(job, index)).candidate_us};
+    }
+    if (found.winner) accept(job, *found.winner);
+  }
+
+  void accept(const Job &job, const Evaluation &winner) {
+    result_.kernel_patches.push_back(
+        {job.evidence.source.identifier, job.evidence.source.name, winner.built->candidate.edits});
+    append_new(result_.edits, result_.kernel_patches.back().edits);
+    if (!result_.unit && job.device.api == Api::cuda && !job.baseline.embedding.is_in_string())
+      result_.unit = job.baseline.unit;
+  }
+
+  static size_t heaviest_of(const Job &job, int kernel) {
+    return std::ranges::find_if(job.samples,
+                                [&](const Sample &sample) {
+                                  return sample.is_main_run && sample.kernel == kernel;
+                                }) -
+           job.samples.begin();
+  }
+
+  static std::map<size_t, Timing> timings_of(const DevicePool &devices, const SearchResult &found) {
+    return found.winner ? found.winner->verdict.timings : devices.baseline_timings();
+  }
+
+  static void describe_search(TunedKernel &kernel, const Job &job, const SearchResult &found) {
+    kernel.place = job.evidence.source.name;
+    kernel.candidates = counts_of(found.tried);
+    kernel.tried = found.tried;
+    kernel.refused = found.refused;
+    kernel.unpatched = found.unpatched;
+    kernel.notes = job.notes;
+    for (const Evaluation &one : found.advice)
+      kernel.advice.push_back(
+          {one.schedule, one.move_class(), one.verdict.speedup(), one.conditions()});
+    if (found.more_general)
+      kernel.notes.push_back(fmt::format("--general gives {:.2f}x, whatever the values",
+                                         found.more_general->verdict.speedup()));
+    if (!found.winner) return;
+    kernel.moves = found.winner->schedule;
+    kernel.comparison = found.winner->verdict.comparison;
+    kernel.checks = found.winner->verdict.checks;
+    for (const std::string &condition : found.winner->conditions())
+      kernel.notes.push_back("assumed: " + condition);
+  }
+
+  void describe_launches(int index, const Job &job, const BuiltCandidate &baseline,
+                         DevicePool &devices, const SearchResult &found) {
+    TunedKernel &kernel = result_.kernels[index];
+    std::map<size_t, Timing> timings = timings_of(devices, found);
+    std::erase_if(timings, [&](const auto &entry) {
+      return !job.samples[entry.first].is_main_run || job.samples[entry.first].kernel != index;
+    });
+    kernel.timing = combine_timings(job, timings);
+    kernel.general_speedup =
+        has_pins(kernel.moves) ? found.general_speedup : kernel.timing.speedup();
+    kernel.spread = devices.own_tester().spread();
+    const Sample &heaviest = job.samples[heaviest_of(job, index)];
+    if (const auto idle = idle_device_note(job.device, heaviest, kernel.timing.baseline_us))
+      kernel.notes.push_back(*idle);
+    if (devices.own_tester().is_cold())
+      kernel.notes.emplace_back("it was timed with a cold cache, as the program runs it");
+    if (job.device.api != Api::cuda) return;
+    kernel.before = baseline.kernel_for(heaviest).resources;
+    kernel.after = (found.winner ? *found.winner->built : baseline).kernel_for(heaviest).resources;
+  }
+
+  Workload workload_;
+  const TuneOptions &options_;
+  Store store_;
+  TuneResult result_;
+  Stopwatch watch_;
+  double end_; ///< of the budget; a slow build of the sources leaves the search half of it
+};
+
+} // namespace
+
+double TuneResult::speedup() const {
+  double left = 1;
+  for (const TunedKernel &kernel : kernels)
+    left -= kernel.share * (1 - (1 / kernel.timing.speedup()));
+  return 1 / left;
+}
+
+TuneResult tune_recording(const fs::path &recording, const TuneOptions &options) {
+  const Stopwatch watch;
+  const RecordingFile file(recording);
+  TuneResult result =
+      Tuner(jobs_from_recording(file, options), options, watch).run([](const RunError &) {});
+  result.kernel_ns = file.recording().kernel_ns();
+  result.copy_ns = file.recording().copy_ns;
+  std::erase_if(result.kernels, [&](const TunedKernel &kernel) {
+    return !kernel.skipped.empty() && !kernel_matches(options.kernel_pattern, kernel.symbol);
+  });
+  return result;
+}
+
+TuneResult tune_launch_file(const fs::path &launch_file, const TuneOptions &options) {
+  const Stopwatch watch;
+  const TempDir scratch;
+  return Tuner(jobs_from_launch_file(launch_file, options, scratch / "launch"), options, watch)
+      .run([&](const RunError &error) {
+        throw InputError("{}: the launch does not fit its kernel, for {}. Check the buffers' "
+                         "counts and the sizes",
+                         launch_file.string(), error.what());
+      });
+}
+
+} // namespace spillway

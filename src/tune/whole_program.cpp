@@ -1,0 +1,82 @@
+#include "tune/whole_program.h"
+
+#include "support/progress.h"
+#include "verify/verify.h"
+
+namespace spillway {
+namespace {
+
+Edits edits_of(const std::vector<KernelPatch> &patches) {
+  Edits edits;
+  for (const KernelPatch &patch : patches) append_new(edits, patch.edits);
+  return edits;
+}
+
+Verification verify_patches(const TuneResult &result, const std::vector<KernelPatch> &patches,
+                            const VerifyOptions &options) try {
+  return verify(change_from_edits(result.originals, edits_of(patches), result.patch.folder),
+                options);
+} catch (const PatchDoesNotBuild &error) {
+  return {.verdict = Verification::wrong, .reason = error.what(), .blames_patch = true};
+}
+
+void withdraw(TuneResult &result, const KernelPatch &patch, const Verification &verification) {
+  for (TunedKernel &kernel : result.kernels) {
+    if (kernel.place != patch.definition) continue;
+    kernel.withdrawn = fmt::format("{}: {}", Verification::verdict_names.at(verification.verdict),
+                                   verification.reason);
+    kernel.moves.clear();
+    kernel.general_speedup = 1;
+    kernel.checks.clear();
+    kernel.comparison = {};
+    kernel.after = kernel.before;
+    kernel.timing = {kernel.timing.baseline_us, kernel.timing.baseline_us, 1, 1};
+  }
+}
+
+/// Adds one kernel's patch at a time, the heaviest first.
+std::optional<Verification> keep_sound_patches(TuneResult &result, const VerifyOptions &options,
+                                               const Verification &of_all) {
+  std::vector<KernelPatch> kept;
+  std::optional<Verification> of_kept;
+  for (const KernelPatch &patch : result.kernel_patches) {
+    kept.push_back(patch);
+    if (kept.size() < result.kernel_patches.size())
+      announce(fmt::format("verifying the patch of {}", patch.name));
+    const Verification found = kept.size() == result.kernel_patches.size()
+                                   ? of_all
+                                   : verify_patches(result, kept, options);
+    if (found.blames_patch) {
+      withdraw(result, patch, found);
+      kept.pop_back();
+    } else {
+      of_kept = found;
+    }
+  }
+  result.kernel_patches = kept;
+  result.edits = edits_of(kept);
+  result.patch = unified_diff(result.originals, result.edits);
+  return of_kept;
+}
+
+} // namespace
+
+ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options) {
+  if (result.edits.empty()) return {.reason = "there is no patch"};
+  if (options.program.empty())
+    return {.reason = "tune was given no program. `spillway verify PATCH -- PROGRAM ARGS` runs it"};
+  options.unit = result.unit;
+  announce("verifying the patch on the whole program");
+  std::optional<Verification> verification;
+  try {
+    verification = verify_patches(result, result.kernel_patches, options);
+  } catch (const Error &error) {
+    return {.reason = error.what()};
+  }
+  if (verification->inputs.empty() && !verification->blames_patch)
+    return {.reason = verification->reason};
+  if (verification->blames_patch) verification = keep_sound_patches(result, options, *verification);
+  return {verification, verification ? "" : "the patch was withdrawn"};
+}
+
+} // namespace spillway

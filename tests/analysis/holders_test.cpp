@@ -1,0 +1,232 @@
+// What holds the registers, and what became of each loop.
+#include "harness/harness.h"
+
+#include <nlohmann/json.hpp>
+
+namespace spillway {
+namespace {
+
+using nlohmann::json;
+
+class Studied : public InFolder {
+protected:
+  void SetUp() override {
+    REQUIRE_TOOL(find_nvcc());
+    REQUIRE_TOOL(find_nvdisasm());
+    REQUIRE_TOOL(find_amd_device_libraries("gfx1100"));
+  }
+
+  json kernel(Strings arguments) const {
+    arguments.insert(arguments.begin(), "explain");
+    return report(arguments).at("kernels").at(0);
+  }
+};
+
+json holder(const json &snapshot, const char *name) {
+  for (const json &one : snapshot.at("holders"))
+    if (one.at("name") == name) return one;
+  throw Error("no holder is called {}: {}", name, snapshot.dump());
+}
+
+int registers_in(const json &holders) {
+  int sum = 0;
+  for (const json &one : holders) sum += one.at("registers").get<int>();
+  return sum;
+}
+
+using Holders = Studied;
+
+TEST_F(Holders, NameTheFilterBanksArraysOnEveryVendor) {
+  for (const auto &[file, target] : {std::pair{"filter_bank.cu", "sm_90"},
+                                     {"filter_bank.cu", "sm_120"},
+                                     {"filter_bank.cl", "gfx1100"},
+                                     {"filter_bank.cl", "gfx942"}}) {
+    SCOPED_TRACE(target);
+    const json explained =
+        kernel({case_file(file), "--target", target, "--at", fmt::format("{}:16", file)});
+    EXPECT_EQ(holder(explained.at("peak"), "coef").at("line"), 8);
+    EXPECT_GE(holder(explained.at("peak"), "state").at("registers"), 40);
+    const json in_loop = holder(explained.at("at"), "coef");
+    EXPECT_NEAR(in_loop.at("registers"), 48, 1);
+    EXPECT_EQ(in_loop.at("kind"), "data");
+    EXPECT_EQ(in_loop.at("cheap_registers"), 0);
+  }
+}
+
+TEST_F(Holders, ShowTheAddressesThatAmdKeepsForTheLastLoop) {
+  const json addresses =
+      holder(kernel({case_file("filter_bank.cl")}).at("peak"), "addresses into history");
+  EXPECT_NEAR(addresses.at("registers"), 80, 2);
+  EXPECT_EQ(addresses.at("kind"), "address");
+  EXPECT_EQ(addresses.at("line"), 10);
+  EXPECT_EQ(addresses.at("next_use").at("line"), 21);
+  EXPECT_GT(addresses.at("cheap_registers"), 60);
+}
+
+TEST_F(Holders, SumToWhatIsLiveAndTheGapToWhatIsAllocated) {
+  for (const char *target : {"sm_100", "gfx90a", "gfx1201"}) {
+    const json all =
+        report({"explain", project_file("tests/data/cases"), "--target", target}).at("kernels");
+    ASSERT_GT(all.size(), 8);
+    for (const json &one : all) {
+      SCOPED_TRACE(fmt::format("{} {}", target, one.at("name").dump()));
+      const json &peak = one.at("peak");
+      EXPECT_EQ(registers_in(peak.at("holders")), peak.at("live"));
+      EXPECT_EQ(registers_in(peak.at("scalar_holders")), peak.at("scalar_live"));
+      int allocated = peak.at("live");
+      for (const json &part : peak.at("gap")) allocated += part.get<int>();
+      EXPECT_EQ(allocated, one.at("resources").at("registers"));
+    }
+  }
+}
+
+TEST_F(Holders, AreNamedThroughInliningAndHeldAcrossACall) {
+  write("k.cu", R"(__device__ void fill(float *to, const float *from) {
+  for (int i = 0; i < 12; i++) to[i] = from[i * 64 + threadIdx.x];
+}
+__device__ __noinline__ float chase(const float *v, int n) {
+  float s = 0;
+  while (n-- > 0) s = v[(int)s];
+  return s;
+}
+__global__ void k(float *v, int n) {
+  float weights[12];
+  fill(weights, v);
+  v[n] = 0;
+  float x = chase(v, n);
+  for (int i = 0; i < 12; i++) x = x * weights[i] + 1;
+  v[threadIdx.x] = x;
+})");
+  for (const char *target : {"sm_90", "gfx1100"}) {
+    SCOPED_TRACE(target);
+    const json weights =
+        holder(kernel({"k.cu", "--target", target, "--at", "k.cu:6"}).at("at"), "weights");
+    EXPECT_EQ(weights.at("registers"), 12);
+    EXPECT_EQ(weights.at("line"), 2);
+  }
+}
+
+TEST_F(Holders, AreGivenAtAnyLineThatHasCode) {
+  const std::string file = case_file("filter_bank.cu");
+  const json explained = kernel({file, "--at", "filter_bank.cu:14"});
+  EXPECT_EQ(explained.at("at").at("line"), 14);
+  EXPECT_EQ(holder(explained.at("at"), "gain").at("line"), 11);
+  int most = 0;
+  for (const json &line : explained.at("pressure")) most = std::max<int>(most, line.at("live"));
+  EXPECT_EQ(most, explained.at("peak").at("live"));
+  EXPECT_THAT(error_of({"explain", file, "--at", "filter_bank.cu:1"}),
+              HasSubstr("no machine code comes from"));
+  EXPECT_THAT(error_of({"explain", file, "--at", "14"}), HasSubstr("FILE:LINE"));
+}
+
+using Loops = Studied;
+
+TEST_F(Loops, CountWhatPtxasAddsToTheFrontEnd) {
+  const json loop =
+      kernel({case_file("unrolling.cu"), "--kernel", "unrolled_twice_over"}).at("loops").at(0);
+  EXPECT_EQ(loop.at("line"), 4);
+  EXPECT_EQ(loop.at("requested"), nullptr);
+  EXPECT_EQ(loop.at("unrolled"), 16);
+  EXPECT_EQ(loop.at("unrolled_by_assembler"), 4);
+}
+
+TEST_F(Loops, AreCountedThoughNvccPlacesThemInTheirBodyButNotALibrarysOwn) {
+  write("k.cu", R"(__global__ void logs(float *v, int n) {
+  float x = 0;
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) {
+      x += logf(v[i * j]);
+    }
+  *v = x;
+}
+__global__ void bessel(float *v, int n) {
+  float x = 0;
+  for (int i = 0; i < n; i++) {
+    x += jnf(n, v[i]);
+  }
+  *v = x;
+})");
+  const json loops = kernel({"k.cu", "--kernel", "logs"}).at("loops");
+  EXPECT_EQ(loops.at(0).at("unrolled"), 1);
+  EXPECT_EQ(loops.at(1).at("unrolled"), 4);
+  EXPECT_EQ(kernel({"k.cu", "--kernel", "bessel"}).at("loops").at(0).at("unrolled"), 1);
+}
+
+TEST_F(Loops, TellFullUnrollingFromNone) {
+  for (const auto &[file, target] : {std::pair{"filter_bank.cu", "sm_80"},
+                                     {"filter_bank.cu", "sm_100"},
+                                     {"filter_bank.cl", "gfx1100"}}) {
+    const json explained = kernel({case_file(file), "--target", target});
+    Strings loops;
+    for (const json &loop : explained.at("loops"))
+      loops.push_back(fmt::format("{} {} {}", loop.at("line").dump(), loop.at("requested").dump(),
+                                  loop.at("unrolled").dump()));
+    EXPECT_THAT(loops, ElementsAre("8 \"full\" 48", "10 \"full\" 40", "13 1 1", "16 \"full\" 48",
+                                   "18 \"full\" 40", "21 \"full\" 40"))
+        << target;
+  }
+}
+
+TEST_F(Loops, AreNotTakenForTheLoopOfAMemset) {
+  write("k.cu", R"(__global__ void k(int *v, const short *data, int length, int rounds) {
+  unsigned char table[32768];
+  do {
+    memset(table, 0, sizeof table);
+#pragma unroll 2
+    for (int i = 0; i < length; i++) {
+      v[threadIdx.x] += table[data[i] & 32767]++;
+    }
+  } while (--rounds > 0);
+})");
+  EXPECT_EQ(kernel({"k.cu"}).at("loops").at(1).at("unrolled"), 2);
+}
+
+TEST_F(Loops, AreKeptThoughClangsPtxHidesWhereTheirBodyWasInlined) {
+  write("rounds.cu", R"(__device__ unsigned mixed(unsigned x) {
+#pragma unroll
+  for (int round = 0; round < 30; round++) x = (x ^ x >> 7) * 0x9e3779b9u + round;
+  return x;
+}
+__global__ void k(unsigned *v) {
+#pragma unroll 1
+  for (int i = 0; i < 3; i++)
+    v[i] = mixed(v[i]);
+}
+)");
+  const json loop = kernel({"rounds.cu", "--compiler", find_clang().require()}).at("loops").back();
+  EXPECT_EQ(loop.at("line"), 8);
+  EXPECT_EQ(loop.at("fate"), "kept");
+  EXPECT_GT(loop.at("instructions"), 60);
+}
+
+TEST_F(Loops, AreCompiledWithEachFactorSideBySide) {
+  const std::string file = case_file("wide_dot.cl");
+  const json unroll =
+      kernel({file, "--target", "gfx1030", "--unroll", "wide_dot.cl:11=1,4,16"}).at("unroll");
+  std::vector<std::array<int, 3>> rows;
+  for (const json &trial : unroll.at("trials"))
+    rows.push_back({trial.at("loop").at("unrolled"), trial.at("resources").at("registers"),
+                    trial.at("waves")});
+  EXPECT_THAT(rows,
+              ElementsAre(std::array{1, 24, 16}, std::array{4, 48, 16}, std::array{16, 70, 12}));
+  EXPECT_NE(unroll.at("recommended"), 16);
+  EXPECT_THAT(error_of({"explain", file, "--unroll", "wide_dot.cl:12=2"}),
+              HasSubstr("wide_dot.cl:11"));
+  EXPECT_THAT(error_of({"explain", file, "--unroll", "wide_dot.cl:11=0"}),
+              HasSubstr("from 1 to 1024"));
+}
+
+TEST_F(Loops, TakeAFactorInAHeaderSavedOnWindows) {
+  write("my sum.h",
+        "\xEF\xBB\xBF__device__ float sum(const float *v, int n) {\r\n  float s = 0;\r\n"
+        "  for (int i = 0; i < n; i++) s += v[i * 32 + threadIdx.x];\r\n  return s;\r\n}\r\n");
+  write("k.cu", "#include \"my sum.h\"\n__global__ void k(float *v, int n) { v[threadIdx.x] = "
+                "sum(v, n); }\n");
+  const json trials = kernel({"k.cu", "--unroll", "my sum.h:3=1,2,8"}).at("unroll").at("trials");
+  for (const json &trial : trials) EXPECT_EQ(trial.at("loop").at("unrolled"), trial.at("factor"));
+  EXPECT_GT(trials.at(0).at("loop").at("instructions_per_iteration"),
+            trials.at(2).at("loop").at("instructions_per_iteration"));
+}
+
+} // namespace
+} // namespace spillway

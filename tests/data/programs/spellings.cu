@@ -1,0 +1,100 @@
+// Ordinary ways to spell a kernel, which a move that edits text may trip over.
+#include "show.h"
+
+struct Pair { int low, high; };
+struct Best { int score = 7, at = -1; };
+struct View {
+  int *data;
+  __host__ __device__ View(int *given) : data(given) {}
+  __device__ int &at(int i) { return data[i]; }
+};
+struct Sum {
+  int value;
+  __device__ Sum(int a, int b) : value(a + b) {}
+};
+typedef const int constant;
+__device__ int step(int x) { return x + 3; }
+
+__global__ void binds(int *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  auto [low, high] = Pair{1, n};
+  for (int j = 0; j < 3; j++)
+    if (i > j) low += v[j + 2048] + high;
+  v[i] = low;
+}
+
+__global__ void starts_members(int *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  Best best[2] = {0};
+  best[1].at = n;
+  v[i] += best[i % 2].score;
+}
+
+__global__ void changes_a_view(View view, int n) { view.at(threadIdx.x) += n; }
+
+__global__ void constant_by_typedef(int *v, int n) {
+  constant i = blockIdx.x * blockDim.x + threadIdx.x;
+  v[i] += n;
+}
+
+__global__ void one_line(int *v, int n) { if (n < 500) return; int i = blockIdx.x * blockDim.x + threadIdx.x; v[i] += i; }
+
+__global__ void declares_together(int *v, int n) { /* A comment that starts
+  beside the brace. */
+  const int size = 4, i = blockIdx.x * blockDim.x + threadIdx.x, *own = v + i;
+  int window[size], s = *own;
+  constexpr int count = sizeof(window) / sizeof(int);
+  for (int j = 0; j < count; j++) window[j] = s + j;
+  {
+    int before = s, s = before + n;
+    v[i] = s + window[i % size];
+  }
+}
+
+__global__ void stores_an_object(Sum *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) v[i] = Sum(v[i].value, i);
+}
+
+__global__ void hides_a_function(int *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int step = i; step < n; step += 1024) v[step] ^= 5;
+  v[i] = step(v[i]);
+}
+
+extern "C" {
+__global__ void in_c_block(int *v, int n) { v[blockIdx.x * blockDim.x + threadIdx.x] += n; }
+}
+
+extern "C" __global__ void with_c_linkage(int *v, int n) {
+  v[blockIdx.x * blockDim.x + threadIdx.x] ^= n;
+}
+
+__global__ void declared_early(int *, int);
+namespace ops {
+__global__ void qualified(int *v, int n);
+}
+
+int main() {
+  int *v;
+  cudaMalloc(&v, 4096 * sizeof(int));
+  for (int n = 13; n <= 1000; n += 329) {
+    binds<<<4, 256>>>(v, n);
+    starts_members<<<4, 256>>>(v, n);
+    changes_a_view<<<1, 256>>>(View(v), n);
+    constant_by_typedef<<<4, 256>>>(v, n);
+    one_line<<<4, 256>>>(v, n);
+    declares_together<<<4, 256>>>(v, n);
+    stores_an_object<<<4, 256>>>((Sum *)v, n);
+    hides_a_function<<<4, 256>>>(v, n);
+    in_c_block<<<4, 256>>>(v, n);
+    with_c_linkage<<<4, 256>>>(v, n);
+    declared_early<<<4, 256>>>(v, n);
+    ops::qualified<<<4, 256>>>(v, n);
+    show("v", v, 1024);
+  }
+}
+
+typedef int word;
+__global__ void declared_early(word *v, int n) { v[blockIdx.x * blockDim.x + threadIdx.x] -= n; }
+__global__ void ops::qualified(int *v, int n) { v[threadIdx.x] %= n; }
