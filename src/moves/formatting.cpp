@@ -58,6 +58,13 @@ std::string Formatting::function(const std::string &head, const Strings &stateme
              : head + braced(statements);
 }
 
+std::string Formatting::controlled(const std::string &head, const std::string &statement) const {
+  const std::string line = head + " " + statement;
+  return body.size() + line.size() <= longest_line && line.find('\n') == line.npos
+             ? line
+             : head + "\n" + body + step + statement;
+}
+
 std::string listed(const std::string &indent, const std::string &opening, const Strings &items,
                    const std::string &closing) {
   constexpr size_t furthest_alignment = 50;

@@ -17,6 +17,9 @@ struct Formatting {
   /// The same with its head, on one line if that has room.
   std::string function(const std::string &head, const Strings &statements) const;
 
+  /// A statement of the body under an `if`, an `else` or a `for`, on one line if that has room.
+  std::string controlled(const std::string &head, const std::string &statement) const;
+
   std::string outer; ///< the blanks before the kernel
   std::string body;  ///< those before its statements
   std::string step;  ///< one level of them

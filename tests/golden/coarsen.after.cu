@@ -20,10 +20,9 @@ __global__ void saxpy(float *y, const float *x, float a, int n) {
 __global__ void saxpy_tuned(float *y, const float *x, float a, int n) {
   (void)__builtin_assume_aligned(y, 16);
   (void)__builtin_assume_aligned(x, 16);
-  const unsigned t2 = 4 * threadIdx.x;
-  if (!saxpy_body<4>({t2, t2 + 1, t2 + 2, t2 + 3}, 256, y, x, a, n))
-    for (unsigned e = 0; e < 4; ++e) // at the edge, one by one
-      saxpy_body<1>({t2 + e}, 256, y, x, a, n);
+  const unsigned t = 4 * threadIdx.x;
+  if (saxpy_body<4>({t, t + 1, t + 2, t + 3}, 256, y, x, a, n)) return;
+  for (unsigned e = 0; e < 4; ++e) saxpy_body<1>({t + e}, 256, y, x, a, n); // at the edge
 }
 
 inline void launch_saxpy(dim3 grid, dim3 block, float *y, const float *x, float a, int n) {

@@ -5,18 +5,15 @@ static __device__ __forceinline__ void filter_rows_body(const unsigned (&thread_
   int i[N];
   for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + thread_x[e];
   const auto trip = [&](int from, int to) {
-    float sum[N];
-    for (int e = from; e < to; ++e) sum[e] = 0;
+    float sum[N] = {};
     for (int j = 0; j < taps; j++)
       for (int e = from; e < to; ++e) sum[e] += in[i[e] + j];
     for (int e = from; e < to; ++e) out[i[e]] = sum[e];
     for (int e = from; e < to; ++e) i[e] += gridDim.x * block_x;
   };
-  while (true) { // together while all go on, and then one by one
-    bool all = true;
+  for (bool all = true; all;) { // together while all go on, and then one by one
     for (int e = 0; e < N; ++e) all &= (bool)(i[e] < n);
-    if (!all) break;
-    trip(0, N);
+    if (all) trip(0, N);
   }
   for (int e = 0; e < N; ++e) while (i[e] < n) trip(e, e + 1);
 }
@@ -27,8 +24,8 @@ __global__ void filter_rows(float *out, const float *in, int n, int taps) {
 
 // Faster, with 2 elements a thread and another block size. `launch_filter_rows` chooses.
 __global__ void filter_rows_tuned(float *out, const float *in, int n, int taps) {
-  const unsigned t2 = threadIdx.x / 128 * 256 + threadIdx.x % 128;
-  filter_rows_body<2>({t2, t2 + 128}, 512, out, in, n, taps);
+  const unsigned t = threadIdx.x / 128 * 256 + threadIdx.x % 128;
+  filter_rows_body<2>({t, t + 128}, 512, out, in, n, taps);
 }
 
 inline void launch_filter_rows(dim3 grid, dim3 block, float *out, const float *in, int n,

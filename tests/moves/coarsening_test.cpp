@@ -143,7 +143,7 @@ TEST_F(SeveralElements, OrdinarySpellingsKeepTheirResultsOrAreRefused) {
   const Edits capped = candidate_for({"allow 64 registers"}).edits;
   Edits edits;
   for (const char *name : {"one_line", "declares_together", "stores_an_object", "hides_a_function",
-                           "in_c_block", "with_c_linkage", "declared_early"}) {
+                           "computes", "in_c_block", "with_c_linkage", "declared_early"}) {
     select(name, {{4, 1, 1}, {256, 1, 1}}, {1000});
     Schedule schedule = schedule_of({"n = 1000", "4 elements a thread in x"});
     schedule.push_back(general_tier_step(*job.evidence.source.name));

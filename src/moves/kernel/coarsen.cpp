@@ -16,6 +16,8 @@
 //   for (int e = 0; e < N; ++e) value[e] = 2 * x[i[e]];
 //   for (int e = 0; e < N; ++e) y[i[e]] = value[e];
 //   return true;
+#include "moves/kernel/body_editor.h"
+#include "moves/kernel/control_flow.h"
 #include "moves/kernel/rewrite.h"
 #include "moves/launch/block_size.h"
 #include "moves/launch/guard.h"
@@ -39,57 +41,14 @@ using Statements = ArrayRef<const Stmt *>;
 constexpr size_t most_lines = 150;
 constexpr int64_t warp = 32;
 
-bool any_node(const Stmt *root, llvm::function_ref<bool(const Stmt &)> test) {
-  bool found = false;
-  each_node(root, [&](const Stmt &node) { found = found || test(node); });
-  return found;
-}
-
-bool is_barrier(const Stmt &node) {
-  const auto *call = dyn_cast<CallExpr>(&node);
-  return call != nullptr && call->getDirectCallee() != nullptr &&
-         call->getDirectCallee()->getNameAsString() == "__syncthreads";
-}
-
-bool is_loop(const Stmt &node) { return body_of_loop(node) != nullptr; }
-
 bool is_shared(const Decl *declared) { return declared->hasAttr<CUDASharedAttr>(); }
 
-/// Whether a `return`, or a `break` or a `continue` of an enclosing loop, lies within it.
-bool jumps_out(const Stmt *node, bool in_loop = false, bool in_switch = false) {
-  if (node == nullptr || isa<Expr>(node)) return false;
-  if (isa<ReturnStmt, ContinueStmt, BreakStmt>(node))
-    return isa<ReturnStmt>(node) || (!in_loop && (isa<ContinueStmt>(node) || !in_switch));
-  return llvm::any_of(node->children(), [&](const Stmt *part) {
-    return jumps_out(part, in_loop || is_loop(*node), in_switch || isa<SwitchStmt>(node));
-  });
-}
-
-/// A `return` of nothing. `return f(x);` is legal too.
-const ReturnStmt *as_plain_return(const Stmt *node) {
-  const auto *back = dyn_cast_or_null<ReturnStmt>(node);
-  return back != nullptr && back->getRetValue() == nullptr && back->getReturnLoc().isFileID()
-             ? back
-             : nullptr;
-}
-
-const IfStmt *as_plain_branch(const Stmt &node) {
-  const auto *branch = dyn_cast<IfStmt>(&node);
-  return branch != nullptr && branch->getIfLoc().isFileID() && branch->getElseLoc().isFileID() &&
-                 !branch->isConstexpr() && branch->getInit() == nullptr &&
-                 branch->getConditionVariable() == nullptr
-             ? branch
-             : nullptr;
-}
-
-const ForStmt *as_plain_loop(const Stmt &node) {
-  const auto *hinted = dyn_cast<AttributedStmt>(&node);
-  const auto *loop = dyn_cast<ForStmt>(hinted != nullptr ? hinted->getSubStmt() : &node);
-  return loop != nullptr && loop->getCond() != nullptr && loop->getInc() != nullptr &&
-                 loop->getConditionVariable() == nullptr && loop->getForLoc().isFileID() &&
-                 loop->getRParenLoc().isFileID() && !jumps_out(loop->getBody())
-             ? loop
-             : nullptr;
+bool is_zero(const Expr &value) {
+  const Expr *bare = value.IgnoreImpCasts();
+  const auto *integer = dyn_cast<IntegerLiteral>(bare);
+  const auto *real = dyn_cast<FloatingLiteral>(bare);
+  return bare->getBeginLoc().isFileID() && ((integer != nullptr && integer->getValue().isZero()) ||
+                                            (real != nullptr && real->getValue().isZero()));
 }
 
 /// An array of it can be declared, and its elements assigned, with no code of the user's.
@@ -224,19 +183,20 @@ private:
   std::set<size_t> known_names_; ///< where the AST has a name
 };
 
-/// Edits the body where it stands. Throws Refusal for one that it cannot rewrite.
-class Coarsener {
+/// Makes no edits if the body does not depend on its thread in this dimension. Throws Refusal for
+/// one that it cannot rewrite.
+class Coarsener : public BodyEditor {
 public:
   Coarsener(const ParsedFunction &kernel, const Formatting &format, int dimension,
             const Strings &private_arrays)
-      : names{.dimension = dimension,
+      : BodyEditor(kernel.ast, format,
+                   written_out(kernel.ast.span(kernel.declaration.getBody()->getSourceRange()))),
+        names{.dimension = dimension,
               .count_name = unused_name(kernel.ast.texts, "N"),
               .threads_name =
                   unused_name(kernel.ast.texts, fmt::format("thread_{}", "xyz"[dimension]))},
-        kernel_(kernel), ast_(kernel.ast), format_(format),
-        elements_(kernel, names, private_arrays),
-        body_(written_out(ast_.span(kernel.declaration.getBody()->getSourceRange()))),
-        text_(ast_.texts.at(body_.file)), e_(fresh("e")), each_(loop_over("0", names.count_name)) {
+        kernel_(kernel), elements_(kernel, names, private_arrays), e_(fresh("e")),
+        each_(loop_over("0", names.count_name)) {
     const Stmt &body = *kernel.declaration.getBody();
     can_start_again_ = !any_node(&body, [](const Stmt &node) {
       return isa<DeclStmt>(node) && llvm::any_of(cast<DeclStmt>(node).decls(), is_shared);
@@ -249,7 +209,6 @@ public:
   }
 
   Coarsening names;
-  Edits edits; ///< none if the body does not depend on its thread in this dimension
 
 private:
   std::string fresh(const std::string &wanted) {
@@ -261,78 +220,23 @@ private:
     return fmt::format("for (int {0} = {1}; {0} < {2}; ++{0})", e_, from, to);
   }
 
-  Span at(size_t offset) const { return {body_.file, offset, offset, body_.line}; }
-  void insert(size_t offset, std::string text) { edits.push_back({at(offset), std::move(text)}); }
-  Span span_of(const Stmt &node) const { return written_out(ast_.statement(node)); }
-  bool starts_line(size_t offset) const {
-    return freed_.contains(offset) ||
-           line_start(text_, offset) + indent_at(text_, offset).size() == offset;
-  }
-
-  /// A pragma is often not indented like the loop below it.
-  std::string indent_of(const Span &statement) const {
-    if (freed_.contains(statement.begin)) return freed_.at(statement.begin);
-    const size_t model =
-        text_[statement.begin] == '#' ? text_.find('\n', statement.begin) + 1 : statement.begin;
-    const size_t start = line_start(text_, statement.begin);
-    const std::string_view before =
-        trim(std::string_view(text_).substr(start, statement.begin - start));
-    const bool is_sibling = before.ends_with(';') && before.find('{') == before.npos;
-    return std::string(indent_at(text_, model)) +
-           (before.empty() || is_sibling ? "" : format_.step);
-  }
-
-  /// Gives a statement a line of its own.
-  void break_before(const Span &statement) {
-    if (starts_line(statement.begin)) return;
-    const size_t gap = text_.find_last_not_of(" \t", statement.begin - 1) + 1;
-    edits.push_back(
-        {{body_.file, gap, statement.begin, statement.line}, "\n" + indent_of(statement)});
-  }
-
-  /// Indents the later lines of `span` by one level, with the edits from `first` on.
-  void deepen(const Span &span, size_t first) {
-    const Edits inner(edits.begin() + static_cast<ptrdiff_t>(first), edits.end());
-    for (Edit &edit : std::span(edits).subspan(first))
-      edit.text = replaced(edit.text, "\n", "\n" + format_.step);
-    for (size_t line = span.begin; (line = text_.find('\n', line) + 1) > 0 && line < span.end;)
-      if (!contains(std::string_view("#\r\n"), text_[line]) &&
-          std::ranges::none_of(inner, [&](const Edit &edit) {
-            return edit.span.begin < line && line <= edit.span.end;
-          }))
-        edits.insert(edits.begin() + static_cast<ptrdiff_t>(first), {at(line), format_.step});
-  }
-
-  /// Puts `span` between two lines. `rewrite` makes the edits within it.
-  void enclose(const Span &span, const std::string &opening, const std::string &closing,
-               llvm::function_ref<void()> rewrite) {
-    const std::string indent = indent_of(span);
-    if (text_[span.begin] == '#')
-      insert(line_start(text_, span.begin), indent + opening + "\n");
-    else
-      insert(span.begin, opening + "\n" + indent + format_.step);
-    const size_t first = edits.size();
-    rewrite();
-    deepen(span, first);
-    if (!closing.empty()) insert(span.end, "\n" + indent + closing);
-  }
-
   /// A statement of new text for each element, on a line that starts with `indent`.
   std::string for_each(const std::string &statement, const std::string &indent) const {
     const bool fits = indent.size() + each_.size() + statement.size() < longest_line;
     return each_ + (fits ? " " : "\n" + indent + format_.step) + statement;
   }
 
+  static bool is_large(const Stmt *node) {
+    return any_node(node, [](const Stmt &part) {
+      const auto *call = dyn_cast<CallExpr>(&part); // `threadIdx.x` is a call of a member
+      return is_loop(part) || (call != nullptr && call->getBuiltinCallee() == 0 &&
+                               !isa_and_nonnull<CXXMethodDecl>(call->getDirectCallee()));
+    });
+  }
+
   /// Left to itself, a compiler may keep a loop over much code, and the arrays on the stack.
   std::string hint_for(Statements nodes, const std::string &indent) const {
-    const bool is_large = llvm::any_of(nodes, [](const Stmt *node) {
-      return any_node(node, [](const Stmt &part) {
-        const auto *call = dyn_cast<CallExpr>(&part); // `threadIdx.x` is a call of a member
-        return is_loop(part) || (call != nullptr && call->getBuiltinCallee() == 0 &&
-                                 !isa_and_nonnull<CXXMethodDecl>(call->getDirectCallee()));
-      });
-    });
-    return is_large && !in_trip_ ? "#pragma unroll\n" + indent : "";
+    return llvm::any_of(nodes, is_large) && !in_trip_ ? "#pragma unroll\n" + indent : "";
   }
 
   void copy_parameter(const ParmVarDecl &parameter) {
@@ -353,13 +257,16 @@ private:
     return fmt::format("typename std::decay<decltype({})>::type", expression);
   }
 
+  bool has_plain_type(const Expr &value) const {
+    return isa<BuiltinType>(value.getType().getTypePtr()) &&
+           ast_.other_builds().type_of(value) == Firmness::fixed;
+  }
+
   /// In words that hold in every build.
   std::string type_of(const Expr &value) {
-    const QualType type = value.getType().getUnqualifiedType();
     const std::string text = elements_.text_of(value, "0");
-    return isa<BuiltinType>(type.getTypePtr()) &&
-                   ast_.other_builds().type_of(value) == Firmness::fixed
-               ? type.getAsString(ast_.context.getPrintingPolicy())
+    return has_plain_type(value)
+               ? value.getType().getUnqualifiedType().getAsString(ast_.context.getPrintingPolicy())
                : decayed(text);
   }
 
@@ -377,7 +284,7 @@ private:
     bool is_braced = braces != nullptr && ast_.token(braces->getLBracLoc());
     Statements rest =
         is_braced ? Statements(braces->body_begin(), braces->body_end()) : Statements(single);
-    is_braced = is_braced || freed_.contains(span_of(node).begin);
+    is_braced = is_braced || is_freed(span_of(node));
     const ReturnStmt *last = ends_thread && !rest.empty() ? as_plain_return(rest.back()) : nullptr;
     if (last != nullptr) {
       returns_.push_back(written_out(ast_.token(last->getReturnLoc())));
@@ -387,6 +294,11 @@ private:
     for (; !rest.empty(); rest = rest.drop_front()) {
       if (ends_thread && is_braced && bounds_check(rest)) continue;
       if (jumps_out(rest.front())) return one_by_one(rest);
+      if (const Statements run = arithmetic_run(rest); !run.empty()) {
+        in_one_loop(run, rest.drop_front(run.size()));
+        rest = rest.drop_front(run.size() - 1);
+        continue;
+      }
       const Effects effects = elements_.effects.as_built(rest.front(), false);
       statement(*rest.front(), is_braced);
       can_start_again_ &= !effects.stores && !effects.opaque;
@@ -421,14 +333,10 @@ private:
                                                             : "if (!({})) return false;"),
                              elements_.text_of(*branch->getCond(), e_)),
                  indent);
-    const size_t then = span_of(*branch->getThen()).begin;
     edits.push_back(
         {{body_.file, whole.begin, leaves != nullptr ? whole.end : head.end, whole.line}, test});
     if (leaves != nullptr) return true;
-    if (trim(ast_.text({body_.file, head.end, then})).empty() && text_[then] != '#') {
-      edits.push_back({{body_.file, head.end, then, whole.line}, "\n" + indent});
-      freed_[then] = indent;
-    }
+    free_from_branch(span_of(*branch->getThen()), head.end, indent);
     block(*branch->getThen(), true);
     return true;
   }
@@ -450,6 +358,104 @@ private:
     break_before(span);
     enclose(span, hint_for(rest, indent_of(span)) + each_ + " [&] {", "}();",
             [&] { append(edits, elements_.renamed(span, rest, e_)); });
+  }
+
+  /// Whether `variable` could be declared at `start` and hide nothing from `nodes`, which lie
+  /// between there and its own place.
+  bool may_move_up(const VarDecl &variable, size_t start, Statements nodes) const {
+    const auto place = ast_.token(variable.getLocation());
+    const auto names_another = [&](const Stmt &part) {
+      const auto *name = dyn_cast<DeclRefExpr>(&part);
+      return name != nullptr && name->getDecl() != &variable &&
+             name->getDecl()->getDeclName() == variable.getDeclName();
+    };
+    return place &&
+           !mentions(ast_.text({body_.file, start, place->begin}), variable.getNameAsString()) &&
+           llvm::none_of(nodes, [&](const Stmt *node) { return any_node(node, names_another); });
+  }
+
+  /// It touches no memory, and can leave no pointer to a variable behind.
+  bool only_computes(const Stmt &node) {
+    const Effects effects = elements_.effects.as_built(&node, false);
+    return !effects.opaque && !effects.loads && !has_parts(node) && !jumps_out(&node) &&
+           !any_node(&node, [](const Stmt &part) {
+             const Expr *target = changed_by(part);
+             return target != nullptr && !target->getType()->isArithmeticType();
+           });
+  }
+
+  /// A number that differs among the elements, declared in the last statement of `run`.
+  bool belongs_in(Statements run, const Decl *declared) {
+    const auto *variable = dyn_cast<VarDecl>(declared);
+    return !can_be_shared(declared) && variable->getType()->isArithmeticType() &&
+           variable->hasInit() &&
+           (variable->getType()->getContainedAutoType() == nullptr ||
+            has_plain_type(*variable->getInit()->IgnoreImpCasts())) &&
+           may_move_up(*variable, span_of(*run.front()).begin, run);
+  }
+
+  /// The first statements, as far as they only compute, if a loop for each would take more lines
+  /// than one for all. There are no loads in them that their order could bring together.
+  Statements arithmetic_run(Statements rest) {
+    constexpr size_t lines_of_one_loop = 4;
+    const llvm::SaveAndRestore varying(elements_.arrays);
+    size_t count = 0;
+    size_t lines = 0;
+    for (; !in_trip_ && count < rest.size() && only_computes(*rest[count]); ++count) {
+      const auto *declaration = dyn_cast<DeclStmt>(rest[count]);
+      if (declaration != nullptr && !llvm::all_of(declaration->decls(), [&](const Decl *declared) {
+            return belongs_in(rest.take_front(count + 1), declared) &&
+                   elements_.arrays.try_emplace(declared).second;
+          }))
+        break;
+      lines += (declaration != nullptr ? llvm::range_size(declaration->decls()) : 0) +
+               (is_large(rest[count]) ? 1 : 0);
+    }
+    return rest.take_front(count > 1 && lines > lines_of_one_loop ? count : 0);
+  }
+
+  /// Only the variables that `later` statements use become arrays.
+  void in_one_loop(Statements run, Statements later) {
+    Span span = span_of(*run.front());
+    span.end = with_remark(span_of(*run.back())).end;
+    const std::string after = ast_.text({body_.file, span.end, body_.end});
+    const auto is_used_later = [&](const Decl *declared) {
+      const auto &variable = *cast<VarDecl>(declared);
+      const auto names_it = [&](const Stmt &part) {
+        return isa<DeclRefExpr>(part) && cast<DeclRefExpr>(part).getDecl() == declared;
+      };
+      return mentions(after, variable.getNameAsString()) ||
+             llvm::any_of(later, [&](const Stmt *node) { return any_node(node, names_it); });
+    };
+    std::map<std::string, Strings> arrays; // by their type
+    Edits within;
+    for (const Stmt *node : run)
+      if (const auto *declaration = dyn_cast<DeclStmt>(node);
+          declaration != nullptr && llvm::any_of(declaration->decls(), is_used_later))
+        make_assignments(*declaration, arrays, within);
+    break_before(span);
+    const std::string indent = indent_of(span);
+    std::string opening;
+    for (const auto &[type, declarators] : arrays)
+      opening += listed(indent, type + " ", declarators, ";") + "\n" + indent;
+    enclose(span, opening + "#pragma unroll\n" + indent + each_ + " {", "}", [&] {
+      append(edits, within);
+      append(edits, elements_.renamed(span, run, e_));
+    });
+  }
+
+  /// `float a = 1, b = 2;` becomes `a[e] = 1, b[e] = 2;`, and `arrays` gets the declarators.
+  void make_assignments(const DeclStmt &node, std::map<std::string, Strings> &arrays, Edits &into) {
+    const Span specifiers = specifiers_of(node);
+    into.push_back({specifiers, ""});
+    for (const Decl *declared : node.decls()) {
+      const auto &variable = *cast<VarDecl>(declared);
+      Edits own;
+      make_array(variable, node, own);
+      arrays[std::string(trim(text_with_edits(ast_.texts, specifiers, own)))].push_back(
+          fmt::format("{}[{}]", variable.getNameAsString(), names.count_name));
+      into.push_back({ast_.token(variable.getLocation())->after(), fmt::format("[{}]", e_)});
+    }
   }
 
   /// Whether taking it apart lets the elements share a barrier or a loop, or load before they
@@ -583,8 +589,8 @@ private:
         {{body_.file, end, body.end, whole.line},
          fmt::format(
              "\n{1}{2}\n{0}}};"
-             "\n{0}while (true) {{ // together while all go on, and then one by one"
-             "\n{1}bool {3} = true;\n{1}{4}\n{1}if (!{3}) break;\n{1}{5}(0, {6});\n{0}}}\n{0}{7}",
+             "\n{0}for (bool {3} = true; {3};) {{ // together while all go on, and then one by one"
+             "\n{1}{4}\n{1}if ({3}) {5}(0, {6});\n{0}}}\n{0}{7}",
              indent, inner, advance, all,
              for_each(fmt::format("{} &= (bool)({});", all, test), inner), trip, names.count_name,
              for_each(fmt::format("while ({0}) {1}({2}, {2} + 1);", test, trip, e_), indent))});
@@ -660,8 +666,17 @@ private:
     return span;
   }
 
-  /// Each variable gets a statement of its own, since one may stay constant or keep its meaning
-  /// only until the next is declared.
+  /// Whether all its variables can be declared before any of them gets its value.
+  bool may_stay_together(const DeclStmt &node) {
+    const QualType type = cast<VarDecl>(*node.decl_begin())->getType();
+    return llvm::all_of(node.decls(), [&](const Decl *declared) {
+      const auto &variable = *cast<VarDecl>(declared);
+      return variable.getType() == type && !(type.isConstQualified() && can_be_shared(declared)) &&
+             elements_.effects.as_built(variable.getInit()).is_pure() &&
+             may_move_up(variable, span_of(node).begin, {&node});
+    });
+  }
+
   void declare(const DeclStmt &node) {
     require_independent(node);
     const Span whole = span_of(node);
@@ -673,19 +688,36 @@ private:
     const std::string indent = indent_of(whole);
     const Span specifiers = specifiers_of(node);
     require(elements_.renamed_unseen(specifiers, e_).empty(), "a type is that of another variable");
+    if (!may_stay_together(node)) return declare_apart(node, specifiers, indent);
+    std::string assignments;
+    for (const Decl *declared : node.decls()) {
+      Edits own;
+      assignments += declarator(node, declared, own, indent);
+      append_new(edits, own); // they share one `const`
+    }
+    insert(whole.end, assignments);
+  }
+
+  /// Edits the declarator of one variable. Returns the line that gives it its values, if any.
+  std::string declarator(const DeclStmt &node, const Decl *declared, Edits &into,
+                         const std::string &indent) {
+    if (!can_be_shared(declared)) return widen(node, declared, into, indent);
+    const Span own = written_out(ast_.span({declared->getLocation(), declared->getEndLoc()}));
+    append(into, elements_.renamed(own, {cast<VarDecl>(declared)->getInit()}, "0"));
+    return "";
+  }
+
+  /// Each variable gets a statement of its own, since one may stay constant or keep its meaning
+  /// only until the next is declared.
+  void declare_apart(const DeclStmt &node, const Span &specifiers, const std::string &indent) {
+    const Span whole = span_of(node);
     Span start = specifiers; // what the next specifiers take the place of
     std::string assignment;
     for (const Decl *declared : node.decls()) {
-      const size_t end = written_out(ast_.span(declared->getSourceRange())).end;
       Edits own;
       const std::string before =
           start == specifiers ? "" : fmt::format(";{}\n{}", assignment, indent);
-      assignment.clear();
-      if (!can_be_shared(declared))
-        assignment = widen(node, declared, own, indent);
-      else
-        own = elements_.renamed({whole.file, start.end, end, whole.line},
-                                {cast<VarDecl>(declared)->getInit()}, "0");
+      assignment = declarator(node, declared, own, indent);
       if (const std::string words = text_with_edits(ast_.texts, specifiers, own);
           before + words != ast_.text(start))
         edits.push_back(
@@ -754,6 +786,11 @@ private:
         refuse("is an array with values");
       return false;
     }
+    if (is_zero(*variable.getInit()) && type->isArithmeticType() &&
+        ast_.other_builds().type_of(variable) == Firmness::fixed) {
+      own.push_back({value, "{}"});
+      return false;
+    }
     own.push_back(
         {{name.file, text_.find_last_not_of(' ', equals->begin - 1) + 1, value.end, name.line},
          ""});
@@ -761,17 +798,11 @@ private:
   }
 
   const ParsedFunction &kernel_;
-  const Ast &ast_;
-  const Formatting &format_;
   Elements elements_;
-  Span body_;
-  const std::string &text_;
   std::map<std::string, int> fresh_;
   std::string e_;
   std::string each_;          ///< the head of a loop over the elements
   std::vector<Span> returns_; ///< that all elements take together
-  /// Statements that have lost their `if`, with the indentation that they now have.
-  std::map<size_t, std::string> freed_;
   bool can_start_again_ = true;
   bool in_trip_ = false;
   bool in_branch_ = false; ///< one that the end of the kernel can be reached without

@@ -37,7 +37,7 @@ struct Division {
 };
 
 constexpr const char *inverse_text =
-    R"(// What dividing by `d` is a multiplication with. The product is right, or one too small.
+    R"(// Multiplying by this divides by `d`. The quotient is right, or one too small.
 {head} {U} {name}({T} d) {{
   return ~({U})0 / (d == 0 ? 1 : {size_of_d});
 }}
@@ -45,13 +45,25 @@ constexpr const char *inverse_text =
 constexpr const char *quotient_text = R"({head} {T} {name}({T} x, {T} d, {U} inverse) {{ // x / d
   const {U} a = {size_of_x}, b = {size_of_d}, guess = {high}(a, inverse);
   const {U} q = guess + (a - guess * b >= b);
-  return {signed_quotient};
+  return ({T})((x ^ d) < 0 ? -q : q);
 }}
 )";
 constexpr const char *remainder_text = R"({head} {T} {name}({T} x, {T} d, {U} inverse) {{ // x % d
   const {U} a = {size_of_x}, b = {size_of_d}, guess = a - {high}(a, inverse) * b;
   const {U} r = guess >= b ? guess - b : guess;
-  return {signed_remainder};
+  return ({T})(x < 0 ? -r : r);
+}}
+)";
+constexpr const char *unsigned_quotient_text =
+    R"({head} {T} {name}({T} x, {T} d, {T} inverse) {{
+  const {T} guess = {high}(x, inverse);
+  return guess + (x - guess * d >= d);
+}}
+)";
+constexpr const char *unsigned_remainder_text =
+    R"({head} {T} {name}({T} x, {T} d, {T} inverse) {{
+  const {T} guess = x - {high}(x, inverse) * d;
+  return guess >= d ? guess - d : guess;
 }}
 )";
 constexpr const char *step_text =
@@ -131,12 +143,16 @@ public:
 private:
   bool opencl() const { return !function_.dialect.has_overloads; }
 
+  std::string name_of(QualType type) const {
+    return replaced(type.getAsString(ast_.context.getPrintingPolicy()), "unsigned int", "unsigned");
+  }
+
   /// Empty unless it is a plain integer.
   std::string integer_type_of(const Expr &operand) const {
     const QualType type =
         operand.IgnoreImpCasts()->getType().getCanonicalType().getUnqualifiedType();
     return type->isBuiltinType() && type->isIntegerType() && operand.getSourceBitField() == nullptr
-               ? type.getAsString(ast_.context.getPrintingPolicy())
+               ? name_of(type)
                : "";
   }
 
@@ -159,8 +175,8 @@ private:
     const int before = hoisting_loop(node);
     if (before < 0 || !builds_.doubt(node).empty()) return std::nullopt;
     return Division{&node,
-                    type.getAsString(),
-                    ast_.context.getCorrespondingUnsignedType(type).getAsString(),
+                    name_of(type),
+                    name_of(ast_.context.getCorrespondingUnsignedType(type)),
                     static_cast<int>(ast_.context.getIntWidth(type)),
                     *left,
                     *sign,
@@ -256,10 +272,12 @@ private:
   void call(const Division &division, bool stepwise, const std::string &state,
             Rewrite &result) const {
     const bool rest = division.is_remainder();
-    std::string function =
-        stepwise
-            ? helper(division, rest ? "next_mod" : "next_div", step_text, result)
-            : helper(division, rest ? "mod" : "div", rest ? remainder_text : quotient_text, result);
+    const char *text = !division.is_signed()
+                           ? (rest ? unsigned_remainder_text : unsigned_quotient_text)
+                           : (rest ? remainder_text : quotient_text);
+    std::string function = stepwise
+                               ? helper(division, rest ? "next_mod" : "next_div", step_text, result)
+                               : helper(division, rest ? "mod" : "div", text, result);
     if (by_type_)
       function = opencl() ? selection(division, function, result)
                           : overloaded(division, stepwise, function, result);
@@ -350,9 +368,6 @@ private:
         fmt::arg("head", function_.helper_head()),
         fmt::arg("high", function_.dialect.multiply_high.at(division.bits == 32 ? 0 : 1)),
         fmt::arg("size_of_x", size_of("x")), fmt::arg("size_of_d", size_of("d")),
-        fmt::arg("signed_quotient",
-                 is_signed ? "(" + division.type + ")((x ^ d) < 0 ? -q : q)" : "q"),
-        fmt::arg("signed_remainder", is_signed ? "(" + division.type + ")(x < 0 ? -r : r)" : "r"),
         fmt::arg("negatives",
                  is_signed ? fmt::format("\n  if (x < 0 || d < 0) return x {} d;", sign) : ""),
         fmt::arg("result", division.is_remainder() ? "x - *last * d" : "*last"));

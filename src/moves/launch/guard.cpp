@@ -119,6 +119,13 @@ std::string KernelText::name_with(const std::string &suffix) const {
   return unused_name(texts, kernel.identifier + suffix);
 }
 
+bool KernelText::is_free(const std::string &word) const {
+  const std::string head = template_line({}) + join(parameters(), ",") + " " + kernel.identifier;
+  return !mentions(head, word) && std::ranges::none_of(texts, [&](const auto &file) {
+    return !match(("#[ \t]*define[ \t]+" + word + "[^A-Za-z0-9_]").c_str(), file.second).empty();
+  });
+}
+
 Strings KernelText::fact_tests(const Guard &guard) const {
   Strings tests;
   for (const Fact &fact : guard.facts) tests.push_back(test_for(*this, fact));

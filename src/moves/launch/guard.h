@@ -30,6 +30,8 @@ struct KernelText {
 
   /// `k_body`, `k_tuned`.
   std::string name_with(const std::string &suffix) const;
+  /// Whether a new function with the kernel's parameters can have a variable of this name.
+  bool is_free(const std::string &word) const;
 
   /// `n == 16`, or `flag`, or `n % 4 == 0`. These test the parameters, so they see the values that
   /// the kernel gets, however a launch spells them.

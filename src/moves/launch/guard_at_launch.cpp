@@ -67,7 +67,10 @@ public:
   }
 
 private:
-  std::string fresh(const std::string &wanted) const { return unused_name(text_.texts, wanted); }
+  /// For a variable of a new kernel.
+  std::string fresh(const std::string &wanted) const {
+    return text_.is_free(wanted) ? wanted : unused_name(text_.texts, wanted);
+  }
 
   Edits with(std::initializer_list<Edits> parts) const {
     Edits all;
@@ -278,10 +281,10 @@ private:
     const std::string each = fresh("e");
     const std::string one =
         fmt::format("{} + {}{}", first, stride == 1 ? "" : fmt::format("{} * ", stride), each);
-    return {call_of_body("if (!", ")", threads, block),
-            fmt::format("{0}for (unsigned {1} = 0; {1} < {2}; ++{1}) // at the edge, one by one",
-                        format_.step, each, coarsening_->count),
-            call_of_body(format_.step + format_.step, ";", {one}, block)};
+    return {call_of_body("if (", ") return;", threads, block),
+            format_.controlled(
+                fmt::format("for (unsigned {0} = 0; {0} < {1}; ++{0})", each, coarsening_->count),
+                call_of_body("", "; // at the edge", {one}, block))};
   }
 
   /// What the special kernel has, for its comment.

@@ -17,8 +17,8 @@ Launcher::Launcher(const KernelText &text)
                                         {"shared", "shared_bytes"},
                                         {"stream", "on_stream"}})
     if (configuration.size() < parts)
-      configuration.push_back(is_alone && is_free(brief) ? brief
-                                                         : unused_name(text.texts, distinct));
+      configuration.push_back(is_alone && text.is_free(brief) ? brief
+                                                              : unused_name(text.texts, distinct));
 }
 
 std::string Launcher::launch(const std::string &kernel, const Strings &parts,
@@ -31,19 +31,14 @@ std::string Launcher::launch(const std::string &kernel, const Strings &parts,
 std::string Launcher::definition(const Strings &tests, const std::string &special,
                                  bool with_comment) const {
   const Formatting &format = text_.format;
-  const auto branch = [&](const std::string &opening, const std::string &statement) {
-    const std::string line = opening + " " + statement;
-    return format.body.size() + line.size() <= longest_line && line.find('\n') == line.npos
-               ? line
-               : opening + "\n" + format.body + format.step + statement;
-  };
   return fmt::format(
       "{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
       with_comment ? format.outer + "// Faster, with the same threads in other blocks.\n" : "",
       format.outer, head(text_.parameters()),
-      format.braced(
-          {branch(fmt::format("if ({})", conjunction(tests, format.body + "    ")), special),
-           branch("else", launch(text_.instance_of(source_.identifier), configuration))}));
+      format.braced({format.controlled(
+                         fmt::format("if ({})", conjunction(tests, format.body + "    ")), special),
+                     format.controlled(
+                         "else", launch(text_.instance_of(source_.identifier), configuration))}));
 }
 
 Edits Launcher::site_edits() const {
@@ -62,15 +57,6 @@ Edits Launcher::site_edits() const {
     append(edits, {{site.name, name}, {site.opening, "("}, {site.closing, rest}});
   }
   return edits;
-}
-
-/// For a parameter of the launcher.
-bool Launcher::is_free(const std::string &word) const {
-  const std::string head =
-      text_.template_line({}) + join(text_.parameters(), ",") + " " + source_.identifier;
-  return !mentions(head, word) && std::ranges::none_of(text_.texts, [&](const auto &file) {
-    return !match(("#[ \t]*define[ \t]+" + word + "[^A-Za-z0-9_]").c_str(), file.second).empty();
-  });
 }
 
 /// If the file names it outside any `#if`, every build has it, HIP's too.

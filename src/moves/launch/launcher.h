@@ -20,7 +20,6 @@ public:
   Strings configuration; ///< the names of its first parameters
 
 private:
-  bool is_free(const std::string &word) const;
   bool names_stream_type() const;
   std::string stream_typedef() const;
   std::string declared(size_t part, const std::string &scope = "") const;

@@ -62,6 +62,27 @@ __global__ void hides_a_function(int *v, int n) {
   v[i] = step(v[i]);
 }
 
+__device__ int scale = 3;
+constexpr int offset = 11;
+
+// Each run of arithmetic has a variable that must outlive it, in one way or another.
+__global__ void computes(int *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int total = v[i] % 1000;
+  const int a = total + offset, b = a * 3;
+  auto c = step(b) ^ i; // a remark
+  if (c % 2 == 0) total += a;
+  const int offset = c % 7, d = offset + b;
+  const int common = n / 3;
+  const int f = d + common, g = f * 5, h = g ^ 9, j = h - c, k = j % 97;
+  const int *pointer = &k;
+  int first = 0, second = scale, scale = second + i;
+  int l = h + 1, m = l * 3, o = m - 2, p = o ^ 5;
+  long zero = 0, wide = p;
+  zero += wide % 13; // the last
+  v[i] = total + offset + *pointer + first + scale + (int)zero;
+}
+
 extern "C" {
 __global__ void in_c_block(int *v, int n) { v[blockIdx.x * blockDim.x + threadIdx.x] += n; }
 }
@@ -87,6 +108,7 @@ int main() {
     declares_together<<<4, 256>>>(v, n);
     stores_an_object<<<4, 256>>>((Sum *)v, n);
     hides_a_function<<<4, 256>>>(v, n);
+    computes<<<4, 256>>>(v, n);
     in_c_block<<<4, 256>>>(v, n);
     with_c_linkage<<<4, 256>>>(v, n);
     declared_early<<<4, 256>>>(v, n);
