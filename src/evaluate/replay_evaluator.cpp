@@ -49,7 +49,7 @@ ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, Devi
       batch_size_(first_batch_size(job)), batch_seconds_(2 * job.baseline.build_seconds) {
   const std::map<size_t, Timing> timings = devices.baseline_timings();
   run_seconds_ = first_run_seconds(job, timings.at(0));
-  verdicts_[builder.baseline().fingerprint(job)] = {
+  verdicts_[devices.own_tester().baseline().fingerprint(job)] = {
       Effort::careful, {.timings = timings, .overall = combine_timings(job, timings)}};
   for (size_t i = 0; i < core_count(); ++i)
     workers_.emplace_back([this](const std::stop_token &stop) { work(stop); });

@@ -23,6 +23,11 @@ void note(Strings &checks, const std::string &inputs) {
   if (!contains(checks, inputs)) checks.push_back(inputs);
 }
 
+/// For a launch or for data other than the recorded ones.
+bool is_too_slow(const Timing &timing) {
+  return timing.speedup() < least_speedup_elsewhere && timing.highest_speedup < 1;
+}
+
 /// Its one buffer of floats may be an output, which it makes from data of another type.
 bool reads_floats(const Sample &sample, const SourceKernel &kernel) {
   std::set<int> regions;
@@ -259,11 +264,15 @@ bool Tester::check_random_floats(size_t sample, const BuiltCandidate &candidate,
   return false;
 }
 
+Timing Tester::time_carefully(size_t sample, const Replay &replay) {
+  const Reply timed = ask(sample, Request::time, replay, pairs_for(sample, Effort::careful));
+  return summarize(timed.baseline_us, timed.candidate_us);
+}
+
 double Tester::time_elsewhere(size_t sample, const Replay &replay, const std::string &inputs,
                               Verdict &verdict) {
-  const Reply timed = ask(sample, Request::time, replay, pairs_for(sample, Effort::careful));
-  const Timing timing = summarize(timed.baseline_us, timed.candidate_us);
-  if (timing.speedup() < least_speedup_elsewhere && timing.highest_speedup < 1) {
+  const Timing timing = time_carefully(sample, replay);
+  if (is_too_slow(timing)) {
     verdict.slows_a_launch = true;
     verdict.reason =
         fmt::format("it takes {:.2f} times as long on {}", 1 / timing.speedup(), inputs);
@@ -319,10 +328,8 @@ void Tester::time_smaller_grids(const BuiltCandidate &candidate, Verdict &verdic
     replay.baseline = baseline_.executable_for(smaller);
     replay.candidate = candidate.executable_for(smaller);
     if (!baseline_bears(0, replay) || !matches(0, replay, "smaller grids", verdict)) return;
-    const Reply timed = ask(0, Request::time, replay, pairs_for(0, Effort::careful));
-    if (const Timing timing = summarize(timed.baseline_us, timed.candidate_us);
-        timing.speedup() < least_speedup_elsewhere && timing.highest_speedup < 1 &&
-        timing.candidate_us > timing.baseline_us + resolution_us) {
+    if (const Timing timing = time_carefully(0, replay);
+        is_too_slow(timing) && timing.candidate_us > timing.baseline_us + resolution_us) {
       verdict.least_blocks = least;
       return;
     }

@@ -21,6 +21,7 @@ public:
   void restart();
   /// The main launch is timed with nothing of its data in the cache, as the program runs it.
   bool is_cold() const { return benches_.front().is_cold; }
+  const BuiltCandidate &baseline() const { return baseline_; }
   /// The baseline's own times.
   std::map<size_t, Timing> baseline_timings() const;
   /// How far the baseline's floats vary from run to run, as a relative error.
@@ -55,6 +56,7 @@ private:
   bool check_fallbacks(size_t sample, const BuiltCandidate &candidate, Verdict &verdict);
   void time_smaller_grids(const BuiltCandidate &candidate, Verdict &verdict);
   void time_other_data(const BuiltCandidate &candidate, Verdict &verdict);
+  Timing time_carefully(size_t sample, const Replay &replay);
   double time_elsewhere(size_t sample, const Replay &replay, const std::string &inputs,
                         Verdict &verdict);
   bool assess_sample(size_t sample, const BuiltCandidate &candidate, Effort effort,

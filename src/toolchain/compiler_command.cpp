@@ -230,12 +230,13 @@ Strings expand_response_files(const Strings &arguments, int depth) {
     const bool named_next =
         contains(Names{"--options-file", "-optf"}, arguments[i]) && i + 1 < arguments.size();
     const auto joined = match("^(@|--options-file=|-optf=)(.+)", arguments[i]);
-    const std::string list = named_next       ? arguments[i + 1]
-                             : joined.empty() ? ""
-                                              : std::string(joined[2]);
-    const std::vector<fs::path> files = listed_paths(list, fs::current_path());
-    if (depth == 0 || !std::ranges::all_of(
-                          files, [](const fs::path &file) { return fs::is_regular_file(file); })) {
+    std::vector<fs::path> files;
+    if (depth > 0 && (named_next || !joined.empty()))
+      files =
+          listed_paths(named_next ? arguments[i + 1] : std::string(joined[2]), fs::current_path());
+    if (files.empty() || !std::ranges::all_of(files, [](const fs::path &file) {
+          return fs::is_regular_file(file);
+        })) {
       all.push_back(arguments[i]);
       continue;
     }
