@@ -1,9 +1,9 @@
 // 4 neighbouring elements a thread in x; wide accesses through `y`; wide accesses through `x`
 template <int N> // one thread does the work of N, statement by statement
-static __device__ __forceinline__ bool saxpy_body(const unsigned (&thread_x)[N], unsigned block_x,
+static __device__ __forceinline__ bool saxpy_body(const unsigned (&tx)[N], unsigned block_x,
                                                   float *y, const float *x, float a, int n) {
   int i[N];
-  for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + thread_x[e];
+  for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + tx[e];
   for (int e = 0; e < N; ++e) if (i[e] >= n) return false;
   float value[N];
   for (int e = 0; e < N; ++e) value[e] = y[i[e]];

@@ -1,10 +1,10 @@
 // 2 elements a thread in x
 template <int N> // one thread does the work of N, statement by statement
-static __device__ __forceinline__ bool adam_body(const unsigned (&thread_x)[N], unsigned block_x,
+static __device__ __forceinline__ bool adam_body(const unsigned (&tx)[N], unsigned block_x,
                                                  float *weights, float *moments,
                                                  const float *slopes, float rate, int n) {
   int i[N];
-  for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + thread_x[e];
+  for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + tx[e];
   for (int e = 0; e < N; ++e) if (i[e] >= n) return false;
   float slope[N], old[N];
   for (int e = 0; e < N; ++e) slope[e] = slopes[i[e]];

@@ -1,9 +1,9 @@
 // 2 elements a thread in x; blocks of 512
 template <int N> // one thread does the work of N, statement by statement
-static __device__ __forceinline__ void filter_rows_body(const unsigned (&thread_x)[N],
-    unsigned block_x, float *out, const float *in, int n, int taps) {
+static __device__ __forceinline__ void filter_rows_body(const unsigned (&tx)[N], unsigned block_x,
+    float *out, const float *in, int n, int taps) {
   int i[N];
-  for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + thread_x[e];
+  for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + tx[e];
   const auto trip = [&](int from, int to) {
     float sum[N] = {};
     for (int j = 0; j < taps; j++)

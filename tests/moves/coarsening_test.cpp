@@ -142,14 +142,17 @@ TEST_F(SeveralElements, OrdinarySpellingsKeepTheirResultsOrAreRefused) {
   select("qualified", {{4, 1, 1}, {256, 1, 1}}, {1000});
   const Edits capped = candidate_for({"allow 64 registers"}).edits;
   Edits edits;
-  for (const char *name : {"one_line", "declares_together", "stores_an_object", "hides_a_function",
-                           "computes", "in_c_block", "with_c_linkage", "declared_early"}) {
+  for (const char *name :
+       {"one_line", "declares_together", "stores_an_object", "hides_a_function", "computes",
+        "remarks", "in_c_block", "with_c_linkage", "declared_early"}) {
     select(name, {{4, 1, 1}, {256, 1, 1}}, {1000});
     Schedule schedule = schedule_of({"n = 1000", "4 elements a thread in x"});
     schedule.push_back(general_tier_step(*job.evidence.source.name));
     append(edits, apply_schedule(job.evidence, schedule).edits);
   }
   const std::string text = apply_edits(job.evidence.texts(), edits).begin()->second;
+  for (int number = 1; number <= 7; ++number)
+    EXPECT_THAT(text, HasSubstr(fmt::format("remark {}", number)));
   const OnCpu cpu;
   const OnCpu::Run expected = cpu.run(original);
   ASSERT_TRUE(expected.built) << expected.output;

@@ -1,6 +1,7 @@
 #include "moves/kernel/body_editor.h"
 
 #include "moves/kernel/rewrite.h"
+#include "source/other_builds.h"
 
 namespace spillway {
 
@@ -26,16 +27,41 @@ std::string BodyEditor::indent_of(const Span &statement) const {
   return std::string(indent_at(text_, model)) + (before.empty() || is_sibling ? "" : format_.step);
 }
 
+std::string BodyEditor::with_comments_of(const Span &old, const std::string &text,
+                                         const std::string &indent) const {
+  std::string comments;
+  size_t gap = old.begin;
+  const auto keep_up_to = [&](size_t end) {
+    const std::string between = replaced(text_.substr(gap, end - gap), "\r", "");
+    const std::string_view comment = trim(between);
+    if (comment.starts_with('/') && replaced(text, "\r", "").find(comment) == text.npos)
+      comments += fmt::format("{}\n{}", comment, indent);
+  };
+  for (const Token &token : ast_.other_builds().file(old.file).code_in(old.begin, old.end)) {
+    keep_up_to(token.offset);
+    gap = token.offset + token.text.size();
+  }
+  keep_up_to(old.end);
+  return comments + text;
+}
+
 void BodyEditor::insert(size_t offset, std::string text) {
   edits.push_back({at(offset), std::move(text)});
 }
 
+void BodyEditor::start_line(size_t offset, const std::string &indent) {
+  if (line_start(text_, offset) + indent_at(text_, offset).size() == offset) return;
+  const size_t gap = text_.find_last_not_of(" \t", offset - 1) + 1;
+  edits.push_back({{body_.file, gap, offset, body_.line}, "\n" + indent});
+}
+
 void BodyEditor::break_before(const Span &statement) {
-  const size_t start = statement.begin;
-  if (is_freed(statement) || line_start(text_, start) + indent_at(text_, start).size() == start)
-    return;
-  const size_t gap = text_.find_last_not_of(" \t", start - 1) + 1;
-  edits.push_back({{body_.file, gap, start, statement.line}, "\n" + indent_of(statement)});
+  if (!is_freed(statement)) start_line(statement.begin, indent_of(statement));
+}
+
+void BodyEditor::break_before_end(const Span &block) {
+  start_line(block.end - 1,
+             is_freed(block) ? indent_of(block) : std::string(indent_at(text_, block.begin)));
 }
 
 /// Indents the later lines of `span` by one level, with the edits from `first` on.
@@ -54,8 +80,8 @@ void BodyEditor::deepen(const Span &span, size_t first) {
 void BodyEditor::enclose(const Span &span, const std::string &opening, const std::string &closing,
                          llvm::function_ref<void()> rewrite) {
   const std::string indent = indent_of(span);
-  if (text_[span.begin] == '#')
-    insert(line_start(text_, span.begin), indent + opening + "\n");
+  if (text_[span.begin] == '#' && indent_at(text_, span.begin).empty())
+    insert(span.begin, indent + opening + "\n");
   else
     insert(span.begin, opening + "\n" + indent + format_.step);
   const size_t first = edits.size();

@@ -20,10 +20,15 @@ protected:
   Span with_remark(Span span) const;
   /// The blanks that the statement has, or would have on a line of its own.
   std::string indent_of(const Span &statement) const;
+  /// `text`, below those comments of `old` that it lacks. Its line starts with `indent`.
+  std::string with_comments_of(const Span &old, const std::string &text,
+                               const std::string &indent) const;
 
   void insert(size_t offset, std::string text);
   /// Gives a statement a line of its own.
   void break_before(const Span &statement);
+  /// The same for the closing brace of a block.
+  void break_before_end(const Span &block);
   /// Puts `span` between two lines, one level deeper. `rewrite` makes the edits within it.
   void enclose(const Span &span, const std::string &opening, const std::string &closing,
                llvm::function_ref<void()> rewrite);
@@ -39,6 +44,7 @@ protected:
 
 private:
   Span at(size_t offset) const { return {body_.file, offset, offset, body_.line}; }
+  void start_line(size_t offset, const std::string &indent);
   void deepen(const Span &span, size_t first);
 
   std::map<size_t, std::string> freed_; ///< by their start, with the indentation that they now have

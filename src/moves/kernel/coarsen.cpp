@@ -10,7 +10,7 @@
 // becomes a template, which the general kernel calls for one element and the special one for more:
 //
 //   int i[N];
-//   for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + thread_x[e];
+//   for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + tx[e];
 //   for (int e = 0; e < N; ++e) if (i[e] >= n) return false;
 //   float value[N];
 //   for (int e = 0; e < N; ++e) value[e] = 2 * x[i[e]];
@@ -57,6 +57,13 @@ bool suits_an_array(const ASTContext &context, QualType type) {
   return type.isTriviallyCopyableType(context) &&
          (record == nullptr ||
           (record->hasTrivialDefaultConstructor() && record->hasSimpleCopyAssignment()));
+}
+
+std::string name_of_threads(const FileTexts &texts, char dimension) {
+  const std::string usual = fmt::format("t{}", dimension);
+  return unused_name(texts, usual) == usual
+             ? usual
+             : unused_name(texts, fmt::format("thread_{}", dimension));
 }
 
 /// What differs among the elements, and the text that one of them sees.
@@ -193,8 +200,7 @@ public:
                    written_out(kernel.ast.span(kernel.declaration.getBody()->getSourceRange()))),
         names{.dimension = dimension,
               .count_name = unused_name(kernel.ast.texts, "N"),
-              .threads_name =
-                  unused_name(kernel.ast.texts, fmt::format("thread_{}", "xyz"[dimension]))},
+              .threads_name = name_of_threads(kernel.ast.texts, "xyz"[dimension])},
         kernel_(kernel), elements_(kernel, names, private_arrays), e_(fresh("e")),
         each_(loop_over("0", names.count_name)) {
     const Stmt &body = *kernel.declaration.getBody();
@@ -277,14 +283,24 @@ private:
              "\n" + format_.body + "return true;");
   }
 
-  /// `ends_thread`: nothing of the kernel follows it.
-  void block(const Stmt &node, bool ends_thread) {
+  /// A block within the body, or a statement in place of one.
+  void inner_block(const Stmt &node, bool ends_thread) {
+    const size_t first = edits.size();
+    block(node, ends_thread);
+    if (isa<CompoundStmt>(node) && ast_.token(node.getEndLoc()) &&
+        llvm::any_of(llvm::drop_begin(edits, first),
+                     [](const Edit &edit) { return edit.text.find('\n') != edit.text.npos; }))
+      break_before_end(span_of(node));
+  }
+
+  /// `ends_thread`: nothing of the kernel follows it. `in_braces`: the caller writes those.
+  void block(const Stmt &node, bool ends_thread, bool in_braces = false) {
     const auto *braces = dyn_cast<CompoundStmt>(&node);
     const Stmt *single = &node;
     bool is_braced = braces != nullptr && ast_.token(braces->getLBracLoc());
     Statements rest =
         is_braced ? Statements(braces->body_begin(), braces->body_end()) : Statements(single);
-    is_braced = is_braced || is_freed(span_of(node));
+    is_braced = is_braced || in_braces || is_freed(span_of(node));
     const ReturnStmt *last = ends_thread && !rest.empty() ? as_plain_return(rest.back()) : nullptr;
     if (last != nullptr) {
       returns_.push_back(written_out(ast_.token(last->getReturnLoc())));
@@ -319,7 +335,7 @@ private:
     if (elements_.is_common(branch->getCond())) {
       append(edits, elements_.renamed(head, {branch->getCond()}, "0"));
       const llvm::SaveAndRestore in_branch(in_branch_, true);
-      block(*branch->getThen(), true);
+      inner_block(*branch->getThen(), true);
       return true;
     }
     if (!can_start_again_ || llvm::any_of(rest, [&](const Stmt *node) {
@@ -327,17 +343,18 @@ private:
         }))
       return false;
     names.has_edge = true;
+    break_before(whole);
     const std::string indent = indent_of(whole);
     const std::string test =
         for_each(fmt::format(fmt::runtime(leaves != nullptr ? "if ({}) return false;"
                                                             : "if (!({})) return false;"),
                              elements_.text_of(*branch->getCond(), e_)),
                  indent);
-    edits.push_back(
-        {{body_.file, whole.begin, leaves != nullptr ? whole.end : head.end, whole.line}, test});
+    const Span old{body_.file, whole.begin, leaves != nullptr ? whole.end : head.end, whole.line};
+    edits.push_back({old, with_comments_of(old, test, indent)});
     if (leaves != nullptr) return true;
     free_from_branch(span_of(*branch->getThen()), head.end, indent);
-    block(*branch->getThen(), true);
+    inner_block(*branch->getThen(), true);
     return true;
   }
 
@@ -391,7 +408,8 @@ private:
            variable->hasInit() &&
            (variable->getType()->getContainedAutoType() == nullptr ||
             has_plain_type(*variable->getInit()->IgnoreImpCasts())) &&
-           may_move_up(*variable, span_of(*run.front()).begin, run);
+           may_move_up(*variable, span_of(*run.front()).begin, run) &&
+           ast_.text(specifiers_of(*cast<DeclStmt>(run.back()))).find('/') == text_.npos;
   }
 
   /// The first statements, as far as they only compute, if a loop for each would take more lines
@@ -454,7 +472,11 @@ private:
       make_array(variable, node, own);
       arrays[std::string(trim(text_with_edits(ast_.texts, specifiers, own)))].push_back(
           fmt::format("{}[{}]", variable.getNameAsString(), names.count_name));
-      into.push_back({ast_.token(variable.getLocation())->after(), fmt::format("[{}]", e_)});
+      const Span name = written_out(ast_.token(variable.getLocation()));
+      into.push_back({name.after(), fmt::format("[{}]", e_)});
+      if (const size_t line = line_start(text_, name.begin);
+          line > specifiers.end && line + indent_at(text_, line).size() == name.begin)
+        into.push_back({{name.file, line, name.begin, name.line}, indent_of(specifiers)});
     }
   }
 
@@ -469,7 +491,8 @@ private:
     if ((isa<NullStmt>(node) || is_barrier(node)) && node.getBeginLoc().isFileID()) return;
     if (const auto *declaration = dyn_cast<DeclStmt>(&node)) return declare(*declaration);
     if (has_parts(node)) {
-      if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc())) return block(node, false);
+      if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc()))
+        return inner_block(node, false);
       if (common_branch(node) || common_loop(node) || joint_loop(node, is_braced) ||
           store(node, is_braced))
         return;
@@ -501,8 +524,8 @@ private:
     if (branch == nullptr || !elements_.is_common(branch->getCond())) return false;
     const Expr *test = branch->getCond();
     append(edits, elements_.renamed(written_out(ast_.span(test->getSourceRange())), {test}, "0"));
-    block(*branch->getThen(), false);
-    if (branch->getElse() != nullptr) block(*branch->getElse(), false);
+    inner_block(*branch->getThen(), false);
+    if (branch->getElse() != nullptr) inner_block(*branch->getElse(), false);
     return true;
   }
 
@@ -522,7 +545,7 @@ private:
       return false;
     const Span header = written_out(ast_.span({loop->getForLoc(), loop->getRParenLoc()}));
     append(edits, elements_.renamed(header, {init, loop->getCond(), loop->getInc()}, "0"));
-    block(*loop->getBody(), false);
+    inner_block(*loop->getBody(), false);
     return true;
   }
 
@@ -562,11 +585,12 @@ private:
     const std::string test = elements_.text_of(*loop.getCond(), e_);
     const Span body = span_of(*loop.getBody());
     const bool is_braced = isa<CompoundStmt>(loop.getBody()) && text_[body.begin] == '{';
-    edits.push_back({{body_.file, whole.begin,
+    const Span header{body_.file, whole.begin,
                       is_braced ? body.begin + 1 : written_out(ast_.token(loop.getRParenLoc())).end,
-                      whole.line},
-                     fmt::format("{0}\n{1}const auto {2} = [&](int {3}, int {4}) {{", counter,
-                                 indent, trip, from, to)});
+                      whole.line};
+    edits.push_back({header, with_comments_of(header, counter, indent) +
+                                 fmt::format("\n{}const auto {} = [&](int {}, int {}) {{", indent,
+                                             trip, from, to)});
     std::string advance;
     {
       const llvm::SaveAndRestore in_trip(in_trip_, true);
@@ -582,7 +606,7 @@ private:
                         }),
               "a loop's body declares a name that its step uses");
       advance = for_each(elements_.text_of(*loop.getInc(), e_) + ";", inner);
-      block(*loop.getBody(), false);
+      block(*loop.getBody(), false, true);
     }
     const size_t end = is_braced ? text_.find_last_not_of(" \t\r\n", body.end - 2) + 1 : body.end;
     edits.push_back(
@@ -638,7 +662,7 @@ private:
                                                              updates ? binary->getOpcodeStr() : "=",
                                                              elements_.text_of(source, e_)));
     lines.push_back(assignment(place, "=", value));
-    const std::string text = join(lines, "\n" + indent);
+    const std::string text = with_comments_of(whole, join(lines, "\n" + indent), indent);
     break_before(whole);
     edits.push_back(
         {whole, is_braced ? text : fmt::format("{{\n{}{}\n{}}}", indent, text, indent_of(whole))});
@@ -745,10 +769,13 @@ private:
     require(elements_.renamed_unseen(rest, e_).empty() && ast_.text(rest).find("[]") == text_.npos,
             "an array takes its size from its values, or from another variable");
     if (!had_value) return "";
-    return "\n" + indent + hint_for({variable.getInit()}, indent) +
-           for_each(fmt::format("{}[{}] = {};", variable.getNameAsString(), e_,
-                                elements_.text_of(*variable.getInit(), e_)),
-                    indent);
+    const std::string assignment =
+        for_each(fmt::format("{}[{}] = {};", variable.getNameAsString(), e_,
+                             elements_.text_of(*variable.getInit(), e_)),
+                 indent);
+    return "\n" + indent + // the last edit takes the initialiser out
+           with_comments_of(into.back().span, hint_for({variable.getInit()}, indent) + assignment,
+                            indent);
   }
 
   /// Returns whether its initialiser was taken out.
@@ -758,13 +785,13 @@ private:
       throw Refusal("`{}` cannot become an array, since it {}", variable.getNameAsString(), what);
     };
     if (!is_threads_own(&variable) || !suits_an_array(ast_.context, type))
-      refuse("is a reference, or an object with code of its own");
+      refuse("is a reference, or an object that cannot simply be assigned");
     const Span name = written_out(ast_.token(variable.getLocation()));
     const auto equals = ast_.token_after(
         type->isArrayType() ? variable.getTypeSpecEndLoc() : variable.getLocation(), tok::equal);
     if (!equals && variable.getEndLoc() != variable.getLocation() &&
         variable.getEndLoc() != variable.getTypeSpecEndLoc())
-      refuse("is initialised without `=`");
+      refuse("has no plain `=` after its name");
     const Span head{name.file, span_of(statement).begin, name.begin, name.line};
     if (const auto word = find_word(text_, head, "auto")) {
       if (!statement.isSingleDecl() || !type->isArithmeticType()) refuse("is declared `auto`");
@@ -776,7 +803,8 @@ private:
       auto word = ast_.const_word(variable);
       if (!word && !type->isPointerType())
         word = ast_.const_word(*cast<VarDecl>(*statement.decl_begin()));
-      if (!word || variable.isConstexpr()) refuse("is constant by a typedef or by `constexpr`");
+      if (!word || variable.isConstexpr())
+        refuse("has no `const` of its own that could be taken off");
       own.push_back({*word, ""});
     }
     if (!equals) return false;

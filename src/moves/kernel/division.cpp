@@ -8,11 +8,13 @@
 //
 //   for (...) v[i / n] = 1;      becomes      const unsigned inverse_1 = k_inverse(n);
 //                                             for (...) v[k_div(i, n, inverse_1)] = 1;
+#include "moves/formatting.h"
 #include "moves/kernel/rewrite.h"
 #include "source/effects.h"
 #include "source/other_builds.h"
 
 #include <clang/AST/ExprCXX.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace spillway {
 namespace {
@@ -99,6 +101,36 @@ constexpr const char *selection_text = R"(#ifdef __clang__ // other types divide
 #define {macro}(x, d, state) ((void)(state), (x) {sign} (d))
 #endif
 )";
+
+/// Nothing for `int`, `_long` for `long`, and `_ull` for `unsigned long long`.
+std::string suffix_for(const std::string &type) {
+  if (type.find(' ') == type.npos) return type == "int" ? "" : "_" + type;
+  std::string initials = "_";
+  for (const StringRef word : llvm::split(type, ' ')) initials += word.front();
+  return initials;
+}
+
+/// Breaks the lines of a function that are too long, after a comma.
+std::string wrapped(const std::string &definition) {
+  std::string text;
+  for (const std::string_view whole : lines_of(definition)) {
+    std::string line(whole);
+    for (size_t comma = 0; line.size() > longest_line && !line.starts_with("//") &&
+                           (comma = line.rfind(", ", longest_line - 1)) != line.npos;) {
+      text += line.substr(0, comma + 1) + "\n";
+      line.replace(0, comma + 2, "      ");
+    }
+    text += line + "\n";
+  }
+  return text;
+}
+
+std::string forwarding(const std::string &head, const std::string &call) {
+  const std::string line = fmt::format("{} {{ return {}; }}\n", head, call);
+  return line.size() <= longest_line
+             ? line
+             : wrapped(fmt::format("{} {{\n  return {};\n}}\n", head, call));
+}
 
 class Divisions {
 public:
@@ -336,13 +368,14 @@ private:
           result);
     if (division.left_type.empty() || division.right_type.empty()) return function;
     if (!stepwise && division.right_type != type)
-      add(fmt::format("{0} {1} {2}({3} d) {{ return {2}(({4})d); }}\n", head,
-                      division.unsigned_type, inverse, division.right_type, type),
+      add(forwarding(fmt::format("{} {} {}({} d)", head, division.unsigned_type, inverse,
+                                 division.right_type),
+                     fmt::format("{}(({})d)", inverse, type)),
           result);
     if (division.left_type != type || division.right_type != type)
-      add(fmt::format(
-              "{0} {1} {2}({3} x, {4} d, {5}state) {{ return {2}(({1})x, ({1})d, state); }}\n",
-              head, type, function, division.left_type, division.right_type, state),
+      add(forwarding(fmt::format("{} {} {}({} x, {} d, {}state)", head, type, function,
+                                 division.left_type, division.right_type, state),
+                     fmt::format("{0}(({1})x, ({1})d, state)", function, type)),
           result);
     return function;
   }
@@ -352,10 +385,9 @@ private:
   std::string helper(const Division &division, const char *job, const char *text,
                      Rewrite &result) const {
     const bool is_signed = division.is_signed();
-    const std::string name = unused_name(
-        ast_.texts,
-        fmt::format("{}_{}{}", reading_.function.getNameAsString(), job,
-                    division.type == "int" ? "" : "_" + replaced(division.type, " ", "_")));
+    const std::string name =
+        unused_name(ast_.texts, fmt::format("{}_{}{}", reading_.function.getNameAsString(), job,
+                                            suffix_for(division.type)));
     const auto size_of = [&](const char *value) {
       return is_signed
                  ? fmt::format("{0} < 0 ? -({1}){0} : ({1}){0}", value, division.unsigned_type)
@@ -371,7 +403,7 @@ private:
         fmt::arg("negatives",
                  is_signed ? fmt::format("\n  if (x < 0 || d < 0) return x {} d;", sign) : ""),
         fmt::arg("result", division.is_remainder() ? "x - *last * d" : "*last"));
-    add(definition, result);
+    add(wrapped(definition), result);
     return name;
   }
 

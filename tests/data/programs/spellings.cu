@@ -83,6 +83,24 @@ __global__ void computes(int *v, int n) {
   v[i] = total + offset + *pointer + first + scale + (int)zero;
 }
 
+__global__ void remarks(int *v, int n) {
+  const int first = /* remark 1 */ blockIdx.x * blockDim.x + threadIdx.x;
+  if (first >= n) // remark 2
+    return;
+  const int c = v[first];
+  const int // remark 3
+      w = c + 1,
+      h = c - 1;
+  const int area = w * h % 1000, half = area / 2,
+            rest = area - half; // remark 4
+  const int left = half ^ w, right = rest ^ h;
+  for (int i = first; // remark 5
+       i < n;         // remark 6
+       i += 1024)
+    v[i] += // remark 7
+        left + right + rest;
+}
+
 extern "C" {
 __global__ void in_c_block(int *v, int n) { v[blockIdx.x * blockDim.x + threadIdx.x] += n; }
 }
@@ -109,6 +127,7 @@ int main() {
     stores_an_object<<<4, 256>>>((Sum *)v, n);
     hides_a_function<<<4, 256>>>(v, n);
     computes<<<4, 256>>>(v, n);
+    remarks<<<4, 256>>>(v, n);
     in_c_block<<<4, 256>>>(v, n);
     with_c_linkage<<<4, 256>>>(v, n);
     declared_early<<<4, 256>>>(v, n);
