@@ -13,7 +13,9 @@ target_link_options(spillway_options INTERFACE -fuse-ld=lld-22 -static-libstdc++
                     LINKER:--gc-sections,--as-needed
                     $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SANITIZED>>>:-Wl,--exclude-libs=ALL>)
 
-# Parsing other libraries' headers is a third of a build and of a clang-tidy run, so it is done once.
+# Parsing the same headers is a third of a build and of a clang-tidy run, so it is done once.
+# CMake's prologue would make system headers of the project's own, and so silence their warnings.
+set(CMAKE_PCH_PROLOGUE "")
 function(spillway_precompile target)
   target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
                             <optional> <set> <span> <variant> <vector> <fmt/format.h> ${ARGN})

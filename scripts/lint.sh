@@ -20,7 +20,8 @@ biome ci --error-on-warnings share/html
 ruff format --check --quiet scripts bench tests
 ruff check --quiet scripts bench tests
 mypy scripts bench tests
-run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -warnings-as-errors '*' '\.cpp$'
+run-clang-tidy-22 -quiet -hide-progress -p build -j "$(nproc)" -load build/lib/spillway/libtidy-own-code.so \
+  -warnings-as-errors '*' '\.cpp$'
 # The C++ AMP headers, through a program that uses them. Two macros stand in for the plugin,
 # and the two checks that are left out report on correct lines in this mode.
 clang-tidy-22 --quiet --config-file=amp/.clang-tidy --checks=-readability-duplicate-include,-readability-redundant-typename \

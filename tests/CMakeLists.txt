@@ -19,13 +19,18 @@ target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT
                            SPILLWAY_SIMULATED_DRIVER="$<TARGET_FILE:simulated-driver>")
 # The tests' own code takes longer to optimise than to run.
 target_compile_options(spillway-tests PRIVATE -O0)
-spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp>)
+spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp> harness/harness.h
+                    ${PROJECT_SOURCE_DIR}/src/evaluate/builder.h)
 if(TARGET cuda_headers)
   target_link_libraries(spillway-tests PRIVATE cuda_headers)
 endif()
 add_dependencies(spillway-tests programs emulator simulated-driver)
 
 add_subdirectory(fuzz)
+
+# It gets Clang from the clang-tidy that loads it.
+add_library(tidy-own-code MODULE lint/own_code.cpp)
+target_link_libraries(tidy-own-code PRIVATE spillway_warnings llvm_headers)
 
 gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 add_test(NAME Manual.ShowsWhatTheCommandsPrint

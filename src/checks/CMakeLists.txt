@@ -4,4 +4,5 @@ spillway_layer(checks
           near_cliff.cpp runtime_division.cpp spill.cpp stack_array.cpp uncoalesced.cpp
           unoptimised_build.cpp unroll_ignored.cpp unroll_pressure.cpp unsupported_feature.cpp
           wide_index.cpp
-  USES spillway_analysis)
+  USES spillway_analysis
+  PRECOMPILE <llvm/ADT/StringExtras.h> check.h)

@@ -3,4 +3,5 @@ spillway_layer(report
           fit_text.cpp html.cpp json.cpp kernel_text.cpp markdown.cpp occupancy_curves.cpp patch_text.cpp
           profile_json.cpp profile_text.cpp sarif.cpp summaries.cpp summary_text.cpp text_layout.cpp
           tune_t4.cpp tune_text.cpp verify_json.cpp verify_text.cpp
-  USES spillway_diff spillway_fit spillway_tune)
+  USES spillway_diff spillway_fit spillway_tune
+  PRECOMPILE <llvm/ADT/StringExtras.h> report.h)
