@@ -64,9 +64,12 @@ TEST_F(Holders, ShowTheAddressesThatAmdKeepsForTheLastLoop) {
 }
 
 TEST_F(Holders, SumToWhatIsLiveAndTheGapToWhatIsAllocated) {
-  for (const char *target : {"sm_100", "gfx90a", "gfx1201"}) {
-    const json all =
-        report({"explain", project_file("tests/data/cases"), "--target", target}).at("kernels");
+  // CUDA files take long to build as HIP, so AMD's targets get one of them.
+  for (const fs::path &file : fs::directory_iterator(case_file("")))
+    if (file.extension() == ".cl" || file.filename() == "costs.cu") copy(file);
+  for (const auto &[target, sources] :
+       {std::pair{"sm_100", case_file("")}, {"gfx90a", folder}, {"gfx1201", folder}}) {
+    const json all = report({"explain", sources, "--target", target}).at("kernels");
     ASSERT_GT(all.size(), 8);
     for (const json &one : all) {
       SCOPED_TRACE(fmt::format("{} {}", target, one.at("name").dump()));

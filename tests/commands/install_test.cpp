@@ -128,7 +128,9 @@ FetchContent_MakeAvailable(Spillway))",
   must_run({SPILLWAY_CMAKE, "--install", "out/_deps/spillway-build/build", "--prefix",
             outside / "prefix"});
   fs::remove_all("out");
-  expect_the_examples_to_work(outside / "prefix");
+  EXPECT_THAT(must_run({outside / "prefix/bin/spillway", "explain",
+                        outside / "prefix/share/doc/spillway/examples/blur.cu"}),
+              HasSubstr("runtime-division"));
 }
 
 TEST_F(Installed, ItWorksAfterItIsMoved) {

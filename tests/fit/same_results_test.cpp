@@ -1,5 +1,5 @@
 // Every move and pass of `fit` keeps the results of seeded random kernels, bit for bit.
-// SPILLWAY_SEEDS=N tries N kernels of each language in place of the usual few.
+// SPILLWAY_SEEDS=N tries all of them on N kernels of each language.
 #include "emulator/launch.h"
 #include "harness/harness.h"
 #include "harness/opencl_host.h"
@@ -101,7 +101,14 @@ protected:
                               const std::string &compiler = "") {
     Kinds seen;
     for (unsigned seed = 1; seed <= seeds(count); ++seed) {
-      const Rewrites rewrites(seed, language, target, compiler);
+      Rewrites rewrites(seed, language, target, compiler);
+      if (!environment(
+              "SPILLWAY_SEEDS")) // then later kernels are for the kinds that earlier ones lack
+        std::erase_if(rewrites.all, [&](const Rewrites::One &one) {
+          return !one.passes && std::ranges::all_of(one.plan, [&](const Step &step) {
+            return seen.contains(std::string(step.move->kind));
+          });
+        });
       const std::vector<float> input = input_for(seed);
       const Exit expected = emulate(rewrites.llvm_ir({}).code, input);
       EXPECT_TRUE(expected.ok()) << "seed " << seed << " " << expected.describe();

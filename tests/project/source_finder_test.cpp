@@ -2,6 +2,7 @@
 #include "harness/schedules.h"
 #include "launch_file/element_type.h"
 #include "machine/relocatable.h"
+#include "moves/hints/register_cap.h"
 
 namespace spillway {
 namespace {
@@ -147,12 +148,14 @@ int main() {
 
   Job job = start_job(baseline, finder.program_for(baseline), "wrap", {});
   add_samples(job, {.samples = {{.arguments = {{}, {encode_integer(64, 4)}}}}}, {.symbol = "wrap"});
-  const Schedule constants = first_of({&moves::constants}, job.evidence);
+  const Schedule schedule = combine(first_of({&moves::constants}, job.evidence),
+                                    {cap_by_bounds(job.evidence, 32, 256).value()});
   const Edits none;
   const BuiltCandidate candidate =
-      CandidateBuilder(job, job.evidence.texts(), none).build(constants, LineNumbers::shift);
+      CandidateBuilder(job, job.evidence.texts(), none).build(schedule, LineNumbers::shift);
   apply(unified_diff(job.evidence.texts(), candidate.candidate.edits).text);
   EXPECT_THAT(read_file("host.cpp"), HasSubstr("wrap_body(v, 64);"));
+  EXPECT_THAT(read_file("host.cpp"), HasSubstr("R\"cu(\n// What suits sm_90")); // the cap's macro
   must_run({*find_nvcc().path, "host.cpp", "-lnvrtc", "-Xlinker",
             "-rpath=" + (toolkit / "lib64").string(), "-o", outside / "host"});
   EXPECT_TRUE(read_binary(must_run({outside / "host"}))
