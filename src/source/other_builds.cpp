@@ -514,10 +514,14 @@ Firmness OtherBuilds::type_of(const Expr &expression) const {
 }
 
 Firmness OtherBuilds::size_of(const VarDecl &variable) const {
+  Firmness element = type_of(variable);
+  if (const auto name = element == Firmness::configurable ? type_name(variable) : std::nullopt;
+      name && integer_bytes(*name) > 0)
+    element = Firmness::editable;
   Names seen{variable.getName()};
   return !variable.getType()->isArrayType()
-             ? type_of(variable)
-             : std::max(type_of(variable),
+             ? element
+             : std::max(element,
                         firmness({variable.getLocation(), variable.getTypeSpecEndLoc()}, seen));
 }
 

@@ -87,6 +87,8 @@ private:
   bool is_formula(const Definition &definition, bool called, Names &open) const;
   bool is_constant_word(std::string_view word, bool called, Names &open) const;
   bool reaches(std::string_view word, std::string_view wanted, Names &seen) const;
+  /// 0 unless every build makes an integer of one size of this name.
+  int integer_bytes(std::string_view name, Names open = {}) const;
   Firmness firmness(std::span<const Token> tokens, Names &seen) const;
   Firmness firmness(clang::SourceRange range, Names &seen) const;
   Firmness firmness(const clang::NamedDecl &declared, Names &seen) const;

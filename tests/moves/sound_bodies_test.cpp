@@ -58,6 +58,42 @@ protected:
   }
 };
 
+TEST_F(SoundBodies, AVariableCanBeDemotedIfItsTypeHasOneSizeInEveryBuild) {
+  load(R"(#include <stdint.h>
+#ifdef OTHER
+typedef uint32_t u32;
+using wide = uint64_t;
+typedef long long index_t;
+typedef struct { int low, high; } word;
+typedef int first, listed;
+typedef int4 lanes;
+#else
+typedef unsigned int u32;
+typedef unsigned long long ullong;
+typedef ullong wide;
+typedef int index_t, word, listed;
+typedef u32 lanes;
+#endif
+#ifndef OPTION
+#define OPTION int
+#endif
+typedef const u32 constant;
+__global__ void k(int *v) {
+  u32 same = v[0];
+  wide same_wide = v[1];
+  index_t larger = v[2];
+  word object = v[3];
+  listed unclear = v[4];
+  lanes vector = v[5];
+  OPTION given = v[6];
+  v[7] = same + same_wide + larger + object + unclear + vector + given;
+})");
+  Strings names;
+  for (const LocalValue &one : job.evidence.routines.at(0).body.values)
+    if (one.declarator) names.push_back(one.name);
+  EXPECT_THAT(names, ElementsAre("same", "same_wide"));
+}
+
 TEST_F(SoundBodies, ALastReturnKeepsItsCall) {
   const std::string original = wrong_case("return_call.cu");
   const std::string text = brighten_with_elements(original);
