@@ -11,9 +11,11 @@ static __device__ __forceinline__ void filter_rows_body(const unsigned (&tx)[N],
     for (int e = from; e < to; ++e) out[i[e]] = sum[e];
     for (int e = from; e < to; ++e) i[e] += gridDim.x * block_x;
   };
-  for (bool all = true; all;) { // together while all go on, and then one by one
+  while (true) { // together while all go on, and then one by one
+    bool all = true;
     for (int e = 0; e < N; ++e) all &= (bool)(i[e] < n);
-    if (all) trip(0, N);
+    if (!all) break;
+    trip(0, N);
   }
   for (int e = 0; e < N; ++e) while (i[e] < n) trip(e, e + 1);
 }

@@ -613,8 +613,8 @@ private:
         {{body_.file, end, body.end, whole.line},
          fmt::format(
              "\n{1}{2}\n{0}}};"
-             "\n{0}for (bool {3} = true; {3};) {{ // together while all go on, and then one by one"
-             "\n{1}{4}\n{1}if ({3}) {5}(0, {6});\n{0}}}\n{0}{7}",
+             "\n{0}while (true) {{ // together while all go on, and then one by one"
+             "\n{1}bool {3} = true;\n{1}{4}\n{1}if (!{3}) break;\n{1}{5}(0, {6});\n{0}}}\n{0}{7}",
              indent, inner, advance, all,
              for_each(fmt::format("{} &= (bool)({});", all, test), inner), trip, names.count_name,
              for_each(fmt::format("while ({0}) {1}({2}, {2} + 1);", test, trip, e_), indent))});
@@ -719,7 +719,10 @@ private:
       assignments += declarator(node, declared, own, indent);
       append_new(edits, own); // they share one `const`
     }
-    insert(whole.end, assignments);
+    const std::string in_one_line = replaced(assignments, ";\n" + indent + each_, ",");
+    const bool shares_a_loop = in_one_line.size() <= longest_line + 1 && only_computes(node) &&
+                               cast<VarDecl>(*node.decl_begin())->getType()->isArithmeticType();
+    insert(whole.end, shares_a_loop ? in_one_line : assignments);
   }
 
   /// Edits the declarator of one variable. Returns the line that gives it its values, if any.
