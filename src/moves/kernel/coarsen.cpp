@@ -455,7 +455,7 @@ private:
     const std::string indent = indent_of(span);
     std::string opening;
     for (const auto &[type, declarators] : arrays)
-      opening += listed(indent, type + " ", declarators, ";") + "\n" + indent;
+      opening += listed(indent, type + " ", declarators, ";\n" + indent);
     enclose(span, opening + "#pragma unroll\n" + indent + each_ + " {", "}", [&] {
       append(edits, within);
       append(edits, elements_.renamed(span, run, e_));
