@@ -498,6 +498,10 @@ Firmness OtherBuilds::type_of(const Expr &expression) const {
     return with(type_of(*subscript->getBase()));
   if (const auto *conversion = dyn_cast<ExplicitCastExpr>(&expression))
     return with(firmness(conversion->getTypeInfoAsWritten()->getTypeLoc().getSourceRange(), seen));
+  if (const auto *made = dyn_cast<CXXTemporaryObjectExpr>(&expression)) // `Op()`
+    with(firmness(made->getTypeSourceInfo()->getTypeLoc().getSourceRange(), seen));
+  if (const auto *zero = dyn_cast<CXXScalarValueInitExpr>(&expression)) // `T()`
+    with(firmness(zero->getTypeSourceInfo()->getTypeLoc().getSourceRange(), seen));
   if (const auto *choice = dyn_cast<ConditionalOperator>(&expression))
     return with(std::max(type_of(*choice->getTrueExpr()), type_of(*choice->getFalseExpr())));
   if (const auto *member = dyn_cast<MemberExpr>(&expression))

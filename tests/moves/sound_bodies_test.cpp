@@ -165,6 +165,18 @@ TEST_F(SoundBodies, ElementsNeedTheSameCodeInEveryBuild) {
                   R"(unsigned m; asm("activemask.b32 %0;" : "=r"(m)); s = m;)"});
 }
 
+TEST_F(SoundBodies, AFunctorThatIsMadeInPlaceMayBeAnotherOne) {
+  for (const char *call : {"Twice()(3)", "Op()(3)", "Op{}(3)", "Op().operator()(3)"}) {
+    load(fmt::format(
+        "struct Twice {{ __device__ int operator()(int x) const {{ return 2 * x; }} }};\n"
+        "struct Lane {{ __device__ int operator()(int x) const {{ return threadIdx.x; }} }};\n"
+        "template <typename Op> __global__ void k(int *v) {{ v[threadIdx.x] = {}; }}\n"
+        "void go(int *v) {{ k<Twice><<<1, 256>>>(v); }}\n",
+        call));
+    EXPECT_EQ(proposed(moves::coarsen, job.evidence).empty(), call[0] == 'O') << call;
+  }
+}
+
 TEST_F(SoundBodies, AFunctorOfAnotherInstantiationMayReadItsThreadOrChangeItself) {
   const auto is_proposed_beside = [&](const char *other) {
     load(fmt::format(
