@@ -50,6 +50,12 @@ template <typename Visit> void each_node(const clang::Stmt *root, Visit visit) {
   }
 }
 
+template <typename Test> bool any_node(const clang::Stmt *root, Test test) {
+  bool found = false;
+  each_node(root, [&](const clang::Stmt &node) { found = found || test(node); });
+  return found;
+}
+
 /// The variable that an expression names, casts and parentheses aside.
 const clang::VarDecl *variable_named(const clang::Expr *expression);
 /// What an assignment, an increment or a decrement changes; null for any other node.

@@ -6,12 +6,6 @@ namespace spillway {
 
 using namespace clang;
 
-bool any_node(const Stmt *root, llvm::function_ref<bool(const Stmt &)> test) {
-  bool found = false;
-  each_node(root, [&](const Stmt &node) { found = found || test(node); });
-  return found;
-}
-
 bool is_barrier(const Stmt &node) {
   const auto *call = dyn_cast<CallExpr>(&node);
   return call != nullptr && call->getDirectCallee() != nullptr &&

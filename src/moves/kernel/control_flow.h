@@ -5,7 +5,6 @@
 
 namespace spillway {
 
-bool any_node(const clang::Stmt *root, llvm::function_ref<bool(const clang::Stmt &)> test);
 bool is_barrier(const clang::Stmt &node);
 bool is_loop(const clang::Stmt &node);
 /// Whether a `return`, or a `break` or a `continue` of an enclosing loop, lies within it.

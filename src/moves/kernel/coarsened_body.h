@@ -1,0 +1,19 @@
+// The body of a kernel, with each statement taken for several elements before the next.
+#pragma once
+
+#include "moves/formatting.h"
+#include "moves/kernel/rewrite.h"
+#include "moves/launch/request.h"
+
+namespace spillway {
+
+struct CoarsenedBody {
+  Edits edits; ///< none if the body does not depend on its thread in this dimension
+  Coarsening names;
+};
+
+/// Throws Refusal for a body that it cannot rewrite.
+CoarsenedBody coarsened_body(const ParsedFunction &kernel, const Formatting &format, int dimension,
+                             const Strings &private_arrays);
+
+} // namespace spillway
