@@ -93,6 +93,27 @@ bool needs_destruction(const Stmt &node) {
          });
 }
 
+/// In another build it may be of another of the user's classes.
+bool makes_varying_object(const Stmt &node, const Ast &ast) {
+  const auto varies = [&](const auto &object) {
+    const CXXRecordDecl *record =
+        ast.context.getBaseElementType(object.getType())->getAsCXXRecordDecl();
+    return record != nullptr && ast.place(record->getLocation()) &&
+           ast.other_builds().type_of(object) != Firmness::fixed;
+  };
+  if (isa<CXXTemporaryObjectExpr, CXXFunctionalCastExpr>(node)) return varies(cast<Expr>(node));
+  const auto *statement = dyn_cast<DeclStmt>(&node);
+  return statement != nullptr && llvm::any_of(statement->decls(), [&](const Decl *declared) {
+           return isa<VarDecl>(declared) && varies(*cast<VarDecl>(declared));
+         });
+}
+
+bool reads_own_thread(const Stmt *node) {
+  return any_node(node, [](const Stmt &part) {
+    return !match("^(threadIdx|blockDim)", launch_builtin(part)).empty();
+  });
+}
+
 /// Whether a statement takes the value of a part, as a `return` and a condition do.
 bool uses(const Stmt &parent, const Stmt *part, bool parent_used) {
   if (isa<ParenExpr, FullExpr>(parent)) return parent_used;
@@ -151,6 +172,7 @@ Effects EffectReader::of_node(const Stmt &node, bool used) {
   const auto is_constant = [&](const Expr *value) {
     return !value->isInstantiationDependent() && value->isEvaluatable(ast_.context);
   };
+  if (makes_varying_object(node, ast_) && has_opaque_constructor()) return unknown;
   const auto *binary = dyn_cast<BinaryOperator>(&node);
   Effects own = binary != nullptr ? of_division(*binary, ast_) : Effects{};
   if (const Expr *target = changed_by(node)) {
@@ -173,7 +195,23 @@ Effects EffectReader::of_node(const Stmt &node, bool used) {
   return own;
 }
 
+bool EffectReader::has_opaque_constructor() {
+  return llvm::any_of(ast_.other_builds().initialisers(), [&](const NamedDecl *declared) {
+    const auto *field = dyn_cast<FieldDecl>(declared);
+    const auto *constructor = dyn_cast<FunctionDecl>(declared);
+    return field != nullptr ? reads_own_thread(field->getInClassInitializer())
+                            : constructor->hasAttr<CUDADeviceAttr>() &&
+                                  !contains(open_, constructor) && of_callee(constructor).opaque;
+  });
+}
+
 Effects EffectReader::of_call(const CallExpr &call) {
+  // A function that is a template's argument may be any other.
+  if (any_node(call.getCallee(), [](const Stmt &part) {
+        return isa<SubstNonTypeTemplateParmExpr>(part) &&
+               !cast<Expr>(part).getType()->isIntegralOrEnumerationType();
+      }))
+    return unknown;
   const std::string name = name_called(call);
   const Effects others = of_namesakes(call, name);
   if (call.getDirectCallee() == nullptr &&
@@ -231,9 +269,7 @@ Effects EffectReader::of_body(const FunctionDecl &definition) {
   open_.push_back(&written_definition(definition));
   for (const Stmt *part : parts) {
     all |= as_built(part);
-    each_node(part, [&](const Stmt &node) {
-      all.opaque |= !match("^(threadIdx|blockDim)", launch_builtin(node)).empty();
-    });
+    all.opaque |= reads_own_thread(part);
   }
   all.assigns = false;
   open_.pop_back();

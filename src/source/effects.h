@@ -38,6 +38,7 @@ public:
 private:
   bool is_shared_volatile(const clang::Expr &expression) const;
   Effects of_node(const clang::Stmt &node, bool used);
+  bool has_opaque_constructor();
   Effects of_call(const clang::CallExpr &call);
   Effects of_namesakes(const clang::CallExpr &call, const std::string &name);
   Effects of_callee(const clang::FunctionDecl *callee);

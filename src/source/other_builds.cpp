@@ -199,6 +199,18 @@ std::vector<const FunctionDecl *> OtherBuilds::functions_named(const std::string
   return functions;
 }
 
+std::vector<const NamedDecl *> OtherBuilds::initialisers() const {
+  std::vector<const NamedDecl *> all;
+  for (const auto &[name, namesakes] : declarations_)
+    llvm::copy_if(namesakes, std::back_inserter(all), [](const NamedDecl *declared) {
+      const auto *field = dyn_cast<FieldDecl>(declared);
+      const auto *constructor = dyn_cast<CXXConstructorDecl>(declared);
+      return field != nullptr ? field->hasInClassInitializer()
+                              : constructor != nullptr && constructor->isUserProvided();
+    });
+  return all;
+}
+
 bool OtherBuilds::has_alternatives(std::string_view macro) const {
   const std::vector<Definition> &all = macros_.at(macro);
   return all.size() > 1 || all[0].replaceable ||

@@ -66,6 +66,8 @@ public:
 
   /// The user's functions of one name, as they are written. Other types may choose any of them.
   std::vector<const clang::FunctionDecl *> functions_named(const std::string &name) const;
+  /// The user's constructors, and the fields that have a value of their own.
+  std::vector<const clang::NamedDecl *> initialisers() const;
 
 private:
   struct Definition {

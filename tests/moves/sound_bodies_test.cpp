@@ -177,6 +177,26 @@ TEST_F(SoundBodies, AFunctorThatIsMadeInPlaceMayBeAnotherOne) {
   }
 }
 
+TEST_F(SoundBodies, AnotherInstantiationMayCallOrConstructWhatReadsItsThread) {
+  const auto is_proposed = [&](const char *other, const char *body) {
+    load(fmt::format(
+        "__device__ int twice(int x) {{ return 2 * x; }}\n"
+        "struct Plain {{ int t = 1; static __device__ int of(int x) {{ return x; }} }};\n"
+        "struct Other {{ {} }};\n"
+        "template <class S, int (*F)(int)> __global__ void k(int *v) {{\n{}\n}}\n"
+        "void go(int *v) {{ k<Plain, twice><<<1, 256>>>(v); }}\n",
+        other, body));
+    return !proposed(moves::coarsen, job.evidence).empty();
+  };
+  const char *made = "S s{}; v[threadIdx.x] = s.t;";
+  EXPECT_TRUE(is_proposed("int t; __device__ Other() : t(2) {}", made));
+  EXPECT_FALSE(is_proposed("int t; __device__ Other() : t(threadIdx.x) {}", made));
+  EXPECT_FALSE(is_proposed("int t = threadIdx.x;", "v[threadIdx.x] = S{}.t;"));
+  EXPECT_FALSE(is_proposed("static __device__ int of(int) { return threadIdx.x; }",
+                           "v[threadIdx.x] = S::of(3);"));
+  EXPECT_FALSE(is_proposed("", "v[threadIdx.x] = F(3);"));
+}
+
 TEST_F(SoundBodies, AFunctorOfAnotherInstantiationMayReadItsThreadOrChangeItself) {
   const auto is_proposed_beside = [&](const char *other) {
     load(fmt::format(
