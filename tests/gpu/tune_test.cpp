@@ -77,6 +77,23 @@ TEST_F(Gpu, APatchedProgramPassesItsOwnCheckAtOtherSizes) {
   EXPECT_EQ(must_run({"./program", "64", "37", "2"}), "PASS\n");
 }
 
+TEST_F(Gpu, OtherBlocksAreComparedOnSmallerGridsToo) {
+  write("main.cu", R"(__global__ void k(float *v) { v[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
+int main() {
+  float *v;
+  cudaMalloc(&v, 4 << 20);
+  k<<<4096, 256>>>(v);
+  return cudaDeviceSynchronize();
+}
+)");
+  compile("main.cu");
+  record();
+  const Job job = jobs_from_recording(RecordingFile("run.rec"), {}).jobs.at(0);
+  const Verdict verdict = verdict_of(job, first_of({&moves::coarsen}, job.evidence));
+  EXPECT_EQ(verdict.outcome, Outcome::measured) << verdict.reason;
+  EXPECT_THAT(verdict.checks, testing::Contains("smaller grids"));
+}
+
 TEST_F(Gpu, SeparatelyCompiledCodeIsReplayed) {
   write("helper.cu", "static __device__ float table[] = {1, 2, 3};\n"
                      "__device__ float helper(int i) { return table[i % 3]; }\n");
