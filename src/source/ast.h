@@ -80,6 +80,9 @@ std::vector<AmpKernel> find_amp_kernels(const Ast &ast);
 /// it. What a pointer points to does not count.
 bool is_open_type(const Ast &ast, clang::TypeLoc type, clang::SourceLocation user);
 
+/// It is a class with its own copy constructor or destructor, in this build or another.
+bool copying_may_run_code(const Ast &ast, clang::QualType type);
+
 LaunchSite read_launch_site(const Ast &ast, const clang::CUDAKernelCallExpr &call);
 
 } // namespace spillway

@@ -1,4 +1,4 @@
-#include "source/ast.h"
+#include "source/other_builds.h"
 #include "source/tokens.h"
 
 #include <clang/AST/Attr.h>
@@ -125,6 +125,8 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const Par
           .used = parameter.isReferenced() && !parameter.isParameterPack(),
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
           .unrestricted = unrestricted_name(ast, parameter),
+          .uncopied =
+              copying_may_run_code(ast, type) ? ast.token(parameter.getLocation()) : std::nullopt,
           .alignment = is_open ? 0 : alignment_of(context, type),
           .members = is_open ? std::vector<Parameter>{}
                              : integer_members(ast, type, written->getLocation()),
@@ -237,6 +239,19 @@ std::optional<std::string> written_threads(const std::string &text, const Span &
 }
 
 } // namespace
+
+bool copying_may_run_code(const Ast &ast, QualType type) {
+  const CXXRecordDecl *record = ast.context.getBaseElementType(type)->getAsCXXRecordDecl();
+  if (record == nullptr || !record->hasDefinition()) return false;
+  if (!record->isTriviallyCopyable()) return true;
+  const auto text = ast.other_builds().text_around(record->getSourceRange());
+  const auto has_code = [&](QualType part) { return copying_may_run_code(ast, part); };
+  return text && ((record->getIdentifier() != nullptr &&
+                   ast.other_builds().may_hide(*text, {record->getName()})) ||
+                  std::ranges::any_of(record->bases(), has_code, &CXXBaseSpecifier::getType) ||
+                  llvm::any_of(record->fields(),
+                               [&](const FieldDecl *field) { return has_code(field->getType()); }));
+}
 
 bool is_open_type(const Ast &ast, TypeLoc type, SourceLocation user) {
   type = type.getUnqualifiedLoc();

@@ -138,7 +138,8 @@ bool reaches_a_neighbour(const Ast &ast, const CUDAKernelCallExpr &call, const D
       (definition.getMinRequiredArguments() < definition.getNumParams() ||
        (pattern != nullptr && pattern->getTemplateParameters()->getMinRequiredArguments() <
                                   pattern->getTemplateParameters()->size()));
-  const bool has_prototype = !ast.may_be_left_out(first.getLocation(), call.getBeginLoc()) &&
+  const bool has_prototype = !first.isLocalExternDecl() &&
+                             !ast.may_be_left_out(first.getLocation(), call.getBeginLoc()) &&
                              ast.token_after(first.getEndLoc(), tok::semi);
   return !takes_default && !has_defaults_elsewhere &&
          !isa<UsingShadowDecl>(callee.getFoundDecl()) &&

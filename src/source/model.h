@@ -30,6 +30,7 @@ struct Parameter {
   bool used = false;
   bool points_to_const = false;
   std::optional<Span> unrestricted; ///< its name, if it is a pointer that could take `restrict`
+  std::optional<Span> uncopied;     ///< its name, if a copy of it may run code
   int alignment = 0;                ///< of what a pointer points to
   /// The integers in a struct, named as in `.size.x`.
   std::vector<Parameter> members;

@@ -131,6 +131,9 @@ bool body_bears_moving(const Ast &ast, const SourceKernel &kernel) {
   return std::ranges::none_of(tokenize(body), [&](const Token &token) {
     if (contains(std::array{"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"}, token.text))
       return true;
+    if (token.text == "decltype" && // it would name a reference
+        std::ranges::any_of(kernel.parameters, [](auto &one) { return one.uncopied.has_value(); }))
+      return true;
     // Only a kernel may declare such variables, and those that move to it become pointers.
     const bool is_about_locals =
         contains(std::array{"__local", "local", "__constant", "constant"}, token.text) ||

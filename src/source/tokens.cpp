@@ -4,6 +4,7 @@
 
 #include <clang/Basic/LangOptions.h>
 #include <clang/Lex/Lexer.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace spillway {
 namespace {
@@ -93,7 +94,9 @@ bool mentions(const std::string &text, std::string_view identifier) {
 
 std::string unused_name(const FileTexts &texts, const std::string &wanted) {
   for (int number = 1;; ++number) {
-    std::string name = number == 1 ? wanted : wanted + std::to_string(number);
+    std::string name =
+        number == 1 ? wanted
+                    : wanted + (llvm::isDigit(wanted.back()) ? "_" : "") + std::to_string(number);
     if (std::ranges::none_of(texts, [&](const auto &file) { return mentions(file.second, name); }))
       return name;
   }

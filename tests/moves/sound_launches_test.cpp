@@ -222,6 +222,44 @@ void go(real *v, real value, Options options) { k<<<1, 256>>>(v, value, 3, optio
   expect_builds("-arch=sm_90 -DPAIRS");
 }
 
+TEST_F(SoundLaunches, AnObjectWithCodeOfItsOwnIsNotCopiedOnTheDevice) {
+  load(R"(struct Owner {
+  float *p;
+  bool owns;
+  Owner(const Owner &other) : p(other.p), owns(false) {}
+  ~Owner() { if (owns) cudaFree(p); }
+};
+struct Checked {
+  int n;
+#ifdef CHECKS
+  ~Checked() { n = -1; }
+#endif
+};
+struct Outer { Checked inner; };
+struct Plain { int n; };
+__global__ void k(Owner v, const Outer outer, Plain plain, int m) {
+  v.p[threadIdx.x] = outer.inner.n + plain.n % m;
+}
+void go(Owner &v, Outer outer, Plain plain) { k<<<1, 256>>>(v, outer, plain, 16); }
+)");
+  EXPECT_THAT(patched({"m = 16", "2 elements a thread in x"}),
+              testing::ContainsRegex("Owner &v,[ \n]+const Outer &outer,[ \n]+Plain plain"));
+  expect_builds("-arch=sm_90 -DCHECKS");
+}
+
+TEST_F(SoundLaunches, AGridThatWasTooTallStillIs) {
+  read("__global__ void k(float *v) {\n"
+       "  v[(blockIdx.y * blockDim.y + threadIdx.y) * 32 + blockIdx.x * blockDim.x + "
+       "threadIdx.x]++;\n"
+       "}\n"
+       "void go(float *v, int n) { k<<<dim3(1, n), dim3(32, 8)>>>(v); }\n");
+  select("k", {{1, 64, 1}, {32, 8, 1}}, {0});
+  const Regrouping taller = *candidate_for({"blocks of 32 x 16"}).launch.regrouping;
+  EXPECT_TRUE(taller.takes({{1, 65535, 1}, {32, 8, 1}}));
+  EXPECT_FALSE(taller.takes({{1, 65536, 1}, {32, 8, 1}}));
+  EXPECT_THAT(text_with({"blocks of 32 x 16"}), HasSubstr("grid.y < 65536"));
+}
+
 TEST_F(SoundLaunches, AKernelWhoseHeadVariesWithTheBuildIsNotCopied) {
   const Strings heads{"__global__ void k0(float *v, const int n)", // the control
                       "__global__ void k1(float *v, int n\n#ifdef MORE\n, int m\n#endif\n)",
@@ -239,7 +277,7 @@ TEST_F(SoundLaunches, AKernelWhoseHeadVariesWithTheBuildIsNotCopied) {
   }
 }
 
-TEST_F(SoundLaunches, ALaunchThatOutlivesItsKernelOrTakesADefaultIsNotEdited) {
+TEST_F(SoundLaunches, ALaunchThatAFunctionBesideItsKernelCouldNotTakeIsNotEdited) {
   read(R"(#ifndef OTHER
 __global__ void k0(float *v, int n) { v[threadIdx.x % n] = 1; }
 #else
@@ -247,8 +285,10 @@ __global__ void k0(float *v, int n) { v[threadIdx.x % n] = 1; }
 #endif
 __global__ void k1(float *v, int n = 16) { v[threadIdx.x % n] = 1; }
 void go(float *v) { k0<<<1, 256>>>(v, 16); k1<<<1, 256>>>(v); }
+void early(float *v) { extern __global__ void k2(float *v, int n); k2<<<1, 256>>>(v, 16); }
+__global__ void k2(float *v, int n) { v[threadIdx.x % n] = 1; }
 )");
-  for (const size_t i : {0, 1}) {
+  for (const size_t i : {0, 1, 2}) {
     select_number(i);
     EXPECT_EQ(candidate_for({"n = 16"}).launch.form, LaunchPlan::guard_in_kernel) << i;
   }

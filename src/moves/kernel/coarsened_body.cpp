@@ -96,7 +96,8 @@ private:
 
   void copy_parameter(const ParmVarDecl &parameter) {
     const std::string name = parameter.getNameAsString();
-    if (!suits_an_array(ast_.context, parameter.getType()))
+    if (!suits_an_array(ast_.context, parameter.getType()) ||
+        copying_may_run_code(ast_, parameter.getType()))
       throw Refusal("it may change its parameter `{}`, which is an object with code of its own",
                     name);
     const std::string &copy = elements_.arrays[&parameter] = fresh(name + "_of");

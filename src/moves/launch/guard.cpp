@@ -182,16 +182,20 @@ Edits KernelText::body_as_function(const char *result, const Leading &leading) c
   }
   edits.push_back({definition.head, head});
   if (const auto budget = budget_line(*this)) edits.push_back({*budget, ""});
-  const std::string list = text_with_edits(texts, kernel.parameter_list);
+  Edits references; // a launch copies bytes, and a call would copy the object
+  for (const Parameter &parameter : kernel.parameters)
+    if (parameter.uncopied) references.push_back({parameter.uncopied->before(), "&"});
+  const std::string list = text_with_edits(texts, kernel.parameter_list, references);
   if (leading.parameters.empty() &&
       (format.outer + head + "(" + list.substr(0, list.find('\n')) + ") {").size() <=
           longest_line) {
     append(edits, realigned(*this, std::ssize(head) -
                                        std::ssize(text_with_edits(texts, definition.head))));
+    append(edits, references);
     return edits;
   }
   Strings all = leading.parameters;
-  append(all, parameters());
+  append(all, parameters(references));
   edits.push_back(
       {kernel.parameter_list, listed(format.outer, head + "(", all, "").substr(head.size() + 1)});
   return edits;

@@ -35,6 +35,7 @@ std::optional<int64_t> Regrouping::grid_limit(int d) const {
   if (d == 0 && covers[0] != from[0])
     return (int64_t{1} << 31) / std::bit_ceil<uint64_t>(std::max(from[0], covers[0]));
   if (covers.at(d) < from.at(d)) return (largest_grid_y * covers.at(d) / from.at(d)) + 1;
+  if (covers.at(d) > from.at(d)) return largest_grid_y + 1; // a launch past it must still fail
   return std::nullopt;
 }
 
