@@ -5,14 +5,15 @@
 namespace spillway {
 namespace {
 
-/// As many on each line as fit. The first starts at `column`.
+/// As many on each line as fit. The first starts at `column`, and `closing` characters follow the
+/// last.
 std::string filled(const Strings &items, const std::string &separator, size_t column,
-                   const std::string &indent) {
-  constexpr size_t room_at_end = 3;
+                   const std::string &indent, size_t closing) {
   std::string text;
   for (const std::string &item : items) {
     if (&item != items.data()) {
-      const bool breaks = column + separator.size() + item.size() + room_at_end >= longest_line;
+      const size_t after = &item == &items.back() ? closing : separator.size();
+      const bool breaks = column + separator.size() + 1 + item.size() + after > longest_line;
       text += separator;
       text += breaks ? "\n" + indent : " ";
       column = breaks ? indent.size() : column + separator.size() + 1;
@@ -72,11 +73,14 @@ std::string listed(const std::string &indent, const std::string &opening, const 
   const size_t column =
       last_break == opening.npos ? indent.size() + opening.size() : opening.size() - last_break - 1;
   const size_t depth = column <= furthest_alignment ? column - indent.size() : 4;
-  return opening + filled(items, ",", column, indent + std::string(depth, ' ')) + closing;
+  return opening +
+         filled(items, ",", column, indent + std::string(depth, ' '),
+                closing == ")" ? std::size(") {") - 1 : closing.size()) +
+         closing;
 }
 
 std::string conjunction(const Strings &tests, const std::string &indent) {
-  return filled(tests, " &&", indent.size(), indent);
+  return filled(tests, " &&", indent.size(), indent, 1);
 }
 
 std::string in_words(const Strings &items) {

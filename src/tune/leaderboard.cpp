@@ -7,6 +7,9 @@ namespace {
 
 constexpr double least_gain_to_lead = 1.005;
 constexpr double price_of_a_line = 0.0006;
+/// Each line past what a reviewer takes in at once must also add this part of the patch's gain.
+constexpr double share_of_a_further_line = 0.005;
+constexpr int lines_at_a_glance = 30;
 /// On a CPU a step must gain more, and a loss must be larger, to be told from the noise.
 constexpr double price_of_noise = 0.015;
 constexpr double least_noisy_speedup = 0.9;
@@ -88,9 +91,13 @@ double Leaderboard::score(const Entry &entry) const {
   for (const Step &step : evaluation.schedule)
     price += step.price + (options_.is_noisy ? price_of_noise : 0);
   const double speedup = evaluation.verdict.speedup();
-  if (!has_pins(evaluation.schedule) || speedup == 0) return speedup / price;
-  const double elsewhere = std::min(speedup, fallback_of(entry).first);
-  return speedup * std::pow(elsewhere / speedup, weight_of_other_values) / price;
+  if (speedup == 0) return 0;
+  const double elsewhere =
+      has_pins(evaluation.schedule) ? std::min(speedup, fallback_of(entry).first) : speedup;
+  const double worth = speedup * std::pow(elsewhere / speedup, weight_of_other_values);
+  const int further_lines = std::max(0, evaluation.added_lines - lines_at_a_glance);
+  return std::min(worth, std::pow(worth, 1 / (1 + (share_of_a_further_line * further_lines)))) /
+         price;
 }
 
 std::pair<double, bool> Leaderboard::fallback_of(const Entry &entry) const {

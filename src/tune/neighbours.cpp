@@ -27,9 +27,10 @@ std::vector<Schedule> fact_sets(const std::vector<Schedule> &proposals) {
   return distinct.schedules;
 }
 
+bool is_weak(const Step &step) { return step.move->states_facts && !step.pins; }
+
 /// With the facts of no move, of one, and of two. Few of them pay, and this finds which in one go.
 Neighbours::List with_few_facts(const Schedule &schedule) {
-  const auto is_weak = [](const Step &step) { return step.move->states_facts && !step.pins; };
   std::vector<const Move *> facts{nullptr};
   for (const Step &step : schedule)
     if (is_weak(step) && !contains(facts, step.move)) facts.push_back(step.move);
@@ -115,8 +116,21 @@ Neighbours::List Neighbours::extensions(const Schedule &base, bool promising) co
   return list;
 }
 
+Neighbours::List Neighbours::lean_forms(const Schedule &schedule) {
+  double lowest = 1;
+  for (const Step &step : schedule)
+    if (step.pins) lowest = std::min(lowest, step.price);
+  Schedule cheap = schedule;
+  std::erase_if(cheap, [&](const Step &step) { return step.pins && step.price > lowest; });
+  List list{{cheap}, {schedule}, {cheap}};
+  std::erase_if(list[0].schedule, is_weak);
+  std::erase_if(list[1].schedule, is_weak);
+  return list;
+}
+
 Neighbours::List Neighbours::reductions(const Evaluation &leader) const {
   const Schedule &schedule = leader.schedule;
+  List pins;
   List each;
   std::vector<std::pair<double, std::string>> idle;
   for (size_t i = 0; i < schedule.size(); ++i) {
@@ -125,7 +139,7 @@ Neighbours::List Neighbours::reductions(const Evaluation &leader) const {
     // Another step may do the same work, so a step's own price decides, and not the score.
     const double kept = board_.speedup_of(shorter) * (1 + (2 * schedule[i].price));
     if (kept >= leader.verdict.speedup()) idle.emplace_back(-kept, key_of(schedule[i]));
-    each.push_back({shorter});
+    (schedule[i].pins ? pins : each).push_back({shorter});
   }
   // Steps that can each go alone may not all go together, so ever longer runs of them are tried.
   std::ranges::sort(idle);
@@ -143,6 +157,8 @@ Neighbours::List Neighbours::reductions(const Evaluation &leader) const {
         std::erase_if(shorter, [&](const Step &other) { return other.move == step.move; }) > 1)
       each.push_back({shorter});
   }
+  append(list, lean_forms(schedule));
+  append(list, pins); // each that goes lets more launches gain
   append(list, with_few_facts(schedule));
   append(list, each);
   return list;

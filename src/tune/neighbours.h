@@ -24,6 +24,9 @@ public:
   /// The best proposals all at once, and then each. `promising` leaves out those that have not
   /// gained anywhere.
   List extensions(const Schedule &base, bool promising) const;
+  /// Without its weak facts, without its dearer pins, and without both. One of them often keeps the
+  /// whole gain.
+  static List lean_forms(const Schedule &schedule);
   /// Without all the steps that do not pay, without some of them, and without each step.
   List reductions(const Evaluation &leader) const;
   /// What its patch runs for launches that fail its guard.

@@ -173,6 +173,7 @@ private:
     for (const auto &[track, leaders] : leading) {
       for (const Evaluation &leader : leaders)
         urgent.push_back(Neighbours::fallbacks(leader.schedule));
+      likely.push_back(Neighbours::lean_forms(leaders[0].schedule));
       likely.push_back(neighbours_.extensions(base_of(track, leaders[0]), true));
       others.push_back(neighbours_.extensions(base_of(track, leaders[0]), false));
       reductions.push_back(neighbours_.reductions(leaders[0]));
@@ -182,6 +183,7 @@ private:
       for (const Evaluation &leader : board_.leaders(track, 1))
         to_beat = std::max(to_beat, leader.verdict.speedup());
       if (const Evaluation *challenger = challenger_of(track, to_beat)) {
+        urgent.push_back(Neighbours::lean_forms(challenger->schedule));
         reductions.push_back(neighbours_.reductions(*challenger));
         likely.push_back(neighbours_.extensions(challenger->schedule, true));
       }
@@ -280,20 +282,18 @@ private:
     stop();
   }
 
-  std::optional<Evaluation> best_of(Track track) const {
+  std::optional<Evaluation> best_of(Track track, double least_speedup = smallest_gain) const {
     for (const Evaluation &leader : board_.leaders(track, finalists))
-      if (leader.verdict.speedup() >= smallest_gain) return leader;
+      if (leader.verdict.speedup() >= least_speedup) return leader;
     return std::nullopt;
   }
 
   std::optional<Evaluation> favourite() const {
     auto general = best_of(Track::general);
-    auto pinned = best_of(Track::pinned);
-    const bool pays = pinned &&
-                      pinned->verdict.speedup() >=
-                          gain_for_pinning * (general ? general->verdict.speedup() : 1) &&
-                      (!general || board_.score(*pinned) > board_.score(*general));
-    return pays ? pinned : general;
+    auto pinned =
+        best_of(Track::pinned, gain_for_pinning * (general ? general->verdict.speedup() : 1));
+    return pinned && (!general || board_.score(*pinned) > board_.score(*general)) ? pinned
+                                                                                  : general;
   }
 
   /// The search's own figures favour whatever was lucky, so the one that is reported is a new one.

@@ -33,12 +33,12 @@ __global__ void adam(float *weights, float *moments, const float *slopes, float 
 __global__ void adam_tuned(float *weights, float *moments, const float *slopes, float rate, int n) {
   const unsigned t = threadIdx.x;
   if (adam_body<2>({t, t + 128}, 256, weights, moments, slopes, rate, n)) return;
-  for (unsigned e = 0; e < 2; ++e)
-    adam_body<1>({t + 128 * e}, 256, weights, moments, slopes, rate, n); // at the edge
+  for (unsigned e = 0; e < 2; ++e) // at the edge
+    adam_body<1>({t + 128 * e}, 256, weights, moments, slopes, rate, n);
 }
 
-inline void launch_adam(dim3 grid, dim3 block, float *weights, float *moments,
-                        const float *slopes, float rate, int n) {
+inline void launch_adam(dim3 grid, dim3 block, float *weights, float *moments, const float *slopes,
+                        float rate, int n) {
   if (block.x == 256 && block.y == 1 && block.z == 1)
     adam_tuned<<<grid, 128>>>(weights, moments, slopes, rate, n);
   else adam<<<grid, block>>>(weights, moments, slopes, rate, n);

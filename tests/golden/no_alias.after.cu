@@ -4,7 +4,7 @@
 template <typename... T> static bool are_apart(T *...pointers) {
   static void *get = nullptr;
 #if defined(__NVCC__) && CUDART_VERSION >= 12050
-  static const int failed = cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &get, 12000, 0);
+  static int failed = cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &get, 12000, 0);
   if (failed) return false;
 #endif
   const int range_start = 11; // CU_POINTER_ATTRIBUTE_RANGE_START_ADDR

@@ -42,7 +42,10 @@ public:
 
   double seconds() const override { return seconds_; }
 
+  size_t room() const override { return Evaluator::room() > 0 ? batch : 0; }
+
   double seconds_each = 0.01;
+  size_t batch = 1; ///< so many are chosen before any of them is measured
   std::map<Effort, std::vector<Names>> asked;
 
 private:

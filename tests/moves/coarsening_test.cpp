@@ -130,6 +130,34 @@ TEST_F(SeveralElements, AndLargerBlocksHoldForAnyGrid) {
   }
 }
 
+TEST_F(SeveralElements, MakeOneWarpOfABlockWithBarriers) {
+  REQUIRE_TOOL(find_clang());
+  const std::string original = R"(#include <cstdio>
+__global__ void k(int *sums) {
+  __shared__ int tile[512];
+  tile[threadIdx.x] = threadIdx.x * (blockIdx.x + 3) % 7;
+  __syncthreads();
+  for (int step = blockDim.x / 2; step > 0; step /= 2) {
+    if (threadIdx.x < step) tile[threadIdx.x] += 3 * tile[threadIdx.x + step];
+    __syncthreads();
+  }
+  if (threadIdx.x == 0) sums[blockIdx.x] = tile[0];
+}
+int main() {
+  int sums[2];
+  k<<<2, 512>>>(sums);
+  printf("%d %d\n", sums[0], sums[1]);
+}
+)";
+  read(original);
+  select("k", {{2, 1, 1}, {512, 1, 1}}, {0});
+  const std::string text = patched({"16 elements a thread in x"});
+  const Printed printed = run_on_cpu(text);
+  EXPECT_EQ(printed.text, run_on_cpu(original).text);
+  EXPECT_THAT(printed.block_sizes, ElementsAre("32"));
+  EXPECT_THAT(lines_of(text), testing::Each(testing::SizeIs(testing::Le(100))));
+}
+
 TEST_F(SeveralElements, OrdinarySpellingsKeepTheirResultsOrAreRefused) {
   copy(project_file("tests/data/wrong/show.h"));
   const std::string original = read_file(project_file("tests/data/programs/spellings.cu"));

@@ -270,6 +270,25 @@ __global__ void k(float *v, int n) {
   EXPECT_THAT(text, HasSubstr("\n#pragma unroll 4\nwhile (v[n] > 0)"));
 }
 
+TEST_F(Moves, ANestIsUnrolledWholeOnlyIfItsInnerLoopIsShort) {
+  const auto first_for = [&](const char *trips) {
+    load(fmt::format(R"(__global__ void k(float *v, int n) {{
+  for (int i = 0; i < n; i++)
+    #pragma unroll 1
+    for (int j = 0; j < {}; j++) v[i] = v[i] * v[j] + 1;
+}}
+)",
+                     trips));
+    const std::vector<Schedule> all = proposed(moves::unroll, job.evidence);
+    Strings steps;
+    for (const Step &step : all.at(0)) steps.push_back(step.description);
+    return steps;
+  };
+  EXPECT_THAT(first_for("20"), ElementsAre("unroll 16 at line 2", "unroll 32 at line 4"));
+  EXPECT_EQ(first_for("200").size(), 1);
+  EXPECT_EQ(first_for("n").size(), 1);
+}
+
 TEST_F(Moves, AKernelThatClangCannotParseStillGetsCaps) {
   load(replaced(filter_bank("", "256"), "float coef[48];",
                 "float coef[48];\n#ifdef __clang__\n  not for clang;\n#endif"));

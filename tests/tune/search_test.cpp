@@ -32,6 +32,7 @@ protected:
         gain(evaluation, names.contains(name) ? factor : 1);
       if (script) script(names, effort, evaluation);
     });
+    evaluator->batch = batch;
     return search(proposals, known, *evaluator, options);
   }
 
@@ -42,6 +43,7 @@ protected:
   std::vector<Schedule> proposals;
   std::vector<Schedule> known;
   SearchOptions options{.budget_seconds = 60};
+  size_t batch = 1;
   std::optional<ScriptedEvaluator> evaluator;
 };
 
@@ -107,6 +109,51 @@ TEST_F(Search, AFasterCandidateIsStrippedOfItsDearStepsUntilItLeads) {
   });
   EXPECT_THAT(winner_of(result),
               testing::AllOf(Contains("taps"), Contains("cap"), Not(Contains("size"))));
+}
+
+TEST_F(Search, AShortOneDropsAnIdleSizeFromACandidateWithManyFacts) {
+  // Steps of one place are alternatives, and those of one proposal go together.
+  const auto add = [&](const Move &move, int count, bool together) {
+    const size_t first = proposals.size();
+    for (int i = 0; i < count; ++i) {
+      Step &step = propose(move, fmt::format("{} {}", move.name, i));
+      step.parameters = {i};
+      if (!together) step.anchor = proposals[first][0].anchor;
+      if (&move == &moves::constants) step.price = i == 0 ? 0.05 : 0.01;
+    }
+    for (; together && proposals.size() > first + 1; proposals.pop_back())
+      append(proposals[first], proposals.back());
+    for (Step &step : proposals[first]) step.slot = together ? step.parameters[0] : 0;
+  };
+  for (const Move *fact :
+       {&moves::constants, &moves::alignment, &moves::no_alias, &moves::multiples, &moves::ranges})
+    add(*fact, 3, true);
+  for (const Move *move :
+       {&moves::unroll, &moves::coarsen, &moves::block_size, &moves::register_cap})
+    add(*move, 8, false);
+  const auto script = [](const Names &names, Effort, Evaluation &evaluation) {
+    const auto has = [&](std::string_view start) {
+      return std::ranges::any_of(names, [&](auto &name) { return name.starts_with(start); });
+    };
+    gain(evaluation, has("elements") ? 1.07 : has("constants 1") && has("unroll 5") ? 1.15 : 1);
+    gain(evaluation, has("block-size 3") ? 1.01 : 1);
+  };
+  batch = 48;
+  options = {.budget_seconds = 1.2, .compile_seconds = 0.05};
+  EXPECT_EQ(winner_of(run({}, script)), (Names{"constants 1", "unroll 5", "block-size 3"}));
+}
+
+TEST_F(Search, ALongPatchMustGainMoreButIsBetterThanNone) {
+  for (const char *name : {"long", "short"}) {
+    Step &step = propose(moves::unroll, name);
+    step.parameters = {static_cast<int64_t>(std::exchange(step.anchor, {}).begin)};
+  }
+  const auto lines = [](const Names &names, Effort, Evaluation &evaluation) {
+    evaluation.added_lines = names.contains("long") ? 50 : 25;
+  };
+  EXPECT_EQ(winner_of(run({{"long", 3.15}, {"short", 3}}, lines)), Names{"short"});
+  EXPECT_EQ(winner_of(run({{"long", 3.6}, {"short", 3}}, lines)), Names{"long"});
+  EXPECT_EQ(winner_of(run({{"long", 1.05}}, lines)), Names{"long"});
 }
 
 TEST_F(Search, AnEditThatSlowsLaunchesOutsideTheGuardIsNotPatchedAndSaysSo) {

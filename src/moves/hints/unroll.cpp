@@ -79,8 +79,27 @@ std::vector<OwnLoop> likeliest_loops(const Evidence &evidence) {
   return loops;
 }
 
+/// An outer loop and the short ones within it, all written out. Either alone may well lose.
+Schedule unroll_nest(const Evidence &evidence, const OwnLoop &outer) {
+  constexpr int most_trips = 32;
+  constexpr int factor = outer_factors[0];
+  Schedule schedule{unroll(outer, factor)};
+  double instructions = 0;
+  for (const OwnLoop &loop : evidence.loops) {
+    if (loop.keyword == outer.keyword || !outer.extent.holds(loop.extent.begin)) continue;
+    const LoopPressure *studied = study_of(evidence, loop);
+    if (!loop.innermost || studied == nullptr || studied->trips.value_or(INT64_MAX) > most_trips)
+      return {};
+    if (studied->report.fate != LoopReport::fully_unrolled)
+      schedule.push_back(unroll(loop, most_trips));
+    instructions += factor * instructions_at(studied, most_trips);
+  }
+  return schedule.size() > 1 && instructions <= most_instructions ? schedule : Schedule{};
+}
+
 Proposals propose_unroll_factors(const Evidence &evidence) {
   Proposals proposals;
+  for (const OwnLoop &loop : likeliest_loops(evidence)) proposals.add(unroll_nest(evidence, loop));
   for (int factor : inner_factors) // all at once first: it finds much with few candidates
     if (const Schedule schedule = unroll_innermost(evidence, factor); schedule.size() > 1)
       proposals.add(schedule);

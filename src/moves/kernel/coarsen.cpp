@@ -159,8 +159,13 @@ Proposals propose_coarsening(const Evidence &evidence) {
                              {0, 2, true},
                              {0, 2, false},
                              {0, 8, true},
-                             {1, 8, false}})
+                             {1, 8, false},
+                             {0, 8, false}})
     if (suits.at(shape.dimension)) propose_shape(evidence, shape, proposals);
+  // Barriers cost less with each warp that a block loses.
+  for (const int dimension : {0, 1})
+    if (suits.at(dimension) && evidence.dependence.cooperates)
+      propose_shape(evidence, {dimension, 16, false}, proposals);
   return proposals;
 }
 

@@ -197,13 +197,19 @@ private:
 
   /// `threads` and `block` are what a coarsened body takes for `threadIdx` and `blockDim`.
   std::string call_of_body(const std::string &before, const std::string &after,
-                           const Strings &threads = {}, const std::string &block = "") const {
+                           const Strings &threads = {}, const std::string &block = "",
+                           const std::string &deeper = "") const {
     Strings leading;
-    if (coarsening_) leading.push_back("{" + join(threads, ", ") + "}");
+    if (coarsening_) {
+      leading = threads;
+      leading.front().insert(0, "{");
+      leading.back() += "}";
+    }
     if (coarsening_ && !coarsening_->block_name.empty()) leading.push_back(block);
     const std::string body = text_.instance_of(text_.name_with("_body"),
                                                coarsening_ ? std::to_string(threads.size()) : "");
-    return listed(format_.body, before + body + "(", text_.parameter_names(leading), ")" + after);
+    return listed(format_.body + deeper, before + body + "(", text_.parameter_names(leading),
+                  ")" + after);
   }
 
   std::string general_kernel() {
@@ -281,10 +287,13 @@ private:
     const std::string each = fresh("e");
     const std::string one =
         fmt::format("{} + {}{}", first, stride == 1 ? "" : fmt::format("{} * ", stride), each);
-    return {call_of_body("if (", ") return;", threads, block),
-            format_.controlled(
-                fmt::format("for (unsigned {0} = 0; {0} < {1}; ++{0})", each, coarsening_->count),
-                call_of_body("", "; // at the edge", {one}, block))};
+    const std::string loop =
+        fmt::format("for (unsigned {0} = 0; {0} < {1}; ++{0})", each, coarsening_->count);
+    const std::string call = call_of_body("", ";", {one}, block, format_.step);
+    std::string edge = format_.controlled(loop, call + " // at the edge");
+    if (edge.find('\n') != edge.npos)
+      edge = fmt::format("{} // at the edge\n{}{}", loop, format_.body + format_.step, call);
+    return {call_of_body("if (", ") return;", threads, block), edge};
   }
 
   /// What the special kernel has, for its comment.
@@ -312,9 +321,12 @@ private:
     append(statements, work());
     std::string head = text_.head(edits, leading);
     if (plan_.pins) head = replaced(head, "extern \"C\" ", "");
-    const std::string whole =
-        fmt::format("\n\n{0}// Faster, with {1}. `{2}` chooses.\n{0}{3}", format_.outer,
-                    in_words(advantages()), launcher_.name, format_.function(head, statements));
+    const std::string remark =
+        fmt::format("{}// Faster, with {}.", format_.outer, in_words(advantages()));
+    const std::string pointer = fmt::format(" `{}` chooses.", launcher_.name);
+    const std::string whole = fmt::format("\n\n{}{}\n{}{}", remark,
+                                          (remark + pointer).size() <= longest_line ? pointer : "",
+                                          format_.outer, format_.function(head, statements));
     return plan_.pins ? text_.with_cpp_linkage(whole) : whole;
   }
 

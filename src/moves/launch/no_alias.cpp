@@ -16,7 +16,7 @@ constexpr const char *apart_text = R"(#ifndef SPILLWAY_APART
 template <typename... T> static bool are_apart(T *...pointers) {{
   static void *get = nullptr;
 #if defined(__NVCC__) && {0}
-  static const int failed = {1};
+  static int failed = {1};
   if (failed) return false;
 #endif
   const int range_start = 11; // CU_POINTER_ATTRIBUTE_RANGE_START_ADDR
