@@ -69,13 +69,14 @@ std::string Formatting::controlled(const std::string &head, const std::string &s
 std::string listed(const std::string &indent, const std::string &opening, const Strings &items,
                    const std::string &closing) {
   constexpr size_t furthest_alignment = 50;
+  constexpr size_t end_of_a_head = std::string_view(") {").size();
   const size_t last_break = opening.rfind('\n');
   const size_t column =
       last_break == opening.npos ? indent.size() + opening.size() : opening.size() - last_break - 1;
   const size_t depth = column <= furthest_alignment ? column - indent.size() : 4;
   return opening +
          filled(items, ",", column, indent + std::string(depth, ' '),
-                closing == ")" ? std::size(") {") - 1 : closing.size()) +
+                std::max(closing.size(), end_of_a_head)) +
          closing;
 }
 
