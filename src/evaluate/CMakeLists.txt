@@ -1,4 +1,5 @@
 spillway_layer(evaluate
-  SOURCES builder.cpp clones.cpp device_pool.cpp job.cpp replay_evaluator.cpp store.cpp tester.cpp
+  SOURCES batcher.cpp builder.cpp clones.cpp device_pool.cpp job.cpp replay_evaluator.cpp store.cpp
+          tester.cpp
   USES spillway_moves spillway_project ${SQLITE_ARCHIVE}
   REUSE moves)

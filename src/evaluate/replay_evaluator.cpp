@@ -8,22 +8,6 @@
 namespace spillway {
 namespace {
 
-constexpr size_t largest_batch = 24;
-constexpr size_t instructions_in_a_batch = 16'000;
-/// A batch may take this long, as a multiple of the baseline's compile. A longer one would spread
-/// the cost of the headers further, but the search would wait for its results.
-constexpr double longest_batch = 3;
-constexpr double longest_batch_seconds_at_least = 2;
-
-bool uses_clones(const Job &job) { return can_be_cloned(job, {}); }
-
-size_t first_batch_size(const Job &job) {
-  return uses_clones(job) ? std::clamp<size_t>(instructions_in_a_batch /
-                                                   std::max(1, job.evidence.baseline.instructions),
-                                               2, largest_batch * 2 / 3)
-                          : 1;
-}
-
 /// A candidate runs about this often, each time after its memory has been restored.
 double first_run_seconds(const Job &job, const Timing &baseline) {
   constexpr double runs = 16;
@@ -46,7 +30,8 @@ Evaluation failure_of(const Schedule &schedule, const Error &error) {
 ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, DevicePool &devices,
                                  double compile_seconds)
     : job_(job), builder_(builder), devices_(devices), compile_seconds_(compile_seconds),
-      batch_size_(first_batch_size(job)), batch_seconds_(2 * job.baseline.build_seconds) {
+      may_clone_(can_be_cloned(job, {})),
+      batcher_(job.evidence.baseline.instructions, job.baseline.build_seconds) {
   const std::map<size_t, Timing> timings = devices.baseline_timings();
   run_seconds_ = first_run_seconds(job, timings.at(0));
   verdicts_[devices.own_tester().baseline().fingerprint(job)] = {
@@ -75,29 +60,28 @@ size_t ReplayEvaluator::room() const {
   constexpr double margin = 1.3;
   const std::scoped_lock lock(mutex_);
   if (!job_.device.is_gpu) return pending_ > 0 ? 0 : std::max(least_on_a_cpu, workers_.size());
+  const size_t batch = may_clone_ ? batcher_.size() : 1;
   const auto while_one_compiles = static_cast<size_t>(
-      margin * batch_seconds_ * static_cast<double>(devices_.size()) / run_seconds_);
-  const size_t wanted =
-      batch_size_ + std::clamp(while_one_compiles, batch_size_, workers_.size() * batch_size_);
-  return (wanted - std::min(wanted, pending_)) / batch_size_ * batch_size_;
+      margin * batcher_.seconds() * static_cast<double>(devices_.size()) / run_seconds_);
+  const size_t wanted = batch + std::clamp(while_one_compiles, batch, workers_.size() * batch);
+  return (wanted - std::min(wanted, pending_)) / batch * batch;
 }
 
 void ReplayEvaluator::submit(const std::vector<Schedule> &schedules, Effort effort) {
   std::unique_lock lock(mutex_);
-  const size_t size = effort == Effort::final || !may_clone_ ? 1 : batch_size_;
   pending_ += schedules.size();
-  const size_t older = batches_.size();
-  for (const Schedule &schedule : schedules) {
+  const Limits limits{.seconds = compile_seconds_, .stop = cancelled_.get_token()};
+  std::vector<Schedule> together;
+  for (const Schedule &schedule : schedules)
     if (const auto known = built_.find(key_of(schedule));
-        known != built_.end() && effort != Effort::final) {
+        known != built_.end() && effort != Effort::final)
       ready_.push_back({known->second, effort});
-      continue;
-    }
-    if (batches_.size() == older || batches_.back().schedules.size() == size)
-      batches_.push_back(
-          {{}, effort, {.seconds = compile_seconds_, .stop = cancelled_.get_token()}});
-    batches_.back().schedules.push_back(schedule);
-  }
+    else if (effort == Effort::final || !may_clone_)
+      batches_.push_back({{schedule}, effort, limits});
+    else
+      together.push_back(schedule);
+  for (std::vector<Schedule> &batch : batcher_.split(together))
+    batches_.push_back({std::move(batch), effort, limits});
   changed_.notify_all();
   lock.unlock();
   if (effort == Effort::final && job_.device.is_gpu) devices_.own_tester().restart();
@@ -220,8 +204,6 @@ bool ReplayEvaluator::clones_build(const Limits &limits) {
       builder_.build_clones(std::vector<Candidate>(1), {limits.seconds});
     } catch (const CompileError &) {
       may_clone_ = false;
-      const std::scoped_lock lock(mutex_);
-      batch_size_ = 1;
     }
   });
   return may_clone_;
@@ -244,13 +226,13 @@ void ReplayEvaluator::compile_clones(std::span<const Schedule> schedules,
     compile_clones(schedules.first(half), candidates.first(half), batch);
     return compile_clones(schedules.subspan(half), candidates.subspan(half), batch);
   }
-  if (const std::scoped_lock lock(mutex_); 2 * schedules.size() > batch_size_) {
-    const double allowed =
-        std::max(longest_batch_seconds_at_least, longest_batch * job_.baseline.build_seconds);
-    batch_seconds_ = watch.seconds();
-    const auto fitting =
-        static_cast<size_t>(static_cast<double>(schedules.size()) * allowed / batch_seconds_);
-    batch_size_ = std::clamp<size_t>((batch_size_ + fitting) / 2, 2, largest_batch);
+  std::vector<int> instructions;
+  instructions.reserve(built.size());
+  for (const BuiltCandidate &one : built)
+    instructions.push_back(one.kernel_for(job_.samples.front()).instructions);
+  {
+    const std::scoped_lock lock(mutex_);
+    batcher_.note(schedules, instructions, watch.seconds());
   }
   for (size_t i = 0; i < built.size(); ++i) try {
       builder_.read_back(built[i]);

@@ -2,6 +2,7 @@
 // ready. A device that is a CPU runs only when nothing compiles.
 #pragma once
 
+#include "evaluate/batcher.h"
 #include "evaluate/device_pool.h"
 
 #include <condition_variable>
@@ -59,15 +60,14 @@ private:
   size_t pending_ = 0;     ///< submitted, and not yet given back
   double run_seconds_ = 0; ///< that a device takes for one candidate
   std::once_flag clones_tested_;
-  std::atomic<bool> may_clone_ = true;
+  std::atomic<bool> may_clone_;
 
   mutable std::mutex mutex_; ///< for what follows
   std::condition_variable_any changed_;
   std::deque<Batch> batches_;
   std::deque<Ready> ready_;
   size_t compiling_ = 0;
-  size_t batch_size_;
-  double batch_seconds_;
+  Batcher batcher_;
   std::exception_ptr failure_;
   std::stop_source cancelled_;
   std::vector<std::jthread> workers_;
