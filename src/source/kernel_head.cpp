@@ -75,11 +75,25 @@ bool has_open_type(const Ast &ast, const DeclaratorDecl &declared, SourceLocatio
          is_open_type(ast, declared.getTypeSourceInfo()->getTypeLoc(), user);
 }
 
+/// Another instantiation of its template may have other members.
+bool has_specialisations(const RecordDecl &record) {
+  const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(&record);
+  if (instance == nullptr) return false;
+  const ClassTemplateDecl &pattern = *instance->getSpecializedTemplate();
+  SmallVector<ClassTemplatePartialSpecializationDecl *> partial;
+  pattern.getPartialSpecializations(partial);
+  return !partial.empty() ||
+         llvm::any_of(pattern.specializations(),
+                      std::mem_fn(&ClassTemplateSpecializationDecl::isExplicitSpecialization));
+}
+
 /// Those that every build of the kernel at `user` has.
 std::vector<Parameter> integer_members(const Ast &ast, QualType type, SourceLocation user) {
   const RecordDecl *record = type->getAsRecordDecl();
   std::vector<Parameter> members;
-  if (record == nullptr || record->isUnion() || record->isInvalidDecl()) return members;
+  if (record == nullptr || record->isUnion() || record->isInvalidDecl() ||
+      has_specialisations(*record))
+    return members;
   for (const FieldDecl *field : record->fields()) {
     const QualType own = field->getType();
     if (field->isBitField() || field->getIdentifier() == nullptr || own.isVolatileQualified() ||
@@ -117,6 +131,9 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const Par
   const bool is_open = written == nullptr || has_open_type(ast, *written, written->getLocation());
   const ASTContext &context = ast.context;
   const QualType type = parameter.getType();
+  const bool is_unknown_object =
+      context.getLangOpts().CPlusPlus && type->isRecordType() &&
+      (is_open || isa<ClassTemplateSpecializationDecl>(type->getAsRecordDecl()));
   return {.name = parameter.getNameAsString(),
           .type = context.removeAddrSpaceQualType(type).getAsString(context.getPrintingPolicy()),
           .kind = kind_of(type),
@@ -125,8 +142,9 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const Par
           .used = parameter.isReferenced() && !parameter.isParameterPack(),
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
           .unrestricted = unrestricted_name(ast, parameter),
-          .uncopied =
-              copying_may_run_code(ast, type) ? ast.token(parameter.getLocation()) : std::nullopt,
+          .uncopied = is_unknown_object || copying_may_run_code(ast, type)
+                          ? ast.token(parameter.getLocation())
+                          : std::nullopt,
           .alignment = is_open ? 0 : alignment_of(context, type),
           .members = is_open ? std::vector<Parameter>{}
                              : integer_members(ast, type, written->getLocation()),

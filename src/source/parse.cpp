@@ -126,13 +126,13 @@ void merge(LaunchSite &site, const LaunchSite &again) {
 /// Whether the body means the same in a function of its own, in the code that was left out too.
 bool body_bears_moving(const Ast &ast, const SourceKernel &kernel) {
   const std::string body = ast.text(kernel.body);
+  for (const Parameter &one : kernel.parameters) // it would name a reference
+    if (one.uncopied && !match(("decltype[ (]+" + one.name + " *\\)").c_str(), body).empty())
+      return false;
   const std::vector<Branch> branches = branches_of(body);
   const bool opencl = ast.context.getLangOpts().OpenCL;
   return std::ranges::none_of(tokenize(body), [&](const Token &token) {
     if (contains(std::array{"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"}, token.text))
-      return true;
-    if (token.text == "decltype" && // it would name a reference
-        std::ranges::any_of(kernel.parameters, [](auto &one) { return one.uncopied.has_value(); }))
       return true;
     // Only a kernel may declare such variables, and those that move to it become pointers.
     const bool is_about_locals =

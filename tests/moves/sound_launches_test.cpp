@@ -247,6 +247,32 @@ void go(Owner &v, Outer outer, Plain plain) { k<<<1, 256>>>(v, outer, plain, 16)
   expect_builds("-arch=sm_90 -DCHECKS");
 }
 
+TEST_F(SoundLaunches, AnotherInstantiationMayTakeAnObjectWithCodeOrWithOtherMembers) {
+  const std::string original = R"(struct Plain { float *p; };
+struct Owner {
+  float *p;
+  Owner(const Owner &other) : p(other.p) {}
+};
+template <class T> struct View { int n; __device__ int size() const { return n; } };
+template <class T> struct Sized { int n; };
+template <> struct View<char> { __device__ int size() const { return 1; } };
+template <class V, class T> __global__ void k(V v, View<T> view, Sized<T> sized, int m) {
+  v.p[threadIdx.x] = view.size() + sized.n % m;
+}
+#ifdef OTHER
+void go(Owner v, View<char> view, Sized<char> sized) { k<<<1, 256>>>(v, view, sized, 16); }
+#else
+void go(Plain v, View<int> view, Sized<int> sized) { k<<<1, 256>>>(v, view, sized, 16); }
+#endif
+)";
+  load(replaced(original, "  v.p[", "  decltype(v) copy = v;\n  copy.p["));
+  EXPECT_FALSE(find_step("m = 16"));
+  load(original);
+  EXPECT_FALSE(find_step("view.n = 16"));
+  patched({"m = 16", "sized.n = 16"});
+  expect_builds("-arch=sm_90 -DOTHER");
+}
+
 TEST_F(SoundLaunches, AGridThatWasTooTallStillIs) {
   read("__global__ void k(float *v) {\n"
        "  v[(blockIdx.y * blockDim.y + threadIdx.y) * 32 + blockIdx.x * blockDim.x + "

@@ -103,8 +103,9 @@ private:
     const std::string &copy = elements_.arrays[&parameter] = fresh(name + "_of");
     insert(body_.begin + 1,
            fmt::format("\n{0}{1} {2}[{3}];\n{0}{4}", format_.body,
-                       parameter.getType().isConstQualified() ? decayed(name)
-                                                              : "decltype(" + name + ")",
+                       parameter.getType().isConstQualified() || parameter.getType()->isRecordType()
+                           ? decayed(name)
+                           : "decltype(" + name + ")",
                        copy, names.count_name,
                        for_each(fmt::format("{}[{}] = {};", copy, e_, name), format_.body)));
   }
