@@ -11,12 +11,6 @@ namespace {
 
 using namespace clang;
 
-bool any_part(const Stmt *statement, llvm::function_ref<bool(const Stmt *)> test) {
-  if (statement == nullptr) return false;
-  return test(statement) || llvm::any_of(statement->children(),
-                                         [&](const Stmt *child) { return any_part(child, test); });
-}
-
 const Expr *fixed_initializer(const Expr &expression) {
   const auto *use = dyn_cast<DeclRefExpr>(&expression);
   const auto *variable = use != nullptr ? dyn_cast<VarDecl>(use->getDecl()) : nullptr;
@@ -86,9 +80,9 @@ private:
 /// Calls such as `divide_up(n, 256)` have no effects, though Clang cannot tell.
 bool may_have_effects(const Ast &ast, const Expr &expression) {
   if (!expression.HasSideEffects(ast.context)) return false;
-  const bool has_closure = any_part(&expression, [](const Stmt *part) {
+  const bool has_closure = any_node(&expression, [](const Stmt &part) {
     const auto *record =
-        isa<Expr>(part) ? cast<Expr>(part)->getType()->getAsCXXRecordDecl() : nullptr;
+        isa<Expr>(part) ? cast<Expr>(part).getType()->getAsCXXRecordDecl() : nullptr;
     return record != nullptr && record->isLambda();
   });
   return has_closure || !EffectReader(ast).of(&expression).is_pure();
@@ -198,8 +192,8 @@ bool read_order(const Ast &ast, const CUDAKernelCallExpr &call, LaunchSite &site
   site.ordered_until = ast.token_after(call.getEndLoc(), tok::semi);
   // A temporary in the configuration must outlive the launch.
   return site.ordered_until && is_statement(ast.context, call) &&
-         !any_part(call.getConfig(),
-                   [](const Stmt *part) { return isa<CXXBindTemporaryExpr>(part); });
+         !any_node(call.getConfig(),
+                   [](const Stmt &part) { return isa<CXXBindTemporaryExpr>(part); });
 }
 
 } // namespace
