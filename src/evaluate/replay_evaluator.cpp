@@ -1,6 +1,7 @@
 #include "evaluate/replay_evaluator.h"
 
 #include "evaluate/clones.h"
+#include "evaluate/tester.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/unified_diff.h"
@@ -27,14 +28,14 @@ Evaluation failure_of(const Schedule &schedule, const Error &error) {
 
 } // namespace
 
-ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, DevicePool &devices,
+ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, Devices &devices,
                                  double compile_seconds)
     : job_(job), builder_(builder), devices_(devices), compile_seconds_(compile_seconds),
       may_clone_(can_be_cloned(job, {})),
       batcher_(job.evidence.baseline.instructions, job.baseline.build_seconds) {
   const std::map<size_t, Timing> timings = devices.baseline_timings();
   run_seconds_ = first_run_seconds(job, timings.at(0));
-  verdicts_[devices.own_tester().baseline().fingerprint(job)] = {
+  verdicts_[devices.baseline().fingerprint(job)] = {
       Effort::careful, {.timings = timings, .overall = combine_timings(job, timings)}};
   for (size_t i = 0; i < core_count(); ++i)
     workers_.emplace_back([this](const std::stop_token &stop) { work(stop); });
@@ -84,7 +85,7 @@ void ReplayEvaluator::submit(const std::vector<Schedule> &schedules, Effort effo
     batches_.push_back({std::move(batch), effort, limits});
   changed_.notify_all();
   lock.unlock();
-  if (effort == Effort::final && job_.device.is_gpu) devices_.own_tester().restart();
+  if (effort == Effort::final && job_.device.is_gpu) devices_.restart();
 }
 
 void ReplayEvaluator::cancel() {

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "evaluate/batcher.h"
-#include "evaluate/device_pool.h"
+#include "evaluate/devices.h"
 
 #include <condition_variable>
+#include <mutex>
 #include <thread>
 
 namespace spillway {
@@ -13,7 +14,7 @@ namespace spillway {
 class ReplayEvaluator : public Evaluator<Evaluation> {
 public:
   /// A compile is stopped after `compile_seconds`, or some times the baseline's if that is longer.
-  ReplayEvaluator(const Job &job, CandidateBuilder &builder, DevicePool &devices,
+  ReplayEvaluator(const Job &job, CandidateBuilder &builder, Devices &devices,
                   double compile_seconds = 30);
   ReplayEvaluator(const ReplayEvaluator &) = delete;
   ReplayEvaluator &operator=(const ReplayEvaluator &) = delete;
@@ -51,7 +52,7 @@ private:
 
   const Job &job_;
   CandidateBuilder &builder_;
-  DevicePool &devices_;
+  Devices &devices_;
   double compile_seconds_;
 
   std::map<std::string, Evaluation> built_;                    ///< by the schedule's key

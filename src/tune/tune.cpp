@@ -1,5 +1,6 @@
 #include "tune/tune.h"
 
+#include "evaluate/device_pool.h"
 #include "evaluate/replay_evaluator.h"
 #include "machine/symbol.h"
 #include "profile/profiling.h"

@@ -1,4 +1,5 @@
 // Plants bad candidates in a real search, which runs on the first OpenCL device.
+#include "evaluate/device_pool.h"
 #include "evaluate/replay_evaluator.h"
 #include "harness/harness.h"
 #include "harness/schedules.h"

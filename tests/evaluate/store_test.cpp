@@ -1,4 +1,5 @@
 // These search on the first OpenCL device.
+#include "evaluate/device_pool.h"
 #include "evaluate/replay_evaluator.h"
 #include "harness/harness.h"
 #include "harness/schedules.h"

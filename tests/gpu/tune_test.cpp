@@ -1,4 +1,5 @@
 // These need an NVIDIA GPU, and skip without one.
+#include "evaluate/device_pool.h"
 #include "evaluate/replay_evaluator.h"
 #include "harness/harness.h"
 #include "harness/schedules.h"
