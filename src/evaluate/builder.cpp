@@ -75,27 +75,28 @@ const Kernel &BuiltCandidate::kernel_for(const Sample &sample) const {
 Executable BuiltCandidate::executable_for(const Sample &sample) const {
   Executable executable = executable_for(sample, candidate.launch.version_for(sample.known));
   if (const LaunchPlan &launch = candidate.launch;
-      launch.special.empty() && launch.regrouping && launch.takes(sample.known))
-    executable.geometry = launch.regrouping->applied_to(sample.known.geometry);
+      launch.special.empty() && launch.takes(sample.known))
+    executable.geometry = launch.geometry_for(sample.known);
   return executable;
 }
 
 Executable BuiltCandidate::executable_for(const Sample &sample, Version version) const {
   const Geometry &geometry = sample.known.geometry;
   const std::string &symbol = versions.at(sample.symbol).at(version).symbol;
-  const std::optional<Regrouping> &regrouping = candidate.launch.regrouping;
-  if (version == Version::general || !regrouping) return {file, options, symbol, geometry};
-  return {file, options, symbol, regrouping->applied_to(geometry),
-          regrouping->added_arguments(geometry)};
+  const std::optional<Relaunch> &relaunch = candidate.launch.relaunch;
+  if (version == Version::general || !relaunch) return {file, options, symbol, geometry};
+  return {file, options, symbol, relaunch->geometry_for(sample.known),
+          relaunch->arguments_for(sample.known)};
 }
 
 std::string BuiltCandidate::fingerprint(const Job &job) const {
   std::string all = assumption + (candidate.launch.pins ? "tiers" : "");
   for (const Sample &sample : job.samples) {
     const Kernel &kernel = kernel_for(sample);
-    all +=
-        fmt::format(" {0} {1} {2} {3} {0}", kernel.code_hash, kernel.resources.registers,
-                    kernel.resources.shared_bytes, describe(executable_for(sample).geometry.block));
+    const Geometry geometry = executable_for(sample).geometry;
+    all += fmt::format(" {0} {1} {2} {3} {0}", kernel.code_hash, kernel.resources.registers,
+                       kernel.resources.shared_bytes, describe(geometry.block));
+    if (geometry.grid != sample.known.geometry.grid) all += " in " + describe(geometry.grid);
   }
   return hash_of(all);
 }

@@ -6,6 +6,7 @@
 #include "source/tokens.h"
 #include "support/error.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <cfloat>
@@ -35,6 +36,20 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
   return awkward ? std::nullopt : std::optional(value);
 }
 
+std::map<std::pair<int, int>, int> allocations_of(const Launch &launch) {
+  constexpr int word = sizeof(uint64_t);
+  std::map<std::pair<int, int>, int> allocations;
+  for (const auto &[position, argument] : llvm::enumerate(launch.arguments)) {
+    if (argument.region >= 0) allocations[{position, 0}] = argument.region;
+    for (int offset = 0; offset + word <= std::ssize(argument.bytes); offset += word)
+      for (const auto &[number, region] : llvm::enumerate(launch.regions))
+        if (decode_integer(argument.bytes.substr(offset, word), false) - region.address <
+            region.contents.size)
+          allocations.try_emplace({position, offset}, number);
+  }
+  return allocations;
+}
+
 KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &parameters) {
   KnownLaunch known{.geometry = launch.geometry};
   for (int i = 0; i < std::min(std::ssize(parameters), std::ssize(launch.arguments)); ++i) {
@@ -50,6 +65,8 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
         (launch.regions[argument.region].address + argument.offset) % widest_access == 0)
       known.aligned.insert(i);
   }
+  for (const Argument &argument : launch.arguments) known.arguments.push_back(argument.bytes);
+  known.allocations = allocations_of(launch);
   for (std::set<int> regions; const Argument &argument : launch.arguments)
     known.buffers_apart &= argument.region < 0 || regions.insert(argument.region).second;
   for (int d = 0; d < 3; ++d) {

@@ -3,6 +3,8 @@
 #include "support/error.h"
 #include "support/parallel.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 namespace spillway {
 namespace {
 
@@ -18,6 +20,8 @@ constexpr double worth_stopping_us = 300;
 /// A launch this long is warm after its first run.
 constexpr double long_launch_us = 1000;
 constexpr double tolerated_slowdown = 0.98;
+/// With no tolerance of the user's, sums in another order are only offered, with their error.
+constexpr double tolerance_of_an_offer = 1e-2;
 
 void note(Strings &checks, const std::string &inputs) {
   if (!contains(checks, inputs)) checks.push_back(inputs);
@@ -315,13 +319,15 @@ void Tester::time_smaller_grids(const BuiltCandidate &candidate, Verdict &verdic
   const LaunchPlan &launch = candidate.candidate.launch;
   Sample smaller = job_.samples.front();
   Dim3 &grid = smaller.known.geometry.grid;
-  if (launch.form != LaunchPlan::guard_at_launch || !launch.regrouping ||
+  if (!launch.relaunch || launch.relaunch->adds_threads ||
+      launch.geometry_for(smaller.known) == smaller.known.geometry ||
       job_.evidence.dependence.orders_memory) // such a kernel may wait for the missing blocks
     return;
   for (int64_t least = volume(grid) * 3 / 4; volume(grid) > 1; least = volume(grid)) {
     int64_t &side = *std::ranges::max_element(grid);
     const int64_t multiple =
-        launch.regrouping->grid_multiple(static_cast<int>(&side - grid.data()));
+        launch.regrouping ? launch.regrouping->grid_multiple(static_cast<int>(&side - grid.data()))
+                          : 1;
     side = side * 2 / 3 / multiple * multiple;
     if (side == 0 || !launch.takes(smaller.known)) return;
     Replay replay = replay_for(0, candidate);
@@ -422,6 +428,8 @@ void Tester::restart() try {
 
 Verdict Tester::assess(const BuiltCandidate &candidate, const Schedule &schedule, Effort effort) {
   Verdict verdict;
+  const llvm::SaveAndRestore tolerance(
+      tolerance_, tolerance_ == 0 && reorders(schedule) ? tolerance_of_an_offer : tolerance_);
   if (effort == Effort::final && !is_restarted_) restart();
   is_restarted_ = false;
   try {

@@ -18,14 +18,31 @@ std::string assumption_of_cap(const Evidence &evidence, const LaunchRequest &req
   return fmt::format("it is never launched with more than {} threads a block", threads);
 }
 
+void settle_restructuring(Draft &draft) {
+  LaunchRequest &request = draft.request;
+  if (request.lanes_for_a_block > 0 && !request.coarsening)
+    throw Refusal("so few threads for a block need several elements each");
+  if (request.keeps_one_element && (request.coarsening || request.block))
+    throw Refusal("its threads are laid out for the old block");
+  if (request.map && (request.demotion_block || request.spills_to_shared))
+    throw Refusal("values in shared memory are laid out for the old block");
+  if (request.waits_for_exits && (request.most_blocks > 0 || !request.after.empty()))
+    throw Refusal("a barrier would wait for threads that have gone on");
+  // The new grid does not follow from the old one alone.
+  std::erase_if(request.constant_sizes,
+                [](const LaunchSize &size) { return size.kind != LaunchSize::block; });
+  draft.remove_scaffolding();
+}
+
 Candidate write_guard(Draft &draft, General general) {
   const Evidence &evidence = draft.evidence;
-  const LaunchRequest &request = draft.request;
+  LaunchRequest &request = draft.request;
+  if (request.restructures()) settle_restructuring(draft);
   const bool has_facts =
       !request.facts.empty() || !request.constant_sizes.empty() || !request.aligned.empty();
   const bool needs_launch = (request.block && !request.host_sets_block) || request.coarsening ||
                             !request.restricting.empty() || request.has_general_tier ||
-                            general == General::fits_large_blocks;
+                            general == General::fits_large_blocks || request.restructures();
   // A cap alone needs a guard only if a launch with a larger block might no longer fit.
   const bool cap_needs_guard = request.register_cap && !has_own_bounds(evidence);
   if (needs_launch) require_own_launches(evidence);
@@ -56,7 +73,7 @@ std::vector<const Move *> moves_in_order(const Schedule &schedule) {
 
 bool needs_parse(Phase phase, Phase previous) {
   return phase == Phase::local || phase == Phase::coarsening ||
-         (phase == Phase::pressure && previous != phase);
+         ((phase == Phase::restructure || phase == Phase::pressure) && previous != phase);
 }
 
 } // namespace

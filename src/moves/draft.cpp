@@ -51,6 +51,17 @@ void Draft::edit_once(const Edit &edit) {
   this->edit({edit});
 }
 
+Span Draft::in_original(const Span &span) const {
+  Span original = span;
+  for (const Edit &earlier : before_parse_)
+    if (earlier.span.file == span.file && earlier.span.begin + earlier.text.size() <= original.begin) {
+      const size_t growth = earlier.text.size() - (earlier.span.end - earlier.span.begin);
+      original.begin -= growth;
+      original.end -= growth;
+    }
+  return original;
+}
+
 void Draft::define(const fs::path &file, std::string_view name, const std::string &text) {
   if (defines(program_.texts().at(file), name)) return;
   const Edit definition = evidence.string_start && evidence.string_start->file == file
@@ -58,6 +69,29 @@ void Draft::define(const fs::path &file, std::string_view name, const std::strin
                               : at_top(evidence.texts(), file, text);
   append(definitions_, edits_for(file, evidence.texts().at(file), {definition}));
   edit_original({definition});
+}
+
+void Draft::define_for_device(const fs::path &file, std::string_view name, const std::string &text) {
+  const std::string guard = fmt::format("#ifndef {0}\n#define {0}\n", name);
+  if (replaced(program_.texts().at(file), "\r", "").find(guard) != std::string::npos) return;
+  const Edit definition = above_device_code(evidence.texts(), file, guard + text + "#endif\n\n");
+  append(definitions_, edits_for(file, evidence.texts().at(file), {definition}));
+  edit_original({definition});
+}
+
+void Draft::scaffold(const std::string &declaration) {
+  const std::string text = fmt::format("/* scaffolding */ {} ", declaration);
+  if (contains(scaffolding_, text)) return;
+  scaffolding_.push_back(text);
+  edit_original({{evidence.routines.at(0).body.start->before(), text}});
+}
+
+void Draft::remove_scaffolding() {
+  const fs::path &file = evidence.source.body.file;
+  for (const std::string &text : std::exchange(scaffolding_, {})) {
+    const size_t at = program_.texts().at(file).find(text);
+    edit_current({{{file, at, at + text.size()}, ""}});
+  }
 }
 
 void Draft::names(const LocalValue &value) {

@@ -21,6 +21,8 @@ public:
   const std::vector<Routine> &routines() const {
     return parsed_ ? parsed_->routines : evidence.routines;
   }
+  /// Where a span of the last parse was in the original text, which must have had it.
+  Span in_original(const Span &span) const;
   /// Where an anchor starts. Throws Refusal if an earlier step has taken that text away.
   Span locate(const Span &anchor) const;
 
@@ -34,6 +36,12 @@ public:
 
   /// Puts a macro at the top of a file, unless that has one of this name.
   void define(const fs::path &file, std::string_view name, const std::string &text);
+  /// The same for device code, which goes below the `#include`s that declare what it uses. `name`
+  /// is the macro that guards it.
+  void define_for_device(const fs::path &file, std::string_view name, const std::string &text);
+  /// Declares, for later parses, a name that the body is to get as a parameter.
+  void scaffold(const std::string &declaration);
+  void remove_scaffolding();
   const Edits &definitions() const { return definitions_; }
 
   /// Moves that share a parse do not see one another's text. So none may name a variable that
@@ -45,6 +53,8 @@ public:
   LaunchRequest request;
   Strings build_options;
   Strings private_arrays; ///< in shared memory, with a column for each thread
+  std::string flag;       ///< the body's parameter that is true in the special kernel, if it has one
+  std::string team;       ///< the type of the threads that stand for a block, if there is one
 
 private:
   struct Parsed {
@@ -59,6 +69,7 @@ private:
   Edits since_parse_;
   Edits made_once_;
   Edits definitions_;
+  Strings scaffolding_;
   std::vector<Span> named_;
   std::vector<Span> redeclared_;
 };

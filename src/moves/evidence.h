@@ -38,6 +38,10 @@ struct KnownLaunch {
   std::set<LaunchSize> steady_sizes;
   bool buffers_apart = true; ///< no two arguments point into one allocation
 
+  // Of the one that was saved.
+  Strings arguments;
+  std::map<std::pair<int, int>, int> allocations; ///< of each pointer, by its argument and offset
+
   bool block_is_steady() const;
   bool geometry_is_steady() const;
 };

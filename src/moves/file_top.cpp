@@ -1,6 +1,6 @@
 #include "moves/file_top.h"
 
-#include "source/tokens.h"
+#include "source/directives.h"
 
 #include <fmt/format.h>
 
@@ -32,6 +32,33 @@ Edit at_top(const FileTexts &texts, const fs::path &file, const std::string &tex
   const size_t at = stands_apart ? line_of_code : original.size() - unmarked(original).size();
   const int line = 1 + static_cast<int>(std::ranges::count(opening.substr(0, at), '\n'));
   return {{file, at, at, line}, text};
+}
+
+Edit above_device_code(const FileTexts &texts, const fs::path &file, const std::string &text) {
+  const std::string &original = texts.at(file);
+  const DirectedText directed(original);
+  std::vector<std::pair<size_t, size_t>> unbraced{{0, original.size()}};
+  for (int depth = 0; const Token &token : directed.code) {
+    const bool is_device = token.text == "__global__" || token.text == "__device__";
+    if (depth == 0 && (is_device || token.text == "{")) unbraced.back().second = token.offset;
+    if (is_device) break;
+    depth += token.text == "{" ? 1 : token.text == "}" ? -1 : 0;
+    if (depth == 0 && token.text == "}") unbraced.emplace_back(token.offset, original.size());
+  }
+  size_t at = 0;
+  bool is_due = false;
+  for (const auto &[begin, end] : unbraced)
+    for (const Directive &directive : directed.directives_in(begin, end)) {
+      is_due |= directive.name == "include";
+      if (!is_due || directive.branch >= 0) continue;
+      at = std::min(original.find('\n', directive.end), original.size() - 1) + 1;
+      is_due = false;
+    }
+  if (at == 0) return at_top(texts, file, text);
+  const bool has_gap = trim(original.substr(at, original.find('\n', at) - at)).empty();
+  if (has_gap) at = std::min(original.find('\n', at), original.size() - 1) + 1;
+  const int line = 1 + static_cast<int>(std::count(original.begin(), original.begin() + at, '\n'));
+  return {{file, at, at, line}, has_gap ? text : "\n" + text};
 }
 
 bool defines(const std::string &text, std::string_view macro) {

@@ -8,6 +8,10 @@ namespace spillway {
 /// Below an opening comment, unless that belongs to the file's first declaration.
 Edit at_top(const FileTexts &texts, const fs::path &file, const std::string &text);
 
+/// Below the last `#include` that comes before any device code, outside any braces and any `#if`
+/// that this code is not in.
+Edit above_device_code(const FileTexts &texts, const fs::path &file, const std::string &text);
+
 /// Whether the text has a macro of this name that takes arguments.
 bool defines(const std::string &text, std::string_view macro);
 

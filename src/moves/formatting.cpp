@@ -1,5 +1,7 @@
 #include "moves/formatting.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <span>
 
 namespace spillway {
@@ -82,6 +84,12 @@ std::string listed(const std::string &indent, const std::string &opening, const 
 
 std::string conjunction(const Strings &tests, const std::string &indent) {
   return filled(tests, " &&", indent.size(), indent, 1);
+}
+
+std::string as_comment(const std::string &text, const std::string &indent) {
+  Strings words{"//"};
+  for (const llvm::StringRef word : llvm::split(text, ' ')) words.push_back(word.str());
+  return filled(words, "", indent.size(), indent + "// ", 0);
 }
 
 std::string in_words(const Strings &items) {

@@ -33,6 +33,9 @@ std::string listed(const std::string &indent, const std::string &opening, const 
 /// Joins with `&&`, breaking lines so that they stay short. Further lines start with `indent`.
 std::string conjunction(const Strings &tests, const std::string &indent);
 
+/// As `//` lines that stay short, the first of which follows `indent`.
+std::string as_comment(const std::string &text, const std::string &indent);
+
 /// "a, b and c"
 std::string in_words(const Strings &items);
 

@@ -4,11 +4,15 @@
 
 namespace spillway {
 
+bool Step::needs_guard() const {
+  return move->phase <= Phase::restructure || move->phase == Phase::coarsening;
+}
+
 Schedule combine(Schedule schedule, const Schedule &proposal) {
   std::erase_if(schedule, [&](const Step &old) {
     return std::ranges::any_of(proposal, [&](const Step &step) {
-      return std::tie(step.move, step.anchor, step.slot) ==
-             std::tie(old.move, old.anchor, old.slot);
+      return step.move == old.move ? step.anchor == old.anchor && step.slot == old.slot
+                                   : (step.move->decides & old.move->decides) != 0;
     });
   });
   append(schedule, proposal);
@@ -35,6 +39,10 @@ MoveClass class_of(const Schedule &schedule) {
   MoveClass worst = MoveClass::exact;
   for (const Step &step : schedule) worst = std::max(worst, step.move_class);
   return worst;
+}
+
+bool reorders(const Schedule &schedule) {
+  return std::ranges::count(schedule, MoveClass::reordered, &Step::move_class) > 0;
 }
 
 void Proposals::add(Schedule schedule) {

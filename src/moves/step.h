@@ -15,6 +15,7 @@ struct Move;
 
 enum class MoveClass {
   exact,   ///< the same operations on the same values for every input and every launch
+  reordered, ///< the same float terms, summed in another order; patched only with a tolerance
   lossy,   ///< other float operations; proposed only with a tolerance
   assumed, ///< right on the recorded launches; patched only with `--allow assumed`
   advice,  ///< needs an edit that is out of the patch's reach
@@ -39,6 +40,8 @@ struct Step {
   bool pins = false;     ///< it helps only launches that have a recorded value
   double price = usual_price;
 
+  /// It helps only the launches that pass a guard.
+  bool needs_guard() const;
   /// Where a report points to.
   const Span &place() const { return places.empty() ? anchor : places.front(); }
 };
@@ -46,13 +49,14 @@ struct Step {
 using Schedule = std::vector<Step>;
 using Steps = std::span<const Step>;
 
-/// `schedule` with `proposal` in place of whatever held its slots.
+/// `schedule` with `proposal` in place of whatever held its slots, or excludes it.
 Schedule combine(Schedule schedule, const Schedule &proposal);
 std::string key_of(const Step &step);
 /// Equal for schedules with the same steps, in whatever order.
 std::string key_of(const Schedule &schedule);
 bool has_pins(const Schedule &schedule);
 MoveClass class_of(const Schedule &schedule);
+bool reorders(const Schedule &schedule);
 
 /// What a move would try, the likeliest first.
 struct Proposals {
@@ -69,6 +73,8 @@ Proposals only(Schedule schedule);
 /// Steps are applied in this order.
 enum class Phase {
   launch,     ///< says what the guard and the launch are to be, which are written last
+  promotion,   ///< takes accumulators out of memory, so that later moves find variables
+  restructure, ///< shares the work out in another way; these share one parse
   local,      ///< rewrites a part of a function; each such move parses what the one before has made
   pressure,   ///< changes where values are kept; these share one parse
   coarsening, ///< rewrites the whole body, as it has become
@@ -78,6 +84,14 @@ enum class Phase {
 constexpr unsigned languages(auto... all) { return ((1U << static_cast<unsigned>(all)) | ...); }
 constexpr unsigned kernel_languages = languages(Language::cuda, Language::hip, Language::opencl);
 constexpr unsigned with_amp = kernel_languages | languages(Language::amp);
+
+/// What of a launch a move decides. Two moves that decide one part exclude each other.
+enum Decides : unsigned {
+  which_thread = 1, ///< does which work
+  block_shape = 2,
+  elements_a_thread = 4,
+  grid_size = 8,
+};
 
 /// To add one, define it in a file of its own and name it in moves.def.
 struct Move {
@@ -91,6 +105,7 @@ struct Move {
   /// top.
   bool states_facts = false;
   bool depends_on_data = false; ///< its gain does
+  unsigned decides = 0;
 
   /// For speed, and to lower register pressure. Each throws Refusal if the kernel rules it out.
   Proposals (*propose)(const Evidence &) = nullptr;

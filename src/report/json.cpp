@@ -4,7 +4,7 @@ namespace spillway {
 namespace {
 
 const char *class_name(MoveClass move_class) {
-  constexpr std::array names{"exact", "lossy", "assumed", "advice"};
+  constexpr std::array names{"exact", "reordered", "lossy", "assumed", "advice"};
   return names.at(static_cast<size_t>(move_class));
 }
 
@@ -25,6 +25,7 @@ Json advice_json(const Advice &advice) {
   return {{"moves", moves_json(advice.moves)},
           {"class", class_name(advice.move_class)},
           {"speedup", advice.speedup},
+          {"error", advice.error},
           {"conditions", advice.conditions}};
 }
 

@@ -177,6 +177,17 @@ std::vector<Strings> refusal_rows(const TunedKernel &kernel) {
   return rows;
 }
 
+std::string how_to_patch(const Advice &advice) {
+  if (advice.move_class == MoveClass::reordered) {
+    const double enough = std::pow(10, std::ceil(std::log10(std::max(2 * advice.error, 1e-7))));
+    return fmt::format("floats are summed in another order, with an error of {:.1e}; --tolerance "
+                       "{:.0e} patches this",
+                       advice.error, enough);
+  }
+  return advice.move_class == MoveClass::assumed ? "--allow assumed patches this, on the grounds that "
+                                                 : "";
+}
+
 std::string details(const TunedKernel &kernel, const Style &style) {
   if (!kernel.skipped.empty())
     return fmt::format("{}  left alone: {}\n", style.bold(shortened(kernel.name, 80)),
@@ -204,10 +215,7 @@ std::string details(const TunedKernel &kernel, const Style &style) {
   for (const Advice &advice : kernel.advice)
     rows.push_back({style.warning("advice"),
                     fmt::format("{:.2f}x with {}: {}{}", advice.speedup, moves_text(advice.moves),
-                                advice.move_class == MoveClass::assumed
-                                    ? "--allow assumed patches this, on the grounds that "
-                                    : "",
-                                join(advice.conditions, "; "))});
+                                how_to_patch(advice), join(advice.conditions, "; "))});
   for (const std::string &note : kernel.notes) rows.push_back({style.warning("note"), note});
   return fmt::format("{}  {}:{}\n{}{}", style.bold(kernel.name), display_path(kernel.place->file),
                      kernel.place->line, table(rows, "<<", "  "),

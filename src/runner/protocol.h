@@ -27,7 +27,7 @@ struct Executable {
   std::string options;
   std::string symbol;
   Geometry geometry;
-  std::vector<uint32_t> added_arguments; ///< go before the recorded ones
+  std::vector<std::vector<uint32_t>> added_arguments; ///< go before the recorded ones
 };
 
 /// Another value for some bytes of an argument.

@@ -95,9 +95,10 @@ double Replayer::run(const Executable &executable, const Reference &reference, b
   if (executable.added_arguments.empty())
     return program.run(reference.launch, executable.geometry, memory);
   Launch launch = reference.launch;
-  for (const uint32_t value : llvm::reverse(executable.added_arguments))
-    launch.arguments.insert(launch.arguments.begin(),
-                            {.bytes = encode_integer(value, sizeof value)});
+  for (const std::vector<uint32_t> &words : llvm::reverse(executable.added_arguments)) {
+    std::string &bytes = launch.arguments.emplace(launch.arguments.begin())->bytes;
+    for (const uint32_t word : words) bytes += encode_integer(word, sizeof word);
+  }
   return program.run(launch, executable.geometry, memory);
 }
 

@@ -7,6 +7,8 @@
 
 namespace spillway {
 
+class Accesses;
+
 struct BodyReading {
   const OutlineReader &reader;
   const clang::FunctionDecl &function;
@@ -14,6 +16,7 @@ struct BodyReading {
   Body body;
   std::map<const clang::Stmt *, int> statement_numbers;
   std::vector<const clang::VarDecl *> variables; ///< one for each of the body's values
+  mutable std::shared_ptr<const Accesses> accesses; ///< of a kernel, once a move has asked
 
   /// -1 for one that is not followed.
   int number_of(const clang::Decl *declared) const;

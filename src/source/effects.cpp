@@ -213,7 +213,7 @@ Effects EffectReader::of_call(const CallExpr &call) {
       }))
     return unknown;
   const std::string name = name_called(call);
-  const Effects others = of_namesakes(call, name);
+  const Effects others = of_namesakes(call);
   if (call.getDirectCallee() == nullptr &&
       call.isInstantiationDependent()) { // in a template's text
     Effects any = others;
@@ -233,20 +233,26 @@ Effects EffectReader::of_call(const CallExpr &call) {
 
 // Another instantiation, or another typedef, may choose another overload, specialisation or
 // functor.
-Effects EffectReader::of_namesakes(const CallExpr &call, const std::string &name) {
+std::vector<const FunctionDecl *> EffectReader::namesakes(const CallExpr &call) const {
   const OtherBuilds &builds = ast_.other_builds();
   const auto varies = [&](const Stmt *part) {
     return builds.type_of(*cast<Expr>(part)) != Firmness::fixed;
   };
-  const std::vector<const FunctionDecl *> others = builds.functions_named(name);
+  std::vector<const FunctionDecl *> others = builds.functions_named(name_called(call));
   if (others.empty()) return {};
   const auto *callee = dyn_cast<DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts());
   if (!call.isInstantiationDependent() && llvm::none_of(call.children(), varies) &&
       (callee == nullptr || (!callee->hasQualifier() && !callee->hasExplicitTemplateArgs())))
     return {};
+  std::erase_if(others, [&](const FunctionDecl *other) {
+    return !could_be_called(*other, call) || contains(open_, other);
+  });
+  return others;
+}
+
+Effects EffectReader::of_namesakes(const CallExpr &call) {
   Effects all;
-  for (const FunctionDecl *other : others)
-    if (could_be_called(*other, call) && !contains(open_, other)) all |= of_callee(other);
+  for (const FunctionDecl *other : namesakes(call)) all |= of_callee(other);
   return all;
 }
 

@@ -35,13 +35,17 @@ public:
   /// `node` is a statement of its own, or an expression whose value is `used`.
   Effects of(const clang::Stmt *node, bool used = true);
 
+  Effects of_callee(const clang::FunctionDecl *callee);
+  /// Of the other functions that another type could send a call to.
+  Effects of_namesakes(const clang::CallExpr &call);
+  bool has_namesakes(const clang::CallExpr &call) const { return !namesakes(call).empty(); }
+
 private:
   bool is_shared_volatile(const clang::Expr &expression) const;
   Effects of_node(const clang::Stmt &node, bool used);
   bool has_opaque_constructor();
   Effects of_call(const clang::CallExpr &call);
-  Effects of_namesakes(const clang::CallExpr &call, const std::string &name);
-  Effects of_callee(const clang::FunctionDecl *callee);
+  std::vector<const clang::FunctionDecl *> namesakes(const clang::CallExpr &call) const;
   Effects of_body(const clang::FunctionDecl &definition);
 
   const Ast &ast_;

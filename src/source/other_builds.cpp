@@ -109,6 +109,20 @@ bool is_arithmetic_function(std::string_view name) {
               .empty();
 }
 
+bool has_only_simple_asserts(const Ast &ast, const Span &text) {
+  const Tokens words = ast.other_builds().file(text.file).code_in(text.begin, text.end);
+  bool within = false;
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    const std::string_view word = words[i].text;
+    const bool calls = (llvm::isAlnum(word.back()) || word.back() == '_') && words[i + 1].text == "(";
+    if (within &&
+        (calls || !match("^(\\+\\+|--|([-+*/%&|^]|<<|>>)?=|(thread|block)Idx|(block|grid)Dim)$", word).empty()))
+      return false;
+    within = word == "assert" || (within && word != ";");
+  }
+  return true;
+}
+
 const OtherBuilds &Ast::other_builds() const {
   if (other_builds_ == nullptr) other_builds_ = std::make_shared<OtherBuilds>(*this);
   return *other_builds_;

@@ -106,6 +106,10 @@ private:
   Names skipped_names_; ///< that a skipped branch declares
 };
 
+/// Each `assert` in the text only compares variables: it calls nothing, assigns nothing, and does
+/// not ask for its thread.
+bool has_only_simple_asserts(const Ast &ast, const Span &text);
+
 /// A function of the library's that only computes a number from its arguments.
 bool is_arithmetic_function(std::string_view name);
 

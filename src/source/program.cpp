@@ -40,6 +40,9 @@ Program Program::with(const Edits &edits) const {
   if (overlap(edits)) throw Refusal("two of its edits meet at one place");
   Program next = *this;
   next.edits_ = followed_by(edits_, texts(), edits);
+  std::erase_if(next.edits_, [](const Edit &edit) { // what was put in and taken out again
+    return edit.text.empty() && edit.span.begin == edit.span.end;
+  });
   FileTexts changed = apply_edits(texts(), edits);
   changed.insert(texts().begin(), texts().end());
   next.texts_ = std::make_shared<const FileTexts>(std::move(changed));

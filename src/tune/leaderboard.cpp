@@ -10,6 +10,8 @@ constexpr double price_of_a_line = 0.0006;
 /// Each line past what a reviewer takes in at once must also add this part of the patch's gain.
 constexpr double share_of_a_further_line = 0.005;
 constexpr int lines_at_a_glance = 30;
+/// A patch that is this much faster wins at any length.
+constexpr double dearest_length = 1.08;
 /// On a CPU a step must gain more, and a loss must be larger, to be told from the noise.
 constexpr double price_of_noise = 0.015;
 constexpr double least_noisy_speedup = 0.9;
@@ -32,7 +34,7 @@ Schedule without_pins(Schedule schedule) {
 
 Schedule in_place(Schedule schedule) {
   std::erase_if(schedule, [](const Step &step) {
-    return step.move->phase == Phase::launch || step.move->phase == Phase::coarsening;
+    return step.needs_guard();
   });
   return schedule;
 }
@@ -41,7 +43,7 @@ void Leaderboard::add(const Evaluation &evaluation) {
   const auto [own, is_new] = entries_.try_emplace(
       key_of(evaluation.schedule), Entry{evaluation, key_of(without_pins(evaluation.schedule)),
                                          key_of(in_place(evaluation.schedule))});
-  if (!has_pins(evaluation.schedule) && may_patch(evaluation.move_class()))
+  if (!has_pins(evaluation.schedule) && may_patch(evaluation))
     best_general_ = std::max(best_general_, evaluation.verdict.speedup());
   if (is_new) return;
   const std::string code = own->second.evaluation.code;
@@ -65,8 +67,13 @@ double Leaderboard::speedup_of(const Schedule &schedule) const {
   return schedule.empty() ? 1 : known != nullptr ? known->verdict.speedup() : 0;
 }
 
-bool Leaderboard::may_patch(MoveClass move_class) const {
-  return move_class <= (options_.allow_assumed ? MoveClass::assumed : MoveClass::lossy);
+bool Leaderboard::may_patch(const Schedule &schedule) const {
+  return class_of(schedule) <= (options_.allow_assumed ? MoveClass::assumed : MoveClass::lossy) &&
+         (options_.has_tolerance || !reorders(schedule));
+}
+
+bool Leaderboard::may_patch(const Evaluation &evaluation) const {
+  return may_patch(evaluation.schedule) && (evaluation.assumption.empty() || options_.allow_assumed);
 }
 
 const Leaderboard::Entry &Leaderboard::entry_of(const Evaluation &evaluation) const {
@@ -87,7 +94,7 @@ std::string Leaderboard::objection_to(const Evaluation &evaluation) const {
 
 double Leaderboard::score(const Entry &entry) const {
   const Evaluation &evaluation = entry.evaluation;
-  double price = 1 + (price_of_a_line * evaluation.added_lines);
+  double price = 1 + (price_of_a_line * std::min(evaluation.added_lines, 2 * lines_at_a_glance));
   for (const Step &step : evaluation.schedule)
     price += step.price + (options_.is_noisy ? price_of_noise : 0);
   const double speedup = evaluation.verdict.speedup();
@@ -96,8 +103,8 @@ double Leaderboard::score(const Entry &entry) const {
       has_pins(evaluation.schedule) ? std::min(speedup, fallback_of(entry).first) : speedup;
   const double worth = speedup * std::pow(elsewhere / speedup, weight_of_other_values);
   const int further_lines = std::max(0, evaluation.added_lines - lines_at_a_glance);
-  return std::min(worth, std::pow(worth, 1 / (1 + (share_of_a_further_line * further_lines)))) /
-         price;
+  const double lessened = std::pow(worth, 1 / (1 + (share_of_a_further_line * further_lines)));
+  return std::clamp(lessened, worth / dearest_length, worth) / price;
 }
 
 std::pair<double, bool> Leaderboard::fallback_of(const Entry &entry) const {
@@ -111,7 +118,7 @@ std::pair<double, bool> Leaderboard::fallback_of(const Entry &entry) const {
   if (unpinned == nullptr)
     return {std::sqrt(best_general_), false}; // a guess, until it is measured
   const bool pays = unpinned->verdict.speedup() >= smallest_gain * plain &&
-                    !unpinned->verdict.slows_a_launch && may_patch(unpinned->move_class());
+                    !unpinned->verdict.slows_a_launch && may_patch(*unpinned);
   return {pays ? unpinned->verdict.speedup() : plain, pays};
 }
 
@@ -134,7 +141,7 @@ std::string Leaderboard::objection_to(const Entry &entry) const {
 bool Leaderboard::may_lead(const Entry &entry, Track track) const {
   const Evaluation &one = entry.evaluation;
   return one.verdict.speedup() > least_gain_to_lead &&
-         has_pins(one.schedule) == (track == Track::pinned) && may_patch(one.move_class()) &&
+         has_pins(one.schedule) == (track == Track::pinned) && may_patch(one) &&
          objection_to(entry).empty();
 }
 

@@ -24,7 +24,8 @@ public:
   /// 1 for no steps, and 0 for a schedule that was not measured.
   double speedup_of(const Schedule &schedule) const;
 
-  bool may_patch(MoveClass move_class) const;
+  bool may_patch(const Schedule &schedule) const;
+  bool may_patch(const Evaluation &evaluation) const;
   /// Its speed-up, less the price of its steps and its lines. With pins, that at other values
   /// counts too.
   double score(const Evaluation &evaluation) const;

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t finalists = 3; ///< of each track
 /// The first so many are measured however small the budget is.
 constexpr size_t fewest_candidates = 4;
+constexpr size_t most_offers = 4;
 constexpr size_t last_extensions = 8;
 constexpr size_t last_reductions = 16;
 constexpr double worth_advice = 1.03;
@@ -50,9 +51,7 @@ std::vector<Schedule> part_of(const std::vector<Schedule> &proposals, std::optio
 
 /// A step that asks for a guard has the kernel for its anchor.
 Span kernel_in(const Schedule &schedule) {
-  const auto step = std::ranges::find_if(schedule, [](const Step &one) {
-    return one.move->phase == Phase::launch || one.move->phase == Phase::coarsening;
-  });
+  const auto step = std::ranges::find_if(schedule, &Step::needs_guard);
   return step != schedule.end() ? step->anchor : Span{};
 }
 
@@ -94,7 +93,7 @@ private:
 
   std::vector<Schedule> sorted_out(std::vector<Schedule> proposals, bool patchable) const {
     std::erase_if(proposals, [&](const Schedule &one) {
-      return board_.may_patch(class_of(one)) != patchable || (options_.general && has_pins(one));
+      return board_.may_patch(one) != patchable || (options_.general && has_pins(one));
     });
     return proposals;
   }
@@ -108,7 +107,7 @@ private:
   void take(const Evaluation &evaluation) {
     pending_.erase(key_of(evaluation.schedule));
     board_.add(evaluation);
-    if (board_.may_patch(evaluation.move_class()))
+    if (board_.may_patch(evaluation))
       best_seen_ = std::max(best_seen_, evaluation.verdict.speedup());
   }
 
@@ -165,7 +164,7 @@ private:
 
   std::vector<Schedule> next_schedules(size_t count) {
     const double now = evaluator_.seconds();
-    std::vector<List> urgent{known_};
+    std::vector<List> urgent{known_, offers()};
     std::vector<List> likely;
     std::vector<List> reductions;
     std::vector<List> others;
@@ -215,13 +214,22 @@ private:
     return chosen;
   }
 
+  /// The likeliest of those that would need a tolerance. They restructure, and so stand alone.
+  List offers() const {
+    List list;
+    for (const Schedule &proposal : advised_)
+      if (reorders(proposal) && list.size() < most_offers && !options_.shard)
+        list.push_back({proposal});
+    return list;
+  }
+
   /// Once: advice is not worth following a leader for.
   List advice_on(const Schedule &leader) {
     if (!advice_base_ && (pending_.empty() || evaluator_.seconds() >= deadlines_.extending))
       advice_base_ = leader;
     List list;
     for (const Schedule &proposal : advice_base_ ? advised_ : std::vector<Schedule>{})
-      list.push_back({combine(*advice_base_, proposal)});
+      if (!reorders(proposal)) list.push_back({combine(*advice_base_, proposal)});
     return list;
   }
 
@@ -320,14 +328,14 @@ private:
   void choose_winner(SearchResult &result) {
     std::optional<Evaluation> fastest;
     for (const Evaluation &one : board_.fastest())
-      if (!fastest && board_.may_patch(one.move_class())) fastest = one;
+      if (!fastest && board_.may_patch(one)) fastest = one;
     for (size_t attempt = 0; attempt < 2 * finalists && !result.winner; ++attempt) {
       // Pinned leaders that fail one after another must leave the general one its turn.
       const auto found =
           attempt == 2 && best_of(Track::general) ? best_of(Track::general) : favourite();
       if (!found || (attempt > 2 && evaluator_.seconds() > deadlines_.retrying)) break;
       const Evaluation confirmed = confirm(*found);
-      if (!confirmed.verdict.gains() || !board_.may_patch(confirmed.move_class())) continue;
+      if (!confirmed.verdict.gains() || !board_.may_patch(confirmed)) continue;
       result.winner = confirmed;
       result.general_speedup =
           has_pins(found->schedule)
@@ -356,9 +364,9 @@ private:
   void find_advice(SearchResult &result) {
     const double bar = worth_advice * (result.winner ? result.winner->verdict.speedup() : 1);
     const std::vector<Evaluation> all = board_.fastest();
-    for (const MoveClass wanted : {MoveClass::assumed, MoveClass::advice}) {
+    for (const MoveClass wanted : {MoveClass::reordered, MoveClass::assumed, MoveClass::advice}) {
       const auto best = std::ranges::find(all, wanted, &Evaluation::move_class);
-      if (board_.may_patch(wanted) || best == all.end() || best->verdict.speedup() < bar) continue;
+      if (best == all.end() || board_.may_patch(*best) || best->verdict.speedup() < bar) continue;
       const Evaluation again = evaluator_.evaluate({best->schedule}, Effort::careful).at(0);
       take(again);
       if (again.verdict.gains() && again.verdict.overall.lowest_speedup >= bar)

@@ -22,6 +22,7 @@ struct SearchOptions {
   double budget_seconds = 0;  ///< by the evaluator's clock
   double compile_seconds = 1; ///< of the baseline
   bool allow_assumed = false;
+  bool has_tolerance = false;
   bool general = false;  ///< no value is pinned
   bool is_noisy = false; ///< the device is a CPU, whose times scatter by a few percent
   std::optional<Shard> shard;

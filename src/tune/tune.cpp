@@ -47,11 +47,10 @@ CandidateCounts counts_of(const std::vector<Evaluation> &tried) {
   return counts;
 }
 
-/// No move changes an algorithm, so this is only said.
-std::optional<std::string> idle_device_note(const DeviceInfo &device, const Sample &sample,
+std::optional<std::string> idle_device_note(const DeviceInfo &device, const Geometry &geometry,
                                             double microseconds) {
   constexpr double long_enough_us = 50; // a shorter launch is mostly its own overhead
-  const int64_t blocks = volume(sample.known.geometry.grid);
+  const int64_t blocks = volume(geometry.grid);
   if (!device.is_gpu || 2 * blocks > device.units || microseconds < long_enough_us)
     return std::nullopt;
   return fmt::format("its grid has {} for the device's {} multiprocessors, so most are idle: "
@@ -162,6 +161,7 @@ private:
         {.budget_seconds = std::max(budget_seconds / 2, budget_seconds - watch.seconds()),
          .compile_seconds = job.baseline.build_seconds,
          .allow_assumed = options_.allow_assumed,
+         .has_tolerance = options_.tolerance > 0,
          .general = options_.general,
          .is_noisy = !job.device.is_gpu,
          .shard = options_.shard,
@@ -207,7 +207,8 @@ private:
     kernel.notes = job.notes;
     for (const Evaluation &one : found.advice)
       kernel.advice.push_back(
-          {one.schedule, one.move_class(), one.verdict.speedup(), one.conditions()});
+          {one.schedule, one.move_class(), one.verdict.speedup(), one.conditions(),
+           one.verdict.comparison.error});
     if (found.more_general)
       kernel.notes.push_back(fmt::format("--general gives {:.2f}x, whatever the values",
                                          found.more_general->verdict.speedup()));
@@ -231,7 +232,10 @@ private:
         has_pins(kernel.moves) ? found.general_speedup : kernel.timing.speedup();
     kernel.spread = devices.own_tester().spread();
     const Sample &heaviest = job.samples[heaviest_of(job, index)];
-    if (const auto idle = idle_device_note(job.device, heaviest, kernel.timing.baseline_us))
+    const Geometry geometry =
+        (found.winner ? *found.winner->built : baseline).executable_for(heaviest).geometry;
+    if (const auto idle = idle_device_note(job.device, geometry, kernel.timing.candidate_us);
+        idle && found.advice.empty())
       kernel.notes.push_back(*idle);
     if (devices.own_tester().is_cold())
       kernel.notes.emplace_back("it was timed with a cold cache, as the program runs it");

@@ -34,6 +34,7 @@ struct Advice {
   MoveClass move_class = MoveClass::advice;
   double speedup = 1; ///< over the baseline
   Strings conditions;
+  double error = 0; ///< the largest relative one
 };
 
 /// The heaviest launch of a kernel, at its best, beside the floor that memory bandwidth sets.

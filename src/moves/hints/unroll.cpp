@@ -27,6 +27,7 @@ Edit pragma_edit(const Span &keyword, std::string_view text, int64_t factor) {
 }
 
 void apply(Draft &draft, Steps steps) {
+  if (draft.request.unrolls_loops) throw Refusal("another move has unrolled its loops");
   for (const Step &step : steps) {
     const Span keyword = rebased(draft.program().edits(), {{step.anchor}})[0].span;
     draft.edit_current(

@@ -16,12 +16,13 @@
 //   for (int e = 0; e < N; ++e) value[e] = 2 * x[i[e]];
 //   for (int e = 0; e < N; ++e) y[i[e]] = value[e];
 //   return true;
+#include "moves/kernel/coarsen.h"
+
 #include "moves/kernel/coarsened_body.h"
 #include "moves/launch/block_size.h"
 #include "moves/launch/guard.h"
+#include "moves/restructure/team.h"
 #include "source/other_builds.h"
-
-#include <llvm/ADT/StringExtras.h>
 
 #include <numeric>
 
@@ -46,29 +47,14 @@ void require_short_and_plain(const std::string &text) {
           "its body has a pragma other than `unroll`");
 }
 
-/// An `assert` stays, with each element's names, if it only compares values.
-void require_simple_asserts(const Ast &ast, const Span &body) {
-  const OtherBuilds &builds = ast.other_builds();
-  const auto words = builds.file(body.file).code_in(body.begin, body.end);
-  bool within = false;
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
-    const std::string_view word = words[i].text;
-    const bool calls =
-        (llvm::isAlnum(word.back()) || word.back() == '_') && words[i + 1].text == "(";
-    if (within &&
-        (calls || !match("^(\\+\\+|--|([-+*/%&|^]|<<|>>)?=|threadIdx|blockDim)$", word).empty()))
-      require_no_doubt(builds.doubt(body));
-    within = word == "assert" || (within && word != ";");
-  }
-}
-
 /// A callee that another build may compile otherwise might read its thread's index there.
 void require_no_doubt_in_calls(const Ast &ast, const FunctionDecl &caller,
                                std::set<const FunctionDecl *> &seen) {
   each_node(caller.getBody(), [&](const Stmt &node) {
     const auto *call = dyn_cast<CallExpr>(&node);
     const FunctionDecl *callee = call != nullptr ? call->getDirectCallee() : nullptr;
-    if (callee == nullptr || !ast.place(callee->getLocation()) || !seen.insert(callee).second)
+    if (callee == nullptr || !ast.place(callee->getLocation()) || !seen.insert(callee).second ||
+        is_team_method(*callee))
       return;
     require_no_doubt(ast.other_builds().doubt(*callee));
     require_no_doubt_in_calls(ast, *callee, seen);
@@ -81,13 +67,14 @@ void require_same_in_all_builds(const ParsedFunction &kernel, const SourceKernel
   require_no_doubt(ast.other_builds().file(head.file).directives_in(head.begin, head.end).empty()
                        ? ast.other_builds().doubt(source.body, true)
                        : ast.other_builds().doubt(head));
-  require_simple_asserts(ast, source.body);
+  if (!has_only_simple_asserts(ast, source.body))
+    require_no_doubt(ast.other_builds().doubt(source.body));
   std::set<const FunctionDecl *> seen;
   require_no_doubt_in_calls(ast, kernel.declaration, seen);
 }
 
 /// The edits must be the same for every instantiation.
-CoarsenedBody coarsened(const Draft &draft, int dimension) {
+CoarsenedBody coarsened(const Draft &draft, const std::vector<int> &dimensions) {
   const Formatting format(draft.model().texts, draft.kernel());
   require_short_and_plain(text_with_edits(draft.model().texts, draft.kernel().body));
   std::optional<CoarsenedBody> first;
@@ -96,48 +83,60 @@ CoarsenedBody coarsened(const Draft &draft, int dimension) {
       draft.model(), draft.routines().at(0), draft.evidence.dialect(), notes,
       [&](const ParsedFunction &kernel) {
         require_same_in_all_builds(kernel, draft.kernel());
-        const CoarsenedBody own = coarsened_body(kernel, format, dimension, draft.private_arrays);
+        const CoarsenedBody own = coarsened_body(kernel, format, dimensions, draft);
         if (!first) first = own;
         require(own.edits == first->edits, "its instantiations need different edits");
       });
   return first.value_or(CoarsenedBody{});
 }
 
-struct Shape {
-  int dimension = 0;
-  int count = 1;
-  bool adjacent = false; ///< else the elements lie apart, as the threads of a warp stay neighbours
-};
-
 /// How far apart a thread's elements lie; 0 if the block does not allow them. A thread must have
 /// all its elements within one old block, so that it has all or none before the old end of the
 /// grid.
-int64_t stride_for(const Shape &shape, const Dim3 &old_block, const Dim3 &covers) {
-  const int64_t span = std::gcd(old_block.at(shape.dimension), covers.at(shape.dimension));
-  const int64_t stride = shape.adjacent ? 1 : span / shape.count;
-  const bool splits_sectors = shape.dimension == 0 && !shape.adjacent && stride < warp / 2;
-  return span % shape.count != 0 || splits_sectors || volume(covers) / shape.count < warp ? 0
-                                                                                          : stride;
+int64_t stride_for(const ElementRun &run, const Dim3 &old_block, const Dim3 &covers) {
+  const int64_t span = std::gcd(old_block.at(run.dimension), covers.at(run.dimension));
+  return span % run.count != 0 ? 0 : run.adjacent ? 1 : span / run.count;
 }
 
-/// With the steps that belong to it: wide accesses, and a block that is not left small.
-void propose_shape(const Evidence &evidence, const Shape &shape, Proposals &proposals) {
-  Schedule schedule{
-      {.move = &moves::coarsen,
-       .anchor = *evidence.source.name,
-       .parameters = {shape.dimension, shape.count, shape.adjacent ? 1 : 0},
-       .description = fmt::format("{} {}elements a thread in {}", shape.count,
-                                  shape.adjacent ? "neighbouring " : "", "xyz"[shape.dimension]),
-       .pins = !evidence.block_is_fixed()}};
-  if (shape.adjacent)
-    for (const Schedule &aligned : propose(moves::alignment, evidence).schedules)
-      append(schedule, aligned);
+bool suits(const ElementRuns &runs, const Dim3 &old_block, const Dim3 &covers) {
+  int64_t threads = volume(covers);
+  for (const ElementRun &run : runs) {
+    const int64_t stride = stride_for(run, old_block, covers);
+    const bool splits_sectors = run.dimension == 0 && !run.adjacent && stride < warp / 2;
+    if (stride == 0 || splits_sectors) return false;
+    threads /= run.count;
+  }
+  return threads >= warp;
+}
+
+/// Blocks that are not left small, the likeliest first.
+std::vector<Dim3> larger_blocks(const ElementRuns &runs, const Dim3 &block) {
+  constexpr int64_t threads = 256;
+  if (rank_of(block) == 1) return {{threads * runs[0].count, 1, 1}};
+  Dim3 larger{runs.size() > 1 ? 16 : 32, runs.size() > 1 ? 8 : 4, block[2]};
+  for (const ElementRun &run : runs) larger.at(run.dimension) *= run.count;
+  return {larger};
+}
+
+void propose_runs(const Evidence &evidence, const ElementRuns &runs, Proposals &proposals) {
+  const Schedule schedule = coarsening_steps(evidence, runs);
   const Dim3 &block = evidence.main_launch().geometry.block;
-  const Dim3 larger{std::min(256 * shape.count, max_block_threads), 1, 1};
-  if (const auto step = rank_of(block) == 1 ? block_step(evidence, larger) : std::nullopt;
-      step && step->move_class == MoveClass::exact && stride_for(shape, block, larger) > 0)
-    proposals.add(combine(schedule, {*step}));
-  if (stride_for(shape, block, block) > 0) proposals.add(schedule);
+  int count = 1;
+  for (const ElementRun &run : runs) count *= run.count;
+  for (const Dim3 &larger : larger_blocks(runs, block))
+    if (const auto step = block_step(evidence, larger, count);
+        step && step->move_class == MoveClass::exact && suits(runs, block, larger))
+      proposals.add(combine(schedule, {*step}));
+  if (suits(runs, block, block)) proposals.add(schedule);
+}
+
+/// Of the narrowest numbers that it has pointers to, so many fill the widest access.
+int widest_run(const SourceKernel &kernel) {
+  int count = 4;
+  for (const Parameter &one : kernel.parameters)
+    if (one.kind == Parameter::pointer && one.used && one.alignment > 0)
+      count = std::max(count, widest_access / one.alignment);
+  return count;
 }
 
 Proposals propose_coarsening(const Evidence &evidence) {
@@ -146,50 +145,75 @@ Proposals propose_coarsening(const Evidence &evidence) {
   require_own_launches(evidence);
   require(evidence.main_launch().block_is_steady(), "its block varies between launches");
   require(!evidence.baseline.required_block, "it requires its block");
-  std::array<bool, 2> suits{};
+  std::array<bool, 2> varies{};
   for (const int dimension : {0, 1}) try {
-      suits.at(dimension) = !coarsened(Draft(evidence), dimension).edits.empty();
+      varies.at(dimension) = !coarsened(Draft(evidence), {dimension}).edits.empty();
     } catch (const Refusal &refusal) {
       proposals.refuse(refusal.what());
     }
-  for (const Shape &shape : {Shape{0, 4, true},
-                             {1, 4, false},
-                             {0, 4, false},
-                             {1, 2, false},
-                             {0, 2, true},
-                             {0, 2, false},
-                             {0, 8, true},
-                             {1, 8, false},
-                             {0, 8, false}})
-    if (suits.at(shape.dimension)) propose_shape(evidence, shape, proposals);
+  std::vector<ElementRuns> all{{{0, widest_run(evidence.source), true}}};
+  // In a loop, a tile shares each load among a row or a column of its elements.
+  if (!evidence.loops.empty())
+    append(all, {{{0, 4, true}, {1, 4, false}}, {{0, 4, true}, {1, 8, false}}, {{0, 2, false}, {1, 4, false}}});
+  append(all, {{{0, 4, true}}, {{1, 4, false}}, {{0, 4, false}}, {{1, 2, false}}, {{0, 2, true}},
+               {{0, 2, false}}, {{0, 8, true}}, {{1, 8, false}}, {{0, 8, false}}});
   // Barriers cost less with each warp that a block loses.
-  for (const int dimension : {0, 1})
-    if (suits.at(dimension) && evidence.dependence.cooperates)
-      propose_shape(evidence, {dimension, 16, false}, proposals);
+  if (evidence.dependence.cooperates) append(all, {{{0, 16, false}}, {{1, 16, false}}});
+  for (const ElementRuns &runs : all)
+    if (std::ranges::all_of(runs, [&](const ElementRun &run) { return varies.at(run.dimension); }))
+      propose_runs(evidence, runs, proposals);
   return proposals;
 }
 
 void apply(Draft &draft, Steps steps) {
   const std::vector<int64_t> &numbers = steps.back().parameters;
-  const Shape shape{static_cast<int>(numbers.at(0)), static_cast<int>(numbers.at(1)),
-                    numbers.at(2) == 1};
+  LaunchRequest &request = draft.request;
+  ElementRuns runs;
+  std::vector<int> dimensions;
+  for (size_t i = 0; i < numbers.size(); i += 3) {
+    dimensions.push_back(static_cast<int>(numbers.at(i)));
+    runs.push_back({dimensions.back(), static_cast<int>(numbers.at(i + 1)), numbers.at(i + 2) == 1});
+  }
   const Dim3 &block = draft.evidence.main_launch().geometry.block;
-  const int64_t stride = stride_for(shape, block, draft.request.block.value_or(block));
-  require(stride > 0, "the block is too small for so many elements");
-  auto [edits, coarsening] = coarsened(draft, shape.dimension);
+  const Dim3 covers = request.block.value_or(block);
+  if (draft.team.empty())
+    require(suits(runs, block, covers), "the block is too small for so many elements");
+  else
+    require(dimensions == std::vector{0} && block[0] == request.lanes_for_a_block * runs[0].count,
+            "its team has been given another number of elements");
+  auto [edits, coarsening] = coarsened(draft, dimensions);
   require(!edits.empty(), "it does not depend on its thread");
   draft.edit(edits);
-  coarsening.count = shape.count;
-  coarsening.stride = stride;
-  draft.request.coarsening = coarsening;
+  for (auto [axis, run] : llvm::zip(coarsening.axes, runs)) {
+    axis.count = run.count;
+    axis.stride = stride_for(run, block, covers);
+  }
+  request.coarsening = coarsening;
 }
 
 } // namespace
+
+Schedule coarsening_steps(const Evidence &evidence, const ElementRuns &runs) {
+  Step step{.move = &moves::coarsen, .anchor = *evidence.source.name, .pins = !evidence.block_is_fixed()};
+  Strings parts;
+  for (const ElementRun &run : runs) {
+    append(step.parameters, {run.dimension, run.count, run.adjacent ? 1 : 0});
+    parts.push_back(fmt::format("{} {}{}in {}", run.count, run.adjacent ? "neighbouring " : "",
+                                parts.empty() ? "elements a thread " : "", "xyz"[run.dimension]));
+  }
+  step.description = join(parts, ", times ");
+  Schedule schedule{step};
+  if (runs[0].adjacent)
+    for (const Schedule &aligned : propose(moves::alignment, evidence).schedules)
+      append(schedule, aligned);
+  return schedule;
+}
 
 const Move moves::coarsen{.name = "elements",
                           .needs = "block that is large enough to share out",
                           .phase = Phase::coarsening,
                           .languages = languages(Language::cuda),
+                          .decides = elements_a_thread,
                           .propose = propose_coarsening,
                           .apply = apply};
 

@@ -13,9 +13,9 @@ using namespace clang;
 /// Decides which branches and loops the elements take together.
 class Coarsener : public ElementEditor {
 public:
-  Coarsener(const ParsedFunction &kernel, const Formatting &format, int dimension,
-            const Strings &private_arrays)
-      : ElementEditor(kernel, format, dimension, private_arrays) {
+  Coarsener(const ParsedFunction &kernel, const Formatting &format, const std::vector<int> &dimensions,
+            const Draft &draft)
+      : ElementEditor(kernel, format, dimensions, draft.private_arrays), team_(draft.team) {
     const Stmt &body = *kernel.declaration.getBody();
     can_start_again_ = !any_node(&body, [](const Stmt &node) {
       return isa<DeclStmt>(node) && llvm::any_of(cast<DeclStmt>(node).decls(), is_shared);
@@ -24,7 +24,7 @@ public:
       if (!elements_.stays(*parameter)) copy_parameter(*parameter);
     block(body, true);
     if (names.has_edge) return_true();
-    if (!elements_.reads_thread) edits.clear();
+    if (elements_.dimensions_read.size() < dimensions.size()) edits.clear();
   }
 
 private:
@@ -123,6 +123,7 @@ private:
   void statement(const Stmt &node, bool is_braced) {
     if ((isa<NullStmt>(node) || is_barrier(node)) && node.getBeginLoc().isFileID()) return;
     if (const auto *declaration = dyn_cast<DeclStmt>(&node)) return declare(*declaration);
+    if (team_statement(node)) return;
     if (has_parts(node)) {
       if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc()))
         return inner_block(node, false);
@@ -132,6 +133,29 @@ private:
     }
     require_independent(node);
     for_each_element(node);
+  }
+
+  bool is_call_of_team(const Stmt *node) const {
+    const auto *expression = dyn_cast_or_null<Expr>(only_statement(node));
+    const auto *call = expression != nullptr ? dyn_cast<CallExpr>(expression->IgnoreImplicit()) : nullptr;
+    const auto span = call != nullptr ? ast_.span(call->getSourceRange()) : std::nullopt;
+    return !team_.empty() && span && ast_.text(*span).starts_with(team_ + "::");
+  }
+
+  /// `if (Tuned) Team::reduce(v, ...); else` the old tree. The team takes the whole array of a
+  /// variable, and the old tree runs only with one element.
+  bool team_statement(const Stmt &node) {
+    const IfStmt *branch = as_plain_branch(node);
+    const auto *several = branch != nullptr ? dyn_cast<CompoundStmt>(branch->getThen()) : nullptr;
+    if (branch == nullptr || branch->getElse() == nullptr ||
+        !is_call_of_team(several != nullptr && !several->body_empty() ? several->body_front()
+                                                                      : branch->getThen()))
+      return false;
+    for (const Stmt *part : several != nullptr ? Statements(several->body_begin(), several->body_end())
+                                               : Statements{})
+      if (!is_call_of_team(part)) for_each_element(*part);
+    append(edits, elements_.renamed(span_of(*branch->getElse()), {branch->getElse()}, "0"));
+    return true;
   }
 
   bool common_branch(const Stmt &node) {
@@ -235,6 +259,7 @@ private:
              for_each(fmt::format("while ({0}) {1}({2}, {2} + 1);", test, trip, e_), indent))});
   }
 
+  std::string team_;
   std::vector<Span> returns_; ///< that all elements take together
   bool can_start_again_ = true;
   bool in_branch_ = false; ///< one that the end of the kernel can be reached without
@@ -243,9 +268,9 @@ private:
 
 } // namespace
 
-CoarsenedBody coarsened_body(const ParsedFunction &kernel, const Formatting &format, int dimension,
-                             const Strings &private_arrays) {
-  const Coarsener coarsener(kernel, format, dimension, private_arrays);
+CoarsenedBody coarsened_body(const ParsedFunction &kernel, const Formatting &format,
+                             const std::vector<int> &dimensions, const Draft &draft) {
+  const Coarsener coarsener(kernel, format, dimensions, draft);
   return {coarsener.edits, coarsener.names};
 }
 

@@ -13,7 +13,7 @@ struct CoarsenedBody {
 };
 
 /// Throws Refusal for a body that it cannot rewrite.
-CoarsenedBody coarsened_body(const ParsedFunction &kernel, const Formatting &format, int dimension,
-                             const Strings &private_arrays);
+CoarsenedBody coarsened_body(const ParsedFunction &kernel, const Formatting &format,
+                             const std::vector<int> &dimensions, const Draft &draft);
 
 } // namespace spillway

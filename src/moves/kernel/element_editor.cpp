@@ -49,14 +49,16 @@ std::string decayed(const std::string &expression) {
 
 } // namespace
 
-ElementEditor::ElementEditor(const ParsedFunction &kernel, const Formatting &format, int dimension,
+ElementEditor::ElementEditor(const ParsedFunction &kernel, const Formatting &format,
+                             const std::vector<int> &dimensions,
                              const Strings &private_arrays)
     : BodyEditor(kernel.ast, format,
                  written_out(kernel.ast.span(kernel.declaration.getBody()->getSourceRange()))),
-      names{.dimension = dimension,
-            .count_name = unused_name(kernel.ast.texts, "N"),
-            .threads_name = name_of_threads(kernel.ast.texts, "xyz"[dimension])},
+      names{.count_name = unused_name(kernel.ast.texts, "N")},
       elements_(kernel.ast, kernel.declaration, names, private_arrays), kernel_(kernel) {
+  for (const int dimension : dimensions)
+    names.axes.push_back(
+        {.dimension = dimension, .threads_name = name_of_threads(ast_.texts, "xyz"[dimension])});
   e_ = fresh("e");
   each_ = loop_over("0", names.count_name);
 }

@@ -10,7 +10,8 @@ namespace spillway {
 
 class ElementEditor : public BodyEditor {
 public:
-  ElementEditor(const ParsedFunction &kernel, const Formatting &format, int dimension,
+  ElementEditor(const ParsedFunction &kernel, const Formatting &format,
+                const std::vector<int> &dimensions,
                 const Strings &private_arrays);
 
   Coarsening names;

@@ -73,12 +73,17 @@ Edits Elements::renamed_unseen(const Span &span, const std::string &index) const
 bool Elements::reads_an_element(const Stmt *node) const {
   if (node == nullptr || isa<UnaryExprOrTypeTraitExpr>(node)) return false;
   const auto *name = dyn_cast<DeclRefExpr>(node);
-  return is_builtin(*node, "threadIdx") || (name != nullptr && arrays.contains(name->getDecl())) ||
+  return axis_of(*node, "threadIdx") != nullptr || (name != nullptr && arrays.contains(name->getDecl())) ||
          llvm::any_of(node->children(), [&](const Stmt *part) { return reads_an_element(part); });
 }
 
-bool Elements::is_builtin(const Stmt &node, const char *name) const {
-  return launch_builtin(node) == fmt::format("{}.{}", name, "xyz"[names_.dimension]);
+Coarsening::Axis *Elements::axis_of(const Stmt &node, const char *name) const {
+  const std::string builtin = launch_builtin(node);
+  if (!builtin.starts_with(name)) return nullptr;
+  for (Coarsening::Axis &axis : names_.axes)
+    if (builtin.back() == "xyz"[axis.dimension]) return &axis;
+  names_.still_named.insert(name);
+  return nullptr;
 }
 
 std::optional<Edit> Elements::renaming(const Stmt &node, const std::string &index) {
@@ -87,13 +92,13 @@ std::optional<Edit> Elements::renaming(const Stmt &node, const std::string &inde
             "a macro reads its thread's index or its block's size");
     return written_out(ast_.span(node.getSourceRange()));
   };
-  if (is_builtin(node, "threadIdx")) {
-    reads_thread = true;
-    return Edit{whole(), fmt::format("{}[{}]", names_.threads_name, index)};
+  if (const Coarsening::Axis *axis = axis_of(node, "threadIdx")) {
+    dimensions_read.insert(axis->dimension);
+    return Edit{whole(), fmt::format("{}[{}]", axis->threads_name, index)};
   }
-  if (is_builtin(node, "blockDim")) {
-    names_.block_name = unused_name(ast_.texts, fmt::format("block_{}", "xyz"[names_.dimension]));
-    return Edit{whole(), names_.block_name};
+  if (Coarsening::Axis *axis = axis_of(node, "blockDim")) {
+    axis->block_name = unused_name(ast_.texts, fmt::format("block_{}", "xyz"[axis->dimension]));
+    return Edit{whole(), axis->block_name};
   }
   const auto *name = dyn_cast<DeclRefExpr>(&node);
   if (name == nullptr || !arrays.contains(name->getDecl())) return std::nullopt;

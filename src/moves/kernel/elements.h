@@ -36,11 +36,12 @@ public:
 
   EffectReader effects;
   std::map<const clang::Decl *, std::string> arrays;
-  bool reads_thread = false;
+  std::set<int> dimensions_read;
 
 private:
   bool reads_an_element(const clang::Stmt *node) const;
-  bool is_builtin(const clang::Stmt &node, const char *name) const;
+  /// Null unless it is that built-in variable, in a dimension in which the elements differ.
+  Coarsening::Axis *axis_of(const clang::Stmt &node, const char *name) const;
   std::optional<Edit> renaming(const clang::Stmt &node, const std::string &index);
 
   const Ast &ast_;

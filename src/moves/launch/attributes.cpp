@@ -50,7 +50,7 @@ public:
     const int registers = *request.register_cap;
     const std::optional<int> threads =
         request.cap_form == CapForm::by_bounds ? request.bounded_threads : guarded_threads;
-    if (own_ && own_->threads() && request.cap_form != CapForm::by_count)
+    if (own_ && own_->threads() && request.cap_form != CapForm::by_count && !request.map)
       second_bound(blocks_for(target_, registers,
                               evidence_.baseline.max_threads.value_or(max_block_threads)));
     else if (threads)
@@ -206,6 +206,8 @@ Edits attributes_for(Draft &draft, std::optional<int> guarded_threads) {
     writer.amd_cap(*request.register_cap, request.cap_form);
   else if (request.register_cap)
     writer.nvidia_cap(request, guarded_threads);
+  else if (request.map && evidence.source.bound) // which is for the old block
+    writer.put_bound(fmt::format("__launch_bounds__({})", *guarded_threads));
   else if (guarded_threads > always_launchable && !evidence.source.bound &&
            !evidence.has_hidden_bounds())
     writer.put_bound(fmt::format("__launch_bounds__({})", *guarded_threads));

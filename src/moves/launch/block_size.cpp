@@ -88,14 +88,14 @@ void apply(Draft &draft, Steps steps) {
 
 } // namespace
 
-std::optional<Step> block_step(const Evidence &evidence, const Dim3 &block) {
+std::optional<Step> block_step(const Evidence &evidence, const Dim3 &block, int elements) {
   const KnownLaunch &launch = evidence.main_launch();
   const Regrouping regrouping = regrouping_to(evidence, block);
   const bool tests_grid =
       regrouping.grid_multiple(0) * regrouping.grid_multiple(1) * regrouping.grid_multiple(2) > 1;
   if (!obstacle(evidence).empty() || block == launch.geometry.block ||
-      volume(block) > evidence.baseline.max_threads.value_or(max_block_threads) ||
-      !may_grow_to(evidence, volume(block)) || !regrouping.takes(launch.geometry) ||
+      volume(block) / elements > evidence.baseline.max_threads.value_or(max_block_threads) ||
+      !may_grow_to(evidence, volume(block) / elements) || !regrouping.takes(launch.geometry) ||
       (tests_grid && !launch.geometry_is_steady()))
     return std::nullopt;
   Step step{.move = &moves::block_size,
@@ -119,6 +119,7 @@ std::optional<Step> block_step(const Evidence &evidence, const Dim3 &block) {
 const Move moves::block_size{.name = "block-size",
                              .needs = "other block that its bounds and its grid allow",
                              .phase = Phase::launch,
+                             .decides = block_shape,
                              .propose = propose_block_sizes,
                              .apply = apply};
 

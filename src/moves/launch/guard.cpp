@@ -94,8 +94,8 @@ std::optional<Regrouping> regrouping_of(const Draft &draft) {
   const Dim3 &from = draft.evidence.main_launch().geometry.block;
   const Dim3 covers = request.block.value_or(from);
   Regrouping regrouping{from, covers, covers, request.has_surplus};
-  if (request.coarsening)
-    regrouping.block.at(request.coarsening->dimension) /= request.coarsening->count;
+  for (const Coarsening::Axis &axis : request.coarsening.value_or(Coarsening{}).axes)
+    regrouping.block.at(axis.dimension) /= axis.count;
   return regrouping;
 }
 
@@ -182,8 +182,8 @@ Edits KernelText::body_as_function(const char *result, const Leading &leading) c
   }
   edits.push_back({definition.head, head});
   if (const auto budget = budget_line(*this)) edits.push_back({*budget, ""});
-  Edits references; // a launch copies bytes, and a call would copy the object
-  for (const Parameter &parameter : kernel.parameters)
+  Edits references = leading.edits;
+  for (const Parameter &parameter : kernel.parameters) // a launch copies bytes, a call the object
     if (parameter.uncopied) references.push_back({parameter.uncopied->before(), "&"});
   const std::string list = text_with_edits(texts, kernel.parameter_list, references);
   if (leading.parameters.empty() &&

@@ -49,6 +49,7 @@ struct KernelText {
     Strings parameters;
     std::string template_parameter;
     std::string remark; ///< on that
+    Edits edits;        ///< of the kernel's own parameters
   };
   /// Makes an inline function `k_body` of the definition.
   Edits body_as_function(const char *result = "void", const Leading &leading = {}) const;
@@ -81,8 +82,8 @@ Edits attributes_for(Draft &draft, std::optional<int> guarded_threads = {});
 /// Keeps the kernel to the registers with which its largest block can be launched today.
 Edits attributes_for_large_blocks(Draft &draft);
 
-/// The test that the kernel's pointers are into different allocations, and its definition.
-std::string apart_test(const SourceKernel &kernel);
+/// The tests that pointers are into different allocations, and the definition of what they call.
+Strings apart_tests(const SourceKernel &kernel, const Guard &guard);
 Edits apart_definition(const Evidence &evidence);
 
 Candidate guard_at_launch(Draft &draft, General general);

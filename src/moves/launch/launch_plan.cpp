@@ -14,8 +14,29 @@ bool Fact::holds_for(const KnownLaunch &launch) const {
                                : given >= 0 && given < value;
 }
 
+int Coarsening::count() const {
+  int product = 1;
+  for (const Axis &one : axes) product *= one.count;
+  return product;
+}
+
+const Coarsening::Axis *Coarsening::axis(int dimension) const {
+  const auto found = std::ranges::find(axes, dimension, &Axis::dimension);
+  return found == axes.end() ? nullptr : &*found;
+}
+
+bool are_apart(const ApartGroup &pointers, const KnownLaunch &launch) {
+  std::set<int> seen;
+  return std::ranges::all_of(pointers, [&](const PointerInput &pointer) {
+    const auto known = launch.allocations.find({pointer.position, pointer.offset});
+    return known == launch.allocations.end() || seen.insert(known->second).second;
+  });
+}
+
 bool Guard::holds_for(const KnownLaunch &launch) const {
-  return std::ranges::all_of(facts, [&](const Fact &fact) { return fact.holds_for(launch); }) &&
+  return std::ranges::all_of(tests, [&](const Formula &test) { return test.holds_for(launch); }) &&
+         std::ranges::all_of(apart_groups, [&](auto &group) { return are_apart(group, launch); }) &&
+         std::ranges::all_of(facts, [&](const Fact &fact) { return fact.holds_for(launch); }) &&
          std::ranges::includes(launch.aligned, aligned) && (!apart || launch.buffers_apart) &&
          volume(launch.geometry.grid) >= least_blocks &&
          volume(launch.geometry.block) <= most_threads.value_or(max_block_threads) &&
@@ -31,7 +52,6 @@ int64_t Regrouping::grid_multiple(int d) const {
 
 // The proof that a kernel cannot tell the blocks apart holds below 2^31 threads.
 std::optional<int64_t> Regrouping::grid_limit(int d) const {
-  constexpr int64_t largest_grid_y = 65535;
   if (d == 0 && covers[0] != from[0])
     return (int64_t{1} << 31) / std::bit_ceil<uint64_t>(std::max(from[0], covers[0]));
   if (covers.at(d) < from.at(d)) return (largest_grid_y * covers.at(d) / from.at(d)) + 1;
@@ -54,16 +74,34 @@ Geometry Regrouping::applied_to(const Geometry &geometry) const {
   return result;
 }
 
-std::vector<uint32_t> Regrouping::added_arguments(const Geometry &geometry) const {
-  std::vector<uint32_t> threads;
-  for (int d = 0; d < 3; ++d)
-    if (has_surplus.at(d)) threads.push_back(static_cast<uint32_t>(geometry.threads(d)));
-  return threads;
+Geometry Relaunch::geometry_for(const KnownLaunch &launch) const {
+  Geometry geometry;
+  for (int d = 0; d < 3; ++d) {
+    geometry.grid.at(d) = shape.grid.at(d).value_in(launch).value_or(0);
+    geometry.block.at(d) = shape.block.at(d).value_in(launch).value_or(0);
+  }
+  return geometry;
+}
+
+std::vector<std::vector<uint32_t>> Relaunch::arguments_for(const KnownLaunch &launch) const {
+  std::vector<std::vector<uint32_t>> all;
+  for (const KernelParameter &parameter : parameters) {
+    std::vector<uint32_t> &words = all.emplace_back();
+    for (const Formula &word : parameter.words)
+      words.push_back(static_cast<uint32_t>(word.value_in(launch).value_or(0)));
+  }
+  return all;
 }
 
 bool LaunchPlan::takes(const KnownLaunch &launch) const {
-  return (form != guard_at_launch || guard.holds_for(launch)) &&
-         (!regrouping || regrouping->takes(launch.geometry));
+  return form == guard_at_launch ? guard.holds_for(launch)
+                                 : !regrouping || regrouping->takes(launch.geometry);
+}
+
+Geometry LaunchPlan::geometry_for(const KnownLaunch &launch) const {
+  return relaunch     ? relaunch->geometry_for(launch)
+         : regrouping ? regrouping->applied_to(launch.geometry)
+                      : launch.geometry;
 }
 
 Version LaunchPlan::version_for(const KnownLaunch &launch) const {

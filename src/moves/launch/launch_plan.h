@@ -13,6 +13,8 @@ struct Guard {
   bool apart = false; ///< each pointer is into another allocation
   int64_t least_blocks = 0;
   std::optional<int> most_threads; ///< a block
+  std::vector<Formula> tests;
+  std::vector<ApartGroup> apart_groups;
 
   bool empty() const { return facts.empty() && sizes.empty() && aligned.empty() && !apart; }
   bool holds_for(const KnownLaunch &launch) const;
@@ -32,7 +34,16 @@ struct Regrouping {
 
   bool takes(const Geometry &geometry) const;
   Geometry applied_to(const Geometry &geometry) const;
-  std::vector<uint32_t> added_arguments(const Geometry &geometry) const;
+};
+
+/// What a host function makes of a launch that passes its guard.
+struct Relaunch {
+  LaunchShape shape;
+  std::vector<KernelParameter> parameters;
+  bool adds_threads = false;
+
+  Geometry geometry_for(const KnownLaunch &launch) const;
+  std::vector<std::vector<uint32_t>> arguments_for(const KnownLaunch &launch) const;
 };
 
 /// The kernels that a patch may make of one.
@@ -53,12 +64,17 @@ struct LaunchPlan {
   Guard guard;
   std::optional<Guard> pins; ///< apart from `guard`, if there is an unpinned version
   std::optional<Regrouping> regrouping;
+  std::optional<Relaunch> relaunch;
   std::string special;     ///< the second kernel's identifier; empty if there is none
   int special_threads = 0; ///< the largest block that it is launched with
 
   /// Whether the launch passes `guard`, and so gets the new shape.
   bool takes(const KnownLaunch &launch) const;
   Version version_for(const KnownLaunch &launch) const;
+  /// For one that it takes.
+  Geometry geometry_for(const KnownLaunch &launch) const;
 };
+
+bool are_apart(const ApartGroup &pointers, const KnownLaunch &launch);
 
 } // namespace spillway

@@ -23,17 +23,17 @@ Launcher::Launcher(const KernelText &text)
 
 std::string Launcher::launch(const std::string &kernel, const Strings &parts,
                              Strings leading) const {
-  return listed(text_.format.body + text_.format.step,
-                fmt::format("{}<<<{}>>>(", kernel, join(parts, ", ")),
+  const std::string indent = text_.format.body + text_.format.step;
+  return listed(indent, listed(indent, kernel + "<<<", parts, ">>>("),
                 text_.parameter_names(std::move(leading)), ");");
 }
 
 std::string Launcher::definition(const Strings &tests, const std::string &special,
-                                 bool with_comment) const {
+                                 const std::string &comment) const {
   const Formatting &format = text_.format;
   return fmt::format(
       "{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
-      with_comment ? format.outer + "// Faster, with the same threads in other blocks.\n" : "",
+      comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
       format.outer, head(text_.parameters()),
       format.braced({format.controlled(
                          fmt::format("if ({})", conjunction(tests, format.body + "    ")), special),

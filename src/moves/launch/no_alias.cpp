@@ -93,11 +93,19 @@ const Move moves::no_alias{.name = "no-alias",
                            .propose = propose_no_alias,
                            .apply = apply};
 
-std::string apart_test(const SourceKernel &kernel) {
-  Strings pointers;
+Strings apart_tests(const SourceKernel &kernel, const Guard &guard) {
+  Strings all;
   for (const Parameter &parameter : kernel.parameters)
-    if (parameter.kind == Parameter::pointer) pointers.push_back(parameter.name);
-  return fmt::format("are_apart({})", join(pointers, ", "));
+    if (guard.apart && parameter.kind == Parameter::pointer) all.push_back(parameter.name);
+  Strings tests;
+  if (guard.apart) tests.push_back(fmt::format("are_apart({})", join(all, ", ")));
+  for (const ApartGroup &group : guard.apart_groups) {
+    Strings names;
+    for (const PointerInput &pointer : group) names.push_back(pointer.name);
+    if (!std::ranges::all_of(names, [&](const std::string &name) { return contains(all, name); }))
+      tests.push_back(fmt::format("are_apart({})", join(names, ", ")));
+  }
+  return tests;
 }
 
 Edits apart_definition(const Evidence &evidence) {

@@ -2,7 +2,7 @@
 // so those are written last.
 #pragma once
 
-#include "moves/evidence.h"
+#include "moves/launch/thread_map.h"
 
 namespace spillway {
 
@@ -23,19 +23,50 @@ enum class CapForm {
   by_bounds, ///< NVIDIA: launch bounds for `LaunchRequest::bounded_threads`
 };
 
-/// The body has been rewritten to do the work of several threads, which differ in one dimension.
+/// The body has been rewritten to do the work of several threads.
 struct Coarsening {
-  int dimension = 0;
-  int count = 1;
-  int64_t stride = 1; ///< between those threads
+  /// A dimension in which those differ.
+  struct Axis {
+    int dimension = 0;
+    int count = 1;
+    int64_t stride = 1; ///< between them
 
-  // The names that the body now expects.
+    // The names that the body now expects.
+    std::string threads_name; ///< an array with the `threadIdx` of each
+    std::string block_name;   ///< the `blockDim` that they see; empty if they never ask
+  };
+
+  std::vector<Axis> axes;
   std::string count_name;
-  std::string threads_name; ///< an array with the `threadIdx` of each
-  std::string block_name;   ///< the `blockDim` that they see; empty if they never ask
+  std::set<std::string> still_named; ///< of `threadIdx` and `blockDim`, for other dimensions
   /// It returns false, having done nothing, if a bounds test fails for any of them.
   bool has_edge = false;
+
+  int count() const;
+  /// Null if they do not differ in it.
+  const Axis *axis(int dimension) const;
 };
+
+/// One that the body has before the kernel's own, with what each kernel gives it.
+struct BodyParameter {
+  std::string declaration;
+  std::string general;
+  std::string special;
+
+  bool operator==(const BodyParameter &) const = default;
+};
+
+/// A pointer among the kernel's arguments, or within one.
+struct PointerInput {
+  int position = 0;
+  int offset = 0;
+  std::string name;
+
+  auto operator<=>(const PointerInput &) const = default;
+};
+
+/// Pointers of which no two may be into one allocation.
+using ApartGroup = std::vector<PointerInput>;
 
 struct LaunchRequest {
   std::vector<Fact> facts;
@@ -51,6 +82,33 @@ struct LaunchRequest {
   bool host_sets_block = false;      ///< the patch cannot reach the launch
   std::array<bool, 3> has_surplus{}; ///< threads past the old end of the grid may be added
   std::optional<Coarsening> coarsening;
+
+  // Of the moves that restructure.
+  std::vector<Formula> tests;
+  Strings build_tests; ///< that hold in the build which is tuned
+  std::vector<ApartGroup> apart_groups;
+  bool fixes_block = false;
+  bool needs_default_stream = false;
+  std::optional<Formula> grid; ///< in x, for a kernel that suits any
+  std::optional<ThreadMap> map;
+  int64_t most_blocks = 0;   ///< they take turns at the rest
+  bool reuses_shared = false; ///< so a barrier parts two turns
+  bool shares_nothing = false; ///< the special kernel has no use for the body's shared memory
+  bool adds_threads = false;
+  bool keeps_one_element = false; ///< it suits no other block, and no coarsening
+  bool unrolls_loops = false;     ///< no other pragma may go before them
+  bool waits_for_exits = false; ///< a barrier counts on the threads that have returned being gone
+  int lanes_for_a_block = 0;    ///< the body is to be coarsened down to these
+  std::set<std::string> builtins_read;
+  std::vector<BodyParameter> template_parameters;
+  std::vector<BodyParameter> body_parameters;
+  std::vector<KernelParameter> kernel_parameters;
+  Edits retyping; ///< of the body's parameters
+  Strings before; ///< the special kernel's statements before its calls of the body
+  Strings after;
+  Strings advantages; ///< for its comment
+
+  bool restructures() const { return !advantages.empty(); }
 
   std::optional<int> register_cap;
   CapForm cap_form = CapForm::usual;

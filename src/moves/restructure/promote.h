@@ -1,0 +1,10 @@
+#pragma once
+
+#include "moves/draft.h"
+
+namespace spillway {
+
+/// The draft with a proposal of `promote` applied, and parsed again. Throws Refusal.
+Draft promoted(const Evidence &evidence, const Schedule &promotion);
+
+} // namespace spillway

@@ -1,0 +1,491 @@
+#include "moves/restructure/restructuring.h"
+
+#include "moves/launch/guard.h"
+#include "source/effects.h"
+#include "source/other_builds.h"
+#include "source/syntax.h"
+
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+FlatLaunch flatness_of(const Evidence &evidence) {
+  FlatLaunch flat;
+  const Geometry &geometry = evidence.main_launch().geometry;
+  for (int d = 1; d < 3; ++d) {
+    flat.block.at(d) = geometry.block.at(d) == 1;
+    flat.grid.at(d) = geometry.grid.at(d) == 1;
+  }
+  return flat;
+}
+
+const Accesses &accesses_of(const BodyReading &reading, const Evidence &evidence) {
+  const FlatLaunch flat = flatness_of(evidence);
+  if (reading.accesses == nullptr || reading.accesses->flat != flat)
+    reading.accesses = std::make_shared<const Accesses>(reading.reader, reading.function, flat);
+  return *reading.accesses;
+}
+
+void require_restructurable(const Evidence &evidence) {
+  require(!evidence.routines.empty() && !evidence.launches.empty() &&
+              evidence.routines[0].body.start.has_value(),
+          "Clang could not parse the kernel");
+  require_own_launches(evidence);
+  require(!evidence.baseline.required_block, "it requires its block");
+  require(!evidence.has_hidden_bounds(), "a macro or another declaration gives it launch bounds");
+}
+
+std::string type_test(const std::string &name, const std::set<std::string> &builtins) {
+  Strings tests;
+  for (const std::string &builtin : builtins)
+    tests.push_back(fmt::format("std::is_same<{}, {}>::value", name,
+                                replaced(builtin, "unsigned int", "unsigned")));
+  return tests.size() == 1 ? tests[0] : "(" + join(tests, " || ") + ")";
+}
+
+std::string rank_text(const char *index, const char *size, const std::array<bool, 3> &is_flat) {
+  std::string text;
+  for (int d = 2; d >= 0; --d)
+    if (!is_flat.at(d))
+      text = text.empty() ? fmt::format("{}.{}", index, "xyz"[d])
+                          : fmt::format("({0}.{2} + {1}.{2} * {3})", index, size, "xyz"[d], text);
+  return text;
+}
+
+std::string count_text(const char *size, const std::array<bool, 3> &is_flat) {
+  Strings sides;
+  for (int d = 0; d < 3; ++d)
+    if (!is_flat.at(d)) sides.push_back(fmt::format("{}.{}", size, "xyz"[d]));
+  return join(sides, " * ");
+}
+
+} // namespace
+
+Restructuring::Restructuring(const Draft &draft, const Formatting &formatting, const Accesses &own)
+    : BodyEditor(own.ast, formatting, draft.kernel().body), evidence(draft.evidence), accesses(own),
+      symbols(own.symbols), ast(own.ast), format(formatting), request(draft.request),
+      host(own, draft.evidence, request), draft_(draft) {
+  for (int d = 1; d < 3; ++d) {
+    if (own.needs_flat.block.at(d)) test(is_equal(Formula::block(d), 1));
+    if (own.needs_flat.grid.at(d)) test(is_equal(Formula::grid(d), 1));
+  }
+}
+
+const std::string &Restructuring::flag() {
+  if (!flag_.empty()) return flag_;
+  flag_ = unused_name(evidence.texts(), "Tuned");
+  const BodyParameter parameter{"bool " + flag_, "false", "true"};
+  if (!contains(request.template_parameters, parameter))
+    request.template_parameters.push_back(parameter);
+  scaffolding.push_back(fmt::format(R"(__attribute__((annotate("{}"))) constexpr bool {} = true;)",
+                                    tuned_annotation, flag_));
+  return flag_;
+}
+
+// A name must be new to the function that gets it, and no macro. Others' it may hide.
+std::string Restructuring::fresh(const std::string &wanted) {
+  const auto is_taken = [&](const std::string &name) {
+    return names_.contains(name) || ast.other_builds().is_macro(name) ||
+           llvm::any_of(accesses.frames, [&](const CallFrame &frame) {
+             const auto text = ast.other_builds().text_around(frame.function->getSourceRange());
+             return (text && mentions(ast.text(*text), name)) ||
+                    any_node(frame.function->getBody(), [&](const Stmt &node) {
+                      const auto *used = dyn_cast<DeclRefExpr>(&node);
+                      return used != nullptr && used->getDecl()->getNameAsString() == name;
+                    });
+           });
+  };
+  std::string name = wanted;
+  for (int number = 2; is_taken(name); ++number) name = fmt::format("{}_{}", wanted, number);
+  names_.insert(name);
+  return name;
+}
+
+int64_t Restructuring::capacity() const {
+  constexpr int64_t threads_a_multiprocessor = 2048;
+  return std::max(1, evidence.multiprocessors) * threads_a_multiprocessor;
+}
+
+void Restructuring::test(const Premises &premises) {
+  for (const Polynomial &value : premises.not_negative) {
+    const auto formula = host.is_not_negative(value);
+    require(formula.has_value(), "whether its trips touch different elements depends on values "
+                                 "that the launch does not have");
+    test(*formula);
+  }
+  if (premises.apart.empty()) return;
+  require(evidence.by_nvcc, "only nvcc's builds can test that its pointers are apart");
+  const auto pointer = [&](SymbolId id) {
+    const Symbol &symbol = symbols[id];
+    return PointerInput{static_cast<int>(symbol.number), static_cast<int>(symbol.offset), symbol.text};
+  };
+  std::set<PointerInput> all;
+  std::set<ApartGroup> pairs;
+  for (const auto &[written, other] : premises.apart) {
+    const auto [first, second] = std::minmax({pointer(written), pointer(other)});
+    all.insert({first, second});
+    pairs.insert({first, second});
+  }
+  // One call is shorter, and asks more: that two inputs are apart too.
+  if (const ApartGroup group(all.begin(), all.end()); are_apart(group, evidence.main_launch()))
+    pairs = {group};
+  for (const ApartGroup &group : pairs) {
+    if (!are_apart(group, evidence.main_launch()))
+      throw Refusal("`{}` and `{}` point into one allocation", group[0].name, group[1].name);
+    if (!contains(request.apart_groups, group)) request.apart_groups.push_back(group);
+  }
+}
+
+void Restructuring::test_between(const Polynomial &value, int64_t least, int64_t limit) {
+  const auto formula = host.formula(value);
+  require(formula.has_value(), "it depends on a value that the launch does not have");
+  test(least == 1 ? Formula::operation(">", *formula, 0) : is_at_least(*formula, least));
+  test(is_below(*formula, limit));
+}
+
+void Restructuring::test_types(const AccessRange &range) {
+  for (const OpenType &one : accesses.open_types) {
+    if (one.position < range.first || one.position > range.end) continue;
+    require(!one.name.empty(), "it has a type that may change, and that its launch cannot name");
+    types[one.name].insert(one.builtin);
+  }
+}
+
+const Dim3 &Restructuring::fix_block() {
+  require(evidence.main_launch().block_is_steady(), "its block varies between launches");
+  request.fixes_block = true;
+  return evidence.main_launch().geometry.block;
+}
+
+void Restructuring::hide_in_group_call(const Access &query) {
+  const FlatLaunch &flat = accesses.flat;
+  const std::string thread = rank_text("threadIdx", "blockDim", flat.block);
+  const std::string threads = count_text("blockDim", flat.block);
+  const std::string wide = "(unsigned long long)";
+  const std::map<std::string, std::string> formulas{
+      {"thread_block::thread_rank", thread},
+      {"thread_block::size", threads},
+      {"thread_block::thread_index", "dim3(threadIdx)"},
+      {"thread_block::group_index", "dim3(blockIdx)"},
+      {"thread_block::group_dim", "dim3(blockDim)"},
+      {"grid_group::thread_rank", fmt::format("{}{} * {} + {}", wide,
+                                              rank_text("blockIdx", "gridDim", flat.grid), threads, thread)},
+      {"grid_group::size", fmt::format("{}{} * {}", wide, count_text("gridDim", flat.grid), threads)}};
+  const std::string &formula = formulas.at(replaced(query.name, "num_threads", "size"));
+  require(query.site.frame == 0, "a helper asks a cooperative group for its thread");
+  wrap(*cast<Expr>(query.site.node), fmt::format("({} ? {} : ", flag(), formula), ")");
+  for (const char *name : builtin_names)
+    if (mentions(formula, name)) request.builtins_read.insert(name);
+}
+
+void Restructuring::hide_builtins(std::initializer_list<Coordinate> which,
+                                  llvm::function_ref<bool(size_t)> is_dropped) {
+  require_nothing_opaque(accesses);
+  if (request.map) return; // its move has hidden them
+  const bool hides_threads = contains(which, Coordinate::thread);
+  for (const Access &access : accesses.all)
+    if (access.kind == Access::query && access.name.find("::") != std::string::npos &&
+        (hides_threads || access.name.starts_with("grid") || access.name.ends_with("group_index")) &&
+        !(is_dropped && is_dropped(accesses.position_of(access))))
+      hide_in_group_call(access);
+  for (const Coordinate builtin : which) {
+    const std::string name = builtin_names.at(static_cast<size_t>(builtin));
+    for (const Access &access : accesses.all) {
+      if (access.kind != Access::query || access.name != name ||
+          (is_dropped && is_dropped(accesses.position_of(access))))
+        continue;
+      const auto text = ast.other_builds().text_around(
+          accesses.frames[access.site.frame].function->getBody()->getSourceRange());
+      require(!text || ast.text(*text).find("::" + name) == std::string::npos,
+              "it names a built-in variable with `::`");
+      request.builtins_read.insert(name);
+      pass_down(access.site.frame, fmt::format("dim3 {0} = ::{0}", name), name);
+    }
+  }
+}
+
+void Restructuring::pass_down(int frame, const std::string &declaration, const std::string &name,
+                              const std::string &template_parameter) {
+  EffectReader effects(ast);
+  for (; frame > 0; frame = accesses.frames[frame].call.frame) {
+    const FunctionDecl &helper = written_definition(*accesses.frames[frame].function);
+    const auto *call = dyn_cast<CallExpr>(accesses.frames[frame].call.node);
+    const FunctionTypeLoc type = helper.getFunctionTypeLoc();
+    const auto end = type ? ast.token(type.getRParenLoc()) : std::nullopt;
+    const auto call_end = call != nullptr ? ast.spelling(call->getRParenLoc()) : std::nullopt;
+    const auto *method = dyn_cast<CXXMethodDecl>(&helper);
+    const bool is_functor = helper.getOverloadedOperator() == OO_Call;
+    if (!end || !call_end || end->file != body_.file || llvm::range_size(helper.redecls()) > 1 ||
+        helper.hasAttr<CUDAHostAttr>() || helper.isExternC() || effects.has_namesakes(*call) ||
+        (!helper.getDeclName().isIdentifier() && !is_functor) ||
+        (method != nullptr && method->getParent()->isLambda()) ||
+        (is_functor && ast.other_builds().type_of(*call->getArg(0)) != Firmness::fixed) ||
+        llvm::any_of(call->arguments(), llvm::IsaPred<CXXDefaultArgExpr>) ||
+        llvm::any_of(helper.parameters(), std::mem_fn(&ParmVarDecl::isParameterPack)))
+      throw Refusal("`{}` cannot be given another parameter", helper.getNameAsString());
+    const bool has_others = helper.getNumParams() > 0;
+    const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin, end->line};
+    Edits own{{call_end->before(), ", " + name}, {end->before(), ", " + declaration}};
+    if (!has_others) { // which may be `(void)`
+      const bool is_first = !contains(edits, Edit{list, ""}) ||
+                            contains(edits, Edit{end->before(), declaration});
+      if (is_first) own = {{call_end->before(), name}, {list, ""}, {end->before(), declaration}};
+    }
+    if (const FunctionTemplateDecl *pattern = helper.getDescribedFunctionTemplate();
+        pattern != nullptr && !template_parameter.empty())
+      own.push_back({written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
+                     ", " + template_parameter});
+    else if (!template_parameter.empty()) {
+      const Span start = written_out(ast.place(helper.getBeginLoc())).before();
+      own.push_back({start, fmt::format("template <{}>\n{}", template_parameter,
+                                        indent_at(text_, start.begin))});
+    }
+    append_new(edits, own);
+  }
+}
+
+void Restructuring::define(std::string guard, std::string text) {
+  definitions.emplace_back(std::move(guard), std::move(text));
+}
+
+Span Restructuring::span_of(const Expr &expression) const {
+  const Span span = written_out(ast.span(expression.getSourceRange()));
+  require(span.file == body_.file, "a part of it is in another file");
+  return span;
+}
+
+std::string Restructuring::operand_text(const Expr &expression) const {
+  const std::string text = text_of(expression);
+  return isa<BinaryOperator, AbstractConditionalOperator>(expression.IgnoreImplicit()) ||
+                 ast.other_builds().is_macro(text)
+             ? "(" + text + ")"
+             : text;
+}
+
+std::string Restructuring::type_text(const Expr &object, QualType type) const {
+  const OtherBuilds &builds = ast.other_builds();
+  const FunctionDecl *kernel = accesses.frames[0].function;
+  const auto printed = [&] {
+    return replaced(type.getUnqualifiedType().getAsString(ast.context.getPrintingPolicy()),
+                    "unsigned int", "unsigned");
+  };
+  const Expr *bare = object.IgnoreParenImpCasts();
+  if (const auto *unary = dyn_cast<UnaryOperator>(bare)) return type_text(*unary->getSubExpr(), type);
+  if (const auto *element = dyn_cast<ArraySubscriptExpr>(bare))
+    return type_text(*element->getBase(), type);
+  if (const auto *sum = dyn_cast<BinaryOperator>(bare); sum != nullptr && sum->getType()->isPointerType())
+    return type_text(*(sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS()), type);
+  const ValueDecl *declared = isa<MemberExpr>(bare)    ? cast<MemberExpr>(bare)->getMemberDecl()
+                              : isa<DeclRefExpr>(bare) ? cast<DeclRefExpr>(bare)->getDecl()
+                                                       : nullptr;
+  if (const auto *call = dyn_cast<CallExpr>(bare)) declared = call->getDirectCallee();
+  const std::string name = declared != nullptr ? builds.type_name(*declared).value_or("") : "";
+  if (builds.is_macro(name)) return name;
+  if (const auto *given = type->getAs<SubstTemplateTypeParmType>();
+      given != nullptr && type->getAs<TypedefType>() == nullptr) {
+    // A helper's parameter stands for the kernel's, if that has one of the same type.
+    if (const TemplateArgumentList *all = kernel->getTemplateSpecializationArgs())
+      for (const auto &[index, argument] : llvm::enumerate(all->asArray()))
+        if (argument.getKind() == TemplateArgument::Type &&
+            ast.context.hasSameUnqualifiedType(argument.getAsType(), type) &&
+            (given->getAssociatedDecl()->getAsFunction() != kernel || given->getIndex() == index))
+          return kernel->getPrimaryTemplate()->getTemplateParameters()->getParam(index)->getNameAsString();
+    require(builds.type_of(object) != Firmness::configurable || kernel->getPrimaryTemplate() == nullptr,
+            "it has a type that its kernel cannot name");
+    type = type.getCanonicalType();
+  }
+  const auto *alias = type->getAs<TypedefType>();
+  require(alias == nullptr ||
+              alias->getDecl()->getDeclContext()->getRedeclContext()->Encloses(kernel->getDeclContext()),
+          "it has a type that only a part of it can name");
+  return printed();
+}
+
+void Restructuring::replace(const Expr &expression, const std::string &text) {
+  append_new(edits, {{span_of(expression), text}});
+}
+
+void Restructuring::wrap(const Expr &expression, const std::string &before, const std::string &after) {
+  const Span span = span_of(expression);
+  const Edit opening{span.before(), before};
+  if (!before.empty() && contains(edits, opening)) return;
+  if (!before.empty()) edits.push_back(opening);
+  if (!after.empty()) edits.push_back({span.after(), after});
+}
+
+void Restructuring::surround(Occurrence statement, const Strings &before, const Strings &after,
+                             const std::string &prefix) {
+  if (isa_and_nonnull<AttributedStmt>(accesses.parent_of(statement)))
+    statement.node = accesses.parent_of(statement);
+  const Span whole = span_of(*statement.node);
+  const Stmt *parent = accesses.parent_of(statement);
+  const auto *test = dyn_cast_or_null<IfStmt>(parent);
+  const bool is_braced = isa_and_nonnull<CompoundStmt>(parent) && ast.token(parent->getBeginLoc());
+  require(whole.file == body_.file &&
+              (is_braced || (parent != nullptr && body_of_loop(*parent) == statement.node) ||
+               (test != nullptr && (test->getThen() == statement.node || test->getElse() == statement.node))),
+          "it has a statement that nothing can stand beside, as in a `switch` or in a loop's head");
+  const std::string indent = indent_of(whole);
+  const auto lines = [&](const Strings &all) { return replaced(join(all, "\n"), "\n", "\n" + indent); };
+  const size_t gap = text_.find_last_not_of(" \t\r\n", whole.begin - 1) + 1;
+  const bool follows_comment = text_.substr(line_start(text_, gap), gap - line_start(text_, gap)).find("//") != text_.npos;
+  if (!is_braced) insert(follows_comment ? whole.begin : gap, follows_comment ? "{ " : " {");
+  if (!before.empty() || !after.empty() || !is_braced) break_before(whole);
+  if (!before.empty() && text_[whole.begin] == '#')
+    insert(line_start(text_, whole.begin), indent + lines(before) + "\n");
+  else if (!before.empty())
+    insert(whole.begin, lines(before) + "\n" + indent);
+  if (!prefix.empty()) insert(whole.begin, prefix);
+  std::string closing = after.empty() ? "" : "\n" + indent + lines(after);
+  if (!is_braced)
+    closing += fmt::format("\n{}}}", indent_at(text_, written_out(ast.place(parent->getBeginLoc())).begin));
+  if (!closing.empty()) insert(with_remark(whole).end, closing);
+}
+
+void Restructuring::put_in_else(const std::vector<const Stmt *> &statements, const std::string &test) {
+  Span span = span_of(*statements.front());
+  span.end = with_remark(span_of(*statements.back())).end;
+  const Stmt *parent = accesses.parent_of({statements.front(), 0});
+  require(isa<CompoundStmt>(parent) && ast.token(parent->getBeginLoc()) &&
+              llvm::none_of(statements, [&](const Stmt *one) {
+                const auto *declaration = dyn_cast<DeclStmt>(one);
+                return declaration != nullptr && llvm::any_of(declaration->decls(), [&](const Decl *declared) {
+                  return mentions(ast.text({span.file, span.end, span_of(*parent).end}),
+                                  cast<NamedDecl>(declared)->getNameAsString());
+                });
+              }),
+          "its tree or its barrier stands alone under a test, or declares what is used later");
+  break_before(span);
+  const std::string indent = indent_of(span);
+  const std::string opening = replaced(test, "\n", "\n" + indent) + (test.ends_with('}') ? " " : "\n" + indent) + "else";
+  if (statements.size() == 1 && isa<Expr, ForStmt, WhileStmt>(statements[0]) && !ast.text(span).starts_with("for"))
+    return insert(span.begin, opening + " ");
+  enclose(span, opening + " {", "}", [] {});
+}
+
+void Restructuring::nest(Occurrence statement, const Strings &before, const std::string &head, const Strings &first) {
+  if (isa_and_nonnull<AttributedStmt>(accesses.parent_of(statement))) statement.node = accesses.parent_of(statement);
+  const Span span = with_remark(span_of(*statement.node));
+  require(isa<CompoundStmt>(accesses.parent_of(statement)), "its loop stands alone under a test");
+  break_before(span);
+  const std::string indent = indent_of(span);
+  const std::string inner = replaced(join(first, "\n"), "\n", "\n" + format.step);
+  const Edits own = std::exchange(edits, {});
+  enclose(span, replaced(fmt::format("{}\n{} {{\n{}{}", join(before, "\n"), head, format.step, inner), "\n", "\n" + indent), "}", [] {});
+  append(edits, own);
+}
+
+void Restructuring::open_body_with(const std::string &statement) {
+  const size_t start = with_remark({body_.file, body_.begin, body_.begin + 1}).end;
+  insert(start, "\n" + format.body + statement);
+}
+
+std::string Restructuring::controlled(const std::string &head, const Strings &statements) const {
+  constexpr size_t usual_depth = 3;
+  const std::string inner = replaced(join(statements, "\n"), "\n", "\n" + format.step);
+  if (statements.size() > 1) return fmt::format("{} {{\n{}{}\n}}", head, format.step, inner);
+  const bool fits = head.size() + inner.size() + (usual_depth * format.step.size()) < longest_line &&
+                    inner.find('\n') == inner.npos;
+  return head + (fits ? " " : "\n" + format.step) + inner;
+}
+
+bool Restructuring::means_the_same_before(const Expr &expression, const Loop &loop) const {
+  return EffectReader(ast).of(&expression).is_pure() && !any_node(&expression, [&](const Stmt &node) {
+    const auto *name = dyn_cast<DeclRefExpr>(&node);
+    const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+    return variable != nullptr &&
+           (declares(*loop.site.node, variable->getName()) ||
+            llvm::any_of(loop.carried, [&](const Carried &one) {
+              const Storage &storage = accesses.storages.at(symbols.storage_of(one.address));
+              return storage.kind == Storage::local && storage.variable == variable;
+            }));
+  });
+}
+
+void survey(const Draft &draft, llvm::function_ref<void(Restructuring &)> visit) {
+  require_restructurable(draft.evidence);
+  const Formatting format(draft.model().texts, draft.kernel());
+  Syntax &syntax = *draft.model().syntax;
+  const std::scoped_lock lock(syntax.mutex);
+  Restructuring own(draft, format,
+                    accesses_of(*syntax.reader.readings.at(*draft.kernel().routine), draft.evidence));
+  visit(own);
+}
+
+MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
+  require_restructurable(draft.evidence);
+  const Formatting format(draft.model().texts, draft.kernel());
+  const Routine &tuned = draft.model().outline.at(*draft.kernel().routine);
+  std::deque<Restructuring> all;
+  Proposals notes;
+  each_instantiation(draft.model(), tuned, draft.evidence.dialect(), notes, [&](const ParsedFunction &kernel) {
+    const Accesses &accesses = accesses_of(kernel.reading, draft.evidence);
+    write(&kernel.routine == &tuned ? all.emplace_front(draft, format, accesses)
+                                    : all.emplace_back(draft, format, accesses),
+          step.parameters);
+  });
+  Restructuring &own = all.front();
+  for (Restructuring &other : llvm::drop_begin(all)) {
+    require(other.edits == own.edits, "its instantiations need different edits");
+    own.move_class = std::max(own.move_class, other.move_class);
+    for (auto &[name, builtins] : other.types) own.types[name].merge(builtins);
+    for (const Formula &test : other.request.tests) // with the values of that instantiation
+      if (const Strings names{"grid", "block"};
+          llvm::none_of(own.request.tests, [&](auto &one) { return one.text(names) == test.text(names); }))
+        own.test(test);
+    for (const ApartGroup &group : other.request.apart_groups)
+      if (!contains(own.request.apart_groups, group)) own.request.apart_groups.push_back(group);
+  }
+  draft.request = own.request;
+  for (const auto &[name, builtins] : own.types)
+    if (const std::string test = type_test(name, builtins); !contains(draft.request.build_tests, test))
+      draft.request.build_tests.push_back(test);
+  if (!own.team.empty()) draft.team = own.team;
+  for (const auto &[guard, text] : own.definitions)
+    draft.define_for_device(draft.kernel().body.file, guard, replaced(text, "  ", format.step));
+  draft.edit(own.edits);
+  for (const std::string &declaration : own.scaffolding) draft.scaffold(declaration);
+  return own.move_class;
+}
+
+bool offer(Proposals &proposals, const Draft &draft, WriteMove write, Step step, Schedule others) try {
+  Draft trial = draft;
+  step.move_class = restructure(trial, write, step);
+  step.pins = trial.request.fixes_block && !draft.evidence.block_is_fixed();
+  for (const Formula &test : trial.request.tests)
+    if (!test.holds_for(draft.evidence.main_launch()))
+      throw Refusal("its launch would fail the test `{}`", test.text({"grid", "block"}));
+  others.insert(others.begin(), std::move(step));
+  proposals.add(std::move(others));
+  return true;
+} catch (const Refusal &refusal) {
+  proposals.refuse(refusal.what());
+  return false;
+}
+
+Step step_of(const Move &move, const Evidence &evidence, std::vector<int64_t> parameters,
+             std::string description) {
+  return {.move = &move,
+          .anchor = *evidence.source.name,
+          .parameters = std::move(parameters),
+          .description = std::move(description)};
+}
+
+void require_nothing_opaque(const Accesses &accesses) {
+  for (const Access &access : accesses.all)
+    if (access.kind == Access::opaque)
+      throw Refusal("line {} has {}", accesses.line_of(access.site), access.name);
+}
+
+bool cooperates(const Accesses &accesses) {
+  return llvm::any_of(accesses.all, [&](const Access &access) {
+    return access.kind == Access::barrier || access.kind == Access::collective ||
+           (access.storage >= 0 && accesses.storage_of(access)->kind == Storage::shared);
+  });
+}
+
+} // namespace spillway

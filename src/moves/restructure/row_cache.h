@@ -1,0 +1,42 @@
+// A row that several loops read stays in the registers of the lanes that share it. The loops are
+// unrolled, so that each names its register.
+//
+//   float x_kept[4];
+//   for (int k = 0, c = tid; Tuned && k < 4; ++k, c += Team::size) if (c < n) x_kept[k] = x[c];
+//   int k = 0;
+//   for (int c = tid; (!Tuned || k < 4) && c < n; c += ..., ++k) sum += (Tuned ? x_kept[k] : x[c]);
+#pragma once
+
+#include "moves/restructure/restructuring.h"
+#include "source/accesses/strided_work.h"
+
+namespace spillway {
+
+class RowCache {
+public:
+  /// Each lane keeps `count` elements; with 0 it does nothing. Throws Refusal if no row is read twice.
+  RowCache(Restructuring &kernel, const StridedWork &work, std::string team, int64_t lanes, int64_t count);
+
+  /// Edits a loop, and returns the statements that go before it.
+  Strings before(const Loop &loop);
+
+private:
+  struct Row {
+    Polynomial first; ///< the address of a lane's first element
+    std::vector<const Access *> reads;
+    std::string name;
+  };
+
+  const Loop *loop_of(const Access &access) const;
+  bool can_keep(const Row &row, Premises &premises) const;
+  Strings filling(const Loop &loop);
+
+  Restructuring &kernel_;
+  const Accesses &accesses_;
+  const StridedWork &work_;
+  std::string team_;
+  int64_t count_;
+  std::vector<Row> rows_;
+};
+
+} // namespace spillway

@@ -1,0 +1,164 @@
+// Walks a kernel as one thread would, with symbols for what it does not know. Shared by the files
+// that make `Accesses`.
+#pragma once
+
+#include "source/accesses/accesses.h"
+#include "source/accesses/known_memory.h"
+#include "source/effects.h"
+
+#include <clang/AST/ExprCXX.h>
+
+namespace spillway {
+
+class AccessReader {
+public:
+  /// The text of an unknown that may differ among threads.
+  static constexpr const char *by_thread = "by thread";
+
+  AccessReader(const OutlineReader &reader, Accesses &accesses)
+      : reader_(reader), ast_(reader.ast), context_(ast_.context), out_(accesses),
+        symbols_(accesses.symbols), effects_(ast_), memory_(symbols_) {}
+
+  void read_kernel(const clang::FunctionDecl &kernel);
+
+private:
+  /// One polynomial for each of its type's `leaves`.
+  using Value = std::vector<Polynomial>;
+  struct Leaf {
+    int64_t offset = 0;
+    clang::QualType type;
+  };
+  /// A thread that has jumped, and goes on elsewhere.
+  struct Jump {
+    KnownMemory memory;
+    int scope = 0;
+    Value result;
+  };
+  using Jumps = std::vector<Jump>;
+  /// What a loop is known to change so far.
+  struct Changes {
+    std::map<Polynomial, clang::QualType> cells;
+    std::set<SymbolId> blurred;
+    std::map<Polynomial, Polynomial> steps; ///< by address
+
+    bool operator==(const Changes &) const = default;
+  };
+
+  // read_statements.cpp
+  void run(const clang::Stmt *node);
+  void declare(const clang::VarDecl &variable, const clang::Stmt &at);
+  Polynomial allocate(const void *owner, const clang::VarDecl *variable);
+  void branch(const Polynomial &condition, llvm::function_ref<void()> yes,
+              llvm::function_ref<void()> no);
+  void run_switch(const clang::SwitchStmt &node);
+  void run_assembly(const clang::AsmStmt &node);
+  void jump(Jumps *to, Value result = {});
+  /// The threads of `jumps` join in, which came from within `scope`.
+  void join(const Jumps &jumps, int scope, Value *result = nullptr);
+  int enter(const Polynomial &condition);
+  Polynomial path_to(int scope, int from);
+  bool skips_assertion(const clang::Stmt &node);
+
+  // read_loops.cpp
+  void run_loop(const clang::Stmt &node);
+  Changes assigned_in(const clang::Stmt &node);
+  void make_trip(const clang::Stmt &node, int number, const Changes &changes);
+  Changes changes_of(const Loop &loop, Changes changes);
+  bool is_used_in(const Loop &loop, const Carried &one) const;
+  void leave(Loop &loop, KnownMemory entry);
+
+  // read_expressions.cpp
+  Value value(const clang::Expr &node);
+  Polynomial number(const clang::Expr &node) { return value(node).at(0); }
+  Polynomial address(const clang::Expr &node);
+  /// For its effects alone.
+  void discard(const clang::Expr *node);
+  Value compute(const clang::Expr &node);
+  Polynomial locate(const clang::Expr &node);
+  Polynomial locate(const clang::DeclRefExpr &name);
+  Polynomial locate(const clang::MemberExpr &member);
+  std::optional<Polynomial> named_constant(const clang::Expr &node);
+  Value convert(const clang::CastExpr &node);
+  Polynomial converted(const Polynomial &value, clang::QualType from, clang::QualType to);
+  Polynomial unary(const clang::UnaryOperator &node);
+  Value binary(const clang::BinaryOperator &node);
+  Polynomial arithmetic(clang::BinaryOperatorKind operation, const Polynomial &a,
+                        const Polynomial &b, clang::QualType left, clang::QualType right);
+  /// Returns the address, and the old value.
+  std::pair<Polynomial, Polynomial> update(const clang::Expr &node);
+  Value choose(const clang::AbstractConditionalOperator &node,
+               llvm::function_ref<Value(const clang::Expr &)> arm);
+  Value listed(const clang::InitListExpr &list);
+  Value fetch(const clang::Expr &object);
+
+  // read_memory.cpp
+  std::vector<Leaf> leaves(clang::QualType type) const;
+  NumberType cell_type(clang::QualType type) const;
+  int64_t size_of(clang::QualType type) const;
+  Value load(const Polynomial &address, clang::QualType type, const clang::Stmt &at);
+  void store(const Polynomial &address, clang::QualType type, const Value &value,
+             const clang::Stmt &at);
+  Polynomial load_number(const Polynomial &address, clang::QualType type);
+  Polynomial argument(const clang::ParmVarDecl &parameter, int64_t offset, clang::QualType type);
+  Polynomial variable_outside(const clang::VarDecl &variable);
+  Access &record(Access::Kind kind, const clang::Stmt &at, std::string name = "");
+  Access &record(Access::Kind kind, const clang::Stmt &at, const Polynomial &address,
+                 clang::QualType type);
+  /// Other threads may have written to all but its own variables.
+  void lose_track(const clang::Stmt &at);
+  Value opaque(const clang::Stmt &at, std::string what, clang::QualType type = {});
+  Value unknown(const clang::Stmt &at, clang::QualType type, Value sources, const char *text = "");
+  void note_type(const clang::ValueDecl &declared);
+
+  // read_calls.cpp
+  /// For a call that returns a reference, its address.
+  Value call(const clang::CallExpr &node);
+  Value construct(const clang::CXXConstructExpr &node);
+  Value follow(const clang::FunctionDecl &callee, const clang::Expr &node,
+               const std::optional<Polynomial> &object,
+               llvm::ArrayRef<const clang::Expr *> arguments);
+  /// Each parameter is `passed` an address, or else a value.
+  Value enter_function(const clang::FunctionDecl &callee, const clang::Expr &node,
+                       const std::optional<Polynomial> &object,
+                       const std::vector<std::pair<Polynomial, Value>> &passed,
+                       clang::QualType result_type);
+  void require_no_doubt(const clang::FunctionDecl &function) const;
+  void allow_for_namesakes(const clang::CallExpr &node);
+  Polynomial pass(const clang::ParmVarDecl &parameter, const clang::Expr &argument, Value &value);
+  Value call_library(const clang::FunctionDecl &callee, const clang::Expr &node,
+                     llvm::ArrayRef<const clang::Expr *> arguments);
+
+  // read_builtins.cpp
+  std::optional<Value> query(const clang::Expr &node);
+  std::optional<Value> builtin_call(const clang::CallExpr &node, const clang::FunctionDecl &callee);
+  std::optional<Value> work_item_call(const clang::CallExpr &node, const std::string &name);
+  std::optional<Value> group_call(const clang::CallExpr &node, const clang::FunctionDecl &callee);
+  std::optional<Value> arithmetic_call(const clang::CallExpr &node, const std::string &name);
+  Value atomic(const clang::CallExpr &node, const std::string &name);
+  Value collective(const clang::CallExpr &node, const std::string &name);
+  Value block_reduction(const clang::CallExpr &node, const std::string &name);
+  Value barrier(const clang::CallExpr &node);
+  /// What a functor makes of two numbers.
+  Polynomial combination(const clang::Expr &functor, const Polynomial &a, const Polynomial &b,
+                         clang::QualType type);
+
+  const OutlineReader &reader_;
+  const Ast &ast_;
+  clang::ASTContext &context_;
+  Accesses &out_;
+  Symbols &symbols_;
+  EffectReader effects_;
+
+  KnownMemory memory_;
+  std::map<std::pair<const clang::Decl *, int>, Polynomial> addresses_; ///< null is `this`
+  int frame_ = 0;
+  int scope_ = 0;
+  int loop_ = -1;
+  Jumps *returns_ = nullptr;
+  Jumps *breaks_ = nullptr;
+  Jumps *continues_ = nullptr;
+  const clang::Expr *discarded_ = nullptr;
+  size_t steps_ = 0;
+};
+
+} // namespace spillway

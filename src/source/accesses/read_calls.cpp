@@ -1,0 +1,192 @@
+#include "source/accesses/access_reader.h"
+#include "source/other_builds.h"
+#include "support/error.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+namespace spillway {
+
+using namespace clang;
+
+void AccessReader::require_no_doubt(const FunctionDecl &function) const {
+  const OtherBuilds &builds = ast_.other_builds();
+  const auto body = builds.text_around(function.getBody()->getSourceRange());
+  if (!body) return;
+  std::string doubt = builds.doubt(function);
+  if (doubt.starts_with("the macro `assert`") && has_only_simple_asserts(ast_, *body))
+    doubt = builds.doubt(*body, true);
+  if (!doubt.empty()) throw Refusal("{} may give other code in another build", doubt);
+}
+
+// Another type may choose another overload or functor. That is harmless if each only computes.
+void AccessReader::allow_for_namesakes(const CallExpr &node) {
+  const Effects others = effects_.of_namesakes(node);
+  if (others.opaque || others.stores)
+    opaque(node, "a call that another type may send to a function with effects");
+}
+
+AccessReader::Value AccessReader::call(const CallExpr &node) {
+  const FunctionDecl *callee = node.getDirectCallee();
+  const auto *method = dyn_cast_or_null<CXXMethodDecl>(callee);
+  if (callee == nullptr || (method != nullptr && method->isVirtual()))
+    return opaque(node, "a call through a pointer", node.isGLValue() ? QualType() : node.getType());
+  if (const Expr *target = changed_by(node); target != nullptr && callee->isTrivial()) {
+    const Value given = value(*node.getArg(1));
+    const Polynomial at = address(*target);
+    store(at, target->getType(), given, node);
+    return {at};
+  }
+  const bool is_users = reader_.is_users(callee);
+  if (auto known = is_users ? std::nullopt : builtin_call(node, *callee)) return *known;
+  std::vector<const Expr *> arguments(node.arg_begin(), node.arg_end());
+  if (const auto *member = dyn_cast<CXXMemberCallExpr>(&node))
+    arguments.insert(arguments.begin(), member->getImplicitObjectArgument());
+  if (!is_users) return call_library(*callee, node, arguments);
+  allow_for_namesakes(node);
+  if (method == nullptr || method->isStatic())
+    return follow(*callee->getDefinition(), node, std::nullopt, arguments);
+  const Expr &object = *arguments[0];
+  Value result = follow(*callee->getDefinition(), node,
+                        object.getType()->isPointerType() ? number(object) : address(object),
+                        ArrayRef(arguments).drop_front());
+  // What a functor of the kernel's template computes is not known.
+  if (!node.isGLValue() && effects_.has_namesakes(node) &&
+      ast_.other_builds().type_of(object) != Firmness::fixed && frame_ == 0)
+    for (Polynomial &part : result) part = symbols_.operation("functor", {part});
+  return result;
+}
+
+AccessReader::Value AccessReader::construct(const CXXConstructExpr &node) {
+  const CXXConstructorDecl &constructor = *node.getConstructor();
+  const QualType type = node.getType();
+  if (constructor.isTrivial() && node.getNumArgs() == 1) return value(*node.getArg(0));
+  if (constructor.isTrivial())
+    return node.requiresZeroInitialization() ? Value(leaves(type).size())
+                                             : unknown(node, type, {}, "unset");
+  const std::vector<const Expr *> arguments(node.arg_begin(), node.arg_end());
+  if (!reader_.is_users(&constructor) || type->isArrayType())
+    return call_library(constructor, node, arguments);
+  const Polynomial at = allocate(&node, nullptr);
+  follow(*constructor.getDefinition(), node, at, arguments);
+  return load(at, type, node);
+}
+
+// A struct among the kernel's arguments keeps its address, so that its members stay known as those.
+Polynomial AccessReader::pass(const ParmVarDecl &parameter, const Expr &argument, Value &given) {
+  if (parameter.getType()->isReferenceType()) return address(argument);
+  const auto *copy = dyn_cast<CXXConstructExpr>(argument.IgnoreImplicit());
+  const VarDecl *source = copy != nullptr && copy->getConstructor()->isTrivial() && copy->getNumArgs() == 1
+                              ? variable_named(copy->getArg(0))
+                              : nullptr;
+  if (isa_and_nonnull<ParmVarDecl>(source) && is_threads_own(source) && never_changes(*source) &&
+      never_changes(parameter))
+    return address(*copy->getArg(0));
+  given = value(argument);
+  return 0;
+}
+
+AccessReader::Value AccessReader::follow(const FunctionDecl &callee, const Expr &node,
+                                         const std::optional<Polynomial> &object,
+                                         ArrayRef<const Expr *> arguments) {
+  const QualType type = node.isGLValue() ? QualType() : node.getType();
+  for (int frame = frame_; frame > 0; frame = out_.frames[frame].call.frame)
+    if (out_.frames[frame].function == &callee) return opaque(node, "recursion", type);
+  if (callee.getNumParams() != arguments.size()) return opaque(node, "a call with `...`", type);
+  std::vector<std::pair<Polynomial, Value>> passed(arguments.size());
+  for (auto [parameter, argument, one] : llvm::zip(callee.parameters(), arguments, passed))
+    one.first = pass(*parameter, *argument, one.second);
+  return enter_function(callee, node, object, passed, type);
+}
+
+AccessReader::Value
+AccessReader::enter_function(const FunctionDecl &callee, const Expr &node,
+                             const std::optional<Polynomial> &object,
+                             const std::vector<std::pair<Polynomial, Value>> &passed,
+                             QualType result_type) {
+  require_no_doubt(callee);
+  CallFrame frame{&callee, {&node, frame_}};
+  for (const auto &[at, given] : passed) frame.arguments.push_back(given.size() == 1 ? given[0] : 0);
+  frame.accesses.first = out_.all.size();
+  out_.frames.push_back(frame);
+  Jumps returns;
+  const int outer = scope_;
+  const llvm::SaveAndRestore own_frame(frame_, static_cast<int>(out_.frames.size()) - 1);
+  const llvm::SaveAndRestore own_returns(returns_, &returns);
+  const llvm::SaveAndRestore<Jumps *> own_continues(continues_, nullptr);
+  if (object) addresses_[{nullptr, frame_}] = *object;
+  for (auto [parameter, one] : llvm::zip(callee.parameters(), passed)) {
+    const bool is_copied = !one.second.empty();
+    addresses_[{parameter, frame_}] = is_copied ? allocate(parameter, parameter) : one.first;
+    if (is_copied)
+      store(addresses_[{parameter, frame_}], parameter->getType().getNonReferenceType(), one.second,
+            *callee.getBody());
+  }
+  if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&callee))
+    for (const CXXCtorInitializer *one : constructor->inits()) {
+      const FieldDecl *field = one->getMember();
+      if (field == nullptr || field->isBitField() || field->getType()->isReferenceType())
+        opaque(node, "a constructor of a base, a bit-field or a reference");
+      else
+        store(*object + static_cast<int64_t>(context_.getFieldOffset(field) / 8), field->getType(),
+              value(*one->getInit()), *callee.getBody());
+    }
+  run(callee.getBody());
+  Value result;
+  join(returns, outer, &result);
+  memory_.is_reached = true;
+  if (result.empty()) result.resize(leaves(result_type).size());
+  out_.frames[frame_].accesses.end = out_.all.size();
+  out_.frames[frame_].result = result[0];
+  // What threads make together is kept whole, so that its uses can be found.
+  if (result.size() == 1 && !node.isGLValue() && node.getType()->isArithmeticType() &&
+      llvm::any_of(out_.in(out_.frames[frame_].accesses), [](const Access &access) {
+        return access.kind == Access::barrier || access.kind == Access::collective;
+      }))
+    result[0] = symbols_.operation("result", {result[0], unknown(node, {}, {})[0]});
+  for (const auto &[id, storage] : out_.storages)
+    if (storage.kind == Storage::local && storage.frame == frame_) memory_.forget(id);
+  return result;
+}
+
+// It computes its result, and what it may write, from all that it is given.
+AccessReader::Value AccessReader::call_library(const FunctionDecl &callee, const Expr &node,
+                                               ArrayRef<const Expr *> arguments) {
+  const std::string name = callee.getNameAsString();
+  const Effects effects = effects_.of_callee(&callee);
+  const QualType type = node.isGLValue() ? QualType() : node.getType();
+  const auto *method = dyn_cast<CXXMethodDecl>(&callee);
+  Value sources;
+  std::vector<std::pair<Polynomial, QualType>> objects;
+  bool has_other_memory = false;
+  for (const Expr *argument : arguments) {
+    const bool is_pointer = argument->getType()->isPointerType();
+    if (!is_pointer && !argument->isGLValue()) {
+      append(sources, value(*argument));
+      continue;
+    }
+    const QualType target = is_pointer ? argument->getType()->getPointeeType() : argument->getType();
+    const Polynomial at = is_pointer ? number(*argument) : address(*argument);
+    has_other_memory |= is_pointer && match("^(__)?(sincos|frexp|modf|remquo)", name).empty();
+    has_other_memory |= target->isIncompleteType();
+    if (!has_other_memory) append(sources, load(at, target, *argument));
+    const bool is_read = argument == arguments[0] && method != nullptr && method->isConst();
+    if (!target.isConstQualified() && !is_read) objects.emplace_back(at, target);
+  }
+  if (effects.opaque || has_other_memory || (node.isGLValue() && objects.empty()) ||
+      (node.isGLValue() && !name.ends_with('=')))
+    return opaque(node, fmt::format("a call of `{}`", name), type);
+  const auto results = [&](const std::string &part, QualType of) {
+    Value value;
+    for (const Leaf &leaf : leaves(of))
+      value.push_back(symbols_.operation(fmt::format("{}({}{})", name, part, leaf.offset), sources,
+                                         cell_type(leaf.type)));
+    return value;
+  };
+  for (const auto &[index, object] : llvm::enumerate(objects))
+    if (effects.stores)
+      store(object.first, object.second, results(fmt::format("{}, ", index), object.second), node);
+  return node.isGLValue() ? Value{objects[0].first} : results("", type);
+}
+
+} // namespace spillway
