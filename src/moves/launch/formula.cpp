@@ -58,6 +58,11 @@ Formula Formula::operation(std::string sign, Formula a, Formula b) {
   made.kind_ = binary;
   made.text_ = std::move(sign);
   made.operands_ = {std::move(a), std::move(b)};
+  if (made.operands_[0].type() == "double") { // which takes any number as it is
+    if (Formula &other = made.operands_[1]; other.kind_ == conversion && other.text_ != "double")
+      other = Formula(other.operands_[0]);
+    return made;
+  }
   // The user's values may be of any type, so only a comparison with a number leaves them as they are.
   const bool is_plain = made.precedence() <= comparison &&
                         (made.operands_[0].number() || made.operands_[1].number());
@@ -65,7 +70,7 @@ Formula Formula::operation(std::string sign, Formula a, Formula b) {
     if (const bool is_promoted = &operand != made.operands_.data() && operand.kind_ == given &&
                                  operand.bytes_.count <= 4 && !made.operands_[0].type().empty();
         (operand.kind_ == named || operand.kind_ == given) && !is_plain && !is_promoted)
-      operand = operand.converted(made.type() == "double" ? "double" : "long long");
+      operand = operand.wide();
   return made;
 }
 
@@ -165,6 +170,7 @@ std::string Formula::text(const Strings &configuration) const {
   if (kind_ == launch_size)
     return fmt::format("{}.{}", configuration.at(size_.kind == LaunchSize::block ? 1 : 0),
                        "xyz"[size_.dimension]);
+  if (kind_ == conversion && operands_[0].number()) return fmt::format("{}.0", operands_[0].number_);
   if (kind_ == conversion) return fmt::format("({}){}", text_, operand_text(0, configuration));
   if (kind_ != binary) return text_;
   const std::string a = operand_text(0, configuration);

@@ -51,7 +51,9 @@ public:
     if (plan_.regrouping || request_.restructures())
       plan_.relaunch = {layout_.launched, added, request_.adds_threads};
     Edits host = launcher_.site_edits();
-    host.push_back({end, launcher_.definition(tests(), special_launch(added), comment())});
+    Strings statements = request_.launch_declarations;
+    statements.push_back(special_launch(added));
+    host.push_back({end, launcher_.definition(tests(), statements, comment())});
     const Edits top = plan_.guard.apart || !plan_.guard.apart_groups.empty()
                           ? apart_definition(evidence_)
                           : Edits{};

@@ -28,17 +28,21 @@ std::string Launcher::launch(const std::string &kernel, const Strings &parts,
                 text_.parameter_names(std::move(leading)), ");");
 }
 
-std::string Launcher::definition(const Strings &tests, const std::string &special,
+std::string Launcher::definition(const Strings &tests, const Strings &special,
                                  const std::string &comment) const {
   const Formatting &format = text_.format;
+  const std::string test = fmt::format("if ({})", conjunction(tests, format.body + "    "));
+  const std::string inner = "\n" + format.body + format.step;
+  const std::string general = launch(text_.instance_of(source_.identifier), configuration);
+  const Strings statements =
+      special.size() == 1
+          ? Strings{format.controlled(test, special[0]), format.controlled("else", general)}
+          : Strings{test + " {" + inner + join(special, inner), format.controlled("} else", general)};
   return fmt::format(
       "{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
       comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
       format.outer, head(text_.parameters()),
-      format.braced({format.controlled(
-                         fmt::format("if ({})", conjunction(tests, format.body + "    ")), special),
-                     format.controlled(
-                         "else", launch(text_.instance_of(source_.identifier), configuration))}));
+      format.braced(statements));
 }
 
 Edits Launcher::site_edits() const {

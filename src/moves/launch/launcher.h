@@ -9,8 +9,8 @@ class Launcher {
 public:
   explicit Launcher(const KernelText &text);
 
-  /// It makes the `special` launch if all `tests` hold, and else the launch that it was given.
-  std::string definition(const Strings &tests, const std::string &special,
+  /// It runs the `special` statements if all `tests` hold, and else the launch that it was given.
+  std::string definition(const Strings &tests, const Strings &special,
                          const std::string &comment) const;
   /// A launch with the kernel's own arguments after `leading`.
   std::string launch(const std::string &kernel, const Strings &parts, Strings leading = {}) const;

@@ -52,6 +52,7 @@ struct BodyParameter {
   std::string declaration;
   std::string general;
   std::string special;
+  std::string otherwise = special;
 
   bool operator==(const BodyParameter &) const = default;
 };
@@ -103,6 +104,9 @@ struct LaunchRequest {
   std::vector<BodyParameter> template_parameters;
   std::vector<BodyParameter> body_parameters;
   std::vector<KernelParameter> kernel_parameters;
+  Strings launch_declarations; ///< the host's statements just before the special launch
+  /// Where this test in the special kernel fails, the body gets the `otherwise` of its parameters.
+  std::string choice;
   Edits retyping; ///< of the body's parameters
   Strings before; ///< the special kernel's statements before its calls of the body
   Strings after;

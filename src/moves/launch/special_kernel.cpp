@@ -97,10 +97,10 @@ Edits KernelWriter::body_as_function() const {
                                 leading);
 }
 
-std::string KernelWriter::call_of_body(bool is_special, const Elements &elements,
+std::string KernelWriter::call_of_body(Given given, const Elements &elements,
                                        const std::string &before, const std::string &after,
                                        const std::string &indent) const {
-  const auto given = is_special ? &BodyParameter::special : &BodyParameter::general;
+  const bool is_special = given != &BodyParameter::general;
   Strings templated;
   Strings leading;
   for (const BodyParameter &one : request_.template_parameters) templated.push_back(one.*given);
@@ -126,7 +126,7 @@ std::string KernelWriter::general_kernel(General general) {
   for (const Coarsening::Axis &axis : request_.coarsening.value_or(Coarsening{}).axes)
     own.push_back({ThreadView().thread.at(axis.dimension)});
   return "\n\n" + format_.outer +
-         format_.function(text_.head(edits), {call_of_body(false, own, "", ";", format_.body)});
+         format_.function(text_.head(edits), {call_of_body(&BodyParameter::general, own, "", ";", format_.body)});
 }
 
 /// One for each value: nvcc learns nothing from an assumption of several joined by `&&`. Clang
@@ -179,7 +179,14 @@ void KernelWriter::write_turn() {
       prologue_.leave_if(fmt::format(
           "{} * {} + {} >= {}", view_.block.at(d), plan_.regrouping->covers.at(d), first.at(d),
           prologue_.value_of(threads_in(layout_.resized, d), fmt::format("threads_{}", "xyz"[d]))));
-  calls_ = firsts.empty() ? Strings{call_of_body(true, {}, "", ";", indent_)} : coarsened_calls(firsts);
+  if (!firsts.empty())
+    calls_ = coarsened_calls(firsts);
+  else if (request_.choice.empty())
+    calls_ = {call_of_body(&BodyParameter::special, {}, "", ";", indent_)};
+  else
+    for (const auto &[head, given] : {std::pair("if (" + request_.choice + ")", &BodyParameter::special),
+                                      std::pair(std::string("else"), &BodyParameter::otherwise)})
+      calls_.push_back(head + "\n" + indent_ + format_.step + call_of_body(given, {}, "", ";", indent_ + format_.step));
 }
 
 Strings KernelWriter::coarsened_calls(const Strings &firsts) {
@@ -201,14 +208,14 @@ Strings KernelWriter::coarsened_calls(const Strings &firsts) {
                                axis.stride == 1 ? "" : fmt::format("{} * ", axis.stride), part)});
     below *= axis.count;
   }
-  if (!coarsening.has_edge) return {call_of_body(true, all, "", ";", indent_)};
+  if (!coarsening.has_edge) return {call_of_body(&BodyParameter::special, all, "", ";", indent_)};
   const std::string loop =
       fmt::format("for (unsigned {0} = 0; {0} < {1}; ++{0})", each, coarsening.count());
-  const std::string call = call_of_body(true, one, "", ";", indent_ + format_.step);
+  const std::string call = call_of_body(&BodyParameter::special, one, "", ";", indent_ + format_.step);
   std::string edge = fmt::format("{} {} // at the edge", loop, call);
   if (indent_.size() + edge.size() > longest_line || edge.find('\n') != edge.npos)
     edge = fmt::format("{} // at the edge\n{}{}", loop, indent_ + format_.step, call);
-  return {call_of_body(true, all, "if (", fmt::format(") {};", prologue_.leave), indent_), edge};
+  return {call_of_body(&BodyParameter::special, all, "if (", fmt::format(") {};", prologue_.leave), indent_), edge};
 }
 
 Strings KernelWriter::work() const {

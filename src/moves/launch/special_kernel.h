@@ -19,9 +19,11 @@ private:
   /// The `threadIdx` of each element, for each axis of a coarsening.
   using Elements = std::vector<Strings>;
 
+  using Given = std::string BodyParameter::*;
+
   std::string fresh(const std::string &wanted) const;
   void hide_builtins();
-  std::string call_of_body(bool is_special, const Elements &elements, const std::string &before,
+  std::string call_of_body(Given given, const Elements &elements, const std::string &before,
                            const std::string &after, const std::string &indent) const;
   Strings assumptions(const Guard &facts, const std::string &before) const;
   Strings assumptions() const;

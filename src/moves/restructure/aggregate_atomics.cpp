@@ -126,8 +126,6 @@ public:
     require_nothing_opaque(accesses_);
     require(!kernel_.evidence.has_dynamic_shared, "its atomics would take room from its dynamic shared memory");
     kernel_.define("SPILLWAY_DEFER", defer_text);
-    kernel_.scaffolding.emplace_back(
-        "template <typename T, typename V> __device__ void defer(int, T *at, V) { atomicAdd((int *)at, 1); }");
     for (const Access &access : accesses_.all) {
       require(access.kind != Access::atomic || !access.is_used, "it uses the result of an atomic");
       if (!can_wait(accesses_, access)) continue;
@@ -194,13 +192,13 @@ private:
     Place &place = places_.emplace_back(Place{&access, is_table});
     place.name = kernel_.fresh(lower_case(operation) + "_" + target.substr(target.find_last_of('.') + 1, target.find('[')));
     place.element = kernel_.type_text(*cast<CallExpr>(access.site.node)->getArg(0), access.type);
-    const std::string type = "Atomic" + operation + "Op";
+    const std::string type = "Atomic" + operation;
     const Fold fold{*atomic_fold(access.name)};
     kernel_.define("SPILLWAY_ATOMIC_" + StringRef(operation).upper(),
                    fmt::format(operation_text, type, access.name, combination_text(fold, false, "a", "b")));
     kernel_.define(is_table ? "SPILLWAY_TABLE" : "SPILLWAY_PENDING", is_table ? table_text : pending_text);
-    place.type = is_table ? fmt::format("Table<{}, {}, {}, {}>", type, place.element, shape_.bins, shape_.copies)
-                          : fmt::format("Pending<{}, {}>", type, place.element);
+    place.type = is_table ? fmt::format("spillway::Table<spillway::{}, {}, {}, {}>", type, place.element, shape_.bins, shape_.copies)
+                          : fmt::format("spillway::Pending<spillway::{}, {}>", type, place.element);
     return place;
   }
 
@@ -215,7 +213,7 @@ private:
     require(call.getCallee()->getBeginLoc() == call.getCallee()->getEndLoc() && name.file == first.file &&
                 trim(kernel_.ast.text({name.file, name.end, first.begin})) == "(",
             "a macro makes its atomic");
-    append_new(kernel_.edits, {{{name.file, name.begin, first.begin, name.line}, fmt::format("defer({}, ", place.name)}});
+    append_new(kernel_.edits, {{{name.file, name.begin, first.begin, name.line}, fmt::format("spillway::defer({}, ", place.name)}});
     if (access.site.frame == 0) return;
     require(kernel_.accesses.frames[0].function->getPrimaryTemplate() == nullptr ||
                 kernel_.ast.other_builds().type_of(*call.getArg(0)) != Firmness::configurable,
@@ -229,7 +227,7 @@ private:
     int64_t bytes = kernel_.evidence.baseline.resources.shared_bytes;
     for (const Place &place : places_) {
       request.body_parameters.push_back({fmt::format("{} *{}", place.type, place.name), "nullptr", "&" + place.name});
-      kernel_.scaffolding.push_back(fmt::format("constexpr int {} = 0;", place.name));
+      kernel_.scaffolding.push_back(fmt::format("constexpr {} *{} = nullptr;", replaced(place.type, ", " + place.element, ", " + place.first->type.getCanonicalType().getAsString()), place.name));
       if (place.is_table) {
         const std::string bins = kernel_.fresh(place.name + "_bins");
         append(request.before, {fmt::format("__shared__ {} {}[{}];", place.element, bins, shape_.bins * shape_.copies),

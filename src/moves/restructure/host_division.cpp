@@ -79,17 +79,19 @@ public:
     name_ = kernel_.fresh("magics");
     kernel_.define("SPILLWAY_DIVISOR", division_text);
     for (const Division &division : sites_) rewrite(division);
+
     kernel_.test_types({0, accesses_.all.size()});
-    KernelParameter parameter{name_, {}, fmt::format("const Magics<{}> {}", divisors_.size(), name_)};
+    KernelParameter parameter{name_, {}, fmt::format("const spillway::Magics<{}> {}", divisors_.size(), name_)};
     Strings calls;
     for (const Formula &divisor : divisors_) {
       append(parameter.words, {Formula::computed(multiplier_for, divisor), Formula::computed(shift_for, divisor)});
-      calls.push_back(fmt::format("magic_for({})", divisor.text({"grid", "block"})));
+      calls.push_back(fmt::format("spillway::magic_for({})", divisor.text({"grid", "block"})));
     }
-    parameter.argument = listed(kernel_.format.body + kernel_.format.step + "    ", fmt::format("Magics<{}>{{{{", calls.size()), calls, "}}");
+    parameter.argument = name_;
+    kernel_.request.launch_declarations.push_back(listed(kernel_.format.body + kernel_.format.step, fmt::format("{} = {{{{", parameter.declaration), calls, "}};"));
     kernel_.request.kernel_parameters.push_back(parameter);
-    kernel_.request.body_parameters.push_back({"const Magic *" + name_, "nullptr", name_ + ".of"});
-    kernel_.scaffolding.push_back(fmt::format("constexpr const Magic *{} = nullptr;", name_));
+    kernel_.request.body_parameters.push_back({"const spillway::Magic *" + name_, "nullptr", name_ + ".of"});
+    kernel_.scaffolding.push_back(fmt::format("constexpr const spillway::Magic *{} = nullptr;", name_));
     kernel_.request.advantages.emplace_back("multipliers in place of divisions");
   }
 
@@ -184,12 +186,12 @@ private:
     const auto *parenthesised = dyn_cast<ParenExpr>(divisor.IgnoreImpCasts());
     if (parenthesised != nullptr && kernel_.ast.spelling(parenthesised->getLParen()) &&
         kernel_.ast.span(parenthesised->getSubExpr()->getSourceRange())) {
-      kernel_.wrap(divisor, "divisor", "");
+      kernel_.wrap(divisor, "spillway::divisor", "");
       kernel_.wrap(*parenthesised->getSubExpr(), "", fmt::format(", {}, {}", name_, which));
     } else {
-      kernel_.wrap(divisor, "divisor(", fmt::format(", {}, {})", name_, which));
+      kernel_.wrap(divisor, "spillway::divisor(", fmt::format(", {}, {})", name_, which));
     }
-    for (const int frame : division.frames) kernel_.pass_down(frame, fmt::format("const Magic *{} = nullptr", name_), name_);
+    for (const int frame : division.frames) kernel_.pass_down(frame, fmt::format("const spillway::Magic *{} = nullptr", name_), name_);
   }
 
   Restructuring &kernel_;
@@ -200,7 +202,6 @@ private:
 };
 
 void write(Restructuring &kernel, const std::vector<int64_t> &) {
-  require(kernel.fresh("divisor") == "divisor", "it has a `divisor` of its own");
   HostDivider(kernel).write();
 }
 

@@ -39,6 +39,17 @@ void require_restructurable(const Evidence &evidence) {
   require(!evidence.has_hidden_bounds(), "a macro or another declaration gives it launch bounds");
 }
 
+/// `text` has two blanks for each level.
+std::string reindented(const std::string &text, const std::string &step) {
+  std::string result;
+  for (const std::string_view line : lines_of(text)) {
+    const size_t blanks = indent_at(line, 0).size();
+    for (size_t level = 0; level < blanks / 2; ++level) result += step;
+    result.append(line.substr(blanks)).append("\n");
+  }
+  return result;
+}
+
 std::string type_test(const std::string &name, const std::set<std::string> &builtins) {
   Strings tests;
   for (const std::string &builtin : builtins)
@@ -446,7 +457,8 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
       draft.request.build_tests.push_back(test);
   if (!own.team.empty()) draft.team = own.team;
   for (const auto &[guard, text] : own.definitions)
-    draft.define_for_device(draft.kernel().body.file, guard, replaced(text, "  ", format.step));
+    draft.define_for_device(draft.kernel().body.file, guard, 
+"namespace spillway {\n" + reindented(text, format.step) + "}\n");
   draft.edit(own.edits);
   for (const std::string &declaration : own.scaffolding) draft.scaffold(declaration);
   return own.move_class;

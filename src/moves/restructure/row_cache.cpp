@@ -27,9 +27,14 @@ RowCache::RowCache(Restructuring &kernel, const StridedWork &work, std::string t
           "no row is read in two loops");
   kernel.test(premises);
   const auto length = kernel.host.formula(counter.distance + counter.variable->entry);
-  require(length.has_value(), "the launch does not know how long its rows are");
-  kernel.test(Formula::operation("<=", *length, lanes * count));
+  require(length && !length->reads(LaunchSize::grid) && !length->reads(LaunchSize::block),
+          "its arguments do not tell how long its rows are");
+  kept_ = kernel.fresh("Kept");
   kernel.test(Formula::operation(">", *length, 0));
+  kernel.request.choice = fmt::format("{} <= {}", length->text({}), lanes * count);
+  kernel.request.template_parameters.push_back({"int " + kept_, "0", std::to_string(count), "0"});
+  kernel.request.keeps_one_element = true;
+  kernel.scaffolding.push_back(fmt::format("constexpr int {} = {};", kept_, count));
   for (Row &row : rows_) {
     const VarDecl *named = base_of(*cast<Expr>(row.reads[0]->site.node)).first;
     row.name = kernel.fresh((named != nullptr ? named->getNameAsString() : "row") + "_kept");
@@ -95,7 +100,7 @@ Strings RowCache::filling(const Loop &loop) {
   std::string head = kernel_.ast.text(kernel_.span_of(*counted.getInit()));
   head.pop_back();
   declarations.push_back("#pragma unroll\n" + kernel_.controlled(
-      fmt::format("for (int {0} = 0; {0} < ({1} ? {2} : 0); ++{0})", slot, kernel_.flag(), count_),
+      fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", slot, kept_),
       {fmt::format("{} + {} * {}::size;", replaced(head, kernel_.text_of(*counter.getInit()), kernel_.operand_text(*counter.getInit())), slot, team_),
        kernel_.controlled("if (" + kernel_.text_of(*counted.getCond()) + ")", loads)}));
   return declarations;
@@ -107,15 +112,15 @@ Strings RowCache::before(const Loop &loop) {
     for (const Access *read : row.reads) {
       if (loop_of(*read) != &loop) continue;
       if (slot.empty()) slot = kernel_.fresh("slot");
-      kernel_.wrap(*cast<Expr>(read->site.node), fmt::format("({} ? {}[{}] : ", kernel_.flag(), row.name, slot), ")");
+      kernel_.wrap(*cast<Expr>(read->site.node), fmt::format("({} ? {}[{}] : ", kept_, row.name, slot), ")");
     }
   if (slot.empty()) return {};
   const auto &counted = *cast<ForStmt>(loop.site.node);
-  kernel_.wrap(*counted.getCond(), fmt::format("(!{} || {} < {}) && ", kernel_.flag(), slot, count_), "");
-  kernel_.wrap(*counted.getInc(), "", ", ++" + slot);
+  kernel_.wrap(*counted.getCond(), fmt::format("(!{0} || {1} < {0}) && ", kept_, slot), "");
+  kernel_.wrap(*counted.getInc(), "", fmt::format(", {} += {} > 0", slot, kept_));
   Strings statements = filling(loop);
-  statements.push_back(fmt::format("unsigned {} = 0;", slot));
-  statements.push_back(fmt::format("#pragma unroll {}", count_));
+  statements.push_back(fmt::format("int {} = 0;", slot));
+  statements.push_back(fmt::format("#pragma unroll ({0} ? {0} : 4)", kept_));
   kernel_.request.unrolls_loops = true;
   return statements;
 }

@@ -1,10 +1,10 @@
 // A row that several loops read stays in the registers of the lanes that share it. The loops are
-// unrolled, so that each names its register.
+// unrolled, so that each trip names its register. Longer rows get the body with `Kept` at 0.
 //
 //   float x_kept[4];
-//   for (int k = 0, c = tid; Tuned && k < 4; ++k, c += Team::size) if (c < n) x_kept[k] = x[c];
+//   for (int k = 0; k < Kept; ++k) { int c = tid + k * Team::size; if (c < n) x_kept[k] = x[c]; }
 //   int k = 0;
-//   for (int c = tid; (!Tuned || k < 4) && c < n; c += ..., ++k) sum += (Tuned ? x_kept[k] : x[c]);
+//   for (int c = tid; (!Kept || k < Kept) && c < n; ...) sum += (Kept ? x_kept[k] : x[c]);
 #pragma once
 
 #include "moves/restructure/restructuring.h"
@@ -35,6 +35,7 @@ private:
   const Accesses &accesses_;
   const StridedWork &work_;
   std::string team_;
+  std::string kept_; ///< the body's parameter for how many elements a lane keeps
   int64_t count_;
   std::vector<Row> rows_;
 };

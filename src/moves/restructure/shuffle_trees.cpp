@@ -56,7 +56,7 @@ public:
 
   void write() {
     define_row_team(kernel_);
-    kernel_.open_body_with(fmt::format("typedef RowTeam<{}, {}> {};", lanes_, threads_, team_));
+    kernel_.open_body_with(fmt::format("typedef spillway::RowTeam<{}, {}> {};", lanes_, threads_, team_));
     kernel_.hide_builtins({Coordinate::thread, Coordinate::block, Coordinate::block_size, Coordinate::grid_size},
                           [&](size_t position) { return trees_.holds(position) || is_dropped_step(position); });
     kernel_.test_types({0, accesses_.all.size()});
@@ -243,9 +243,9 @@ private:
       if (!before.empty() || after) kernel_.surround(loop->site, before, after ? Strings{sync} : Strings{});
     }
     if (const Counter &counter = work.loops[0].trips.counter; lanes_ < warp_threads && kernel_.host.has(counter.bound) &&
-        counter.variable->entry == Symbols::of(Coordinate::thread, 0) && !counter.bound.number() && cached_ == 0)
+        counter.variable->entry == Symbols::of(Coordinate::thread, 0) && !counter.bound.number())
       kernel_.test(is_below(*kernel_.host.formula(counter.bound),
-                            8 * static_cast<int64_t>(std::bit_ceil<uint64_t>(kernel_.host.typical(counter.bound).value_or(1)))));
+                            16 * static_cast<int64_t>(std::bit_ceil<uint64_t>(kernel_.host.typical(counter.bound).value_or(1)))));
   }
 
   /// Unless a tree lies between the loop and all other accesses in that range.

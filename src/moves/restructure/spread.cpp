@@ -187,14 +187,14 @@ private:
     kernel_.request.waits_for_exits = true;
     if (!has_tail()) return;
     kernel_.request.needs_default_stream = true;
-    kernel_.request.build_tests.emplace_back("has_one_default_stream");
+    kernel_.request.build_tests.emplace_back("spillway::has_one_default_stream");
   }
 
   void pass_team_down() {
     for (const SharedLoop &shared : loops_) {
       const int own = shared.loop.site.frame;
       kernel_.pass_down(own, fmt::format("{0} = {0}()", team_), team_ + "()",
-                        fmt::format("typename {} = ThreadTeam<1>", team_));
+                        fmt::format("typename {} = spillway::ThreadTeam<1>", team_));
       for (int frame = own; frame > 0; frame = accesses_.frames[frame].call.frame) {
         frames_.insert(frame);
         require(llvm::count_if(accesses_.frames, [&](const CallFrame &one) {
@@ -209,12 +209,12 @@ private:
     const auto chosen = [&](int64_t size) { return size == 1 ? "1" : fmt::format("{} ? {} : 1", flag, size); };
     if (shape_.blocks > 1) {
       define_grid_team(kernel_);
-      kernel_.open_body_with(fmt::format("typedef GridTeam<{}, {}, {}, {}> {};", chosen(shape_.size), apart_,
+      kernel_.open_body_with(fmt::format("typedef spillway::GridTeam<{}, {}, {}, {}> {};", chosen(shape_.size), apart_,
                                          chosen(shape_.blocks), std::max<size_t>(1, loops_[0].variables.size()), team_));
       return;
     }
     define_team(kernel_);
-    kernel_.open_body_with(fmt::format("typedef ThreadTeam<{}{}> {};", chosen(shape_.size),
+    kernel_.open_body_with(fmt::format("typedef spillway::ThreadTeam<{}{}> {};", chosen(shape_.size),
                                        apart_ == 1 ? "" : fmt::format(", {}", apart_), team_));
   }
 
@@ -352,7 +352,7 @@ private:
     if (const auto stride = counter.stride().number(); trips && stride && !counter.distance.number())
       if (const auto distance = kernel_.host.formula(counter.distance)) {
         std::erase(kernel_.request.tests, Formula::operation(">", *distance, 0));
-        kernel_.test(is_at_least(*distance, *stride * std::clamp<int64_t>(std::bit_floor<uint64_t>(*trips / 4), 2, 4 * shape_.lanes())));
+        kernel_.test(is_at_least(*distance, *stride * std::clamp<int64_t>(std::bit_floor<uint64_t>(*trips / 8), 2, 2 * shape_.lanes())));
       }
     const bool walks_rows = llvm::any_of(accesses_.in(longest->loop.accesses), [&](const Access &one) {
       return is_in_memory(one) && kernel_.host.runs_along(one, longest->loop.trip) &&

@@ -97,7 +97,7 @@ public:
           statements));
     }
     staging.emplace_back("__syncthreads();");
-    before.push_back(fmt::format("const Crew {}({});", crew, flag));
+    before.push_back(fmt::format("const spillway::Crew {}({});", crew, flag));
     kernel_.replace(*start_, from);
     kernel_.replace(*test.getRHS(), to);
     kernel_.nest(loop_.site, before, fmt::format("for ({0} {1} = 0, {2}; {1} < {3}; {1} = {2})", type, from, to, bound),

@@ -68,6 +68,7 @@ private:
   void leave(Loop &loop, KnownMemory entry);
 
   // read_expressions.cpp
+  void note_value(const clang::Expr &node, const Polynomial &value);
   Value value(const clang::Expr &node);
   Polynomial number(const clang::Expr &node) { return value(node).at(0); }
   Polynomial address(const clang::Expr &node);

@@ -65,23 +65,27 @@ bool is_flag(const VarDecl &variable) {
 
 } // namespace
 
+void AccessReader::note_value(const Expr &node, const Polynomial &value) {
+  if (&bare(node) != &node) out_.evaluated.push_back({{&bare(node), frame_}, out_.all.size(), scope_, value});
+  out_.evaluated.push_back({{&node, frame_}, out_.all.size(), scope_, value});
+}
+
 AccessReader::Value AccessReader::value(const Expr &node) {
   if (++steps_ > most_steps) throw Refusal("it is too large to follow");
   if (const auto constant = named_constant(node)) {
-    out_.evaluated.push_back({{&node, frame_}, out_.all.size(), scope_, *constant});
+    note_value(node, *constant);
     return {*constant};
   }
   if (node.isGLValue()) return fetch(node);
   Value result = compute(bare(node));
   if (result.empty()) result.emplace_back();
-  if (result.size() == 1)
-    out_.evaluated.push_back({{&node, frame_}, out_.all.size(), scope_, result[0]});
+  if (result.size() == 1) note_value(node, result[0]);
   return result;
 }
 
 Polynomial AccessReader::address(const Expr &node) {
   Polynomial at = locate(bare(node));
-  out_.evaluated.push_back({{&node, frame_}, out_.all.size(), scope_, at});
+  note_value(node, at);
   return at;
 }
 

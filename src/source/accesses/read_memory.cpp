@@ -186,6 +186,9 @@ void AccessReader::note_type(const ValueDecl &declared) {
   const auto *given = dyn_cast<SubstTemplateTypeParmType>(type.getTypePtr());
   // The template of a helper, or of a struct, gets its types from the kernel.
   if (given != nullptr && declared.getDeclContext() != out_.frames[0].function) return;
+  if (given == nullptr && !builds.is_macro(name) &&
+      (alias == nullptr || !ast_.place(alias->getDecl()->getLocation())))
+    return; // a macro makes the whole declaration
   const bool is_visible =
       given != nullptr || builds.is_macro(name) ||
       (alias != nullptr && alias->getDecl()->getDeclContext()->getRedeclContext()->Encloses(
