@@ -62,6 +62,7 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
               steady_integer(member < 0 ? parameters[i] : parameters[i].members[member], argument))
         known.integers[{i, member}] = *value;
     if (argument.region >= 0 && launch.regions.at(argument.region).variable.empty() &&
+        !argument.varying_bytes.contains(0) && // then most of those launches are not aligned
         (launch.regions[argument.region].address + argument.offset) % widest_access == 0)
       known.aligned.insert(i);
   }

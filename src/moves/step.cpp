@@ -8,6 +8,10 @@ bool Step::needs_guard() const {
   return move->phase <= Phase::restructure || move->phase == Phase::coarsening;
 }
 
+bool Step::restructures() const {
+  return move->phase == Phase::promotion || move->phase == Phase::restructure;
+}
+
 Schedule combine(Schedule schedule, const Schedule &proposal) {
   std::erase_if(schedule, [&](const Step &old) {
     return std::ranges::any_of(proposal, [&](const Step &step) {
@@ -34,6 +38,10 @@ std::string key_of(const Schedule &schedule) {
 }
 
 bool has_pins(const Schedule &schedule) { return std::ranges::any_of(schedule, &Step::pins); }
+
+bool suits_few_launches(const Schedule &schedule) {
+  return std::ranges::any_of(schedule, &Step::suits_few_launches);
+}
 
 MoveClass class_of(const Schedule &schedule) {
   MoveClass worst = MoveClass::exact;

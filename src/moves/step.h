@@ -38,7 +38,11 @@ struct Step {
   MoveClass move_class = MoveClass::exact;
   std::string condition; ///< what must hold, or be done, for a step that is not exact
   bool pins = false;     ///< it helps only launches that have a recorded value
+  bool needs_round_size = false; ///< or only those with some sizes, such as multiples of 4
   double price = usual_price;
+
+  bool suits_few_launches() const { return pins || needs_round_size; }
+  bool restructures() const;
 
   /// It helps only the launches that pass a guard.
   bool needs_guard() const;
@@ -55,6 +59,7 @@ std::string key_of(const Step &step);
 /// Equal for schedules with the same steps, in whatever order.
 std::string key_of(const Schedule &schedule);
 bool has_pins(const Schedule &schedule);
+bool suits_few_launches(const Schedule &schedule);
 MoveClass class_of(const Schedule &schedule);
 bool reorders(const Schedule &schedule);
 

@@ -118,4 +118,25 @@ double relative_error(uint64_t size, int width, const ReadBytes &a, const ReadBy
                        : error_in<double>)(whole, a, b);
 }
 
+double relative_error(uint64_t size, const FloatMembers &members, const ReadBytes &a,
+                      const ReadBytes &b) {
+  std::array whole{std::string(size, '\0'), std::string(size, '\0')};
+  a(0, whole[0]);
+  b(0, whole[1]);
+  double largest = 0;
+  for (const auto &[place, width] : members.widths) {
+    std::array<std::string, 2> floats;
+    for (size_t side = 0; side < 2; ++side)
+      for (uint64_t at = members.start + place; at + width <= size; at += members.stride) {
+        floats.at(side).append(whole.at(side), at, width);
+        whole.at(side).replace(at, width, width, '\0');
+      }
+    const auto reader = [](const std::string &bytes) -> ReadBytes {
+      return [&bytes](uint64_t offset, std::span<char> out) { bytes.copy(out.data(), out.size(), offset); };
+    };
+    largest = std::max(largest, relative_error(floats[0].size(), width, reader(floats[0]), reader(floats[1])));
+  }
+  return whole[0] == whole[1] ? largest : infinity;
+}
+
 } // namespace spillway

@@ -17,4 +17,9 @@ void scramble_floats(std::span<char> bytes, const FloatMembers &members, uint64_
 /// finite differs.
 double relative_error(uint64_t size, int width, const ReadBytes &a, const ReadBytes &b);
 
+/// The same for an array of structs, each of whose floats is held to its own root mean square. All
+/// their other bytes must be equal.
+double relative_error(uint64_t size, const FloatMembers &members, const ReadBytes &a,
+                      const ReadBytes &b);
+
 } // namespace spillway

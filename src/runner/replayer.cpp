@@ -146,11 +146,15 @@ std::map<size_t, double> Replayer::errors(const Replay &replay, const Executable
                             : device_.equal(memory[i], reference.after[i]))
       continue;
     const auto width = replay.float_bytes.find(i);
-    if (memory[i].size == 0 || width == replay.float_bytes.end()) return {{i, infinity}};
+    const bool has_structs = replay.float_members.contains(i);
+    if (memory[i].size == 0 || (width == replay.float_bytes.end() && !has_structs))
+      return {{i, infinity}};
     if (replay.tolerance <= 0 && reference.spread && !reference.spread->contains(i))
       return {{i, infinity}};
-    found[i] = relative_error(memory[i].size, width->second, reader(memory[i]),
-                              reader(reference.after[i]));
+    found[i] = has_structs ? relative_error(memory[i].size, replay.float_members.at(i),
+                                            reader(memory[i]), reader(reference.after[i]))
+                           : relative_error(memory[i].size, width->second, reader(memory[i]),
+                                            reader(reference.after[i]));
   }
   return found;
 }
@@ -202,7 +206,8 @@ Reply Replayer::run_baseline(const Replay &replay) {
     };
     // Floats that vary from run to run cannot be held to a hash.
     const bool varies = reply.comparison.verdict == Comparison::within_tolerance &&
-                        replay.float_bytes.contains(i) && expected.after[i] != expected.before[i];
+                        (replay.float_bytes.contains(i) || replay.float_members.contains(i)) &&
+ expected.after[i] != expected.before[i];
     if (!recorded.empty() && !varies && hash_contents(expected.after[i].size, read) != recorded)
       reply.matches_recording = false;
   }

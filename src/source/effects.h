@@ -36,8 +36,7 @@ public:
   Effects of(const clang::Stmt *node, bool used = true);
 
   Effects of_callee(const clang::FunctionDecl *callee);
-  /// Of the other functions that another type could send a call to.
-  Effects of_namesakes(const clang::CallExpr &call);
+  /// Whether another type could send a call to another function.
   bool has_namesakes(const clang::CallExpr &call) const { return !namesakes(call).empty(); }
 
 private:
@@ -45,6 +44,7 @@ private:
   Effects of_node(const clang::Stmt &node, bool used);
   bool has_opaque_constructor();
   Effects of_call(const clang::CallExpr &call);
+  Effects of_namesakes(const clang::CallExpr &call);
   std::vector<const clang::FunctionDecl *> namesakes(const clang::CallExpr &call) const;
   Effects of_body(const clang::FunctionDecl &definition);
 

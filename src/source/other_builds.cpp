@@ -1,5 +1,7 @@
 #include "source/other_builds.h"
 
+#include "source/effects.h"
+
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
@@ -318,7 +320,54 @@ bool OtherBuilds::is_doubtful(Tokens tokens, size_t at, Names &open) const {
   return doubtful;
 }
 
-std::string OtherBuilds::doubt(const Span &span, bool beside_asserts) const {
+bool OtherBuilds::is_made_of(std::string_view macro, const Names &parameters, Names &open) const {
+  if (!open.insert(macro).second) return true;
+  return llvm::all_of(macros_.at(macro), [&](const Definition &one) {
+    return !one.body.empty() && (!one.replaceable || !one.takes_arguments) &&
+           llvm::all_of(one.body, [&](const spillway::Token &token) {
+             const std::string_view word = token.text;
+             if (!is_word(word))
+               return llvm::isDigit(word[0]) || is_one_of(word, {"(", ")", ",", "+", "-", "/", "%", "<<", ">>"}) ||
+                      (word == "*" && &token != one.body.data() && !is_one_of((&token - 1)->text, {"(", ",", "+", "-", "*"}));
+             return contains(one.parameters, word) ||
+                    (is_macro(word) ? is_made_of(word, parameters, open)
+                                    : parameters.contains(word) || (!declared_as(word).empty() && is_constant_word(word, false, open)));
+           });
+  });
+}
+
+bool OtherBuilds::is_setting(std::string_view macro, const Span &use) const {
+  if (!is_macro(macro) || llvm::any_of(macros_.at(macro), std::mem_fn(&Definition::takes_arguments)))
+    return false;
+  for (const auto &[name, namesakes] : declarations_)
+    for (const NamedDecl *declared : namesakes) {
+      const auto *function = dyn_cast<FunctionDecl>(declared);
+      const auto body = function != nullptr && function->doesThisDeclarationHaveABody()
+                            ? ast_.span(function->getBody()->getSourceRange())
+                            : std::nullopt;
+      if (!body || !body->holds(use)) continue;
+      Names parameters;
+      for (const ParmVarDecl *one : function->parameters())
+        if (one->getType()->isIntegerType() && never_changes(*one) &&
+            llvm::count_if(declared_as(one->getName()), [&](const NamedDecl *other) {
+              return function->Encloses(other->getDeclContext());
+            }) == 1)
+          parameters.insert(one->getName());
+      Names open;
+      return is_made_of(macro, parameters, open);
+    }
+  return false;
+}
+
+bool OtherBuilds::tests_only_templates(Tokens tokens, size_t keyword) const {
+  return llvm::none_of(tokens.first(end_of_call(tokens, keyword + 1)).subspan(keyword), [&](const spillway::Token &token) {
+    return is_macro(token.text) || llvm::any_of(declared_as(token.text), [](const NamedDecl *one) {
+             return !one->isTemplateParameter() && isa<VarDecl, TypedefNameDecl, FunctionDecl>(one);
+           });
+  });
+}
+
+std::string OtherBuilds::doubt(const Span &span, const Excused &excused) const {
   const DirectedText &text = file(span.file);
   const auto at_line = [&](std::string_view what, size_t offset) {
     const std::string &all = ast_.texts.at(span.file);
@@ -332,7 +381,10 @@ std::string OtherBuilds::doubt(const Span &span, bool beside_asserts) const {
   Names open;
   for (size_t i = 0; i < rest.size() && rest[i].offset < span.end; ++i) {
     const std::string_view word = rest[i].text;
-    if ((beside_asserts && is_assert(rest, i)) || !is_doubtful(rest, i, open)) continue;
+    if ((excused.asserts && is_assert(rest, i)) || !is_doubtful(rest, i, open) ||
+        (word == "if" ? excused.template_branches && tests_only_templates(rest, i)
+                      : is_setting(word, {span.file, rest[i].offset, rest[i].offset})))
+      continue;
     return at_line(word == "if" ? "`if constexpr`" : fmt::format("the macro `{}`", word),
                    rest[i].offset);
   }
@@ -349,7 +401,7 @@ std::string OtherBuilds::doubt(const Stmt &node) const {
   return span ? doubt(*span) : "";
 }
 
-std::string OtherBuilds::doubt(const FunctionDecl &definition) const {
+std::string OtherBuilds::doubt(const FunctionDecl &definition, const Excused &excused) const {
   const FunctionDecl &written = written_definition(definition);
   const auto whole = text_around(written.getSourceRange());
   if (!whole || written.getBody() == nullptr) return "";
@@ -357,9 +409,10 @@ std::string OtherBuilds::doubt(const FunctionDecl &definition) const {
     return fmt::format("another definition of `{}`", written.getNameAsString());
   const auto name = ast_.place(written.getLocation());
   if (name && name->file == whole->file)
-    if (const std::string found = doubt({name->file, name->begin, whole->end}); !found.empty())
+    if (const std::string found = doubt({name->file, name->begin, whole->end}, excused); !found.empty())
       return found;
-  return doubt(*written.getBody());
+  const auto body = text_around(written.getBody()->getSourceRange());
+  return body ? doubt(*body, excused) : "";
 }
 
 bool OtherBuilds::reaches(std::string_view word, std::string_view wanted, Names &seen) const {

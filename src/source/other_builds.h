@@ -23,16 +23,22 @@ enum class Firmness {
   configurable, ///< no edit: an option, or another instantiation
 };
 
+/// What a caller has other means to deal with.
+struct Excused {
+  bool asserts = false;
+  bool template_branches = false; ///< an `if constexpr`, unless a macro or a constant is in its test
+};
+
 class OtherBuilds {
 public:
   explicit OtherBuilds(const Ast &ast);
 
   /// What lets another build compile other code here, as in "`#ifdef` at line 7". Empty if nothing
   /// does. Calls are not followed.
-  std::string doubt(const Span &span, bool beside_asserts = false) const;
+  std::string doubt(const Span &span, const Excused &excused = {}) const;
   std::string doubt(const clang::Stmt &node) const;
   /// The same for a definition, which a skipped branch may also hold another of.
-  std::string doubt(const clang::FunctionDecl &definition) const;
+  std::string doubt(const clang::FunctionDecl &definition, const Excused &excused = {}) const;
   /// Whether text in `span` that is in doubt has one of these words, or a macro that may give one.
   /// In a branch of an `#if`, those at the offsets `seen` are known from this build.
   bool may_hide(const Span &span, std::initializer_list<std::string_view> words,
@@ -85,6 +91,11 @@ private:
   bool has_alternatives(std::string_view macro) const;
   bool has_alternatives(const clang::NamedDecl &declared) const;
   bool is_doubtful(std::span<const Token> tokens, size_t at, Names &open) const;
+  /// In every build it is a formula in constants, and in integer parameters that the function there
+  /// never changes. A loop's bound that is `N` or `n` is one.
+  bool is_setting(std::string_view macro, const Span &use) const;
+  bool is_made_of(std::string_view macro, const Names &parameters, Names &open) const;
+  bool tests_only_templates(std::span<const Token> tokens, size_t keyword) const;
   bool is_formula(std::string_view macro, bool called, Names &open) const;
   bool is_formula(const Definition &definition, bool called, Names &open) const;
   bool is_constant_word(std::string_view word, bool called, Names &open) const;

@@ -15,8 +15,8 @@ constexpr double dearest_length = 1.08;
 /// On a CPU a step must gain more, and a loss must be larger, to be told from the noise.
 constexpr double price_of_noise = 0.015;
 constexpr double least_noisy_speedup = 0.9;
-/// The recorded launch counts three times as much as one with other values.
-constexpr double weight_of_other_values = 0.25;
+/// The recorded launch counts twice as much as one with other values.
+constexpr double weight_of_other_values = 1.0 / 3;
 
 /// The guard keeps a pinned block for all tiers.
 bool pins_only_arguments(const Schedule &schedule) {
@@ -28,7 +28,7 @@ bool pins_only_arguments(const Schedule &schedule) {
 } // namespace
 
 Schedule without_pins(Schedule schedule) {
-  std::erase_if(schedule, [](const Step &step) { return step.pins; });
+  std::erase_if(schedule, [](const Step &step) { return step.suits_few_launches(); });
   return schedule;
 }
 
@@ -43,7 +43,7 @@ void Leaderboard::add(const Evaluation &evaluation) {
   const auto [own, is_new] = entries_.try_emplace(
       key_of(evaluation.schedule), Entry{evaluation, key_of(without_pins(evaluation.schedule)),
                                          key_of(in_place(evaluation.schedule))});
-  if (!has_pins(evaluation.schedule) && may_patch(evaluation))
+  if (!suits_few_launches(evaluation.schedule) && may_patch(evaluation))
     best_general_ = std::max(best_general_, evaluation.verdict.speedup());
   if (is_new) return;
   const std::string code = own->second.evaluation.code;
@@ -100,7 +100,7 @@ double Leaderboard::score(const Entry &entry) const {
   const double speedup = evaluation.verdict.speedup();
   if (speedup == 0) return 0;
   const double elsewhere =
-      has_pins(evaluation.schedule) ? std::min(speedup, fallback_of(entry).first) : speedup;
+      suits_few_launches(evaluation.schedule) ? std::min(speedup, fallback_of(entry).first) : speedup;
   const double worth = speedup * std::pow(elsewhere / speedup, weight_of_other_values);
   const int further_lines = std::max(0, evaluation.added_lines - lines_at_a_glance);
   const double lessened = std::pow(worth, 1 / (1 + (share_of_a_further_line * further_lines)));

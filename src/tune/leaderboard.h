@@ -7,7 +7,7 @@ namespace spillway {
 
 enum class Track { general, pinned };
 
-/// What is left for a launch that lacks the pinned values.
+/// What is left for a launch that lacks the pinned values, and has no round size.
 Schedule without_pins(Schedule schedule);
 /// What is left for one that fails the whole guard: the edits of the body.
 Schedule in_place(Schedule schedule);

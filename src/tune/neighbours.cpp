@@ -7,6 +7,9 @@ constexpr size_t highest_stack = 4;
 constexpr double hopeless = 0.7;
 constexpr double harmless = 0.98;
 constexpr double promising_merit = 1.01;
+constexpr double worth_building_on = 1.1;
+/// Hints and facts alone seldom gain so much.
+constexpr double beyond_hints = 3;
 
 /// What the launches tell a compiler. A fact that gains nothing alone may still let a loop unroll
 /// well. The first set has every fact, and the last none.
@@ -25,6 +28,13 @@ std::vector<Schedule> fact_sets(const std::vector<Schedule> &proposals) {
   for (const Schedule &set : sets) distinct.add(set);
   distinct.schedules.emplace_back();
   return distinct.schedules;
+}
+
+/// A tile of elements counts too.
+bool is_structure(const Schedule &proposal) {
+  return std::ranges::any_of(proposal, [](const Step &step) {
+    return step.restructures() || (step.move == &moves::coarsen && step.parameters.size() > 3);
+  });
 }
 
 bool is_weak(const Step &step) { return step.move->states_facts && !step.pins; }
@@ -57,12 +67,61 @@ void Neighbours::note(const Next &tried) {
   if (tried.proposal) tried_.emplace_back(*tried.proposal, tried.base, key_of(tried.schedule));
 }
 
-Neighbours::List Neighbours::openings() const {
+Neighbours::List Neighbours::structures() const {
+  constexpr size_t tried_at_once = 3;
   List list;
-  for (const Schedule &base : bases_) list.push_back({base});
+  std::map<const Move *, std::vector<double>> earlier; // what they have gained
+  for (size_t proposal = 0; proposal < proposals_.size(); ++proposal) {
+    if (!is_structure(proposals_[proposal])) continue;
+    std::vector<double> &own = earlier[proposals_[proposal][0].move];
+    if (own.size() < tried_at_once || std::ranges::max(own) >= worth_building_on)
+      list.push_back(on_top({}, proposal));
+    own.push_back(board_.speedup_of(proposals_[proposal]));
+  }
+  return list;
+}
+
+Schedule Neighbours::core() const {
+  Schedule best;
+  double to_beat = worth_building_on;
+  for (const Schedule &proposal : proposals_)
+    if (const Evaluation *known = is_structure(proposal) ? board_.find(key_of(proposal)) : nullptr;
+        known != nullptr && board_.objection_to(*known).empty() && board_.score(*known) > to_beat) {
+      to_beat = board_.score(*known);
+      best = proposal;
+    }
+  return best;
+}
+
+Neighbours::List Neighbours::openings() const {
+  const Schedule own = core();
+  List list = openings(own);
+  if (own.empty()) return list;
+  // What would take the core's place is tried as it would be without that.
+  std::erase_if(list, [&](const Next &next) {
+    return std::ranges::any_of(own, [&](const Step &step) {
+      return step.restructures() && key_of(next.schedule).find(key_of(step)) == std::string::npos;
+    });
+  });
+  const List plain = openings({});
+  if (board_.speedup_of(own) >= beyond_hints) {
+    append(list, plain);
+    return list;
+  }
+  List both;
+  for (size_t i = 0; i < std::max(list.size(), plain.size()); ++i)
+    for (const List *one : {&std::as_const(list), &plain})
+      if (i < one->size()) both.push_back((*one)[i]);
+  return both;
+}
+
+Neighbours::List Neighbours::openings(const Schedule &core) const {
+  std::vector<Schedule> rest = bases_;
+  for (Schedule &base : rest) base = combine(base, core);
+  List list;
+  for (const Schedule &base : rest) list.push_back({base});
   // Of each track, the richest set that is as good as any goes first.
   std::vector<Schedule> first;
-  std::vector<Schedule> rest = bases_;
   for (const bool pinned : {true, false}) {
     double best = 0;
     for (const Schedule &base : rest)

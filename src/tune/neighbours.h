@@ -19,7 +19,12 @@ public:
   };
   using List = std::vector<Next>;
 
-  /// Each proposal on each set of facts, the best of those first.
+  /// The proposals that restructure, by themselves. One of them may gain more than all the rest.
+  /// A move's later ones wait until its first have been measured, and have not lost.
+  List structures() const;
+  bool has_core() const { return !core().empty(); }
+  /// Each proposal on each set of facts, the best of those first. All go on top of the best structure,
+  /// if that gains clearly.
   List openings() const;
   /// The best proposals all at once, and then each. `promising` leaves out those that have not
   /// gained anywhere.
@@ -38,6 +43,8 @@ public:
 private:
   /// The most that each proposal has added to a base; nothing if that is not known yet.
   std::vector<std::optional<double>> merits() const;
+  Schedule core() const;
+  List openings(const Schedule &core) const;
   Next on_top(const Schedule &base, size_t proposal) const;
 
   const Leaderboard &board_;

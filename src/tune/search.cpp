@@ -189,6 +189,7 @@ private:
     }
     std::vector<Schedule> chosen;
     pick(urgent, count, chosen);
+    if (now < deadlines_.extending || first_.empty()) pick({neighbours_.structures()}, count, chosen);
     if (now < deadlines_.extending || first_.empty()) {
       // Early leaders are soon overtaken, so their steps are not yet worth taking out.
       if (now > deadlines_.extending / 2) append(likely, reductions);
@@ -201,6 +202,10 @@ private:
       // A short search has had no time yet to put its best moves together.
       for (List &list : likely) list.resize(std::min(list.size(), last_extensions));
       append(reductions, likely);
+      if (List last = neighbours_.openings(); neighbours_.has_core()) {
+        last.resize(std::min(last.size(), last_extensions));
+        reductions.push_back(last);
+      }
     }
     pick(reductions, count, chosen);
     // With time to spare, the runners-up may lead somewhere better.
@@ -308,7 +313,7 @@ private:
   Evaluation confirm(const Evaluation &found) {
     show("confirming");
     Schedule schedule = found.schedule;
-    if (has_pins(schedule) && board_.fallback_of(found).second)
+    if (suits_few_launches(schedule) && board_.fallback_of(found).second)
       schedule.push_back(general_tier_step(kernel_in(schedule)));
     Evaluation confirmed = evaluator_.evaluate({schedule}, Effort::final).at(0);
     if (const auto least = confirmed.verdict.least_blocks; least && confirmed.verdict.gains()) {

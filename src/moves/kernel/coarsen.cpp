@@ -65,7 +65,7 @@ void require_same_in_all_builds(const ParsedFunction &kernel, const SourceKernel
   const Ast &ast = kernel.ast;
   const Span head{source.body.file, source.name->begin, source.body.begin};
   require_no_doubt(ast.other_builds().file(head.file).directives_in(head.begin, head.end).empty()
-                       ? ast.other_builds().doubt(source.body, true)
+                       ? ast.other_builds().doubt(source.body, {.asserts = true})
                        : ast.other_builds().doubt(head));
   if (!has_only_simple_asserts(ast, source.body))
     require_no_doubt(ast.other_builds().doubt(source.body));

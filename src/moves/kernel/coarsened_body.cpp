@@ -15,7 +15,8 @@ class Coarsener : public ElementEditor {
 public:
   Coarsener(const ParsedFunction &kernel, const Formatting &format, const std::vector<int> &dimensions,
             const Draft &draft)
-      : ElementEditor(kernel, format, dimensions, draft.private_arrays), team_(draft.team) {
+      : ElementEditor(kernel, format, dimensions, draft.private_arrays), team_(draft.team),
+ whole_body_(kernel.declaration.getBody()) {
     const Stmt &body = *kernel.declaration.getBody();
     can_start_again_ = !any_node(&body, [](const Stmt &node) {
       return isa<DeclStmt>(node) && llvm::any_of(cast<DeclStmt>(node).decls(), is_shared);
@@ -168,22 +169,46 @@ private:
     return true;
   }
 
+  /// The variable that a loop's head declares or sets, and the value that it gets there.
+  static std::pair<const VarDecl *, const Expr *> start_of(const ForStmt &loop) {
+    if (const auto *init = dyn_cast_or_null<DeclStmt>(loop.getInit())) {
+      const auto *counter = init->isSingleDecl() ? dyn_cast<VarDecl>(init->getSingleDecl()) : nullptr;
+      return {counter, counter != nullptr ? counter->getInit() : nullptr};
+    }
+    const auto *set = dyn_cast_or_null<BinaryOperator>(loop.getInit());
+    if (set == nullptr || set->getOpcode() != BO_Assign || !isa<DeclRefExpr>(set->getLHS())) return {};
+    return {variable_named(set->getLHS()), set->getRHS()};
+  }
+
+  /// It is named only in loops that start by setting it, as in C89.
+  bool only_counts(const VarDecl &variable, const Stmt *node) const {
+    const auto names_it = [&](const Stmt &part) {
+      return isa<DeclRefExpr>(part) && cast<DeclRefExpr>(part).getDecl() == &variable;
+    };
+    if (const auto *loop = dyn_cast_or_null<ForStmt>(node); loop != nullptr && start_of(*loop).first == &variable)
+      return !any_node(start_of(*loop).second, names_it);
+    return node == nullptr || (!names_it(*node) && llvm::all_of(node->children(), [&](const Stmt *part) {
+                                 return only_counts(variable, part);
+                               }));
+  }
+
   /// A loop that counts alike for all elements stays one loop, and they share its counter.
   bool common_loop(const Stmt &node) {
     const ForStmt *loop = as_plain_loop(node);
-    const auto *init = loop != nullptr ? dyn_cast_or_null<DeclStmt>(loop->getInit()) : nullptr;
-    const auto *counter = init != nullptr && init->isSingleDecl()
-                              ? dyn_cast<VarDecl>(init->getSingleDecl())
-                              : nullptr;
-    if (counter == nullptr || !is_threads_own(counter) || !elements_.is_common(init) ||
-        !elements_.is_common(loop->getCond()) || !is_only_read(*counter, loop->getBody()) ||
+    const auto [counter, start] = loop != nullptr ? start_of(*loop) : std::pair<const VarDecl *, const Expr *>();
+    if (counter == nullptr || !is_threads_own(counter) || !elements_.is_common(start) ||
+        (!isa<DeclStmt>(loop->getInit()) && !only_counts(*counter, whole_body_)))
+      return false;
+    const llvm::SaveAndRestore outer(elements_.common_counters);
+    elements_.common_counters.insert(counter);
+    if (!elements_.is_common(loop->getCond()) || !is_only_read(*counter, loop->getBody()) ||
         elements_.is_given_to_a_macro(*counter) ||
         variable_named(changed_by(*loop->getInc())) != counter ||
         !llvm::all_of(loop->getInc()->children(),
                       [&](const Stmt *part) { return elements_.is_common(part); }))
       return false;
     const Span header = written_out(ast_.span({loop->getForLoc(), loop->getRParenLoc()}));
-    append(edits, elements_.renamed(header, {init, loop->getCond(), loop->getInc()}, "0"));
+    append(edits, elements_.renamed(header, {loop->getInit(), loop->getCond(), loop->getInc()}, "0"));
     inner_block(*loop->getBody(), false);
     return true;
   }
@@ -260,6 +285,7 @@ private:
   }
 
   std::string team_;
+  const Stmt *whole_body_;
   std::vector<Span> returns_; ///< that all elements take together
   bool can_start_again_ = true;
   bool in_branch_ = false; ///< one that the end of the kernel can be reached without

@@ -36,6 +36,8 @@ public:
 
   EffectReader effects;
   std::map<const clang::Decl *, std::string> arrays;
+  /// Arrays that count a loop for all elements, so that the first stands for each.
+  std::set<const clang::Decl *> common_counters;
   std::set<int> dimensions_read;
 
 private:

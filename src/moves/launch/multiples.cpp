@@ -23,6 +23,7 @@ Proposals propose_multiples(const Evidence &evidence) {
       schedule.push_back(
           step_for(moves::multiples, evidence, fact,
                    fmt::format("{} is a multiple of {}", input.name(evidence.source), fact.value)));
+      schedule.back().needs_round_size = true;
       schedule.back().price = fact.value > 4 ? 2 * price : price;
     }
     proposals.add(schedule);

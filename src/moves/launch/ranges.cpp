@@ -32,6 +32,7 @@ Proposals propose_ranges(const Evidence &evidence) {
         holds_for_all(fact, evidence.launches)) {
       short_ones.push_back(
           step_for(moves::ranges, evidence, fact, fmt::format("{} is below {}", name, fact.value)));
+      short_ones.back().needs_round_size = true;
       short_ones.back().price = price_of_a_short_range;
     }
   }

@@ -14,6 +14,7 @@ struct Fact {
   int64_t value = 0; ///< a power of two, unless it is the value itself
 
   bool holds_for(const KnownLaunch &launch) const;
+  bool suits_most_sizes() const { return kind == below && value > INT32_MAX; }
 };
 
 /// The ways to ask a compiler for a register cap. Each is ignored in some cases.

@@ -9,8 +9,8 @@ std::string size_text(Strings sizes) {
 
 Guard take_pins(Guard &guard) {
   Guard pins{guard.facts, guard.sizes};
-  std::erase_if(pins.facts, [](const Fact &fact) { return fact.kind != Fact::equals; });
-  std::erase_if(guard.facts, [](const Fact &fact) { return fact.kind == Fact::equals; });
+  std::erase_if(pins.facts, std::mem_fn(&Fact::suits_most_sizes));
+  std::erase_if(guard.facts, std::not_fn(std::mem_fn(&Fact::suits_most_sizes)));
   std::erase_if(pins.sizes, [](const auto &one) { return one.first.kind == LaunchSize::block; });
   std::erase_if(guard.sizes, [](const auto &one) { return one.first.kind != LaunchSize::block; });
   return pins;

@@ -50,7 +50,7 @@ private:
 
 /// `dim3(a, b)`, or just `a`.
 std::string size_text(Strings sizes);
-/// Takes the recorded values out of `guard`.
+/// Takes out of `guard` the recorded values, and what else only some sizes have.
 Guard take_pins(Guard &guard);
 
 } // namespace spillway

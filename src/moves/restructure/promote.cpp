@@ -289,7 +289,25 @@ Proposals propose_promotion(const Evidence &evidence) {
   return proposals;
 }
 
+/// Several elements a thread share their loads only once their sums are in registers.
+Proposals propose_with_tiles(const Evidence &evidence) {
+  constexpr size_t most_tiles = 4;
+  Proposals proposals = propose_promotion(evidence);
+  if (proposals.schedules.empty() || rank_of(evidence.main_launch().geometry.block) == 1) return proposals;
+  const Schedule promotion = proposals.schedules[0];
+  for (const Schedule &tile : propose(moves::coarsen, evidence).schedules)
+    if (Schedule both = promotion; tile[0].parameters.size() > 3 && proposals.schedules.size() <= most_tiles) {
+      append(both, tile);
+      proposals.add(both);
+    }
+  return proposals;
+}
+
 } // namespace
+
+std::vector<Schedule> promotions(const Evidence &evidence) {
+  return propose_promotion(evidence).schedules;
+}
 
 Draft promoted(const Evidence &evidence, const Schedule &promotion) {
   Draft draft(evidence);
@@ -302,7 +320,7 @@ const Move moves::promote{.name = "promote",
                           .needs = "loop that keeps updating one place in memory",
                           .phase = Phase::promotion,
                           .languages = languages(Language::cuda),
-                          .propose = propose_promotion,
+                          .propose = propose_with_tiles,
                           .apply = apply_restructuring<write>};
 
 } // namespace spillway

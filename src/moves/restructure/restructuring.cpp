@@ -7,6 +7,7 @@
 
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
 
 namespace spillway {
 namespace {
@@ -58,6 +59,29 @@ std::string type_test(const std::string &name, const std::set<std::string> &buil
   return tests.size() == 1 ? tests[0] : "(" + join(tests, " || ") + ")";
 }
 
+std::string instance_test(const Accesses &accesses) {
+  const FunctionDecl &kernel = *accesses.frames[0].function;
+  const TemplateArgumentList *arguments = kernel.getTemplateSpecializationArgs();
+  const SourceManager &sources = accesses.ast.context.getSourceManager();
+  Strings tests;
+  for (unsigned i = 0; arguments != nullptr && i < arguments->size(); ++i) {
+    const TemplateArgument &given = arguments->get(i);
+    const std::string name = kernel.getPrimaryTemplate()->getTemplateParameters()->getParam(i)->getNameAsString();
+    if (given.getKind() == TemplateArgument::Integral && !name.empty()) {
+      tests.push_back(fmt::format("(long long){} == {}", name, given.getAsIntegral().getExtValue()));
+      continue;
+    }
+    const TagDecl *tag = given.getKind() == TemplateArgument::Type ? given.getAsType()->getAsTagDecl() : nullptr;
+    require(given.getKind() == TemplateArgument::Type && !name.empty() &&
+                (tag == nullptr || (tag->getIdentifier() != nullptr && !tag->isInAnonymousNamespace() &&
+                                    tag->getDeclContext()->isFileContext() &&
+                                    sources.isBeforeInTranslationUnit(tag->getLocation(), kernel.getLocation()))),
+            "its template's arguments choose its code, and its launch cannot name them");
+    tests.push_back(type_test(name, {given.getAsType().getCanonicalType().getAsString(accesses.ast.context.getPrintingPolicy())}));
+  }
+  return join(tests, " && ");
+}
+
 std::string rank_text(const char *index, const char *size, const std::array<bool, 3> &is_flat) {
   std::string text;
   for (int d = 2; d >= 0; --d)
@@ -84,6 +108,9 @@ Restructuring::Restructuring(const Draft &draft, const Formatting &formatting, c
     if (own.needs_flat.block.at(d)) test(is_equal(Formula::block(d), 1));
     if (own.needs_flat.grid.at(d)) test(is_equal(Formula::grid(d), 1));
   }
+  if (!own.needs_its_types) return;
+  test_types({0, own.all.size()});
+  instance = instance_test(own);
 }
 
 const std::string &Restructuring::flag() {
@@ -452,6 +479,14 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
       if (!contains(own.request.apart_groups, group)) own.request.apart_groups.push_back(group);
   }
   draft.request = own.request;
+  Strings instances;
+  for (const Restructuring &one : all)
+    if (!one.instance.empty()) instances.push_back(all.size() > 1 && mentions(one.instance, "&&") ? "(" + one.instance + ")" : one.instance);
+  require(instances.empty() || instances.size() == all.size(), "its instantiations run different code");
+  if (const std::string test = all.size() > 1 ? "(" + join(instances, " || ") + ")" : own.instance;
+      !instances.empty() && !contains(draft.request.build_tests, test))
+    draft.request.build_tests.push_back(test);
+  std::erase_if(own.types, [&](const auto &one) { return mentions(own.instance, one.first); });
   for (const auto &[name, builtins] : own.types)
     if (const std::string test = type_test(name, builtins); !contains(draft.request.build_tests, test))
       draft.request.build_tests.push_back(test);

@@ -79,6 +79,7 @@ public:
   HostValues host;
   MoveClass move_class = MoveClass::exact;
   std::string team;
+  std::string instance; ///< the test for this instantiation, if its proof holds for no other
   Strings scaffolding;
   std::map<std::string, std::set<std::string>> types; ///< what each name stands for
   std::vector<std::pair<std::string, std::string>> definitions;

@@ -22,6 +22,7 @@ namespace {
 using namespace clang;
 
 constexpr int64_t packed_block = 128;
+constexpr double price_of_a_small_team = 0.05; // longer rows suit it less
 
 int threads_of(Restructuring &kernel) {
   const Dim3 &block = kernel.fix_block();
@@ -344,11 +345,11 @@ Proposals propose_shuffles(const Evidence &evidence) {
   });
   const auto add = [&](int64_t lanes, int64_t cached, const Schedule &coarsening = {}) {
     if (!std::has_single_bit<uint64_t>(lanes)) return;
-    offer(proposals, draft, write,
-          step_of(moves::shuffle_trees, evidence, {lanes, coarsening.empty() ? 0 : 1, cached},
-                  fmt::format("trees as shuffles among {} lanes{}", lanes,
-                              cached > 0 ? fmt::format(", with {} of a row in each", cached) : "")),
-          coarsening);
+    Step step = step_of(moves::shuffle_trees, evidence, {lanes, coarsening.empty() ? 0 : 1, cached},
+                        fmt::format("trees as shuffles among {} lanes{}", lanes,
+                                    cached > 0 ? fmt::format(", with {} of a row in each", cached) : ""));
+    if (lanes < warp_threads && coarsening.empty()) step.price = price_of_a_small_team;
+    offer(proposals, draft, write, step, coarsening);
   };
   if (old == 0) return proposals;
   if (length) {

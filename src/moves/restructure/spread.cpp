@@ -486,8 +486,8 @@ std::string description_of(const TeamShape &shape, const Outlook &outlook) {
 Proposals propose_spreading(const Evidence &evidence) {
   Proposals proposals;
   // An accumulator in memory must be in a register first.
-  const std::vector<Schedule> promotions = propose(moves::promote, evidence).schedules;
-  const Schedule promotion = promotions.empty() ? Schedule{} : promotions.back();
+  const std::vector<Schedule> all = promotions(evidence);
+  const Schedule promotion = all.empty() ? Schedule{} : all.back();
   const Draft draft = promotion.empty() ? Draft(evidence) : promoted(evidence, promotion);
   std::vector<int> seen;
   for (const bool takes_inner : {false, true}) {

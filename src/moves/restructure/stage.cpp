@@ -182,8 +182,8 @@ void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
 
 Proposals propose_staging(const Evidence &evidence) {
   Proposals proposals;
-  const std::vector<Schedule> promotions = propose(moves::promote, evidence).schedules;
-  const Schedule promotion = promotions.empty() || reorders(promotions[0]) ? Schedule{} : promotions[0];
+  const std::vector<Schedule> all = promotions(evidence);
+  const Schedule promotion = all.empty() || reorders(all[0]) ? Schedule{} : all[0];
   std::map<int, int> lines; // by loop
   survey(Draft(evidence), [&](Restructuring &kernel) {
     for (const Loop &loop : kernel.accesses.loops)

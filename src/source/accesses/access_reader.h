@@ -78,6 +78,8 @@ private:
   Polynomial locate(const clang::Expr &node);
   Polynomial locate(const clang::DeclRefExpr &name);
   Polynomial locate(const clang::MemberExpr &member);
+  /// A macro that stands for a parameter here may stand for a constant in another build.
+  Polynomial as_setting(const clang::Expr &node, const Polynomial &value);
   std::optional<Polynomial> named_constant(const clang::Expr &node);
   Value convert(const clang::CastExpr &node);
   Polynomial converted(const Polynomial &value, clang::QualType from, clang::QualType to);
@@ -123,8 +125,7 @@ private:
                        const std::optional<Polynomial> &object,
                        const std::vector<std::pair<Polynomial, Value>> &passed,
                        clang::QualType result_type);
-  void require_no_doubt(const clang::FunctionDecl &function) const;
-  void allow_for_namesakes(const clang::CallExpr &node);
+  void require_no_doubt(const clang::FunctionDecl &function);
   Polynomial pass(const clang::ParmVarDecl &parameter, const clang::Expr &argument, Value &value);
   Value call_library(const clang::FunctionDecl &callee, const clang::Expr &node,
                      llvm::ArrayRef<const clang::Expr *> arguments);

@@ -177,6 +177,8 @@ public:
   FlatLaunch flat;
   /// Those of `flat` that a group's index was read with, and that the launch must therefore test.
   FlatLaunch needs_flat;
+  /// Other types, or other arguments of the kernel's template, would lead it to other code.
+  bool needs_its_types = false;
   Symbols symbols;
   std::vector<Access> all; ///< in the order of the text, with each loop's once
   std::vector<Evaluated> evaluated;

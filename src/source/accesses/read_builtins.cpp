@@ -218,6 +218,7 @@ Polynomial AccessReader::combination(const Expr &functor, const Polynomial &a, c
   const CXXRecordDecl *record = functor.getType()->getAsCXXRecordDecl();
   const std::string name = record != nullptr ? lower_case(record->getNameAsString()) : "";
   const NumberType numbers = cell_type(type);
+  out_.needs_its_types |= ast_.other_builds().type_of(functor) != Firmness::fixed;
   if (record != nullptr && !ast_.place(record->getLocation())) {
     if (name == "sum" || name == "plus") return a + b;
     if (name.starts_with("min")) return symbols_.choice(symbols_.operation("<", {b, a}, numbers), b, a);
@@ -228,8 +229,7 @@ Polynomial AccessReader::combination(const Expr &functor, const Polynomial &a, c
           ? record->lookup(context_.DeclarationNames.getCXXOperatorName(OO_Call))
                 .find_first<CXXMethodDecl>()
           : nullptr;
-  if (!reader_.is_users(method) || method->getNumParams() != 2 ||
-      ast_.other_builds().type_of(functor) != Firmness::fixed)
+  if (!reader_.is_users(method) || method->getNumParams() != 2)
     return symbols_.operation("functor", {a, b});
   std::vector<std::pair<Polynomial, Value>> passed{{0, {a}}, {0, {b}}};
   return enter_function(*method->getDefinition(), functor, Polynomial(), passed, type)[0];

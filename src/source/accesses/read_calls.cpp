@@ -9,21 +9,14 @@ namespace spillway {
 
 using namespace clang;
 
-void AccessReader::require_no_doubt(const FunctionDecl &function) const {
+void AccessReader::require_no_doubt(const FunctionDecl &function) {
   const OtherBuilds &builds = ast_.other_builds();
   const auto body = builds.text_around(function.getBody()->getSourceRange());
-  if (!body) return;
-  std::string doubt = builds.doubt(function);
-  if (doubt.starts_with("the macro `assert`") && has_only_simple_asserts(ast_, *body))
-    doubt = builds.doubt(*body, true);
-  if (!doubt.empty()) throw Refusal("{} may give other code in another build", doubt);
-}
-
-// Another type may choose another overload or functor. That is harmless if each only computes.
-void AccessReader::allow_for_namesakes(const CallExpr &node) {
-  const Effects others = effects_.of_namesakes(node);
-  if (others.opaque || others.stores)
-    opaque(node, "a call that another type may send to a function with effects");
+  if (!body || builds.doubt(function).empty()) return;
+  const bool excuses_asserts = has_only_simple_asserts(ast_, *body);
+  if (const std::string doubt = builds.doubt(function, {excuses_asserts, true}); !doubt.empty())
+    throw Refusal("{} may give other code in another build", doubt);
+  out_.needs_its_types |= !builds.doubt(function, {excuses_asserts}).empty();
 }
 
 AccessReader::Value AccessReader::call(const CallExpr &node) {
@@ -43,18 +36,14 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
   if (const auto *member = dyn_cast<CXXMemberCallExpr>(&node))
     arguments.insert(arguments.begin(), member->getImplicitObjectArgument());
   if (!is_users) return call_library(*callee, node, arguments);
-  allow_for_namesakes(node);
+  out_.needs_its_types |= effects_.has_namesakes(node);
   if (method == nullptr || method->isStatic())
     return follow(*callee->getDefinition(), node, std::nullopt, arguments);
   const Expr &object = *arguments[0];
-  Value result = follow(*callee->getDefinition(), node,
+  out_.needs_its_types |= ast_.other_builds().type_of(object) == Firmness::configurable;
+  return follow(*callee->getDefinition(), node,
                         object.getType()->isPointerType() ? number(object) : address(object),
                         ArrayRef(arguments).drop_front());
-  // What a functor of the kernel's template computes is not known.
-  if (!node.isGLValue() && effects_.has_namesakes(node) &&
-      ast_.other_builds().type_of(object) != Firmness::fixed && frame_ == 0)
-    for (Polynomial &part : result) part = symbols_.operation("functor", {part});
-  return result;
 }
 
 AccessReader::Value AccessReader::construct(const CXXConstructExpr &node) {

@@ -27,6 +27,12 @@ const Expr &bare(const Expr &node) {
 /// The macro without arguments that stands for just this expression, if there is one.
 std::string macro_for(const Expr &node, const Ast &ast) {
   const SourceManager &sources = ast.context.getSourceManager();
+  const auto spelled = [&](const std::string &name) {
+    if (!ast.other_builds().is_macro(name)) return std::string();
+    return isa<BinaryOperator, ConditionalOperator>(node.IgnoreImplicit()) ? "(" + name + ")" : name;
+  };
+  if (const auto whole = ast.span(node.getSourceRange()); whole && ast.other_builds().is_macro(ast.text(*whole)))
+    return spelled(ast.text(*whole));
   SourceLocation begin = node.getBeginLoc();
   SourceLocation end = node.getEndLoc();
   while (sources.isMacroArgExpansion(begin) && sources.isMacroArgExpansion(end)) {
@@ -42,9 +48,7 @@ std::string macro_for(const Expr &node, const Ast &ast) {
   if (expansion.isFunctionMacroExpansion() || !sources.isAtStartOfImmediateMacroExpansion(begin) ||
       !sources.isAtEndOfImmediateMacroExpansion(end.getLocWithOffset(length)))
     return "";
-  const std::string name = Lexer::getImmediateMacroName(begin, sources, language).str();
-  if (!ast.other_builds().is_macro(name)) return "";
-  return isa<BinaryOperator, ConditionalOperator>(node.IgnoreImplicit()) ? "(" + name + ")" : name;
+  return spelled(Lexer::getImmediateMacroName(begin, sources, language).str());
 }
 
 /// For `a - a / d * d`.
@@ -79,7 +83,7 @@ AccessReader::Value AccessReader::value(const Expr &node) {
   if (node.isGLValue()) return fetch(node);
   Value result = compute(bare(node));
   if (result.empty()) result.emplace_back();
-  if (result.size() == 1) note_value(node, result[0]);
+  if (result.size() == 1) note_value(node, result[0] = as_setting(node, result[0]));
   return result;
 }
 
@@ -107,6 +111,20 @@ AccessReader::Value AccessReader::fetch(const Expr &object) {
       same != nullptr && same->getCastKind() == CK_NoOp)
     return value(*same->getSubExpr());
   return load(address(object), object.getType(), object);
+}
+
+Polynomial AccessReader::as_setting(const Expr &node, const Polynomial &value) {
+  const bool is_given = node.getType()->isIntegerType() && node.getBeginLoc().isMacroID() &&
+                        symbols_.any(value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::argument; });
+  const std::string macro = is_given ? macro_for(node, ast_) : "";
+  const auto use = ast_.span(node.getSourceRange());
+  if (macro.empty() || !use || !ast_.other_builds().may_hide(*use, {ast_.text(*use)})) return value;
+  const Symbol *given = symbols_.only(value);
+  if (frame_ > 0 || given == nullptr || given->kind != Symbol::argument)
+    return symbols_.operation(macro, {value}, cell_type(node.getType()));
+  Symbol setting = *given;
+  setting.text = macro;
+  return symbols_.make(setting);
 }
 
 std::optional<Polynomial> AccessReader::named_constant(const Expr &node) {
