@@ -5,43 +5,44 @@
 #include "case.h"
 
 struct CsrMatrix {
-    int rows;
-    int *row_start, *column;
-    double *value;
+  int rows;
+  int *row_start, *column;
+  double *value;
 };
 
 __global__ void propagate(CsrMatrix m, const double *rank, double *next, double damping) {
-    int row = blockDim.x * blockIdx.x + threadIdx.x;
-    if (row < m.rows) {
-        next[row] = 1.0 - damping;
-        for (int e = m.row_start[row]; e < m.row_start[row + 1]; e++)
-            next[row] += damping * m.value[e] * rank[m.column[e]];
-    }
+  int row = blockDim.x * blockIdx.x + threadIdx.x;
+  if (row < m.rows) {
+    next[row] = 1.0 - damping;
+    for (int e = m.row_start[row]; e < m.row_start[row + 1]; e++)
+      next[row] += damping * m.value[e] * rank[m.column[e]];
+  }
 }
 
 static void step(const CsrMatrix &m, const double *rank, double *next, cudaStream_t stream) {
-    dim3 block(256), grid((m.rows + block.x - 1) / block.x);
-    propagate<<<grid, block, 0, stream>>>(m, rank, next, 0.85);
+  dim3 block(256), grid((m.rows + block.x - 1) / block.x);
+  propagate<<<grid, block, 0, stream>>>(m, rank, next, 0.85);
 }
 
 int main(int argc, char **argv) {
-    int n = arg(argc, argv, 1, 8192), longest = arg(argc, argv, 2, 800), iterations = arg(argc, argv, 3, 12);
-    std::vector<int> degree = random_ints<int>(n, 0, longest), start(n + 1, 0);
-    for (int i = 0; i < n; i++) start[i + 1] = start[i] + degree[i];
-    CsrMatrix m;
-    m.rows = n;
-    m.row_start = upload(start);
-    m.column = upload(random_ints<int>(start[n], 0, n - 1));
-    m.value = upload(random_reals<double>(start[n], 0, 4.0 / longest));
-    double *d_rank = upload(std::vector<double>(n, 1.0)), *d_next = device_zeros<double>(n);
+  int n = arg(argc, argv, 1, 8192), longest = arg(argc, argv, 2, 800),
+      iterations = arg(argc, argv, 3, 12);
+  std::vector<int> degree = random_ints<int>(n, 0, longest), start(n + 1, 0);
+  for (int i = 0; i < n; i++) start[i + 1] = start[i] + degree[i];
+  CsrMatrix m;
+  m.rows = n;
+  m.row_start = upload(start);
+  m.column = upload(random_ints<int>(start[n], 0, n - 1));
+  m.value = upload(random_reals<double>(start[n], 0, 4.0 / longest));
+  double *d_rank = upload(std::vector<double>(n, 1.0)), *d_next = device_zeros<double>(n);
 
-    cudaStream_t stream;
-    CHECK(cudaStreamCreate(&stream));
-    for (int it = 0; it < iterations; it++) {
-        step(m, d_rank, d_next, stream);
-        std::swap(d_rank, d_next);
-    }
-    CHECK(cudaStreamSynchronize(stream));
-    report(download(d_rank, n));
-    return 0;
+  cudaStream_t stream;
+  CHECK(cudaStreamCreate(&stream));
+  for (int it = 0; it < iterations; it++) {
+    step(m, d_rank, d_next, stream);
+    std::swap(d_rank, d_next);
+  }
+  CHECK(cudaStreamSynchronize(stream));
+  report(download(d_rank, n));
+  return 0;
 }

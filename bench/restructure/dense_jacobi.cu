@@ -5,26 +5,25 @@
 #include "case.h"
 
 __global__ void sweep(const float *A, const float *b, const float *x, float *xnew, int n) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= n) return;
-    const float *row = A + (size_t)i * n;
-    float sigma = 0.0f;
-    for (int j = 0; j < n; j++)
-        sigma += row[j] * x[j];
-    xnew[i] = x[i] + (b[i] - sigma) / row[i];
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  const float *row = A + (size_t)i * n;
+  float sigma = 0.0f;
+  for (int j = 0; j < n; j++) sigma += row[j] * x[j];
+  xnew[i] = x[i] + (b[i] - sigma) / row[i];
 }
 
 int main(int argc, char **argv) {
-    int n = arg(argc, argv, 1, 3072), sweeps = arg(argc, argv, 2, 20);
-    std::vector<float> A = random_reals<float>((size_t)n * n, -1, 1);
-    for (int i = 0; i < n; i++) A[(size_t)i * n + i] = 2.0f * sqrtf((float)n);
-    float *d_A = upload(A), *d_b = upload(random_reals<float>(n, -100, 100));
-    float *d_x = device_zeros<float>(n), *d_xnew = device_zeros<float>(n);
+  int n = arg(argc, argv, 1, 3072), sweeps = arg(argc, argv, 2, 20);
+  std::vector<float> A = random_reals<float>((size_t)n * n, -1, 1);
+  for (int i = 0; i < n; i++) A[(size_t)i * n + i] = 2.0f * sqrtf((float)n);
+  float *d_A = upload(A), *d_b = upload(random_reals<float>(n, -100, 100));
+  float *d_x = device_zeros<float>(n), *d_xnew = device_zeros<float>(n);
 
-    for (int s = 0; s < sweeps; s++) {
-        sweep<<<(n + 127) / 128, 128>>>(d_A, d_b, d_x, d_xnew, n);
-        std::swap(d_x, d_xnew);
-    }
-    report(download(d_x, n));
-    return 0;
+  for (int s = 0; s < sweeps; s++) {
+    sweep<<<(n + 127) / 128, 128>>>(d_A, d_b, d_x, d_xnew, n);
+    std::swap(d_x, d_xnew);
+  }
+  report(download(d_x, n));
+  return 0;
 }

@@ -1,53 +1,54 @@
-// Adds a rectified branch to a residual stream of half-precision activations, with another gate at each layer. Changed: each thread takes 16 bytes in one load and store, and goes one by one in the tail or if the arrays are not aligned; bit-exact.
-// other size: 4000037 45
-// result: f32
-// kind: 7
+// Adds a rectified branch to a residual stream of half-precision activations, with another gate at
+// each layer. Changed: each thread takes 16 bytes in one load and store, and goes one by one in the
+// tail or if the arrays are not aligned; bit-exact. other size: 4000037 45 result: f32 kind: 7
 #include "case.h"
 #include <cuda_fp16.h>
 
 struct GatedAdd {
-    float gate;
-    __device__ __half operator()(__half x, __half branch) const {
-        return __float2half(fmaf(gate, fmaxf(__half2float(branch), 0.0f), __half2float(x)));
-    }
+  float gate;
+  __device__ __half operator()(__half x, __half branch) const {
+    return __float2half(fmaf(gate, fmaxf(__half2float(branch), 0.0f), __half2float(x)));
+  }
 };
 
 template <typename T, typename F>
 __global__ void binary_inplace(T *__restrict__ x, const T *__restrict__ y, int64_t n, F f) {
-    constexpr int kPack = 16 / sizeof(T);
-    const int64_t i = (int64_t(blockIdx.x) * blockDim.x + threadIdx.x) * kPack;
-    if (i + kPack <= n && (uintptr_t(x) | uintptr_t(y)) % 16 == 0) {
-        uint4 xs = *reinterpret_cast<const uint4 *>(x + i), ys = *reinterpret_cast<const uint4 *>(y + i);
-        T *a = reinterpret_cast<T *>(&xs), *b = reinterpret_cast<T *>(&ys);
+  constexpr int kPack = 16 / sizeof(T);
+  const int64_t i = (int64_t(blockIdx.x) * blockDim.x + threadIdx.x) * kPack;
+  if (i + kPack <= n && (uintptr_t(x) | uintptr_t(y)) % 16 == 0) {
+    uint4 xs = *reinterpret_cast<const uint4 *>(x + i),
+          ys = *reinterpret_cast<const uint4 *>(y + i);
+    T *a = reinterpret_cast<T *>(&xs), *b = reinterpret_cast<T *>(&ys);
 #pragma unroll
-        for (int k = 0; k < kPack; ++k) a[k] = f(a[k], b[k]);
-        *reinterpret_cast<uint4 *>(x + i) = xs;
-    } else {
-        for (int64_t j = i; j < i + kPack && j < n; ++j) x[j] = f(x[j], y[j]);
-    }
+    for (int k = 0; k < kPack; ++k) a[k] = f(a[k], b[k]);
+    *reinterpret_cast<uint4 *>(x + i) = xs;
+  } else {
+    for (int64_t j = i; j < i + kPack && j < n; ++j) x[j] = f(x[j], y[j]);
+  }
 }
 
 template <typename T, typename F>
 void launch_binary(T *x, const T *y, int64_t n, F f, cudaStream_t stream) {
-    constexpr int kThreads = 256, kPerBlock = kThreads * (16 / sizeof(T));
-    binary_inplace<<<(n + kPerBlock - 1) / kPerBlock, kThreads, 0, stream>>>(x, y, n, f);
+  constexpr int kThreads = 256, kPerBlock = kThreads * (16 / sizeof(T));
+  binary_inplace<<<(n + kPerBlock - 1) / kPerBlock, kThreads, 0, stream>>>(x, y, n, f);
 }
 
 static __half *random_halves(int64_t n) {
-    std::vector<float> v = random_reals<float>(n, -2, 2);
-    return upload(std::vector<__half>(v.begin(), v.end()));
+  std::vector<float> v = random_reals<float>(n, -2, 2);
+  return upload(std::vector<__half>(v.begin(), v.end()));
 }
 
 int main(int argc, char **argv) {
-    const int64_t n = arg(argc, argv, 1, 6291456);
-    const int layers = arg(argc, argv, 2, 64);
-    __half *d_x = random_halves(n), *d_branch = random_halves(n);
+  const int64_t n = arg(argc, argv, 1, 6291456);
+  const int layers = arg(argc, argv, 2, 64);
+  __half *d_x = random_halves(n), *d_branch = random_halves(n);
 
-    cudaStream_t stream;
-    CHECK(cudaStreamCreate(&stream));
-    for (int l = 0; l < layers; ++l) launch_binary(d_x, d_branch, n, GatedAdd{0.1f * cosf(0.3f * l)}, stream);
-    CHECK(cudaStreamSynchronize(stream));
-    std::vector<__half> x = download(d_x, n);
-    report(std::vector<float>(x.begin(), x.end()));
-    return 0;
+  cudaStream_t stream;
+  CHECK(cudaStreamCreate(&stream));
+  for (int l = 0; l < layers; ++l)
+    launch_binary(d_x, d_branch, n, GatedAdd{0.1f * cosf(0.3f * l)}, stream);
+  CHECK(cudaStreamSynchronize(stream));
+  std::vector<__half> x = download(d_x, n);
+  report(std::vector<float>(x.begin(), x.end()));
+  return 0;
 }

@@ -9,37 +9,42 @@
 #endif
 #define WG 96
 
-typedef struct { REAL x, y, circulation; } Vortex;
-typedef struct { REAL u, v; } Velocity;
+typedef struct {
+  REAL x, y, circulation;
+} Vortex;
+typedef struct {
+  REAL u, v;
+} Velocity;
 
 __device__ void induce(const Vortex *at, const Vortex *by, REAL core2, Velocity *vel) {
-    REAL dx = at->x - by->x, dy = at->y - by->y;
-    REAL swirl = by->circulation / (core2 + dx * dx + dy * dy);
-    vel->u -= swirl * dy;
-    vel->v += swirl * dx;
+  REAL dx = at->x - by->x, dy = at->y - by->y;
+  REAL swirl = by->circulation / (core2 + dx * dx + dy * dy);
+  vel->u -= swirl * dy;
+  vel->v += swirl * dx;
 }
 
-__global__ void biot_savart(const Vortex *cloud, Velocity *vel, long n, REAL core2, REAL free_stream) {
-    long self = (long)blockIdx.x * WG + threadIdx.x;
-    if (self < n) {
-        vel[self].u = free_stream;
-        vel[self].v = 0;
-        for (long other = 0; other < n; other++)
-            if (other != self) induce(&cloud[self], &cloud[other], core2, &vel[self]);
-    }
+__global__ void biot_savart(const Vortex *cloud, Velocity *vel, long n, REAL core2,
+                            REAL free_stream) {
+  long self = (long)blockIdx.x * WG + threadIdx.x;
+  if (self < n) {
+    vel[self].u = free_stream;
+    vel[self].v = 0;
+    for (long other = 0; other < n; other++)
+      if (other != self) induce(&cloud[self], &cloud[other], core2, &vel[self]);
+  }
 }
 
 int main(int argc, char **argv) {
-    long n = arg(argc, argv, 1, 12288);
-    std::vector<REAL> r = random_reals<REAL>(3 * n, -1, 1), out;
-    std::vector<Vortex> cloud(n);
-    for (long i = 0; i < n; i++) cloud[i] = {5 * r[3 * i], 5 * r[3 * i + 1], r[3 * i + 2] / 100};
-    Vortex *d_cloud = upload(cloud);
-    Velocity *d_vel = device_zeros<Velocity>(n);
+  long n = arg(argc, argv, 1, 12288);
+  std::vector<REAL> r = random_reals<REAL>(3 * n, -1, 1), out;
+  std::vector<Vortex> cloud(n);
+  for (long i = 0; i < n; i++) cloud[i] = {5 * r[3 * i], 5 * r[3 * i + 1], r[3 * i + 2] / 100};
+  Vortex *d_cloud = upload(cloud);
+  Velocity *d_vel = device_zeros<Velocity>(n);
 
-    biot_savart<<<(n + WG - 1) / WG, WG>>>(d_cloud, d_vel, n, 0.01, 1.0);
+  biot_savart<<<(n + WG - 1) / WG, WG>>>(d_cloud, d_vel, n, 0.01, 1.0);
 
-    for (const Velocity &w : download(d_vel, n)) out.push_back(w.u), out.push_back(w.v);
-    report(out);
-    return 0;
+  for (const Velocity &w : download(d_vel, n)) out.push_back(w.u), out.push_back(w.v);
+  report(out);
+  return 0;
 }

@@ -114,7 +114,8 @@ BuildOptions CandidateBuilder::options_with(FileTexts edited, Limits limits) con
 FileTexts CandidateBuilder::texts_with(const Candidate &candidate, LineNumbers numbers) const {
   Edits edits = accepted_;
   append_new(edits, candidate.edits);
-  if (overlap(edits)) throw CompileError("it edits what the patch of an earlier kernel edits");
+  if (conflict(accepted_, candidate.edits))
+    throw CompileError("it edits what the patch of an earlier kernel edits");
   return apply_edits(originals_, edits, numbers);
 }
 

@@ -95,16 +95,17 @@ bool is_program(const std::string &text) { return mentions(text, "main"); }
 bool is_used_elsewhere(const Job &job, const Project &project) {
   const Evidence &evidence = job.evidence;
   const fs::path &home = evidence.source.name->file;
-  if (!project.complete() || project.is_included_outside(home, evidence.texts())) return true;
+  if (!project.complete()) return true;
   // Two programs in one folder may each have a kernel of this name. If they are one program after
   // all, a limit on shared memory that the other file raises would not reach a second kernel.
   const bool whole_program =
       is_program(evidence.texts().at(job.baseline.unit.source)) && !evidence.has_dynamic_shared;
-  return std::ranges::any_of(
-      project.files_mentioning(evidence.source.identifier), [&](const fs::path &file) {
-        return !evidence.texts().contains(file) && extension_of(file) != ".cl" &&
-               !(whole_program && is_program(read_file(file)));
-      });
+  std::vector<fs::path> others = project.files_mentioning(evidence.source.identifier);
+  append(others, project.includers_outside(home, evidence.texts()));
+  return std::ranges::any_of(others, [&](const fs::path &file) {
+    return !evidence.texts().contains(file) && extension_of(file) != ".cl" &&
+           !(whole_program && is_program(read_file(file)));
+  });
 }
 
 /// A graph's node can be given other arguments after a guard has chosen its kernel.
@@ -145,7 +146,7 @@ void drop_unreachable_loops(Job &job, const Project &project) {
     if (loop.keyword->file == unit.source) return false;
     return unit.language == Language::opencl ||
            (loop.in_helper &&
-            project.is_included_outside(loop.keyword->file, job.evidence.texts()));
+            !project.includers_outside(loop.keyword->file, job.evidence.texts()).empty());
   });
 }
 

@@ -29,7 +29,9 @@ void note(Strings &checks, const std::string &inputs) {
 
 /// For a launch or for data other than the recorded ones.
 bool is_too_slow(const Timing &timing) {
-  return timing.speedup() < least_speedup_elsewhere && timing.highest_speedup < 1;
+  constexpr double resolution_us = 0.3;
+  return timing.speedup() < least_speedup_elsewhere && timing.highest_speedup < 1 &&
+         timing.candidate_us > timing.baseline_us + resolution_us;
 }
 
 /// Its one buffer of floats may be an output, which it makes from data of another type.
@@ -64,6 +66,14 @@ Timing combine_timings(const Job &job, const std::map<size_t, Timing> &timings) 
   if (timings.empty()) return {};
   const double mean = microseconds / launches;
   return {mean, mean * after[0] / weight, weight / after[1], weight / after[2]};
+}
+
+uint64_t device_memory_for(const Job &job) {
+  constexpr uint64_t for_a_context = 600 << 20;
+  uint64_t memory = 0;
+  for (const Sample &sample : job.samples)
+    memory += for_a_context + (copies_of_memory * sample.memory_bytes);
+  return memory;
 }
 
 Tester::Tester(const Job &job, const DeviceInfo &device, BuiltCandidate baseline, double tolerance)
@@ -315,7 +325,6 @@ bool Tester::check_fallbacks(size_t index, const BuiltCandidate &candidate, Verd
 
 /// A part of the main launch's blocks stands for a smaller problem.
 void Tester::time_smaller_grids(const BuiltCandidate &candidate, Verdict &verdict) {
-  constexpr double resolution_us = 0.3;
   const LaunchPlan &launch = candidate.candidate.launch;
   Sample smaller = job_.samples.front();
   Dim3 &grid = smaller.known.geometry.grid;
@@ -334,8 +343,7 @@ void Tester::time_smaller_grids(const BuiltCandidate &candidate, Verdict &verdic
     replay.baseline = baseline_.executable_for(smaller);
     replay.candidate = candidate.executable_for(smaller);
     if (!baseline_bears(0, replay) || !matches(0, replay, "smaller grids", verdict)) return;
-    if (const Timing timing = time_carefully(0, replay);
-        is_too_slow(timing) && timing.candidate_us > timing.baseline_us + resolution_us) {
+    if (is_too_slow(time_carefully(0, replay))) {
       verdict.least_blocks = least;
       return;
     }

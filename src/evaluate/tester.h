@@ -10,6 +10,9 @@ namespace spillway {
 /// Times of several samples as one: a launch's mean time, and the speed-up of their total GPU time.
 Timing combine_timings(const Job &job, const std::map<size_t, Timing> &timings);
 
+/// What the runners of a job take, if all are started.
+uint64_t device_memory_for(const Job &job);
+
 class Tester {
 public:
   /// Runs the baseline. Throws Refusal if its results cannot serve to judge by, and InputError if

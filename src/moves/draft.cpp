@@ -54,7 +54,8 @@ void Draft::edit_once(const Edit &edit) {
 Span Draft::in_original(const Span &span) const {
   Span original = span;
   for (const Edit &earlier : before_parse_)
-    if (earlier.span.file == span.file && earlier.span.begin + earlier.text.size() <= original.begin) {
+    if (earlier.span.file == span.file &&
+        earlier.span.begin + earlier.text.size() <= original.begin) {
       const size_t growth = earlier.text.size() - (earlier.span.end - earlier.span.begin);
       original.begin -= growth;
       original.end -= growth;
@@ -71,7 +72,8 @@ void Draft::define(const fs::path &file, std::string_view name, const std::strin
   edit_original({definition});
 }
 
-void Draft::define_for_device(const fs::path &file, std::string_view name, const std::string &text) {
+void Draft::define_for_device(const fs::path &file, std::string_view name,
+                              const std::string &text) {
   const std::string guard = fmt::format("#ifndef {0}\n#define {0}\n", name);
   if (replaced(program_.texts().at(file), "\r", "").find(guard) != std::string::npos) return;
   const Edit definition = above_device_code(evidence.texts(), file, guard + text + "#endif\n\n");

@@ -53,8 +53,8 @@ public:
   LaunchRequest request;
   Strings build_options;
   Strings private_arrays; ///< in shared memory, with a column for each thread
-  std::string flag;       ///< the body's parameter that is true in the special kernel, if it has one
-  std::string team;       ///< the type of the threads that stand for a block, if there is one
+  std::string flag; ///< the body's parameter that is true in the special kernel, if it has one
+  std::string team; ///< the type of the threads that stand for a block, if there is one
 
 private:
   struct Parsed {

@@ -14,11 +14,11 @@ struct Evidence;
 struct Move;
 
 enum class MoveClass {
-  exact,   ///< the same operations on the same values for every input and every launch
+  exact,     ///< the same operations on the same values for every input and every launch
   reordered, ///< the same float terms, summed in another order; patched only with a tolerance
-  lossy,   ///< other float operations; proposed only with a tolerance
-  assumed, ///< right on the recorded launches; patched only with `--allow assumed`
-  advice,  ///< needs an edit that is out of the patch's reach
+  lossy,     ///< other float operations; proposed only with a tolerance
+  assumed,   ///< right on the recorded launches; patched only with `--allow assumed`
+  advice,    ///< needs an edit that is out of the patch's reach
 };
 
 struct Step {
@@ -36,8 +36,8 @@ struct Step {
 
   std::string description;
   MoveClass move_class = MoveClass::exact;
-  std::string condition; ///< what must hold, or be done, for a step that is not exact
-  bool pins = false;     ///< it helps only launches that have a recorded value
+  std::string condition;         ///< what must hold, or be done, for a step that is not exact
+  bool pins = false;             ///< it helps only launches that have a recorded value
   bool needs_round_size = false; ///< or only those with some sizes, such as multiples of 4
   double price = usual_price;
 
@@ -77,7 +77,7 @@ Proposals only(Schedule schedule);
 
 /// Steps are applied in this order.
 enum class Phase {
-  launch,     ///< says what the guard and the launch are to be, which are written last
+  launch,      ///< says what the guard and the launch are to be, which are written last
   promotion,   ///< takes accumulators out of memory, so that later moves find variables
   restructure, ///< shares the work out in another way; these share one parse
   local,      ///< rewrites a part of a function; each such move parses what the one before has made

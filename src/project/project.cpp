@@ -49,13 +49,16 @@ std::vector<fs::path> Project::files_mentioning(std::string_view identifier) con
   return found;
 }
 
-bool Project::is_included_outside(const fs::path &header, const FileTexts &unit) const {
+std::vector<fs::path> Project::includers_outside(const fs::path &header,
+                                                 const FileTexts &unit) const {
   const std::string name = header.filename();
-  return std::ranges::any_of(files_, [&](const fs::path &file) {
+  std::vector<fs::path> found;
+  std::ranges::copy_if(files_, std::back_inserter(found), [&](const fs::path &file) {
     if (unit.contains(file)) return false;
     const std::string text = read_file(file);
     return text.find(name + '"') != std::string::npos || text.find(name + '>') != std::string::npos;
   });
+  return found;
 }
 
 } // namespace spillway

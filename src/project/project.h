@@ -18,8 +18,8 @@ public:
   bool complete() const { return complete_; }
 
   std::vector<fs::path> files_mentioning(std::string_view identifier) const;
-  /// Whether a file outside `unit` has an `#include` of a file so named.
-  bool is_included_outside(const fs::path &header, const FileTexts &unit) const;
+  /// The files outside `unit` that have an `#include` of a file so named.
+  std::vector<fs::path> includers_outside(const fs::path &header, const FileTexts &unit) const;
 
 private:
   std::set<fs::path> folders_;

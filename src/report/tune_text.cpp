@@ -184,8 +184,9 @@ std::string how_to_patch(const Advice &advice) {
                        "{:.0e} patches this",
                        advice.error, enough);
   }
-  return advice.move_class == MoveClass::assumed ? "--allow assumed patches this, on the grounds that "
-                                                 : "";
+  return advice.move_class == MoveClass::assumed
+             ? "--allow assumed patches this, on the grounds that "
+             : "";
 }
 
 std::string details(const TunedKernel &kernel, const Style &style) {

@@ -132,9 +132,12 @@ double relative_error(uint64_t size, const FloatMembers &members, const ReadByte
         whole.at(side).replace(at, width, width, '\0');
       }
     const auto reader = [](const std::string &bytes) -> ReadBytes {
-      return [&bytes](uint64_t offset, std::span<char> out) { bytes.copy(out.data(), out.size(), offset); };
+      return [&bytes](uint64_t offset, std::span<char> out) {
+        bytes.copy(out.data(), out.size(), offset);
+      };
     };
-    largest = std::max(largest, relative_error(floats[0].size(), width, reader(floats[0]), reader(floats[1])));
+    largest = std::max(
+        largest, relative_error(floats[0].size(), width, reader(floats[0]), reader(floats[1])));
   }
   return whole[0] == whole[1] ? largest : infinity;
 }

@@ -207,7 +207,7 @@ Reply Replayer::run_baseline(const Replay &replay) {
     // Floats that vary from run to run cannot be held to a hash.
     const bool varies = reply.comparison.verdict == Comparison::within_tolerance &&
                         (replay.float_bytes.contains(i) || replay.float_members.contains(i)) &&
- expected.after[i] != expected.before[i];
+                        expected.after[i] != expected.before[i];
     if (!recorded.empty() && !varies && hash_contents(expected.after[i].size, read) != recorded)
       reply.matches_recording = false;
   }

@@ -15,7 +15,7 @@ struct BodyReading {
   clang::ParentMap parents;
   Body body;
   std::map<const clang::Stmt *, int> statement_numbers;
-  std::vector<const clang::VarDecl *> variables; ///< one for each of the body's values
+  std::vector<const clang::VarDecl *> variables;    ///< one for each of the body's values
   mutable std::shared_ptr<const Accesses> accesses; ///< of a kernel, once a move has asked
 
   /// -1 for one that is not followed.

@@ -116,9 +116,12 @@ bool has_only_simple_asserts(const Ast &ast, const Span &text) {
   bool within = false;
   for (size_t i = 0; i + 1 < words.size(); ++i) {
     const std::string_view word = words[i].text;
-    const bool calls = (llvm::isAlnum(word.back()) || word.back() == '_') && words[i + 1].text == "(";
+    const bool calls =
+        (llvm::isAlnum(word.back()) || word.back() == '_') && words[i + 1].text == "(";
     if (within &&
-        (calls || !match("^(\\+\\+|--|([-+*/%&|^]|<<|>>)?=|(thread|block)Idx|(block|grid)Dim)$", word).empty()))
+        (calls ||
+         !match("^(\\+\\+|--|([-+*/%&|^]|<<|>>)?=|(thread|block)Idx|(block|grid)Dim)$", word)
+              .empty()))
       return false;
     within = word == "assert" || (within && word != ";");
   }
@@ -327,17 +330,22 @@ bool OtherBuilds::is_made_of(std::string_view macro, const Names &parameters, Na
            llvm::all_of(one.body, [&](const spillway::Token &token) {
              const std::string_view word = token.text;
              if (!is_word(word))
-               return llvm::isDigit(word[0]) || is_one_of(word, {"(", ")", ",", "+", "-", "/", "%", "<<", ">>"}) ||
-                      (word == "*" && &token != one.body.data() && !is_one_of((&token - 1)->text, {"(", ",", "+", "-", "*"}));
+               return llvm::isDigit(word[0]) ||
+                      is_one_of(word, {"(", ")", ",", "+", "-", "/", "%", "<<", ">>"}) ||
+                      (word == "*" && &token != one.body.data() &&
+                       !is_one_of((&token - 1)->text, {"(", ",", "+", "-", "*"}));
              return contains(one.parameters, word) ||
-                    (is_macro(word) ? is_made_of(word, parameters, open)
-                                    : parameters.contains(word) || (!declared_as(word).empty() && is_constant_word(word, false, open)));
+                    (is_macro(word)
+                         ? is_made_of(word, parameters, open)
+                         : parameters.contains(word) ||
+                               (!declared_as(word).empty() && is_constant_word(word, false, open)));
            });
   });
 }
 
 bool OtherBuilds::is_setting(std::string_view macro, const Span &use) const {
-  if (!is_macro(macro) || llvm::any_of(macros_.at(macro), std::mem_fn(&Definition::takes_arguments)))
+  if (!is_macro(macro) ||
+      llvm::any_of(macros_.at(macro), std::mem_fn(&Definition::takes_arguments)))
     return false;
   for (const auto &[name, namesakes] : declarations_)
     for (const NamedDecl *declared : namesakes) {
@@ -360,11 +368,14 @@ bool OtherBuilds::is_setting(std::string_view macro, const Span &use) const {
 }
 
 bool OtherBuilds::tests_only_templates(Tokens tokens, size_t keyword) const {
-  return llvm::none_of(tokens.first(end_of_call(tokens, keyword + 1)).subspan(keyword), [&](const spillway::Token &token) {
-    return is_macro(token.text) || llvm::any_of(declared_as(token.text), [](const NamedDecl *one) {
-             return !one->isTemplateParameter() && isa<VarDecl, TypedefNameDecl, FunctionDecl>(one);
-           });
-  });
+  return llvm::none_of(tokens.first(end_of_call(tokens, keyword + 1)).subspan(keyword),
+                       [&](const spillway::Token &token) {
+                         return is_macro(token.text) ||
+                                llvm::any_of(declared_as(token.text), [](const NamedDecl *one) {
+                                  return !one->isTemplateParameter() &&
+                                         isa<VarDecl, TypedefNameDecl, FunctionDecl>(one);
+                                });
+                       });
 }
 
 std::string OtherBuilds::doubt(const Span &span, const Excused &excused) const {
@@ -409,7 +420,8 @@ std::string OtherBuilds::doubt(const FunctionDecl &definition, const Excused &ex
     return fmt::format("another definition of `{}`", written.getNameAsString());
   const auto name = ast_.place(written.getLocation());
   if (name && name->file == whole->file)
-    if (const std::string found = doubt({name->file, name->begin, whole->end}, excused); !found.empty())
+    if (const std::string found = doubt({name->file, name->begin, whole->end}, excused);
+        !found.empty())
       return found;
   const auto body = text_around(written.getBody()->getSourceRange());
   return body ? doubt(*body, excused) : "";

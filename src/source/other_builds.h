@@ -26,7 +26,8 @@ enum class Firmness {
 /// What a caller has other means to deal with.
 struct Excused {
   bool asserts = false;
-  bool template_branches = false; ///< an `if constexpr`, unless a macro or a constant is in its test
+  bool template_branches =
+      false; ///< an `if constexpr`, unless a macro or a constant is in its test
 };
 
 class OtherBuilds {

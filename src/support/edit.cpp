@@ -53,6 +53,22 @@ bool overlap(const Edits &edits) {
   return false;
 }
 
+bool conflict(const Edits &a, const Edits &b) {
+  const auto inserted_at = [](const Edits &edits, const Span &place) {
+    std::string text;
+    for (const Edit &edit : edits)
+      if (edit.span.starts_with(place) && edit.span.begin == edit.span.end) text += edit.text;
+    return text;
+  };
+  Edits both = a;
+  append_new(both, b);
+  return overlap(both) || std::ranges::any_of(b, [&](const Edit &edit) {
+           const std::string other = inserted_at(a, edit.span);
+           return edit.text.find('\n') == std::string::npos && !other.empty() &&
+                  other != inserted_at(b, edit.span);
+         });
+}
+
 void append_new(Edits &edits, const Edits &more) {
   const size_t old = edits.size();
   for (const Edit &edit : more)

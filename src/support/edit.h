@@ -35,6 +35,10 @@ using Edits = std::vector<Edit>;
 
 bool overlap(const Edits &edits);
 
+/// Whether the patches of two kernels cannot both be applied: they overlap, or add different
+/// parameters to one function.
+bool conflict(const Edits &a, const Edits &b);
+
 /// Adds those that are not there yet, as when two kernels need the same macro.
 void append_new(Edits &edits, const Edits &more);
 

@@ -33,9 +33,7 @@ Schedule without_pins(Schedule schedule) {
 }
 
 Schedule in_place(Schedule schedule) {
-  std::erase_if(schedule, [](const Step &step) {
-    return step.needs_guard();
-  });
+  std::erase_if(schedule, [](const Step &step) { return step.needs_guard(); });
   return schedule;
 }
 
@@ -73,7 +71,8 @@ bool Leaderboard::may_patch(const Schedule &schedule) const {
 }
 
 bool Leaderboard::may_patch(const Evaluation &evaluation) const {
-  return may_patch(evaluation.schedule) && (evaluation.assumption.empty() || options_.allow_assumed);
+  return may_patch(evaluation.schedule) &&
+         (evaluation.assumption.empty() || options_.allow_assumed);
 }
 
 const Leaderboard::Entry &Leaderboard::entry_of(const Evaluation &evaluation) const {
@@ -99,8 +98,9 @@ double Leaderboard::score(const Entry &entry) const {
     price += step.price + (options_.is_noisy ? price_of_noise : 0);
   const double speedup = evaluation.verdict.speedup();
   if (speedup == 0) return 0;
-  const double elsewhere =
-      suits_few_launches(evaluation.schedule) ? std::min(speedup, fallback_of(entry).first) : speedup;
+  const double elsewhere = suits_few_launches(evaluation.schedule)
+                               ? std::min(speedup, fallback_of(entry).first)
+                               : speedup;
   const double worth = speedup * std::pow(elsewhere / speedup, weight_of_other_values);
   const int further_lines = std::max(0, evaluation.added_lines - lines_at_a_glance);
   const double lessened = std::pow(worth, 1 / (1 + (share_of_a_further_line * further_lines)));
@@ -115,8 +115,11 @@ std::pair<double, bool> Leaderboard::fallback_of(const Entry &entry) const {
       !pins_only_arguments(entry.evaluation.schedule))
     return {plain, false};
   const Evaluation *unpinned = find(entry.unpinned);
-  if (unpinned == nullptr)
-    return {std::sqrt(best_general_), false}; // a guess, until it is measured
+  if (unpinned == nullptr) // a guess, until it is measured
+    return {std::sqrt(best_general_),
+            std::ranges::any_of(without_pins(entry.evaluation.schedule), [](const Step &step) {
+              return step.needs_guard() && !step.move->states_facts;
+            })};
   const bool pays = unpinned->verdict.speedup() >= smallest_gain * plain &&
                     !unpinned->verdict.slows_a_launch && may_patch(*unpinned);
   return {pays ? unpinned->verdict.speedup() : plain, pays};

@@ -19,8 +19,12 @@ std::vector<Schedule> fact_sets(const std::vector<Schedule> &proposals) {
   std::set<const Move *> seen;
   for (const Schedule &proposal : proposals)
     if (const Move *move = proposal[0].move; move->states_facts && seen.insert(move).second)
-      has_pins(proposal) ? pins.push_back(proposal) : append(weak, proposal);
-  std::vector<Schedule> sets{weak};
+      suits_few_launches(proposal) ? pins.push_back(proposal) : append(weak, proposal);
+  // Pinned values imply their multiples, so those go only on the weak facts, and after them.
+  const auto multiples = std::ranges::find_if_not(pins, has_pins);
+  const Schedule round = multiples != pins.end() ? combine(weak, *multiples) : weak;
+  std::erase_if(pins, std::not_fn(has_pins));
+  std::vector<Schedule> sets{weak, round};
   for (const Schedule &more : pins) sets.insert(sets.begin(), combine(sets.front(), more));
   if (!pins.empty()) sets.push_back(pins.front());
   sets.emplace_back();

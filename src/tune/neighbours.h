@@ -23,8 +23,8 @@ public:
   /// A move's later ones wait until its first have been measured, and have not lost.
   List structures() const;
   bool has_core() const { return !core().empty(); }
-  /// Each proposal on each set of facts, the best of those first. All go on top of the best structure,
-  /// if that gains clearly.
+  /// Each proposal on each set of facts, the best of those first. All go on top of the best
+  /// structure, if that gains clearly.
   List openings() const;
   /// The best proposals all at once, and then each. `promising` leaves out those that have not
   /// gained anywhere.

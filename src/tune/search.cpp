@@ -99,6 +99,7 @@ private:
   }
 
   void show(std::string_view doing) const {
+    if (options_.label.empty()) return;
     show_progress(options_.label, static_cast<size_t>(evaluator_.seconds()),
                   static_cast<size_t>(std::max(options_.budget_seconds, evaluator_.seconds())) + 1,
                   fmt::format("{}, {} tried, best {:.2f}x", doing, board_.size(), best_seen_));
@@ -189,7 +190,8 @@ private:
     }
     std::vector<Schedule> chosen;
     pick(urgent, count, chosen);
-    if (now < deadlines_.extending || first_.empty()) pick({neighbours_.structures()}, count, chosen);
+    if (now < deadlines_.extending || first_.empty())
+      pick({neighbours_.structures()}, count, chosen);
     if (now < deadlines_.extending || first_.empty()) {
       // Early leaders are soon overtaken, so their steps are not yet worth taking out.
       if (now > deadlines_.extending / 2) append(likely, reductions);

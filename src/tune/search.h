@@ -26,7 +26,7 @@ struct SearchOptions {
   bool general = false;  ///< no value is pinned
   bool is_noisy = false; ///< the device is a CPU, whose times scatter by a few percent
   std::optional<Shard> shard;
-  std::string label; ///< for the progress bar
+  std::string label; ///< for the progress bar; empty for none
 };
 
 struct SearchResult {

@@ -5,6 +5,7 @@
 #include "machine/symbol.h"
 #include "profile/profiling.h"
 #include "support/interrupt.h"
+#include "support/parallel.h"
 #include "support/progress.h"
 #include "tune/priorities.h"
 #include "tune/workload.h"
@@ -79,13 +80,72 @@ public:
 
   /// `on_failure` hears of a baseline that does not run, before its kernel is left alone.
   TuneResult run(const std::function<void(const RunError &)> &on_failure) {
-    for (size_t i = 0; i < workload_.jobs.size(); ++i) {
-      const Job &job = workload_.jobs[i];
-      try {
-        if (result_.signal != 0) throw Refusal("the run was interrupted before its turn");
-        tune(job, budget_for(i));
+    for (std::span<const Job> left = workload_.jobs; !left.empty();) {
+      const std::span<const Job> group = left.first(group_size(left));
+      tune_group(group, budget_for(group, left), on_failure);
+      left = left.subspan(group.size());
+    }
+    result_.patch = unified_diff(result_.originals, result_.edits);
+    result_.seconds = watch_.seconds();
+    return std::move(result_);
+  }
+
+private:
+  double share_of(std::span<const Job> jobs) const {
+    double share = 1e-9;
+    for (const Job &job : jobs)
+      for (int kernel : kernels_of(job)) share += result_.kernels[kernel].share;
+    return share;
+  }
+
+  /// Much of a short search is waiting, for a compile or for a runner to start. So several kernels
+  /// are tuned at once, where the machine has the cores and the GPU the memory.
+  size_t group_size(std::span<const Job> left) const {
+    constexpr size_t cores_for_a_job = 4;
+    constexpr size_t largest_group = 4;
+    if (!left[0].device.is_gpu || options_.shard) return 1;
+    const size_t most = std::min({left.size(), largest_group, core_count() / cores_for_a_job});
+    size_t size = 1;
+    for (uint64_t memory = device_memory_for(left[0]); size < most; ++size)
+      if ((memory += device_memory_for(left[size])) > left[0].device.memory_bytes / 2) break;
+    return size;
+  }
+
+  /// What is left of the budget goes to the remaining groups by their share of GPU time. A part
+  /// that is too short for a search is lengthened, so the lightest kernels may get none.
+  std::optional<double> budget_for(std::span<const Job> group, std::span<const Job> left) const {
+    if (!options_.budget_seconds)
+      return options_.kernel_pattern.empty()
+                 ? std::clamp(4 * share_of(group) * longest_default_seconds,
+                              shortest_default_seconds, longest_default_seconds)
+                 : longest_default_seconds;
+    const double seconds = end_ - watch_.seconds();
+    const double least = least_seconds_for(group[0]);
+    if (left.size() < workload_.jobs.size() && seconds < least / 2) return std::nullopt;
+    return std::min(seconds, std::max(least, seconds * share_of(group) / share_of(left)));
+  }
+
+  void tune_group(std::span<const Job> group, std::optional<double> budget,
+                  const std::function<void(const RunError &)> &on_failure) {
+    for (const Job &job : group)
+      result_.originals.insert(job.evidence.texts().begin(), job.evidence.texts().end());
+    const Edits earlier = result_.edits;
+    std::vector<std::future<std::optional<Candidate>>> winners;
+    for (const Job &job : group)
+      winners.push_back(std::async(
+          group.size() > 1 ? std::launch::async : std::launch::deferred,
+          [&, signal = result_.signal] {
+            if (signal != 0) throw Refusal("the run was interrupted before its turn");
+            if (!budget) throw Refusal("the budget ran out before its turn");
+            // A light kernel leaves the cores to the others after a while.
+            const double part = 4 * share_of({&job, 1}) / share_of(group);
+            return tune(job, std::min(*budget, std::max(shortest_default_seconds, part * *budget)),
+                        earlier, &job == group.data());
+          }));
+    for (auto [job, winner] : llvm::zip(group, winners)) try {
+        if (const auto candidate = winner.get()) accept(job, *candidate, earlier);
       } catch (const Interrupted &interrupted) {
-        if (i == 0) throw; // there is nothing to report
+        if (&job == workload_.jobs.data()) throw; // there is nothing to report
         result_.signal = interrupted.signal;
         skip(job, "the run was interrupted before a winner was confirmed");
       } catch (const Refusal &refusal) {
@@ -94,53 +154,22 @@ public:
         on_failure(error);
         skip(job, error.what());
       }
-    }
-    result_.patch = unified_diff(result_.originals, result_.edits);
-    result_.seconds = watch_.seconds();
-    return std::move(result_);
-  }
-
-private:
-  double share_of(const Job &job) const {
-    double share = 1e-9;
-    for (int kernel : kernels_of(job)) share += result_.kernels[kernel].share;
-    return share;
-  }
-
-  /// What is left of the budget goes to the remaining kernels by their share of GPU time. A part
-  /// that is too short for a search is lengthened, so the lightest kernels may get none.
-  double budget_for(size_t job) const {
-    const double share = share_of(workload_.jobs[job]);
-    if (!options_.budget_seconds)
-      return options_.kernel_pattern.empty()
-                 ? std::clamp(4 * share * longest_default_seconds, shortest_default_seconds,
-                              longest_default_seconds)
-                 : longest_default_seconds;
-    const double left = end_ - watch_.seconds();
-    const double least = least_seconds_for(workload_.jobs[job]);
-    if (job > 0 && left < least / 2) throw Refusal("the budget ran out before its turn");
-    return std::min(left, std::max(least, left * share / share_from(job)));
-  }
-
-  double share_from(size_t job) const {
-    double share = 0;
-    for (; job < workload_.jobs.size(); ++job) share += share_of(workload_.jobs[job]);
-    return share;
   }
 
   void skip(const Job &job, const std::string &reason) {
     for (int kernel : kernels_of(job)) result_.kernels[kernel].skipped = reason;
   }
 
-  void tune(const Job &job, double budget_seconds) {
+  /// It writes only to the results of the job's own kernels.
+  std::optional<Candidate> tune(const Job &job, double budget_seconds, const Edits &earlier,
+                                bool shows_progress) {
     announce(fmt::format("{}: tuning on {} for about {:.0f} s", job.evidence.source.identifier,
                          job.twins.empty()
                              ? job.device.name
                              : fmt::format("{} x {}", 1 + job.twins.size(), job.device.name),
                          budget_seconds));
     const Stopwatch watch;
-    result_.originals.insert(job.evidence.texts().begin(), job.evidence.texts().end());
-    CandidateBuilder builder(job, result_.originals, result_.edits);
+    CandidateBuilder builder(job, result_.originals, earlier);
     const BuiltCandidate baseline = builder.baseline();
     // Shards divide the proposals by their order, which must not hang on a limit of time.
     auto counts = std::async(job.device.is_gpu ? std::launch::async : std::launch::deferred,
@@ -165,7 +194,7 @@ private:
          .general = options_.general,
          .is_noisy = !job.device.is_gpu,
          .shard = options_.shard,
-         .label = job.evidence.source.identifier});
+         .label = shows_progress ? job.evidence.source.identifier : ""});
     found.refused.insert(found.refused.begin(), proposals.refused.begin(), proposals.refused.end());
     for (const int index : kernels_of(job)) {
       TunedKernel &kernel = result_.kernels[index];
@@ -175,12 +204,23 @@ private:
         kernel.headroom = {floors.at(index),
                            timings_of(devices, found).at(heaviest_of(job, index)).candidate_us};
     }
-    if (found.winner) accept(job, *found.winner);
+    if (!found.winner) return std::nullopt;
+    return found.winner->built->candidate;
   }
 
-  void accept(const Job &job, const Evaluation &winner) {
+  /// The winner was built with the `earlier` edits, but not with those of its own group.
+  void accept(const Job &job, const Candidate &winner, const Edits &earlier) {
+    try {
+      if (result_.edits != earlier)
+        CandidateBuilder(job, result_.originals, result_.edits).check_whole_file(winner);
+    } catch (const CompileError &error) {
+      for (const int kernel : kernels_of(job))
+        result_.kernels[kernel].withdraw(
+            fmt::format("wrong: beside the other patches, {}", error.what()));
+      return;
+    }
     result_.kernel_patches.push_back(
-        {job.evidence.source.identifier, job.evidence.source.name, winner.built->candidate.edits});
+        {job.evidence.source.identifier, job.evidence.source.name, winner.edits});
     append_new(result_.edits, result_.kernel_patches.back().edits);
     if (!result_.unit && job.device.api == Api::cuda && !job.baseline.embedding.is_in_string())
       result_.unit = job.baseline.unit;
@@ -206,9 +246,8 @@ private:
     kernel.unpatched = found.unpatched;
     kernel.notes = job.notes;
     for (const Evaluation &one : found.advice)
-      kernel.advice.push_back(
-          {one.schedule, one.move_class(), one.verdict.speedup(), one.conditions(),
-           one.verdict.comparison.error});
+      kernel.advice.push_back({one.schedule, one.move_class(), one.verdict.speedup(),
+                               one.conditions(), one.verdict.comparison.error});
     if (found.more_general)
       kernel.notes.push_back(fmt::format("--general gives {:.2f}x, whatever the values",
                                          found.more_general->verdict.speedup()));
@@ -253,6 +292,16 @@ private:
 };
 
 } // namespace
+
+void TunedKernel::withdraw(std::string reason) {
+  withdrawn = std::move(reason);
+  moves.clear();
+  general_speedup = 1;
+  checks.clear();
+  comparison = {};
+  after = before;
+  timing = {timing.baseline_us, timing.baseline_us, 1, 1};
+}
 
 double TuneResult::speedup() const {
   double left = 1;

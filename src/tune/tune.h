@@ -80,6 +80,8 @@ struct TunedKernel {
   /// It gained more than the patch in the search, and its `reason` keeps it out of the patch.
   std::optional<Evaluation> unpatched;
   Strings notes;
+
+  void withdraw(std::string reason);
 };
 
 /// The edits of one definition, which serve all its instantiations.

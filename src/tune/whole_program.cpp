@@ -21,17 +21,10 @@ Verification verify_patches(const TuneResult &result, const std::vector<KernelPa
 }
 
 void withdraw(TuneResult &result, const KernelPatch &patch, const Verification &verification) {
-  for (TunedKernel &kernel : result.kernels) {
-    if (kernel.place != patch.definition) continue;
-    kernel.withdrawn = fmt::format("{}: {}", Verification::verdict_names.at(verification.verdict),
-                                   verification.reason);
-    kernel.moves.clear();
-    kernel.general_speedup = 1;
-    kernel.checks.clear();
-    kernel.comparison = {};
-    kernel.after = kernel.before;
-    kernel.timing = {kernel.timing.baseline_us, kernel.timing.baseline_us, 1, 1};
-  }
+  for (TunedKernel &kernel : result.kernels)
+    if (kernel.place == patch.definition)
+      kernel.withdraw(fmt::format("{}: {}", Verification::verdict_names.at(verification.verdict),
+                                  verification.reason));
 }
 
 /// Adds one kernel's patch at a time, the heaviest first.

@@ -18,15 +18,22 @@ protected:
     program_ = read_program(baseline_.unit, baseline_.build.target);
   }
 
-  /// As if launched with a buffer for each pointer, and these values in turn for the others.
-  void select(const std::string &name, const Geometry &geometry,
-              const std::vector<int64_t> &values) {
+  /// The kernel of this name, with no launch yet. Returns its symbol.
+  std::string start(const std::string &name) {
     Project project;
     project.add_folder(folder);
     const Kernel &kernel =
         *std::ranges::find(baseline_.build.binary.kernels, name,
                            [](const Kernel &k) { return identifier_of(k.symbol); });
     job = start_job(baseline_, program_, kernel.symbol, project);
+    job.evidence.has_tolerance = true;
+    return kernel.symbol;
+  }
+
+  /// As if launched with a buffer for each pointer, and these values in turn for the others.
+  void select(const std::string &name, const Geometry &geometry,
+              const std::vector<int64_t> &values) {
+    const std::string symbol = start(name);
     Launch launch{geometry};
     for (size_t next = 0; const Parameter &parameter : job.evidence.source.parameters) {
       Argument &argument = launch.arguments.emplace_back();
@@ -39,8 +46,7 @@ protected:
             parameter.kind == Parameter::boolean ? 1 : values[next++ % values.size()],
             parameter.members.empty() ? std::min(parameter.bytes, 8) : 4);
     }
-    job.evidence.has_tolerance = true;
-    add_samples(job, {.samples = {launch}}, {.symbol = kernel.symbol});
+    add_samples(job, {.samples = {launch}}, {.symbol = symbol});
   }
 
   /// The kernel `k` of main.cu, as if launched with 100 blocks of 256 and with `n` for each

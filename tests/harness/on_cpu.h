@@ -17,10 +17,15 @@ public:
   Run run(const std::string &program, const Strings &options = {},
           const Strings &arguments = {}) const;
 
-  OnCpu();
+  /// The last one that was built. Each launch may print a line with its arguments.
+  std::string run_again(const Strings &arguments, bool shows_launches = false) const;
+
+  enum class Races { pass, fail };
+  explicit OnCpu(Races races = Races::pass);
 
 private:
   TempDir scratch_;
+  Strings compiler_;
 };
 
 } // namespace spillway

@@ -1,5 +1,6 @@
 // Each move's whole edit. The first line of tests/golden/NAME.before.* names the steps, and
-// NAME.after.* is what they make of it. With SPILLWAY_UPDATE_GOLDEN set, the test writes that file.
+// NAME.after.* is what they make of it. A second line may give the grid, the block and the value of
+// each integer. With SPILLWAY_UPDATE_GOLDEN set, the test writes that file.
 #include "fit/binary_evaluator.h"
 #include "harness/moves_fixture.h"
 #include "moves/hints/register_cap.h"
@@ -71,18 +72,30 @@ protected:
     }
     read(includes);
     FileTexts afters;
+    std::string restructured;
     for (const fs::path &file : befores(".cu")) {
       const std::string text = read_file(file);
       const std::string name(
           match(R"(__global__ void (__launch_bounds__\(256\) )?([a-z_]+))", text).at(2));
-      select(name, {{100, 1, 1}, {256, 1, 1}},
-             {name == "raise_all" ? std::bit_cast<int32_t>(2.0F) : 16});
+      if (const auto launch = match("launched as ([0-9]+) x ([0-9]+) with ([0-9]+)", text);
+          launch.empty()) {
+        select(name, {{100, 1, 1}, {256, 1, 1}},
+               {name == "raise_all" ? std::bit_cast<int32_t>(2.0F) : 16});
+      } else {
+        select(name, {{*parse_integer(launch[1]), 1, 1}, {*parse_integer(launch[2]), 1, 1}},
+               {*parse_integer(launch[3])});
+        job.evidence.multiprocessors = 132;
+        restructured += fmt::format("#include \"{}\"\n", file.string());
+      }
       afters[file] = expect_after(file, job.evidence);
     }
     for (const auto &[file, text] : afters) write(file, text);
     EXPECT_EQ(
         must_run({*find_nvcc().path, "-arch=sm_90", "-c", "main.cu", "-o", outside / "main.o"}),
         "");
+    const Unit as_hip = unit_for(write("waves.hip", restructured), {}, Language::hip);
+    EXPECT_GE(build(as_hip, find_target("gfx942")).binary.kernels.size(),
+              2 * lines_of(restructured).size() - 1); // a resized grid needs no second kernel
   }
 
   void expect_opencl_file(const fs::path &file) {
@@ -101,6 +114,7 @@ protected:
 
 TEST_F(Golden, EveryMoveMakesItsEditAndThatBuilds) {
   REQUIRE_TOOL(find_nvdisasm());
+  REQUIRE_TOOL(find_hip());
   REQUIRE_TOOL(find_amd_device_libraries("gfx942"));
   expect_cuda_files();
   for (const fs::path &file : befores(".cl")) expect_opencl_file(file);

@@ -79,14 +79,14 @@ CoarsenedBody coarsened(const Draft &draft, const std::vector<int> &dimensions) 
   require_short_and_plain(text_with_edits(draft.model().texts, draft.kernel().body));
   std::optional<CoarsenedBody> first;
   Proposals notes;
-  each_instantiation(
-      draft.model(), draft.routines().at(0), draft.evidence.dialect(), notes,
-      [&](const ParsedFunction &kernel) {
-        require_same_in_all_builds(kernel, draft.kernel());
-        const CoarsenedBody own = coarsened_body(kernel, format, dimensions, draft);
-        if (!first) first = own;
-        require(own.edits == first->edits, "its instantiations need different edits");
-      });
+  each_instantiation(draft.model(), draft.routines().at(0), draft.evidence.dialect(), notes,
+                     [&](const ParsedFunction &kernel) {
+                       require_same_in_all_builds(kernel, draft.kernel());
+                       const CoarsenedBody own = coarsened_body(kernel, format, dimensions, draft);
+                       if (!first) first = own;
+                       require(own.edits == first->edits,
+                               "its instantiations need different edits");
+                     });
   return first.value_or(CoarsenedBody{});
 }
 
@@ -154,9 +154,18 @@ Proposals propose_coarsening(const Evidence &evidence) {
   std::vector<ElementRuns> all{{{0, widest_run(evidence.source), true}}};
   // In a loop, a tile shares each load among a row or a column of its elements.
   if (!evidence.loops.empty())
-    append(all, {{{0, 4, true}, {1, 4, false}}, {{0, 4, true}, {1, 8, false}}, {{0, 2, false}, {1, 4, false}}});
-  append(all, {{{0, 4, true}}, {{1, 4, false}}, {{0, 4, false}}, {{1, 2, false}}, {{0, 2, true}},
-               {{0, 2, false}}, {{0, 8, true}}, {{1, 8, false}}, {{0, 8, false}}});
+    append(all, {{{0, 4, true}, {1, 4, false}},
+                 {{0, 4, true}, {1, 8, false}},
+                 {{0, 2, false}, {1, 4, false}}});
+  append(all, {{{0, 4, true}},
+               {{1, 4, false}},
+               {{0, 4, false}},
+               {{1, 2, false}},
+               {{0, 2, true}},
+               {{0, 2, false}},
+               {{0, 8, true}},
+               {{1, 8, false}},
+               {{0, 8, false}}});
   // Barriers cost less with each warp that a block loses.
   if (evidence.dependence.cooperates) append(all, {{{0, 16, false}}, {{1, 16, false}}});
   for (const ElementRuns &runs : all)
@@ -172,7 +181,8 @@ void apply(Draft &draft, Steps steps) {
   std::vector<int> dimensions;
   for (size_t i = 0; i < numbers.size(); i += 3) {
     dimensions.push_back(static_cast<int>(numbers.at(i)));
-    runs.push_back({dimensions.back(), static_cast<int>(numbers.at(i + 1)), numbers.at(i + 2) == 1});
+    runs.push_back(
+        {dimensions.back(), static_cast<int>(numbers.at(i + 1)), numbers.at(i + 2) == 1});
   }
   const Dim3 &block = draft.evidence.main_launch().geometry.block;
   const Dim3 covers = request.block.value_or(block);
@@ -194,7 +204,8 @@ void apply(Draft &draft, Steps steps) {
 } // namespace
 
 Schedule coarsening_steps(const Evidence &evidence, const ElementRuns &runs) {
-  Step step{.move = &moves::coarsen, .anchor = *evidence.source.name, .pins = !evidence.block_is_fixed()};
+  Step step{
+      .move = &moves::coarsen, .anchor = *evidence.source.name, .pins = !evidence.block_is_fixed()};
   Strings parts;
   for (const ElementRun &run : runs) {
     append(step.parameters, {run.dimension, run.count, run.adjacent ? 1 : 0});

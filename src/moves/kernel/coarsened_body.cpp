@@ -13,10 +13,10 @@ using namespace clang;
 /// Decides which branches and loops the elements take together.
 class Coarsener : public ElementEditor {
 public:
-  Coarsener(const ParsedFunction &kernel, const Formatting &format, const std::vector<int> &dimensions,
-            const Draft &draft)
+  Coarsener(const ParsedFunction &kernel, const Formatting &format,
+            const std::vector<int> &dimensions, const Draft &draft)
       : ElementEditor(kernel, format, dimensions, draft.private_arrays), team_(draft.team),
- whole_body_(kernel.declaration.getBody()) {
+        whole_body_(kernel.declaration.getBody()) {
     const Stmt &body = *kernel.declaration.getBody();
     can_start_again_ = !any_node(&body, [](const Stmt &node) {
       return isa<DeclStmt>(node) && llvm::any_of(cast<DeclStmt>(node).decls(), is_shared);
@@ -138,7 +138,8 @@ private:
 
   bool is_call_of_team(const Stmt *node) const {
     const auto *expression = dyn_cast_or_null<Expr>(only_statement(node));
-    const auto *call = expression != nullptr ? dyn_cast<CallExpr>(expression->IgnoreImplicit()) : nullptr;
+    const auto *call =
+        expression != nullptr ? dyn_cast<CallExpr>(expression->IgnoreImplicit()) : nullptr;
     const auto span = call != nullptr ? ast_.span(call->getSourceRange()) : std::nullopt;
     return !team_.empty() && span && ast_.text(*span).starts_with(team_ + "::");
   }
@@ -152,8 +153,8 @@ private:
         !is_call_of_team(several != nullptr && !several->body_empty() ? several->body_front()
                                                                       : branch->getThen()))
       return false;
-    for (const Stmt *part : several != nullptr ? Statements(several->body_begin(), several->body_end())
-                                               : Statements{})
+    for (const Stmt *part :
+         several != nullptr ? Statements(several->body_begin(), several->body_end()) : Statements{})
       if (!is_call_of_team(part)) for_each_element(*part);
     append(edits, elements_.renamed(span_of(*branch->getElse()), {branch->getElse()}, "0"));
     return true;
@@ -172,11 +173,13 @@ private:
   /// The variable that a loop's head declares or sets, and the value that it gets there.
   static std::pair<const VarDecl *, const Expr *> start_of(const ForStmt &loop) {
     if (const auto *init = dyn_cast_or_null<DeclStmt>(loop.getInit())) {
-      const auto *counter = init->isSingleDecl() ? dyn_cast<VarDecl>(init->getSingleDecl()) : nullptr;
+      const auto *counter =
+          init->isSingleDecl() ? dyn_cast<VarDecl>(init->getSingleDecl()) : nullptr;
       return {counter, counter != nullptr ? counter->getInit() : nullptr};
     }
     const auto *set = dyn_cast_or_null<BinaryOperator>(loop.getInit());
-    if (set == nullptr || set->getOpcode() != BO_Assign || !isa<DeclRefExpr>(set->getLHS())) return {};
+    if (set == nullptr || set->getOpcode() != BO_Assign || !isa<DeclRefExpr>(set->getLHS()))
+      return {};
     return {variable_named(set->getLHS()), set->getRHS()};
   }
 
@@ -185,17 +188,20 @@ private:
     const auto names_it = [&](const Stmt &part) {
       return isa<DeclRefExpr>(part) && cast<DeclRefExpr>(part).getDecl() == &variable;
     };
-    if (const auto *loop = dyn_cast_or_null<ForStmt>(node); loop != nullptr && start_of(*loop).first == &variable)
+    if (const auto *loop = dyn_cast_or_null<ForStmt>(node);
+        loop != nullptr && start_of(*loop).first == &variable)
       return !any_node(start_of(*loop).second, names_it);
-    return node == nullptr || (!names_it(*node) && llvm::all_of(node->children(), [&](const Stmt *part) {
-                                 return only_counts(variable, part);
-                               }));
+    return node == nullptr ||
+           (!names_it(*node) && llvm::all_of(node->children(), [&](const Stmt *part) {
+             return only_counts(variable, part);
+           }));
   }
 
   /// A loop that counts alike for all elements stays one loop, and they share its counter.
   bool common_loop(const Stmt &node) {
     const ForStmt *loop = as_plain_loop(node);
-    const auto [counter, start] = loop != nullptr ? start_of(*loop) : std::pair<const VarDecl *, const Expr *>();
+    const auto [counter, start] =
+        loop != nullptr ? start_of(*loop) : std::pair<const VarDecl *, const Expr *>();
     if (counter == nullptr || !is_threads_own(counter) || !elements_.is_common(start) ||
         (!isa<DeclStmt>(loop->getInit()) && !only_counts(*counter, whole_body_)))
       return false;
@@ -208,7 +214,8 @@ private:
                       [&](const Stmt *part) { return elements_.is_common(part); }))
       return false;
     const Span header = written_out(ast_.span({loop->getForLoc(), loop->getRParenLoc()}));
-    append(edits, elements_.renamed(header, {loop->getInit(), loop->getCond(), loop->getInc()}, "0"));
+    append(edits,
+           elements_.renamed(header, {loop->getInit(), loop->getCond(), loop->getInc()}, "0"));
     inner_block(*loop->getBody(), false);
     return true;
   }

@@ -50,8 +50,7 @@ std::string decayed(const std::string &expression) {
 } // namespace
 
 ElementEditor::ElementEditor(const ParsedFunction &kernel, const Formatting &format,
-                             const std::vector<int> &dimensions,
-                             const Strings &private_arrays)
+                             const std::vector<int> &dimensions, const Strings &private_arrays)
     : BodyEditor(kernel.ast, format,
                  written_out(kernel.ast.span(kernel.declaration.getBody()->getSourceRange()))),
       names{.count_name = unused_name(kernel.ast.texts, "N")},

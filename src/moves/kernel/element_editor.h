@@ -11,8 +11,7 @@ namespace spillway {
 class ElementEditor : public BodyEditor {
 public:
   ElementEditor(const ParsedFunction &kernel, const Formatting &format,
-                const std::vector<int> &dimensions,
-                const Strings &private_arrays);
+                const std::vector<int> &dimensions, const Strings &private_arrays);
 
   Coarsening names;
 

@@ -65,7 +65,7 @@ Edits Elements::renamed_unseen(const Span &span, const std::string &index) const
                 "a type or an `assert` uses a name that is declared twice");
         edits.push_back({{span.file, offset, offset + word.size(), span.line},
                          fmt::format("{}[{}]", arrays.at(known->second),
- common_counters.contains(known->second) ? "0" : index)});
+                                     common_counters.contains(known->second) ? "0" : index)});
       }
   }
   return edits;
@@ -74,7 +74,9 @@ Edits Elements::renamed_unseen(const Span &span, const std::string &index) const
 bool Elements::reads_an_element(const Stmt *node) const {
   if (node == nullptr || isa<UnaryExprOrTypeTraitExpr>(node)) return false;
   const auto *name = dyn_cast<DeclRefExpr>(node);
-  return axis_of(*node, "threadIdx") != nullptr || (name != nullptr && arrays.contains(name->getDecl()) && !common_counters.contains(name->getDecl())) ||
+  return axis_of(*node, "threadIdx") != nullptr ||
+         (name != nullptr && arrays.contains(name->getDecl()) &&
+          !common_counters.contains(name->getDecl())) ||
          llvm::any_of(node->children(), [&](const Stmt *part) { return reads_an_element(part); });
 }
 

@@ -63,9 +63,10 @@ Formula Formula::operation(std::string sign, Formula a, Formula b) {
       other = Formula(other.operands_[0]);
     return made;
   }
-  // The user's values may be of any type, so only a comparison with a number leaves them as they are.
-  const bool is_plain = made.precedence() <= comparison &&
-                        (made.operands_[0].number() || made.operands_[1].number());
+  // The user's values may be of any type, so only a comparison with a number leaves them as they
+  // are.
+  const bool is_plain =
+      made.precedence() <= comparison && (made.operands_[0].number() || made.operands_[1].number());
   for (Formula &operand : made.operands_)
     if (const bool is_promoted = &operand != made.operands_.data() && operand.kind_ == given &&
                                  operand.bytes_.count <= 4 && !made.operands_[0].type().empty();
@@ -113,10 +114,12 @@ std::optional<long double> Formula::exact_value(const KnownLaunch &launch) const
         bytes_.offset + bytes_.count > std::ssize(launch.arguments[bytes_.position]))
       return std::nullopt;
     uint64_t bits = 0;
-    launch.arguments[bytes_.position].copy(reinterpret_cast<char *>(&bits), bytes_.count, bytes_.offset);
+    launch.arguments[bytes_.position].copy(reinterpret_cast<char *>(&bits), bytes_.count,
+                                           bytes_.offset);
     const int unused = 64 - (8 * bytes_.count);
-    return bytes_.is_signed ? static_cast<long double>(static_cast<int64_t>(bits << unused) >> unused)
-                            : static_cast<long double>(bits);
+    return bytes_.is_signed
+               ? static_cast<long double>(static_cast<int64_t>(bits << unused) >> unused)
+               : static_cast<long double>(bits);
   }
   const auto a = operands_[0].exact_value(launch);
   if (!a || kind_ == conversion) return a;
@@ -153,11 +156,12 @@ int Formula::precedence() const {
 std::string Formula::operand_text(size_t which, const Strings &configuration) const {
   const Formula &operand = operands_[which];
   const std::string own = operand.text(configuration);
-  const bool needs_parentheses = kind_ == conversion ? operand.precedence() < primary
-                                 : precedence() == primary ? false
-                                 : precedence() == either && operand.precedence() == both
-                                     ? true
-                                     : operand.precedence() < precedence() + static_cast<int>(which);
+  const bool needs_parentheses =
+      kind_ == conversion       ? operand.precedence() < primary
+      : precedence() == primary ? false
+      : precedence() == either && operand.precedence() == both
+          ? true
+          : operand.precedence() < precedence() + static_cast<int>(which);
   return needs_parentheses ? "(" + own + ")" : own;
 }
 
@@ -170,13 +174,15 @@ std::string Formula::text(const Strings &configuration) const {
   if (kind_ == launch_size)
     return fmt::format("{}.{}", configuration.at(size_.kind == LaunchSize::block ? 1 : 0),
                        "xyz"[size_.dimension]);
-  if (kind_ == conversion && operands_[0].number()) return fmt::format("{}.0", operands_[0].number_);
+  if (kind_ == conversion && operands_[0].number())
+    return fmt::format("{}.0", operands_[0].number_);
   if (kind_ == conversion) return fmt::format("({}){}", text_, operand_text(0, configuration));
   if (kind_ != binary) return text_;
   const std::string a = operand_text(0, configuration);
   const std::string b = operand_text(1, configuration);
-  return precedence() == primary ? fmt::format("({0} {2} {1} ? {0} : {1})", a, b, text_ == "min" ? '<' : '>')
-                                 : fmt::format("{} {} {}", a, text_, b);
+  return precedence() == primary
+             ? fmt::format("({0} {2} {1} ? {0} : {1})", a, b, text_ == "min" ? '<' : '>')
+             : fmt::format("{} {} {}", a, text_, b);
 }
 
 std::string Formula::unsigned_text(const Strings &configuration) const {

@@ -44,9 +44,15 @@ public:
   std::string unsigned_text(const Strings &configuration) const;
   bool reads(LaunchSize::Kind kind) const;
 
-  friend Formula operator+(Formula a, Formula b) { return operation("+", std::move(a), std::move(b)); }
-  friend Formula operator*(Formula a, Formula b) { return operation("*", std::move(a), std::move(b)); }
-  friend Formula operator/(Formula a, Formula b) { return operation("/", std::move(a), std::move(b)); }
+  friend Formula operator+(Formula a, Formula b) {
+    return operation("+", std::move(a), std::move(b));
+  }
+  friend Formula operator*(Formula a, Formula b) {
+    return operation("*", std::move(a), std::move(b));
+  }
+  friend Formula operator/(Formula a, Formula b) {
+    return operation("/", std::move(a), std::move(b));
+  }
   bool operator==(const Formula &) const = default;
 
 private:
@@ -68,8 +74,14 @@ private:
   std::vector<Formula> operands_;
 };
 
-inline Formula is_below(Formula a, Formula b) { return Formula::operation("<", std::move(a), std::move(b)); }
-inline Formula is_at_least(Formula a, Formula b) { return Formula::operation(">=", std::move(a), std::move(b)); }
-inline Formula is_equal(Formula a, Formula b) { return Formula::operation("==", std::move(a), std::move(b)); }
+inline Formula is_below(Formula a, Formula b) {
+  return Formula::operation("<", std::move(a), std::move(b));
+}
+inline Formula is_at_least(Formula a, Formula b) {
+  return Formula::operation(">=", std::move(a), std::move(b));
+}
+inline Formula is_equal(Formula a, Formula b) {
+  return Formula::operation("==", std::move(a), std::move(b));
+}
 
 } // namespace spillway

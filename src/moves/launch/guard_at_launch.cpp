@@ -118,7 +118,9 @@ private:
     });
   }
 
-  std::string text_of(const Formula &formula) const { return formula.text(launcher_.configuration); }
+  std::string text_of(const Formula &formula) const {
+    return formula.text(launcher_.configuration);
+  }
 
   Strings tests_of(const Guard &guard) const {
     Strings tests = text_.fact_tests(guard);
@@ -159,12 +161,13 @@ private:
     if (plan_.regrouping || request_.map) parts[1] = shape_text(layout_.launched.block);
     Strings leading;
     for (const KernelParameter &one : added)
-      leading.push_back(one.argument.empty() ? one.words.at(0).unsigned_text(launcher_.configuration)
-                                             : one.argument);
+      leading.push_back(one.argument.empty()
+                            ? one.words.at(0).unsigned_text(launcher_.configuration)
+                            : one.argument);
     if (!plan_.pins)
-      return launcher_.launch(
-          text_.instance_of(plan_.special.empty() ? source_.identifier : plan_.special), parts,
-          leading);
+      return launcher_.launch(plan_.special.empty() ? launcher_.general_name()
+                                                    : text_.instance_of(plan_.special),
+                              parts, leading);
     const std::string indent = format_.body + format_.step;
     const std::string test = conjunction(tests_of(*plan_.pins), indent + " ");
     const std::string kernels = fmt::format("? {} : {})", text_.instance_of(plan_.special, "true"),

@@ -2,6 +2,8 @@
 // guard sees what the kernel gets.
 #include "moves/launch/launcher.h"
 
+#include "machine/symbol.h"
+
 namespace spillway {
 
 Launcher::Launcher(const KernelText &text)
@@ -33,16 +35,23 @@ std::string Launcher::definition(const Strings &tests, const Strings &special,
   const Formatting &format = text_.format;
   const std::string test = fmt::format("if ({})", conjunction(tests, format.body + "    "));
   const std::string inner = "\n" + format.body + format.step;
-  const std::string general = launch(text_.instance_of(source_.identifier), configuration);
+  const std::string general = launch(general_name(), configuration);
   const Strings statements =
       special.size() == 1
           ? Strings{format.controlled(test, special[0]), format.controlled("else", general)}
-          : Strings{test + " {" + inner + join(special, inner), format.controlled("} else", general)};
-  return fmt::format(
-      "{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
-      comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
-      format.outer, head(text_.parameters()),
-      format.braced(statements));
+          : Strings{test + " {" + inner + join(special, inner),
+                    format.controlled("} else", general)};
+  return fmt::format("{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
+                     comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
+                     format.outer, head(text_.parameters()), format.braced(statements));
+}
+
+// A parameter may have the kernel's own name.
+std::string Launcher::general_name() const {
+  const std::string whole = replaced(name_of(source_.symbol), "(anonymous namespace)::", "");
+  return text_.instance_of(contains(text_.parameter_names(), source_.identifier)
+                               ? "::" + whole.substr(0, whole.find('<'))
+                               : source_.identifier);
 }
 
 Edits Launcher::site_edits() const {

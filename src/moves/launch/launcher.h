@@ -14,6 +14,7 @@ public:
                          const std::string &comment) const;
   /// A launch with the kernel's own arguments after `leading`.
   std::string launch(const std::string &kernel, const Strings &parts, Strings leading = {}) const;
+  std::string general_name() const;
   /// Make each site call it.
   Edits site_edits() const;
 

@@ -5,7 +5,8 @@
 namespace spillway {
 namespace {
 
-LaunchShape regrouped(LaunchShape shape, const Regrouping &regrouping, std::vector<Formula> &tests) {
+LaunchShape regrouped(LaunchShape shape, const Regrouping &regrouping,
+                      std::vector<Formula> &tests) {
   for (int d = 0; d < 3; ++d) {
     Formula &grid = shape.grid.at(d);
     if (const int64_t multiple = regrouping.grid_multiple(d); multiple > 1)

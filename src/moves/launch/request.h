@@ -54,6 +54,7 @@ struct BodyParameter {
   std::string general;
   std::string special;
   std::string otherwise = special;
+  std::string pinned = special; ///< where the launch has the values that are pinned
 
   bool operator==(const BodyParameter &) const = default;
 };
@@ -93,14 +94,14 @@ struct LaunchRequest {
   bool needs_default_stream = false;
   std::optional<Formula> grid; ///< in x, for a kernel that suits any
   std::optional<ThreadMap> map;
-  int64_t most_blocks = 0;   ///< they take turns at the rest
-  bool reuses_shared = false; ///< so a barrier parts two turns
+  int64_t most_blocks = 0;     ///< they take turns at the rest
+  bool reuses_shared = false;  ///< so a barrier parts two turns
   bool shares_nothing = false; ///< the special kernel has no use for the body's shared memory
   bool adds_threads = false;
   bool keeps_one_element = false; ///< it suits no other block, and no coarsening
   bool unrolls_loops = false;     ///< no other pragma may go before them
-  bool waits_for_exits = false; ///< a barrier counts on the threads that have returned being gone
-  int lanes_for_a_block = 0;    ///< the body is to be coarsened down to these
+  bool waits_for_exits = false;   ///< a barrier counts on the threads that have returned being gone
+  int lanes_for_a_block = 0;      ///< the body is to be coarsened down to these
   std::set<std::string> builtins_read;
   std::vector<BodyParameter> template_parameters;
   std::vector<BodyParameter> body_parameters;

@@ -19,14 +19,17 @@ Guard take_pins(Guard &guard) {
 KernelWriter::KernelWriter(Draft &draft, const KernelText &text, const LaunchPlan &plan,
                            const Layout &layout)
     : draft_(draft), request_(draft.request), text_(text), format_(text.format), plan_(plan),
-      layout_(layout),
-      takes_turns_(request_.most_blocks > 0 ||
-                   (!request_.after.empty() && (request_.map || plan.regrouping))),
+      layout_(layout), takes_turns_(request_.most_blocks > 0 ||
+                                    (!request_.after.empty() && (request_.map || plan.regrouping))),
       indent_(format_.body + (takes_turns_ ? format_.step : "")),
       prologue_([this](const std::string &wanted) { return fresh(wanted); },
                 takes_turns_ ? "continue" : "return"),
       body_parameters_(request_.body_parameters) {
   prologue_.parameters = request_.kernel_parameters;
+  for (BodyParameter &one : body_parameters_)
+    if (one.pinned != one.special)
+      one.special = one.otherwise = fmt::format(
+          "{} ? {} : {}", plan.pins ? fresh("Pinned") : "true", one.pinned, one.special);
   if (request_.most_blocks > 0) {
     view_.block[0] = fresh("turn");
     turns_ = fmt::format("for (unsigned {0} = blockIdx.x; {0} < {1}; {0} += gridDim.x)",
@@ -80,7 +83,8 @@ void KernelWriter::hide_builtins() {
 Edits KernelWriter::body_as_function() const {
   KernelText::Leading leading{.edits = request_.retyping};
   Strings templated;
-  for (const BodyParameter &one : request_.template_parameters) templated.push_back(one.declaration);
+  for (const BodyParameter &one : request_.template_parameters)
+    templated.push_back(one.declaration);
   if (const auto &coarsening = request_.coarsening) {
     templated.push_back("int " + coarsening->count_name);
     leading.remark = fmt::format("one thread does the work of {}, statement by statement",
@@ -93,8 +97,8 @@ Edits KernelWriter::body_as_function() const {
   }
   for (const BodyParameter &one : body_parameters_) leading.parameters.push_back(one.declaration);
   leading.template_parameter = join(templated, ", ");
-  return text_.body_as_function(request_.coarsening && request_.coarsening->has_edge ? "bool" : "void",
-                                leading);
+  return text_.body_as_function(
+      request_.coarsening && request_.coarsening->has_edge ? "bool" : "void", leading);
 }
 
 std::string KernelWriter::call_of_body(Given given, const Elements &elements,
@@ -126,7 +130,8 @@ std::string KernelWriter::general_kernel(General general) {
   for (const Coarsening::Axis &axis : request_.coarsening.value_or(Coarsening{}).axes)
     own.push_back({ThreadView().thread.at(axis.dimension)});
   return "\n\n" + format_.outer +
-         format_.function(text_.head(edits), {call_of_body(&BodyParameter::general, own, "", ";", format_.body)});
+         format_.function(text_.head(edits),
+                          {call_of_body(&BodyParameter::general, own, "", ";", format_.body)});
 }
 
 /// One for each value: nvcc learns nothing from an assumption of several joined by `&&`. Clang
@@ -151,7 +156,8 @@ Strings KernelWriter::assumptions() const {
   Guard facts = facts_of(request_, Relaunch{layout_.launched}.geometry_for(launch));
   std::erase_if(facts.sizes, [&](const auto &one) {
     return one.first.kind == LaunchSize::block &&
-           (request_.map || (request_.coarsening && request_.coarsening->axis(one.first.dimension)));
+           (request_.map ||
+            (request_.coarsening && request_.coarsening->axis(one.first.dimension)));
   });
   Strings statements;
   if (plan_.pins) statements = assumptions(take_pins(facts), "if (" + fresh("Pinned") + ") ");
@@ -184,9 +190,11 @@ void KernelWriter::write_turn() {
   else if (request_.choice.empty())
     calls_ = {call_of_body(&BodyParameter::special, {}, "", ";", indent_)};
   else
-    for (const auto &[head, given] : {std::pair("if (" + request_.choice + ")", &BodyParameter::special),
-                                      std::pair(std::string("else"), &BodyParameter::otherwise)})
-      calls_.push_back(head + "\n" + indent_ + format_.step + call_of_body(given, {}, "", ";", indent_ + format_.step));
+    for (const auto &[head, given] :
+         {std::pair("if (" + request_.choice + ")", &BodyParameter::special),
+          std::pair(std::string("else"), &BodyParameter::otherwise)})
+      calls_.push_back(head + "\n" + indent_ + format_.step +
+                       call_of_body(given, {}, "", ";", indent_ + format_.step));
 }
 
 Strings KernelWriter::coarsened_calls(const Strings &firsts) {
@@ -211,11 +219,14 @@ Strings KernelWriter::coarsened_calls(const Strings &firsts) {
   if (!coarsening.has_edge) return {call_of_body(&BodyParameter::special, all, "", ";", indent_)};
   const std::string loop =
       fmt::format("for (unsigned {0} = 0; {0} < {1}; ++{0})", each, coarsening.count());
-  const std::string call = call_of_body(&BodyParameter::special, one, "", ";", indent_ + format_.step);
+  const std::string call =
+      call_of_body(&BodyParameter::special, one, "", ";", indent_ + format_.step);
   std::string edge = fmt::format("{} {} // at the edge", loop, call);
   if (indent_.size() + edge.size() > longest_line || edge.find('\n') != edge.npos)
     edge = fmt::format("{} // at the edge\n{}{}", loop, indent_ + format_.step, call);
-  return {call_of_body(&BodyParameter::special, all, "if (", fmt::format(") {};", prologue_.leave), indent_), edge};
+  return {call_of_body(&BodyParameter::special, all, "if (", fmt::format(") {};", prologue_.leave),
+                       indent_),
+          edge};
 }
 
 Strings KernelWriter::work() const {
@@ -261,9 +272,9 @@ std::string KernelWriter::special_kernel(const std::string &launcher) {
   std::string remark = fmt::format("Faster, with {}.", in_words(advantages()));
   const std::string pointer = fmt::format(" `{}` chooses.", launcher);
   if ((format_.outer + "// " + remark + pointer).size() <= longest_line) remark += pointer;
-  const std::string whole = fmt::format("\n\n{0}{1}\n{0}{2}", format_.outer,
-                                        as_comment(remark, format_.outer),
-                                        format_.function(head, statements));
+  const std::string whole =
+      fmt::format("\n\n{0}{1}\n{0}{2}", format_.outer, as_comment(remark, format_.outer),
+                  format_.function(head, statements));
   return plan_.pins ? text_.with_cpp_linkage(whole) : whole;
 }
 

@@ -1,5 +1,5 @@
-// A special kernel may be launched in another shape than the old one. Each of its threads then works
-// out which of the old threads it stands for, and the body gets that one's indices:
+// A special kernel may be launched in another shape than the old one. Each of its threads then
+// works out which of the old threads it stands for, and the body gets that one's indices:
 //
 //   k_body(dim3 threadIdx, dim3 blockIdx, float *v) { ... }      // these hide the real ones
 #pragma once

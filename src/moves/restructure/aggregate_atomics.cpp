@@ -31,7 +31,8 @@ __device__ __forceinline__ void defer(Place *place, T *at, Value value) {
 }
 )";
 
-constexpr const char *pending_text = R"(// Atomics that are combined in a register while their address stays the same.
+constexpr const char *pending_text =
+    R"(// Atomics that are combined in a register while their address stays the same.
 template <typename Operation, typename T> struct Pending {
   typedef Operation Op;
   T *at = nullptr;
@@ -59,7 +60,8 @@ template <typename Operation, typename T> struct Pending {
 };
 )";
 
-constexpr const char *table_text = R"(// Atomics on the first `Bins` elements of an array, which a block combines in shared memory. Its
+constexpr const char *table_text =
+    R"(// Atomics on the first `Bins` elements of an array, which a block combines in shared memory. Its
 // threads use `Copies` tables, so that they meet less often. All of them make it, and finish it.
 template <typename Operation, typename T, unsigned Bins, unsigned Copies> struct Table {
   typedef Operation Op;
@@ -109,9 +111,12 @@ bool has_one_address(const Accesses &accesses, const Access &access) {
 bool suits_a_table(const Accesses &accesses, const Access &access) {
   const Fold::Kind kind = *atomic_fold(access.name);
   const Storage &storage = *accesses.storage_of(access);
-  const bool has_name = storage.is_argument ? !accesses.symbols[access.storage].text.empty()
-                                            : storage.variable->getType()->isArrayType() && storage.variable->isFileVarDecl() &&
-                                                  storage.variable->getDeclContext()->Encloses(accesses.frames[0].function->getDeclContext());
+  const bool has_name = storage.is_argument
+                            ? !accesses.symbols[access.storage].text.empty()
+                            : storage.variable->getType()->isArrayType() &&
+                                  storage.variable->isFileVarDecl() &&
+                                  storage.variable->getDeclContext()->Encloses(
+                                      accesses.frames[0].function->getDeclContext());
   return has_name && access.name != "atomicSub" &&
          (kind == Fold::sum || kind == Fold::bit_or || kind == Fold::bit_xor ||
           (kind == Fold::maximum && access.type->isUnsignedIntegerType()));
@@ -124,7 +129,8 @@ public:
 
   void write() {
     require_nothing_opaque(accesses_);
-    require(!kernel_.evidence.has_dynamic_shared, "its atomics would take room from its dynamic shared memory");
+    require(!kernel_.evidence.has_dynamic_shared,
+            "its atomics would take room from its dynamic shared memory");
     kernel_.define("SPILLWAY_DEFER", defer_text);
     for (const Access &access : accesses_.all) {
       require(access.kind != Access::atomic || !access.is_used, "it uses the result of an atomic");
@@ -152,19 +158,25 @@ private:
   /// Nothing that the thread, or its block, does later may look at what it changes.
   void require_unobserved(const Access &atomic) {
     int outermost = accesses_.scopes[atomic.scope].loop;
-    while (outermost >= 0 && accesses_.loops[outermost].parent >= 0) outermost = accesses_.loops[outermost].parent;
-    const size_t first = outermost >= 0 ? accesses_.loops[outermost].accesses.first : accesses_.position_of(atomic);
+    while (outermost >= 0 && accesses_.loops[outermost].parent >= 0)
+      outermost = accesses_.loops[outermost].parent;
+    const size_t first =
+        outermost >= 0 ? accesses_.loops[outermost].accesses.first : accesses_.position_of(atomic);
     for (const Access &other : accesses_.all) {
       const bool is_atomic = other.kind == Access::atomic;
-      require(other.kind != Access::assertion || accesses_.position_of(other) < first, "an `assert` may look at its atomics");
-      if (!other.touches_memory() || accesses_.is_local(other) || (!is_atomic && accesses_.position_of(other) < first) ||
-          (is_atomic && atomic_fold(other.name) == atomic_fold(atomic.name) && other.bytes == atomic.bytes))
+      require(other.kind != Access::assertion || accesses_.position_of(other) < first,
+              "an `assert` may look at its atomics");
+      if (!other.touches_memory() || accesses_.is_local(other) ||
+          (!is_atomic && accesses_.position_of(other) < first) ||
+          (is_atomic && atomic_fold(other.name) == atomic_fold(atomic.name) &&
+           other.bytes == atomic.bytes))
         continue;
       const auto distance = (other.address - atomic.address).number();
       if (other.storage != atomic.storage)
         premises_.keep_apart(accesses_, atomic, other);
       else if (!distance || (*distance < atomic.bytes && -*distance < other.bytes))
-        require(are_in_other_members(atomic, other), "it touches the target of an atomic in another way too");
+        require(are_in_other_members(atomic, other),
+                "it touches the target of an atomic in another way too");
     }
   }
 
@@ -172,32 +184,40 @@ private:
   static bool are_in_other_members(const Access &a, const Access &b) {
     int64_t size = 0;
     int64_t offset = 0;
-    for (const Polynomial difference = a.address - b.address; const Polynomial::Term &term : difference.terms())
-      (term.factors.empty() ? offset : size) = term.factors.empty() ? term.coefficient : std::gcd(size, term.coefficient);
+    for (const Polynomial difference = a.address - b.address;
+         const Polynomial::Term &term : difference.terms())
+      (term.factors.empty() ? offset : size) =
+          term.factors.empty() ? term.coefficient : std::gcd(size, term.coefficient);
     if (size == 0) return false;
     offset = ((offset % size) + size) % size;
     return offset >= b.bytes && size - offset >= a.bytes;
   }
 
   Place &place_for(const Access &access) {
-    const bool is_table = shape_.bins > 0 && !has_one_address(accesses_, access) && suits_a_table(accesses_, access);
+    const bool is_table =
+        shape_.bins > 0 && !has_one_address(accesses_, access) && suits_a_table(accesses_, access);
     for (Place &place : places_)
       if (place.is_table == is_table && place.first->name == access.name &&
           kernel_.ast.context.hasSameType(place.first->type, access.type) &&
           (is_table ? place.first->storage == access.storage
-                    : place.first->address == access.address || place.first->site.node == access.site.node))
+                    : place.first->address == access.address ||
+                          place.first->site.node == access.site.node))
         return place;
     const std::string target = name_of(accesses_, access.address);
     const std::string operation = access.name.substr(std::string_view("atomic").size());
     Place &place = places_.emplace_back(Place{&access, is_table});
-    place.name = kernel_.fresh(lower_case(operation) + "_" + target.substr(target.find_last_of('.') + 1, target.find('[')));
+    place.name = kernel_.fresh(lower_case(operation) + "_" +
+                               target.substr(target.find_last_of('.') + 1, target.find('[')));
     place.element = kernel_.type_text(*cast<CallExpr>(access.site.node)->getArg(0), access.type);
     const std::string type = "Atomic" + operation;
     const Fold fold{*atomic_fold(access.name)};
-    kernel_.define("SPILLWAY_ATOMIC_" + StringRef(operation).upper(),
-                   fmt::format(operation_text, type, access.name, combination_text(fold, false, "a", "b")));
-    kernel_.define(is_table ? "SPILLWAY_TABLE" : "SPILLWAY_PENDING", is_table ? table_text : pending_text);
-    place.type = is_table ? fmt::format("spillway::Table<spillway::{}, {}, {}, {}>", type, place.element, shape_.bins, shape_.copies)
+    kernel_.define(
+        "SPILLWAY_ATOMIC_" + StringRef(operation).upper(),
+        fmt::format(operation_text, type, access.name, combination_text(fold, false, "a", "b")));
+    kernel_.define(is_table ? "SPILLWAY_TABLE" : "SPILLWAY_PENDING",
+                   is_table ? table_text : pending_text);
+    place.type = is_table ? fmt::format("spillway::Table<spillway::{}, {}, {}, {}>", type,
+                                        place.element, shape_.bins, shape_.copies)
                           : fmt::format("spillway::Pending<spillway::{}, {}>", type, place.element);
     return place;
   }
@@ -210,15 +230,18 @@ private:
     require(known->second == &place, "one atomic serves several arrays");
     const Span name = written_out(kernel_.ast.spelling(call.getCallee()->getEndLoc()));
     const Span first = kernel_.span_of(*call.getArg(0));
-    require(call.getCallee()->getBeginLoc() == call.getCallee()->getEndLoc() && name.file == first.file &&
+    require(call.getCallee()->getBeginLoc() == call.getCallee()->getEndLoc() &&
+                name.file == first.file &&
                 trim(kernel_.ast.text({name.file, name.end, first.begin})) == "(",
             "a macro makes its atomic");
-    append_new(kernel_.edits, {{{name.file, name.begin, first.begin, name.line}, fmt::format("spillway::defer({}, ", place.name)}});
+    append_new(kernel_.edits, {{{name.file, name.begin, first.begin, name.line},
+                                fmt::format("spillway::defer({}, ", place.name)}});
     if (access.site.frame == 0) return;
     require(kernel_.accesses.frames[0].function->getPrimaryTemplate() == nullptr ||
                 kernel_.ast.other_builds().type_of(*call.getArg(0)) != Firmness::configurable,
             "a helper has an atomic of a type that a template gives");
-    kernel_.pass_down(access.site.frame, fmt::format("{} *{} = nullptr", place.type, place.name), place.name);
+    kernel_.pass_down(access.site.frame, fmt::format("{} *{} = nullptr", place.type, place.name),
+                      place.name);
   }
 
   void declare_places() {
@@ -226,21 +249,30 @@ private:
     LaunchRequest &request = kernel_.request;
     int64_t bytes = kernel_.evidence.baseline.resources.shared_bytes;
     for (const Place &place : places_) {
-      request.body_parameters.push_back({fmt::format("{} *{}", place.type, place.name), "nullptr", "&" + place.name});
-      kernel_.scaffolding.push_back(fmt::format("constexpr {} *{} = nullptr;", replaced(place.type, ", " + place.element, ", " + place.first->type.getCanonicalType().getAsString()), place.name));
+      request.body_parameters.push_back(
+          {fmt::format("{} *{}", place.type, place.name), "nullptr", "&" + place.name});
+      kernel_.scaffolding.push_back(
+          fmt::format("constexpr {} *{} = nullptr;",
+                      replaced(place.type, ", " + place.element,
+                               ", " + place.first->type.getCanonicalType().getAsString()),
+                      place.name));
       if (place.is_table) {
         const std::string bins = kernel_.fresh(place.name + "_bins");
-        append(request.before, {fmt::format("__shared__ {} {}[{}];", place.element, bins, shape_.bins * shape_.copies),
-                                fmt::format("{} {}({}, {});", place.type, place.name, bins, name_of(accesses_, place.first->address))});
+        append(request.before, {fmt::format("__shared__ {} {}[{}];", place.element, bins,
+                                            shape_.bins * shape_.copies),
+                                fmt::format("{} {}({}, {});", place.type, place.name, bins,
+                                            name_of(accesses_, place.first->address))});
         bytes += shape_.bins * shape_.copies * place.first->bytes;
       } else {
         request.before.push_back(fmt::format("{} {};", place.type, place.name));
         if (shape_.meets_block && types_.insert(place.type).second)
           bytes += pending_slots * (place.first->bytes + static_cast<int64_t>(sizeof(void *)));
       }
-      request.after.push_back(fmt::format("{}.{}();", place.name, shape_.meets_block ? "finish" : "flush"));
+      request.after.push_back(
+          fmt::format("{}.{}();", place.name, shape_.meets_block ? "finish" : "flush"));
     }
-    require(bytes <= kernel_.evidence.dialect().static_shared_bytes, "its tables would not fit in shared memory");
+    require(bytes <= kernel_.evidence.dialect().static_shared_bytes,
+            "its tables would not fit in shared memory");
   }
 
   Restructuring &kernel_;
@@ -270,22 +302,32 @@ Proposals propose_aggregation(const Evidence &evidence) {
       ++count;
       const int loop = accesses.scopes[access.scope].loop;
       repeats |= loop >= 0 && !accesses.varies_in(access.address, loop);
-      if (!has_one_address(accesses, access) && suits_a_table(accesses, access) && tables.insert(access.storage).second)
+      if (!has_one_address(accesses, access) && suits_a_table(accesses, access) &&
+          tables.insert(access.storage).second)
         table_bytes += access.bytes;
     }
   });
   if (count == 0) return proposals;
-  const int64_t room = static_cast<int64_t>(std::bit_floor<uint64_t>((40 << 10) / std::max<int64_t>(1, table_bytes)));
+  const int64_t room = static_cast<int64_t>(
+      std::bit_floor<uint64_t>((40 << 10) / std::max<int64_t>(1, table_bytes)));
   std::vector<Shape> shapes{{}};
   if (table_bytes > 0)
-    shapes = {{256, std::min<int64_t>(8, room / 256)}, {64, std::min<int64_t>(32, room / 64)}, {1024, std::min<int64_t>(2, room / 1024)}, {room, 1}, {}};
+    shapes = {{256, std::min<int64_t>(8, room / 256)},
+              {1024, std::min<int64_t>(2, room / 1024)},
+              {room, 1},
+              {64, std::min<int64_t>(32, room / 64)},
+              {}};
   const auto step_for = [&](const Shape &shape) {
-    return step_of(moves::aggregate_atomics, evidence, {shape.bins, shape.copies, shape.meets_block ? 1 : 0},
-                   shape.bins > 0 ? fmt::format("combine atomics in shared memory, {} bins {} times", shape.bins, shape.copies)
-                   : shape.meets_block ? "combine atomics in registers, then in the block" : "combine atomics in registers");
+    return step_of(
+        moves::aggregate_atomics, evidence, {shape.bins, shape.copies, shape.meets_block ? 1 : 0},
+        shape.bins > 0      ? fmt::format("combine atomics in shared memory, {} bins {} times",
+                                          shape.bins, shape.copies)
+        : shape.meets_block ? "combine atomics in registers, then in the block"
+                            : "combine atomics in registers");
   };
   std::vector<Schedule> launches = persistent_launches(evidence);
   launches.emplace_back();
+  // Each table with the likeliest launch, and then each with the next.
   for (const Schedule &launch : launches)
     for (const Shape &shape : shapes)
       if (shape.copies > 0) offer(proposals, draft, write, step_for(shape), launch);

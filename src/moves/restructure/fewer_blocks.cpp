@@ -21,10 +21,10 @@ bool keeps_warps_whole(Restructuring &kernel, const Polynomial &condition) {
     const auto holds = kernel.symbols.evaluate(condition, [&](SymbolId, const Symbol &symbol) {
       const auto builtin = static_cast<Coordinate>(symbol.number);
       if (symbol.kind == Symbol::constant && symbol.offset < 0) return std::optional(symbol.number);
-      return symbol.kind != Symbol::builtin   ? std::nullopt
+      return symbol.kind != Symbol::builtin      ? std::nullopt
              : builtin == Coordinate::thread     ? std::optional(index.at(symbol.offset))
              : builtin == Coordinate::block_size ? std::optional(block.at(symbol.offset))
-                                              : std::nullopt;
+                                                 : std::nullopt;
     });
     if (thread % warp_threads == 0) first = holds;
     if (!holds || holds != first) return false;
@@ -70,15 +70,18 @@ Proposals propose_turns(const Evidence &evidence) {
 
 void require_can_meet_at_end(Restructuring &kernel) {
   const Accesses &accesses = kernel.accesses;
-  require(!kernel.evidence.dependence.orders_memory || llvm::none_of(accesses.all, std::mem_fn(&Access::is_used)),
+  require(!kernel.evidence.dependence.orders_memory ||
+              llvm::none_of(accesses.all, std::mem_fn(&Access::is_used)),
           "its blocks may wait for one another");
   for (const Access &access : accesses.all) {
-    const bool is_barrier = access.kind == Access::barrier || access.name.starts_with("__syncthreads") ||
+    const bool is_barrier = access.kind == Access::barrier ||
+                            access.name.starts_with("__syncthreads") ||
                             access.name == "BlockReduce";
     if (!is_barrier && access.kind != Access::collective) continue;
     if (is_barrier ? !accesses.all_threads_reach(access.scope)
-                   : !llvm::all_of(accesses.conditions(access.scope),
-                                   [&](const Polynomial &one) { return keeps_warps_whole(kernel, one); }))
+                   : !llvm::all_of(accesses.conditions(access.scope), [&](const Polynomial &one) {
+                       return keeps_warps_whole(kernel, one);
+                     }))
       throw Refusal("line {} may count on threads having returned", accesses.line_of(access.site));
   }
 }
@@ -86,13 +89,17 @@ void require_can_meet_at_end(Restructuring &kernel) {
 std::vector<Schedule> persistent_launches(const Evidence &evidence) {
   const Dim3 &block = evidence.main_launch().geometry.block;
   const int64_t resident = resident_blocks(volume(block));
-  if (!has_more_than(evidence, 2 * resident * volume(block))) return {};
   Proposals proposals;
   const Draft draft(evidence);
-  if (const auto larger = rank_of(block) == 1 ? block_step(evidence, {max_block_threads, 1, 1}) : std::nullopt;
-      larger && larger->move_class == MoveClass::exact)
-    offer(proposals, draft, write, turns_step(evidence, resident_blocks(max_block_threads)), {*larger});
-  offer(proposals, draft, write, turns_step(evidence, resident));
+  if (const auto larger =
+          rank_of(block) == 1 ? block_step(evidence, {max_block_threads, 1, 1}) : std::nullopt;
+      larger && larger->move_class == MoveClass::exact &&
+      has_more_than(evidence, 2 * resident * volume(block)))
+    offer(proposals, draft, write, turns_step(evidence, resident_blocks(max_block_threads)),
+          {*larger});
+  for (const int64_t blocks : {resident / 2, resident, resident / 4})
+    if (blocks > 0 && has_more_than(evidence, 3 * blocks * volume(block) / 2))
+      offer(proposals, draft, write, turns_step(evidence, blocks));
   return proposals.schedules;
 }
 

@@ -17,7 +17,8 @@ namespace {
 
 using namespace clang;
 
-constexpr const char *division_text = R"(// Multiplying by this, and shifting, divides a 32-bit number (Granlund and Montgomery).
+constexpr const char *division_text =
+    R"(// Multiplying by this, and shifting, divides a 32-bit number (Granlund and Montgomery).
 struct Magic { unsigned multiplier, shift; };
 template <int Count> struct Magics { Magic of[Count]; };
 inline Magic magic_for(long long d) {
@@ -67,12 +68,16 @@ class HostDivider {
 public:
   explicit HostDivider(Restructuring &kernel) : kernel_(kernel), accesses_(kernel.accesses) {
     for (const Evaluated &one : accesses_.evaluated)
-      if (const auto *division = dyn_cast<BinaryOperator>(one.site.node); division != nullptr && is_division(*division))
+      if (const auto *division = dyn_cast<BinaryOperator>(one.site.node);
+          division != nullptr && is_division(*division))
         read(*division, one);
     std::erase_if(sites_, [](const Division &one) { return one.frames.empty(); });
   }
 
   size_t count() const { return sites_.size(); }
+  bool has_arrays() const {
+    return llvm::any_of(sites_, [](const Division &one) { return one.divisors.size() > 1; });
+  }
 
   void write() {
     require(!sites_.empty(), "no division is left");
@@ -81,17 +86,28 @@ public:
     for (const Division &division : sites_) rewrite(division);
 
     kernel_.test_types({0, accesses_.all.size()});
-    KernelParameter parameter{name_, {}, fmt::format("const spillway::Magics<{}> {}", divisors_.size(), name_)};
+    KernelParameter parameter{
+        name_, {}, fmt::format("const spillway::Magics<{}> {}", divisors_.size(), name_)};
     Strings calls;
     for (const Formula &divisor : divisors_) {
-      append(parameter.words, {Formula::computed(multiplier_for, divisor), Formula::computed(shift_for, divisor)});
+      append(parameter.words,
+             {Formula::computed(multiplier_for, divisor), Formula::computed(shift_for, divisor)});
       calls.push_back(fmt::format("spillway::magic_for({})", divisor.text({"grid", "block"})));
     }
     parameter.argument = name_;
-    kernel_.request.launch_declarations.push_back(listed(kernel_.format.body + kernel_.format.step, fmt::format("{} = {{{{", parameter.declaration), calls, "}};"));
+    kernel_.request.launch_declarations.push_back(
+        listed(kernel_.format.body + kernel_.format.step,
+               fmt::format("{} = {{{{", parameter.declaration), calls, "}};"));
     kernel_.request.kernel_parameters.push_back(parameter);
-    kernel_.request.body_parameters.push_back({"const spillway::Magic *" + name_, "nullptr", name_ + ".of"});
-    kernel_.scaffolding.push_back(fmt::format("constexpr const spillway::Magic *{} = nullptr;", name_));
+    kernel_.request.body_parameters.push_back(
+        {"const spillway::Magic *" + name_, "nullptr", name_ + ".of"});
+    // The compiler does better with a divisor that it knows.
+    if (llvm::all_of(sites_, [&](const Division &one) {
+          return one.divisors.size() == 1 && is_pinned(one.divisors[0]);
+        }))
+      kernel_.request.body_parameters.back().pinned = "nullptr";
+    kernel_.scaffolding.push_back(
+        fmt::format("constexpr const spillway::Magic *{} = nullptr;", name_));
     kernel_.request.advantages.emplace_back("multipliers in place of divisions");
   }
 
@@ -105,20 +121,28 @@ private:
   bool is_division(const BinaryOperator &node) const {
     return contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, node.getOpcode()) &&
            node.getLHS()->getType()->isIntegerType() && node.getRHS()->getType()->isIntegerType() &&
-           node.getLHS()->IgnoreImpCasts()->getType()->isIntegerType() && !node.getLHS()->refersToBitField() &&
+           node.getLHS()->IgnoreImpCasts()->getType()->isIntegerType() &&
+           !node.getLHS()->refersToBitField() &&
            node.getRHS()->IgnoreImpCasts()->getType()->isIntegerType() &&
-           kernel_.ast.spelling(node.getOperatorLoc()) && kernel_.ast.span(node.getRHS()->getSourceRange());
+           kernel_.ast.spelling(node.getOperatorLoc()) &&
+           kernel_.ast.span(node.getRHS()->getSourceRange());
   }
 
   /// All the elements of an array in one of the kernel's arguments.
-  std::vector<Polynomial> elements_of(const Expr &divisor, const Polynomial &value, int frame) const {
+  std::vector<Polynomial> elements_of(const Expr &divisor, const Polynomial &value,
+                                      int frame) const {
     const auto *element = dyn_cast<ArraySubscriptExpr>(divisor.IgnoreParenImpCasts());
     const Symbol *loaded = kernel_.symbols.only(value);
-    const Symbol *whole = loaded != nullptr && loaded->kind == Symbol::load && loaded->operands.size() == 2
-                              ? kernel_.symbols.only(loaded->operands[0]) : nullptr;
-    const auto *array = element != nullptr ? kernel_.ast.context.getAsConstantArrayType(element->getBase()->IgnoreImpCasts()->getType()) : nullptr;
-    if (whole == nullptr || whole->kind != Symbol::argument || array == nullptr || array->getZExtSize() > 16 ||
-        !EffectReader(kernel_.ast).of(element->getIdx()).is_pure() || !kernel_.ast.span(element->getIdx()->getSourceRange()))
+    const Symbol *whole =
+        loaded != nullptr && loaded->kind == Symbol::load && loaded->operands.size() == 2
+            ? kernel_.symbols.only(loaded->operands[0])
+            : nullptr;
+    const auto *array = element != nullptr ? kernel_.ast.context.getAsConstantArrayType(
+                                                 element->getBase()->IgnoreImpCasts()->getType())
+                                           : nullptr;
+    if (whole == nullptr || whole->kind != Symbol::argument || array == nullptr ||
+        array->getZExtSize() > 16 || !EffectReader(kernel_.ast).of(element->getIdx()).is_pure() ||
+        !kernel_.ast.span(element->getIdx()->getSourceRange()))
       return {};
     const Polynomial &start = *accesses_.value_of({element->getBase(), frame});
     const auto offset = start.without(kernel_.symbols.storage_of(start)).number();
@@ -129,20 +153,36 @@ private:
   void read(const BinaryOperator &node, const Evaluated &at) {
     const Polynomial *value = accesses_.value_of({node.getRHS(), at.site.frame}, at.position);
     if (value == nullptr) return;
-    const bool is_given = kernel_.symbols.any(*value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::argument; });
-    const bool reads_launch = kernel_.symbols.any(*value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::builtin; });
+    const bool is_given = kernel_.symbols.any(
+        *value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::argument; });
+    const bool reads_launch = kernel_.symbols.any(
+        *value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::builtin; });
     std::vector<Polynomial> divisors = elements_of(*node.getRHS(), *value, at.site.frame);
     if (is_given && !reads_launch && kernel_.host.has(*value) && kernel_.host.typical(*value) > 0 &&
         kernel_.host.typical(*value) <= largest_divisor)
       divisors = {*value};
-    auto known = std::ranges::find(sites_, node.getOperatorLoc(), [](const Division &one) { return one.node->getOperatorLoc(); });
+    auto known = std::ranges::find(sites_, node.getOperatorLoc(),
+                                   [](const Division &one) { return one.node->getOperatorLoc(); });
     if (known == sites_.end()) {
-      sites_.push_back({&node, divisors, divisors.empty() || !can_reach(at.site.frame) ? std::vector<int>{} : std::vector{at.site.frame}});
+      sites_.push_back({&node, divisors,
+                        divisors.empty() || !can_reach(at.site.frame)
+                            ? std::vector<int>{}
+                            : std::vector{at.site.frame}});
     } else if (known->divisors != divisors || !can_reach(at.site.frame)) {
       known->frames.clear();
     } else if (!known->frames.empty()) {
       known->frames.push_back(at.site.frame);
     }
+  }
+
+  bool is_pinned(const Polynomial &divisor) const {
+    return !kernel_.symbols.any(divisor, [&](SymbolId, const Symbol &symbol) {
+      return symbol.kind == Symbol::argument &&
+             llvm::none_of(kernel_.request.facts, [&](const Fact &fact) {
+               return fact.kind == Fact::equals &&
+                      fact.input.name(kernel_.evidence.source) == symbol.text;
+             });
+    });
   }
 
   bool can_reach(int frame) const try {
@@ -168,7 +208,8 @@ private:
       which = std::to_string(number_of({*kernel_.host.formula(division.divisors[0])}));
     } else {
       const auto &element = *cast<ArraySubscriptExpr>(divisor.IgnoreParenImpCasts());
-      const ParmVarDecl &parameter = *accesses_.frames[0].function->getParamDecl(*division.divisors[0].number());
+      const ParmVarDecl &parameter =
+          *accesses_.frames[0].function->getParamDecl(*division.divisors[0].number());
       const NumberType type = number_type(kernel_.ast.context, element.getType());
       std::vector<Formula> run;
       for (int64_t i = 0; i < *division.divisors[2].number(); ++i) {
@@ -176,13 +217,16 @@ private:
         const auto path = accesses_.path_to(parameter.getType(), offset);
         require(path.has_value(), "it divides by a member that the launch cannot name");
         run.push_back(Formula::argument(parameter.getNameAsString() + *path,
-                                        {static_cast<int>(parameter.getFunctionScopeIndex()), static_cast<int>(offset),
-                                         type.bytes, type.kind == NumberType::is_signed}));
+                                        {static_cast<int>(parameter.getFunctionScopeIndex()),
+                                         static_cast<int>(offset), type.bytes,
+                                         type.kind == NumberType::is_signed}));
       }
       const size_t first = number_of(run);
-      which = fmt::format("{}(int){}, true", first == 0 ? "" : fmt::format("{} + ", first), kernel_.operand_text(*element.getIdx()));
+      which = fmt::format("{}(int){}, true", first == 0 ? "" : fmt::format("{} + ", first),
+                          kernel_.operand_text(*element.getIdx()));
     }
-    if (division.node->isAssignmentOp()) kernel_.define("SPILLWAY_DIVISOR_ASSIGNMENTS", assignments_text);
+    if (division.node->isAssignmentOp())
+      kernel_.define("SPILLWAY_DIVISOR_ASSIGNMENTS", assignments_text);
     const auto *parenthesised = dyn_cast<ParenExpr>(divisor.IgnoreImpCasts());
     if (parenthesised != nullptr && kernel_.ast.spelling(parenthesised->getLParen()) &&
         kernel_.ast.span(parenthesised->getSubExpr()->getSourceRange())) {
@@ -191,7 +235,8 @@ private:
     } else {
       kernel_.wrap(divisor, "spillway::divisor(", fmt::format(", {}, {})", name_, which));
     }
-    for (const int frame : division.frames) kernel_.pass_down(frame, fmt::format("const spillway::Magic *{} = nullptr", name_), name_);
+    for (const int frame : division.frames)
+      kernel_.pass_down(frame, fmt::format("const spillway::Magic *{} = nullptr", name_), name_);
   }
 
   Restructuring &kernel_;
@@ -201,19 +246,28 @@ private:
   std::string name_;
 };
 
-void write(Restructuring &kernel, const std::vector<int64_t> &) {
-  HostDivider(kernel).write();
-}
+void write(Restructuring &kernel, const std::vector<int64_t> &) { HostDivider(kernel).write(); }
 
 Proposals propose_multipliers(const Evidence &evidence) {
   Proposals proposals;
   const Draft draft(evidence);
   size_t count = 0;
-  survey(draft, [&](Restructuring &kernel) { count = HostDivider(kernel).count(); });
+  bool has_arrays = false;
+  survey(draft, [&](Restructuring &kernel) {
+    const HostDivider divider(kernel);
+    count = divider.count();
+    has_arrays = divider.has_arrays();
+  });
   if (count == 0) return proposals;
-  const Step step = step_of(moves::host_division, evidence, {}, "divide by multipliers from the host");
-  for (const Schedule &narrowing : propose(moves::narrow_indices, evidence).schedules)
-    offer(proposals, draft, write, step, narrowing);
+  const Step step =
+      step_of(moves::host_division, evidence, {}, "divide by multipliers from the host");
+  // An array of multipliers stays out of local memory only once the loop over it is unrolled.
+  for (const Schedule &constants : propose(moves::constants, evidence).schedules)
+    if (has_arrays && llvm::all_of(constants, [](const Step &one) { return one.price <= 0.01; }))
+      offer(proposals, draft, write, step, constants);
+  for (const Move *move : {&moves::narrow_indices, &moves::ranges})
+    if (const auto helping = propose(*move, evidence).schedules; !helping.empty())
+      offer(proposals, draft, write, step, helping[0]);
   offer(proposals, draft, write, step);
   return proposals;
 }

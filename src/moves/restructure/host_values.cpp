@@ -36,7 +36,8 @@ std::optional<Formula> HostValues::formula(SymbolId id) {
   const int dimension = static_cast<int>(symbol.offset);
   if (symbol.kind == Symbol::argument) return argument_of(symbol);
   if (symbol.kind == Symbol::constant) return Formula::constant(symbol.text, symbol.number);
-  if (symbol.kind == Symbol::builtin && static_cast<Coordinate>(symbol.number) == Coordinate::block_size)
+  if (symbol.kind == Symbol::builtin &&
+      static_cast<Coordinate>(symbol.number) == Coordinate::block_size)
     return request_.fixes_block ? Formula(launch_.geometry.block.at(dimension))
                                 : Formula::block(dimension).wide();
   if (symbol.kind == Symbol::builtin)
@@ -44,7 +45,8 @@ std::optional<Formula> HostValues::formula(SymbolId id) {
   std::array<Formula, 2> parts;
   for (size_t i = 0; i < 2; ++i) {
     parts.at(i) = *formula(symbol.operands[i]);
-    append(request_.tests, {Formula::operation(">", parts.at(i), 0), is_below(parts.at(i), int64_t{1} << 31)});
+    append(request_.tests,
+           {Formula::operation(">", parts.at(i), 0), is_below(parts.at(i), int64_t{1} << 31)});
   }
   return Formula::operation(symbol.text, parts[0], parts[1]);
 }
@@ -93,15 +95,19 @@ std::optional<int64_t> HostValues::typical(const Polynomial &value) const {
   return symbols_.evaluate(value, [&](SymbolId id, const Symbol &one) { return typical(id, one); });
 }
 
-std::optional<int64_t> HostValues::stride(const Polynomial &address, SymbolId symbol, int64_t by) const {
+std::optional<int64_t> HostValues::stride(const Polynomial &address, SymbolId symbol,
+                                          int64_t by) const {
   constexpr int64_t any_number = 1000;
   const auto at = [&](int64_t shift) {
-    return symbols_.evaluate(address, [&](SymbolId id, const Symbol &one) -> std::optional<int64_t> {
-      if (const auto known = typical(id, one)) return *known + (id == symbol ? shift : 0);
-      const bool moves =
-          accesses_.flows_from(Polynomial::of(id), [&](SymbolId source, const Symbol &) { return source == symbol; });
-      return moves ? std::nullopt : std::optional(any_number);
-    });
+    return symbols_.evaluate(
+        address, [&](SymbolId id, const Symbol &one) -> std::optional<int64_t> {
+          if (const auto known = typical(id, one)) return *known + (id == symbol ? shift : 0);
+          const bool moves =
+              accesses_.flows_from(Polynomial::of(id), [&](SymbolId source, const Symbol &) {
+                return source == symbol;
+              });
+          return moves ? std::nullopt : std::optional(any_number);
+        });
   };
   // An index that is decoded jumps at the end of a row.
   std::optional<int64_t> least;

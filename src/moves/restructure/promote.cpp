@@ -7,7 +7,7 @@
 //                                                   (Tuned ? y_own : y[i]) += a[k] * x[k];
 //                                                 if (runs) y[i] = y_own;
 //
-// A sum that only some trips add to starts at 0 instead, and is added to memory if it is not 0 then.
+// A sum that only some trips add to starts at 0 instead, and is added to memory unless it stays so.
 #include "moves/restructure/promote.h"
 
 #include "moves/restructure/restructuring.h"
@@ -56,7 +56,8 @@ private:
   bool is_candidate(const Access &access, const Loop &loop) const {
     return loop.site.frame == 0 && access.kind == Access::write && access.storage >= 0 &&
            !accesses_.is_local(access) && !access.type.isVolatileQualified() &&
-           !done_.contains(&access) && !accesses_.varies_in(access.address, accesses_.number_of(loop));
+           !done_.contains(&access) &&
+           !accesses_.varies_in(access.address, accesses_.number_of(loop));
   }
 
   int64_t size_of(QualType type) const {
@@ -66,7 +67,9 @@ private:
   static const Expr *name_in(const Access &access) {
     const Expr *name = access.kind == Access::read ? dyn_cast<Expr>(access.site.node)
                                                    : changed_by(*access.site.node);
-    return access.site.frame == 0 && name != nullptr && name->getType()->isArithmeticType() ? name : nullptr;
+    return access.site.frame == 0 && name != nullptr && name->getType()->isArithmeticType()
+               ? name
+               : nullptr;
   }
 
   /// The object that a helper is given, or that is copied whole.
@@ -93,7 +96,8 @@ private:
                return is_part(one.site.node, name) || is_part(name, one.site.node);
              });
     });
-    require(!place.names.empty() && !has_other_ways && place.type.isTrivialType(kernel_.ast.context),
+    require(!place.names.empty() && !has_other_ways &&
+                place.type.isTrivialType(kernel_.ast.context),
             "a helper updates memory that the kernel's loop does not name");
     return place;
   }
@@ -114,7 +118,8 @@ private:
       if (offset && (*offset >= size_of(place.type) || *offset + access.bytes <= 0)) continue;
       if (!offset || *offset < 0 || *offset + access.bytes > size_of(place.type) ||
           access.kind == Access::atomic ||
-          (place.type->isScalarType() && !kernel_.ast.context.hasSameUnqualifiedType(access.type, place.type)))
+          (place.type->isScalarType() &&
+           !kernel_.ast.context.hasSameUnqualifiedType(access.type, place.type)))
         throw Refusal("the loop at line {} may touch its element of `{}` in another way too",
                       accesses_.line_of(loop.site), name_of(accesses_, place.address));
       place.accesses.push_back(&access);
@@ -155,12 +160,15 @@ private:
                                      isa<DeclRefExpr>(test->getLHS()->IgnoreParenImpCasts())
                                  ? variable_named(test->getLHS())
                                  : nullptr;
-    const auto *declared = counter != nullptr ? dyn_cast_or_null<DeclStmt>(counted->getInit()) : nullptr;
-    const auto *assigned = counter != nullptr ? dyn_cast_or_null<BinaryOperator>(counted->getInit()) : nullptr;
+    const auto *declared =
+        counter != nullptr ? dyn_cast_or_null<DeclStmt>(counted->getInit()) : nullptr;
+    const auto *assigned =
+        counter != nullptr ? dyn_cast_or_null<BinaryOperator>(counted->getInit()) : nullptr;
     const Expr *start =
         declared != nullptr && declared->isSingleDecl() && declared->getSingleDecl() == counter
             ? counter->getInit()
-        : assigned != nullptr && assigned->getOpcode() == BO_Assign && variable_named(assigned->getLHS()) == counter
+        : assigned != nullptr && assigned->getOpcode() == BO_Assign &&
+                variable_named(assigned->getLHS()) == counter
             ? assigned->getRHS()
             : nullptr;
     require(start != nullptr && kernel_.means_the_same_before(*start, loop) &&
@@ -181,11 +189,13 @@ private:
            llvm::all_of(place.names, [&](const Expr *name) {
              const Stmt *update = accesses_.parent_of({name, 0});
              const auto *sum = dyn_cast<CompoundAssignOperator>(update);
-             const bool adds = sum != nullptr
-                                   ? sum->getLHS() == name &&
-                                         (sum->getOpcode() == BO_AddAssign || sum->getOpcode() == BO_SubAssign) &&
-                                         sum->getComputationResultType()->isIntegerType() == place.type->isIntegerType()
-                                   : changed_by(*update) == name && isa<UnaryOperator>(update);
+             const bool adds =
+                 sum != nullptr
+                     ? sum->getLHS() == name &&
+                           (sum->getOpcode() == BO_AddAssign || sum->getOpcode() == BO_SubAssign) &&
+                           sum->getComputationResultType()->isIntegerType() ==
+                               place.type->isIntegerType()
+                     : changed_by(*update) == name && isa<UnaryOperator>(update);
              const Stmt *outer = accesses_.parent_of({update, 0});
              return adds && loop.is_regular &&
                     (isa<CompoundStmt>(outer) || body_of_loop(*outer) == update ||
@@ -203,15 +213,17 @@ private:
         if (other.touches_memory() && other.storage != own->storage && !accesses_.is_local(other))
           premises.keep_apart(accesses_, *own, other);
     }
-    require(!any_node(body_of_loop(*loop.site.node), llvm::IsaPred<ReturnStmt>), "its loop may return");
+    require(!any_node(body_of_loop(*loop.site.node), llvm::IsaPred<ReturnStmt>),
+            "its loop may return");
     require(kernel_.means_the_same_before(*place.names[0], loop),
             "the place that its loop updates has no name before that");
     const auto all_written = [&](const auto &test) {
       return llvm::all_of(llvm::make_second_range(written), test);
     };
     const bool is_own = all_written([&](const Access *one) { return is_owned(*one, loop); });
-    const bool is_exact =
-        is_own || all_written([&](const Access *one) { return is_written_in_each_trip(*one, place, loop); });
+    const bool is_exact = is_own || all_written([&](const Access *one) {
+                            return is_written_in_each_trip(*one, place, loop);
+                          });
     const bool is_floating = !place.type->isIntegerType();
     require(is_exact || (is_only_added_to(place, loop) && (starts_sums_at_zero_ || !is_floating)),
             "only some trips of its loop update memory");
@@ -238,9 +250,11 @@ private:
     std::string stem = name_of(accesses_, place.address);
     const std::string own = kernel_.fresh(stem.substr(stem.find_last_of(".]") + 1) + "_own");
     if (!test.empty() && runs_.empty())
-      before_.push_back(fmt::format("const bool {} = {} && {};", runs_ = kernel_.fresh("runs"), flag, test));
+      before_.push_back(
+          fmt::format("const bool {} = {} && {};", runs_ = kernel_.fresh("runs"), flag, test));
     const std::string &when = test.empty() ? flag : runs_;
-    const bool is_number = isa<BuiltinType>(place.type.getTypePtr()) && match("^[a-z ]+$", type).size() == 1;
+    const bool is_number =
+        isa<BuiltinType>(place.type.getTypePtr()) && match("^[a-z ]+$", type).size() == 1;
     before_.push_back(paths.empty() ? fmt::format("{} {} = 0;", type, own)
                                     : fmt::format("{} {} = {} ? {} : {};", type, own, when, text,
                                                   is_number ? "0" : type + "()"));
@@ -248,8 +262,10 @@ private:
       after_.push_back(fmt::format("if ({0} && {1} != 0) {2} += {1};", flag, own, text));
     for (const std::string &path : paths)
       after_.push_back(fmt::format("if ({0}) {1}{3} = {2}{3};", when,
-                                   path.empty() || text[0] != '*' ? text : "(" + text + ")", own, path));
-    for (const Expr *name : place.names) kernel_.wrap(*name, fmt::format("({} ? {} : ", flag, own), ")");
+                                   path.empty() || text[0] != '*' ? text : "(" + text + ")", own,
+                                   path));
+    for (const Expr *name : place.names)
+      kernel_.wrap(*name, fmt::format("({} ? {} : ", flag, own), ")");
     done_.insert(place.accesses.begin(), place.accesses.end());
   }
 
@@ -284,7 +300,8 @@ Proposals propose_promotion(const Evidence &evidence) {
     if (!names.empty() && reorders == at_zero)
       offer(proposals, draft, write,
             step_of(moves::promote, evidence, {at_zero ? 1 : 0},
-                    fmt::format("{} `{}` in registers", at_zero ? "sum" : "keep", join(names, "`, `"))));
+                    fmt::format("{} `{}` in registers", at_zero ? "sum" : "keep",
+                                join(names, "`, `"))));
   }
   return proposals;
 }
@@ -293,10 +310,12 @@ Proposals propose_promotion(const Evidence &evidence) {
 Proposals propose_with_tiles(const Evidence &evidence) {
   constexpr size_t most_tiles = 4;
   Proposals proposals = propose_promotion(evidence);
-  if (proposals.schedules.empty() || rank_of(evidence.main_launch().geometry.block) == 1) return proposals;
+  if (proposals.schedules.empty() || rank_of(evidence.main_launch().geometry.block) == 1)
+    return proposals;
   const Schedule promotion = proposals.schedules[0];
   for (const Schedule &tile : propose(moves::coarsen, evidence).schedules)
-    if (Schedule both = promotion; tile[0].parameters.size() > 3 && proposals.schedules.size() <= most_tiles) {
+    if (Schedule both = promotion;
+        tile[0].parameters.size() > 3 && proposals.schedules.size() <= most_tiles) {
       append(both, tile);
       proposals.add(both);
     }

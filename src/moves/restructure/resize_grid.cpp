@@ -1,5 +1,5 @@
-// A kernel that strides over its work by the size of its grid suits any grid, and gets one that fills
-// the device. Only its launch changes.
+// A kernel that strides over its work by the size of its grid suits any grid, and gets one that
+// fills the device. Only its launch changes.
 //
 //   k<<<16, 256>>>(v, n)      becomes      k<<<min((n + 4095) / 4096 * 16, 2112), 256>>>(v, n)
 #include "moves/restructure/restructuring.h"
@@ -22,7 +22,8 @@ StridedWork work_of(Restructuring &kernel) {
   work.block_sizes.insert(trees.constants.begin(), trees.constants.end());
   for (const Tree &tree : trees.all)
     for (const Tree::Value &value : tree.values)
-      work.depends_on_order |= value.type->isRealFloatingType() && (!value.fold.is_idempotent() || value.fold.compared);
+      work.depends_on_order |=
+          value.type->isRealFloatingType() && (!value.fold.is_idempotent() || value.fold.compared);
   return work;
 }
 
@@ -31,23 +32,37 @@ void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
   const StridedWork work = work_of(kernel);
   const Dim3 &block = kernel.fix_block();
   const Geometry &recorded = kernel.evidence.main_launch().geometry;
-  const int64_t threads = parameters.at(0) > 0 ? parameters.at(0) * kernel.capacity() : most_threads;
+  const int64_t threads =
+      parameters.at(0) > 0 ? parameters.at(0) * kernel.capacity() : most_threads;
   const int64_t in_row = volume(block) * recorded.grid[1] * recorded.grid[2];
-  Formula grid = ((threads / in_row / grid_multiple) + (threads / in_row % grid_multiple > 0 ? 1 : 0)) * grid_multiple;
+  Formula grid =
+      ((threads / in_row / grid_multiple) + (threads / in_row % grid_multiple > 0 ? 1 : 0)) *
+      grid_multiple;
   require(grid.number() > 0, "its other dimensions fill the device");
   bool is_sized = false;
   for (const auto &[loop, trips] : work.loops) {
     const Counter &counter = trips.counter;
-    const Polynomial start = counter.variable->entry.without(Symbols::id_of(Coordinate::thread, 0)).without(Symbols::id_of(Coordinate::block, 0));
+    const Polynomial start = counter.variable->entry.without(Symbols::id_of(Coordinate::thread, 0))
+                                 .without(Symbols::id_of(Coordinate::block, 0));
     const bool is_known = kernel.host.has(counter.bound) && kernel.host.has(start);
-    if (!counter.bound.number() && (is_known || number_type(kernel.ast.context, counter.variable->type).bytes < 8))
-      kernel.test_between(counter.bound, 1, number_type(kernel.ast.context, counter.variable->type).bytes < 8 ? roomy_int : int64_t{1} << 60);
-    if (!start.number() && number_type(kernel.ast.context, counter.variable->type).bytes < 8) kernel.test_between(start + 1, 1, roomy_int);
+    if (!counter.bound.number() &&
+        (is_known || number_type(kernel.ast.context, counter.variable->type).bytes < 8))
+      kernel.test_between(counter.bound, 1,
+                          number_type(kernel.ast.context, counter.variable->type).bytes < 8
+                              ? roomy_int
+                              : int64_t{1} << 60);
+    if (!start.number() && number_type(kernel.ast.context, counter.variable->type).bytes < 8)
+      kernel.test_between(start + 1, 1, roomy_int);
     require(number_type(kernel.ast.context, counter.variable->type).bytes >= 4 &&
-                (counter.compared.kind == NumberType::is_signed || start.number() >= 0 || !counter.variable->type->isSignedIntegerType()),
+                (counter.compared.kind == NumberType::is_signed || start.number() >= 0 ||
+                 !counter.variable->type->isSignedIntegerType()),
             "its loop's counter might wrap in a larger grid");
     if (is_known && work.loops.size() == 1) {
-      grid = Formula::operation("min", kernel.host.formula(counter.bound)->rounded_up_over(block[0] * grid_multiple) * grid_multiple, grid);
+      grid = Formula::operation(
+          "min",
+          kernel.host.formula(counter.bound)->rounded_up_over(block[0] * grid_multiple) *
+              grid_multiple,
+          grid);
       is_sized = true;
     }
   }
@@ -57,14 +72,18 @@ void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
             "whether its trips touch different elements depends on its grid");
   kernel.test(work.premises);
   for (const SymbolId id : work.block_sizes) {
-    require(kernel.host.has(Polynomial::of(id)), "the launch cannot name the constant for its block's size");
+    require(kernel.host.has(Polynomial::of(id)),
+            "the launch cannot name the constant for its block's size");
     kernel.test(is_equal(*kernel.host.formula(id), kernel.symbols[id].number));
   }
   if (work.depends_on_order) kernel.reorders();
-  if (llvm::any_of(kernel.accesses.all, [](const Access &one) { return one.kind == Access::atomic; }))
+  if (llvm::any_of(kernel.accesses.all,
+                   [](const Access &one) { return one.kind == Access::atomic; }))
     kernel.test_types({0, kernel.accesses.all.size()});
   kernel.test(Formula::operation(">", Formula::grid(0), 0));
-  const double change = static_cast<double>(grid.value_in(kernel.evidence.main_launch()).value_or(0)) / recorded.grid[0];
+  const double change =
+      static_cast<double>(grid.value_in(kernel.evidence.main_launch()).value_or(0)) /
+      recorded.grid[0];
   require(change > 1.4 || change < 0.7, "its grid suits the device already");
   kernel.request.grid = grid;
   kernel.request.adds_threads = true;
@@ -84,7 +103,8 @@ Proposals propose_grids(const Evidence &evidence) {
     if (reads_grid)
       offer(proposals, draft, write,
             step_of(moves::resize_grid, evidence, {waves},
-                    waves == 0 ? "a grid with a thread for each trip" : fmt::format("a grid that fills the device {} times", waves)));
+                    waves == 0 ? "a grid with a thread for each trip"
+                               : fmt::format("a grid that fills the device {} times", waves)));
   return proposals;
 }
 

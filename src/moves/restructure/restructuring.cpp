@@ -66,18 +66,23 @@ std::string instance_test(const Accesses &accesses) {
   Strings tests;
   for (unsigned i = 0; arguments != nullptr && i < arguments->size(); ++i) {
     const TemplateArgument &given = arguments->get(i);
-    const std::string name = kernel.getPrimaryTemplate()->getTemplateParameters()->getParam(i)->getNameAsString();
+    const std::string name =
+        kernel.getPrimaryTemplate()->getTemplateParameters()->getParam(i)->getNameAsString();
     if (given.getKind() == TemplateArgument::Integral && !name.empty()) {
-      tests.push_back(fmt::format("(long long){} == {}", name, given.getAsIntegral().getExtValue()));
+      tests.push_back(
+          fmt::format("(long long){} == {}", name, given.getAsIntegral().getExtValue()));
       continue;
     }
-    const TagDecl *tag = given.getKind() == TemplateArgument::Type ? given.getAsType()->getAsTagDecl() : nullptr;
+    const TagDecl *tag =
+        given.getKind() == TemplateArgument::Type ? given.getAsType()->getAsTagDecl() : nullptr;
     require(given.getKind() == TemplateArgument::Type && !name.empty() &&
-                (tag == nullptr || (tag->getIdentifier() != nullptr && !tag->isInAnonymousNamespace() &&
-                                    tag->getDeclContext()->isFileContext() &&
-                                    sources.isBeforeInTranslationUnit(tag->getLocation(), kernel.getLocation()))),
+                (tag == nullptr ||
+                 (tag->getIdentifier() != nullptr && !tag->isInAnonymousNamespace() &&
+                  tag->getDeclContext()->isFileContext() &&
+                  sources.isBeforeInTranslationUnit(tag->getLocation(), kernel.getLocation()))),
             "its template's arguments choose its code, and its launch cannot name them");
-    tests.push_back(type_test(name, {given.getAsType().getCanonicalType().getAsString(accesses.ast.context.getPrintingPolicy())}));
+    tests.push_back(type_test(name, {given.getAsType().getCanonicalType().getAsString(
+                                        accesses.ast.context.getPrintingPolicy())}));
   }
   return join(tests, " && ");
 }
@@ -159,7 +164,8 @@ void Restructuring::test(const Premises &premises) {
   require(evidence.by_nvcc, "only nvcc's builds can test that its pointers are apart");
   const auto pointer = [&](SymbolId id) {
     const Symbol &symbol = symbols[id];
-    return PointerInput{static_cast<int>(symbol.number), static_cast<int>(symbol.offset), symbol.text};
+    return PointerInput{static_cast<int>(symbol.number), static_cast<int>(symbol.offset),
+                        symbol.text};
   };
   std::set<PointerInput> all;
   std::set<ApartGroup> pairs;
@@ -210,9 +216,11 @@ void Restructuring::hide_in_group_call(const Access &query) {
       {"thread_block::thread_index", "dim3(threadIdx)"},
       {"thread_block::group_index", "dim3(blockIdx)"},
       {"thread_block::group_dim", "dim3(blockDim)"},
-      {"grid_group::thread_rank", fmt::format("{}{} * {} + {}", wide,
-                                              rank_text("blockIdx", "gridDim", flat.grid), threads, thread)},
-      {"grid_group::size", fmt::format("{}{} * {}", wide, count_text("gridDim", flat.grid), threads)}};
+      {"grid_group::thread_rank",
+       fmt::format("{}{} * {} + {}", wide, rank_text("blockIdx", "gridDim", flat.grid), threads,
+                   thread)},
+      {"grid_group::size",
+       fmt::format("{}{} * {}", wide, count_text("gridDim", flat.grid), threads)}};
   const std::string &formula = formulas.at(replaced(query.name, "num_threads", "size"));
   require(query.site.frame == 0, "a helper asks a cooperative group for its thread");
   wrap(*cast<Expr>(query.site.node), fmt::format("({} ? {} : ", flag(), formula), ")");
@@ -227,7 +235,8 @@ void Restructuring::hide_builtins(std::initializer_list<Coordinate> which,
   const bool hides_threads = contains(which, Coordinate::thread);
   for (const Access &access : accesses.all)
     if (access.kind == Access::query && access.name.find("::") != std::string::npos &&
-        (hides_threads || access.name.starts_with("grid") || access.name.ends_with("group_index")) &&
+        (hides_threads || access.name.starts_with("grid") ||
+         access.name.ends_with("group_index")) &&
         !(is_dropped && is_dropped(accesses.position_of(access))))
       hide_in_group_call(access);
   for (const Coordinate builtin : which) {
@@ -266,17 +275,19 @@ void Restructuring::pass_down(int frame, const std::string &declaration, const s
         llvm::any_of(helper.parameters(), std::mem_fn(&ParmVarDecl::isParameterPack)))
       throw Refusal("`{}` cannot be given another parameter", helper.getNameAsString());
     const bool has_others = helper.getNumParams() > 0;
-    const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin, end->line};
+    const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin,
+                    end->line};
     Edits own{{call_end->before(), ", " + name}, {end->before(), ", " + declaration}};
     if (!has_others) { // which may be `(void)`
-      const bool is_first = !contains(edits, Edit{list, ""}) ||
-                            contains(edits, Edit{end->before(), declaration});
+      const bool is_first =
+          !contains(edits, Edit{list, ""}) || contains(edits, Edit{end->before(), declaration});
       if (is_first) own = {{call_end->before(), name}, {list, ""}, {end->before(), declaration}};
     }
     if (const FunctionTemplateDecl *pattern = helper.getDescribedFunctionTemplate();
         pattern != nullptr && !template_parameter.empty())
-      own.push_back({written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
-                     ", " + template_parameter});
+      own.push_back(
+          {written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
+           ", " + template_parameter});
     else if (!template_parameter.empty()) {
       const Span start = written_out(ast.place(helper.getBeginLoc())).before();
       own.push_back({start, fmt::format("template <{}>\n{}", template_parameter,
@@ -312,11 +323,14 @@ std::string Restructuring::type_text(const Expr &object, QualType type) const {
                     "unsigned int", "unsigned");
   };
   const Expr *bare = object.IgnoreParenImpCasts();
-  if (const auto *unary = dyn_cast<UnaryOperator>(bare)) return type_text(*unary->getSubExpr(), type);
+  if (const auto *unary = dyn_cast<UnaryOperator>(bare))
+    return type_text(*unary->getSubExpr(), type);
   if (const auto *element = dyn_cast<ArraySubscriptExpr>(bare))
     return type_text(*element->getBase(), type);
-  if (const auto *sum = dyn_cast<BinaryOperator>(bare); sum != nullptr && sum->getType()->isPointerType())
-    return type_text(*(sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS()), type);
+  if (const auto *sum = dyn_cast<BinaryOperator>(bare);
+      sum != nullptr && sum->getType()->isPointerType())
+    return type_text(*(sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS()),
+                     type);
   const ValueDecl *declared = isa<MemberExpr>(bare)    ? cast<MemberExpr>(bare)->getMemberDecl()
                               : isa<DeclRefExpr>(bare) ? cast<DeclRefExpr>(bare)->getDecl()
                                                        : nullptr;
@@ -331,14 +345,18 @@ std::string Restructuring::type_text(const Expr &object, QualType type) const {
         if (argument.getKind() == TemplateArgument::Type &&
             ast.context.hasSameUnqualifiedType(argument.getAsType(), type) &&
             (given->getAssociatedDecl()->getAsFunction() != kernel || given->getIndex() == index))
-          return kernel->getPrimaryTemplate()->getTemplateParameters()->getParam(index)->getNameAsString();
-    require(builds.type_of(object) != Firmness::configurable || kernel->getPrimaryTemplate() == nullptr,
+          return kernel->getPrimaryTemplate()
+              ->getTemplateParameters()
+              ->getParam(index)
+              ->getNameAsString();
+    require(builds.type_of(object) != Firmness::configurable ||
+                kernel->getPrimaryTemplate() == nullptr,
             "it has a type that its kernel cannot name");
     type = type.getCanonicalType();
   }
   const auto *alias = type->getAs<TypedefType>();
-  require(alias == nullptr ||
-              alias->getDecl()->getDeclContext()->getRedeclContext()->Encloses(kernel->getDeclContext()),
+  require(alias == nullptr || alias->getDecl()->getDeclContext()->getRedeclContext()->Encloses(
+                                  kernel->getDeclContext()),
           "it has a type that only a part of it can name");
   return printed();
 }
@@ -347,7 +365,8 @@ void Restructuring::replace(const Expr &expression, const std::string &text) {
   append_new(edits, {{span_of(expression), text}});
 }
 
-void Restructuring::wrap(const Expr &expression, const std::string &before, const std::string &after) {
+void Restructuring::wrap(const Expr &expression, const std::string &before,
+                         const std::string &after) {
   const Span span = span_of(expression);
   const Edit opening{span.before(), before};
   if (!before.empty() && contains(edits, opening)) return;
@@ -365,12 +384,16 @@ void Restructuring::surround(Occurrence statement, const Strings &before, const 
   const bool is_braced = isa_and_nonnull<CompoundStmt>(parent) && ast.token(parent->getBeginLoc());
   require(whole.file == body_.file &&
               (is_braced || (parent != nullptr && body_of_loop(*parent) == statement.node) ||
-               (test != nullptr && (test->getThen() == statement.node || test->getElse() == statement.node))),
+               (test != nullptr &&
+                (test->getThen() == statement.node || test->getElse() == statement.node))),
           "it has a statement that nothing can stand beside, as in a `switch` or in a loop's head");
   const std::string indent = indent_of(whole);
-  const auto lines = [&](const Strings &all) { return replaced(join(all, "\n"), "\n", "\n" + indent); };
+  const auto lines = [&](const Strings &all) {
+    return replaced(join(all, "\n"), "\n", "\n" + indent);
+  };
   const size_t gap = text_.find_last_not_of(" \t\r\n", whole.begin - 1) + 1;
-  const bool follows_comment = text_.substr(line_start(text_, gap), gap - line_start(text_, gap)).find("//") != text_.npos;
+  const bool follows_comment =
+      text_.substr(line_start(text_, gap), gap - line_start(text_, gap)).find("//") != text_.npos;
   if (!is_braced) insert(follows_comment ? whole.begin : gap, follows_comment ? "{ " : " {");
   if (!before.empty() || !after.empty() || !is_braced) break_before(whole);
   if (!before.empty() && text_[whole.begin] == '#')
@@ -380,40 +403,52 @@ void Restructuring::surround(Occurrence statement, const Strings &before, const 
   if (!prefix.empty()) insert(whole.begin, prefix);
   std::string closing = after.empty() ? "" : "\n" + indent + lines(after);
   if (!is_braced)
-    closing += fmt::format("\n{}}}", indent_at(text_, written_out(ast.place(parent->getBeginLoc())).begin));
+    closing += fmt::format("\n{}}}",
+                           indent_at(text_, written_out(ast.place(parent->getBeginLoc())).begin));
   if (!closing.empty()) insert(with_remark(whole).end, closing);
 }
 
-void Restructuring::put_in_else(const std::vector<const Stmt *> &statements, const std::string &test) {
+void Restructuring::put_in_else(const std::vector<const Stmt *> &statements,
+                                const std::string &test) {
   Span span = span_of(*statements.front());
   span.end = with_remark(span_of(*statements.back())).end;
   const Stmt *parent = accesses.parent_of({statements.front(), 0});
   require(isa<CompoundStmt>(parent) && ast.token(parent->getBeginLoc()) &&
-              llvm::none_of(statements, [&](const Stmt *one) {
-                const auto *declaration = dyn_cast<DeclStmt>(one);
-                return declaration != nullptr && llvm::any_of(declaration->decls(), [&](const Decl *declared) {
-                  return mentions(ast.text({span.file, span.end, span_of(*parent).end}),
-                                  cast<NamedDecl>(declared)->getNameAsString());
-                });
-              }),
+              llvm::none_of(statements,
+                            [&](const Stmt *one) {
+                              const auto *declaration = dyn_cast<DeclStmt>(one);
+                              return declaration != nullptr &&
+                                     llvm::any_of(declaration->decls(), [&](const Decl *declared) {
+                                       return mentions(
+                                           ast.text({span.file, span.end, span_of(*parent).end}),
+                                           cast<NamedDecl>(declared)->getNameAsString());
+                                     });
+                            }),
           "its tree or its barrier stands alone under a test, or declares what is used later");
   break_before(span);
   const std::string indent = indent_of(span);
-  const std::string opening = replaced(test, "\n", "\n" + indent) + (test.ends_with('}') ? " " : "\n" + indent) + "else";
-  if (statements.size() == 1 && isa<Expr, ForStmt, WhileStmt>(statements[0]) && !ast.text(span).starts_with("for"))
+  const std::string opening =
+      replaced(test, "\n", "\n" + indent) + (test.ends_with('}') ? " " : "\n" + indent) + "else";
+  if (statements.size() == 1 && isa<Expr, ForStmt, WhileStmt>(statements[0]) &&
+      !ast.text(span).starts_with("for"))
     return insert(span.begin, opening + " ");
   enclose(span, opening + " {", "}", [] {});
 }
 
-void Restructuring::nest(Occurrence statement, const Strings &before, const std::string &head, const Strings &first) {
-  if (isa_and_nonnull<AttributedStmt>(accesses.parent_of(statement))) statement.node = accesses.parent_of(statement);
+void Restructuring::nest(Occurrence statement, const Strings &before, const std::string &head,
+                         const Strings &first) {
+  if (isa_and_nonnull<AttributedStmt>(accesses.parent_of(statement)))
+    statement.node = accesses.parent_of(statement);
   const Span span = with_remark(span_of(*statement.node));
   require(isa<CompoundStmt>(accesses.parent_of(statement)), "its loop stands alone under a test");
   break_before(span);
   const std::string indent = indent_of(span);
   const std::string inner = replaced(join(first, "\n"), "\n", "\n" + format.step);
   const Edits own = std::exchange(edits, {});
-  enclose(span, replaced(fmt::format("{}\n{} {{\n{}{}", join(before, "\n"), head, format.step, inner), "\n", "\n" + indent), "}", [] {});
+  enclose(span,
+          replaced(fmt::format("{}\n{} {{\n{}{}", join(before, "\n"), head, format.step, inner),
+                   "\n", "\n" + indent),
+          "}", [] {});
   append(edits, own);
 }
 
@@ -426,22 +461,24 @@ std::string Restructuring::controlled(const std::string &head, const Strings &st
   constexpr size_t usual_depth = 3;
   const std::string inner = replaced(join(statements, "\n"), "\n", "\n" + format.step);
   if (statements.size() > 1) return fmt::format("{} {{\n{}{}\n}}", head, format.step, inner);
-  const bool fits = head.size() + inner.size() + (usual_depth * format.step.size()) < longest_line &&
-                    inner.find('\n') == inner.npos;
+  const bool fits =
+      head.size() + inner.size() + (usual_depth * format.step.size()) < longest_line &&
+      inner.find('\n') == inner.npos;
   return head + (fits ? " " : "\n" + format.step) + inner;
 }
 
 bool Restructuring::means_the_same_before(const Expr &expression, const Loop &loop) const {
-  return EffectReader(ast).of(&expression).is_pure() && !any_node(&expression, [&](const Stmt &node) {
-    const auto *name = dyn_cast<DeclRefExpr>(&node);
-    const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-    return variable != nullptr &&
-           (declares(*loop.site.node, variable->getName()) ||
-            llvm::any_of(loop.carried, [&](const Carried &one) {
-              const Storage &storage = accesses.storages.at(symbols.storage_of(one.address));
-              return storage.kind == Storage::local && storage.variable == variable;
-            }));
-  });
+  return EffectReader(ast).of(&expression).is_pure() &&
+         !any_node(&expression, [&](const Stmt &node) {
+           const auto *name = dyn_cast<DeclRefExpr>(&node);
+           const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+           return variable != nullptr &&
+                  (declares(*loop.site.node, variable->getName()) ||
+                   llvm::any_of(loop.carried, [&](const Carried &one) {
+                     const Storage &storage = accesses.storages.at(symbols.storage_of(one.address));
+                     return storage.kind == Storage::local && storage.variable == variable;
+                   }));
+         });
 }
 
 void survey(const Draft &draft, llvm::function_ref<void(Restructuring &)> visit) {
@@ -449,8 +486,9 @@ void survey(const Draft &draft, llvm::function_ref<void(Restructuring &)> visit)
   const Formatting format(draft.model().texts, draft.kernel());
   Syntax &syntax = *draft.model().syntax;
   const std::scoped_lock lock(syntax.mutex);
-  Restructuring own(draft, format,
-                    accesses_of(*syntax.reader.readings.at(*draft.kernel().routine), draft.evidence));
+  Restructuring own(
+      draft, format,
+      accesses_of(*syntax.reader.readings.at(*draft.kernel().routine), draft.evidence));
   visit(own);
 }
 
@@ -460,20 +498,21 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
   const Routine &tuned = draft.model().outline.at(*draft.kernel().routine);
   std::deque<Restructuring> all;
   Proposals notes;
-  each_instantiation(draft.model(), tuned, draft.evidence.dialect(), notes, [&](const ParsedFunction &kernel) {
-    const Accesses &accesses = accesses_of(kernel.reading, draft.evidence);
-    write(&kernel.routine == &tuned ? all.emplace_front(draft, format, accesses)
-                                    : all.emplace_back(draft, format, accesses),
-          step.parameters);
-  });
+  each_instantiation(draft.model(), tuned, draft.evidence.dialect(), notes,
+                     [&](const ParsedFunction &kernel) {
+                       const Accesses &accesses = accesses_of(kernel.reading, draft.evidence);
+                       write(&kernel.routine == &tuned ? all.emplace_front(draft, format, accesses)
+                                                       : all.emplace_back(draft, format, accesses),
+                             step.parameters);
+                     });
   Restructuring &own = all.front();
   for (Restructuring &other : llvm::drop_begin(all)) {
     require(other.edits == own.edits, "its instantiations need different edits");
     own.move_class = std::max(own.move_class, other.move_class);
     for (auto &[name, builtins] : other.types) own.types[name].merge(builtins);
     for (const Formula &test : other.request.tests) // with the values of that instantiation
-      if (const Strings names{"grid", "block"};
-          llvm::none_of(own.request.tests, [&](auto &one) { return one.text(names) == test.text(names); }))
+      if (const Strings names{"grid", "block"}; llvm::none_of(
+              own.request.tests, [&](auto &one) { return one.text(names) == test.text(names); }))
         own.test(test);
     for (const ApartGroup &group : other.request.apart_groups)
       if (!contains(own.request.apart_groups, group)) own.request.apart_groups.push_back(group);
@@ -481,25 +520,30 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
   draft.request = own.request;
   Strings instances;
   for (const Restructuring &one : all)
-    if (!one.instance.empty()) instances.push_back(all.size() > 1 && mentions(one.instance, "&&") ? "(" + one.instance + ")" : one.instance);
-  require(instances.empty() || instances.size() == all.size(), "its instantiations run different code");
+    if (!one.instance.empty())
+      instances.push_back(all.size() > 1 && mentions(one.instance, "&&") ? "(" + one.instance + ")"
+                                                                         : one.instance);
+  require(instances.empty() || instances.size() == all.size(),
+          "its instantiations run different code");
   if (const std::string test = all.size() > 1 ? "(" + join(instances, " || ") + ")" : own.instance;
       !instances.empty() && !contains(draft.request.build_tests, test))
     draft.request.build_tests.push_back(test);
   std::erase_if(own.types, [&](const auto &one) { return mentions(own.instance, one.first); });
   for (const auto &[name, builtins] : own.types)
-    if (const std::string test = type_test(name, builtins); !contains(draft.request.build_tests, test))
+    if (const std::string test = type_test(name, builtins);
+        !contains(draft.request.build_tests, test))
       draft.request.build_tests.push_back(test);
   if (!own.team.empty()) draft.team = own.team;
   for (const auto &[guard, text] : own.definitions)
-    draft.define_for_device(draft.kernel().body.file, guard, 
-"namespace spillway {\n" + reindented(text, format.step) + "}\n");
+    draft.define_for_device(draft.kernel().body.file, guard,
+                            "namespace spillway {\n" + reindented(text, format.step) + "}\n");
   draft.edit(own.edits);
   for (const std::string &declaration : own.scaffolding) draft.scaffold(declaration);
   return own.move_class;
 }
 
-bool offer(Proposals &proposals, const Draft &draft, WriteMove write, Step step, Schedule others) try {
+bool offer(Proposals &proposals, const Draft &draft, WriteMove write, Step step,
+           Schedule others) try {
   Draft trial = draft;
   step.move_class = restructure(trial, write, step);
   step.pins = trial.request.fixes_block && !draft.evidence.block_is_fixed();

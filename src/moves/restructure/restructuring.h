@@ -60,7 +60,8 @@ public:
   /// Statements that follow one another become the `else` of `test`, which is an `if`.
   void put_in_else(const std::vector<const clang::Stmt *> &statements, const std::string &test);
   /// Puts a statement last in a new loop, which starts with `head` and has `first` before it.
-  void nest(Occurrence statement, const Strings &before, const std::string &head, const Strings &first);
+  void nest(Occurrence statement, const Strings &before, const std::string &head,
+            const Strings &first);
   void open_body_with(const std::string &statement);
   /// `head statement`, or the statements in braces.
   std::string controlled(const std::string &head, const Strings &statements) const;
@@ -94,7 +95,8 @@ private:
 
 using WriteMove = void (*)(Restructuring &, const std::vector<int64_t> &parameters);
 
-/// Makes the same edits of every instantiation, or throws Refusal. Returns the class that they need.
+/// Makes the same edits of every instantiation, or throws Refusal. Returns the class that they
+/// need.
 MoveClass restructure(Draft &draft, WriteMove write, const Step &step);
 
 /// Calls `visit` on the instantiation that is tuned. Throws Refusal if it cannot be restructured.
@@ -102,7 +104,8 @@ void survey(const Draft &draft, llvm::function_ref<void(Restructuring &)> visit)
 
 /// Proposes `others` and a step, with the class that this needs, if that applies to `draft` and the
 /// main launch passes its tests. Else it notes the reason.
-bool offer(Proposals &proposals, const Draft &draft, WriteMove write, Step step, Schedule others = {});
+bool offer(Proposals &proposals, const Draft &draft, WriteMove write, Step step,
+           Schedule others = {});
 
 Step step_of(const Move &move, const Evidence &evidence, std::vector<int64_t> parameters,
              std::string description);

@@ -8,14 +8,17 @@ using namespace clang;
 
 RowCache::RowCache(Restructuring &kernel, const StridedWork &work, std::string team, int64_t lanes,
                    int64_t count)
-    : kernel_(kernel), accesses_(kernel.accesses), work_(work), team_(std::move(team)), count_(count) {
+    : kernel_(kernel), accesses_(kernel.accesses), work_(work), team_(std::move(team)),
+      count_(count) {
   if (count == 0) return;
   const Counter &counter = work.loops[0].trips.counter;
   for (const Access &access : accesses_.all) {
     const Loop *loop = loop_of(access);
-    if (loop == nullptr || access.kind != Access::read || access.storage < 0 || access.site.frame != 0 ||
-        accesses_.storage_of(access)->kind != Storage::memory || !isa<ArraySubscriptExpr>(access.site.node) ||
-        !cast<Expr>(access.site.node)->getType()->isArithmeticType() || !access.address.has(loop->trip))
+    if (loop == nullptr || access.kind != Access::read || access.storage < 0 ||
+        access.site.frame != 0 || accesses_.storage_of(access)->kind != Storage::memory ||
+        !isa<ArraySubscriptExpr>(access.site.node) ||
+        !cast<Expr>(access.site.node)->getType()->isArithmeticType() ||
+        !access.address.has(loop->trip))
       continue;
     const Polynomial first = access.address.without(loop->trip);
     auto row = std::ranges::find(rows_, first, &Row::first);
@@ -46,8 +49,9 @@ const Loop *RowCache::loop_of(const Access &access) const {
   const Counter &first = work_.loops[0].trips.counter;
   for (const auto &[loop, trips] : work_.loops)
     if (accesses_.scopes[access.scope].loop == accesses_.number_of(*loop) &&
-        trips.counter.variable->entry == first.variable->entry && trips.counter.distance == first.distance &&
-        isa<ForStmt>(loop->site.node) && isa<CompoundStmt>(accesses_.parent_of(loop->site)) &&
+        trips.counter.variable->entry == first.variable->entry &&
+        trips.counter.distance == first.distance && isa<ForStmt>(loop->site.node) &&
+        isa<CompoundStmt>(accesses_.parent_of(loop->site)) &&
         accesses_.parent_of(loop->site) == accesses_.parent_of(work_.loops[0].loop->site))
       return loop;
   return nullptr;
@@ -58,14 +62,16 @@ bool RowCache::can_keep(const Row &row, Premises &premises) const {
   const Access &last = *row.reads.back();
   const Loop &loop = *loop_of(first);
   const auto *head = dyn_cast_or_null<DeclStmt>(cast<ForStmt>(loop.site.node)->getInit());
-  const bool names_only_its_counter = head != nullptr && head->isSingleDecl() &&
-      EffectReader(kernel_.ast).of(first.site.node).is_pure() && !any_node(first.site.node, [&](const Stmt &node) {
+  const bool names_only_its_counter =
+      head != nullptr && head->isSingleDecl() &&
+      EffectReader(kernel_.ast).of(first.site.node).is_pure() &&
+      !any_node(first.site.node, [&](const Stmt &node) {
         const auto *name = dyn_cast<DeclRefExpr>(&node);
-        return name != nullptr && name->getDecl() != head->getSingleDecl() && isa<VarDecl>(name->getDecl()) &&
-               !kernel_.means_the_same_before(*name, loop);
+        return name != nullptr && name->getDecl() != head->getSingleDecl() &&
+               isa<VarDecl>(name->getDecl()) && !kernel_.means_the_same_before(*name, loop);
       });
-  if (&loop == loop_of(last) || !accesses_.conditions(first.scope, loop.scope).empty() || !names_only_its_counter ||
-      accesses_.varies_in(row.first, accesses_.number_of(loop)) ||
+  if (&loop == loop_of(last) || !accesses_.conditions(first.scope, loop.scope).empty() ||
+      !names_only_its_counter || accesses_.varies_in(row.first, accesses_.number_of(loop)) ||
       llvm::any_of(row.reads, [&](const Access *one) { // such as the target of `+=`
         return !kernel_.ast.span(one->site.node->getSourceRange()) ||
                !isa<ImplicitCastExpr>(accesses_.parent_of(one->site)) ||
@@ -75,7 +81,8 @@ bool RowCache::can_keep(const Row &row, Premises &premises) const {
   // The last loop's own stores were shown to keep to their trips.
   Premises own;
   for (const Access &other : accesses_.in({loop.accesses.first, accesses_.position_of(last)})) try {
-      if (other.changes_memory() && !accesses_.is_local(other)) own.keep_apart(accesses_, other, first);
+      if (other.changes_memory() && !accesses_.is_local(other))
+        own.keep_apart(accesses_, other, first);
     } catch (const Refusal &) {
       return false;
     }
@@ -92,17 +99,23 @@ Strings RowCache::filling(const Loop &loop) {
     const Access &first = *row.reads.front();
     if (loop_of(first) != &loop) continue;
     const auto &element = *cast<Expr>(first.site.node);
-    declarations.push_back(fmt::format("{} {}[{}];", kernel_.type_text(element, first.type), row.name, count_));
+    declarations.push_back(
+        fmt::format("{} {}[{}];", kernel_.type_text(element, first.type), row.name, count_));
     loads.push_back(fmt::format("{}[{}] = {};", row.name, slot, kernel_.text_of(element)));
   }
   if (loads.empty()) return {};
   const auto &counter = *cast<VarDecl>(cast<DeclStmt>(counted.getInit())->getSingleDecl());
   std::string head = kernel_.ast.text(kernel_.span_of(*counted.getInit()));
   head.pop_back();
-  declarations.push_back("#pragma unroll\n" + kernel_.controlled(
-      fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", slot, kept_),
-      {fmt::format("{} + {} * {}::size;", replaced(head, kernel_.text_of(*counter.getInit()), kernel_.operand_text(*counter.getInit())), slot, team_),
-       kernel_.controlled("if (" + kernel_.text_of(*counted.getCond()) + ")", loads)}));
+  declarations.push_back(
+      "#pragma unroll\n" +
+      kernel_.controlled(
+          fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", slot, kept_),
+          {fmt::format("{} + {} * {}::size;",
+                       replaced(head, kernel_.text_of(*counter.getInit()),
+                                kernel_.operand_text(*counter.getInit())),
+                       slot, team_),
+           kernel_.controlled("if (" + kernel_.text_of(*counted.getCond()) + ")", loads)}));
   return declarations;
 }
 
@@ -112,7 +125,8 @@ Strings RowCache::before(const Loop &loop) {
     for (const Access *read : row.reads) {
       if (loop_of(*read) != &loop) continue;
       if (slot.empty()) slot = kernel_.fresh("slot");
-      kernel_.wrap(*cast<Expr>(read->site.node), fmt::format("({} ? {}[{}] : ", kept_, row.name, slot), ")");
+      kernel_.wrap(*cast<Expr>(read->site.node),
+                   fmt::format("({} ? {}[{}] : ", kept_, row.name, slot), ")");
     }
   if (slot.empty()) return {};
   const auto &counted = *cast<ForStmt>(loop.site.node);

@@ -14,8 +14,10 @@ namespace spillway {
 
 class RowCache {
 public:
-  /// Each lane keeps `count` elements; with 0 it does nothing. Throws Refusal if no row is read twice.
-  RowCache(Restructuring &kernel, const StridedWork &work, std::string team, int64_t lanes, int64_t count);
+  /// Each lane keeps `count` elements; with 0 it does nothing. Throws Refusal if no row is read
+  /// twice.
+  RowCache(Restructuring &kernel, const StridedWork &work, std::string team, int64_t lanes,
+           int64_t count);
 
   /// Edits a loop, and returns the statements that go before it.
   Strings before(const Loop &loop);

@@ -30,7 +30,8 @@ SharedLoop::SharedLoop(Restructuring &kernel, const Loop &own)
     : loop(own), trips(independent_trips(kernel.accesses, own)), kernel_(kernel),
       accesses_(kernel.accesses) {
   const Counter &counter = trips.counter;
-  require(isa<ForStmt, WhileStmt>(loop.site.node) && kernel.ast.token(loop.site.node->getBeginLoc()),
+  require(isa<ForStmt, WhileStmt>(loop.site.node) &&
+              kernel.ast.token(loop.site.node->getBeginLoc()),
           "a macro makes its loop");
   stepped_.push_back(read_step(*counter.variable));
   for (const Carried *one : trips.stepped)
@@ -55,8 +56,9 @@ std::string SharedLoop::name_of(const Carried &variable) const {
   const Storage &storage = accesses_.storages.at(id);
   const auto offset = variable.address.without(id).number();
   const auto path = storage.variable == nullptr || !offset ? std::nullopt
-                    : variable.type.isNull()               ? ""
-                                             : accesses_.path_to(storage.variable->getType(), *offset);
+                    : variable.type.isNull()
+                        ? ""
+                        : accesses_.path_to(storage.variable->getType(), *offset);
   require(path && storage.frame == loop.site.frame &&
               !declares(*loop.site.node, storage.variable->getName(), storage.variable),
           "its loop updates a variable that has no name beside that");
@@ -64,12 +66,14 @@ std::string SharedLoop::name_of(const Carried &variable) const {
 }
 
 SharedLoop::Stepped SharedLoop::read_step(const Carried &variable) const {
-  Stepped stepped{&variable, accesses_.storages.at(kernel_.symbols.storage_of(variable.address)).variable};
+  Stepped stepped{&variable,
+                  accesses_.storages.at(kernel_.symbols.storage_of(variable.address)).variable};
   int updates = 0;
   for (const Access &access : accesses_.in(loop.accesses))
     if (access.changes_memory() && access.address == variable.address) {
       ++updates;
-      if (access.site.frame == loop.site.frame && accesses_.scopes[access.scope].loop == accesses_.number_of(loop))
+      if (access.site.frame == loop.site.frame &&
+          accesses_.scopes[access.scope].loop == accesses_.number_of(loop))
         stepped.update = dyn_cast<Expr>(access.site.node);
     }
   const auto *counted = dyn_cast<ForStmt>(loop.site.node);
@@ -83,7 +87,8 @@ SharedLoop::Stepped SharedLoop::read_step(const Carried &variable) const {
       return has_passed && access.kind == Access::read && access.address == variable.address;
     });
   };
-  require(updates == 1 && target != nullptr && names(target, stepped.declared) && !is_read_after() &&
+  require(updates == 1 && target != nullptr && names(target, stepped.declared) &&
+              !is_read_after() &&
               ((counted != nullptr && contains(comma_parts(counted->getInc()), stepped.update)) ||
                (body != nullptr && llvm::is_contained(body->body(), stepped.update))),
           "its loop steps a variable in the midst of its work");
@@ -93,10 +98,11 @@ SharedLoop::Stepped SharedLoop::read_step(const Carried &variable) const {
     const auto *binary = cast<BinaryOperator>(stepped.update);
     if (binary->getOpcode() == BO_Assign)
       binary = dyn_cast<BinaryOperator>(binary->getRHS()->IgnoreParenImpCasts());
-    require(binary != nullptr && names(binary->getLHS(), stepped.declared) &&
-                contains(std::array{BO_Add, BO_Sub, BO_AddAssign, BO_SubAssign}, binary->getOpcode()) &&
-                kernel_.means_the_same_before(*binary->getRHS(), loop),
-            "its loop's step has no name before that");
+    require(
+        binary != nullptr && names(binary->getLHS(), stepped.declared) &&
+            contains(std::array{BO_Add, BO_Sub, BO_AddAssign, BO_SubAssign}, binary->getOpcode()) &&
+            kernel_.means_the_same_before(*binary->getRHS(), loop),
+        "its loop's step has no name before that");
     stepped.sign = binary->getOpcodeStr()[0];
     stepped.amount = binary->getRHS();
   }
@@ -115,12 +121,14 @@ void SharedLoop::read_start(Stepped &stepped) const {
   int mentioned = 0;
   for (const Expr *part : comma_parts(head))
     if (const auto *assigned = dyn_cast<BinaryOperator>(part);
-        assigned != nullptr && assigned->getOpcode() == BO_Assign && names(assigned->getLHS(), stepped.declared)) {
+        assigned != nullptr && assigned->getOpcode() == BO_Assign &&
+        names(assigned->getLHS(), stepped.declared)) {
       stepped.start = assigned->getRHS();
       --mentioned;
     }
   each_node(head, [&](const Stmt &node) {
-    mentioned += isa<DeclRefExpr>(node) && cast<DeclRefExpr>(node).getDecl() == stepped.declared ? 1 : 0;
+    mentioned +=
+        isa<DeclRefExpr>(node) && cast<DeclRefExpr>(node).getDecl() == stepped.declared ? 1 : 0;
   });
   require(mentioned == 0 &&
               (stepped.start != nullptr ? !isa<InitListExpr>(stepped.start)
@@ -135,10 +143,12 @@ bool SharedLoop::may_overflow() const {
     return false;
   Polynomial start = counter.variable->entry;
   const Polynomial thread = Symbols::of(Coordinate::thread, 0);
-  const Polynomial block = Symbols::of(Coordinate::block, 0) * Symbols::of(Coordinate::block_size, 0);
+  const Polynomial block =
+      Symbols::of(Coordinate::block, 0) * Symbols::of(Coordinate::block_size, 0);
   for (const Polynomial &index : {thread, block})
     if (start.common_with(index) == index) start = start - index;
-  return !start.number() || std::abs(*start.number()) > INT16_MAX || !kernel_.host.has(counter.bound);
+  return !start.number() || std::abs(*start.number()) > INT16_MAX ||
+         !kernel_.host.has(counter.bound);
 }
 
 std::string SharedLoop::times_step(const Stepped &stepped, const std::string &factor) const {
@@ -147,7 +157,8 @@ std::string SharedLoop::times_step(const Stepped &stepped, const std::string &fa
              : factor + " * " + kernel_.operand_text(*stepped.amount);
 }
 
-void SharedLoop::share_step(const Stepped &stepped, const std::string &team, const std::string &first) {
+void SharedLoop::share_step(const Stepped &stepped, const std::string &team,
+                            const std::string &first) {
   const std::string name = stepped.declared->getNameAsString();
   const std::string offset = times_step(stepped, team + "::lane()");
   if (stepped.start == nullptr)
@@ -171,12 +182,15 @@ void SharedLoop::count_in_64_bits(const Stepped &stepped, const std::string &tea
                                   const std::string &first) {
   const auto *counted = dyn_cast<ForStmt>(loop.site.node);
   const auto *test = counted != nullptr ? dyn_cast<BinaryOperator>(counted->getCond()) : nullptr;
-  const auto *declaration = counted != nullptr ? dyn_cast_or_null<DeclStmt>(counted->getInit()) : nullptr;
-  require(test != nullptr && stepped.start != nullptr && stepped.sign == '+' &&
-              contains(comma_parts(counted->getInc()), stepped.update) &&
-              (names(test->getLHS(), stepped.declared) || names(test->getRHS(), stepped.declared)) &&
-              (declaration != nullptr ? declaration->isSingleDecl() : comma_parts(counted->getInit()).size() == 1),
-          "its loop's counter might wrap if it took larger steps");
+  const auto *declaration =
+      counted != nullptr ? dyn_cast_or_null<DeclStmt>(counted->getInit()) : nullptr;
+  require(
+      test != nullptr && stepped.start != nullptr && stepped.sign == '+' &&
+          contains(comma_parts(counted->getInc()), stepped.update) &&
+          (names(test->getLHS(), stepped.declared) || names(test->getRHS(), stepped.declared)) &&
+          (declaration != nullptr ? declaration->isSingleDecl()
+                                  : comma_parts(counted->getInit()).size() == 1),
+      "its loop's counter might wrap if it took larger steps");
   const Expr &tested = names(test->getLHS(), stepped.declared) ? *test->getLHS() : *test->getRHS();
   const std::string name = stepped.declared->getNameAsString();
   const std::string type = kernel_.type_text(tested, stepped.declared->getType());
@@ -190,24 +204,30 @@ void SharedLoop::count_in_64_bits(const Stepped &stepped, const std::string &tea
                          kernel_.operand_text(*stepped.start),
                          times_step(stepped, fmt::format("(long long){}::lane()", team)))});
   kernel_.replace(tested, wide);
-  kernel_.replace(*stepped.update, fmt::format("{}{} += {}", replaced(first, "? " + name + " :", "? " + wide + " :"),
-                                               wide, times_step(stepped, team + "::size")));
+  kernel_.replace(*stepped.update,
+                  fmt::format("{}{} += {}", replaced(first, "? " + name + " :", "? " + wide + " :"),
+                              wide, times_step(stepped, team + "::size")));
   const auto *braces = dyn_cast<CompoundStmt>(counted->getBody());
   require(braces == nullptr || (!braces->body_empty() && !declares(*braces, name)),
           "its loop declares its counter's name again");
-  kernel_.surround({braces != nullptr ? braces->body_front() : counted->getBody(), loop.site.frame},
-                   {fmt::format("{}{} = ({}){};", declaration != nullptr ? type + " " : "", name, type, wide)}, {});
+  kernel_.surround(
+      {braces != nullptr ? braces->body_front() : counted->getBody(), loop.site.frame},
+      {fmt::format("{}{} = ({}){};", declaration != nullptr ? type + " " : "", name, type, wide)},
+      {});
 }
 
 bool SharedLoop::is_position(const Carried &payload, const Polynomial &value) const {
   const Carried &counter = *trips.counter.variable;
-  if (const Symbol *choice = kernel_.symbols.only(value); choice != nullptr && choice->kind == Symbol::choice)
+  if (const Symbol *choice = kernel_.symbols.only(value);
+      choice != nullptr && choice->kind == Symbol::choice)
     return is_position(payload, choice->operands[1]) && is_position(payload, choice->operands[2]);
   return value.symbol() == payload.symbol ||
          (value == counter.entry + (*counter.step * Polynomial::of(loop.trip)) &&
           !trips.counter.counts_down && payload.type->isIntegerType() &&
-          number_type(kernel_.ast.context, payload.type).bytes >= number_type(kernel_.ast.context, counter.type).bytes &&
-          (!may_overflow() || payload.type->isSignedIntegerType() == counter.type->isSignedIntegerType()));
+          number_type(kernel_.ast.context, payload.type).bytes >=
+              number_type(kernel_.ast.context, counter.type).bytes &&
+          (!may_overflow() ||
+           payload.type->isSignedIntegerType() == counter.type->isSignedIntegerType()));
 }
 
 // Of equal values the first must win, even of 0 and -0.
@@ -224,7 +244,8 @@ std::string SharedLoop::track_position(const Reduction &reduction, const std::st
   const std::string stem = name.substr(0, name.find_first_of(".["));
   const std::string seen = kernel_.fresh(stem + "_seen");
   const std::string &position = positions_[&reduction] = kernel_.fresh(stem + "_at");
-  const bool is_wide = may_overflow() || number_type(kernel_.ast.context, trips.counter.variable->type).bytes > 4;
+  const bool is_wide =
+      may_overflow() || number_type(kernel_.ast.context, trips.counter.variable->type).bytes > 4;
   before.push_back(fmt::format("auto {} = {};", seen, name));
   before.push_back(fmt::format("{} {} = 0; // where it was found, so that the first of equals wins",
                                is_wide ? "long long" : "int", position));
@@ -249,14 +270,19 @@ void SharedLoop::share(const std::string &team, int64_t lanes) {
     if (reduction.fold.is_idempotent() ||
         (!reduction.variable->type.isNull() && reduction.variable->entry == identity))
       continue;
-    before.push_back(fmt::format(
-        "if ({}::lane() != 0) {} = {};", team,
-        reduction.variable->type.isNull() ? fmt::format("for (auto &{0} : {1}) {0}", kernel_.fresh("one"), name) : name,
-        identity));
+    before.push_back(
+        fmt::format("if ({}::lane() != 0) {} = {};", team,
+                    reduction.variable->type.isNull()
+                        ? fmt::format("for (auto &{0} : {1}) {0}", kernel_.fresh("one"), name)
+                        : name,
+                    identity));
   }
   for (const Stepped &stepped : stepped_) {
     const bool is_counter = &stepped == stepped_.data();
-    if (const Polynomial *amount = stepped.amount != nullptr ? accesses_.value_of({stepped.amount, loop.site.frame}, loop.accesses.end) : nullptr;
+    if (const Polynomial *amount =
+            stepped.amount != nullptr
+                ? accesses_.value_of({stepped.amount, loop.site.frame}, loop.accesses.end)
+                : nullptr;
         amount != nullptr && amount->number().value_or(INT64_MAX) > INT16_MAX)
       kernel_.test_between(*amount, 1, roomy_int / lanes);
     if (is_counter && may_overflow())
@@ -265,11 +291,13 @@ void SharedLoop::share(const std::string &team, int64_t lanes) {
       share_step(stepped, team, is_counter ? noting : "");
   }
   const Counter &counter = trips.counter;
-  if (!may_overflow() && !counter.bound.number() && number_type(kernel_.ast.context, counter.variable->type).bytes == 4)
+  if (!may_overflow() && !counter.bound.number() &&
+      number_type(kernel_.ast.context, counter.variable->type).bytes == 4)
     kernel_.test_between(counter.bound, 1, roomy_int);
 }
 
-Strings SharedLoop::combination(llvm::function_ref<std::string(size_t, const std::string &)> other) {
+Strings
+SharedLoop::combination(llvm::function_ref<std::string(size_t, const std::string &)> other) {
   Strings statements;
   const auto value_of = [&](const std::string &name) {
     return other(std::ranges::find(variables, name) - variables.begin(), name);
@@ -288,7 +316,8 @@ Strings SharedLoop::combination(llvm::function_ref<std::string(size_t, const std
     const std::string name = name_of(*reduction.variable);
     if (reduction.variable->type.isNull()) {
       const std::string one = kernel_.fresh("one");
-      statements.push_back(fmt::format("for (auto &{0} : {1}) {0} += {2};", one, name, other(0, one)));
+      statements.push_back(
+          fmt::format("for (auto &{0} : {1}) {0} += {2};", one, name, other(0, one)));
     } else if (positions_.contains(&reduction)) {
       const std::string &position = positions_.at(&reduction);
       Strings taken{name};
@@ -302,10 +331,12 @@ Strings SharedLoop::combination(llvm::function_ref<std::string(size_t, const std
     } else if (fold.kind == Fold::sum) {
       statements.push_back(fmt::format("{} += {};", name, value_of(name)));
     } else {
-      const bool names_it_twice = !reduction.is_floating && (fold.kind == Fold::minimum || fold.kind == Fold::maximum);
+      const bool names_it_twice =
+          !reduction.is_floating && (fold.kind == Fold::minimum || fold.kind == Fold::maximum);
       const bool may_skip_it = fold.kind == Fold::flag;
       const std::string given = names_it_twice || may_skip_it ? declared(name) : value_of(name);
-      statements.push_back(fmt::format("{} = {};", name, combination_text(fold, reduction.is_floating, name, given)));
+      statements.push_back(fmt::format("{} = {};", name,
+                                       combination_text(fold, reduction.is_floating, name, given)));
     }
   }
   return statements;

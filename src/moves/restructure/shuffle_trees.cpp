@@ -1,11 +1,10 @@
-// A block's trees become shuffles, and a team of fewer or more threads takes the block's place. Small
-// teams share a block. A tree's array becomes one register in each lane.
+// A block's trees become shuffles, and a team of fewer or more threads takes the block's place.
+// Small teams share a block. A tree's array becomes one register in each lane:
 //
-//   for (int c = tid; c < n; c += 128)      becomes      for (int c = tid; c < n; c += Tuned ? Team::size : 128)
-//     sum += x[c];                                         sum += x[c];
-//   buf[tid] = sum;                                      (Tuned ? buf_own : buf[tid]) = sum;
-//   ... the tree ...                                     if (Tuned) Team::reduce(buf_own, ...); else ... the tree ...
-//   y = buf[0];                                          y = (Tuned ? buf_own : buf[0]);
+//   for (int c = tid; c < n; c += Tuned ? Team::size : 128) sum += x[c];
+//   (Tuned ? buf_own : buf[tid]) = sum;
+//   if (Tuned) Team::reduce(buf_own, ...); else ... the tree ...
+//   y = (Tuned ? buf_own : buf[0]);
 //
 // A kernel that gives each thread elements of its own gets a smaller team by coarsening.
 #include "moves/kernel/coarsen.h"
@@ -50,20 +49,24 @@ public:
       if (storage.kind == Storage::shared && !trees_.storages.contains(id) &&
           llvm::any_of(accesses_.all, [&](const Access &one) { return one.storage == id; }))
         other_shared_.push_back(&storage);
-    const bool can_pack = llvm::all_of(other_shared_, [&](const Storage *one) { return can_copy(*one); });
+    const bool can_pack =
+        llvm::all_of(other_shared_, [&](const Storage *one) { return can_copy(*one); });
     threads_ = lanes <= warp_threads && can_pack ? packed_block : lanes;
     require(threads_ >= warp_threads, "so small teams cannot share a block's shared memory");
   }
 
   void write() {
     define_row_team(kernel_);
-    kernel_.open_body_with(fmt::format("typedef spillway::RowTeam<{}, {}> {};", lanes_, threads_, team_));
-    kernel_.hide_builtins({Coordinate::thread, Coordinate::block, Coordinate::block_size, Coordinate::grid_size},
-                          [&](size_t position) { return trees_.holds(position) || is_dropped_step(position); });
+    kernel_.open_body_with(
+        fmt::format("typedef spillway::RowTeam<{}, {}> {};", lanes_, threads_, team_));
+    kernel_.hide_builtins(
+        {Coordinate::thread, Coordinate::block, Coordinate::block_size, Coordinate::grid_size},
+        [&](size_t position) { return trees_.holds(position) || is_dropped_step(position); });
     kernel_.test_types({0, accesses_.all.size()});
     for (const SymbolId id : trees_.constants) test_constant(id);
     declare_registers();
-    for (const Tree &tree : trees_.all) tree.call != nullptr ? replace_call(tree) : replace_statements(tree);
+    for (const Tree &tree : trees_.all)
+      tree.call != nullptr ? replace_call(tree) : replace_statements(tree);
     if (lanes_ != old_ && !is_coarsened_) restride();
     replace_barriers();
     if (threads_ > lanes_)
@@ -78,7 +81,8 @@ private:
     if (loop < 0 || lanes_ == old_ || is_coarsened_) return false;
     const auto *counted = dyn_cast<ForStmt>(accesses_.loops[loop].site.node);
     const auto counter = counter_of(accesses_, accesses_.loops[loop]);
-    return counted != nullptr && counter && counter->variable->entry.has(Symbols::id_of(Coordinate::thread, 0)) &&
+    return counted != nullptr && counter &&
+           counter->variable->entry.has(Symbols::id_of(Coordinate::thread, 0)) &&
            any_node(counted->getInc(), [&](const Stmt &node) { return &node == query.site.node; });
   }
 
@@ -91,7 +95,8 @@ private:
   const DeclStmt *declaration_of(const VarDecl &variable) const {
     const DeclStmt *found = nullptr;
     each_node(accesses_.frames[0].function->getBody(), [&](const Stmt &node) {
-      if (isa<DeclStmt>(node) && llvm::is_contained(cast<DeclStmt>(node).decls(), &variable)) found = cast<DeclStmt>(&node);
+      if (isa<DeclStmt>(node) && llvm::is_contained(cast<DeclStmt>(node).decls(), &variable))
+        found = cast<DeclStmt>(&node);
     });
     return found;
   }
@@ -99,9 +104,11 @@ private:
   bool can_copy(const Storage &storage) const {
     constexpr int64_t largest_copy = 1024;
     const VarDecl &variable = *storage.variable;
-    return !is_coarsened_ && !variable.hasExternalStorage() && declaration_of(variable) != nullptr &&
-           kernel_.ast.token(variable.getLocation()) && !kernel_.evidence.has_dynamic_shared &&
-           kernel_.ast.context.getTypeSizeInChars(variable.getType()).getQuantity() * (packed_block / lanes_) <=
+    return !is_coarsened_ && !variable.hasExternalStorage() &&
+           declaration_of(variable) != nullptr && kernel_.ast.token(variable.getLocation()) &&
+           !kernel_.evidence.has_dynamic_shared &&
+           kernel_.ast.context.getTypeSizeInChars(variable.getType()).getQuantity() *
+                   (packed_block / lanes_) <=
                packed_block / 4 * largest_copy;
   }
 
@@ -110,16 +117,20 @@ private:
     const std::string all = kernel_.fresh(name + "_of");
     kernel_.edits.push_back({*kernel_.ast.token(variable.getLocation()),
                              fmt::format("{}[{} ? {}::count : 1]", all, flag_, team_)});
-    kernel_.surround({declaration_of(variable), 0}, {},
-                     {fmt::format("auto &{} = {}[{} ? {}::index() : 0];", name, all, flag_, team_)});
+    kernel_.surround(
+        {declaration_of(variable), 0}, {},
+        {fmt::format("auto &{} = {}[{} ? {}::index() : 0];", name, all, flag_, team_)});
   }
 
   void declare_registers() {
     registers_.resize(trees_.arrays.size());
     for (const Access &access : accesses_.all) {
-      if (!trees_.storages.contains(access.storage) || trees_.holds(accesses_.position_of(access))) continue;
-      const Expr *element = access.kind == Access::read ? dyn_cast<Expr>(access.site.node) : changed_by(*access.site.node);
-      require(access.site.frame == 0 && element != nullptr && element->getType()->isArithmeticType(),
+      if (!trees_.storages.contains(access.storage) || trees_.holds(accesses_.position_of(access)))
+        continue;
+      const Expr *element = access.kind == Access::read ? dyn_cast<Expr>(access.site.node)
+                                                        : changed_by(*access.site.node);
+      require(access.site.frame == 0 && element != nullptr &&
+                  element->getType()->isArithmeticType(),
               "a helper touches a tree's array outside the tree");
       Register &own = registers_.at(trees_.array_at(accesses_, access.address));
       if (own.name.empty()) {
@@ -132,15 +143,18 @@ private:
     }
   }
 
-  std::string reduction(const std::string &variable, const std::string &type, const Tree::Value &value) {
+  std::string reduction(const std::string &variable, const std::string &type,
+                        const Tree::Value &value) {
     const bool is_floating = value.type->isRealFloatingType();
     if (is_floating && (!value.fold.is_idempotent() || value.fold.compared)) kernel_.reorders();
-    require(value.fold.kind != Fold::unchanged && (is_floating || kernel_.ast.context.getTypeSize(value.type) >= 32) &&
-                (!value.fold.compared || value.fold.compared == number_type(kernel_.ast.context, value.type)),
+    require(value.fold.kind != Fold::unchanged &&
+                (is_floating || kernel_.ast.context.getTypeSize(value.type) >= 32) &&
+                (!value.fold.compared ||
+                 value.fold.compared == number_type(kernel_.ast.context, value.type)),
             "its tree compares values as another type");
     if (a_.empty()) std::tie(a_, b_) = std::pair(kernel_.fresh("a"), kernel_.fresh("b"));
-    return fmt::format("{0}::reduce({1}, []({2} {3}, {2} {4}) {{ return {5}; }});", team_, variable, type, a_, b_,
-                       combination_text(value.fold, is_floating, a_, b_));
+    return fmt::format("{0}::reduce({1}, []({2} {3}, {2} {4}) {{ return {5}; }});", team_, variable,
+                       type, a_, b_, combination_text(value.fold, is_floating, a_, b_));
   }
 
   void replace_statements(const Tree &tree) {
@@ -151,9 +165,11 @@ private:
     }
     for (const Tree::Value &value : tree.values)
       for (const VarDecl *copy : value.copies) {
-        require(llvm::none_of(tree.statements, [&](const Stmt *one) { return declares(*one, copy->getName()); }),
+        require(llvm::none_of(tree.statements,
+                              [&](const Stmt *one) { return declares(*one, copy->getName()); }),
                 "its tree declares a variable that is used after it");
-        statements.push_back(fmt::format("{} = {};", copy->getNameAsString(), registers_.at(value.array).name));
+        statements.push_back(
+            fmt::format("{} = {};", copy->getNameAsString(), registers_.at(value.array).name));
       }
     if (orders_other_memory(tree.accesses)) statements.push_back(team_ + "::sync();");
     kernel_.put_in_else(tree.statements, kernel_.controlled("if (" + flag_ + ")", statements));
@@ -162,53 +178,66 @@ private:
   /// A tree's barriers may be all that parts a store from another thread's load.
   bool orders_other_memory(const AccessRange &range) const {
     const auto is_other = [&](const Access &one) {
-      return one.touches_memory() && !accesses_.is_local(one) && !trees_.storages.contains(one.storage);
+      return one.touches_memory() && !accesses_.is_local(one) &&
+             !trees_.storages.contains(one.storage);
     };
-    const bool is_in_loop = accesses_.scopes[accesses_.all[range.end - 1].scope].loop >= 0 &&
-                            llvm::any_of(accesses_.loops, [&](const Loop &loop) {
-                              return loop.accesses.first < range.first && loop.accesses.end >= range.end;
-                            });
+    const bool is_in_loop =
+        accesses_.scopes[accesses_.all[range.end - 1].scope].loop >= 0 &&
+        llvm::any_of(accesses_.loops, [&](const Loop &loop) {
+          return loop.accesses.first < range.first && loop.accesses.end >= range.end;
+        });
     return llvm::any_of(accesses_.all, [&](const Access &one) {
       return is_other(one) && one.changes_memory() &&
-             (is_in_loop || accesses_.position_of(one) < range.first || !only_first_thread_reaches(accesses_, one.scope));
+             (is_in_loop || accesses_.position_of(one) < range.first ||
+              !only_first_thread_reaches(accesses_, one.scope));
     });
   }
 
   void replace_call(const Tree &tree) {
     const Occurrence statement{accesses_.statement_of({tree.call, 0}), 0};
-    const auto *assignment = dyn_cast<Expr>(statement.node) != nullptr
-                                 ? dyn_cast<BinaryOperator>(cast<Expr>(statement.node)->IgnoreImplicit())
-                                 : nullptr;
+    const auto *assignment =
+        dyn_cast<Expr>(statement.node) != nullptr
+            ? dyn_cast<BinaryOperator>(cast<Expr>(statement.node)->IgnoreImplicit())
+            : nullptr;
     const Tree::Value &value = tree.values[0];
     const std::string type = kernel_.type_text(*tree.argument, value.type);
-    const auto made = std::ranges::find(accesses_.evaluated, Occurrence{tree.call, 0}, &Evaluated::site);
-    require(EffectReader(kernel_.ast).of(tree.argument).is_pure() && accesses_.all_threads_reach(made->scope) &&
-                llvm::none_of(accesses_.in({0, tree.accesses.first}), [&](const Access &one) {
-                  const Stmt *seen = accesses_.seen_from(one.site, 0);
-                  return accesses_.statement_of({seen, 0}) == statement.node &&
-                         (one.scope != made->scope || (one.changes_memory() && one.site.frame == 0 &&
-                                                       (!accesses_.is_local(one) || accesses_.storage_of(one)->variable != nullptr)));
-                }),
+    const auto made =
+        std::ranges::find(accesses_.evaluated, Occurrence{tree.call, 0}, &Evaluated::site);
+    require(EffectReader(kernel_.ast).of(tree.argument).is_pure() &&
+                accesses_.all_threads_reach(made->scope) &&
+                llvm::none_of(accesses_.in({0, tree.accesses.first}),
+                              [&](const Access &one) {
+                                const Stmt *seen = accesses_.seen_from(one.site, 0);
+                                return accesses_.statement_of({seen, 0}) == statement.node &&
+                                       (one.scope != made->scope ||
+                                        (one.changes_memory() && one.site.frame == 0 &&
+                                         (!accesses_.is_local(one) ||
+                                          accesses_.storage_of(one)->variable != nullptr)));
+                              }),
             "a statement does more beside its call of a tree");
-    const VarDecl *same = isa<DeclRefExpr>(tree.argument->IgnoreParenImpCasts()) ? variable_named(tree.argument) : nullptr;
+    const VarDecl *same = isa<DeclRefExpr>(tree.argument->IgnoreParenImpCasts())
+                              ? variable_named(tree.argument)
+                              : nullptr;
     const auto with_sync = [&](std::string one) {
       Strings all{std::move(one)};
       if (orders_other_memory(tree.accesses)) all.push_back(team_ + "::sync();");
       return kernel_.controlled("if (" + flag_ + ")", all);
     };
     if (assignment != nullptr && assignment->getOpcode() == BO_Assign && same != nullptr &&
-        assignment->getRHS()->IgnoreImplicit() == tree.call && isa<DeclRefExpr>(assignment->getLHS()) &&
-        variable_named(assignment->getLHS()) == same && is_threads_own(same) &&
+        assignment->getRHS()->IgnoreImplicit() == tree.call &&
+        isa<DeclRefExpr>(assignment->getLHS()) && variable_named(assignment->getLHS()) == same &&
+        is_threads_own(same) &&
         kernel_.ast.context.hasSameUnqualifiedType(same->getType(), value.type))
-      return kernel_.put_in_else({statement.node}, with_sync(reduction(same->getNameAsString(), type, value)));
+      return kernel_.put_in_else({statement.node},
+                                 with_sync(reduction(same->getNameAsString(), type, value)));
     const std::string name = kernel_.fresh("reduced");
     const std::string test = with_sync(reduction(name, type, value));
-    kernel_.surround(
-        statement,
-        {fmt::format("{} {} = {};", type, name, kernel_.text_of(*tree.argument)),
-         fmt::format("{}{}else {} = {};", test, test.ends_with('}') ? " " : "\n", name,
-                     text_with_edits(kernel_.ast.texts, kernel_.span_of(*tree.call), {{kernel_.span_of(*tree.argument), name}}))},
-        {});
+    kernel_.surround(statement,
+                     {fmt::format("{} {} = {};", type, name, kernel_.text_of(*tree.argument)),
+                      fmt::format("{}{}else {} = {};", test, test.ends_with('}') ? " " : "\n", name,
+                                  text_with_edits(kernel_.ast.texts, kernel_.span_of(*tree.call),
+                                                  {{kernel_.span_of(*tree.argument), name}}))},
+                     {});
     std::erase_if(kernel_.edits, [&](const Edit &edit) {
       const Span call = kernel_.span_of(*tree.call);
       require(!call.holds(edit.span) || edit.span.begin == call.begin || edit.span.end == call.end,
@@ -226,11 +255,16 @@ private:
     RowCache cache(kernel_, work, team_, lanes_, cached_);
     for (const auto &[loop, trips] : work.loops) {
       const auto *counted = dyn_cast<ForStmt>(loop->site.node);
-      const auto *step = counted != nullptr ? dyn_cast_or_null<CompoundAssignOperator>(counted->getInc()) : nullptr;
+      const auto *step = counted != nullptr
+                             ? dyn_cast_or_null<CompoundAssignOperator>(counted->getInc())
+                             : nullptr;
       require(step != nullptr && step->getOpcode() == BO_AddAssign && loop->site.frame == 0 &&
-                  llvm::count_if(accesses_.in(loop->accesses), [&](const Access &one) {
-                    return one.changes_memory() && one.address == trips.counter.variable->address;
-                  }) == 1 && accesses_.value_of({step->getRHS(), 0}) != nullptr &&
+                  llvm::count_if(accesses_.in(loop->accesses),
+                                 [&](const Access &one) {
+                                   return one.changes_memory() &&
+                                          one.address == trips.counter.variable->address;
+                                 }) == 1 &&
+                  accesses_.value_of({step->getRHS(), 0}) != nullptr &&
                   *accesses_.value_of({step->getRHS(), 0}) == *trips.counter.variable->step,
               "a loop over its row is in a helper, or has no plain `+=` for its step");
       kernel_.wrap(*step->getRHS(), fmt::format("{} ? {}::size : ", flag_, team_), "");
@@ -239,14 +273,19 @@ private:
       // Another lane may now have the trip that one thread had in two loops.
       const std::string sync = fmt::format("if ({}) {}::sync();", flag_, team_);
       Strings before = cache.before(*loop);
-      if (trips.stores && needs_barrier(*loop, {0, loop->accesses.first})) before.insert(before.begin(), sync);
-      const bool after = trips.stores && needs_barrier(*loop, {loop->accesses.end, accesses_.all.size()});
-      if (!before.empty() || after) kernel_.surround(loop->site, before, after ? Strings{sync} : Strings{});
+      if (trips.stores && needs_barrier(*loop, {0, loop->accesses.first}))
+        before.insert(before.begin(), sync);
+      const bool after =
+          trips.stores && needs_barrier(*loop, {loop->accesses.end, accesses_.all.size()});
+      if (!before.empty() || after)
+        kernel_.surround(loop->site, before, after ? Strings{sync} : Strings{});
     }
-    if (const Counter &counter = work.loops[0].trips.counter; lanes_ < warp_threads && kernel_.host.has(counter.bound) &&
+    if (const Counter &counter = work.loops[0].trips.counter;
+        lanes_ < warp_threads && kernel_.host.has(counter.bound) &&
         counter.variable->entry == Symbols::of(Coordinate::thread, 0) && !counter.bound.number())
       kernel_.test(is_below(*kernel_.host.formula(counter.bound),
-                            16 * static_cast<int64_t>(std::bit_ceil<uint64_t>(kernel_.host.typical(counter.bound).value_or(1)))));
+                            16 * static_cast<int64_t>(std::bit_ceil<uint64_t>(
+                                     kernel_.host.typical(counter.bound).value_or(1)))));
   }
 
   /// Unless a tree lies between the loop and all other accesses in that range.
@@ -256,8 +295,11 @@ private:
     for (size_t i = 0; i < range.end - range.first; ++i) {
       const size_t position = is_before ? range.end - 1 - i : range.first + i;
       const Access &access = accesses_.all[position];
-      if (trees_.holds(position) && accesses_.conditions(accesses_.scopes[loop.scope].parent).empty()) break;
-      is_needed |= access.touches_memory() && !accesses_.is_local(access) && !trees_.storages.contains(access.storage);
+      if (trees_.holds(position) &&
+          accesses_.conditions(accesses_.scopes[loop.scope].parent).empty())
+        break;
+      is_needed |= access.touches_memory() && !accesses_.is_local(access) &&
+                   !trees_.storages.contains(access.storage);
     }
     return is_needed;
   }
@@ -278,20 +320,24 @@ private:
     kernel_.request.map = {
         [=](const LaunchShape &old, std::vector<Formula> &tests) {
           if (teams > 1) tests.push_back(is_below(old.grid[0], roomy_int));
-          return LaunchShape{{old.grid[0].rounded_up_over(teams), old.grid[1], old.grid[2]}, {teams * lanes, 1, 1}};
+          return LaunchShape{{old.grid[0].rounded_up_over(teams), old.grid[1], old.grid[2]},
+                             {teams * lanes, 1, 1}};
         },
         [=](ThreadView own, const LaunchShape &old, Prologue &prologue) {
           if (teams == 1) return own;
-          own.block[0] = prologue.declare("row", fmt::format("{} * {} + {} / {}", own.block[0], teams, own.thread[0], lanes));
+          own.block[0] = prologue.declare(
+              "row", fmt::format("{} * {} + {} / {}", own.block[0], teams, own.thread[0], lanes));
           own.thread = {fmt::format("{} % {}", own.thread[0], lanes), "0", "0"};
-          prologue.leave_if(fmt::format("{} >= {}", own.block[0], prologue.value_of(old.grid[0], "rows")));
+          prologue.leave_if(
+              fmt::format("{} >= {}", own.block[0], prologue.value_of(old.grid[0], "rows")));
           return own;
         }};
     kernel_.request.lanes_for_a_block = is_coarsened_ ? static_cast<int>(lanes_) : 0;
     kernel_.request.adds_threads = lanes_ > old_;
     kernel_.request.shares_nothing = other_shared_.empty();
     kernel_.request.advantages.push_back(
-        lanes_ == old_ ? "shuffles in place of barriers" : fmt::format("{} threads for each old block", lanes_));
+        lanes_ == old_ ? "shuffles in place of barriers"
+                       : fmt::format("{} threads for each old block", lanes_));
   }
 
   struct Register {
@@ -345,9 +391,10 @@ Proposals propose_shuffles(const Evidence &evidence) {
   });
   const auto add = [&](int64_t lanes, int64_t cached, const Schedule &coarsening = {}) {
     if (!std::has_single_bit<uint64_t>(lanes)) return;
-    Step step = step_of(moves::shuffle_trees, evidence, {lanes, coarsening.empty() ? 0 : 1, cached},
-                        fmt::format("trees as shuffles among {} lanes{}", lanes,
-                                    cached > 0 ? fmt::format(", with {} of a row in each", cached) : ""));
+    Step step =
+        step_of(moves::shuffle_trees, evidence, {lanes, coarsening.empty() ? 0 : 1, cached},
+                fmt::format("trees as shuffles among {} lanes{}", lanes,
+                            cached > 0 ? fmt::format(", with {} of a row in each", cached) : ""));
     if (lanes < warp_threads && coarsening.empty()) step.price = price_of_a_small_team;
     offer(proposals, draft, write, step, coarsening);
   };
@@ -356,18 +403,23 @@ Proposals propose_shuffles(const Evidence &evidence) {
     // The likeliest gives each lane about eight elements, unless that leaves the device idle.
     const auto likeliest = static_cast<int64_t>(std::bit_floor<uint64_t>(
         std::clamp<int64_t>(std::max(*length / 8, std::min(room, *length)), 4, max_block_threads)));
-    const int64_t usual = room <= warp_threads ? std::min<int64_t>(likeliest, warp_threads) : likeliest;
-    for (const int64_t lanes : {usual, int64_t{warp_threads}, likeliest, likeliest / 2, 2 * likeliest, likeliest / 4}) {
+    const int64_t usual =
+        room <= warp_threads ? std::min<int64_t>(likeliest, warp_threads) : likeliest;
+    for (const int64_t lanes :
+         {usual, int64_t{warp_threads}, likeliest, likeliest / 2, 2 * likeliest, likeliest / 4}) {
       if (lanes < 2 || lanes > max_block_threads) continue;
+      // With room for somewhat longer rows.
       if (const int64_t each = (*length + lanes - 1) / lanes; each <= most_cached && lanes != old)
-        add(lanes, static_cast<int64_t>(std::bit_ceil<uint64_t>(each)));
+        add(lanes, std::min(most_cached,
+                            static_cast<int64_t>(std::bit_ceil<uint64_t>(each + (each / 2)))));
       add(lanes, 0);
     }
   } else {
     for (const int64_t elements : {8, 4, 16, 2})
       for (const bool adjacent : {false, true})
         if (elements <= most_elements && old % elements == 0 && old / elements >= 4)
-          add(old / elements, 0, coarsening_steps(evidence, {{0, static_cast<int>(elements), adjacent}}));
+          add(old / elements, 0,
+              coarsening_steps(evidence, {{0, static_cast<int>(elements), adjacent}}));
   }
   add(old, 0);
   return proposals;
@@ -376,7 +428,8 @@ Proposals propose_shuffles(const Evidence &evidence) {
 } // namespace
 
 const Move moves::shuffle_trees{.name = "shuffle-trees",
-                                .needs = "sum, minimum or maximum that a block's threads make together",
+                                .needs =
+                                    "sum, minimum or maximum that a block's threads make together",
                                 .phase = Phase::restructure,
                                 .languages = languages(Language::cuda),
                                 .decides = which_thread | block_shape,

@@ -1,14 +1,12 @@
 // A team of threads stands for each old one. All its lanes run the body, and take the trips of its
-// long loops in turn. Its first lane does the other stores.
+// long loops in turn. Its first lane does the other stores:
 //
-//   float sum = 0;                     becomes   typedef ThreadTeam<Tuned ? 32 : 1> Team;
-//   for (int j = 0; j < n; j++)                  float sum = 0;
-//     sum += a[i * n + j];                       for (int j = Team::lane(); j < n; j += Team::size)
-//   y[i] = sum;                                    sum += a[i * n + j];
-//                                                for (int step = 1; step < Team::in_block; step *= 2)
-//                                                  sum += Team::exchange(sum, step);
-//                                                if (!Team::leads()) return;
-//                                                y[i] = sum;
+//   typedef ThreadTeam<Tuned ? 32 : 1> Team;
+//   float sum = 0;
+//   for (int j = Team::lane(); j < n; j += Team::size) sum += a[i * n + j];
+//   for (int step = 1; step < Team::in_block; step *= 2) sum += Team::exchange(sum, step);
+//   if (!Team::leads()) return;
+//   y[i] = sum;
 #include "moves/restructure/promote.h"
 #include "moves/restructure/shared_loop.h"
 #include "moves/restructure/team.h"
@@ -44,7 +42,8 @@ std::optional<int64_t> typical_trips(const Restructuring &kernel, const Counter 
 }
 
 /// The loops that can be shared, and that no other such loop holds or, else, lies in.
-std::deque<SharedLoop> shared_loops(Restructuring &kernel, bool takes_inner, Proposals *notes = nullptr) {
+std::deque<SharedLoop> shared_loops(Restructuring &kernel, bool takes_inner,
+                                    Proposals *notes = nullptr) {
   std::vector<const Loop *> able;
   for (const Loop &loop : kernel.accesses.loops) try {
       const auto counter = counter_of(kernel.accesses, loop);
@@ -61,8 +60,9 @@ std::deque<SharedLoop> shared_loops(Restructuring &kernel, bool takes_inner, Pro
   std::deque<SharedLoop> chosen;
   for (const Loop *loop : able)
     if (llvm::none_of(able, [&](const Loop *other) {
-          return other != loop && accesses.is_within(accesses.number_of(takes_inner ? *other : *loop),
-                                                     accesses.number_of(takes_inner ? *loop : *other));
+          return other != loop &&
+                 accesses.is_within(accesses.number_of(takes_inner ? *other : *loop),
+                                    accesses.number_of(takes_inner ? *loop : *other));
         }))
       chosen.emplace_back(kernel, *loop);
   return chosen;
@@ -75,7 +75,8 @@ public:
         loops_(shared_loops(kernel, shape.takes_inner)), team_(kernel.fresh("Team")) {
     require(!loops_.empty(), "no loop is left to share");
     apart_ = shape.apart > 0 ? shape.apart : kernel.fix_block()[0];
-    threads_ = shape.apart == 1 ? std::max<int64_t>(shape.size, 4 * warp_threads) : shape.size * apart_;
+    threads_ =
+        shape.apart == 1 ? std::max<int64_t>(shape.size, 4 * warp_threads) : shape.size * apart_;
   }
 
   void write() {
@@ -84,7 +85,8 @@ public:
     if (shape_.apart == 0)
       kernel_.hide_builtins({Coordinate::block, Coordinate::grid_size});
     else
-      kernel_.hide_builtins({Coordinate::thread, Coordinate::block, Coordinate::block_size, Coordinate::grid_size});
+      kernel_.hide_builtins(
+          {Coordinate::thread, Coordinate::block, Coordinate::block_size, Coordinate::grid_size});
     pass_team_down();
     for (SharedLoop &loop : loops_) loop.share(team_, shape_.lanes());
     if (shape_.blocks > 1) check_blocks();
@@ -92,7 +94,8 @@ public:
     for (SharedLoop &loop : loops_) write_around(loop);
     guard_stores();
     if (shape_.apart > 1) check_barriers();
-    for (const auto &[site, own] : around_) kernel_.surround(site, own.before, own.after, own.prefix);
+    for (const auto &[site, own] : around_)
+      kernel_.surround(site, own.before, own.after, own.prefix);
     test_gain();
     map_threads();
   }
@@ -110,7 +113,8 @@ private:
   }
 
   bool is_shared(size_t position) const {
-    return llvm::any_of(loops_, [&](const SharedLoop &one) { return one.loop.accesses.holds(position); });
+    return llvm::any_of(loops_,
+                        [&](const SharedLoop &one) { return one.loop.accesses.holds(position); });
   }
   bool is_in_memory(const Access &access) const {
     return access.touches_memory() && !accesses_.is_local(access);
@@ -120,7 +124,8 @@ private:
   }
   int outer_scope(const Loop &loop) const {
     int scope = loop.scope;
-    while (accesses_.scopes[scope].loop == accesses_.number_of(loop)) scope = accesses_.scopes[scope].parent;
+    while (accesses_.scopes[scope].loop == accesses_.number_of(loop))
+      scope = accesses_.scopes[scope].parent;
     return scope;
   }
 
@@ -154,19 +159,26 @@ private:
             "a team would take room from its dynamic shared memory");
     // Lanes that read a flag at different times would part ways.
     for (const Access &read : accesses_.in({0, tail_})) {
-      if (read.kind != Access::read || !is_in_memory(read) || is_shared(accesses_.position_of(read)))
+      if (read.kind != Access::read || !is_in_memory(read) ||
+          is_shared(accesses_.position_of(read)))
         continue;
       const bool is_raced = llvm::any_of(accesses_.all, [&](const Access &other) {
         return other.changes_memory() && other.storage == read.storage &&
                (other.kind == Access::atomic || !accesses_.varies_by_thread(read.address) ||
                 !accesses_.varies_by_thread(other.address) ||
-                kernel_.symbols.any(other.address, [](SymbolId, const Symbol &one) { return one.kind == Symbol::load; })) &&
-               !(other.kind == Access::write && kernel_.evidence.main_launch().geometry.all_threads() == 1);
+                kernel_.symbols.any(
+                    other.address,
+                    [](SymbolId, const Symbol &one) { return one.kind == Symbol::load; })) &&
+               !(other.kind == Access::write &&
+                 kernel_.evidence.main_launch().geometry.all_threads() == 1);
       });
       const auto id = read.value.symbol();
-      require(!is_raced || !id || llvm::none_of(accesses_.scopes, [&](const Scope &scope) {
-                return kernel_.symbols.depends_on(scope.condition, *id);
-              }), "it branches on memory that other threads may write meanwhile");
+      require(!is_raced || !id ||
+                  llvm::none_of(accesses_.scopes,
+                                [&](const Scope &scope) {
+                                  return kernel_.symbols.depends_on(scope.condition, *id);
+                                }),
+              "it branches on memory that other threads may write meanwhile");
     }
   }
 
@@ -174,14 +186,17 @@ private:
   void check_blocks() {
     const Loop &loop = loops_[0].loop;
     require(loops_.size() == 1 && tail_ == loop.accesses.end &&
-                llvm::none_of(loops_[0].trips.reductions, [](auto &one) { return one.variable->type.isNull(); }),
+                llvm::none_of(loops_[0].trips.reductions,
+                              [](auto &one) { return one.variable->type.isNull(); }),
             "several blocks can share only one loop");
     Premises premises;
     for (const Access &earlier : accesses_.in({0, loop.accesses.first})) {
       if (!is_in_memory(earlier)) continue;
-      require(earlier.kind == Access::read, "it stores before its loop, which other blocks would not wait for");
+      require(earlier.kind == Access::read,
+              "it stores before its loop, which other blocks would not wait for");
       for (const Access &written : accesses_.in(loop.accesses))
-        if (is_in_memory(written) && written.changes_memory()) premises.keep_apart(accesses_, written, earlier);
+        if (is_in_memory(written) && written.changes_memory())
+          premises.keep_apart(accesses_, written, earlier);
     }
     kernel_.test(premises);
     kernel_.request.waits_for_exits = true;
@@ -197,31 +212,39 @@ private:
                         fmt::format("typename {} = spillway::ThreadTeam<1>", team_));
       for (int frame = own; frame > 0; frame = accesses_.frames[frame].call.frame) {
         frames_.insert(frame);
-        require(llvm::count_if(accesses_.frames, [&](const CallFrame &one) {
-                  return &written_definition(*one.function) == &written_definition(*accesses_.frames[frame].function);
-                }) == 1, "it calls the helper with its loop in several places");
+        require(llvm::count_if(accesses_.frames,
+                               [&](const CallFrame &one) {
+                                 return &written_definition(*one.function) ==
+                                        &written_definition(*accesses_.frames[frame].function);
+                               }) == 1,
+                "it calls the helper with its loop in several places");
       }
     }
   }
 
   void declare_team() {
     const std::string &flag = kernel_.flag();
-    const auto chosen = [&](int64_t size) { return size == 1 ? "1" : fmt::format("{} ? {} : 1", flag, size); };
+    const auto chosen = [&](int64_t size) {
+      return size == 1 ? "1" : fmt::format("{} ? {} : 1", flag, size);
+    };
     if (shape_.blocks > 1) {
       define_grid_team(kernel_);
-      kernel_.open_body_with(fmt::format("typedef spillway::GridTeam<{}, {}, {}, {}> {};", chosen(shape_.size), apart_,
-                                         chosen(shape_.blocks), std::max<size_t>(1, loops_[0].variables.size()), team_));
+      kernel_.open_body_with(fmt::format("typedef spillway::GridTeam<{}, {}, {}, {}> {};",
+                                         chosen(shape_.size), apart_, chosen(shape_.blocks),
+                                         std::max<size_t>(1, loops_[0].variables.size()), team_));
       return;
     }
     define_team(kernel_);
-    kernel_.open_body_with(fmt::format("typedef spillway::ThreadTeam<{}{}> {};", chosen(shape_.size),
+    kernel_.open_body_with(fmt::format("typedef spillway::ThreadTeam<{}{}> {};",
+                                       chosen(shape_.size),
                                        apart_ == 1 ? "" : fmt::format(", {}", apart_), team_));
   }
 
   /// Puts a barrier of the team on each side of stores, where memory is touched there.
   void order(Around &own, const AccessRange &stores, bool is_in_loop) {
     const auto touches = [&](size_t first, size_t end) {
-      return is_in_loop || llvm::any_of(accesses_.in({first, end}), [&](const Access &one) { return is_in_memory(one); });
+      return is_in_loop || llvm::any_of(accesses_.in({first, end}),
+                                        [&](const Access &one) { return is_in_memory(one); });
     };
     const std::string sync = team_ + "::sync();";
     if (touches(0, stores.first)) own.before.push_back(sync);
@@ -241,9 +264,11 @@ private:
             return fmt::format("{}::exchange({}, {})", team_, name, step_);
           })));
     }
-    if (!own.after.empty() || own.before.size() > shared.before.size()) meeting_scopes_.push_back(outer_scope(loop));
+    if (!own.after.empty() || own.before.size() > shared.before.size())
+      meeting_scopes_.push_back(outer_scope(loop));
     if (&shared != &loops_.back() || !has_tail()) return;
-    if (shape_.blocks > 1) own.after.push_back(kernel_.controlled("if (" + kernel_.flag() + ")", meeting(shared)));
+    if (shape_.blocks > 1)
+      own.after.push_back(kernel_.controlled("if (" + kernel_.flag() + ")", meeting(shared)));
     if (shape_.size > 1) own.after.push_back(fmt::format("if (!{}::leads()) return;", team_));
   }
 
@@ -256,11 +281,12 @@ private:
     for (const auto &[slot, name] : llvm::enumerate(shared.variables))
       statements.push_back(fmt::format("{2} = {0}::posted({1}, {2}, 0);", team_, slot, name));
     const std::string block = kernel_.fresh("block");
-    statements.push_back("#pragma unroll 16\n" + kernel_.controlled(
-        fmt::format("for (int {0} = 1; {0} < {1}::blocks; ++{0})", block, team_),
-        shared.combination([&](size_t slot, const std::string &name) {
-          return fmt::format("{}::posted({}, {}, {})", team_, slot, name, block);
-        })));
+    statements.push_back(
+        "#pragma unroll 16\n" +
+        kernel_.controlled(fmt::format("for (int {0} = 1; {0} < {1}::blocks; ++{0})", block, team_),
+                           shared.combination([&](size_t slot, const std::string &name) {
+                             return fmt::format("{}::posted({}, {}, {})", team_, slot, name, block);
+                           })));
     return statements;
   }
 
@@ -273,7 +299,8 @@ private:
 
   void guard_stores() {
     for (const Access &access : accesses_.in({0, tail_})) {
-      if (!is_in_memory(access) || !access.changes_memory() || is_shared(accesses_.position_of(access)))
+      if (!is_in_memory(access) || !access.changes_memory() ||
+          is_shared(accesses_.position_of(access)))
         continue;
       const Occurrence statement = statement_with(access);
       if (Around &own = around(statement); own.prefix.empty()) guard(statement, own);
@@ -285,22 +312,25 @@ private:
     int scope = 0;
     for (const Access &access : accesses_.all) {
       const Stmt *seen = accesses_.seen_from(access.site, statement.frame);
-      if (seen == nullptr || accesses_.statement_of({seen, statement.frame}) != statement.node) continue;
+      if (seen == nullptr || accesses_.statement_of({seen, statement.frame}) != statement.node)
+        continue;
       if (range.end == 0) scope = access.scope;
-      range = {std::min(range.first, accesses_.position_of(access)), accesses_.position_of(access) + 1};
+      range = {std::min(range.first, accesses_.position_of(access)),
+               accesses_.position_of(access) + 1};
       const Storage *storage = accesses_.storage_of(access);
       require(isa<Expr>(statement.node) &&
-                  !(access.changes_memory() && accesses_.is_local(access) && storage->variable != nullptr &&
-                    storage->frame <= statement.frame),
+                  !(access.changes_memory() && accesses_.is_local(access) &&
+                    storage->variable != nullptr && storage->frame <= statement.frame),
               "one statement both stores and sets a variable, or uses the result of an atomic");
     }
     for (const int frame : frames_)
-      if (const Occurrence &call = accesses_.frames[frame].call; call.frame == statement.frame &&
-                                                           accesses_.statement_of(call) == statement.node)
+      if (const Occurrence &call = accesses_.frames[frame].call;
+          call.frame == statement.frame && accesses_.statement_of(call) == statement.node)
         hoist(call, scope, own);
     order(own, range, accesses_.scopes[scope].loop >= 0);
     if (own.after.empty() && statement.frame == 0) std::erase(own.before, team_ + "::sync();");
-    if (!own.after.empty() || contains(own.before, team_ + "::sync();")) meeting_scopes_.push_back(scope);
+    if (!own.after.empty() || contains(own.before, team_ + "::sync();"))
+      meeting_scopes_.push_back(scope);
     own.prefix = fmt::format("if ({}::leads()) ", team_);
   }
 
@@ -308,11 +338,13 @@ private:
   void hoist(const Occurrence &call, int scope, Around &own) {
     const auto &expression = *cast<Expr>(call.node);
     const auto made = std::ranges::find(accesses_.evaluated, call, &Evaluated::site);
-    require(made != accesses_.evaluated.end() && made->scope == scope && expression.getType()->isArithmeticType(),
+    require(made != accesses_.evaluated.end() && made->scope == scope &&
+                expression.getType()->isArithmeticType(),
             "it stores what a helper returns, and may not call that at all");
     const Span span = kernel_.span_of(expression);
     const std::string name = kernel_.fresh("found");
-    own.before.push_back(fmt::format("const auto {} = {};", name, text_with_edits(kernel_.ast.texts, span, kernel_.edits)));
+    own.before.push_back(fmt::format("const auto {} = {};", name,
+                                     text_with_edits(kernel_.ast.texts, span, kernel_.edits)));
     std::erase_if(kernel_.edits, [&](const Edit &edit) { return span.holds(edit.span); });
     kernel_.replace(expression, name);
   }
@@ -326,8 +358,11 @@ private:
       std::vector<int> all;
       for (; scope > 0; scope = accesses_.scopes[scope].parent)
         if (const Scope &own = accesses_.scopes[scope];
-            accesses_.flows_from(own.condition, [](SymbolId id, const Symbol &) { return id < Symbols::id_of(Coordinate::block_size, 0); })) {
-          require(own.loop < 0, "its threads run a loop around the shared one for different numbers of trips");
+            accesses_.flows_from(own.condition, [](SymbolId id, const Symbol &) {
+              return id < Symbols::id_of(Coordinate::block_size, 0);
+            })) {
+          require(own.loop < 0,
+                  "its threads run a loop around the shared one for different numbers of trips");
           all.push_back(scope);
         }
       return all;
@@ -335,10 +370,15 @@ private:
     for (const int scope : meeting_scopes_) {
       const std::vector<int> tests = varying(scope);
       for (int loop = accesses_.scopes[scope].loop; loop >= 0; loop = accesses_.loops[loop].parent)
-        varying(accesses_.loops[loop].scope), require(accesses_.loops[loop].is_regular, "a loop around the shared one may end early");
-      require(tests == varying(meeting_scopes_[0]) && llvm::all_of(accesses_.all, [&](const Access &one) {
-                return !has_effect(one) || tests.empty() || accesses_.encloses(tests[0], one.scope);
-              }), "its threads take different ways to the shared loop");
+        varying(accesses_.loops[loop].scope),
+            require(accesses_.loops[loop].is_regular, "a loop around the shared one may end early");
+      require(tests == varying(meeting_scopes_[0]) &&
+                  llvm::all_of(accesses_.all,
+                               [&](const Access &one) {
+                                 return !has_effect(one) || tests.empty() ||
+                                        accesses_.encloses(tests[0], one.scope);
+                               }),
+              "its threads take different ways to the shared loop");
     }
   }
 
@@ -349,16 +389,22 @@ private:
     });
     const Counter &counter = longest->trips.counter;
     const auto trips = typical_trips(kernel_, counter);
-    if (const auto stride = counter.stride().number(); trips && stride && !counter.distance.number())
+    if (const auto stride = counter.stride().number();
+        trips && stride && !counter.distance.number())
       if (const auto distance = kernel_.host.formula(counter.distance)) {
         std::erase(kernel_.request.tests, Formula::operation(">", *distance, 0));
-        kernel_.test(is_at_least(*distance, *stride * std::clamp<int64_t>(std::bit_floor<uint64_t>(*trips / 8), 2, 2 * shape_.lanes())));
+        kernel_.test(is_at_least(*distance,
+                                 *stride * std::clamp<int64_t>(std::bit_floor<uint64_t>(*trips / 8),
+                                                               2, 2 * shape_.lanes())));
       }
-    const bool walks_rows = llvm::any_of(accesses_.in(longest->loop.accesses), [&](const Access &one) {
-      return is_in_memory(one) && kernel_.host.runs_along(one, longest->loop.trip) &&
-             kernel_.host.stride(one.address, thread_x).value_or(INT64_MAX) >= warp_threads;
-    });
-    most_threads_ = walks_rows && shape_.apart == 1 && shape_.size <= warp_threads ? roomy_int : kernel_.capacity();
+    const bool walks_rows =
+        llvm::any_of(accesses_.in(longest->loop.accesses), [&](const Access &one) {
+          return is_in_memory(one) && kernel_.host.runs_along(one, longest->loop.trip) &&
+                 kernel_.host.stride(one.address, thread_x).value_or(INT64_MAX) >= warp_threads;
+        });
+    most_threads_ = walks_rows && shape_.apart == 1 && shape_.size <= warp_threads
+                        ? roomy_int
+                        : kernel_.capacity();
   }
 
   void map_threads() {
@@ -368,38 +414,45 @@ private:
     const int64_t blocks = shape_.blocks;
     const bool is_flat = recorded.threads(1) * recorded.threads(2) == 1;
     require(blocks == 1 || is_flat, "its launch has several dimensions");
-    const int64_t most = blocks > 1 ? (most_blocks_for_grid_teams(apart_) / blocks * teams) + 1 : most_threads_;
+    const int64_t most =
+        blocks > 1 ? (most_blocks_for_grid_teams(apart_) / blocks * teams) + 1 : most_threads_;
     require(recorded.threads(0) < most, "its launch has too many threads for such teams");
-    const auto launch = [=, threads = threads_](const LaunchShape &old, std::vector<Formula> &tests) {
+    const auto launch = [=, threads = threads_](const LaunchShape &old,
+                                                std::vector<Formula> &tests) {
       LaunchShape own{{threads_in(old, 0).rounded_up_over(teams) * blocks, 1, 1}, {threads, 1, 1}};
       if (!old.block[0].number())
-        tests.push_back(Formula::operation("<=", old.block[0] * old.block[1] * old.block[2], max_block_threads));
+        tests.push_back(Formula::operation("<=", old.block[0] * old.block[1] * old.block[2],
+                                           max_block_threads));
       tests.push_back(has_fewer_threads(old, 0, most));
-      if (is_flat)
-        tests.push_back(is_equal(threads_in(old, 1) * threads_in(old, 2), 1));
+      if (is_flat) tests.push_back(is_equal(threads_in(old, 1) * threads_in(old, 2), 1));
       for (int d = 1; d < 3 && !is_flat; ++d) {
         own.grid.at(d) = threads_in(old, d);
         tests.push_back(has_fewer_threads(old, d, largest_grid_y));
       }
       return own;
     };
-    const auto view = [=, shape = shape_](const ThreadView &own, const LaunchShape &old, Prologue &prologue) {
-      const std::string group = blocks > 1 ? fmt::format("{} / {}", own.block[0], blocks) : own.block[0];
+    const auto view = [=, shape = shape_](const ThreadView &own, const LaunchShape &old,
+                                          Prologue &prologue) {
+      const std::string group =
+          blocks > 1 ? fmt::format("{} / {}", own.block[0], blocks) : own.block[0];
       ThreadView seen{{own.thread[0], "0", "0"}, {group, "0", "0"}};
       if (shape.apart == 0) return ThreadView{own.thread, seen.block};
       const std::string index = prologue.declare(
           "thread", teams == 1 ? group
                                : fmt::format("{} * {} + {} {} {}", group, teams, own.thread[0],
-                                             shape.apart == 1 ? '/' : '%', shape.apart == 1 ? shape.size : teams));
+                                             shape.apart == 1 ? '/' : '%',
+                                             shape.apart == 1 ? shape.size : teams));
       if (teams > 1 && old.block[0].number().value_or(1) % teams != 0)
-        prologue.leave_if(fmt::format("{} >= {}", index, prologue.value_of(threads_in(old, 0), "threads")));
+        prologue.leave_if(
+            fmt::format("{} >= {}", index, prologue.value_of(threads_in(old, 0), "threads")));
       prologue.split(index, old, 0, seen);
       for (int d = 1; d < 3 && !is_flat; ++d) prologue.split(own.block.at(d), old, d, seen);
       return seen;
     };
     kernel_.request.map = {launch, view};
     kernel_.request.adds_threads = true;
-    kernel_.request.advantages.push_back(fmt::format("{} threads for each old one", shape_.lanes()));
+    kernel_.request.advantages.push_back(
+        fmt::format("{} threads for each old one", shape_.lanes()));
   }
 
   Restructuring &kernel_;
@@ -418,7 +471,8 @@ private:
 };
 
 void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
-  Spreader(kernel, {parameters.at(0) == 1, parameters.at(1), parameters.at(2), parameters.at(3)}).write();
+  Spreader(kernel, {parameters.at(0) == 1, parameters.at(1), parameters.at(2), parameters.at(3)})
+      .write();
 }
 
 struct Outlook {
@@ -434,38 +488,48 @@ struct Outlook {
 Outlook outlook_of(Restructuring &kernel, bool takes_inner, Proposals &notes) {
   const Geometry &geometry = kernel.evidence.main_launch().geometry;
   Outlook outlook{.cooperates = cooperates(kernel.accesses),
-                  .wanted = static_cast<int64_t>(std::bit_floor<uint64_t>(kernel.capacity() / geometry.all_threads()))};
+                  .wanted = static_cast<int64_t>(
+                      std::bit_floor<uint64_t>(kernel.capacity() / geometry.all_threads()))};
   for (const SharedLoop &shared : shared_loops(kernel, takes_inner, &notes)) {
     outlook.loops.push_back(kernel.accesses.number_of(shared.loop));
-    outlook.trips = std::max(outlook.trips, typical_trips(kernel, shared.trips.counter).value_or(guessed_trips));
+    outlook.trips = std::max(outlook.trips,
+                             typical_trips(kernel, shared.trips.counter).value_or(guessed_trips));
     for (const Access &access : kernel.accesses.in(shared.loop.accesses)) {
       if (!access.touches_memory() || kernel.accesses.is_local(access)) continue;
       const bool along_threads = kernel.host.runs_along(access, thread_x);
       const bool along_trips = kernel.host.runs_along(access, shared.loop.trip);
-      outlook.walks_rows |= along_trips && !along_threads && kernel.host.stride(access.address, thread_x) != 0;
-      outlook.is_coalesced |= along_threads && kernel.host.stride(access.address, shared.loop.trip) != 0;
+      outlook.walks_rows |=
+          along_trips && !along_threads && kernel.host.stride(access.address, thread_x) != 0;
+      outlook.is_coalesced |=
+          along_threads && kernel.host.stride(access.address, shared.loop.trip) != 0;
     }
   }
   return outlook;
 }
 
-std::vector<TeamShape> shapes_for(const Outlook &outlook, const Geometry &geometry, bool takes_inner) {
+std::vector<TeamShape> shapes_for(const Outlook &outlook, const Geometry &geometry,
+                                  bool takes_inner) {
   constexpr int64_t block = 256;
   constexpr int64_t most_blocks = 256;
   const int64_t limit = static_cast<int64_t>(std::bit_floor<uint64_t>(outlook.trips / 2));
   const int64_t wanted = std::min(outlook.wanted, limit);
   std::vector<TeamShape> shapes;
   const auto add = [&](int64_t size, int64_t apart, int64_t blocks = 1) {
-    if (size * blocks > 1 && blocks >= 1 && size * blocks <= limit) shapes.push_back({takes_inner, size, apart, blocks});
+    if (size * blocks > 1 && blocks >= 1 && size * blocks <= limit)
+      shapes.push_back({takes_inner, size, apart, blocks});
   };
-  const bool along = outlook.walks_rows || (wanted > 1 && (!outlook.is_coalesced || geometry.threads(0) < warp_threads));
-  const bool across = wanted > 1 && geometry.threads(0) >= warp_threads / 2 && (outlook.is_coalesced || !outlook.walks_rows);
+  const bool along = outlook.walks_rows ||
+                     (wanted > 1 && (!outlook.is_coalesced || geometry.threads(0) < warp_threads));
+  const bool across = wanted > 1 && geometry.threads(0) >= warp_threads / 2 &&
+                      (outlook.is_coalesced || !outlook.walks_rows);
   if (outlook.cooperates) {
-    for (const int64_t blocks : {std::min(wanted, most_blocks), std::min(wanted, most_blocks) / 4}) add(1, 0, blocks);
+    for (const int64_t blocks : {std::min(wanted, most_blocks), std::min(wanted, most_blocks) / 4})
+      add(1, 0, blocks);
     return shapes;
   }
   if (along && wanted >= 8 * block) add(block, 1, std::min(wanted / block, most_blocks));
-  if (along) add(std::clamp<int64_t>(wanted, std::min<int64_t>(warp_threads, limit), max_block_threads), 1);
+  if (along)
+    add(std::clamp<int64_t>(wanted, std::min<int64_t>(warp_threads, limit), max_block_threads), 1);
   if (across && wanted >= 4 * warp_threads) add(8, warp_threads, std::min<int64_t>(wanted / 8, 64));
   if (across) add(std::min<int64_t>(wanted, warp_threads), warp_threads);
   if (along && wanted >= 32 * block) add(block, 1, std::min(wanted / block, most_blocks) / 4);
@@ -477,10 +541,13 @@ std::vector<TeamShape> shapes_for(const Outlook &outlook, const Geometry &geomet
 }
 
 std::string description_of(const TeamShape &shape, const Outlook &outlook) {
-  return fmt::format("share the loop{} at line {} among {} {}{}", outlook.lines.size() > 1 ? "s" : "",
-                     fmt::join(outlook.lines, ", "), shape.apart == 0 ? shape.blocks : shape.lanes(),
-                     shape.apart == 0 ? "blocks" : shape.apart == 1 ? "lanes" : "warps",
-                     shape.apart > 0 && shape.blocks > 1 ? fmt::format(" in {} blocks", shape.blocks) : "");
+  return fmt::format(
+      "share the loop{} at line {} among {} {}{}", outlook.lines.size() > 1 ? "s" : "",
+      fmt::join(outlook.lines, ", "), shape.apart == 0 ? shape.blocks : shape.lanes(),
+      shape.apart == 0   ? "blocks"
+      : shape.apart == 1 ? "lanes"
+                         : "warps",
+      shape.apart > 0 && shape.blocks > 1 ? fmt::format(" in {} blocks", shape.blocks) : "");
 }
 
 Proposals propose_spreading(const Evidence &evidence) {
@@ -492,17 +559,20 @@ Proposals propose_spreading(const Evidence &evidence) {
   std::vector<int> seen;
   for (const bool takes_inner : {false, true}) {
     Outlook outlook;
-    survey(draft, [&](Restructuring &kernel) { outlook = outlook_of(kernel, takes_inner, proposals); });
+    survey(draft,
+           [&](Restructuring &kernel) { outlook = outlook_of(kernel, takes_inner, proposals); });
     if (outlook.loops.empty() || std::exchange(seen, outlook.loops) == outlook.loops) continue;
     survey(Draft(evidence), [&](Restructuring &original) {
       for (const int loop : outlook.loops)
         outlook.lines.push_back(original.accesses.line_of(original.accesses.loops.at(loop).site));
     });
-    const std::vector<TeamShape> shapes = shapes_for(outlook, evidence.main_launch().geometry, takes_inner);
+    const std::vector<TeamShape> shapes =
+        shapes_for(outlook, evidence.main_launch().geometry, takes_inner);
     if (shapes.empty()) proposals.refuse("its threads fill the device, and none walks a row");
     for (const TeamShape &shape : shapes)
       offer(proposals, draft, write,
-            step_of(moves::spread, evidence, {takes_inner ? 1 : 0, shape.size, shape.apart, shape.blocks},
+            step_of(moves::spread, evidence,
+                    {takes_inner ? 1 : 0, shape.size, shape.apart, shape.blocks},
                     description_of(shape, outlook)),
             promotion);
   }

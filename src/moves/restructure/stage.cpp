@@ -1,12 +1,11 @@
 // What many threads of a block read in the same trip of a loop is loaded once, into shared memory,
-// for a stretch of trips at a time. The order of the trips stays as it is.
+// for a stretch of trips at a time. The order of the trips stays as it is:
 //
-//   for (int j = 0; j < n; j++)      becomes      for (int from = 0, to; from < n; from = to) {
-//     sum += f(x[j]);                               to = Tuned && n - from > 256 ? from + 256 : n;
-//                                                   ... the block loads x[from] to x[to - 1] ...
-//                                                   for (int j = from; j < to; j++)
-//                                                     sum += f((Tuned ? x_tile[0][j - from] : x[j]));
-//                                                 }
+//   for (int from = 0, to; from < n; from = to) {
+//     to = Tuned && n - from > 256 ? from + 256 : n;
+//     ... the block loads x[from] to x[to - 1] ...
+//     for (int j = from; j < to; j++) sum += f((Tuned ? x_tile[0][j - from] : x[j]));
+//   }
 #include "moves/restructure/promote.h"
 #include "moves/restructure/restructuring.h"
 #include "source/effects.h"
@@ -16,7 +15,8 @@ namespace {
 
 using namespace clang;
 
-constexpr const char *crew_text = R"(// The threads of a block that have not returned, which load a tile together. Unless they make a
+constexpr const char *crew_text =
+    R"(// The threads of a block that have not returned, which load a tile together. Unless they make a
 // rectangle from its corner, each loads all that it needs.
 struct Crew {
   unsigned x = 0, y = 0, width = 1, height = 1;
@@ -42,19 +42,28 @@ public:
       : kernel_(kernel), accesses_(kernel.accesses), loop_(loop), block_(kernel.fix_block()) {
     const auto counter = counter_of(accesses_, loop);
     node_ = dyn_cast<ForStmt>(loop.site.node);
-    const auto *test = node_ != nullptr ? dyn_cast_or_null<BinaryOperator>(node_->getCond()) : nullptr;
-    if (loop.site.frame != 0 || loop.parent >= 0 || !loop.is_regular || !counter || test == nullptr ||
-        test->getOpcode() != BO_LT || *counter->variable->step != 1 || counter->variable->entry != 0 ||
-        accesses_.varies_by_thread(counter->bound) || !kernel.means_the_same_before(*test->getRHS(), loop) ||
-        block_[2] > 1 || kernel.host.typical(counter->bound).value_or(0) < warp_threads)
+    const auto *test =
+        node_ != nullptr ? dyn_cast_or_null<BinaryOperator>(node_->getCond()) : nullptr;
+    if (loop.site.frame != 0 || loop.parent >= 0 || !loop.is_regular || !counter ||
+        test == nullptr || test->getOpcode() != BO_LT || *counter->variable->step != 1 ||
+        counter->variable->entry != 0 || accesses_.varies_by_thread(counter->bound) ||
+        !kernel.means_the_same_before(*test->getRHS(), loop) || block_[2] > 1 ||
+        kernel.host.typical(counter->bound).value_or(0) < warp_threads)
       return;
-    counter_ = isa<DeclRefExpr>(test->getLHS()->IgnoreParenImpCasts()) ? variable_named(test->getLHS()) : nullptr;
+    counter_ = isa<DeclRefExpr>(test->getLHS()->IgnoreParenImpCasts())
+                   ? variable_named(test->getLHS())
+                   : nullptr;
     const auto *declared = dyn_cast_or_null<DeclStmt>(node_->getInit());
     const auto *assigned = dyn_cast_or_null<BinaryOperator>(node_->getInit());
-    start_ = declared != nullptr && declared->isSingleDecl() && declared->getSingleDecl() == counter_ ? counter_->getInit()
-             : assigned != nullptr && assigned->getOpcode() == BO_Assign && variable_named(assigned->getLHS()) == counter_ ? assigned->getRHS()
-                                                                                                                       : nullptr;
-    if (counter_ == nullptr || start_ == nullptr || !is_only_read(*counter_, node_->getBody())) return;
+    start_ =
+        declared != nullptr && declared->isSingleDecl() && declared->getSingleDecl() == counter_
+            ? counter_->getInit()
+        : assigned != nullptr && assigned->getOpcode() == BO_Assign &&
+                variable_named(assigned->getLHS()) == counter_
+            ? assigned->getRHS()
+            : nullptr;
+    if (counter_ == nullptr || start_ == nullptr || !is_only_read(*counter_, node_->getBody()))
+      return;
     bound_ = counter->bound;
     for (const Access &access : accesses_.in(loop.accesses)) read(access);
   }
@@ -79,29 +88,44 @@ public:
       const std::string array = name_of(accesses_, operand.address);
       const std::string tile = kernel_.fresh(array.substr(array.find_last_of('.') + 1) + "_tile");
       const int64_t rows = operand.dimension < 0 ? 1 : block_.at(operand.dimension);
-      const int64_t length = stretch + (operand.dimension == 0 ? 1 : 0); // which spreads rows over the banks
-      bytes += rows * length * kernel_.ast.context.getTypeSizeInChars(first.getType()).getQuantity();
-      before.push_back(fmt::format("alignas(16) __shared__ {} {}[{}][{} ? {} : 1];", kernel_.type_text(first, first.getType()), tile,
-                                   rows == 1 ? "1" : fmt::format("{} ? {} : 1", flag, rows), flag, length));
-      const std::string element = fmt::format("{}[{}][{} - {}]", tile, operand.dimension < 0 ? "0" : fmt::format("threadIdx.{}", "xy"[operand.dimension]), counter, from);
+      const int64_t length =
+          stretch + (operand.dimension == 0 ? 1 : 0); // which spreads rows over the banks
+      bytes +=
+          rows * length * kernel_.ast.context.getTypeSizeInChars(first.getType()).getQuantity();
+      before.push_back(fmt::format("alignas(16) __shared__ {} {}[{}][{} ? {} : 1];",
+                                   kernel_.type_text(first, first.getType()), tile,
+                                   rows == 1 ? "1" : fmt::format("{} ? {} : 1", flag, rows), flag,
+                                   length));
+      const std::string element = fmt::format(
+          "{}[{}][{} - {}]", tile,
+          operand.dimension < 0 ? "0" : fmt::format("threadIdx.{}", "xy"[operand.dimension]),
+          counter, from);
       loads[operand.dimension].push_back(fmt::format("{} = {};", element, kernel_.text_of(first)));
-      for (const Expr *name : operand.names) kernel_.wrap(*name, fmt::format("({} ? {} : ", flag, element), ")");
+      for (const Expr *name : operand.names)
+        kernel_.wrap(*name, fmt::format("({} ? {} : ", flag, element), ")");
     }
-    require(bytes <= kernel_.evidence.dialect().static_shared_bytes, "its tiles would not fit in shared memory");
+    require(bytes <= kernel_.evidence.dialect().static_shared_bytes,
+            "its tiles would not fit in shared memory");
     Strings staging{"__syncthreads();"};
     for (const auto &[dimension, statements] : loads) {
-      const auto [rank, count] = dimension == 0 ? std::pair("{0}.y", "{0}.height") : dimension == 1 ? std::pair("{0}.x", "{0}.width")
-                                                                                              : std::pair("{0}.x + {0}.width * {0}.y", "{0}.width * {0}.height");
-      staging.push_back(kernel_.controlled(
-          fmt::format("for ({0} {1} = {2} + {3}; {1} < {4}; {1} += {5})", type, counter, from, fmt::format(fmt::runtime(rank), crew), to, fmt::format(fmt::runtime(count), crew)),
-          statements));
+      const auto [rank, count] =
+          dimension == 0   ? std::pair("{0}.y", "{0}.height")
+          : dimension == 1 ? std::pair("{0}.x", "{0}.width")
+                           : std::pair("{0}.x + {0}.width * {0}.y", "{0}.width * {0}.height");
+      staging.push_back(
+          kernel_.controlled(fmt::format("for ({0} {1} = {2} + {3}; {1} < {4}; {1} += {5})", type,
+                                         counter, from, fmt::format(fmt::runtime(rank), crew), to,
+                                         fmt::format(fmt::runtime(count), crew)),
+                             statements));
     }
     staging.emplace_back("__syncthreads();");
     before.push_back(fmt::format("const spillway::Crew {}({});", crew, flag));
     kernel_.replace(*start_, from);
     kernel_.replace(*test.getRHS(), to);
-    kernel_.nest(loop_.site, before, fmt::format("for ({0} {1} = 0, {2}; {1} < {3}; {1} = {2})", type, from, to, bound),
-                 {fmt::format("{0} = {1} && {2} - {3} > {4} ? {3} + {4} : {2};", to, flag, bound, from, stretch),
+    kernel_.nest(loop_.site, before,
+                 fmt::format("for ({0} {1} = 0, {2}; {1} < {3}; {1} = {2})", type, from, to, bound),
+                 {fmt::format("{0} = {1} && {2} - {3} > {4} ? {3} + {4} : {2};", to, flag, bound,
+                              from, stretch),
                   kernel_.controlled("if (" + flag + ")", staging)});
     kernel_.define("SPILLWAY_CREW", crew_text);
     kernel_.request.waits_for_exits = true;
@@ -111,29 +135,46 @@ public:
 
 private:
   bool varies_along(const Polynomial &address, int dimension) const {
-    return block_.at(dimension) > 1 && accesses_.flows_from(address, [&](SymbolId id, const Symbol &) { return id == Symbols::id_of(Coordinate::thread, dimension); });
+    return block_.at(dimension) > 1 &&
+           accesses_.flows_from(address, [&](SymbolId id, const Symbol &) {
+             return id == Symbols::id_of(Coordinate::thread, dimension);
+           });
   }
 
   void read(const Access &access) {
     const auto *name = dyn_cast<Expr>(access.site.node);
-    if (access.kind != Access::read || access.site.frame != 0 || access.storage < 0 || name == nullptr ||
-        accesses_.storage_of(access)->kind != Storage::memory || !name->getType().isTrivialType(kernel_.ast.context) ||
-        !kernel_.ast.span(name->getSourceRange()) || !isa<ImplicitCastExpr>(accesses_.parent_of(access.site)) ||
-        !access.address.has(loop_.trip) || accesses_.varies_in(access.address.without(loop_.trip), accesses_.number_of(loop_)) ||
+    if (access.kind != Access::read || access.site.frame != 0 || access.storage < 0 ||
+        name == nullptr || accesses_.storage_of(access)->kind != Storage::memory ||
+        !name->getType().isTrivialType(kernel_.ast.context) ||
+        !kernel_.ast.span(name->getSourceRange()) ||
+        !isa<ImplicitCastExpr>(accesses_.parent_of(access.site)) ||
+        !access.address.has(loop_.trip) ||
+        accesses_.varies_in(access.address.without(loop_.trip), accesses_.number_of(loop_)) ||
         (varies_along(access.address, 0) && varies_along(access.address, 1)) ||
-        (varies_along(access.address, 0) && block_[1] == 1) || (varies_along(access.address, 1) && block_[0] == 1) ||
+        (varies_along(access.address, 0) && block_[1] == 1) ||
+        (varies_along(access.address, 1) && block_[0] == 1) ||
         llvm::any_of(operands_, [&](const Operand &one) { return contains(one.names, name); }))
       return;
     const auto known = std::ranges::find(operands_, access.address, &Operand::address);
-    if (known != operands_.end() && kernel_.ast.context.hasSameUnqualifiedType(known->names[0]->getType(), name->getType()))
+    if (known != operands_.end() &&
+        kernel_.ast.context.hasSameUnqualifiedType(known->names[0]->getType(), name->getType()))
       return known->names.push_back(name);
-    const bool names_only_its_counter = EffectReader(kernel_.ast).of(name).is_pure() && !any_node(name, [&](const Stmt &node) {
-      const auto *used = dyn_cast<DeclRefExpr>(&node);
-      return used != nullptr && used->getDecl() != counter_ && !kernel_.means_the_same_before(*used, loop_);
+    const bool names_only_its_counter =
+        EffectReader(kernel_.ast).of(name).is_pure() && !any_node(name, [&](const Stmt &node) {
+          const auto *used = dyn_cast<DeclRefExpr>(&node);
+          return used != nullptr && used->getDecl() != counter_ &&
+                 !kernel_.means_the_same_before(*used, loop_);
+        });
+    const bool is_written = llvm::any_of(accesses_.all, [&](const Access &one) {
+      return one.changes_memory() && one.storage == access.storage;
     });
-    const bool is_written = llvm::any_of(accesses_.all, [&](const Access &one) { return one.changes_memory() && one.storage == access.storage; });
-    if (names_only_its_counter && !is_written && accesses_.conditions(access.scope, loop_.scope).empty()) {
-      operands_.push_back({access.address, varies_along(access.address, 0) ? 0 : varies_along(access.address, 1) ? 1 : -1, {name}});
+    if (names_only_its_counter && !is_written &&
+        accesses_.conditions(access.scope, loop_.scope).empty()) {
+      operands_.push_back({access.address,
+                           varies_along(access.address, 0)   ? 0
+                           : varies_along(access.address, 1) ? 1
+                                                             : -1,
+                           {name}});
       firsts_.push_back(&access);
     }
   }
@@ -141,21 +182,29 @@ private:
   /// Each thread must get to the loop, or else have nothing left to do.
   void check() {
     require_nothing_opaque(accesses_);
-    require(!cooperates(accesses_) && !kernel_.evidence.has_dynamic_shared, "its threads already work together");
+    require(!cooperates(accesses_) && !kernel_.evidence.has_dynamic_shared,
+            "its threads already work together");
     const int outer = accesses_.scopes[accesses_.scopes[loop_.scope].parent].parent;
     Premises premises;
     for (const Access &access : accesses_.all) {
       if (!access.changes_memory() || accesses_.is_local(access)) continue;
-      require(accesses_.encloses(outer, access.scope) || accesses_.all_threads_reach(outer), "threads that skip its loop have other work");
+      require(accesses_.encloses(outer, access.scope) || accesses_.all_threads_reach(outer),
+              "threads that skip its loop have other work");
       if (accesses_.position_of(access) < loop_.accesses.end)
         for (const Access *read : firsts_) premises.keep_apart(accesses_, access, *read);
     }
-    require(llvm::none_of(accesses_.all, [&](const Access &one) {
-              return accesses_.position_of(one) >= loop_.accesses.end && one.kind == Access::read && accesses_.is_local(one) &&
-                     accesses_.storage_of(one)->variable == counter_ && accesses_.flows_from(one.value, [&](SymbolId, const Symbol &symbol) {
-                       return symbol.kind == Symbol::left && symbol.number == accesses_.number_of(loop_);
-                     });
-            }), "its loop leaves its counter for later use");
+    require(llvm::none_of(accesses_.all,
+                          [&](const Access &one) {
+                            return accesses_.position_of(one) >= loop_.accesses.end &&
+                                   one.kind == Access::read && accesses_.is_local(one) &&
+                                   accesses_.storage_of(one)->variable == counter_ &&
+                                   accesses_.flows_from(
+                                       one.value, [&](SymbolId, const Symbol &symbol) {
+                                         return symbol.kind == Symbol::left &&
+                                                symbol.number == accesses_.number_of(loop_);
+                                       });
+                          }),
+            "its loop leaves its counter for later use");
     kernel_.test(premises);
     kernel_.test_types(loop_.accesses);
     kernel_.test_between(bound_, warp_threads / 2, roomy_int);
@@ -196,7 +245,9 @@ Proposals propose_staging(const Evidence &evidence) {
   for (const auto &[loop, line] : lines)
     for (const int64_t stretch : is_flat ? std::array{512, 128} : std::array{32, 64})
       offer(proposals, draft, write,
-            step_of(moves::stage, evidence, {loop, stretch}, fmt::format("stage {} trips of the loop at line {} in shared memory", stretch, line)),
+            step_of(moves::stage, evidence, {loop, stretch},
+                    fmt::format("stage {} trips of the loop at line {} in shared memory", stretch,
+                                line)),
             promotion);
   return proposals;
 }

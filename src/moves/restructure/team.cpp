@@ -111,8 +111,11 @@ std::string combination_text(const Fold &fold, bool is_floating, const std::stri
   if (is_least || fold.kind == Fold::maximum)
     return is_floating ? fmt::format("{}({}, {})", is_least ? "fmin" : "fmax", a, b)
                        : fmt::format("{1} {2} {0} ? {1} : {0}", a, b, is_least ? '<' : '>');
-  static const std::map<Fold::Kind, char> signs{
-      {Fold::sum, '+'}, {Fold::product, '*'}, {Fold::bit_and, '&'}, {Fold::bit_or, '|'}, {Fold::bit_xor, '^'}};
+  static const std::map<Fold::Kind, char> signs{{Fold::sum, '+'},
+                                                {Fold::product, '*'},
+                                                {Fold::bit_and, '&'},
+                                                {Fold::bit_or, '|'},
+                                                {Fold::bit_xor, '^'}};
   return fmt::format("{} {} {}", a, signs.at(fold.kind), b);
 }
 

@@ -9,7 +9,8 @@ namespace spillway {
 
 using namespace clang;
 
-Accesses::Accesses(const OutlineReader &reader, const FunctionDecl &kernel, const FlatLaunch &launch)
+Accesses::Accesses(const OutlineReader &reader, const FunctionDecl &kernel,
+                   const FlatLaunch &launch)
     : ast(reader.ast), flat(launch) {
   AccessReader(reader, *this).read_kernel(kernel);
 }
@@ -87,9 +88,8 @@ bool Accesses::varies_by_thread(const Polynomial &value) const {
 
 bool Accesses::all_threads_reach(int scope) const {
   for (; scope >= 0; scope = scopes[scope].parent)
-    if (const int loop = scopes[scope].loop;
-        varies_by_thread(scopes[scope].condition) ||
-        (loop >= 0 && varies_by_thread(loops[loop].condition)))
+    if (const int loop = scopes[scope].loop; varies_by_thread(scopes[scope].condition) ||
+                                             (loop >= 0 && varies_by_thread(loops[loop].condition)))
       return false;
   return true;
 }
@@ -105,9 +105,9 @@ const Stmt *Accesses::parent_of(const Occurrence &site) const {
 }
 
 const Stmt *Accesses::statement_of(Occurrence site) const {
-  for (const Stmt *parent = nullptr;
-       (parent = parent_of(site)) != nullptr && isa<Expr>(site.node) &&
-       isa<Expr, DeclStmt, ReturnStmt>(parent);)
+  for (const Stmt *parent = nullptr; (parent = parent_of(site)) != nullptr &&
+                                     isa<Expr>(site.node) &&
+                                     isa<Expr, DeclStmt, ReturnStmt>(parent);)
     site.node = parent;
   return site.node;
 }

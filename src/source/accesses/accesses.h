@@ -74,8 +74,8 @@ struct Access {
   Polynomial address;
   clang::QualType type;
   int bytes = 0;
-  Polynomial value;  ///< that is read, written or returned; an atomic's operand
-  std::string name;  ///< of the function or the built-in variable, or what is opaque
+  Polynomial value;     ///< that is read, written or returned; an atomic's operand
+  std::string name;     ///< of the function or the built-in variable, or what is opaque
   bool is_used = false; ///< the result of an atomic
 
   bool touches_memory() const { return kind <= atomic; }
@@ -106,7 +106,7 @@ struct Carried {
 struct Loop {
   Occurrence site;
   int parent = -1;
-  int scope = 0; ///< of its body
+  int scope = 0;        ///< of its body
   AccessRange accesses; ///< with its test and its step
   SymbolId trip = -1;
   Polynomial condition;

@@ -28,7 +28,8 @@ struct Walk {
 
 class TripChecker {
 public:
-  TripChecker(const Accesses &accesses, const Loop &loop, llvm::function_ref<bool(const Polynomial &)> is_own)
+  TripChecker(const Accesses &accesses, const Loop &loop,
+              llvm::function_ref<bool(const Polynomial &)> is_own)
       : accesses_(accesses), symbols_(accesses.symbols), loop_(loop),
         number_(accesses.number_of(loop)), inside_(accesses.in(loop.accesses)), is_own_(is_own) {}
 
@@ -59,8 +60,8 @@ private:
 
   bool is_own(const Polynomial &address) const {
     const SymbolId storage = symbols_.storage_of(address);
-    return storage >= 0 && (accesses_.storages.at(storage).kind == Storage::local ||
-                            (is_own_ && is_own_(address)));
+    return storage >= 0 &&
+           (accesses_.storages.at(storage).kind == Storage::local || (is_own_ && is_own_(address)));
   }
   bool is_own(const Access &access) const { return is_own(access.address); }
 
@@ -85,9 +86,8 @@ private:
     return accesses_.storages.at(storage).kind != Storage::local ||
            llvm::any_of(accesses_.all, [&](const Access &access) {
              return access.kind == Access::read && access.storage == storage &&
-                    accesses_.flows_from(access.value, [&](SymbolId id, const Symbol &) {
-                      return id == one.left;
-                    });
+                    accesses_.flows_from(
+                        access.value, [&](SymbolId id, const Symbol &) { return id == one.left; });
            });
   }
 
@@ -111,8 +111,11 @@ private:
     if (one.type.isNull()) {
       const VarDecl *variable = accesses_.storages.at(*one.address.symbol()).variable;
       if (variable == nullptr || !is_summed(one)) return std::nullopt;
-      return Reduction{&one, {Fold::sum}, {},
-                       accesses_.ast.context.getBaseElementType(variable->getType())->isFloatingType()};
+      return Reduction{
+          &one,
+          {Fold::sum},
+          {},
+          accesses_.ast.context.getBaseElementType(variable->getType())->isFloatingType()};
     }
     const NumberType type = number_type(accesses_.ast.context, one.type);
     const auto fold = fold_of(accesses_, one.end, one.symbol);
@@ -146,7 +149,8 @@ private:
                follows(accesses_, *one, *reduction.variable);
       });
       if (key == found_.reductions.end())
-        refuse(fmt::format("hands `{}` from one trip to the next", name_of(accesses_, one->address)));
+        refuse(
+            fmt::format("hands `{}` from one trip to the next", name_of(accesses_, one->address)));
       key->payloads.push_back(one);
     }
   }
@@ -184,7 +188,8 @@ private:
   }
 
   bool is_asserted(const Carried &partial, const Access &assertion) const {
-    const auto text = accesses_.ast.other_builds().text_around(assertion.site.node->getSourceRange());
+    const auto text =
+        accesses_.ast.other_builds().text_around(assertion.site.node->getSourceRange());
     return !text || assertion.site.frame != loop_.site.frame ||
            mentions(accesses_.ast.text(*text), name_of(accesses_, partial.address));
   }
@@ -225,16 +230,17 @@ private:
     const Polynomial apart = a->start - b->start;
     // A loop that ends has a step of 1 or more.
     const Polynomial step = found_.counter.stride();
-    const auto each = step.terms().size() == 1 ? a->stride.divided_by(step.terms()[0]) : std::nullopt;
+    const auto each =
+        step.terms().size() == 1 ? a->stride.divided_by(step.terms()[0]) : std::nullopt;
     Polynomial stride = each && each->number() && !step.number() ? *each : a->stride;
-    const bool goes_down = llvm::all_of(stride.terms(), [](auto &one) { return one.coefficient < 0; });
+    const bool goes_down =
+        llvm::all_of(stride.terms(), [](auto &one) { return one.coefficient < 0; });
     if (goes_down) stride = stride * -1;
     std::vector<Polynomial> inner = a->inner_strides;
     append(inner, b->inner_strides);
     if (!apart.number()) return false;
-    const bool in_columns =
-        stride.number() && !inner.empty() && llvm::all_equal(inner) &&
-        inner[0].number().value_or(INT64_MAX) > *stride.number();
+    const bool in_columns = stride.number() && !inner.empty() && llvm::all_equal(inner) &&
+                            inner[0].number().value_or(INT64_MAX) > *stride.number();
     const auto fits = [&](const Polynomial &reach_a, const Polynomial &reach_b) {
       return requires_not_negative(stride - (reach_a + apart + written.bytes)) &&
              requires_not_negative(stride - (reach_b - apart + other.bytes));
@@ -284,8 +290,8 @@ void Premises::keep_apart(const Accesses &accesses, const Access &written, const
   const Storage *first = accesses.storage_of(written);
   const Storage *second = accesses.storage_of(other);
   const auto is_apart = [&](const Storage *one) {
-    return one != nullptr && (one->kind != Storage::memory || one->is_constant || one->is_restrict ||
-                              is_out_of_reach(accesses, *one));
+    return one != nullptr && (one->kind != Storage::memory || one->is_constant ||
+                              one->is_restrict || is_out_of_reach(accesses, *one));
   };
   if (written.storage != other.storage && (is_apart(first) || is_apart(second))) return;
   // Other threads come between two atomics at an address that all of them share.
@@ -360,7 +366,8 @@ bool is_never_negative(const Symbols &symbols, const Polynomial &value) {
           (symbol.type.kind == NumberType::is_unsigned && symbol.type.bytes <= 4 &&
            (symbol.kind == Symbol::argument || symbol.kind == Symbol::load));
       if (term.coefficient < 0 || !is_index) return false;
-      may_be_zero |= symbol.kind != Symbol::builtin || id < Symbols::id_of(Coordinate::block_size, 0);
+      may_be_zero |=
+          symbol.kind != Symbol::builtin || id < Symbols::id_of(Coordinate::block_size, 0);
     }
     least += may_be_zero ? 0 : term.coefficient;
   }

@@ -45,10 +45,12 @@ private:
         {"min", Fold::minimum}, {"max", Fold::maximum}, {"&", Fold::bit_and}, {"&&", Fold::bit_and},
         {"|", Fold::bit_or},    {"||", Fold::bit_or},   {"^", Fold::bit_xor}, {"*", Fold::product}};
     if (symbol.kind != Symbol::operation || !kinds.contains(symbol.text) ||
-        symbol.operands.size() != 2 || has_start(symbol.operands[0]) == has_start(symbol.operands[1]))
+        symbol.operands.size() != 2 ||
+        has_start(symbol.operands[0]) == has_start(symbol.operands[1]))
       return std::nullopt;
     Fold own{kinds.at(symbol.text)};
-    if (symbol.type.is_integer() && (symbol.is("min") || symbol.is("max"))) own.compared = symbol.type;
+    if (symbol.type.is_integer() && (symbol.is("min") || symbol.is("max")))
+      own.compared = symbol.type;
     return both(of(symbol.operands[has_start(symbol.operands[0]) ? 0 : 1]), own);
   }
 

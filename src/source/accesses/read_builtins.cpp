@@ -17,7 +17,8 @@ std::optional<Coordinate> builtin_named(StringRef name) {
 }
 
 /// An index over all dimensions, and how many there are.
-std::pair<Polynomial, Polynomial> linear(Coordinate index, Coordinate size, const std::array<bool, 3> &is_flat) {
+std::pair<Polynomial, Polynomial> linear(Coordinate index, Coordinate size,
+                                         const std::array<bool, 3> &is_flat) {
   Polynomial rank;
   Polynomial count = 1;
   for (int d = 0; d < 3; ++d) {
@@ -80,7 +81,8 @@ std::optional<AccessReader::Value> AccessReader::builtin_call(const CallExpr &no
   if (!match("^__ld(g|ca|cg|cs|lu)$", name).empty())
     return load(number(*node.getArg(0)), node.getType(), node);
   if (name == "__builtin_assume") return Value{};
-  if (name == "__builtin_expect" || name == "__builtin_assume_aligned") return value(*node.getArg(0));
+  if (name == "__builtin_expect" || name == "__builtin_assume_aligned")
+    return value(*node.getArg(0));
   if (auto asked = work_item_call(node, name)) return asked;
   return arithmetic_call(node, name);
 }
@@ -91,7 +93,9 @@ std::optional<AccessReader::Value> AccessReader::work_item_call(const CallExpr &
                              ? reader_.constant(node.getArg(0))
                              : std::nullopt;
   if (!dimension || *dimension < 0 || *dimension > 2) return std::nullopt;
-  const auto of = [&](Coordinate builtin) { return Symbols::of(builtin, static_cast<int>(*dimension)); };
+  const auto of = [&](Coordinate builtin) {
+    return Symbols::of(builtin, static_cast<int>(*dimension));
+  };
   const Polynomial offset = symbols_.make({Symbol::unknown, 0, *dimension, "global offset"});
   const std::map<std::string_view, Polynomial> known{
       {"get_local_id", of(Coordinate::thread)},
@@ -99,7 +103,8 @@ std::optional<AccessReader::Value> AccessReader::work_item_call(const CallExpr &
       {"get_local_size", of(Coordinate::block_size)},
       {"get_num_groups", of(Coordinate::grid_size)},
       {"get_global_size", of(Coordinate::grid_size) * of(Coordinate::block_size)},
-      {"get_global_id", offset + (of(Coordinate::block) * of(Coordinate::block_size)) + of(Coordinate::thread)}};
+      {"get_global_id",
+       offset + (of(Coordinate::block) * of(Coordinate::block_size)) + of(Coordinate::thread)}};
   if (!known.contains(name)) return std::nullopt;
   return Value{record(Access::query, node, name).value = known.at(name)};
 }
@@ -119,7 +124,8 @@ std::optional<AccessReader::Value> AccessReader::group_call(const CallExpr &node
   const auto [rank, threads] = linear(Coordinate::thread, Coordinate::block_size, flat.block);
   const auto [block, blocks] = linear(Coordinate::block, Coordinate::grid_size, flat.grid);
   const bool is_grid = kind == "grid_group";
-  if (!is_grid && kind != "thread_block") return opaque(node, "a tile or another group", node.getType());
+  if (!is_grid && kind != "thread_block")
+    return opaque(node, "a tile or another group", node.getType());
   Value result;
   if (name == "thread_rank")
     result = {is_grid ? rank + (threads * block) : rank};
@@ -145,8 +151,10 @@ std::optional<AccessReader::Value> AccessReader::arithmetic_call(const CallExpr 
   const auto limit = match("^(u?l?l?|f)(min|max)f?$", name);
   const bool fuses = !match("^(fmaf?|__fmaf_rn|__fma_rn|mad)$", name).empty();
   const bool makes_vector = !match("^make_[a-z]+[1-4]$", name).empty();
-  if (!makes_vector && (type.kind == NumberType::other ||
-                        node.getNumArgs() != (fuses ? 3 : limit.empty() ? UINT_MAX : 2)))
+  if (!makes_vector &&
+      (type.kind == NumberType::other || node.getNumArgs() != (fuses           ? 3
+                                                               : limit.empty() ? UINT_MAX
+                                                                               : 2)))
     return std::nullopt;
   Value operands;
   for (const Expr *argument : node.arguments()) append(operands, value(*argument));
@@ -166,7 +174,8 @@ AccessReader::Value AccessReader::atomic(const CallExpr &node, const std::string
   const bool is_used = discarded_ != &node;
   const Polynomial at = number(*node.getArg(0));
   Value operands;
-  for (const Expr *argument : llvm::drop_begin(node.arguments())) append(operands, value(*argument));
+  for (const Expr *argument : llvm::drop_begin(node.arguments()))
+    append(operands, value(*argument));
   Access &access = record(Access::atomic, node, at,
                           node.getArg(0)->getType()->getPointeeType().getUnqualifiedType());
   access.value = operands.size() == 1 ? operands[0] : symbols_.operation(name, operands);
@@ -221,14 +230,15 @@ Polynomial AccessReader::combination(const Expr &functor, const Polynomial &a, c
   out_.needs_its_types |= ast_.other_builds().type_of(functor) != Firmness::fixed;
   if (record != nullptr && !ast_.place(record->getLocation())) {
     if (name == "sum" || name == "plus") return a + b;
-    if (name.starts_with("min")) return symbols_.choice(symbols_.operation("<", {b, a}, numbers), b, a);
-    if (name.starts_with("max")) return symbols_.choice(symbols_.operation("<", {a, b}, numbers), b, a);
+    if (name.starts_with("min"))
+      return symbols_.choice(symbols_.operation("<", {b, a}, numbers), b, a);
+    if (name.starts_with("max"))
+      return symbols_.choice(symbols_.operation("<", {a, b}, numbers), b, a);
   }
-  const auto *method =
-      record != nullptr && record->isEmpty()
-          ? record->lookup(context_.DeclarationNames.getCXXOperatorName(OO_Call))
-                .find_first<CXXMethodDecl>()
-          : nullptr;
+  const auto *method = record != nullptr && record->isEmpty()
+                           ? record->lookup(context_.DeclarationNames.getCXXOperatorName(OO_Call))
+                                 .find_first<CXXMethodDecl>()
+                           : nullptr;
   if (!reader_.is_users(method) || method->getNumParams() != 2)
     return symbols_.operation("functor", {a, b});
   std::vector<std::pair<Polynomial, Value>> passed{{0, {a}}, {0, {b}}};

@@ -42,8 +42,8 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
   const Expr &object = *arguments[0];
   out_.needs_its_types |= ast_.other_builds().type_of(object) == Firmness::configurable;
   return follow(*callee->getDefinition(), node,
-                        object.getType()->isPointerType() ? number(object) : address(object),
-                        ArrayRef(arguments).drop_front());
+                object.getType()->isPointerType() ? number(object) : address(object),
+                ArrayRef(arguments).drop_front());
 }
 
 AccessReader::Value AccessReader::construct(const CXXConstructExpr &node) {
@@ -65,9 +65,10 @@ AccessReader::Value AccessReader::construct(const CXXConstructExpr &node) {
 Polynomial AccessReader::pass(const ParmVarDecl &parameter, const Expr &argument, Value &given) {
   if (parameter.getType()->isReferenceType()) return address(argument);
   const auto *copy = dyn_cast<CXXConstructExpr>(argument.IgnoreImplicit());
-  const VarDecl *source = copy != nullptr && copy->getConstructor()->isTrivial() && copy->getNumArgs() == 1
-                              ? variable_named(copy->getArg(0))
-                              : nullptr;
+  const VarDecl *source =
+      copy != nullptr && copy->getConstructor()->isTrivial() && copy->getNumArgs() == 1
+          ? variable_named(copy->getArg(0))
+          : nullptr;
   if (isa_and_nonnull<ParmVarDecl>(source) && is_threads_own(source) && never_changes(*source) &&
       never_changes(parameter))
     return address(*copy->getArg(0));
@@ -88,14 +89,13 @@ AccessReader::Value AccessReader::follow(const FunctionDecl &callee, const Expr 
   return enter_function(callee, node, object, passed, type);
 }
 
-AccessReader::Value
-AccessReader::enter_function(const FunctionDecl &callee, const Expr &node,
-                             const std::optional<Polynomial> &object,
-                             const std::vector<std::pair<Polynomial, Value>> &passed,
-                             QualType result_type) {
+AccessReader::Value AccessReader::enter_function(
+    const FunctionDecl &callee, const Expr &node, const std::optional<Polynomial> &object,
+    const std::vector<std::pair<Polynomial, Value>> &passed, QualType result_type) {
   require_no_doubt(callee);
   CallFrame frame{&callee, {&node, frame_}};
-  for (const auto &[at, given] : passed) frame.arguments.push_back(given.size() == 1 ? given[0] : 0);
+  for (const auto &[at, given] : passed)
+    frame.arguments.push_back(given.size() == 1 ? given[0] : 0);
   frame.accesses.first = out_.all.size();
   out_.frames.push_back(frame);
   Jumps returns;
@@ -154,7 +154,8 @@ AccessReader::Value AccessReader::call_library(const FunctionDecl &callee, const
       append(sources, value(*argument));
       continue;
     }
-    const QualType target = is_pointer ? argument->getType()->getPointeeType() : argument->getType();
+    const QualType target =
+        is_pointer ? argument->getType()->getPointeeType() : argument->getType();
     const Polynomial at = is_pointer ? number(*argument) : address(*argument);
     has_other_memory |= is_pointer && match("^(__)?(sincos|frexp|modf|remquo)", name).empty();
     has_other_memory |= target->isIncompleteType();

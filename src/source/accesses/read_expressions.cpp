@@ -29,9 +29,11 @@ std::string macro_for(const Expr &node, const Ast &ast) {
   const SourceManager &sources = ast.context.getSourceManager();
   const auto spelled = [&](const std::string &name) {
     if (!ast.other_builds().is_macro(name)) return std::string();
-    return isa<BinaryOperator, ConditionalOperator>(node.IgnoreImplicit()) ? "(" + name + ")" : name;
+    return isa<BinaryOperator, ConditionalOperator>(node.IgnoreImplicit()) ? "(" + name + ")"
+                                                                           : name;
   };
-  if (const auto whole = ast.span(node.getSourceRange()); whole && ast.other_builds().is_macro(ast.text(*whole)))
+  if (const auto whole = ast.span(node.getSourceRange());
+      whole && ast.other_builds().is_macro(ast.text(*whole)))
     return spelled(ast.text(*whole));
   SourceLocation begin = node.getBeginLoc();
   SourceLocation end = node.getEndLoc();
@@ -55,9 +57,9 @@ std::string macro_for(const Expr &node, const Ast &ast) {
 std::optional<Polynomial> remainder_of(Symbols &symbols, const Polynomial &a, const Polynomial &b) {
   if (b.terms().empty()) return std::nullopt;
   for (const SymbolId id : b.terms()[0].factors)
-    if (const Symbol &quotient = symbols[id];
-        quotient.is("/") && quotient.type.is_integer() && quotient.operands[0] == a &&
-        b == Polynomial::of(id) * quotient.operands[1])
+    if (const Symbol &quotient = symbols[id]; quotient.is("/") && quotient.type.is_integer() &&
+                                              quotient.operands[0] == a &&
+                                              b == Polynomial::of(id) * quotient.operands[1])
       return symbols.operation("%", quotient.operands, quotient.type);
   return std::nullopt;
 }
@@ -70,7 +72,8 @@ bool is_flag(const VarDecl &variable) {
 } // namespace
 
 void AccessReader::note_value(const Expr &node, const Polynomial &value) {
-  if (&bare(node) != &node) out_.evaluated.push_back({{&bare(node), frame_}, out_.all.size(), scope_, value});
+  if (&bare(node) != &node)
+    out_.evaluated.push_back({{&bare(node), frame_}, out_.all.size(), scope_, value});
   out_.evaluated.push_back({{&node, frame_}, out_.all.size(), scope_, value});
 }
 
@@ -114,8 +117,9 @@ AccessReader::Value AccessReader::fetch(const Expr &object) {
 }
 
 Polynomial AccessReader::as_setting(const Expr &node, const Polynomial &value) {
-  const bool is_given = node.getType()->isIntegerType() && node.getBeginLoc().isMacroID() &&
-                        symbols_.any(value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::argument; });
+  const bool is_given =
+      node.getType()->isIntegerType() && node.getBeginLoc().isMacroID() &&
+      symbols_.any(value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::argument; });
   const std::string macro = is_given ? macro_for(node, ast_) : "";
   const auto use = ast_.span(node.getSourceRange());
   if (macro.empty() || !use || !ast_.other_builds().may_hide(*use, {ast_.text(*use)})) return value;
@@ -157,7 +161,8 @@ std::optional<Polynomial> AccessReader::named_constant(const Expr &node) {
         call != nullptr ? dyn_cast<DeclRefExpr>(call->getCallee()->IgnoreParenImpCasts()) : nullptr;
     if (callee != nullptr && given->getIndex() < callee->getNumTemplateArgs() &&
         given->getAssociatedDecl()->getAsFunction() != nullptr)
-      if (const TemplateArgument &written = callee->getTemplateArgs()[given->getIndex()].getArgument();
+      if (const TemplateArgument &written =
+              callee->getTemplateArgs()[given->getIndex()].getArgument();
           written.getKind() == TemplateArgument::Expression) {
         const llvm::SaveAndRestore caller(frame_, out_.frames[frame_].call.frame);
         return number(*written.getAsExpr());
@@ -166,7 +171,10 @@ std::optional<Polynomial> AccessReader::named_constant(const Expr &node) {
   if (isa<UnaryExprOrTypeTraitExpr>(node) && text.empty()) return *known; // types are tested apart
   const bool is_warp = name != nullptr && name->getDecl()->getName() == "warpSize";
   return symbols_.make({Symbol::constant, *known,
-                        is_warp ? -1 : text.empty() ? reinterpret_cast<intptr_t>(&node) : 0, text});
+                        is_warp        ? -1
+                        : text.empty() ? reinterpret_cast<intptr_t>(&node)
+                                       : 0,
+                        text});
 }
 
 AccessReader::Value AccessReader::compute(const Expr &node) {
@@ -198,7 +206,8 @@ AccessReader::Value AccessReader::compute(const Expr &node) {
   // Its body names the variables themselves, which is right for a copy of one that never changes.
   if (const auto *lambda = dyn_cast<LambdaExpr>(&node);
       lambda != nullptr && llvm::all_of(lambda->captures(), [](const LambdaCapture &one) {
-        const auto *variable = one.capturesVariable() ? dyn_cast<VarDecl>(one.getCapturedVar()) : nullptr;
+        const auto *variable =
+            one.capturesVariable() ? dyn_cast<VarDecl>(one.getCapturedVar()) : nullptr;
         return variable != nullptr && !variable->isInitCapture() &&
                (one.getCaptureKind() == LCK_ByRef || never_changes(*variable));
       }))
@@ -291,7 +300,7 @@ std::pair<Polynomial, Polynomial> AccessReader::update(const Expr &node) {
   }
   const Polynomial old = load(at, type, target)[0];
   const auto *compound = dyn_cast<CompoundAssignOperator>(&node);
-  const QualType wide = compound != nullptr ? compound->getComputationLHSType()
+  const QualType wide = compound != nullptr                      ? compound->getComputationLHSType()
                         : context_.isPromotableIntegerType(type) ? context_.IntTy
                                                                  : type;
   const Polynomial result =
@@ -316,7 +325,8 @@ Polynomial AccessReader::unary(const UnaryOperator &node) {
   case UO_AddrOf: return address(inner);
   case UO_Plus:
   case UO_Extension: return number(inner);
-  case UO_LNot: return symbols_.negation(converted(number(inner), inner.getType(), context_.BoolTy));
+  case UO_LNot:
+    return symbols_.negation(converted(number(inner), inner.getType(), context_.BoolTy));
   case UO_Minus:
     if (type.is_integer()) return number(inner) * -1;
     [[fallthrough]];
@@ -359,7 +369,8 @@ Polynomial AccessReader::arithmetic(BinaryOperatorKind operation, const Polynomi
     if (left->isPointerType() && right->isPointerType())
       return symbols_.operation("/", {a - b, size_of(left->getPointeeType())});
     if (right->isPointerType()) return arithmetic(operation, b, a, right, left);
-    if (const auto rest = operation == BO_Sub ? remainder_of(symbols_, a, b) : std::nullopt) return *rest;
+    if (const auto rest = operation == BO_Sub ? remainder_of(symbols_, a, b) : std::nullopt)
+      return *rest;
     // Floats never cancel, so a sum keeps all that went into it.
     if (type.kind == NumberType::floating)
       return a + (operation == BO_Add ? b : symbols_.operation("-", {b}, type));
@@ -405,8 +416,9 @@ Polynomial AccessReader::locate(const Expr &node) {
   const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(&node);
   if (temporary == nullptr && node.isGLValue() && !isa<StringLiteral>(node))
     return opaque(node, "an object of a kind that is not followed")[0];
-  const Value held = isa<StringLiteral>(node) ? Value{0}
-                     : value(temporary != nullptr ? *temporary->getSubExpr() : node);
+  const Value held = isa<StringLiteral>(node)
+                         ? Value{0}
+                         : value(temporary != nullptr ? *temporary->getSubExpr() : node);
   const Polynomial at = allocate(&node, nullptr);
   store(at, node.getType(), held, node);
   return at;

@@ -70,7 +70,8 @@ AccessReader::Changes AccessReader::assigned_in(const Stmt &node) {
   const auto note = [&](const Stmt &part) {
     const Expr *target = changed_by(part);
     const auto *name = target != nullptr ? dyn_cast<DeclRefExpr>(target->IgnoreParens()) : nullptr;
-    const auto known = name != nullptr ? addresses_.find({name->getDecl(), frame_}) : addresses_.end();
+    const auto known =
+        name != nullptr ? addresses_.find({name->getDecl(), frame_}) : addresses_.end();
     if (known == addresses_.end() || !name->getDecl()->getType()->isScalarType() ||
         !memory_.has(known->second, cell_type(name->getType())))
       return;
@@ -85,7 +86,8 @@ AccessReader::Changes AccessReader::assigned_in(const Stmt &node) {
 void AccessReader::make_trip(const Stmt &node, int number, const Changes &changes) {
   const Polynomial trip = symbols_.make({Symbol::trip, number});
   Loop loop{.site = {&node, frame_}, .parent = loop_, .trip = *trip.symbol()};
-  const auto carry = [&](const Polynomial &at, QualType type, const Polynomial &entry) -> Carried & {
+  const auto carry = [&](const Polynomial &at, QualType type,
+                         const Polynomial &entry) -> Carried & {
     const Polynomial own = symbols_.make(
         {.kind = Symbol::carried, .number = number, .type = cell_type(type), .operands = {at}});
     return loop.carried.emplace_back(Carried{at, type, *own.symbol(), entry});
@@ -113,13 +115,12 @@ void AccessReader::make_trip(const Stmt &node, int number, const Changes &change
   enter(1);
   if (!isa<CXXForRangeStmt>(node)) run(parts.variable);
   loop.condition = parts.test != nullptr ? this->number(*parts.test) : 1;
-  loop.is_regular = parts.test != nullptr &&
-                    llvm::none_of(out_.in({loop.accesses.first, out_.all.size()}),
-                                  [&](const Access &one) {
-                                    return one.changes_memory() &&
-                                           !(out_.is_local(one) &&
-                                             out_.storage_of(one)->loop == number);
-                                  });
+  loop.is_regular =
+      parts.test != nullptr &&
+      llvm::none_of(out_.in({loop.accesses.first, out_.all.size()}), [&](const Access &one) {
+        return one.changes_memory() &&
+               !(out_.is_local(one) && out_.storage_of(one)->loop == number);
+      });
   loop.scope = enter(loop.condition);
   if (isa<CXXForRangeStmt>(node)) run(parts.variable);
   run(body_of_loop(node));
@@ -191,11 +192,11 @@ AccessReader::Changes AccessReader::changes_of(const Loop &loop, Changes changes
 void AccessReader::leave(Loop &loop, KnownMemory entry) {
   memory_ = std::move(entry);
   for (Carried &one : loop.carried) {
-    const Polynomial left =
-        symbols_.make({.kind = Symbol::left,
-                       .number = out_.number_of(loop),
-                       .type = cell_type(one.type),
-                       .operands = {Polynomial::of(one.symbol), one.entry, one.end, loop.condition}});
+    const Polynomial left = symbols_.make(
+        {.kind = Symbol::left,
+         .number = out_.number_of(loop),
+         .type = cell_type(one.type),
+         .operands = {Polynomial::of(one.symbol), one.entry, one.end, loop.condition}});
     one.left = *left.symbol();
     const SymbolId target = symbols_.storage_of(one.entry);
     if (one.type.isNull())

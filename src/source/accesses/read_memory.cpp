@@ -28,8 +28,8 @@ std::vector<AccessReader::Leaf> AccessReader::leaves(QualType type) const {
   const auto *derived = dyn_cast_or_null<CXXRecordDecl>(record);
   if (const ConstantArrayType *array = context_.getAsConstantArrayType(type)) {
     for (size_t i = 0; i < array->getZExtSize() && i <= most_leaves; ++i)
-      parts.push_back({static_cast<int64_t>(i) * size_of(array->getElementType()),
-                       array->getElementType()});
+      parts.push_back(
+          {static_cast<int64_t>(i) * size_of(array->getElementType()), array->getElementType()});
   } else if (record != nullptr && !record->isUnion() && !record->isInvalidDecl() &&
              (derived == nullptr || (derived->getNumBases() == 0 && !derived->isPolymorphic())) &&
              llvm::none_of(record->fields(), [](const FieldDecl *field) {
@@ -40,7 +40,8 @@ std::vector<AccessReader::Leaf> AccessReader::leaves(QualType type) const {
   }
   std::vector<Leaf> all;
   for (const Leaf &part : parts)
-    for (const Leaf &leaf : leaves(part.type)) all.push_back({part.offset + leaf.offset, leaf.type});
+    for (const Leaf &leaf : leaves(part.type))
+      all.push_back({part.offset + leaf.offset, leaf.type});
   return all.empty() || all.size() > most_leaves ? std::vector<Leaf>{{0, type}} : all;
 }
 
@@ -80,12 +81,12 @@ Polynomial AccessReader::argument(const ParmVarDecl &parameter, int64_t offset, 
        path ? parameter.getNameAsString() + *path : "", number_type(context_, type)});
   if (!is_pointer) return symbol;
   const LangAS space = type->getPointeeType().getAddressSpace();
-  out_.storages[*symbol.symbol()] = {
-      .kind = space == LangAS::opencl_local ? Storage::shared : Storage::memory,
-      .variable = &parameter,
-      .is_argument = true,
-      .is_restrict = parameter.getType().isRestrictQualified(),
-      .is_constant = space == LangAS::opencl_constant};
+  out_.storages[*symbol.symbol()] = {.kind = space == LangAS::opencl_local ? Storage::shared
+                                                                           : Storage::memory,
+                                     .variable = &parameter,
+                                     .is_argument = true,
+                                     .is_restrict = parameter.getType().isRestrictQualified(),
+                                     .is_constant = space == LangAS::opencl_constant};
   return symbol;
 }
 

@@ -14,13 +14,15 @@ const SymbolId blocks_x = Symbols::id_of(Coordinate::grid_size, 0);
 class StrideChecker {
 public:
   StrideChecker(const Accesses &accesses, Among among, int threads, const Trees &trees)
-      : accesses_(accesses), symbols_(accesses.symbols), among_(among), threads_(threads), trees_(trees) {}
+      : accesses_(accesses), symbols_(accesses.symbols), among_(among), threads_(threads),
+        trees_(trees) {}
 
   StridedWork check() {
     for (const Loop &loop : accesses_.loops)
       if (!trees_.holds(loop.accesses.first)) read_loop(loop);
     if (found_.loops.empty())
-      throw Refusal("it has no loop that steps by the size of its {}", among_ == Among::block ? "block" : "grid");
+      throw Refusal("it has no loop that steps by the size of its {}",
+                    among_ == Among::block ? "block" : "grid");
     for (const Access &access : accesses_.all)
       if (!trees_.holds(accesses_.position_of(access))) check_access(access);
     for (const Tree &tree : trees_.all) check_tree(tree);
@@ -35,7 +37,8 @@ private:
   };
 
   [[noreturn]] void refuse(const Occurrence &site) const {
-    throw Refusal("line {} depends on which thread runs it, or on how many there are", accesses_.line_of(site));
+    throw Refusal("line {} depends on which thread runs it, or on how many there are",
+                  accesses_.line_of(site));
   }
 
   bool is_own_element(const Polynomial &address) const {
@@ -60,7 +63,8 @@ private:
 
   void read_loop(const Loop &loop) {
     const auto counter = counter_of(accesses_, loop);
-    if (!counter || counter->counts_down || counter->variable->entry.coefficient_of(thread_x) != 1) return;
+    if (!counter || counter->counts_down || counter->variable->entry.coefficient_of(thread_x) != 1)
+      return;
     const Polynomial &entry = counter->variable->entry;
     const Polynomial &step = *counter->variable->step;
     Turns turns{Polynomial::of(thread_x), step};
@@ -71,8 +75,8 @@ private:
     } else if (!is_block_size(step)) {
       return;
     }
-    const IndependentTrips trips =
-        independent_trips(accesses_, loop, [&](const Polynomial &address) { return is_own_element(address); });
+    const IndependentTrips trips = independent_trips(
+        accesses_, loop, [&](const Polynomial &address) { return is_own_element(address); });
     if (trips.stepped.size() > 1) refuse(loop.site);
     turns_[accesses_.number_of(loop)] = turns;
     found_.loops.push_back({&loop, trips});
@@ -99,7 +103,8 @@ private:
   }
 
   /// It is the same whichever thread takes a trip. `partial` may be a part of it.
-  bool is_impersonal(const Polynomial &value, bool is_first_thread = false, SymbolId partial = -1) const {
+  bool is_impersonal(const Polynomial &value, bool is_first_thread = false,
+                     SymbolId partial = -1) const {
     std::set<SymbolId> seen{partial};
     if (is_first_thread) seen.insert(thread_x);
     return is_impersonal(value, seen);
@@ -108,7 +113,9 @@ private:
   bool is_impersonal(const Polynomial &value, std::set<SymbolId> &seen) const {
     const Polynomial rest = without_counters(value);
     return llvm::all_of(rest.terms(), [&](const Polynomial::Term &term) {
-      return llvm::all_of(term.factors, [&](SymbolId id) { return !seen.insert(id).second || is_impersonal(id, seen); });
+      return llvm::all_of(term.factors, [&](SymbolId id) {
+        return !seen.insert(id).second || is_impersonal(id, seen);
+      });
     });
   }
 
@@ -125,31 +132,37 @@ private:
              is_impersonal(accesses_.loops[loop].condition, seen);
     }
     if (symbol.kind == Symbol::unknown) // one that is unset, or made of others
-      return symbol.text != AccessReader::by_thread && llvm::all_of(symbol.operands, [&](const Polynomial &part) {
-        const Symbol *only = symbols_.only(part);
-        return (only != nullptr && only->kind == Symbol::trip) || is_impersonal(part, seen);
-      });
+      return symbol.text != AccessReader::by_thread &&
+             llvm::all_of(symbol.operands, [&](const Polynomial &part) {
+               const Symbol *only = symbols_.only(part);
+               return (only != nullptr && only->kind == Symbol::trip) || is_impersonal(part, seen);
+             });
     if (symbol.kind == Symbol::load)
       if (const SymbolId storage = symbols_.storage_of(symbol.operands[1]);
           storage < 0 || accesses_.storages.at(storage).kind != Storage::local)
         return is_impersonal(symbol.operands[1], seen);
-    return llvm::all_of(symbol.operands, [&](const Polynomial &part) { return is_impersonal(part, seen); });
+    return llvm::all_of(symbol.operands,
+                        [&](const Polynomial &part) { return is_impersonal(part, seen); });
   }
 
   /// The tree whose result it is, or null.
   const Tree *tree_of(SymbolId id, int *value = nullptr) const {
     const Symbol &symbol = symbols_[id];
-    const int array = symbol.kind == Symbol::load ? trees_.array_at(accesses_, symbol.operands[1]) : -1;
+    const int array =
+        symbol.kind == Symbol::load ? trees_.array_at(accesses_, symbol.operands[1]) : -1;
     const auto read = llvm::find_if(accesses_.all, [&](const Access &one) {
       return array >= 0 && one.kind == Access::read && one.value.symbol() == id;
     });
     const bool is_own = array >= 0 && is_own_element(symbol.operands[1]);
-    if (is_own && (read == accesses_.all.end() || !only_first_thread_reaches(accesses_, read->scope))) return nullptr;
+    if (is_own &&
+        (read == accesses_.all.end() || !only_first_thread_reaches(accesses_, read->scope)))
+      return nullptr;
     for (const Tree &tree : llvm::reverse(trees_.all))
       for (const auto &[number, one] : llvm::enumerate(tree.values))
-        if (tree.result == id || (read != accesses_.all.end() && one.array == array &&
-                                  tree.accesses.end <= accesses_.position_of(*read) &&
-                                  !is_written(array, {tree.accesses.end, accesses_.position_of(*read)}))) {
+        if (tree.result == id ||
+            (read != accesses_.all.end() && one.array == array &&
+             tree.accesses.end <= accesses_.position_of(*read) &&
+             !is_written(array, {tree.accesses.end, accesses_.position_of(*read)}))) {
           if (value != nullptr) *value = static_cast<int>(number);
           return &tree;
         }
@@ -181,22 +194,30 @@ private:
     const std::vector<Polynomial> &parts = symbol.operands;
     if (symbol.is("round")) return is_share(parts[0], kind, open);
     if (symbol.kind == Symbol::choice)
-      return is_impersonal(parts[0]) && is_share(parts[1], kind, open) && is_share(parts[2], kind, open);
-    if (symbol.kind == Symbol::load && is_own_element(parts[1]) && !is_result(id)) return true; // as its writes are
+      return is_impersonal(parts[0]) && is_share(parts[1], kind, open) &&
+             is_share(parts[2], kind, open);
+    if (symbol.kind == Symbol::load && is_own_element(parts[1]) && !is_result(id))
+      return true; // as its writes are
     if (symbol.kind != Symbol::carried && symbol.kind != Symbol::left) return false;
     const Carried &one = accesses_.carried_by(symbol);
     const int loop = static_cast<int>(symbol.number);
     if (!is_strided(loop))
       return is_impersonal(accesses_.loops[loop].condition) && is_share(one.entry, kind, open) &&
              is_share(one.end, kind, open);
-    const auto &all = std::ranges::find(found_.loops, &accesses_.loops[loop], &StridedWork::Strided::loop)->trips.reductions;
+    const auto &all =
+        std::ranges::find(found_.loops, &accesses_.loops[loop], &StridedWork::Strided::loop)
+            ->trips.reductions;
     const auto reduction = std::ranges::find(all, &one, &Reduction::variable);
-    if (reduction == all.end() || reduction->fold.kind != kind || !reduction->payloads.empty()) return false;
-    found_.depends_on_order |= reduction->depends_on_order() || (reduction->is_floating && reduction->fold.compared);
+    if (reduction == all.end() || reduction->fold.kind != kind || !reduction->payloads.empty())
+      return false;
+    found_.depends_on_order |=
+        reduction->depends_on_order() || (reduction->is_floating && reduction->fold.compared);
     return is_share(one.entry, kind, open) && takes_in_impersonally(one);
   }
 
-  bool takes_in_impersonally(const Carried &one) const { return is_impersonal(one.end, false, one.symbol); }
+  bool takes_in_impersonally(const Carried &one) const {
+    return is_impersonal(one.end, false, one.symbol);
+  }
 
   bool is_share(const Polynomial &value, Fold::Kind kind) {
     std::set<SymbolId> open;
@@ -207,13 +228,15 @@ private:
     const Occurrence &site = accesses_.all[tree.accesses.first].site;
     if (!is_reached_alike(scope_of(tree))) refuse(site);
     for (const Tree::Value &value : tree.values) {
-      if (!value.copies.empty() || (tree.call != nullptr && !is_share(tree.input, value.fold.kind))) refuse(site);
+      if (!value.copies.empty() || (tree.call != nullptr && !is_share(tree.input, value.fold.kind)))
+        refuse(site);
       for (const Access *input : value.inputs) {
         const int loop = strided_loop_of(input->scope);
         const auto &carried = accesses_.loops[std::max(loop, 0)].carried;
         const auto cell = std::ranges::find(carried, input->address, &Carried::address);
-        if (loop >= 0 ? cell == carried.end() || !is_share(Polynomial::of(cell->left), value.fold.kind)
-                      : !is_share(input->value, value.fold.kind) || !is_reached_alike(input->scope))
+        if (loop >= 0
+                ? cell == carried.end() || !is_share(Polynomial::of(cell->left), value.fold.kind)
+                : !is_share(input->value, value.fold.kind) || !is_reached_alike(input->scope))
           refuse(input->site);
       }
     }
@@ -237,8 +260,10 @@ private:
     const Symbol *test = symbols_.only(condition);
     const bool is_negated = test != nullptr && test->is("!");
     if (is_negated) test = symbols_.only(test->operands[0]);
-    if (own == nullptr || test == nullptr || !own->is("<") || !test->is(is_negated ? "<=" : "<")) return false;
-    return test->operands[is_negated ? 1 : 0] == own->operands[0].without(accesses_.loops[loop].trip) &&
+    if (own == nullptr || test == nullptr || !own->is("<") || !test->is(is_negated ? "<=" : "<"))
+      return false;
+    return test->operands[is_negated ? 1 : 0] ==
+               own->operands[0].without(accesses_.loops[loop].trip) &&
            test->operands[is_negated ? 0 : 1] == own->operands[1];
   }
 
@@ -246,22 +271,28 @@ private:
     const int loop = strided_loop_of(scope);
     for (const Polynomial &condition : accesses_.conditions(scope))
       for (const Polynomial &part : conjuncts(symbols_, condition))
-        if (!(may_pick_first && picks_first_thread(symbols_, part)) && !skips_empty_loop(part, scope) &&
-            !is_impersonal(part, may_pick_first))
+        if (!(may_pick_first && picks_first_thread(symbols_, part)) &&
+            !skips_empty_loop(part, scope) && !is_impersonal(part, may_pick_first))
           return false;
-    for (int outer = accesses_.scopes[scope].loop; outer >= 0; outer = accesses_.loops[outer].parent)
-      if (!is_impersonal(accesses_.loops[outer].condition, may_pick_first) || (outer != loop && is_strided(outer)))
+    for (int outer = accesses_.scopes[scope].loop; outer >= 0;
+         outer = accesses_.loops[outer].parent)
+      if (!is_impersonal(accesses_.loops[outer].condition, may_pick_first) ||
+          (outer != loop && is_strided(outer)))
         return false;
     return true;
   }
 
   void check_access(const Access &access) {
     if (access.kind == Access::opaque || access.kind == Access::collective) refuse(access.site);
-    const bool is_shared = access.storage >= 0 && accesses_.storage_of(access)->kind == Storage::shared;
+    const bool is_shared =
+        access.storage >= 0 && accesses_.storage_of(access)->kind == Storage::shared;
     if (access.kind == Access::barrier && !is_reached_alike(access.scope)) refuse(access.site);
-    if (!access.touches_memory() || accesses_.is_local(access) || trees_.storages.contains(access.storage)) {
-      if (access.kind == Access::write && is_shared && llvm::none_of(trees_.all, [&](const Tree &tree) {
-            return llvm::any_of(tree.values, [&](auto &value) { return contains(value.inputs, &access); });
+    if (!access.touches_memory() || accesses_.is_local(access) ||
+        trees_.storages.contains(access.storage)) {
+      if (access.kind == Access::write && is_shared &&
+          llvm::none_of(trees_.all, [&](const Tree &tree) {
+            return llvm::any_of(tree.values,
+                                [&](auto &value) { return contains(value.inputs, &access); });
           }))
         refuse(access.site);
       return;
@@ -281,7 +312,8 @@ private:
     const auto kind = access.kind == Access::atomic ? atomic_fold(access.name) : std::nullopt;
     int value = 0;
     const Tree *tree = access.value.symbol() ? tree_of(*access.value.symbol(), &value) : nullptr;
-    if (!kind || !(is_first ? tree != nullptr && tree->values[value].fold.kind == *kind : is_share(access.value, *kind)))
+    if (!kind || !(is_first ? tree != nullptr && tree->values[value].fold.kind == *kind
+                            : is_share(access.value, *kind)))
       refuse(access.site);
     found_.depends_on_order |= !access.type->isIntegerType();
   }
@@ -292,7 +324,9 @@ private:
     const auto in_trip = [&](const Access &access) {
       const int loop = strided_loop_of(access.scope);
       if (loop < 0) return std::optional<std::array<Polynomial, 3>>();
-      const Polynomial &entry = std::ranges::find(found_.loops, &accesses_.loops[loop], &StridedWork::Strided::loop)->trips.counter.variable->entry;
+      const Polynomial &entry =
+          std::ranges::find(found_.loops, &accesses_.loops[loop], &StridedWork::Strided::loop)
+              ->trips.counter.variable->entry;
       const Polynomial first = access.address.without(accesses_.loops[loop].trip);
       return accesses_.varies_in(first, -1) || !first.has(thread_x)
                  ? std::nullopt
@@ -306,7 +340,8 @@ private:
              atomic_fold(written.name) == atomic_fold(other.name)))
           continue;
         const int loop = strided_loop_of(written.scope);
-        if (loop >= 0 && loop == strided_loop_of(other.scope) && accesses_.loops[loop].parent < 0) continue;
+        if (loop >= 0 && loop == strided_loop_of(other.scope) && accesses_.loops[loop].parent < 0)
+          continue;
         if (written.storage != other.storage || written.storage < 0)
           found_.premises.keep_apart(accesses_, written, other);
         else if (!in_trip(written) || in_trip(written) != in_trip(other))

@@ -41,9 +41,8 @@ Polynomial Symbols::choice(const Polynomial &condition, const Polynomial &yes,
     return choice(test->operands[0], no, yes);
   // A minimum is known by the arms that its condition compares.
   const Symbol *test = only(condition);
-  const bool compares_arms =
-      test != nullptr && test->kind == Symbol::operation &&
-      std::ranges::is_permutation(test->operands, std::array{yes, no});
+  const bool compares_arms = test != nullptr && test->kind == Symbol::operation &&
+                             std::ranges::is_permutation(test->operands, std::array{yes, no});
   const Polynomial common = compares_arms ? Polynomial() : yes.common_with(no);
   return common +
          make({.kind = Symbol::choice, .operands = {condition, yes - common, no - common}});
@@ -112,7 +111,8 @@ std::optional<int64_t> Symbols::evaluate(SymbolId id, Values values) const {
     const auto number = evaluate(operand, values);
     if (!number || (*number < 0 && symbol.type.kind == NumberType::is_unsigned))
       return std::nullopt;
-    if (symbol.kind == Symbol::choice) return evaluate(symbol.operands[*number != 0 ? 1 : 2], values);
+    if (symbol.kind == Symbol::choice)
+      return evaluate(symbol.operands[*number != 0 ? 1 : 2], values);
     if (symbol.is(*number != 0 ? "||" : "&&")) return *number != 0 ? 1 : 0;
     numbers.push_back(*number);
   }

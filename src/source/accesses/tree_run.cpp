@@ -39,9 +39,11 @@ TreeRun::Datum TreeRun::combined(const Datum &a, const Datum &b, const std::opti
 std::optional<int64_t> TreeRun::number(const Polynomial &polynomial, int thread) {
   return symbols_.evaluate(polynomial, [&](SymbolId id, const Symbol &symbol) {
     std::optional<int64_t> found;
-    if (symbol.kind == Symbol::builtin && static_cast<Coordinate>(symbol.number) == Coordinate::thread)
+    if (symbol.kind == Symbol::builtin &&
+        static_cast<Coordinate>(symbol.number) == Coordinate::thread)
       found = symbol.offset == 0 ? thread : 0;
-    if (symbol.kind == Symbol::builtin && static_cast<Coordinate>(symbol.number) == Coordinate::block_size)
+    if (symbol.kind == Symbol::builtin &&
+        static_cast<Coordinate>(symbol.number) == Coordinate::block_size)
       found = symbol.offset == 0 ? threads_ : 1;
     if (symbol.kind == Symbol::storage) found = int64_t{id} << 32;
     if (symbol.kind == Symbol::constant) {
@@ -69,12 +71,14 @@ TreeRun::Datum TreeRun::value(const Polynomial &polynomial, int thread) {
 }
 
 TreeRun::Datum TreeRun::symbol_value(SymbolId id, int thread) {
-  if (const auto known = known_[thread].find(id); known != known_[thread].end()) return known->second;
+  if (const auto known = known_[thread].find(id); known != known_[thread].end())
+    return known->second;
   const Symbol &symbol = symbols_[id];
   const std::vector<Polynomial> &parts = symbol.operands;
   if (symbol.is("result")) return value(parts[0], thread);
   if (symbol.kind == Symbol::choice) {
-    if (const auto holds = number(parts[0], thread)) return value(parts[*holds != 0 ? 1 : 2], thread);
+    if (const auto holds = number(parts[0], thread))
+      return value(parts[*holds != 0 ? 1 : 2], thread);
     return combined(value(parts[1], thread), value(parts[2], thread),
                     comparison_fold(symbols_, parts[0], parts[2], parts[1], true));
   }
@@ -85,7 +89,8 @@ TreeRun::Datum TreeRun::symbol_value(SymbolId id, int thread) {
                                                             {"^", Fold::bit_xor}};
   if (symbol.kind != Symbol::operation || !kinds.contains(symbol.text)) return {};
   Fold fold{kinds.at(symbol.text)};
-  if (symbol.type.is_integer() && (symbol.is("min") || symbol.is("max"))) fold.compared = symbol.type;
+  if (symbol.type.is_integer() && (symbol.is("min") || symbol.is("max")))
+    fold.compared = symbol.type;
   return combined(value(parts[0], thread), value(parts[1], thread), fold);
 }
 
@@ -130,7 +135,8 @@ bool TreeRun::write(const Access &access) {
     const Datum held = contents(access.address, thread);
     const Datum compared = value(old, thread);
     datum = held.input == compared.input && held.threads == compared.threads
-                ? combined(held, datum, comparison_fold(symbols_, open->front(), old, access.value, true))
+                ? combined(held, datum,
+                           comparison_fold(symbols_, open->front(), old, access.value, true))
                 : Datum{};
   }
   for (auto &[at, datum] : written) memory_[at] = std::move(datum);
@@ -152,7 +158,10 @@ bool TreeRun::shuffle(const Access &access) {
     if (!undecided(access.scope, thread)) continue;
     if (!by || *by < 0 || *by >= warp || number(parts[3], thread) != warp) return false;
     const int lane = thread % warp;
-    const int64_t from = flips ? lane ^ *by : !goes_down ? *by : lane + *by < warp ? lane + *by : lane;
+    const int64_t from = flips               ? lane ^ *by
+                         : !goes_down        ? *by
+                         : lane + *by < warp ? lane + *by
+                                             : lane;
     const int64_t source = thread - lane + from;
     known_[thread][*access.value.symbol()] = source < threads_ ? offered[source] : Datum{};
   }
@@ -196,13 +205,15 @@ bool TreeRun::run(const AccessRange &range, int within) {
       position = accesses_.loops[loop].accesses.end - 1;
       continue;
     }
-    if (accesses_.is_local(access) || access.kind == Access::query || access.kind == Access::barrier)
+    if (accesses_.is_local(access) || access.kind == Access::query ||
+        access.kind == Access::barrier)
       continue;
     const bool is_shared =
         access.storage >= 0 && accesses_.storage_of(access)->kind == Storage::shared;
     if (!(access.kind == Access::collective ? shuffle(access)
-          : access.kind == Access::read     ? is_shared && read(access)
-                                            : access.kind == Access::write && is_shared && write(access)))
+          : access.kind == Access::read
+              ? is_shared && read(access)
+              : access.kind == Access::write && is_shared && write(access)))
       return false;
   }
   return true;
@@ -219,8 +230,9 @@ bool TreeRun::run(const AccessRange &range) {
          accesses_.loops[within].accesses.end <= range.end)
     within = accesses_.loops[within].parent;
   // Only a condition on constants may keep the whole block away, which that then shows.
-  while (outer_scope_ > 0 && (accesses_.scopes[outer_scope_].loop != within ||
-                              number(accesses_.scopes[outer_scope_].condition, 0)) &&
+  while (outer_scope_ > 0 &&
+         (accesses_.scopes[outer_scope_].loop != within ||
+          number(accesses_.scopes[outer_scope_].condition, 0)) &&
          (within < 0 || outer_scope_ > accesses_.loops[within].scope))
     outer_scope_ = accesses_.scopes[outer_scope_].parent;
   return accesses_.all_threads_reach(outer_scope_) && run(range, within);

@@ -169,7 +169,8 @@ private:
     const int number = static_cast<int>(&frame - accesses_.frames.data());
     TreeRun run(accesses_, threads_);
     for (const auto &[index, argument] : llvm::enumerate(frame.arguments))
-      if (accesses_.ast.context.hasSameUnqualifiedType(frame.function->getParamDecl(index)->getType(), type))
+      if (accesses_.ast.context.hasSameUnqualifiedType(
+              frame.function->getParamDecl(index)->getType(), type))
         run.add_input(static_cast<int>(index), argument);
     const bool keeps_to_itself = llvm::none_of(accesses_.in(tree.accesses), [&](const Access &one) {
       return one.changes_memory() && accesses_.is_local(one) &&
@@ -190,7 +191,8 @@ private:
 
   void require_used_by_first_thread(const Tree &tree) const {
     const auto uses = [&](const Polynomial &value) {
-      return accesses_.flows_from(value, [&](SymbolId id, const Symbol &) { return id == tree.result; });
+      return accesses_.flows_from(value,
+                                  [&](SymbolId id, const Symbol &) { return id == tree.result; });
     };
     for (const Access &access : accesses_.all)
       if (!accesses_.is_local(access) && !tree.accesses.holds(accesses_.position_of(access)) &&
@@ -260,7 +262,8 @@ private:
       const auto value = std::ranges::find(tree.values, held.input, &Tree::Value::array);
       const bool others_read_it =
           llvm::any_of(accesses_.in({tree.accesses.end, accesses_.all.size()}), [&](auto &one) {
-            return one.storage == access.storage && !only_first_thread_reaches(accesses_, one.scope);
+            return one.storage == access.storage &&
+                   !only_first_thread_reaches(accesses_, one.scope);
           });
       if (!held.is_complete() || value == tree.values.end() || others_read_it ||
           variable == nullptr || !variable->getType()->isScalarType())
@@ -332,10 +335,12 @@ bool picks_first_thread(const Symbols &symbols, const Polynomial &condition) {
   while (test != nullptr && test->is("!")) test = symbols.only(test->operands[0]);
   const auto is_linear = [&](const Polynomial &side) {
     return llvm::all_of(side.terms(), [&](const Polynomial::Term &term) {
-      return llvm::all_of(term.factors, [&](SymbolId id) { return symbols[id].kind == Symbol::builtin; });
+      return llvm::all_of(term.factors,
+                          [&](SymbolId id) { return symbols[id].kind == Symbol::builtin; });
     });
   };
-  if (test == nullptr || test->kind != Symbol::operation || !llvm::all_of(test->operands, is_linear) ||
+  if (test == nullptr || test->kind != Symbol::operation ||
+      !llvm::all_of(test->operands, is_linear) ||
       !contains(std::array{"==", "<", "<="}, test->text))
     return false;
   return holds_for(0) == 1 && holds_for(1) == 0 && holds_for(2) == 0;

@@ -21,7 +21,7 @@ struct Tree {
     int array = -1; ///< -1 for a call's argument
     Fold fold;
     clang::QualType type;
-    std::vector<const Access *> inputs; ///< the writes to its array since the last tree
+    std::vector<const Access *> inputs;         ///< the writes to its array since the last tree
     std::vector<const clang::VarDecl *> copies; ///< that have the result in the first thread
   };
 

@@ -1,0 +1,95 @@
+// Each program of tests/data/restructure/, or of the folder that SPILLWAY_PROGRAMS names, keeps its
+// results under every restructuring that is proposed for it. Its first lines may say:
+//
+//   // run: ARGUMENTS            it is also run so
+//   // build: OPTIONS            and built so
+//   // gets: KERNEL MOVE...      these are proposed
+//   // refuses: KERNEL MOVE      that is not
+#include "harness/restructured.h"
+
+#include <fmt/ranges.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace spillway {
+namespace {
+
+TEST_F(Restructured, ProgramsGetTheirMovesAndKeepTheirResults) {
+  const auto given = environment("SPILLWAY_PROGRAMS");
+  const size_t rounds = given ? 12 : 2;
+  copy(project_file("tests/data/restructure/results.h"));
+  for (const fs::path &file :
+       fs::directory_iterator(given ? fs::path(*given) : project_file("tests/data/restructure"))) {
+    if (file.extension() != ".cu") continue;
+    SCOPED_TRACE(file.string());
+    const std::string program = read_file(file);
+    random.seed(program.size());
+    const auto kernels = tune(program);
+    std::vector<Trial> trials{{{}, {{}}}};
+    for (const std::string_view line : lines_of(program)) {
+      const auto mark = match("^// (run|build|gets|refuses): (.*)$", line);
+      if (mark.empty()) continue;
+      const Strings words = split_arguments(mark[2]);
+      if (mark[1] == "run") trials[0].arguments.push_back(words);
+      if (mark[1] == "build") trials.push_back({words, {{}}});
+      if (mark[1] != "gets" && mark[1] != "refuses") continue;
+      const Tuned &kernel = kernels.at(words.at(0));
+      for (const std::string &move : std::span(words).subspan(1)) {
+        std::string reasons;
+        for (const RefusedMove &one : kernel.refused)
+          if (one.move->name == move) reasons += "\n" + one.reason;
+        EXPECT_EQ(
+            std::ranges::any_of(kernel.proposals,
+                                [&](const Schedule &one) { return one[0].move->name == move; }),
+            mark[1] == "gets")
+            << line << reasons;
+      }
+    }
+    if (given)
+      for (const auto &[name, kernel] : kernels) {
+        std::set<std::string_view> moves;
+        for (const Schedule &one : kernel.proposals) moves.insert(one[0].move->name);
+        fmt::print("{} {}: {}\n", file.filename().string(), name, fmt::join(moves, " "));
+      }
+    expect_same_results(program, kernels, trials, rounds);
+  }
+  EXPECT_GT(special_launches, 0);
+}
+
+/// `$[a$ b$]` is one of the two. Those with the same letter, as in `$x[`, take the same place.
+std::string with_choices_made(std::string text, std::mt19937 &random) {
+  std::map<char, size_t> linked;
+  for (size_t end = 0; (end = text.find("$]")) != std::string::npos;) {
+    size_t start = text.rfind('$', end - 1);
+    while (text[start + 1] == ' ') start = text.rfind('$', start - 1);
+    const size_t first = text.find('[', start) + 1;
+    const auto choices = llvm::to_vector(llvm::split(llvm::StringRef(text).slice(first, end), "$ "));
+    size_t chosen = random();
+    if (text[start + 1] != '[') chosen = linked.try_emplace(text[start + 1], chosen).first->second;
+    text.replace(start, end + 2 - start, choices[chosen % choices.size()].str());
+  }
+  return text;
+}
+
+// SPILLWAY_SEEDS gives the number of programs.
+TEST_F(Restructured, RandomProgramsKeepTheirResultsAtAwkwardSizes) {
+  copy(project_file("tests/data/restructure/results.h"));
+  const int seeds = parse_integer(environment("SPILLWAY_SEEDS").value_or("")).value_or(2);
+  for (int seed = 0; seed < seeds; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    random.seed(seed);
+    const std::string program =
+        with_choices_made(read_file(project_file("tests/data/restructure/random.template")), random);
+    Trial trial{.arguments = {{}, {"1", "1"}, {"33", "0"}}};
+    for (const unsigned longest : {40, 400})
+      trial.arguments.push_back(
+          {std::to_string(1 + (random() % 70)), std::to_string(1 + (random() % longest))});
+    expect_same_results(program, tune(program), {trial}, 3);
+  }
+  for (const Move *move : all_moves())
+    if (move->phase == Phase::restructure || move->phase == Phase::promotion)
+      EXPECT_GT(applied[move->name], 0) << move->name;
+  EXPECT_GT(special_launches, 0);
+}
+
+} // namespace
+} // namespace spillway
