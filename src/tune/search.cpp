@@ -311,6 +311,14 @@ private:
                                                                                   : general;
   }
 
+  /// Leaders that fail one after another often share the cause: a pinned value, or a hint that
+  /// slows the general kernel.
+  std::optional<Evaluation> safest() const {
+    for (const Evaluation &one : board_.leaders(Track::general, board_.size()))
+      if (one.verdict.speedup() >= smallest_gain && in_place(one.schedule).empty()) return one;
+    return best_of(Track::general);
+  }
+
   /// The search's own figures favour whatever was lucky, so the one that is reported is a new one.
   Evaluation confirm(const Evaluation &found) {
     show("confirming");
@@ -337,9 +345,7 @@ private:
     for (const Evaluation &one : board_.fastest())
       if (!fastest && board_.may_patch(one)) fastest = one;
     for (size_t attempt = 0; attempt < 2 * finalists && !result.winner; ++attempt) {
-      // Pinned leaders that fail one after another must leave the general one its turn.
-      const auto found =
-          attempt == 2 && best_of(Track::general) ? best_of(Track::general) : favourite();
+      const auto found = attempt == 2 && safest() ? safest() : favourite();
       if (!found || (attempt > 2 && evaluator_.seconds() > deadlines_.retrying)) break;
       const Evaluation confirmed = confirm(*found);
       if (!confirmed.verdict.gains() || !board_.may_patch(confirmed)) continue;

@@ -55,6 +55,47 @@ TEST_F(Restructured, ProgramsGetTheirMovesAndKeepTheirResults) {
   EXPECT_GT(special_launches, 0);
 }
 
+TEST_F(Restructured, TwinThreadsThatReadBackTheirSumsGetNoTeams) {
+  const auto is_spread = [&](const std::string &name, int64_t twins) {
+    select(name, {{2, 1, 1}, {32, twins, 1}}, {4096});
+    return !propose(moves::spread, job.evidence).schedules.empty();
+  };
+  read(R"(
+__global__ void adds(const int *a, int *y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int j = 0; j < n; ++j) y[i] += a[i * n + j];
+}
+__global__ void sets(const int *a, int *y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  y[i] = 0;
+  for (int j = 0; j < n; ++j) y[i] += a[i * n + j];
+}
+void go(dim3 b, int *a, int *y, int n) {
+  adds<<<2, b>>>(a, y, n);
+  sets<<<2, b>>>(a, y, n);
+})");
+  EXPECT_TRUE(is_spread("adds", 1));
+  EXPECT_FALSE(is_spread("adds", 8));
+  EXPECT_TRUE(is_spread("sets", 8));
+}
+
+TEST_F(Restructured, TheCpuFindsARaceAndAStrayAccess) {
+  const OnCpu cpu(OnCpu::Races::fail);
+  cpu.run(R"(__global__ void k(int *v, int fault) {
+  v[threadIdx.x + (fault == 2)] = 1;
+  if (fault != 1) __syncthreads();
+  if (threadIdx.x == 0) v[0] += v[1];
+}
+int main(int count, char **) {
+  int *v;
+  cudaMalloc(&v, 64 * sizeof(int));
+  k<<<1, 64>>>(v, count - 1);
+})");
+  EXPECT_THAT(cpu.run_again({}), HasSubstr("status 0"));
+  EXPECT_THAT(cpu.run_again({"a"}), HasSubstr("two threads race"));
+  EXPECT_THAT(cpu.run_again({"a", "b"}), HasSubstr("past a buffer's end"));
+}
+
 /// `$[a$ b$]` is one of the two. Those with the same letter, as in `$x[`, take the same place.
 std::string with_choices_made(std::string text, std::mt19937 &random) {
   std::map<char, size_t> linked;
@@ -62,7 +103,8 @@ std::string with_choices_made(std::string text, std::mt19937 &random) {
     size_t start = text.rfind('$', end - 1);
     while (text[start + 1] == ' ') start = text.rfind('$', start - 1);
     const size_t first = text.find('[', start) + 1;
-    const auto choices = llvm::to_vector(llvm::split(llvm::StringRef(text).slice(first, end), "$ "));
+    const auto choices =
+        llvm::to_vector(llvm::split(llvm::StringRef(text).slice(first, end), "$ "));
     size_t chosen = random();
     if (text[start + 1] != '[') chosen = linked.try_emplace(text[start + 1], chosen).first->second;
     text.replace(start, end + 2 - start, choices[chosen % choices.size()].str());
@@ -77,8 +119,8 @@ TEST_F(Restructured, RandomProgramsKeepTheirResultsAtAwkwardSizes) {
   for (int seed = 0; seed < seeds; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     random.seed(seed);
-    const std::string program =
-        with_choices_made(read_file(project_file("tests/data/restructure/random.template")), random);
+    const std::string program = with_choices_made(
+        read_file(project_file("tests/data/restructure/random.template")), random);
     Trial trial{.arguments = {{}, {"1", "1"}, {"33", "0"}}};
     for (const unsigned longest : {40, 400})
       trial.arguments.push_back(

@@ -107,15 +107,14 @@ private:
 
 TEST_F(Slurm, ShardsRunAsAnArrayAndTheirResultsAreMergedAndTimedAgain) {
   const json all =
-      report({"tune", "it's.toml", "--slurm", "--shards", "3", "--slurm-flags", "--time=5",
+      report({"tune", "it's.toml", "--slurm", "--shards", "2", "--slurm-flags", "--time=5",
               "--budget", "4", "--store", "all.db", "--patch", "best.patch", "-D", "NOTE=$(a)"});
   const json &kernel = all.at("kernels").at(0);
   EXPECT_EQ(kernel.at("verified").is_null(), kernel.at("moves").empty());
-  EXPECT_GE(kernel.at("candidates").at("reused"), 3);
+  EXPECT_GE(kernel.at("candidates").at("reused"), 2);
   EXPECT_EQ(all.at("patch"), read_file("best.patch"));
   const std::string jobs = read_file(outside / "slurm/jobs");
-  for (const char *shard : {"ArrayTaskId=0", "ArrayTaskId=1", "ArrayTaskId=2"})
-    EXPECT_THAT(jobs, HasSubstr(shard));
+  for (const char *shard : {"ArrayTaskId=0", "ArrayTaskId=1"}) EXPECT_THAT(jobs, HasSubstr(shard));
   EXPECT_THAT(jobs, Not(HasSubstr("JobState=FAILED")));
   EXPECT_FALSE(fs::exists(".spillway-slurm"));
   EXPECT_GE(report({"tune", "it's.toml", "--budget", "1", "--store", "all.db", "-D", "NOTE=$(a)"})

@@ -240,12 +240,32 @@ private:
     kernel_.test(premises);
     if (!is_exact) kernel_.test_types(loop.accesses);
     if (!is_exact && is_floating) kernel_.reorders();
-    write(place, text, type, test, is_exact ? paths : Strings{});
+    write(place, text, type, test, is_exact ? paths : Strings{}, first_store(place, loop));
+  }
+
+  /// `y[i] = 0;` just before the loop.
+  const BinaryOperator *first_store(const Place &place, const Loop &loop) const {
+    for (const Access &earlier : llvm::reverse(accesses_.in({0, loop.accesses.first}))) {
+      if (accesses_.is_local(earlier) || earlier.kind == Access::query) continue;
+      const auto *store = dyn_cast<BinaryOperator>(earlier.site.node);
+      const bool is_next_to_loop =
+          earlier.kind == Access::write && earlier.address == place.address &&
+          earlier.site.frame == 0 && store != nullptr && store->getOpcode() == BO_Assign &&
+          accesses_.parent_of(earlier.site) == accesses_.parent_of(loop.site) &&
+          accesses_.conditions(earlier.scope) ==
+              accesses_.conditions(accesses_.scopes[accesses_.scopes[loop.scope].parent].parent);
+      return is_next_to_loop && place.type->isArithmeticType() &&
+                     kernel_.ast.context.hasSameUnqualifiedType(earlier.type, place.type) &&
+                     kernel_.ast.span(store->getSourceRange())
+                 ? store
+                 : nullptr;
+    }
+    return nullptr;
   }
 
   /// With no `paths`, it is a sum that starts at 0.
   void write(const Place &place, const std::string &text, const std::string &type,
-             const std::string &test, const Strings &paths) {
+             const std::string &test, const Strings &paths, const BinaryOperator *store) {
     const std::string &flag = kernel_.flag();
     std::string stem = name_of(accesses_, place.address);
     const std::string own = kernel_.fresh(stem.substr(stem.find_last_of(".]") + 1) + "_own");
@@ -255,9 +275,14 @@ private:
     const std::string &when = test.empty() ? flag : runs_;
     const bool is_number =
         isa<BuiltinType>(place.type.getTypePtr()) && match("^[a-z ]+$", type).size() == 1;
-    before_.push_back(paths.empty() ? fmt::format("{} {} = 0;", type, own)
-                                    : fmt::format("{} {} = {} ? {} : {};", type, own, when, text,
-                                                  is_number ? "0" : type + "()"));
+    if (store != nullptr) {
+      kernel_.surround({store, 0}, {fmt::format("{} {} = 0;", type, own)}, {});
+      kernel_.wrap(*store->getLHS(), fmt::format("({} ? {} : ", flag, own), ")");
+    } else {
+      before_.push_back(paths.empty() ? fmt::format("{} {} = 0;", type, own)
+                                      : fmt::format("{} {} = {} ? {} : {};", type, own, when, text,
+                                                    is_number ? "0" : type + "()"));
+    }
     if (paths.empty())
       after_.push_back(fmt::format("if ({0} && {1} != 0) {2} += {1};", flag, own, text));
     for (const std::string &path : paths)

@@ -82,6 +82,7 @@ public:
   void write() {
     find_tail();
     check_cooperation();
+    check_twins();
     if (shape_.apart == 0)
       kernel_.hide_builtins({Coordinate::block, Coordinate::grid_size});
     else
@@ -180,6 +181,30 @@ private:
                                 }),
               "it branches on memory that other threads may write meanwhile");
     }
+  }
+
+  /// A launch may have a dimension that the kernel ignores. Its twin threads then race, and often
+  /// get away with it, since none reads back what it has stored.
+  void check_twins() const {
+    const Geometry &geometry = kernel_.evidence.main_launch().geometry;
+    const auto is_ignored = [&](Coordinate index, int d) {
+      const auto uses = [&](const Polynomial &value) {
+        return accesses_.flows_from(
+            value, [&](SymbolId id, const Symbol &) { return id == Symbols::id_of(index, d); });
+      };
+      return llvm::none_of(accesses_.all, [&](const Access &one) { return uses(one.value); });
+    };
+    bool has_twins = false;
+    for (int d = 0; d < 3; ++d)
+      has_twins |= (geometry.block.at(d) > 1 && is_ignored(Coordinate::thread, d)) ||
+                   (geometry.grid.at(d) > 1 && is_ignored(Coordinate::block, d));
+    for (const Access &read : accesses_.all)
+      require(!has_twins || read.kind != Access::read || !is_in_memory(read) ||
+                  llvm::none_of(accesses_.all,
+                                [&](const Access &one) {
+                                  return one.kind == Access::write && one.storage == read.storage;
+                                }),
+              "several of its threads update the same elements");
   }
 
   /// Blocks have no barrier in common, and meet just once.

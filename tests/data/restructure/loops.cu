@@ -12,6 +12,7 @@
 // gets: by_helper spread
 // gets: columns spread
 // gets: alone spread
+// gets: from_zero spread promote
 // gets: scaled spread
 // gets: backwards spread
 // gets: product promote stage
@@ -101,6 +102,15 @@ __global__ void alone(const int *a, long n, long long *out) {
   long i = 0;
   while (i < n) { sum += a[i] * i; i++; }
   *out = sum / 2;
+}
+
+__global__ void from_zero(const int *a, int rows, int n, int *out) {
+  const int i = THREAD;
+  if (i < rows) {
+    out[i] = i;
+    int j;
+    for (j = 0; j < n; ++j) out[i] = out[i] + a[i * n + j];
+  }
 }
 
 __global__ void scaled(REAL *a, int rows, int n, REAL *first) {
@@ -228,6 +238,8 @@ int main(int argc, char **argv) {
   show("columns", out, rows);
   alone<<<1, 1>>>(ints, all, total);
   show("alone", total, 1);
+  from_zero<<<grid, 32>>>(ints, rows, n, out);
+  show("from_zero", out, rows);
   backwards<<<grid, 32>>>(ints, rows, n, out);
   show("backwards", out, rows);
   product<<<dim3((rows + 15) / 16, (rows + 15) / 16), dim3(16, 16)>>>(reals, buffer<REAL>(all, 0, 3), rows, n, c);

@@ -80,10 +80,8 @@ __global__ void interleaved(const int *a, int n, unsigned *out) {
   if (t == 0) out[blockIdx.x] = bits[0];
 }
 
-__global__ void by_warps(const int *a, int n, int *out) {
+__device__ int sum_of_warps(int sum) {
   __shared__ int warps[32];
-  int sum = 0;
-  for (int j = threadIdx.x; j < n; j += blockDim.x) sum += a[blockIdx.x * n + j] * j;
   for (int by = 16; by > 0; by /= 2) sum += __shfl_down_sync(~0u, sum, by);
   if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = sum;
   __syncthreads();
@@ -91,6 +89,12 @@ __global__ void by_warps(const int *a, int n, int *out) {
     sum = threadIdx.x < blockDim.x / 32 ? warps[threadIdx.x] : 0;
     for (int by = 16; by > 0; by /= 2) sum += __shfl_down_sync(~0u, sum, by);
   }
+  return sum;
+}
+__global__ void by_warps(const int *a, int n, int *out) {
+  int sum = 0;
+  for (int j = threadIdx.x; j < n; j += blockDim.x) sum += a[blockIdx.x * n + j] * j;
+  sum = sum_of_warps(sum);
   if (threadIdx.x == 0) out[blockIdx.x] = sum;
 }
 
