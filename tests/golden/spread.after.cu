@@ -10,7 +10,7 @@ template <int Size, int Apart = 1> struct ThreadTeam {
   static __device__ void sync_warp() { __threadfence_block(); }
   static __device__ int flip(int word, int by) { return __shfl_xor(word, by); }
 #else
-  static __device__ unsigned mask() { return ~0u >> (-Size & 31) << (threadIdx.x & 31 & -Size); }
+  static __device__ unsigned mask() { return ~0u >> (-Size & 31) << (threadIdx.x % 32 / Size * Size); }
   static __device__ void sync_warp() { __syncwarp(mask()); }
   static __device__ int flip(int word, int by) { return __shfl_xor_sync(mask(), word, by); }
 #endif

@@ -5,6 +5,8 @@
 //   // build: OPTIONS            and built so
 //   // gets: KERNEL MOVE...      these are proposed
 //   // refuses: KERNEL MOVE      that is not
+//   // never: KERNEL WORDS       nor is a lone step with these words
+//   // only: KERNEL WORDS        one with these is, and no other is tried
 #include "harness/restructured.h"
 
 #include <fmt/ranges.h>
@@ -23,16 +25,25 @@ TEST_F(Restructured, ProgramsGetTheirMovesAndKeepTheirResults) {
     SCOPED_TRACE(file.string());
     const std::string program = read_file(file);
     random.seed(program.size());
-    const auto kernels = tune(program);
+    auto kernels = tune(program);
     std::vector<Trial> trials{{{}, {{}}}};
     for (const std::string_view line : lines_of(program)) {
-      const auto mark = match("^// (run|build|gets|refuses): (.*)$", line);
+      const auto mark = match("^// (run|build|gets|refuses|never|only): (.*)$", line);
       if (mark.empty()) continue;
       const Strings words = split_arguments(mark[2]);
       if (mark[1] == "run") trials[0].arguments.push_back(words);
       if (mark[1] == "build") trials.push_back({words, {{}}});
-      if (mark[1] != "gets" && mark[1] != "refuses") continue;
-      const Tuned &kernel = kernels.at(words.at(0));
+      if (mark[1] == "run" || mark[1] == "build") continue;
+      Tuned &kernel = kernels.at(words.at(0));
+      if (mark[1] == "never" || mark[1] == "only") {
+        const auto has_words = [&](const Schedule &one) {
+          return one.size() == 1 &&
+                 one[0].description.find(mark[2].substr(words[0].size() + 1)) != std::string::npos;
+        };
+        EXPECT_EQ(std::ranges::any_of(kernel.proposals, has_words), mark[1] == "only") << line;
+        if (mark[1] == "only") std::erase_if(kernel.proposals, std::not_fn(has_words));
+        continue;
+      }
       for (const std::string &move : std::span(words).subspan(1)) {
         std::string reasons;
         for (const RefusedMove &one : kernel.refused)

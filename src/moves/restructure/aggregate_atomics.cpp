@@ -203,11 +203,9 @@ private:
                     : place.first->address == access.address ||
                           place.first->site.node == access.site.node))
         return place;
-    const std::string target = name_of(accesses_, access.address);
     const std::string operation = access.name.substr(std::string_view("atomic").size());
     Place &place = places_.emplace_back(Place{&access, is_table});
-    place.name = kernel_.fresh(lower_case(operation) + "_" +
-                               target.substr(target.find_last_of('.') + 1, target.find('[')));
+    place.name = kernel_.fresh_for(access.address, lower_case(operation) + "_", "");
     place.element = kernel_.type_text(*cast<CallExpr>(access.site.node)->getArg(0), access.type);
     const std::string type = "Atomic" + operation;
     const Fold fold{*atomic_fold(access.name)};

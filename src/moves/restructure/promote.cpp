@@ -26,6 +26,14 @@ struct Place {
   std::vector<const Access *> accesses;
 };
 
+bool holds_pointer(QualType type) {
+  const RecordDecl *record = type->getBaseElementTypeUnsafe()->getAsRecordDecl();
+  return record != nullptr && llvm::any_of(record->fields(), [](const FieldDecl *field) {
+           return field->getType()->getBaseElementTypeUnsafe()->isPointerOrReferenceType() ||
+                  holds_pointer(field->getType());
+         });
+}
+
 class Promoter {
 public:
   Promoter(Restructuring &kernel, bool starts_sums_at_zero)
@@ -102,6 +110,28 @@ private:
     return place;
   }
 
+  /// Whether the access goes to the register too, once the place's names stand for that.
+  bool follows_its_name(const Access &access, const Place &place) const {
+    const Stmt *seen = accesses_.seen_from(access.site, 0);
+    const Stmt *target =
+        access.site.frame == 0 && access.changes_memory() && changed_by(*seen) != nullptr
+            ? changed_by(*seen)
+            : seen;
+    const bool has_name =
+        any_node(target, [&](const Stmt &node) { return contains(place.names, &node); });
+    require(access.site.frame == 0 || !has_name ||
+                (accesses_.storage_of(access)->is_argument &&
+                 !any_node(seen,
+                           [](const Stmt &node) {
+                             if (!isa<Expr>(node)) return false;
+                             const QualType type = cast<Expr>(node).getType();
+                             return holds_pointer(type->isPointerType() ? type->getPointeeType()
+                                                                        : type);
+                           })),
+            "a helper may get at its loop's element in two ways");
+    return has_name;
+  }
+
   Place place_of(const Access &written, const Loop &loop) const {
     Place place{written.address, written.type.getUnqualifiedType()};
     for (const Access &access : accesses_.in(loop.accesses))
@@ -115,7 +145,11 @@ private:
                       accesses_.line_of(loop.site));
       if (!access.touches_memory() || access.storage != written.storage) continue;
       const auto offset = (access.address - place.address).number();
-      if (offset && (*offset >= size_of(place.type) || *offset + access.bytes <= 0)) continue;
+      const bool is_beside =
+          offset && (*offset >= size_of(place.type) || *offset + access.bytes <= 0);
+      require(follows_its_name(access, place) != is_beside,
+              "a helper gets at its loop's element in another way, or goes past it");
+      if (is_beside) continue;
       if (!offset || *offset < 0 || *offset + access.bytes > size_of(place.type) ||
           access.kind == Access::atomic ||
           (place.type->isScalarType() &&
@@ -215,6 +249,11 @@ private:
     }
     require(!any_node(body_of_loop(*loop.site.node), llvm::IsaPred<ReturnStmt>),
             "its loop may return");
+    require(llvm::none_of(kernel_.accesses_in_head(loop),
+                          [&](const Access *one) {
+                            return one->changes_memory() && !accesses_.is_local(*one);
+                          }),
+            "the head of its loop stores");
     require(kernel_.means_the_same_before(*place.names[0], loop),
             "the place that its loop updates has no name before that");
     const auto all_written = [&](const auto &test) {
@@ -267,8 +306,7 @@ private:
   void write(const Place &place, const std::string &text, const std::string &type,
              const std::string &test, const Strings &paths, const BinaryOperator *store) {
     const std::string &flag = kernel_.flag();
-    std::string stem = name_of(accesses_, place.address);
-    const std::string own = kernel_.fresh(stem.substr(stem.find_last_of(".]") + 1) + "_own");
+    const std::string own = kernel_.fresh_for(place.address, "", "_own");
     if (!test.empty() && runs_.empty())
       before_.push_back(
           fmt::format("const bool {} = {} && {};", runs_ = kernel_.fresh("runs"), flag, test));

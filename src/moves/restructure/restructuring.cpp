@@ -148,6 +148,13 @@ std::string Restructuring::fresh(const std::string &wanted) {
   return name;
 }
 
+std::string Restructuring::fresh_for(const Polynomial &address, const std::string &before,
+                                     const std::string &after) {
+  std::string name = name_of(accesses, address);
+  name.erase(0, name.find_last_of(". ") + 1);
+  return fresh(before + name.substr(0, name.find('[')) + after);
+}
+
 int64_t Restructuring::capacity() const {
   constexpr int64_t threads_a_multiprocessor = 2048;
   return std::max(1, evidence.multiprocessors) * threads_a_multiprocessor;
@@ -245,8 +252,10 @@ void Restructuring::hide_builtins(std::initializer_list<Coordinate> which,
       if (access.kind != Access::query || access.name != name ||
           (is_dropped && is_dropped(accesses.position_of(access))))
         continue;
-      const auto text = ast.other_builds().text_around(
-          accesses.frames[access.site.frame].function->getBody()->getSourceRange());
+      const Stmt *body = accesses.frames[access.site.frame].function->getBody();
+      require(any_node(body, [&](const Stmt &node) { return &node == access.site.node; }),
+              "a default argument names a built-in variable");
+      const auto text = ast.other_builds().text_around(body->getSourceRange());
       require(!text || ast.text(*text).find("::" + name) == std::string::npos,
               "it names a built-in variable with `::`");
       request.builtins_read.insert(name);
@@ -467,17 +476,42 @@ std::string Restructuring::controlled(const std::string &head, const Strings &st
   return head + (fits ? " " : "\n" + format.step) + inner;
 }
 
-bool Restructuring::means_the_same_before(const Expr &expression, const Loop &loop) const {
+std::vector<const Access *> Restructuring::accesses_in(const Stmt *part, int frame) const {
+  std::set<const Stmt *> nodes;
+  each_node(part, [&](const Stmt &node) { nodes.insert(&node); });
+  std::vector<const Access *> found;
+  for (const Access &access : accesses.all)
+    if (nodes.contains(accesses.seen_from(access.site, frame))) found.push_back(&access);
+  return found;
+}
+
+std::vector<const Access *> Restructuring::accesses_in_head(const Loop &loop) const {
+  const auto *counted = dyn_cast<ForStmt>(loop.site.node);
+  return accesses_in(counted != nullptr ? counted->getInit() : nullptr, loop.site.frame);
+}
+
+bool Restructuring::means_the_same_before(const Expr &expression, const Loop &loop,
+                                          const VarDecl *counter) const {
+  const auto other_variable = [&](const Stmt &node) {
+    const auto *name = dyn_cast<DeclRefExpr>(&node);
+    return name != nullptr && name->getDecl() != counter ? dyn_cast<VarDecl>(name->getDecl())
+                                                         : nullptr;
+  };
+  std::set<SymbolId> changed;
+  for (const Carried &one : loop.carried) changed.insert(symbols.storage_of(one.address));
+  for (const Access *one : accesses_in_head(loop))
+    if (one->changes_memory()) changed.insert(one->storage);
   return EffectReader(ast).of(&expression).is_pure() &&
-         !any_node(&expression, [&](const Stmt &node) {
-           const auto *name = dyn_cast<DeclRefExpr>(&node);
-           const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-           return variable != nullptr &&
-                  (declares(*loop.site.node, variable->getName()) ||
-                   llvm::any_of(loop.carried, [&](const Carried &one) {
-                     const Storage &storage = accesses.storages.at(symbols.storage_of(one.address));
-                     return storage.kind == Storage::local && storage.variable == variable;
-                   }));
+         !any_node(&expression,
+                   [&](const Stmt &node) {
+                     const VarDecl *variable = other_variable(node);
+                     return variable != nullptr && declares(*loop.site.node, variable->getName());
+                   }) &&
+         llvm::none_of(accesses_in(&expression, loop.site.frame), [&](const Access *one) {
+           const bool names_counter = one->site.frame == loop.site.frame &&
+                                      isa<DeclRefExpr>(one->site.node) &&
+                                      other_variable(*one->site.node) == nullptr;
+           return accesses.is_local(*one) && changed.contains(one->storage) && !names_counter;
          });
 }
 

@@ -24,6 +24,9 @@ public:
   /// The body's template parameter that is true in the special kernel.
   const std::string &flag();
   std::string fresh(const std::string &wanted);
+  /// A new name like that of the array in which an address lies.
+  std::string fresh_for(const Polynomial &address, const std::string &before,
+                        const std::string &after);
   void reorders() { move_class = MoveClass::reordered; }
   /// Threads that the GPU has room for.
   int64_t capacity() const;
@@ -65,8 +68,14 @@ public:
   void open_body_with(const std::string &statement);
   /// `head statement`, or the statements in braces.
   std::string controlled(const std::string &head, const Strings &statements) const;
-  /// Whether the text of an expression in a loop means the same just before that.
-  bool means_the_same_before(const clang::Expr &expression, const Loop &loop) const;
+  /// Whether the text of an expression in a loop means the same just before that, but for where it
+  /// names `counter`.
+  bool means_the_same_before(const clang::Expr &expression, const Loop &loop,
+                             const clang::VarDecl *counter = nullptr) const;
+  /// Those that a part of a function makes, with what it calls.
+  std::vector<const Access *> accesses_in(const clang::Stmt *part, int frame) const;
+  /// Those before the first `;` of a `for`, which come after any text that is put before the loop.
+  std::vector<const Access *> accesses_in_head(const Loop &loop) const;
   Span in_original(const Span &span) const { return draft_.in_original(span); }
   using BodyEditor::indent_of;
   using BodyEditor::span_of;

@@ -21,7 +21,10 @@ RowCache::RowCache(Restructuring &kernel, const StridedWork &work, std::string t
         !access.address.has(loop->trip))
       continue;
     const Polynomial first = access.address.without(loop->trip);
-    auto row = std::ranges::find(rows_, first, &Row::first);
+    const auto row = llvm::find_if(rows_, [&](const Row &one) {
+      return one.first == first &&
+             kernel.ast.context.hasSameUnqualifiedType(one.reads[0]->type, access.type);
+    });
     (row != rows_.end() ? *row : rows_.emplace_back(Row{first})).reads.push_back(&access);
   }
   Premises premises;
@@ -64,12 +67,10 @@ bool RowCache::can_keep(const Row &row, Premises &premises) const {
   const auto *head = dyn_cast_or_null<DeclStmt>(cast<ForStmt>(loop.site.node)->getInit());
   const bool names_only_its_counter =
       head != nullptr && head->isSingleDecl() &&
-      EffectReader(kernel_.ast).of(first.site.node).is_pure() &&
-      !any_node(first.site.node, [&](const Stmt &node) {
-        const auto *name = dyn_cast<DeclRefExpr>(&node);
-        return name != nullptr && name->getDecl() != head->getSingleDecl() &&
-               isa<VarDecl>(name->getDecl()) && !kernel_.means_the_same_before(*name, loop);
-      });
+      cast<VarDecl>(head->getSingleDecl())->getInitStyle() == VarDecl::CInit &&
+      !any_node(head, llvm::IsaPred<InitListExpr>) &&
+      kernel_.means_the_same_before(*cast<Expr>(first.site.node), loop,
+                                    cast<VarDecl>(head->getSingleDecl()));
   if (&loop == loop_of(last) || !accesses_.conditions(first.scope, loop.scope).empty() ||
       !names_only_its_counter || accesses_.varies_in(row.first, accesses_.number_of(loop)) ||
       llvm::any_of(row.reads, [&](const Access *one) { // such as the target of `+=`

@@ -24,6 +24,20 @@ bool names(const Expr *expression, const VarDecl *variable) {
   return name != nullptr && name->getDecl() == variable;
 }
 
+/// A `size_t` that starts at -1 makes no trips, and must make none in the next lane either.
+bool may_start_wrapped(const Symbols &symbols, const Counter &counter) {
+  const auto is_size = [&](SymbolId id) {
+    const Symbol &symbol = symbols[id];
+    return is_never_negative(symbols, Polynomial::of(id)) ||
+           (symbol.kind == Symbol::argument && symbol.type.kind == NumberType::is_unsigned);
+  };
+  return counter.variable->type->isUnsignedIntegerType() &&
+         symbols[counter.variable->symbol].type.bytes == 8 &&
+         llvm::any_of(counter.variable->entry.terms(), [&](const Polynomial::Term &term) {
+           return term.coefficient < 0 || !llvm::all_of(term.factors, is_size);
+         });
+}
+
 } // namespace
 
 SharedLoop::SharedLoop(Restructuring &kernel, const Loop &own)
@@ -134,7 +148,10 @@ void SharedLoop::read_start(Stepped &stepped) const {
               (stepped.start != nullptr ? !isa<InitListExpr>(stepped.start)
                                         : !declares(*loop.site.node, stepped.declared->getName())),
           "the head of its loop uses one start for another");
-  if (stepped.start != nullptr) kernel_.span_of(*stepped.start);
+  if (stepped.start == nullptr) return;
+  kernel_.span_of(*stepped.start);
+  require(!stepped.start->IgnoreImpCasts()->getType()->isFloatingType(),
+          "its loop starts an integer from a float");
 }
 
 bool SharedLoop::may_overflow() const {
@@ -148,6 +165,7 @@ bool SharedLoop::may_overflow() const {
   for (const Polynomial &index : {thread, block})
     if (start.common_with(index) == index) start = start - index;
   return !start.number() || std::abs(*start.number()) > INT16_MAX ||
+         (start.number() < 0 && counter.compared.kind == NumberType::is_unsigned) ||
          !kernel_.host.has(counter.bound);
 }
 
@@ -160,7 +178,14 @@ std::string SharedLoop::times_step(const Stepped &stepped, const std::string &fa
 void SharedLoop::share_step(const Stepped &stepped, const std::string &team,
                             const std::string &first) {
   const std::string name = stepped.declared->getNameAsString();
-  const std::string offset = times_step(stepped, team + "::lane()");
+  std::string offset = times_step(stepped, team + "::lane()");
+  if (&stepped == stepped_.data() && may_start_wrapped(kernel_.symbols, trips.counter)) {
+    require(stepped.start == nullptr || EffectReader(kernel_.ast).of(stepped.start).is_pure(),
+            "its loop's counter might wrap if it took larger steps");
+    offset =
+        fmt::format("((long long){} < 0 ? 0 : {})",
+                    stepped.start != nullptr ? kernel_.operand_text(*stepped.start) : name, offset);
+  }
   if (stepped.start == nullptr)
     before.push_back(fmt::format("{} {}= {};", name, stepped.sign, offset));
   else if (stepped.declared->getType()->getContainedDeducedType() != nullptr &&
@@ -187,6 +212,14 @@ void SharedLoop::count_in_64_bits(const Stepped &stepped, const std::string &tea
   require(
       test != nullptr && stepped.start != nullptr && stepped.sign == '+' &&
           contains(comma_parts(counted->getInc()), stepped.update) &&
+          llvm::none_of(comma_parts(counted->getInc()),
+                        [&](const Expr *part) {
+                          return part != stepped.update &&
+                                 llvm::any_of(kernel_.accesses_in(part, loop.site.frame),
+                                              [&](const Access *one) {
+                                                return one->address == stepped.variable->address;
+                                              });
+                        }) &&
           (names(test->getLHS(), stepped.declared) || names(test->getRHS(), stepped.declared)) &&
           (declaration != nullptr ? declaration->isSingleDecl()
                                   : comma_parts(counted->getInit()).size() == 1),
@@ -277,6 +310,13 @@ void SharedLoop::share(const std::string &team, int64_t lanes) {
                         : name,
                     identity));
   }
+  for (const Access *access : kernel_.accesses_in_head(loop))
+    require(before.empty() || llvm::none_of(trips.reductions,
+                                            [&](const Reduction &one) {
+                                              return access->storage == kernel_.symbols.storage_of(
+                                                                            one.variable->address);
+                                            }),
+            "the head of its loop uses what the loop adds to");
   for (const Stepped &stepped : stepped_) {
     const bool is_counter = &stepped == stepped_.data();
     if (const Polynomial *amount =

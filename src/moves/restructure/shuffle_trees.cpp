@@ -13,6 +13,8 @@
 #include "source/accesses/strided_work.h"
 #include "source/effects.h"
 
+#include <clang/AST/ExprCXX.h>
+
 #include <bit>
 
 namespace spillway {
@@ -104,7 +106,9 @@ private:
   bool can_copy(const Storage &storage) const {
     constexpr int64_t largest_copy = 1024;
     const VarDecl &variable = *storage.variable;
-    return !is_coarsened_ && !variable.hasExternalStorage() &&
+    // A lambda would capture the reference that takes its place.
+    return !any_node(accesses_.frames[0].function->getBody(), llvm::IsaPred<LambdaExpr>) &&
+           !is_coarsened_ && !variable.hasExternalStorage() &&
            declaration_of(variable) != nullptr && kernel_.ast.token(variable.getLocation()) &&
            !kernel_.evidence.has_dynamic_shared &&
            kernel_.ast.context.getTypeSizeInChars(variable.getType()).getQuantity() *

@@ -75,8 +75,8 @@ public:
         loops_(shared_loops(kernel, shape.takes_inner)), team_(kernel.fresh("Team")) {
     require(!loops_.empty(), "no loop is left to share");
     apart_ = shape.apart > 0 ? shape.apart : kernel.fix_block()[0];
-    threads_ =
-        shape.apart == 1 ? std::max<int64_t>(shape.size, 4 * warp_threads) : shape.size * apart_;
+    threads_ = shape.size * apart_ <= warp_threads && shape.apart == 1 ? 4 * warp_threads
+                                                                       : shape.size * apart_;
   }
 
   void write() {

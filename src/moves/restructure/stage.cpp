@@ -85,8 +85,7 @@ public:
     int64_t bytes = 0;
     for (const Operand &operand : operands_) {
       const Expr &first = *operand.names[0];
-      const std::string array = name_of(accesses_, operand.address);
-      const std::string tile = kernel_.fresh(array.substr(array.find_last_of('.') + 1) + "_tile");
+      const std::string tile = kernel_.fresh_for(operand.address, "", "_tile");
       const int64_t rows = operand.dimension < 0 ? 1 : block_.at(operand.dimension);
       const int64_t length =
           stretch + (operand.dimension == 0 ? 1 : 0); // which spreads rows over the banks
@@ -159,16 +158,10 @@ private:
     if (known != operands_.end() &&
         kernel_.ast.context.hasSameUnqualifiedType(known->names[0]->getType(), name->getType()))
       return known->names.push_back(name);
-    const bool names_only_its_counter =
-        EffectReader(kernel_.ast).of(name).is_pure() && !any_node(name, [&](const Stmt &node) {
-          const auto *used = dyn_cast<DeclRefExpr>(&node);
-          return used != nullptr && used->getDecl() != counter_ &&
-                 !kernel_.means_the_same_before(*used, loop_);
-        });
     const bool is_written = llvm::any_of(accesses_.all, [&](const Access &one) {
       return one.changes_memory() && one.storage == access.storage;
     });
-    if (names_only_its_counter && !is_written &&
+    if (kernel_.means_the_same_before(*name, loop_, counter_) && !is_written &&
         accesses_.conditions(access.scope, loop_.scope).empty()) {
       operands_.push_back({access.address,
                            varies_along(access.address, 0)   ? 0

@@ -112,6 +112,8 @@ private:
   Value opaque(const clang::Stmt &at, std::string what, clang::QualType type = {});
   Value unknown(const clang::Stmt &at, clang::QualType type, Value sources, const char *text = "");
   void note_type(const clang::ValueDecl &declared);
+  void note_type(const clang::ExplicitCastExpr &conversion);
+  void note_type(clang::QualType type, const std::string &name, bool is_in_kernel);
 
   // read_calls.cpp
   /// For a call that returns a reference, its address.

@@ -96,6 +96,8 @@ private:
     const Access *last = nullptr;
     for (const Access &access : inside_) {
       if (access.storage != array.address.symbol()) continue;
+      for (const Polynomial &condition : accesses_.conditions(access.scope, loop_.scope))
+        if (symbols_.depends_on(condition, array.symbol)) return false;
       if (last == nullptr ? access.kind != Access::read
                           : access.kind != Access::write || access.address != last->address ||
                                 symbols_.depends_on(access.value - last->value, array.symbol))
@@ -287,13 +289,18 @@ bool is_out_of_reach(const Accesses &accesses, const Storage &storage) {
 } // namespace
 
 void Premises::keep_apart(const Accesses &accesses, const Access &written, const Access &other) {
-  const Storage *first = accesses.storage_of(written);
-  const Storage *second = accesses.storage_of(other);
-  const auto is_apart = [&](const Storage *one) {
-    return one != nullptr && (one->kind != Storage::memory || one->is_constant ||
-                              one->is_restrict || is_out_of_reach(accesses, *one));
+  // An address that cannot be traced may be one of several, or have been stored by a kernel.
+  const auto is_apart = [&](const Access &own, const Access &rest) {
+    const Storage *one = accesses.storage_of(own);
+    if (one == nullptr || accesses.flows_from(rest.address, [&](SymbolId id, const Symbol &) {
+          return rest.storage < 0 && id == own.storage;
+        }))
+      return false;
+    return one->kind != Storage::memory || one->is_constant || one->is_restrict ||
+           (rest.storage >= 0 && is_out_of_reach(accesses, *one));
   };
-  if (written.storage != other.storage && (is_apart(first) || is_apart(second))) return;
+  if (written.storage != other.storage && (is_apart(written, other) || is_apart(other, written)))
+    return;
   // Other threads come between two atomics at an address that all of them share.
   const auto is_common = [&](const Access &access) {
     return access.kind == Access::atomic && !accesses.varies_by_thread(access.address);

@@ -188,6 +188,7 @@ AccessReader::Value AccessReader::compute(const Expr &node) {
     return {reader_.constant(&node).value_or(0)};
   if (isa<CXXNullPtrLiteralExpr, GNUNullExpr, ImplicitValueInitExpr, CXXScalarValueInitExpr>(node))
     return Value(leaves(node.getType()).size());
+  if (const auto *written = dyn_cast<ExplicitCastExpr>(&node)) note_type(*written);
   if (const auto *cast = dyn_cast<CastExpr>(&node)) return convert(*cast);
   if (const auto *operation = dyn_cast<UnaryOperator>(&node)) return {unary(*operation)};
   if (const auto *operation = dyn_cast<BinaryOperator>(&node)) return binary(*operation);

@@ -182,11 +182,25 @@ void AccessReader::note_type(const ValueDecl &declared) {
       declared.getType()->getContainedDeducedType() != nullptr ||
       builds.type_of(declared) == Firmness::fixed)
     return;
-  const std::string name = builds.type_name(declared).value_or("");
+  note_type(type, builds.type_name(declared).value_or(""),
+            declared.getDeclContext() == out_.frames[0].function);
+}
+
+void AccessReader::note_type(const ExplicitCastExpr &conversion) {
+  const QualType type = conversion.getTypeAsWritten();
+  const SourceRange words = conversion.getTypeInfoAsWritten()->getTypeLoc().getSourceRange();
+  if (const auto span = ast_.span(words);
+      span && type->isBuiltinType() && !type->isVoidType() &&
+      ast_.other_builds().type_of(conversion) != Firmness::fixed)
+    note_type(type, ast_.text(*span), frame_ == 0);
+}
+
+void AccessReader::note_type(QualType type, const std::string &name, bool is_in_kernel) {
+  const OtherBuilds &builds = ast_.other_builds();
   const auto *alias = type->getAs<TypedefType>();
   const auto *given = dyn_cast<SubstTemplateTypeParmType>(type.getTypePtr());
   // The template of a helper, or of a struct, gets its types from the kernel.
-  if (given != nullptr && declared.getDeclContext() != out_.frames[0].function) return;
+  if (given != nullptr && !is_in_kernel) return;
   if (given == nullptr && !builds.is_macro(name) &&
       (alias == nullptr || !ast_.place(alias->getDecl()->getLocation())))
     return; // a macro makes the whole declaration

@@ -23,6 +23,8 @@ public:
     if (found_.loops.empty())
       throw Refusal("it has no loop that steps by the size of its {}",
                     among_ == Among::block ? "block" : "grid");
+    for (const StridedWork::Strided &one : found_.loops)
+      if (!is_impersonal(one.loop->condition)) refuse(one.loop->site);
     for (const Access &access : accesses_.all)
       if (!trees_.holds(accesses_.position_of(access))) check_access(access);
     for (const Tree &tree : trees_.all) check_tree(tree);
@@ -219,24 +221,43 @@ private:
     return is_impersonal(one.end, false, one.symbol);
   }
 
-  bool is_share(const Polynomial &value, Fold::Kind kind) {
+  bool is_share(const Polynomial &value, Fold::Kind kind, clang::QualType whole) {
     std::set<SymbolId> open;
-    return is_share(value, kind, open);
+    return is_share(value, kind, open) && keeps_its_range(open, kind, whole);
+  }
+
+  /// A share of a sum may overflow in a narrower type once a thread has more trips, and a minimum
+  /// may be another one in the other signedness.
+  bool keeps_its_range(const std::set<SymbolId> &parts, Fold::Kind kind,
+                       clang::QualType whole) const {
+    const NumberType wanted = number_type(accesses_.ast.context, whole);
+    return !wanted.is_integer() || llvm::all_of(accesses_.evaluated, [&](const Evaluated &one) {
+      const auto *node = llvm::dyn_cast<clang::Expr>(one.site.node);
+      if (node == nullptr || !node->getType()->isIntegerType() ||
+          llvm::none_of(parts, [&](SymbolId id) { return one.value.has(id); }))
+        return true;
+      const NumberType own = number_type(accesses_.ast.context, node->getType());
+      return kind == Fold::minimum || kind == Fold::maximum ? own == wanted
+             : kind == Fold::sum                            ? own.bytes >= wanted.bytes
+                                                            : true;
+    });
   }
 
   void check_tree(const Tree &tree) {
     const Occurrence &site = accesses_.all[tree.accesses.first].site;
     if (!is_reached_alike(scope_of(tree))) refuse(site);
     for (const Tree::Value &value : tree.values) {
-      if (!value.copies.empty() || (tree.call != nullptr && !is_share(tree.input, value.fold.kind)))
+      if (!value.copies.empty() ||
+          (tree.call != nullptr && !is_share(tree.input, value.fold.kind, value.type)))
         refuse(site);
       for (const Access *input : value.inputs) {
         const int loop = strided_loop_of(input->scope);
         const auto &carried = accesses_.loops[std::max(loop, 0)].carried;
         const auto cell = std::ranges::find(carried, input->address, &Carried::address);
-        if (loop >= 0
-                ? cell == carried.end() || !is_share(Polynomial::of(cell->left), value.fold.kind)
-                : !is_share(input->value, value.fold.kind) || !is_reached_alike(input->scope))
+        if (loop >= 0 ? cell == carried.end() ||
+                            !is_share(Polynomial::of(cell->left), value.fold.kind, value.type)
+                      : !is_share(input->value, value.fold.kind, value.type) ||
+                            !is_reached_alike(input->scope))
           refuse(input->site);
       }
     }
@@ -312,8 +333,9 @@ private:
     const auto kind = access.kind == Access::atomic ? atomic_fold(access.name) : std::nullopt;
     int value = 0;
     const Tree *tree = access.value.symbol() ? tree_of(*access.value.symbol(), &value) : nullptr;
-    if (!kind || !(is_first ? tree != nullptr && tree->values[value].fold.kind == *kind
-                            : is_share(access.value, *kind)))
+    if (!kind || !(is_first ? tree != nullptr && tree->values[value].fold.kind == *kind &&
+                                  keeps_its_range({*access.value.symbol()}, *kind, access.type)
+                            : is_share(access.value, *kind, access.type)))
       refuse(access.site);
     found_.depends_on_order |= !access.type->isIntegerType();
   }
