@@ -1,5 +1,8 @@
 // Rounds of an auction: each bidder picks the first lot with the best surplus, and every bid raises
-// that lot's price. other size: 1777 3001 5 result: i32 kind: 1
+// that lot's price.
+// other size: 1777 3001 5
+// result: i32
+// kind: 1
 #include "case.h"
 
 constexpr unsigned kBlock = 64;

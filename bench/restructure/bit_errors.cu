@@ -1,5 +1,8 @@
 // Counts the bits in which a received stream differs from the sent one, at each trial delay in
-// words. other size: 5000011 11 result: u32 kind: 7
+// words.
+// other size: 5000011 11
+// result: u32
+// kind: 7
 #include "case.h"
 #include <cub/block/block_reduce.cuh>
 

@@ -1,5 +1,8 @@
 // Applies a series of folded batch normalisations, a scale and a shift for each channel, to an NCHW
-// tensor in place. other size: 19 83 2809 41 result: f32 kind: 5
+// tensor in place.
+// other size: 19 83 2809 41
+// result: f32
+// kind: 5
 #include "case.h"
 
 struct AffineParams {

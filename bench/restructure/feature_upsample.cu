@@ -1,5 +1,8 @@
 // Enlarges NCHW feature maps by a whole factor with nearest neighbours and scales each channel, in
-// a timing loop. other size: 5 37 43 59 3 21 result: f32 kind: 5
+// a timing loop.
+// other size: 5 37 43 59 3 21
+// result: f32
+// kind: 5
 #include "case.h"
 
 #define CUDA_KERNEL_LOOP(i, n)                                                                     \

@@ -1,5 +1,8 @@
 // Adds a rectified branch to a residual stream of half-precision activations, with another gate at
-// each layer. other size: 4000037 45 result: f32 kind: 7
+// each layer.
+// other size: 4000037 45
+// result: f32
+// kind: 7
 #include "case.h"
 #include <cuda_fp16.h>
 

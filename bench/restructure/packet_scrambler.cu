@@ -1,5 +1,8 @@
 // Whitens a buffer of words with a position-dependent sequence, once for each layer of a link
-// protocol. other size: 9000011 3 result: u32 kind: 4
+// protocol.
+// other size: 9000011 3
+// result: u32
+// kind: 4
 #include "case.h"
 
 #define NUM_BLOCKS 512

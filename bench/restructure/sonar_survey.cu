@@ -1,5 +1,8 @@
 // Summary of a sonar survey: the mean and longest leg of the ship's track, and the mean and least
-// depth. other size: 21013 3000017 result: f64 kind: 1
+// depth.
+// other size: 21013 3000017
+// result: f64
+// kind: 1
 #include "case.h"
 #include <cub/block/block_reduce.cuh>
 

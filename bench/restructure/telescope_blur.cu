@@ -1,5 +1,8 @@
 // Blurs a sky image with a telescope's measured point-spread function several times, repeating the
-// edge pixels. other size: 1531 1201 5 3 result: f32 kind: 6
+// edge pixels.
+// other size: 1531 1201 5 3
+// result: f32
+// kind: 6
 #include "case.h"
 
 struct Image {

@@ -1,5 +1,8 @@
 // Rotates the three outer axes of a four-dimensional tensor again and again, with a strided copy of
-// any rank. other size: 29 53 41 67 20 result: f32 kind: 5
+// any rank.
+// other size: 29 53 41 67 20
+// result: f32
+// kind: 5
 #include "case.h"
 
 constexpr int MAX_DIMS = 6;

@@ -1,5 +1,8 @@
 // Wind rose of each mast: observations and summed speed in each compass sector, and the strongest
-// gust. other size: 1300021 2 result: u32 kind: 2
+// gust.
+// other size: 1300021 2
+// result: u32
+// kind: 2
 #include "case.h"
 
 #define SECTORS 16
