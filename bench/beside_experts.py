@@ -20,6 +20,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 SIZES = ("recorded", "other")
@@ -49,7 +50,10 @@ class Row:
         self.name, self.spillway, self.folder = source.stem, spillway, scratch / source.stem
         notes = dict(re.findall(r"^// (other size|result|kind): (.*)$", source.read_text(), re.M))
         self.kind, self.result = notes["kind"], notes["result"].split()[0]
-        self.arguments = dict(zip(SIZES, ([], notes["other size"].split()), strict=True))
+        self.arguments: dict[str, list[str]] = {
+            "recorded": [],
+            "other": notes["other size"].split(),
+        }
         self.folder.mkdir()
         for file in (source, source.with_name("case.h")):
             shutil.copy(file, self.folder)
@@ -144,8 +148,9 @@ def main() -> None:
             for source in sorted(arguments.folder.glob("*.cu"))
             if ".expert" not in source.name and source.stem in (arguments.only or [source.stem])
         ]
-        for_each(rows, lambda row: (row.build("original"), row.build("expert")))
-        for_each(rows, lambda row: (row.time("original"), row.time("expert")), 1)
+        for version in ("original", "expert"):
+            for_each(rows, partial(Row.build, version=version))
+            for_each(rows, partial(Row.time, version=version), 1)
         for_each(rows, lambda row: row.tune(options), arguments.jobs)
         for_each(rows, lambda row: row.time("tuned"), 1)
         for_each(rows, Row.compare)
