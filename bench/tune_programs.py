@@ -30,7 +30,7 @@ from typing import Any
 
 from manifest import Program, read_manifest, run
 
-LARGEST_GAIN = 10  # past this, a program's work was trivial, and it is left out of the mean
+LARGEST_GAIN = 10  # a larger one counts as this, so that no one program makes the mean
 PR_SET_CHILD_SUBREAPER = 36
 RECORDING = "run.rec"
 SLOW_CHECKS = (
@@ -44,7 +44,7 @@ class Outcome:
     report: dict[str, Any]
     passes: bool | None = None  # the rebuilt program's own check; None without a patch
     speedup: float = 1  # in all kernels, over the whole run
-    other_speedup: float = 1  # the same at the size that was not tuned
+    other_speedup: float | None = None  # the same at the size that was not tuned, if it has one
     verification: dict[str, Any] | None = None
     kernel_speedups: dict[str, float] = field(default_factory=dict)  # of those that were patched
     output: str = ""
@@ -126,7 +126,11 @@ class Row:
         start = time.monotonic()
         tune = [str(self.spillway), "tune", RECORDING, "--format=json", *self.program.options]
         done = run([*tune, *options, *[f"--tolerance={tolerance}"] * bool(tolerance)], self.folder)
-        self.outcomes[tolerance] = Outcome(time.monotonic() - start, json.loads(done.stdout))
+        self.outcomes[tolerance] = Outcome(
+            time.monotonic() - start,
+            json.loads(done.stdout),
+            other_speedup=1 if self.other_before else None,
+        )
 
     def verify(self, tolerance: str) -> None:
         """For its timing. The checks that take longest are left out."""
@@ -212,7 +216,7 @@ def table_line(row: Row, tolerance: str) -> str:
         f"{outcome.claimed():.2f}",
         f"{verified:.2f}" if verified else "",
         f"{outcome.speedup:.2f}",
-        f"{outcome.other_speedup:.2f}" if row.other_before else "",
+        f"{outcome.other_speedup:.2f}" if outcome.other_speedup else "",
         least,
         verdict,
         str(outcome.added_lines()),
@@ -224,17 +228,20 @@ def table_line(row: Row, tolerance: str) -> str:
 
 
 def summary(outcomes: list[Outcome]) -> list[str]:
-    other = statistics.geometric_mean(one.other_speedup for one in outcomes)
+    resized = [one for one in outcomes if one.other_speedup is not None]
+    other = [min(one.other_speedup or 1, LARGEST_GAIN) for one in resized]
+    same = [min(one.speedup, LARGEST_GAIN) for one in resized]
     lines = [one.added_lines() for one in outcomes if one.report["patch"]]
     return [
-        f"Geometric mean at the other size: {other:.2f}",
+        f"The {len(resized)} with another size: {statistics.geometric_mean(other or [1]):.2f} "
+        f"there, and {statistics.geometric_mean(same or [1]):.2f} at the size that was tuned",
         f"Median of the lines that a patch adds: {statistics.median(lines or [0])}",
     ]
 
 
 def table(rows: list[Row], tolerance: str) -> str:
     done = {row.program.name: row.outcomes[tolerance] for row in rows if not row.error}
-    counted = [one.speedup for one in done.values() if one.speedup <= LARGEST_GAIN]
+    counted = [min(one.speedup, LARGEST_GAIN) for one in done.values()]
     counted += [1.0] * (len(rows) - len(done))
     mean = statistics.geometric_mean(counted) if counted else math.nan
     slower = [k for one in done.values() for k, gain in one.kernel_speedups.items() if gain < 0.98]
@@ -247,7 +254,7 @@ def table(rows: list[Row], tolerance: str) -> str:
             "| Lines | Moves | Tuning, s | Candidates |",
             "|---|--:|--:|--:|--:|--:|--:|---|--:|---|--:|--:|",
             *(table_line(row, tolerance) for row in rows),
-            f"\nGeometric mean, rebuilt: {mean:.2f}, over {len(counted)} of {len(rows)} programs",
+            f"\nGeometric mean, rebuilt: {mean:.2f}, over {len(rows)} programs",
             *(summary(list(done.values())) if done else []),
             f"Kernels more than 2% slower: {', '.join(slower) or 'none'}",
             f"Programs that failed: {', '.join(wrong) or 'none'}\n",

@@ -73,12 +73,14 @@ private:
       throw Refusal("it takes under 1% of the kernels' time; --kernel tunes it anyway");
     }
     if (kernel.samples.empty() || kernel.module < 0) throw Refusal("{}", kernel.refusal);
-    if (!workload_.jobs.empty() &&
+    // The source of a module is found only once.
+    if (!workload_.jobs.empty() && !modules_found_.contains(kernel.module) &&
         watch_.seconds() > options_.budget_seconds.value_or(INFINITY) / 2)
       throw Refusal("the budget ran out before its turn");
     announce(fmt::format("{}: finding its source", name_of(kernel.symbol)));
     workload_.jobs.push_back(recording_.api == Api::cuda ? cuda_job(kernel, index)
                                                          : opencl_job(kernel, index));
+    modules_found_.insert(kernel.module);
   }
 
   /// Its launches in the runs that `--also` names count half as much, all together.
@@ -166,6 +168,7 @@ private:
   std::set<size_t> in_a_job_;
   Strings input_errors_;
   Workload workload_;
+  std::set<int> modules_found_;
   Stopwatch watch_;
 };
 

@@ -12,6 +12,8 @@ constexpr double share_of_a_further_line = 0.005;
 constexpr int lines_at_a_glance = 30;
 /// A patch that is this much faster wins at any length.
 constexpr double dearest_length = 1.08;
+/// A pointer that is not aligned at another size would cost a restructured kernel all its gain.
+constexpr double price_of_risking_a_structure = 0.06;
 /// On a CPU a step must gain more, and a loss must be larger, to be told from the noise.
 constexpr double price_of_noise = 0.015;
 constexpr double least_noisy_speedup = 0.9;
@@ -96,6 +98,9 @@ double Leaderboard::score(const Entry &entry) const {
   double price = 1 + (price_of_a_line * std::min(evaluation.added_lines, 2 * lines_at_a_glance));
   for (const Step &step : evaluation.schedule)
     price += step.price + (options_.is_noisy ? price_of_noise : 0);
+  if (std::ranges::any_of(evaluation.schedule, &Step::restructures) &&
+      std::ranges::count(evaluation.schedule, &moves::alignment, &Step::move) > 0)
+    price += price_of_risking_a_structure;
   const double speedup = evaluation.verdict.speedup();
   if (speedup == 0) return 0;
   const double elsewhere = suits_few_launches(evaluation.schedule)

@@ -106,8 +106,10 @@ private:
     if (!left[0].device.is_gpu || options_.shard) return 1;
     const size_t most = std::min({left.size(), largest_group, core_count() / cores_for_a_job});
     size_t size = 1;
-    for (uint64_t memory = device_memory_for(left[0]); size < most; ++size)
-      if ((memory += device_memory_for(left[size])) > left[0].device.memory_bytes / 2) break;
+    for (uint64_t memory = device_memory_for(left[0]); size < most; ++size) {
+      memory += device_memory_for(left[size]);
+      if (memory > left[0].device.memory_bytes / 2) break;
+    }
     return size;
   }
 

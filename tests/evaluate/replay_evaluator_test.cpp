@@ -26,7 +26,7 @@ private:
 
 class CandidateQueue : public Moves {
 protected:
-  void start(const std::string &statement) {
+  void load_with(const std::string &statement) {
     load(fmt::format(R"(__global__ void k(float *out, const float *v, int n) {{
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   float sum = 0;
@@ -66,7 +66,7 @@ private:
 };
 
 TEST_F(CandidateQueue, CompilesClonesTogetherAndRunsEqualCodeOnce) {
-  start("sum += v[i + j]");
+  load_with("sum += v[i + j]");
   const Schedule same_code = combine(unrolled(2), schedule_of({"allow 64 registers"}));
   const std::vector<Evaluation> all = queue->evaluate(
       {unrolled(1), unrolled(2), same_code, schedule_of({"ptxas -O2"})}, Effort::quick);
@@ -89,7 +89,7 @@ TEST_F(CandidateQueue, CompilesClonesTogetherAndRunsEqualCodeOnce) {
 }
 
 TEST_F(CandidateQueue, ACloneThatDoesNotCompileFailsAlone) {
-  start("sum += v[i + j]");
+  load_with("sum += v[i + j]");
   Schedule broken = unrolled(8);
   ++broken[0].anchor.begin; // its pragma splits the word `for`
   const std::vector<Evaluation> all =
@@ -103,7 +103,7 @@ TEST_F(CandidateQueue, ACloneThatDoesNotCompileFailsAlone) {
 }
 
 TEST_F(CandidateQueue, SplitsTheNeighboursOfACandidateWithMuchCode) {
-  start("sum += v[i + j] / sum");
+  load_with("sum += v[i + j] / sum");
   const auto neighbours_of = [&](const Schedule &leader) {
     std::vector<Schedule> neighbours;
     for (const char *block : {"blocks of 128", "blocks of 512"})

@@ -206,10 +206,9 @@ Edits attributes_for(Draft &draft, std::optional<int> guarded_threads) {
     writer.amd_cap(*request.register_cap, request.cap_form);
   else if (request.register_cap)
     writer.nvidia_cap(request, guarded_threads);
-  else if (request.map && evidence.source.bound) // which is for the old block
-    writer.put_bound(fmt::format("__launch_bounds__({})", *guarded_threads));
-  else if (guarded_threads > always_launchable && !evidence.source.bound &&
-           !evidence.has_hidden_bounds())
+  else if (evidence.source.bound
+               ? request.map.has_value() // the bound is for the old block
+               : guarded_threads > always_launchable && !evidence.has_hidden_bounds())
     writer.put_bound(fmt::format("__launch_bounds__({})", *guarded_threads));
   if (request.scalar_register_cap)
     writer.amd_attribute("amdgpu_num_sgpr", std::to_string(*request.scalar_register_cap));

@@ -25,8 +25,8 @@ std::optional<Magnitude> times(const std::optional<Magnitude> &a,
   for (const auto &[first, factor] : *a)
     for (const auto &[second, other] : *b) {
       std::map<SymbolId, int> powers = first;
-      for (const auto &[id, power] : second)
-        if ((powers[id] += power) == 0) powers.erase(id);
+      for (const auto &[id, power] : second) powers[id] += power;
+      std::erase_if(powers, [](const auto &one) { return one.second == 0; });
       product[powers] += factor * other;
     }
   return product;

@@ -106,8 +106,9 @@ private:
   /// As it would be in the special kernel.
   Width width_of(const Expr &node) const {
     if (!is_wide(node.getType())) return own_width(node.getType());
-    if (isa<ParenExpr, ImplicitCastExpr, UnaryOperator>(node) &&
-        !(isa<UnaryOperator>(node) && cast<UnaryOperator>(node).getOpcode() == UO_Deref))
+    if (const auto *unary = dyn_cast<UnaryOperator>(&node);
+        isa<ParenExpr, ImplicitCastExpr>(node) ||
+        (unary != nullptr && unary->getOpcode() != UO_Deref))
       return width_of(*cast<Expr>(*node.child_begin()));
     if (const auto *name = dyn_cast<DeclRefExpr>(&node))
       return words_.contains(name->getDecl()) ? narrow_signed : wide;

@@ -344,7 +344,7 @@ std::string Restructuring::type_text(const Expr &object, QualType type) const {
                               : isa<DeclRefExpr>(bare) ? cast<DeclRefExpr>(bare)->getDecl()
                                                        : nullptr;
   if (const auto *call = dyn_cast<CallExpr>(bare)) declared = call->getDirectCallee();
-  const std::string name = declared != nullptr ? builds.type_name(*declared).value_or("") : "";
+  std::string name = declared != nullptr ? builds.type_name(*declared).value_or("") : "";
   if (builds.is_macro(name)) return name;
   if (const auto *given = type->getAs<SubstTemplateTypeParmType>();
       given != nullptr && type->getAs<TypedefType>() == nullptr) {

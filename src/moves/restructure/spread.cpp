@@ -170,8 +170,8 @@ private:
                 kernel_.symbols.any(
                     other.address,
                     [](SymbolId, const Symbol &one) { return one.kind == Symbol::load; })) &&
-               !(other.kind == Access::write &&
-                 kernel_.evidence.main_launch().geometry.all_threads() == 1);
+               (other.kind == Access::atomic ||
+                kernel_.evidence.main_launch().geometry.all_threads() > 1);
       });
       const auto id = read.value.symbol();
       require(!is_raced || !id ||
@@ -343,9 +343,9 @@ private:
       range = {std::min(range.first, accesses_.position_of(access)),
                accesses_.position_of(access) + 1};
       const Storage *storage = accesses_.storage_of(access);
-      require(isa<Expr>(statement.node) &&
-                  !(access.changes_memory() && accesses_.is_local(access) &&
-                    storage->variable != nullptr && storage->frame <= statement.frame),
+      const bool sets_variable = access.changes_memory() && accesses_.is_local(access) &&
+                                 storage->variable != nullptr && storage->frame <= statement.frame;
+      require(isa<Expr>(statement.node) && !sets_variable,
               "one statement both stores and sets a variable, or uses the result of an atomic");
     }
     for (const int frame : frames_)
@@ -536,7 +536,7 @@ std::vector<TeamShape> shapes_for(const Outlook &outlook, const Geometry &geomet
                                   bool takes_inner) {
   constexpr int64_t block = 256;
   constexpr int64_t most_blocks = 256;
-  const int64_t limit = static_cast<int64_t>(std::bit_floor<uint64_t>(outlook.trips / 2));
+  const auto limit = static_cast<int64_t>(std::bit_floor<uint64_t>(outlook.trips / 2));
   const int64_t wanted = std::min(outlook.wanted, limit);
   std::vector<TeamShape> shapes;
   const auto add = [&](int64_t size, int64_t apart, int64_t blocks = 1) {

@@ -17,11 +17,12 @@ constexpr size_t most_terms = 32;
 
 /// The expression within what only wraps it.
 const Expr &bare(const Expr &node) {
-  if (const auto *given = dyn_cast<CXXDefaultArgExpr>(&node)) return bare(*given->getExpr());
-  if (const auto *given = dyn_cast<CXXDefaultInitExpr>(&node)) return bare(*given->getExpr());
-  if (const auto *full = dyn_cast<FullExpr>(&node)) return bare(*full->getSubExpr());
-  if (const auto *inner = dyn_cast<ParenExpr>(&node)) return bare(*inner->getSubExpr());
-  return node;
+  const Expr *inner = &node;
+  if (const auto *given = dyn_cast<CXXDefaultArgExpr>(&node)) inner = given->getExpr();
+  if (const auto *given = dyn_cast<CXXDefaultInitExpr>(&node)) inner = given->getExpr();
+  if (const auto *full = dyn_cast<FullExpr>(&node)) inner = full->getSubExpr();
+  if (const auto *parentheses = dyn_cast<ParenExpr>(&node)) inner = parentheses->getSubExpr();
+  return inner == &node ? *inner : bare(*inner);
 }
 
 /// The macro without arguments that stands for just this expression, if there is one.

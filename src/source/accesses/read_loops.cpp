@@ -119,7 +119,7 @@ void AccessReader::make_trip(const Stmt &node, int number, const Changes &change
       parts.test != nullptr &&
       llvm::none_of(out_.in({loop.accesses.first, out_.all.size()}), [&](const Access &one) {
         return one.changes_memory() &&
-               !(out_.is_local(one) && out_.storage_of(one)->loop == number);
+               (!out_.is_local(one) || out_.storage_of(one)->loop != number);
       });
   loop.scope = enter(loop.condition);
   if (isa<CXXForRangeStmt>(node)) run(parts.variable);

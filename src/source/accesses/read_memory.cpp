@@ -108,7 +108,7 @@ Polynomial AccessReader::variable_outside(const VarDecl &variable) {
 }
 
 Polynomial AccessReader::load_number(const Polynomial &address, QualType type) {
-  const Polynomial value = memory_.read(address, cell_type(type));
+  Polynomial value = memory_.read(address, cell_type(type));
   const Symbol *loaded = symbols_.only(value);
   if (loaded == nullptr || loaded->kind != Symbol::load || loaded->operands.size() > 2 ||
       loaded->operands[1] != address)
