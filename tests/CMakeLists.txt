@@ -37,3 +37,5 @@ add_test(NAME Manual.ShowsWhatTheCommandsPrint
          COMMAND /usr/bin/python3 ${PROJECT_SOURCE_DIR}/scripts/shown_output.py $<TARGET_FILE:spillway> --check)
 set_tests_properties(Manual.ShowsWhatTheCommandsPrint PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py $<TARGET_FILE:spillway>)
+# It is long and comes last, so it would run alone.
+set_tests_properties(Page.InChromium PROPERTIES COST 100)

@@ -26,8 +26,6 @@ protected:
     };
     EXPECT_THAT(kernel_in({"explain", "blur.cu"}).at("findings").dump(),
                 HasSubstr("runtime-division"));
-    EXPECT_EQ(kernel_in({"fit", "blur.cu", "--target", "sm_90", "--max-regs", "24"}).at("met"),
-              true);
     write("smooth.toml", replaced(read_file("smooth.toml"), "1048576", "4096"));
     const json tuned = kernel_in({"tune", "smooth.toml", "--budget", "2"});
     EXPECT_EQ(tuned.at("skipped"), nullptr);

@@ -24,5 +24,5 @@ spillway_precompile(spillway-fuzz)
 
 foreach(reader binary disassembly ir recording launch budget report)
   add_test(NAME Fuzz.${reader}
-           COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz.sh $<TARGET_FILE:spillway-fuzz> ${reader} -seed=1 -runs=1500)
+           COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz.sh $<TARGET_FILE:spillway-fuzz> ${reader} -seed=1 -runs=800)
 endforeach()

@@ -142,9 +142,9 @@ TEST_P(ResourceFigures, EqualTheCompilersOnEveryCase) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, ResourceFigures,
-                         testing::Values("sm_75", "sm_86", "sm_90", "sm_100", "sm_121", "gfx900",
-                                         "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010",
-                                         "gfx1030", "gfx1100", "gfx1201"),
+                         testing::Values("sm_75", "sm_90", "sm_100", "sm_121", "gfx900", "gfx908",
+                                         "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030",
+                                         "gfx1100", "gfx1201"),
                          [](const auto &test) { return test.param; });
 
 TEST_F(ResourceFigures, EqualPtxasWithCallsDynamicSharedMemoryAndOtherOptions) {

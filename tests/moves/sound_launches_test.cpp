@@ -281,8 +281,11 @@ TEST_F(SoundLaunches, AGridThatWasTooTallStillIs) {
        "void go(float *v, int n) { k<<<dim3(1, n), dim3(32, 8)>>>(v); }\n");
   select("k", {{1, 64, 1}, {32, 8, 1}}, {0});
   const LaunchPlan taller = candidate_for({"blocks of 32 x 16"}).launch;
-  EXPECT_TRUE(taller.takes({.geometry = {{1, 65535, 1}, {32, 8, 1}}}));
-  EXPECT_FALSE(taller.takes({.geometry = {{1, 65536, 1}, {32, 8, 1}}}));
+  KnownLaunch tall = job.evidence.main_launch();
+  tall.geometry.grid[1] = 65535;
+  EXPECT_TRUE(taller.takes(tall));
+  ++tall.geometry.grid[1];
+  EXPECT_FALSE(taller.takes(tall));
   EXPECT_THAT(text_with({"blocks of 32 x 16"}), HasSubstr("grid.y < 65536"));
 }
 

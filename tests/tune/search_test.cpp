@@ -184,6 +184,34 @@ TEST_F(Search, ALeaderThatFailsItsConfirmationGivesWayAndTheClaimIsTheNewMeasure
   EXPECT_EQ(result.unpatched.value().verdict.reason, "other results");
 }
 
+TEST_F(Search, WhenHintsKeepFailingTheRestructuredKernelWinsWithoutThem) {
+  propose(moves::spread, "team");
+  for (const char *name : {"a", "b", "c", "d"}) propose(moves::unroll, name);
+  const SearchResult result = run({{"team", 7}, {"a", 1.1}, {"b", 1.1}, {"c", 1.1}, {"d", 1.1}},
+                                  [](const Names &names, Effort effort, Evaluation &evaluation) {
+                                    evaluation.verdict.slows_a_launch =
+                                        effort == Effort::final && names != Names{"team"};
+                                  });
+  EXPECT_EQ(winner_of(result), Names{"team"});
+}
+
+TEST_F(Search, ARestructuredKernelAsksForAlignmentOnlyIfThatGainsMuch) {
+  propose(moves::remap, "remap");
+  propose(moves::alignment, "aligned");
+  EXPECT_EQ(winner_of(run({{"remap", 10}, {"aligned", 1.04}})), Names{"remap"});
+  EXPECT_EQ(winner_of(run({{"remap", 10}, {"aligned", 1.2}})), (Names{"remap", "aligned"}));
+}
+
+TEST_F(Search, ASumInAnotherOrderIsOnlyOfferedWithoutATolerance) {
+  propose(moves::spread, "team").move_class = MoveClass::reordered;
+  options.has_tolerance = false;
+  const SearchResult exact = run({{"team", 7}});
+  EXPECT_FALSE(exact.winner);
+  EXPECT_EQ(exact.advice.at(0).move_class(), MoveClass::reordered);
+  options.has_tolerance = true;
+  EXPECT_EQ(winner_of(run({{"team", 7}})), Names{"team"});
+}
+
 TEST_F(Search, AWinnerThatLosesOnSmallGridsLeavesThemToTheGeneralKernel) {
   propose(moves::coarsen, "elements");
   const SearchResult result =
