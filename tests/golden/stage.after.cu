@@ -1,15 +1,22 @@
 #ifndef SPILLWAY_CREW
 #define SPILLWAY_CREW
 namespace spillway {
-// The threads of a block that have not returned, which load a tile together. Unless they make a
-// rectangle from its corner, each loads all that it needs.
-struct Crew {
-  unsigned x = 0, y = 0, width = 1, height = 1;
+// The threads of a block that have not returned, which load a tile together. Each is numbered
+// within its row, within its column, and among all.
+template <int Width, int Height> struct Crew {
+  unsigned x = 0, width = 1, y = 0, height = 1, rank = 0, count = 1;
   __device__ Crew(bool is_needed) {
     if (!is_needed) return;
-    const unsigned w = __syncthreads_count(threadIdx.y == 0), h = __syncthreads_count(threadIdx.x == 0);
-    if (__syncthreads_and(threadIdx.x < w && threadIdx.y < h) && (unsigned)__syncthreads_count(1) == w * h)
-      x = threadIdx.x, y = threadIdx.y, width = w, height = h;
+    x = threadIdx.x, y = threadIdx.y, count = __syncthreads_count(1);
+    width = __syncthreads_count(y == 0), height = __syncthreads_count(x == 0), rank = x + width * y;
+    if (__syncthreads_and(x < width && y < height) && count == width * height) return;
+    __shared__ unsigned seen[Width + Height + 1];
+    unsigned *column = seen + x, *row = seen + Width + y, *all = seen + Width + Height;
+    atomicExch(column, 0u), atomicExch(row, 0u), atomicExch(all, 0u);
+    __syncthreads();
+    x = atomicAdd(row, 1u), y = atomicAdd(column, 1u), rank = atomicAdd(all, 1u);
+    __syncthreads();
+    width = *row, height = *column;
   }
 };
 }
@@ -45,13 +52,12 @@ static __device__ __forceinline__ void potentials_body(const float *x, float *ou
   const bool runs = Tuned && 0 < n;
   float out_own = runs ? out[i] : 0;
   alignas(16) __shared__ float x_tile[1][Tuned ? 512 : 1];
-  const spillway::Crew crew(Tuned);
+  const spillway::Crew<256, 1> crew(Tuned);
   for (int from = 0, to; from < n; from = to) {
     to = Tuned && n - from > 512 ? from + 512 : n;
     if (Tuned) {
       __syncthreads();
-      for (int j = from + crew.x + crew.width * crew.y; j < to; j += crew.width * crew.height)
-        x_tile[0][j - from] = x[j];
+      for (int j = from + crew.rank; j < to; j += crew.count) x_tile[0][j - from] = x[j];
       __syncthreads();
     }
     for (int j = from; j < to; j++) (Tuned ? out_own : out[i]) += rsqrtf(1 + fabsf(x[i] - (Tuned ? x_tile[0][j - from] : x[j])));

@@ -16,15 +16,22 @@ namespace {
 using namespace clang;
 
 constexpr const char *crew_text =
-    R"(// The threads of a block that have not returned, which load a tile together. Unless they make a
-// rectangle from its corner, each loads all that it needs.
-struct Crew {
-  unsigned x = 0, y = 0, width = 1, height = 1;
+    R"(// The threads of a block that have not returned, which load a tile together. Each is numbered
+// within its row, within its column, and among all.
+template <int Width, int Height> struct Crew {
+  unsigned x = 0, width = 1, y = 0, height = 1, rank = 0, count = 1;
   __device__ Crew(bool is_needed) {
     if (!is_needed) return;
-    const unsigned w = __syncthreads_count(threadIdx.y == 0), h = __syncthreads_count(threadIdx.x == 0);
-    if (__syncthreads_and(threadIdx.x < w && threadIdx.y < h) && (unsigned)__syncthreads_count(1) == w * h)
-      x = threadIdx.x, y = threadIdx.y, width = w, height = h;
+    x = threadIdx.x, y = threadIdx.y, count = __syncthreads_count(1);
+    width = __syncthreads_count(y == 0), height = __syncthreads_count(x == 0), rank = x + width * y;
+    if (__syncthreads_and(x < width && y < height) && count == width * height) return;
+    __shared__ unsigned seen[Width + Height + 1];
+    unsigned *column = seen + x, *row = seen + Width + y, *all = seen + Width + Height;
+    atomicExch(column, 0u), atomicExch(row, 0u), atomicExch(all, 0u);
+    __syncthreads();
+    x = atomicAdd(row, 1u), y = atomicAdd(column, 1u), rank = atomicAdd(all, 1u);
+    __syncthreads();
+    width = *row, height = *column;
   }
 };
 )";
@@ -82,7 +89,7 @@ public:
     const std::string bound = kernel_.operand_text(*test.getRHS());
     Strings before;
     std::map<int, Strings> loads;
-    int64_t bytes = 0;
+    int64_t bytes = (block_[0] + block_[1] + 1) * 4; // the crew's
     for (const Operand &operand : operands_) {
       const Expr &first = *operand.names[0];
       const std::string tile = kernel_.fresh_for(operand.address, "", "_tile");
@@ -107,10 +114,9 @@ public:
             "its tiles would not fit in shared memory");
     Strings staging{"__syncthreads();"};
     for (const auto &[dimension, statements] : loads) {
-      const auto [rank, count] =
-          dimension == 0   ? std::pair("{0}.y", "{0}.height")
-          : dimension == 1 ? std::pair("{0}.x", "{0}.width")
-                           : std::pair("{0}.x + {0}.width * {0}.y", "{0}.width * {0}.height");
+      const auto [rank, count] = dimension == 0   ? std::pair("{0}.y", "{0}.height")
+                                 : dimension == 1 ? std::pair("{0}.x", "{0}.width")
+                                                  : std::pair("{0}.rank", "{0}.count");
       staging.push_back(
           kernel_.controlled(fmt::format("for ({0} {1} = {2} + {3}; {1} < {4}; {1} += {5})", type,
                                          counter, from, fmt::format(fmt::runtime(rank), crew), to,
@@ -118,7 +124,8 @@ public:
                              statements));
     }
     staging.emplace_back("__syncthreads();");
-    before.push_back(fmt::format("const spillway::Crew {}({});", crew, flag));
+    before.push_back(
+        fmt::format("const spillway::Crew<{}, {}> {}({});", block_[0], block_[1], crew, flag));
     kernel_.replace(*start_, from);
     kernel_.replace(*test.getRHS(), to);
     kernel_.nest(loop_.site, before,

@@ -9,6 +9,7 @@
 // gets: by_shape host-division
 // gets: wide narrow-indices
 // gets: all_pairs stage
+// only: ragged_product stage
 // refuses: along_rows remap
 // refuses: in_tiles remap
 // refuses: by_data host-division
@@ -64,6 +65,14 @@ __global__ void all_pairs(const float *x, int n, float *out) {
   float level = 0;
   for (int j = 0; j < n; ++j) level = level / 2 + fabsf(x[i] - x[j]);
   out[i] = level;
+}
+
+__global__ void ragged_product(const int *a, int rows, int n, int *out) {
+  const int x = THREAD, y = THREAD_Y;
+  if (x >= n || y >= rows || (x + y) % 3 == 0) return;
+  int level = 0;
+  for (int k = 0; k < rows; ++k) level = level / 2 + a[k * n + x] - a[k] + a[y + k * (n - 1)];
+  out[y * n + x] = level;
 }
 
 __global__ void along_rows(const int *a, int rows, int n, int *out) {
@@ -124,6 +133,8 @@ int main(int argc, char **argv) {
   show("wide", out, all);
   all_pairs<<<(n + 63) / 64, 64>>>(x, n, result);
   show("all_pairs", result, n);
+  ragged_product<<<broad, square>>>(a, rows, n, out);
+  show("ragged_product", out, all);
   along_rows<<<broad, square>>>(a, rows, n, out);
   show("along_rows", out, all);
   in_tiles<<<tall, square>>>(a, rows, n, out);
