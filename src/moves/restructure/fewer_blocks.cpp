@@ -46,7 +46,7 @@ Step turns_step(const Evidence &evidence, int64_t blocks) {
 }
 
 int64_t resident_blocks(int64_t threads) {
-  return std::min(most_blocks_a_multiprocessor, int64_t{2048} / threads);
+  return std::min(most_blocks_a_multiprocessor, resident_threads / threads);
 }
 
 bool has_more_than(const Evidence &evidence, int64_t threads_a_multiprocessor) {

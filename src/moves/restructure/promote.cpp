@@ -315,7 +315,7 @@ private:
         isa<BuiltinType>(place.type.getTypePtr()) && match("^[a-z ]+$", type).size() == 1;
     if (store != nullptr) {
       kernel_.surround({store, 0}, {fmt::format("{} {} = 0;", type, own)}, {});
-      kernel_.wrap(*store->getLHS(), fmt::format("({} ? {} : ", flag, own), ")");
+      kernel_.replace_if_tuned(*store->getLHS(), own);
     } else {
       before_.push_back(paths.empty() ? fmt::format("{} {} = 0;", type, own)
                                       : fmt::format("{} {} = {} ? {} : {};", type, own, when, text,
@@ -327,8 +327,7 @@ private:
       after_.push_back(fmt::format("if ({0}) {1}{3} = {2}{3};", when,
                                    path.empty() || text[0] != '*' ? text : "(" + text + ")", own,
                                    path));
-    for (const Expr *name : place.names)
-      kernel_.wrap(*name, fmt::format("({} ? {} : ", flag, own), ")");
+    for (const Expr *name : place.names) kernel_.replace_if_tuned(*name, own);
     done_.insert(place.accesses.begin(), place.accesses.end());
   }
 

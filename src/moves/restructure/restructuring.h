@@ -13,6 +13,7 @@
 namespace spillway {
 
 constexpr int warp_threads = 32;
+constexpr int64_t resident_threads = 2048; ///< that a multiprocessor has room for
 /// Two numbers below this add up without overflow in 32 bits.
 constexpr int64_t roomy_int = int64_t{1} << 30;
 
@@ -56,6 +57,8 @@ public:
   /// In words that hold in every build, and anywhere in the kernel.
   std::string type_text(const clang::Expr &object, clang::QualType type) const;
   void replace(const clang::Expr &expression, const std::string &text);
+  /// In the special kernel alone.
+  void replace_if_tuned(const clang::Expr &expression, const std::string &text);
   void wrap(const clang::Expr &expression, const std::string &before, const std::string &after);
   /// Puts statements before and after one, with braces if it needs them. `prefix` goes on its line.
   void surround(Occurrence statement, const Strings &before, const Strings &after,
@@ -124,6 +127,8 @@ template <WriteMove write> void apply_restructuring(Draft &draft, Steps steps) {
           "after the moves before it, it would sum floats in another order");
 }
 
+/// That a type is one of these, as the patch spells it.
+std::string type_test(const std::string &name, const std::set<std::string> &builtins);
 /// Throws Refusal at the first that may do anything.
 void require_nothing_opaque(const Accesses &accesses);
 /// Its threads work together, by shared memory, barriers or warp operations.

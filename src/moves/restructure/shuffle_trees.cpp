@@ -143,7 +143,7 @@ private:
                kernel_.type_text(*element, access.type)};
         kernel_.open_body_with(fmt::format("{} {} = {{}};", own.type, own.name));
       }
-      kernel_.wrap(*element, fmt::format("({} ? {} : ", flag_, own.name), ")");
+      kernel_.replace_if_tuned(*element, own.name);
     }
   }
 
@@ -242,12 +242,10 @@ private:
                                   text_with_edits(kernel_.ast.texts, kernel_.span_of(*tree.call),
                                                   {{kernel_.span_of(*tree.argument), name}}))},
                      {});
-    std::erase_if(kernel_.edits, [&](const Edit &edit) {
-      const Span call = kernel_.span_of(*tree.call);
+    const Span call = kernel_.span_of(*tree.call);
+    for (const Edit &edit : kernel_.edits)
       require(!call.holds(edit.span) || edit.span.begin == call.begin || edit.span.end == call.end,
               "its tree's input is itself an element of a tree");
-      return false;
-    });
     kernel_.replace(*tree.call, name);
   }
 

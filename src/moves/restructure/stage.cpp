@@ -107,8 +107,7 @@ public:
           operand.dimension < 0 ? "0" : fmt::format("threadIdx.{}", "xy"[operand.dimension]),
           counter, from);
       loads[operand.dimension].push_back(fmt::format("{} = {};", element, kernel_.text_of(first)));
-      for (const Expr *name : operand.names)
-        kernel_.wrap(*name, fmt::format("({} ? {} : ", flag, element), ")");
+      for (const Expr *name : operand.names) kernel_.replace_if_tuned(*name, element);
     }
     require(bytes <= kernel_.evidence.dialect().static_shared_bytes,
             "its tiles would not fit in shared memory");
