@@ -434,18 +434,9 @@ std::string Restructuring::controlled(const std::string &head, const Strings &st
   return head + (fits ? " " : "\n" + format.step) + inner;
 }
 
-std::vector<const Access *> Restructuring::accesses_in(const Stmt *part, int frame) const {
-  std::set<const Stmt *> nodes;
-  each_node(part, [&](const Stmt &node) { nodes.insert(&node); });
-  std::vector<const Access *> found;
-  for (const Access &access : accesses.all)
-    if (nodes.contains(accesses.seen_from(access.site, frame))) found.push_back(&access);
-  return found;
-}
-
 std::vector<const Access *> Restructuring::accesses_in_head(const Loop &loop) const {
   const auto *counted = dyn_cast<ForStmt>(loop.site.node);
-  return accesses_in(counted != nullptr ? counted->getInit() : nullptr, loop.site.frame);
+  return accesses.made_by(counted != nullptr ? counted->getInit() : nullptr, loop.site.frame);
 }
 
 bool Restructuring::means_the_same_before(const Expr &expression, const Loop &loop,
@@ -465,7 +456,7 @@ bool Restructuring::means_the_same_before(const Expr &expression, const Loop &lo
                      const VarDecl *variable = other_variable(node);
                      return variable != nullptr && declares(*loop.site.node, variable->getName());
                    }) &&
-         llvm::none_of(accesses_in(&expression, loop.site.frame), [&](const Access *one) {
+         llvm::none_of(accesses.made_by(&expression, loop.site.frame), [&](const Access *one) {
            const bool names_counter = one->site.frame == loop.site.frame &&
                                       isa<DeclRefExpr>(one->site.node) &&
                                       other_variable(*one->site.node) == nullptr;

@@ -75,9 +75,8 @@ public:
   /// names `counter`.
   bool means_the_same_before(const clang::Expr &expression, const Loop &loop,
                              const clang::VarDecl *counter = nullptr) const;
-  /// Those that a part of a function makes, with what it calls.
-  std::vector<const Access *> accesses_in(const clang::Stmt *part, int frame) const;
-  /// Those before the first `;` of a `for`, which come after any text that is put before the loop.
+  /// The accesses before the first `;` of a `for`, which come after any text that is put before the
+  /// loop.
   std::vector<const Access *> accesses_in_head(const Loop &loop) const;
   Span in_original(const Span &span) const { return draft_.in_original(span); }
   using BodyEditor::indent_of;

@@ -215,7 +215,7 @@ void SharedLoop::count_in_64_bits(const Stepped &stepped, const std::string &tea
           llvm::none_of(comma_parts(counted->getInc()),
                         [&](const Expr *part) {
                           return part != stepped.update &&
-                                 llvm::any_of(kernel_.accesses_in(part, loop.site.frame),
+                                 llvm::any_of(accesses_.made_by(part, loop.site.frame),
                                               [&](const Access *one) {
                                                 return one->address == stepped.variable->address;
                                               });

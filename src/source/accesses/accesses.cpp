@@ -33,6 +33,15 @@ bool Accesses::encloses(int outer, int inner) const {
   return inner == outer;
 }
 
+std::vector<const Access *> Accesses::made_by(const Stmt *part, int frame) const {
+  std::set<const Stmt *> nodes;
+  each_node(part, [&](const Stmt &node) { nodes.insert(&node); });
+  std::vector<const Access *> found;
+  for (const Access &access : all)
+    if (nodes.contains(seen_from(access.site, frame))) found.push_back(&access);
+  return found;
+}
+
 std::vector<Polynomial> Accesses::conditions(int scope, int until) const {
   std::vector<Polynomial> found;
   for (; scope > until; scope = scopes[scope].parent)

@@ -147,6 +147,8 @@ public:
   int number_of(const Loop &loop) const { return static_cast<int>(&loop - loops.data()); }
   /// Whether `inner` is `outer`, or lies in it. Every loop lies in -1.
   bool is_within(int inner, int outer) const;
+  /// Those that a part of a function makes, with what it calls.
+  std::vector<const Access *> made_by(const clang::Stmt *part, int frame) const;
   /// Whether each thread that gets to `inner` has been through `outer`.
   bool encloses(int outer, int inner) const;
   /// The conditions from `scope` out to `until`, which is left out.

@@ -58,14 +58,9 @@ private:
   }
 
   AccessRange range_of(const Stmt &statement) const {
-    std::set<const Stmt *> parts;
-    each_node(&statement, [&](const Stmt &part) { parts.insert(&part); });
-    AccessRange range;
-    for (const Access &access : accesses_.all)
-      if (parts.contains(accesses_.seen_from(access.site, 0)))
-        range = {range.end == 0 ? accesses_.position_of(access) : range.first,
-                 accesses_.position_of(access) + 1};
-    return range;
+    const std::vector<const Access *> own = accesses_.made_by(&statement, 0);
+    if (own.empty()) return {};
+    return {accesses_.position_of(*own.front()), accesses_.position_of(*own.back()) + 1};
   }
 
   bool only_combines(const Stmt &statement) const {
