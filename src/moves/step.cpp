@@ -5,7 +5,8 @@
 namespace spillway {
 
 bool Step::needs_guard() const {
-  return move->phase <= Phase::restructure || move->phase == Phase::coarsening;
+  return !reaches_every_launch &&
+ (move->phase <= Phase::restructure || move->phase == Phase::coarsening);
 }
 
 bool Step::restructures() const {

@@ -39,6 +39,7 @@ struct Step {
   std::string condition;         ///< what must hold, or be done, for a step that is not exact
   bool pins = false;             ///< it helps only launches that have a recorded value
   bool needs_round_size = false; ///< or only those with some sizes, such as multiples of 4
+  bool reaches_every_launch = false; ///< though its move usually needs a guard
   double price = usual_price;
 
   bool suits_few_launches() const { return pins || needs_round_size; }

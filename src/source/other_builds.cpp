@@ -386,7 +386,7 @@ std::string OtherBuilds::doubt(const Span &span, const Excused &excused) const {
                        1 + std::count(all.begin(), all.begin() + offset, '\n'));
   };
   for (const Directive &directive : text.directives_in(span.begin, span.end))
-    if (directive.name != "pragma")
+    if (directive.name != "pragma" && !(excused.conditionals && directive.is_conditional()))
       return at_line(fmt::format("`#{}`", directive.name), directive.begin);
   const Tokens rest = text.code_in(span.begin, SIZE_MAX);
   Names open;

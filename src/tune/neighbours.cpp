@@ -1,5 +1,7 @@
 #include "tune/neighbours.h"
 
+#include "moves/kernel/coarsen.h"
+
 namespace spillway {
 namespace {
 
@@ -37,7 +39,7 @@ std::vector<Schedule> fact_sets(const std::vector<Schedule> &proposals) {
 /// A tile of elements counts too.
 bool is_structure(const Schedule &proposal) {
   return std::ranges::any_of(proposal, [](const Step &step) {
-    return step.restructures() || (step.move == &moves::coarsen && step.parameters.size() > 3);
+    return step.restructures() || is_tile(step);
   });
 }
 

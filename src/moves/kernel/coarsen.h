@@ -17,4 +17,7 @@ using ElementRuns = std::vector<ElementRun>;
 /// With the wide accesses that belong to it.
 Schedule coarsening_steps(const Evidence &evidence, const ElementRuns &runs);
 
+/// It coarsens in more than one dimension.
+bool is_tile(const Step &step);
+
 } // namespace spillway

@@ -41,8 +41,10 @@ public:
     if (!plan_.special.empty()) {
       KernelWriter kernels(draft_, text_, plan_, layout_);
       body = kernels.body_as_function();
-      special = {{end, text_.fact_test_definition(request_.facts) +
-                           kernels.special_kernel(launcher_.name)}};
+      std::string kernel = kernels.special_kernel(launcher_.name);
+      if (!branch_test().empty())
+        kernel = fmt::format("\n\n#if {}{}\n#endif", branch_test(), kernel.substr(1));
+      special = {{end, text_.fact_test_definition(request_.facts) + kernel}};
       general = {{end, kernels.general_kernel(general_)}};
       added = kernels.parameters();
     } else {
@@ -53,7 +55,9 @@ public:
     Edits host = launcher_.site_edits();
     Strings statements = request_.launch_declarations;
     statements.push_back(special_launch(added));
-    host.push_back({end, launcher_.definition(tests(), statements, comment())});
+    for (const std::string &declaration : request_.type_declarations)
+      host.push_back({end, "\n\n" + format_.outer + declaration});
+    host.push_back({end, launcher_.definition(tests(), statements, comment(), branch_test())});
     const Edits top = plan_.guard.apart || !plan_.guard.apart_groups.empty()
                           ? apart_definition(evidence_)
                           : Edits{};
@@ -69,6 +73,10 @@ private:
     for (const Edits &part : parts) append(all, part);
     const Program &program = draft_.program();
     return program.with(rebased(program.edits(), all)).edits();
+  }
+
+  std::string branch_test() const {
+    return join(Strings(request_.branch_tests.begin(), request_.branch_tests.end()), " && ");
   }
 
   bool fixes_block() const {

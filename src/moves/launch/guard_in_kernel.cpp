@@ -96,7 +96,7 @@ LaunchPlan guard_in_kernel(Draft &draft) {
   append(in_head, draft.request.always_restricting);
   const std::string head = original.head(in_head);
   // Other moves may have rewritten the declarations and the uses that are about to move.
-  if (!evidence.source.locals.empty()) draft.parse();
+  if (!evidence.source.locals.empty() || draft.request.declares_locals) draft.parse();
   const KernelText text(evidence, draft.model().texts, draft.kernel());
   require_movable_body(text.kernel);
   const Geometry &geometry = evidence.main_launch().geometry;

@@ -31,19 +31,22 @@ std::string Launcher::launch(const std::string &kernel, const Strings &parts,
 }
 
 std::string Launcher::definition(const Strings &tests, const Strings &special,
-                                 const std::string &comment) const {
+                                 const std::string &comment, const std::string &branch_test) const {
   const Formatting &format = text_.format;
   const std::string test = fmt::format("if ({})", conjunction(tests, format.body + "    "));
   const std::string inner = "\n" + format.body + format.step;
   const std::string general = launch(general_name(), configuration);
   const Strings statements =
-      special.size() == 1
+      !branch_test.empty()
+          ? Strings{fmt::format("#if {}\n{}{} {{{}{}{}return;\n{}}}\n#endif", branch_test, format.body, test, inner,
+                                join(special, inner), inner, format.body), general}
+      : special.size() == 1
           ? Strings{format.controlled(test, special[0]), format.controlled("else", general)}
           : Strings{test + " {" + inner + join(special, inner),
                     format.controlled("} else", general)};
   return fmt::format("{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
                      comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
-                     format.outer, head(text_.parameters()), format.braced(statements));
+                     format.outer, head(text_.parameters()), replaced(format.braced(statements), format.body + "#if ", "#if "));
 }
 
 // A parameter may have the kernel's own name.

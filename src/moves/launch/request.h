@@ -89,6 +89,8 @@ struct LaunchRequest {
   // Of the moves that restructure.
   std::vector<Formula> tests;
   Strings build_tests; ///< that hold in the build which is tuned
+  std::set<std::string> branch_tests; ///< the same, for the preprocessor
+  std::set<std::string> type_declarations; ///< of the later classes that those name
   std::vector<ApartGroup> apart_groups;
   bool fixes_block = false;
   bool needs_default_stream = false;
@@ -102,6 +104,7 @@ struct LaunchRequest {
   bool unrolls_loops = false;     ///< no other pragma may go before them
   bool waits_for_exits = false;   ///< a barrier counts on the threads that have returned being gone
   int lanes_for_a_block = 0;      ///< the body is to be coarsened down to these
+  bool declares_locals = false;   ///< an OpenCL kernel has got `__local` variables
   std::set<std::string> builtins_read;
   std::vector<BodyParameter> template_parameters;
   std::vector<BodyParameter> body_parameters;

@@ -6,8 +6,11 @@
 //
 // The special kernel has `add_counts`, and the general one passes null.
 #include "moves/restructure/fewer_blocks.h"
+#include "moves/restructure/opencl/opencl_forms.h"
 #include "moves/restructure/team.h"
 #include "source/other_builds.h"
+
+#include <clang/Basic/SourceManager.h>
 
 #include <bit>
 #include <numeric>
@@ -19,15 +22,16 @@ using namespace clang;
 
 constexpr const char *operation_text = R"(struct {0} {{
   template <typename T> static __device__ T of(T a, T b) {{ return {2}; }}
-  template <typename T> static __device__ void apply(T *at, T value) {{ {1}(at, value); }}
+  template <typename T> static __device__ T apply(T *at, T value) {{ return {1}; }}
 }};
 )";
 
-constexpr const char *defer_text = R"(// An atomic that waits in `place`, if there is one.
+constexpr const char *defer_text = R"(// An atomic that waits in `place`, if there is one. It then has no result.
 template <typename Place, typename T, typename Value>
-__device__ __forceinline__ void defer(Place *place, T *at, Value value) {
-  if (place) place->take(at, (T)value);
-  else Place::Op::apply(at, (T)value);
+__device__ __forceinline__ T defer(Place *place, T *at, Value value) {
+  if (!place) return Place::Op::apply(at, (T)value);
+  place->take(at, (T)value);
+  return T();
 }
 )";
 
@@ -171,6 +175,7 @@ private:
           (is_atomic && atomic_fold(other.name) == atomic_fold(atomic.name) &&
            other.bytes == atomic.bytes))
         continue;
+      if (is_atomic && exclude_each_other(atomic, other)) continue;
       const auto distance = (other.address - atomic.address).number();
       if (other.storage != atomic.storage)
         premises_.keep_apart(accesses_, atomic, other);
@@ -178,6 +183,21 @@ private:
         require(are_in_other_members(atomic, other),
                 "it touches the target of an atomic in another way too");
     }
+  }
+
+  /// A thread makes one of them at most, so no order among them is promised.
+  bool exclude_each_other(const Access &a, const Access &b) const {
+    const auto [first, last] = std::minmax({accesses_.position_of(a), accesses_.position_of(b)});
+    const auto denies = [&](const Polynomial &one, const Polynomial &other) {
+      const Symbol *test = kernel_.symbols.only(one);
+      return test != nullptr && test->is("!") && test->operands[0] == other;
+    };
+    const std::vector<Polynomial> others = accesses_.conditions(b.scope);
+    return accesses_.scopes[a.scope].loop < 0 && accesses_.scopes[b.scope].loop < 0 &&
+           llvm::none_of(accesses_.in({first, last}), [](auto &one) { return one.kind > Access::query; }) &&
+           llvm::any_of(accesses_.conditions(a.scope), [&](const Polynomial &one) {
+             return llvm::any_of(others, [&](auto &other) { return denies(one, other) || denies(other, one); });
+           });
   }
 
   /// Of an array of structs.
@@ -193,39 +213,74 @@ private:
     return offset >= b.bytes && size - offset >= a.bytes;
   }
 
+  /// The kernel's own call of a helper can give that another place than its other calls do.
+  const Stmt *holder_of(const Access &access) const {
+    const Occurrence &call = accesses_.frames[access.site.frame].call;
+    return access.site.frame > 0 && call.frame == 0 ? call.node : nullptr;
+  }
+
+  /// Defines a struct for it, and returns its name.
+  std::string operation_of(const Access &access) {
+    const std::string of = combination_text({*atomic_fold(access.name)}, access.helper != nullptr, "a", "b");
+    if (access.helper == nullptr) {
+      const std::string type = "A" + access.name.substr(1);
+      kernel_.define("SPILLWAY_ATOMIC_" + StringRef(access.name).drop_front(6).upper(),
+                     fmt::format(operation_text, type, access.name + "(at, value)", of));
+      return "spillway::" + type;
+    }
+    const FunctionDecl &helper = written_definition(*access.helper);
+    const SourceManager &sources = kernel_.ast.context.getSourceManager();
+    const Span whole = kernel_.span_of(*helper.getBody());
+    require(whole.file == kernel_.evidence.source.body.file, "its loop of swaps is in another file");
+    const std::string name = helper.getNameAsString();
+    const FunctionDecl &user = *accesses_.frames[0].function;
+    bool comes_first = sources.isBeforeInTranslationUnit(helper.getLocation(), user.getLocation());
+    for (int frame = access.site.frame; frame > 0; frame = accesses_.frames[frame].call.frame)
+      comes_first &= sources.isBeforeInTranslationUnit(
+          helper.getLocation(), accesses_.frames[frame].function->getFirstDecl()->getLocation());
+    require(comes_first && !helper.isInExternCContext() &&
+                helper.getDeclContext()->getRedeclContext()->Encloses(user.getDeclContext()) &&
+                !kernel_.ast.may_be_left_out(helper.getLocation(), user.getLocation()) &&
+                accesses_.statement_of(access.site) == access.site.node,
+            "its loop of swaps is defined later or in another scope, or gives a result");
+    const std::string type = unused_name(kernel_.evidence.texts(), name + "_operation");
+    std::string text = fmt::format(operation_text, type, name + "(at, value), T()", of);
+    text.pop_back();
+    append_new(kernel_.edits, {{whole.after(), "\n\n" + replaced(text, "\n  ", "\n" + kernel_.format.step)}});
+    return type;
+  }
+
   Place &place_for(const Access &access) {
     const bool is_table =
         shape_.bins > 0 && !has_one_address(accesses_, access) && suits_a_table(accesses_, access);
     for (Place &place : places_)
       if (place.is_table == is_table && place.first->name == access.name &&
+          place.first->helper == access.helper &&
           kernel_.ast.context.hasSameType(place.first->type, access.type) &&
           (is_table ? place.first->storage == access.storage
                     : place.first->address == access.address ||
-                          place.first->site.node == access.site.node))
+                          (place.first->site.node == access.site.node && holder_of(access) == nullptr)))
         return place;
-    const std::string operation = access.name.substr(std::string_view("atomic").size());
     Place &place = places_.emplace_back(Place{&access, is_table});
-    place.name = kernel_.fresh_for(access.address, lower_case(operation) + "_", "");
+    place.name = kernel_.fresh_for(access.address, lower_case(access.name.substr(6)) + "_", "");
     place.element = kernel_.type_text(*cast<CallExpr>(access.site.node)->getArg(0), access.type);
-    const std::string type = "Atomic" + operation;
-    const Fold fold{*atomic_fold(access.name)};
-    kernel_.define(
-        "SPILLWAY_ATOMIC_" + StringRef(operation).upper(),
-        fmt::format(operation_text, type, access.name, combination_text(fold, false, "a", "b")));
+    const std::string operation = operation_of(access);
     kernel_.define(is_table ? "SPILLWAY_TABLE" : "SPILLWAY_PENDING",
                    is_table ? table_text : pending_text);
-    place.type = is_table ? fmt::format("spillway::Table<spillway::{}, {}, {}, {}>", type,
-                                        place.element, shape_.bins, shape_.copies)
-                          : fmt::format("spillway::Pending<spillway::{}, {}>", type, place.element);
+    place.type = is_table ? fmt::format("spillway::Table<{}, {}, {}, {}>", operation, place.element,
+                                        shape_.bins, shape_.copies)
+                          : fmt::format("spillway::Pending<{}, {}>", operation, place.element);
     return place;
   }
 
   void redirect(const Access &access) {
-    if (!access.type->isIntegerType()) kernel_.reorders();
+    if (access.depends_on_order) kernel_.reorders();
     const auto &call = *cast<CallExpr>(access.site.node);
     const Place &place = place_for(access);
-    const auto [known, is_new] = by_call_.emplace(&call, &place);
-    require(known->second == &place, "one atomic serves several arrays");
+    // A helper's parameter has the name of the first place that it is given.
+    const Place &named = *by_call_.emplace(&call, &place).first->second;
+    require(&named == &place || (holder_of(access) != nullptr && named.type == place.type),
+            "one atomic serves several arrays");
     const Span name = written_out(kernel_.ast.spelling(call.getCallee()->getEndLoc()));
     const Span first = kernel_.span_of(*call.getArg(0));
     require(call.getCallee()->getBeginLoc() == call.getCallee()->getEndLoc() &&
@@ -233,13 +288,15 @@ private:
                 trim(kernel_.ast.text({name.file, name.end, first.begin})) == "(",
             "a macro makes its atomic");
     append_new(kernel_.edits, {{{name.file, name.begin, first.begin, name.line},
-                                fmt::format("spillway::defer({}, ", place.name)}});
+                                fmt::format("spillway::defer({}, ", named.name)}});
+    if (kernel_.ast.text(name) == "atomicInc") kernel_.replace(*call.getArg(1), "1");
     if (access.site.frame == 0) return;
     require(kernel_.accesses.frames[0].function->getPrimaryTemplate() == nullptr ||
                 kernel_.ast.other_builds().type_of(*call.getArg(0)) != Firmness::configurable,
             "a helper has an atomic of a type that a template gives");
-    kernel_.pass_down(access.site.frame, fmt::format("{} *{} = nullptr", place.type, place.name),
-                      place.name);
+    if (passed_.emplace(access.site.frame, &named).second)
+      kernel_.pass_down(access.site.frame, fmt::format("{} *{} = nullptr", place.type, named.name),
+                        place.name);
   }
 
   void declare_places() {
@@ -279,14 +336,32 @@ private:
   Premises premises_;
   std::deque<Place> places_;
   std::map<const Stmt *, const Place *> by_call_;
+  std::set<std::pair<int, const Place *>> passed_; ///< to a frame, for a parameter
   std::set<std::string> types_;
 };
 
 void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
+  if (kernel.evidence.language == Language::opencl)
+    return aggregate_in_opencl(kernel, parameters.at(0));
   AtomicAggregator(kernel, {parameters.at(0), parameters.at(1), parameters.at(2) == 1}).write();
 }
 
+Proposals propose_local_tables(const Evidence &evidence) {
+  Proposals proposals;
+  const Draft draft(evidence);
+  std::optional<bool> is_scattered;
+  survey(draft, [&](Restructuring &kernel) { is_scattered = has_scattered_atomics(kernel); });
+  for (const int64_t bins : !is_scattered   ? std::vector<int64_t>{}
+                            : *is_scattered ? std::vector<int64_t>{256, 32, 2048}
+                                            : std::vector<int64_t>{8})
+    offer(proposals, draft, write,
+          step_of(moves::aggregate_atomics, evidence, {bins},
+                  fmt::format("combine atomics in local memory, {} bins", bins)));
+  return proposals;
+}
+
 Proposals propose_aggregation(const Evidence &evidence) {
+  if (evidence.language == Language::opencl) return propose_local_tables(evidence);
   Proposals proposals;
   const Draft draft(evidence);
   int count = 0;
@@ -338,7 +413,7 @@ Proposals propose_aggregation(const Evidence &evidence) {
 const Move moves::aggregate_atomics{.name = "aggregate-atomics",
                                     .needs = "atomic on global memory",
                                     .phase = Phase::restructure,
-                                    .languages = languages(Language::cuda),
+                                    .languages = languages(Language::cuda, Language::opencl),
                                     .depends_on_data = true,
                                     .propose = propose_aggregation,
                                     .apply = apply_restructuring<write>};

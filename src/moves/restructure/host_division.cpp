@@ -18,50 +18,65 @@ namespace {
 using namespace clang;
 
 constexpr const char *division_text =
-    R"(// Multiplying by this, and shifting, divides a 32-bit number (Granlund and Montgomery).
-struct Magic { unsigned multiplier, shift; };
+    R"(// Multiplying by this, and shifting, divides (Granlund and Montgomery). 32 bits need only `high`.
+struct Magic { unsigned low, high, shift; };
 template <int Count> struct Magics { Magic of[Count]; };
 inline Magic magic_for(long long d) {
-  if (d < 1 || d > 0x7fffffff) return {0, 0};
+  if (d < 1) return {0, 0, 64};
   unsigned shift = 0;
-  while ((1ll << shift) < d) ++shift;
-  return {(unsigned)((((1ll << shift) - d) << 32) / d + 1), shift};
+  while ((1ull << shift) < (unsigned long long)d) ++shift;
+  unsigned long long rest = (1ull << shift) - d, bits = 0;
+  for (int i = 0; i < 64; ++i) {
+    rest *= 2, bits *= 2;
+    if (rest >= (unsigned long long)d) rest -= d, ++bits;
+  }
+  return {(unsigned)bits, (unsigned)(bits >> 32), shift};
 }
 // `value` must be what the launch has made `all[which]` for.
 template <typename D> struct Divisor { D value; const Magic *all; int which; bool may_lack_magic; };
 template <typename D>
-__device__ Divisor<D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
+__host__ __device__ Divisor<D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
   return {value, all, which, may_lack_magic};
 }
-template <typename X, typename D> __device__ auto operator/(X x, Divisor<D> d) -> decltype(x / d.value) {
+template <typename X, typename D>
+__host__ __device__ auto operator/(X x, Divisor<D> d) -> decltype(x / d.value) {
   typedef decltype(x / d.value) T;
-  if (!d.all || (d.may_lack_magic && !d.all[d.which].multiplier) ||
-      (sizeof(T) > 4 && (unsigned long long)(T)x >> 32))
-    return x / d.value;
-  const long long wide = (T)x;
-  const unsigned size = (unsigned)(wide < 0 ? -wide : wide);
+  typedef unsigned long long Wide;
+  if (!d.all || (d.may_lack_magic && d.all[d.which].shift > 63)) return x / d.value;
   const Magic magic = d.all[d.which];
-  const unsigned q = (unsigned)((__umulhi(size, magic.multiplier) + (unsigned long long)size) >> magic.shift);
-  return (T)(wide < 0 ? -q : q);
+  const bool is_negative = (T)-1 < (T)1 && (long long)(T)x < 0;
+  const Wide size = is_negative ? 0 - (Wide)(T)x : (Wide)(T)x;
+  const unsigned low = (unsigned)size, high = sizeof(T) > 4 ? (unsigned)(size >> 32) : 0;
+  Wide q = (((Wide)low * (magic.high + 1) >> 32) + low) >> magic.shift;
+  if (high != 0 && magic.shift > 0) {
+    const Wide m = ((Wide)magic.high << 32 | magic.low) + 1;
+    const Wide a = (Wide)high * (unsigned)m + ((Wide)low * (unsigned)m >> 32);
+    const Wide t = (m >> 32) * high + (a >> 32) + (((m >> 32) * low + (unsigned)a) >> 32);
+    q = (t + ((size - t) >> 1)) >> (magic.shift - 1);
+  } else if (high != 0) {
+    q = size;
+  }
+  return (T)(is_negative ? 0 - q : q);
 }
-template <typename X, typename D> __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
+template <typename X, typename D>
+__host__ __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
   return d.all ? x - x / d * d.value : x % d.value;
 }
 )";
 
 constexpr const char *assignments_text =
-    R"(template <typename X, typename D> __device__ X &operator/=(X &x, Divisor<D> d) { return x = (X)(x / d); }
-template <typename X, typename D> __device__ X &operator%=(X &x, Divisor<D> d) { return x = (X)(x % d); }
+    R"(template <typename X, typename D>
+__host__ __device__ X &operator/=(X &x, Divisor<D> d) { return x = (X)(x / d); }
+template <typename X, typename D>
+__host__ __device__ X &operator%=(X &x, Divisor<D> d) { return x = (X)(x % d); }
 )";
 
-constexpr int64_t largest_divisor = INT32_MAX;
+// The words of `magic_for`, for a replay.
+int64_t shift_for(int64_t d) { return d < 1 ? 64 : std::bit_width<uint64_t>(d - 1); }
 
-int64_t shift_for(int64_t d) {
-  return d < 1 || d > largest_divisor ? 0 : std::bit_width<uint64_t>(d - 1);
-}
-
-int64_t multiplier_for(int64_t d) {
-  return d < 1 || d > largest_divisor ? 0 : ((((int64_t{1} << shift_for(d)) - d) << 32) / d) + 1;
+template <int word> int64_t multiplier_for(int64_t d) {
+  __extension__ using Wide = unsigned __int128;
+  return d < 1 ? 0 : static_cast<uint32_t>((((Wide{1} << shift_for(d)) - d) << 64) / d >> (32 * word));
 }
 
 class HostDivider {
@@ -91,7 +106,7 @@ public:
     Strings calls;
     for (const Formula &divisor : divisors_) {
       append(parameter.words,
-             {Formula::computed(multiplier_for, divisor), Formula::computed(shift_for, divisor)});
+             {Formula::computed(multiplier_for<0>, divisor), Formula::computed(multiplier_for<1>, divisor), Formula::computed(shift_for, divisor)});
       calls.push_back(fmt::format("spillway::magic_for({})", divisor.text({"grid", "block"})));
     }
     parameter.argument = name_;
@@ -159,7 +174,7 @@ private:
         *value, [](SymbolId, const Symbol &one) { return one.kind == Symbol::builtin; });
     std::vector<Polynomial> divisors = elements_of(*node.getRHS(), *value, at.site.frame);
     if (is_given && !reads_launch && kernel_.host.has(*value) && kernel_.host.typical(*value) > 0 &&
-        kernel_.host.typical(*value) <= largest_divisor)
+        kernel_.host.typical(*value) < divisor_limit(node, *value))
       divisors = {*value};
     auto known = std::ranges::find(sites_, node.getOperatorLoc(),
                                    [](const Division &one) { return one.node->getOperatorLoc(); });
@@ -173,6 +188,19 @@ private:
     } else if (!known->frames.empty()) {
       known->frames.push_back(at.site.frame);
     }
+  }
+
+  /// Arithmetic on arguments may have wrapped, in a narrower type, before it became the divisor.
+  int64_t divisor_limit(const BinaryOperator &node, const Polynomial &divisor) const {
+    const Symbol *given = kernel_.symbols.only(divisor);
+    const bool stays_wide = given != nullptr && given->type.bytes == 8 &&
+        llvm::all_of(accesses_.evaluated, [&](const Evaluated &one) {
+          const QualType type = cast<Expr>(one.site.node)->getType();
+          return one.value != divisor || kernel_.ast.context.getTypeSize(type) == 64;
+        });
+    return stays_wide && kernel_.ast.context.getTypeSize(node.getRHS()->getType()) == 64 &&
+                   kernel_.host.typical(divisor) > INT32_MAX
+               ? INT64_MAX : int64_t{1} << 31;
   }
 
   bool is_pinned(const Polynomial &divisor) const {
@@ -204,7 +232,7 @@ private:
     const Expr &divisor = *division.node->getRHS();
     std::string which;
     if (division.divisors.size() == 1) {
-      kernel_.test_between(division.divisors[0], 1, largest_divisor + 1);
+      kernel_.test_between(division.divisors[0], 1, divisor_limit(*division.node, division.divisors[0]));
       which = std::to_string(number_of({*kernel_.host.formula(division.divisors[0])}));
     } else {
       const auto &element = *cast<ArraySubscriptExpr>(divisor.IgnoreParenImpCasts());

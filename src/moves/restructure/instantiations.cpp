@@ -28,6 +28,7 @@ void require_restructurable(const Evidence &evidence) {
   require(!evidence.routines.empty() && !evidence.launches.empty() &&
               evidence.routines[0].body.start.has_value(),
           "Clang could not parse the kernel");
+  if (evidence.language == Language::opencl) return;
   require_own_launches(evidence);
   require(!evidence.baseline.required_block, "it requires its block");
   require(!evidence.has_hidden_bounds(), "a macro or another declaration gives it launch bounds");
@@ -70,6 +71,7 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
                                                        : all.emplace_back(draft, format, accesses),
                              step.parameters);
                      });
+  for (const Restructuring &one : all) one.check_branches();
   Restructuring &own = all.front();
   for (Restructuring &other : llvm::drop_begin(all)) {
     require(other.edits == own.edits, "its instantiations need different edits");
@@ -79,6 +81,8 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
       if (const Strings names{"grid", "block"}; llvm::none_of(
               own.request.tests, [&](auto &one) { return one.text(names) == test.text(names); }))
         own.test(test);
+    own.request.type_declarations.merge(other.request.type_declarations);
+    own.request.branch_tests.merge(other.request.branch_tests);
     for (const ApartGroup &group : other.request.apart_groups)
       if (!contains(own.request.apart_groups, group)) own.request.apart_groups.push_back(group);
   }
@@ -100,8 +104,11 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
       draft.request.build_tests.push_back(test);
   if (!own.team.empty()) draft.team = own.team;
   for (const auto &[guard, text] : own.definitions)
-    draft.define_for_device(draft.kernel().body.file, guard,
-                            "namespace spillway {\n" + reindented(text, format.step) + "}\n");
+    if (draft.evidence.language != Language::opencl)
+      draft.define_for_device(draft.kernel().body.file, guard,
+                              "namespace spillway {\n" + reindented(text, format.step) + "}\n");
+    else if (!mentions(draft.program().texts().at(draft.kernel().body.file), guard))
+      draft.edit({{above_function(draft.model().texts, tuned), reindented(text, format.step) + "\n"}});
   draft.edit(own.edits);
   for (const std::string &declaration : own.scaffolding) draft.scaffold(declaration);
   return own.move_class;
@@ -128,7 +135,8 @@ Step step_of(const Move &move, const Evidence &evidence, std::vector<int64_t> pa
   return {.move = &move,
           .anchor = *evidence.source.name,
           .parameters = std::move(parameters),
-          .description = std::move(description)};
+          .description = std::move(description),
+          .reaches_every_launch = evidence.language == Language::opencl};
 }
 
 } // namespace spillway

@@ -10,7 +10,9 @@
 // A sum that only some trips add to starts at 0 instead, and is added to memory unless it stays so.
 #include "moves/restructure/promote.h"
 
-#include "moves/restructure/restructuring.h"
+#include "moves/kernel/coarsen.h"
+#include "moves/restructure/counted_for.h"
+#include "moves/restructure/opencl/opencl_forms.h"
 #include "source/effects.h"
 
 namespace spillway {
@@ -186,35 +188,18 @@ private:
         plain != nullptr && plain->getConditionVariable() == nullptr &&
         EffectReader(kernel_.ast).of(plain->getCond()).is_pure())
       return "(" + kernel_.text_of(*plain->getCond()) + ")";
-    const auto *counted = dyn_cast<ForStmt>(loop.site.node);
-    const auto *test = counted != nullptr && counted->getCond() != nullptr
-                           ? dyn_cast<BinaryOperator>(counted->getCond())
-                           : nullptr;
-    const VarDecl *counter = test != nullptr && test->isComparisonOp() &&
-                                     isa<DeclRefExpr>(test->getLHS()->IgnoreParenImpCasts())
-                                 ? variable_named(test->getLHS())
-                                 : nullptr;
-    const auto *declared =
-        counter != nullptr ? dyn_cast_or_null<DeclStmt>(counted->getInit()) : nullptr;
-    const auto *assigned =
-        counter != nullptr ? dyn_cast_or_null<BinaryOperator>(counted->getInit()) : nullptr;
-    const Expr *start =
-        declared != nullptr && declared->isSingleDecl() && declared->getSingleDecl() == counter
-            ? counter->getInit()
-        : assigned != nullptr && assigned->getOpcode() == BO_Assign &&
-                variable_named(assigned->getLHS()) == counter
-            ? assigned->getRHS()
-            : nullptr;
-    require(start != nullptr && kernel_.means_the_same_before(*start, loop) &&
-                kernel_.means_the_same_before(*test->getRHS(), loop),
+    const auto head = counted_for(loop);
+    require(head && kernel_.means_the_same_before(*head->start, loop) &&
+                kernel_.means_the_same_before(head->bound(), loop),
             "whether its loop runs at all cannot be asked before that");
-    const bool keeps_value = isa<IntegerLiteral>(start->IgnoreParenImpCasts()) ||
-                             kernel_.ast.context.hasSameUnqualifiedType(
-                                 start->IgnoreParenImpCasts()->getType(), counter->getType());
-    return fmt::format(
-        "{}{} {} {}",
-        keeps_value ? "" : "(" + kernel_.type_text(*test->getLHS(), counter->getType()) + ")",
-        kernel_.operand_text(*start), test->getOpcodeStr().str(), kernel_.text_of(*test->getRHS()));
+    const Expr &start = *head->start->IgnoreParenImpCasts();
+    const QualType type = head->counter->getType();
+    const bool keeps_value = isa<IntegerLiteral>(start) ||
+                             kernel_.ast.context.hasSameUnqualifiedType(start.getType(), type);
+    return fmt::format("{}{} {} {}",
+                       keeps_value ? "" : "(" + kernel_.type_text(*head->test->getLHS(), type) + ")",
+                       kernel_.operand_text(*head->start), head->test->getOpcodeStr().str(),
+                       kernel_.text_of(head->bound()));
   }
 
   /// Nothing in the loop looks at the sum but its own updates.
@@ -342,6 +327,8 @@ private:
 };
 
 void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
+  if (Proposals notes; kernel.evidence.language == Language::opencl)
+    return require(!promote_in_opencl(kernel, notes).empty(), "no accumulator is left in memory");
   Promoter promoter(kernel, parameters.at(0) == 1);
   require(!promoter.promote_all().empty(), "no accumulator is left in memory");
   kernel.request.advantages.emplace_back("accumulators in registers");
@@ -354,6 +341,10 @@ Proposals propose_promotion(const Evidence &evidence) {
     Strings names;
     bool reorders = false;
     survey(draft, [&](Restructuring &kernel) {
+      if (evidence.language == Language::opencl) {
+        names = promote_in_opencl(kernel, proposals);
+        return;
+      }
       Promoter promoter(kernel, at_zero);
       names = promoter.promote_all();
       reorders = kernel.move_class == MoveClass::reordered;
@@ -377,7 +368,7 @@ Proposals propose_with_tiles(const Evidence &evidence) {
   const Schedule promotion = proposals.schedules[0];
   for (const Schedule &tile : propose(moves::coarsen, evidence).schedules)
     if (Schedule both = promotion;
-        tile[0].parameters.size() > 3 && proposals.schedules.size() <= most_tiles) {
+        is_tile(tile[0]) && proposals.schedules.size() <= most_tiles) {
       append(both, tile);
       proposals.add(both);
     }
@@ -400,7 +391,7 @@ Draft promoted(const Evidence &evidence, const Schedule &promotion) {
 const Move moves::promote{.name = "promote",
                           .needs = "loop that keeps updating one place in memory",
                           .phase = Phase::promotion,
-                          .languages = languages(Language::cuda),
+                          .languages = languages(Language::cuda, Language::opencl),
                           .propose = propose_with_tiles,
                           .apply = apply_restructuring<write>};
 

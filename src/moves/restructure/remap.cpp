@@ -4,7 +4,7 @@
 //   k<<<grid, dim3(32, 8)>>>(v)  becomes  k_tuned<<<dim3(all_y / 64, all_x / 4), dim3(64, 4)>>>(v)
 //
 // That index is another dimension, or else the quotient by which the kernel takes its index apart.
-#include "moves/restructure/restructuring.h"
+#include "moves/restructure/opencl/opencl_forms.h"
 
 namespace spillway {
 namespace {
@@ -56,7 +56,8 @@ void prepare(Restructuring &kernel) {
   require(llvm::none_of(kernel.accesses.all, std::mem_fn(&Access::is_used)),
           "the results of its atomics follow the order of its threads");
   for (const Access &access : kernel.accesses.all)
-    if (access.kind == Access::atomic && !access.type->isIntegerType()) kernel.reorders();
+    if (access.depends_on_order) kernel.reorders();
+  if (kernel.evidence.language == Language::opencl) return;
   kernel.hide_builtins(
       {Coordinate::thread, Coordinate::block, Coordinate::block_size, Coordinate::grid_size});
   kernel.fix_block();
@@ -128,6 +129,8 @@ ThreadMap transposed(const Formula &length, int64_t width, int64_t height) {
 /// The parameters are a dimension, or 0 and the number of a row length; then the new block.
 void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
   prepare(kernel);
+  if (kernel.evidence.language == Language::opencl)
+    return remap_in_opencl(kernel, static_cast<int>(parameters.at(0)));
   const int64_t width = parameters.at(2);
   const int64_t height = parameters.at(3);
   if (parameters.at(0) > 0) {
@@ -163,6 +166,13 @@ Proposals propose_remapping(const Evidence &evidence) {
   });
   if (ways.empty()) return proposals;
   const auto [scatter, dimension, number] = std::ranges::min(ways);
+  if (evidence.language == Language::opencl) {
+    if (dimension > 0)
+      offer(proposals, draft, write,
+            step_of(moves::remap, evidence, {dimension},
+                    fmt::format("lay neighbouring work-items along dimension {}", dimension)));
+    return proposals;
+  }
   for (const auto &[width, height] : {std::pair{64, 4}, {32, 8}, {128, 1}, {128, 4}, {8, 32}})
     offer(proposals, draft, write,
           step_of(moves::remap, evidence, {dimension, number, width, height},
@@ -178,7 +188,7 @@ Proposals propose_remapping(const Evidence &evidence) {
 const Move moves::remap{.name = "remap",
                         .needs = "other index along which its threads touch neighbouring addresses",
                         .phase = Phase::restructure,
-                        .languages = languages(Language::cuda),
+                        .languages = languages(Language::cuda, Language::opencl),
                         .decides = which_thread,
                         .propose = propose_remapping,
                         .apply = apply_restructuring<write>};

@@ -14,7 +14,7 @@ namespace {
 
 using namespace clang;
 
-std::string instance_test(const Accesses &accesses) {
+std::string instance_test(const Accesses &accesses, std::set<std::string> &declarations) {
   const FunctionDecl &kernel = *accesses.frames[0].function;
   const TemplateArgumentList *arguments = kernel.getTemplateSpecializationArgs();
   const SourceManager &sources = accesses.ast.context.getSourceManager();
@@ -30,12 +30,17 @@ std::string instance_test(const Accesses &accesses) {
     }
     const TagDecl *tag =
         given.getKind() == TemplateArgument::Type ? given.getAsType()->getAsTagDecl() : nullptr;
+    const bool comes_later =
+        tag != nullptr && !sources.isBeforeInTranslationUnit(tag->getLocation(), kernel.getLocation());
     require(given.getKind() == TemplateArgument::Type && !name.empty() &&
                 (tag == nullptr ||
                  (tag->getIdentifier() != nullptr && !tag->isInAnonymousNamespace() &&
                   tag->getDeclContext()->isFileContext() &&
-                  sources.isBeforeInTranslationUnit(tag->getLocation(), kernel.getLocation()))),
+                  (!comes_later || (tag->getDeclContext() == kernel.getDeclContext() &&
+                                    tag->getKind() == Decl::CXXRecord)))),
             "its template's arguments choose its code, and its launch cannot name them");
+    if (comes_later)
+      declarations.insert(fmt::format("{} {};", tag->getKindName().str(), tag->getNameAsString()));
     tests.push_back(type_test(name, {given.getAsType().getCanonicalType().getAsString(
                                         accesses.ast.context.getPrintingPolicy())}));
   }
@@ -68,9 +73,10 @@ Restructuring::Restructuring(const Draft &draft, const Formatting &formatting, c
     if (own.needs_flat.block.at(d)) test(is_equal(Formula::block(d), 1));
     if (own.needs_flat.grid.at(d)) test(is_equal(Formula::grid(d), 1));
   }
+  request.branch_tests.insert(own.branches.conditions.begin(), own.branches.conditions.end());
   if (!own.needs_its_types) return;
   test_types({0, own.all.size()});
-  instance = instance_test(own);
+  instance = instance_test(own, request.type_declarations);
 }
 
 const std::string &Restructuring::flag() {
@@ -160,6 +166,25 @@ void Restructuring::test_types(const AccessRange &range) {
   }
 }
 
+void Restructuring::require_one_text() const {
+  require(accesses.branches.groups.empty(), "an `#if` may give other code in another build");
+}
+
+void Restructuring::check_branches() const {
+  const BranchTests &branches = accesses.branches;
+  for (const Edit &edit : edits) {
+    const bool is_blank = trim(edit.text).empty() && edit.span.begin == edit.span.end;
+    require(is_blank || llvm::none_of(branches.groups,
+                                      [&](const Span &group) {
+                                        return group.file == edit.span.file &&
+                                               group.begin < edit.span.end && edit.span.begin <= group.end;
+                                      }),
+            "it would have to be edited within an `#if`");
+    require(llvm::none_of(branches.variables, [&](auto &name) { return mentions(edit.text, name); }),
+            "it would need a variable that an `#if` declares");
+  }
+}
+
 const Dim3 &Restructuring::fix_block() {
   require(evidence.main_launch().block_is_steady(), "its block varies between launches");
   request.fixes_block = true;
@@ -218,50 +243,76 @@ void Restructuring::hide_builtins(std::initializer_list<Coordinate> which,
   }
 }
 
+// Only the first declaration may have the default.
+Edits Restructuring::with_parameter(const FunctionDecl &declared, const std::string &declaration,
+                                    const std::string &template_parameter) const {
+  const auto own = [&](const std::string &text) {
+    return declared.isFirstDecl() ? text : text.substr(0, text.find(" = "));
+  };
+  const FunctionTypeLoc type = declared.getFunctionTypeLoc();
+  const auto end = type ? ast.token(type.getRParenLoc()) : std::nullopt;
+  const FunctionTemplateDecl *pattern = declared.getDescribedFunctionTemplate();
+  if (!end || end->file != body_.file || declared.isLocalExternDecl() ||
+      declared.getFriendObjectKind() != Decl::FOK_None ||
+      (declared.isOutOfLine() && !template_parameter.empty()) ||
+      ast.may_be_left_out(declared.getLocation(), accesses.frames[0].function->getLocation()))
+    throw Refusal("`{}` cannot be given another parameter", declared.getNameAsString());
+  const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin, end->line};
+  Edits all{{end->before(), ", " + own(declaration)}};
+  if (declared.getNumParams() == 0 && // which may be `(void)`
+      (!contains(edits, Edit{list, ""}) || contains(edits, Edit{end->before(), own(declaration)})))
+    all = {{list, ""}, {end->before(), own(declaration)}};
+  if (template_parameter.empty()) return all;
+  if (pattern != nullptr) {
+    all.push_back({written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
+                   ", " + own(template_parameter)});
+    return all;
+  }
+  const Span start = written_out(ast.place(declared.getBeginLoc())).before();
+  all.push_back({start, fmt::format("template <{}>\n{}", own(template_parameter),
+                                    indent_at(text_, start.begin))});
+  return all;
+}
+
 void Restructuring::pass_down(int frame, const std::string &declaration, const std::string &name,
                               const std::string &template_parameter) {
-  EffectReader effects(ast);
   for (; frame > 0; frame = accesses.frames[frame].call.frame) {
     const FunctionDecl &helper = written_definition(*accesses.frames[frame].function);
     const auto *call = dyn_cast<CallExpr>(accesses.frames[frame].call.node);
-    const FunctionTypeLoc type = helper.getFunctionTypeLoc();
-    const auto end = type ? ast.token(type.getRParenLoc()) : std::nullopt;
     const auto call_end = call != nullptr ? ast.spelling(call->getRParenLoc()) : std::nullopt;
     const auto *method = dyn_cast<CXXMethodDecl>(&helper);
     const bool is_functor = helper.getOverloadedOperator() == OO_Call;
-    if (!end || !call_end || end->file != body_.file || llvm::range_size(helper.redecls()) > 1 ||
-        helper.hasAttr<CUDAHostAttr>() || helper.isExternC() || effects.has_namesakes(*call) ||
+    const bool is_lone_template =
+        helper.getDescribedFunctionTemplate() != nullptr && !is_functor &&
+        llvm::all_of(ast.other_builds().functions_named(helper.getNameAsString()),
+                     [&](const FunctionDecl *one) { return one->getFirstDecl() == helper.getFirstDecl(); });
+    if (!call_end || helper.isExternC() ||
+        (!is_lone_template && EffectReader(ast).has_namesakes(*call)) ||
         (!helper.getDeclName().isIdentifier() && !is_functor) ||
         (method != nullptr && method->getParent()->isLambda()) ||
         (is_functor && ast.other_builds().type_of(*call->getArg(0)) != Firmness::fixed) ||
         llvm::any_of(call->arguments(), llvm::IsaPred<CXXDefaultArgExpr>) ||
-        llvm::any_of(helper.parameters(), std::mem_fn(&ParmVarDecl::isParameterPack)))
+        llvm::any_of(helper.parameters(), [&](const ParmVarDecl *one) {
+          return one->isParameterPack() || (one->hasDefaultArg() && !helper.isFirstDecl());
+        }))
       throw Refusal("`{}` cannot be given another parameter", helper.getNameAsString());
-    const bool has_others = helper.getNumParams() > 0;
-    const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin,
-                    end->line};
-    Edits own{{call_end->before(), ", " + name}, {end->before(), ", " + declaration}};
-    if (!has_others) { // which may be `(void)`
-      const bool is_first =
-          !contains(edits, Edit{list, ""}) || contains(edits, Edit{end->before(), declaration});
-      if (is_first) own = {{call_end->before(), name}, {list, ""}, {end->before(), declaration}};
-    }
-    if (const FunctionTemplateDecl *pattern = helper.getDescribedFunctionTemplate();
-        pattern != nullptr && !template_parameter.empty())
-      own.push_back(
-          {written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
-           ", " + template_parameter});
-    else if (!template_parameter.empty()) {
-      const Span start = written_out(ast.place(helper.getBeginLoc())).before();
-      own.push_back({start, fmt::format("template <{}>\n{}", template_parameter,
-                                        indent_at(text_, start.begin))});
-    }
-    append_new(edits, own);
+    const Edits own = with_parameter(helper, declaration, template_parameter);
+    Edits all{{call_end->before(), own[0].text.empty() ? name : ", " + name}};
+    for (const FunctionDecl *declared : helper.redecls())
+      append(all, with_parameter(*declared, declaration, template_parameter));
+    append_new(edits, all);
   }
 }
 
-void Restructuring::define(std::string guard, std::string text) {
-  definitions.emplace_back(std::move(guard), std::move(text));
+bool Restructuring::passes_host_code(int frame) const {
+  for (; frame > 0; frame = accesses.frames[frame].call.frame)
+    if (accesses.frames[frame].function->hasAttr<CUDAHostAttr>()) return true;
+  return false;
+}
+
+void Restructuring::define(std::string name, std::string text) {
+  if (std::ranges::count(definitions, name, &Definition::first) == 0)
+    definitions.emplace_back(std::move(name), std::move(text));
 }
 
 Span Restructuring::span_of(const Expr &expression) const {
@@ -403,25 +454,32 @@ void Restructuring::put_in_else(const std::vector<const Stmt *> &statements,
 }
 
 void Restructuring::nest(Occurrence statement, const Strings &before, const std::string &head,
-                         const Strings &first) {
+                         const Strings &first, const Strings &last) {
   if (isa_and_nonnull<AttributedStmt>(accesses.parent_of(statement)))
     statement.node = accesses.parent_of(statement);
   const Span span = with_remark(span_of(*statement.node));
   require(isa<CompoundStmt>(accesses.parent_of(statement)), "its loop stands alone under a test");
   break_before(span);
   const std::string indent = indent_of(span);
-  const std::string inner = replaced(join(first, "\n"), "\n", "\n" + format.step);
+  std::string opening = head + " {";
+  for (const std::string &one : llvm::reverse(before)) opening.insert(0, one + "\n");
+  opening += replaced("\n" + join(first, "\n"), "\n", "\n" + format.step);
+  std::string closing;
+  for (const std::string &one : last) closing += fmt::format("{}{}\n{}", format.step, one, indent);
   const Edits own = std::exchange(edits, {});
-  enclose(span,
-          replaced(fmt::format("{}\n{} {{\n{}{}", join(before, "\n"), head, format.step, inner),
-                   "\n", "\n" + indent),
-          "}", [] {});
+  enclose(span, replaced(opening, "\n", "\n" + indent), closing + "}", [] {});
   append(edits, own);
 }
 
 void Restructuring::open_body_with(const std::string &statement) {
   const size_t start = with_remark({body_.file, body_.begin, body_.begin + 1}).end;
   insert(start, "\n" + format.body + statement);
+}
+
+void Restructuring::close_body_with(const Strings &statements) {
+  const size_t end = text_.find_last_not_of(" \t\r\n", body_.end - 2) + 1;
+  insert(end, replaced("\n" + join(statements, "\n"), "\n", "\n" + format.body));
+  if (text_.find('\n', end) >= body_.end) insert(body_.end - 1, "\n" + format.outer);
 }
 
 std::string Restructuring::controlled(const std::string &head, const Strings &statements) const {

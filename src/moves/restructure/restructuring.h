@@ -38,6 +38,10 @@ public:
   void test_between(const Polynomial &value, int64_t least, int64_t limit);
   /// That the numbers which these accesses use have the types that they have now.
   void test_types(const AccessRange &range);
+  /// Throws Refusal if it has an `#if`, for an edit that other builds' code might not survive.
+  void require_one_text() const;
+  /// Throws Refusal if an edit needs a branch of an `#if`.
+  void check_branches() const;
   /// That the block is the recorded one, which it returns.
   const Dim3 &fix_block();
 
@@ -48,7 +52,10 @@ public:
   /// Gives each helper on the way to `frame` a last parameter, and passes `name` there.
   void pass_down(int frame, const std::string &declaration, const std::string &name,
                  const std::string &template_parameter = "");
-  void define(std::string guard, std::string text);
+  /// Whether the host, too, may call a helper on the way to `frame`.
+  bool passes_host_code(int frame) const;
+  /// `name` is the macro that guards the text; in OpenCL, the function that it is.
+  void define(std::string name, std::string text);
 
   Span span_of(const clang::Expr &expression) const;
   std::string text_of(const clang::Expr &expression) const { return ast.text(span_of(expression)); }
@@ -65,10 +72,11 @@ public:
                 const std::string &prefix = "");
   /// Statements that follow one another become the `else` of `test`, which is an `if`.
   void put_in_else(const std::vector<const clang::Stmt *> &statements, const std::string &test);
-  /// Puts a statement last in a new loop, which starts with `head` and has `first` before it.
+  /// Puts a statement in a new loop that starts with `head`, between `first` and `last`.
   void nest(Occurrence statement, const Strings &before, const std::string &head,
-            const Strings &first);
+            const Strings &first, const Strings &last = {});
   void open_body_with(const std::string &statement);
+  void close_body_with(const Strings &statements);
   /// `head statement`, or the statements in braces.
   std::string controlled(const std::string &head, const Strings &statements) const;
   /// Whether the text of an expression in a loop means the same just before that, but for where it
@@ -94,9 +102,13 @@ public:
   std::string instance; ///< the test for this instantiation, if its proof holds for no other
   Strings scaffolding;
   std::map<std::string, std::set<std::string>> types; ///< what each name stands for
-  std::vector<std::pair<std::string, std::string>> definitions;
+  using Definition = std::pair<std::string, std::string>;
+  std::vector<Definition> definitions;
 
 private:
+  /// The edits that give one declaration of a helper a last parameter.
+  Edits with_parameter(const clang::FunctionDecl &declared, const std::string &declaration,
+                       const std::string &template_parameter) const;
   void hide_in_group_call(const Access &query);
 
   const Draft &draft_;

@@ -2,6 +2,7 @@
 
 #include "moves/restructure/team.h"
 #include "source/effects.h"
+#include "source/other_builds.h"
 
 namespace spillway {
 namespace {
@@ -59,10 +60,29 @@ SharedLoop::SharedLoop(Restructuring &kernel, const Loop &own)
                    : !is_signed || counter.compared.kind == type.kind ||
                          is_never_negative(kernel.symbols, counter.variable->entry)),
           "its loop's counter might wrap if it took larger steps");
+  if (counter.must_meet_bound) read_inequality();
   for (const Reduction &reduction : trips.reductions) {
     variables.push_back(name_of(*reduction.variable));
     for (const Carried *payload : reduction.payloads) variables.push_back(name_of(*payload));
   }
+}
+
+// A counter that started past its bound would overflow, or leave its array. An unsigned one may wrap.
+const BinaryOperator *SharedLoop::read_inequality() const {
+  const auto *counted = dyn_cast<ForStmt>(loop.site.node);
+  const auto *test = dyn_cast<BinaryOperator>(
+      (counted != nullptr ? counted->getCond() : cast<WhileStmt>(loop.site.node)->getCond())->IgnoreParenImpCasts());
+  const Stepped &own = stepped_[0];
+  const QualType type = own.declared->getType();
+  require(test != nullptr && test->getOpcode() == BO_NE && kernel_.ast.token(test->getOperatorLoc()) &&
+              (names(test->getLHS(), own.declared) || names(test->getRHS(), own.declared)) &&
+              own.sign == '+' && times_step(own, "") == "" &&
+              (type->isPointerType() ||
+               (own.start != nullptr && kernel_.ast.other_builds().written_number(*own.start) == 0) ||
+               (trips.counter.compared.kind == NumberType::is_signed && type->isSignedIntegerType() &&
+                kernel_.ast.other_builds().type_of(*own.declared) == Firmness::fixed)),
+          "its loop tests by `!=`, and might be meant to wrap");
+  return test;
 }
 
 std::string SharedLoop::name_of(const Carried &variable) const {
@@ -101,12 +121,14 @@ SharedLoop::Stepped SharedLoop::read_step(const Carried &variable) const {
       return has_passed && access.kind == Access::read && access.address == variable.address;
     });
   };
+  const auto *unary = dyn_cast_or_null<UnaryOperator>(stepped.update);
+  stepped.is_used = !(counted != nullptr && contains(comma_parts(counted->getInc()), stepped.update)) &&
+                    !(body != nullptr && llvm::is_contained(body->body(), stepped.update));
   require(updates == 1 && target != nullptr && names(target, stepped.declared) &&
-              !is_read_after() &&
-              ((counted != nullptr && contains(comma_parts(counted->getInc()), stepped.update)) ||
-               (body != nullptr && llvm::is_contained(body->body(), stepped.update))),
+              !is_read_after() && (!stepped.is_used || (unary != nullptr && unary->isPostfix() &&
+                                     !kernel_.ast.context.isPromotableIntegerType(target->getType()))),
           "its loop steps a variable in the midst of its work");
-  if (const auto *unary = dyn_cast<UnaryOperator>(stepped.update)) {
+  if (unary != nullptr) {
     stepped.sign = unary->isIncrementOp() ? '+' : '-';
   } else {
     const auto *binary = cast<BinaryOperator>(stepped.update);
@@ -154,19 +176,27 @@ void SharedLoop::read_start(Stepped &stepped) const {
           "its loop starts an integer from a float");
 }
 
-bool SharedLoop::may_overflow() const {
-  const Counter &counter = trips.counter;
-  if (number_type(kernel_.ast.context, counter.variable->type).bytes > 4 || counter.counts_down)
-    return false;
-  Polynomial start = counter.variable->entry;
+Polynomial SharedLoop::common_start() const {
+  Polynomial start = trips.counter.variable->entry;
   const Polynomial thread = Symbols::of(Coordinate::thread, 0);
   const Polynomial block =
       Symbols::of(Coordinate::block, 0) * Symbols::of(Coordinate::block_size, 0);
   for (const Polynomial &index : {thread, block})
     if (start.common_with(index) == index) start = start - index;
-  return !start.number() || std::abs(*start.number()) > INT16_MAX ||
-         (start.number() < 0 && counter.compared.kind == NumberType::is_unsigned) ||
-         !kernel_.host.has(counter.bound);
+  return start;
+}
+
+bool SharedLoop::may_overflow() const {
+  const Counter &counter = trips.counter;
+  if (number_type(kernel_.ast.context, counter.variable->type).bytes > 4 || counter.counts_down)
+    return false;
+  const Polynomial start = common_start();
+  if (!kernel_.host.has(counter.bound)) return true;
+  if (!start.number())
+    return start != counter.variable->entry || !kernel_.host.has(start) ||
+           kernel_.host.typical(start).value_or(-1) < 0;
+  return std::abs(*start.number()) > INT16_MAX ||
+         (start.number() < 0 && counter.compared.kind == NumberType::is_unsigned);
 }
 
 std::string SharedLoop::times_step(const Stepped &stepped, const std::string &factor) const {
@@ -199,12 +229,16 @@ void SharedLoop::share_step(const Stepped &stepped, const std::string &team,
   else
     kernel_.replace(*stepped.start, fmt::format("{} {} {}", kernel_.operand_text(*stepped.start),
                                                 stepped.sign, offset));
-  kernel_.replace(*stepped.update, fmt::format("{}{} {}= {}", first, name, stepped.sign,
-                                               times_step(stepped, team + "::size")));
+  const std::string size = times_step(stepped, team + "::size");
+  const std::string update = fmt::format("{}{} {}= {}", first, name, stepped.sign, size);
+  kernel_.replace(*stepped.update,
+                  stepped.is_used ? fmt::format("(({}) {} {})", update, stepped.sign == '+' ? '-' : '+', size)
+                                  : update);
 }
 
 void SharedLoop::count_in_64_bits(const Stepped &stepped, const std::string &team,
                                   const std::string &first) {
+  kernel_.require_one_text();
   const auto *counted = dyn_cast<ForStmt>(loop.site.node);
   const auto *test = counted != nullptr ? dyn_cast<BinaryOperator>(counted->getCond()) : nullptr;
   const auto *declaration =
@@ -287,7 +321,8 @@ std::string SharedLoop::track_position(const Reduction &reduction, const std::st
   require(counted != nullptr && contains(comma_parts(counted->getInc()), stepped_[0].update),
           "its loop has no step in which to note where a value was found");
   return fmt::format("{0} = {1} != {2} ? {3}{4} : {0}, {2} = {1}, ", position, name, seen,
-                     trips.counter.counts_down ? "-" : "", counter);
+                     trips.counter.variable->type->isPointerType() ? "(long long)"
+                     : trips.counter.counts_down ? "-" : "", counter);
 }
 
 void SharedLoop::share(const std::string &team, int64_t lanes) {
@@ -331,9 +366,13 @@ void SharedLoop::share(const std::string &team, int64_t lanes) {
       share_step(stepped, team, is_counter ? noting : "");
   }
   const Counter &counter = trips.counter;
-  if (!may_overflow() && !counter.bound.number() &&
-      number_type(kernel_.ast.context, counter.variable->type).bytes == 4)
-    kernel_.test_between(counter.bound, 1, roomy_int);
+  if (const BinaryOperator *test = counter.must_meet_bound ? read_inequality() : nullptr)
+    kernel_.edits.push_back({*kernel_.ast.token(test->getOperatorLoc()),
+                             names(test->getLHS(), stepped_[0].declared) ? "<" : ">"});
+  if (may_overflow() || number_type(kernel_.ast.context, counter.variable->type).bytes != 4) return;
+  if (!counter.bound.number()) kernel_.test_between(counter.bound, 1, roomy_int);
+  if (!counter.counts_down && !common_start().number())
+    kernel_.test_between(common_start() + 1, 1, roomy_int);
 }
 
 Strings

@@ -31,11 +31,16 @@ private:
     const clang::Expr *amount = nullptr; ///< null for 1
     const clang::Expr *start = nullptr;  ///< if the loop's head gives it one
     char sign = '+';
+    bool is_used = false; ///< its update is a `p++` that gives the old value
   };
 
   Stepped read_step(const Carried &variable) const;
+  /// The `!=` that is to become a `<` or a `>`.
+  const clang::BinaryOperator *read_inequality() const;
   void read_start(Stepped &stepped) const;
   std::string name_of(const Carried &variable) const;
+  /// Of the counter, without the thread's index.
+  Polynomial common_start() const;
   bool may_overflow() const;
   bool is_position(const Carried &payload, const Polynomial &value) const;
   std::string times_step(const Stepped &stepped, const std::string &factor) const;

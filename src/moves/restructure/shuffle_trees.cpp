@@ -26,9 +26,42 @@ constexpr int64_t packed_block = 128;
 constexpr double price_of_a_small_team = 0.05; // longer rows suit it less
 
 int threads_of(Restructuring &kernel) {
-  const Dim3 &block = kernel.fix_block();
+  const Dim3 &block = kernel.evidence.main_launch().geometry.block;
   require(rank_of(block) == 1, "its block has several dimensions");
   return static_cast<int>(block[0]);
+}
+
+/// It has the same trees in a block of so many threads, and strides by whatever size that has.
+bool suits_block(const Accesses &accesses, const Trees &recorded, int threads) try {
+  const Trees &trees = trees_of(accesses, threads);
+  const auto is_same = [](const Tree::Value &a, const Tree::Value &b) {
+    return a.array == b.array && a.fold == b.fold && a.copies == b.copies;
+  };
+  return trees.constants.empty() &&
+         strided_work(accesses, Among::block, threads, trees).block_sizes.empty() &&
+         std::ranges::equal(trees.all, recorded.all, [&](const Tree &a, const Tree &b) {
+           return std::ranges::equal(a.values, b.values, is_same);
+         });
+} catch (const Refusal &) {
+  return false;
+}
+
+/// Has the launch test for the powers of two that it suits, if the host works its block out and there
+/// are several. Else it tests for the recorded block.
+bool takes_other_blocks(Restructuring &kernel, const Trees &trees, bool may) {
+  const int recorded = threads_of(kernel);
+  may &= std::has_single_bit<uint64_t>(recorded) && !kernel.evidence.source.bound &&
+         !llvm::all_of(kernel.evidence.source.sites, [](auto &site) { return site.block.has_value(); }) &&
+         suits_block(kernel.accesses, trees, recorded);
+  int least = recorded;
+  int most = recorded;
+  while (may && least > 2 && suits_block(kernel.accesses, trees, least / 2)) least /= 2;
+  while (may && most < max_block_threads && suits_block(kernel.accesses, trees, 2 * most)) most *= 2;
+  if (least == most) return kernel.fix_block(), false;
+  kernel.test(is_at_least(Formula::block(0), least));
+  kernel.test(is_equal(Formula::operation("%", most, Formula::block(0)), 0));
+  kernel.test(is_equal(Formula::block(1) * Formula::block(2), 1));
+  return true;
 }
 
 const Trees &required_trees(Restructuring &kernel) {
@@ -47,6 +80,8 @@ public:
         old_(threads_of(kernel)), lanes_(lanes), is_coarsened_(is_coarsened), cached_(cached),
         flag_(kernel.flag()), team_(kernel.team = kernel.fresh("Team")) {
     require(!trees_.all.empty(), "no tree is left");
+    block_varies_ = takes_other_blocks(kernel, trees_, !is_coarsened);
+    restrides_ = block_varies_ || (lanes != old_ && !is_coarsened);
     for (const auto &[id, storage] : accesses_.storages)
       if (storage.kind == Storage::shared && !trees_.storages.contains(id) &&
           llvm::any_of(accesses_.all, [&](const Access &one) { return one.storage == id; }))
@@ -69,7 +104,7 @@ public:
     declare_registers();
     for (const Tree &tree : trees_.all)
       tree.call != nullptr ? replace_call(tree) : replace_statements(tree);
-    if (lanes_ != old_ && !is_coarsened_) restride();
+    if (restrides_) restride();
     replace_barriers();
     if (threads_ > lanes_)
       for (const Storage *storage : other_shared_) copy_for_each_team(*storage->variable);
@@ -80,7 +115,7 @@ private:
   bool is_dropped_step(size_t position) const {
     const Access &query = accesses_.all[position];
     const int loop = accesses_.scopes[query.scope].loop;
-    if (loop < 0 || lanes_ == old_ || is_coarsened_) return false;
+    if (loop < 0 || !restrides_) return false;
     const auto *counted = dyn_cast<ForStmt>(accesses_.loops[loop].site.node);
     const auto counter = counter_of(accesses_, accesses_.loops[loop]);
     return counted != nullptr && counter &&
@@ -213,6 +248,7 @@ private:
                               [&](const Access &one) {
                                 const Stmt *seen = accesses_.seen_from(one.site, 0);
                                 return accesses_.statement_of({seen, 0}) == statement.node &&
+                                       (one.site.frame == 0 || !accesses_.is_local(one)) &&
                                        (one.scope != made->scope ||
                                         (one.changes_memory() && one.site.frame == 0 &&
                                          (!accesses_.is_local(one) ||
@@ -270,8 +306,8 @@ private:
                   *accesses_.value_of({step->getRHS(), 0}) == *trips.counter.variable->step,
               "a loop over its row is in a helper, or has no plain `+=` for its step");
       kernel_.wrap(*step->getRHS(), fmt::format("{} ? {}::size : ", flag_, team_), "");
-      if (lanes_ > old_ && number_type(kernel_.ast.context, trips.counter.variable->type).bytes < 8)
-        kernel_.test_between(trips.counter.bound, lanes_, roomy_int);
+      if ((lanes_ > old_ || block_varies_) && number_type(kernel_.ast.context, trips.counter.variable->type).bytes < 8)
+        kernel_.test_between(trips.counter.bound, lanes_ > old_ ? lanes_ : 1, roomy_int);
       // Another lane may now have the trip that one thread had in two loops.
       const std::string sync = fmt::format("if ({}) {}::sync();", flag_, team_);
       Strings before = cache.before(*loop);
@@ -356,6 +392,8 @@ private:
   int64_t cached_;
   std::string flag_;
   std::string team_;
+  bool block_varies_ = false;
+  bool restrides_ = false;
   int64_t threads_ = 0;
   std::vector<const Storage *> other_shared_;
   std::vector<Register> registers_; ///< by array

@@ -46,7 +46,7 @@ std::deque<SharedLoop> shared_loops(Restructuring &kernel, bool takes_inner,
                                     Proposals *notes = nullptr) {
   std::vector<const Loop *> able;
   for (const Loop &loop : kernel.accesses.loops) try {
-      const auto counter = counter_of(kernel.accesses, loop);
+      const auto counter = counter_of(kernel.accesses, loop, true);
       if (counter && typical_trips(kernel, *counter).value_or(INT64_MAX) < shortest_loop) continue;
       Premises premises = SharedLoop(kernel, loop).trips.premises;
       const LaunchRequest request = kernel.request;
@@ -233,8 +233,12 @@ private:
   void pass_team_down() {
     for (const SharedLoop &shared : loops_) {
       const int own = shared.loop.site.frame;
+      const bool has_host = llvm::any_of(loops_, [&](const SharedLoop &one) {
+        return kernel_.passes_host_code(one.loop.site.frame);
+      });
+      if (has_host) define_lone_team(kernel_);
       kernel_.pass_down(own, fmt::format("{0} = {0}()", team_), team_ + "()",
-                        fmt::format("typename {} = spillway::ThreadTeam<1>", team_));
+                        fmt::format("typename {} = spillway::{}", team_, has_host ? "Alone" : "ThreadTeam<1>"));
       for (int frame = own; frame > 0; frame = accesses_.frames[frame].call.frame) {
         frames_.insert(frame);
         require(llvm::count_if(accesses_.frames,

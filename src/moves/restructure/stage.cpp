@@ -6,6 +6,7 @@
 //     ... the block loads x[from] to x[to - 1] ...
 //     for (int j = from; j < to; j++) sum += f((Tuned ? x_tile[0][j - from] : x[j]));
 //   }
+#include "moves/restructure/counted_for.h"
 #include "moves/restructure/promote.h"
 #include "moves/restructure/restructuring.h"
 #include "source/effects.h"
@@ -48,29 +49,15 @@ public:
   Stager(Restructuring &kernel, const Loop &loop)
       : kernel_(kernel), accesses_(kernel.accesses), loop_(loop), block_(kernel.fix_block()) {
     const auto counter = counter_of(accesses_, loop);
-    node_ = dyn_cast<ForStmt>(loop.site.node);
-    const auto *test =
-        node_ != nullptr ? dyn_cast_or_null<BinaryOperator>(node_->getCond()) : nullptr;
-    if (loop.site.frame != 0 || loop.parent >= 0 || !loop.is_regular || !counter ||
-        test == nullptr || test->getOpcode() != BO_LT || *counter->variable->step != 1 ||
+    const auto head = counted_for(loop);
+    if (loop.site.frame != 0 || loop.parent >= 0 || !loop.is_regular || !counter || !head ||
+        head->test->getOpcode() != BO_LT || *counter->variable->step != 1 ||
         counter->variable->entry != 0 || accesses_.varies_by_thread(counter->bound) ||
-        !kernel.means_the_same_before(*test->getRHS(), loop) || block_[2] > 1 ||
-        kernel.host.typical(counter->bound).value_or(0) < warp_threads)
+        !kernel.means_the_same_before(head->bound(), loop) || block_[2] > 1 ||
+        kernel.host.typical(counter->bound).value_or(0) < warp_threads ||
+        !is_only_read(*head->counter, head->node->getBody()))
       return;
-    counter_ = isa<DeclRefExpr>(test->getLHS()->IgnoreParenImpCasts())
-                   ? variable_named(test->getLHS())
-                   : nullptr;
-    const auto *declared = dyn_cast_or_null<DeclStmt>(node_->getInit());
-    const auto *assigned = dyn_cast_or_null<BinaryOperator>(node_->getInit());
-    start_ =
-        declared != nullptr && declared->isSingleDecl() && declared->getSingleDecl() == counter_
-            ? counter_->getInit()
-        : assigned != nullptr && assigned->getOpcode() == BO_Assign &&
-                variable_named(assigned->getLHS()) == counter_
-            ? assigned->getRHS()
-            : nullptr;
-    if (counter_ == nullptr || start_ == nullptr || !is_only_read(*counter_, node_->getBody()))
-      return;
+    head_ = *head;
     bound_ = counter->bound;
     for (const Access &access : accesses_.in(loop.accesses)) read(access);
   }
@@ -80,9 +67,9 @@ public:
   void write(int64_t stretch) {
     check();
     const std::string &flag = kernel_.flag();
-    const auto &test = *cast<BinaryOperator>(node_->getCond());
-    const std::string counter = counter_->getNameAsString();
-    const std::string type = kernel_.type_text(*test.getLHS(), counter_->getType());
+    const auto &test = *head_.test;
+    const std::string counter = head_.counter->getNameAsString();
+    const std::string type = kernel_.type_text(*test.getLHS(), head_.counter->getType());
     const std::string from = kernel_.fresh("from");
     const std::string to = kernel_.fresh("to");
     const std::string crew = kernel_.fresh("crew");
@@ -125,7 +112,7 @@ public:
     staging.emplace_back("__syncthreads();");
     before.push_back(
         fmt::format("const spillway::Crew<{}, {}> {}({});", block_[0], block_[1], crew, flag));
-    kernel_.replace(*start_, from);
+    kernel_.replace(*head_.start, from);
     kernel_.replace(*test.getRHS(), to);
     kernel_.nest(loop_.site, before,
                  fmt::format("for ({0} {1} = 0, {2}; {1} < {3}; {1} = {2})", type, from, to, bound),
@@ -167,7 +154,7 @@ private:
     const bool is_written = llvm::any_of(accesses_.all, [&](const Access &one) {
       return one.changes_memory() && one.storage == access.storage;
     });
-    if (kernel_.means_the_same_before(*name, loop_, counter_) && !is_written &&
+    if (kernel_.means_the_same_before(*name, loop_, head_.counter) && !is_written &&
         accesses_.conditions(access.scope, loop_.scope).empty()) {
       operands_.push_back({access.address,
                            varies_along(access.address, 0)   ? 0
@@ -181,6 +168,7 @@ private:
   /// Each thread must get to the loop, or else have nothing left to do.
   void check() {
     require_nothing_opaque(accesses_);
+    kernel_.require_one_text();
     require(!cooperates(accesses_) && !kernel_.evidence.has_dynamic_shared,
             "its threads already work together");
     const int outer = accesses_.scopes[accesses_.scopes[loop_.scope].parent].parent;
@@ -192,18 +180,7 @@ private:
       if (accesses_.position_of(access) < loop_.accesses.end)
         for (const Access *read : firsts_) premises.keep_apart(accesses_, access, *read);
     }
-    require(llvm::none_of(accesses_.all,
-                          [&](const Access &one) {
-                            return accesses_.position_of(one) >= loop_.accesses.end &&
-                                   one.kind == Access::read && accesses_.is_local(one) &&
-                                   accesses_.storage_of(one)->variable == counter_ &&
-                                   accesses_.flows_from(
-                                       one.value, [&](SymbolId, const Symbol &symbol) {
-                                         return symbol.kind == Symbol::left &&
-                                                symbol.number == accesses_.number_of(loop_);
-                                       });
-                          }),
-            "its loop leaves its counter for later use");
+    require(!leaves_counter(accesses_, loop_, head_), "its loop leaves its counter for later use");
     kernel_.test(premises);
     kernel_.test_types(loop_.accesses);
     kernel_.test_between(bound_, warp_threads / 2, roomy_int);
@@ -213,9 +190,7 @@ private:
   const Accesses &accesses_;
   const Loop &loop_;
   Dim3 block_;
-  const ForStmt *node_ = nullptr;
-  const VarDecl *counter_ = nullptr;
-  const Expr *start_ = nullptr;
+  CountedFor head_;
   Polynomial bound_;
   std::vector<Operand> operands_;
   std::vector<const Access *> firsts_;

@@ -32,6 +32,16 @@ template <int Size, int Apart = 1> struct ThreadTeam {
 };
 )";
 
+constexpr const char *lone_team_text = R"(// A team of one, which the host can have too.
+struct Alone {
+  static constexpr int size = 1, in_block = 1;
+  static __host__ __device__ int lane() { return 0; }
+  static __host__ __device__ bool leads() { return true; }
+  static __host__ __device__ void sync() {}
+  template <typename T> static __host__ __device__ T exchange(T value, int) { return value; }
+};
+)";
+
 constexpr const char *grid_team_text =
     R"(// A team of `Blocks` blocks, which hand their values to the one that ends last. They go through
 // static memory, so its kernels must run one at a time, as they do in the default stream.
@@ -86,6 +96,8 @@ template <int Size, int Threads> struct RowTeam : ThreadTeam<Size> {
 } // namespace
 
 void define_team(Restructuring &kernel) { kernel.define("SPILLWAY_TEAM", team_text); }
+
+void define_lone_team(Restructuring &kernel) { kernel.define("SPILLWAY_ALONE", lone_team_text); }
 
 void define_grid_team(Restructuring &kernel) {
   define_team(kernel);

@@ -8,6 +8,8 @@ namespace spillway {
 
 /// `ThreadTeam<Size, Apart>`, with `lane`, `leads`, `sync` and `exchange`.
 void define_team(Restructuring &kernel);
+/// `Alone`, a team of one that the host can have too.
+void define_lone_team(Restructuring &kernel);
 /// `GridTeam<Size, Apart, Blocks, Slots>`, which adds `post`, `ends_last` and `posted`.
 void define_grid_team(Restructuring &kernel);
 /// `RowTeam<Size>`, which adds `reduce`.

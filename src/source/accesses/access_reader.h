@@ -44,7 +44,12 @@ private:
     bool operator==(const Changes &) const = default;
   };
 
+  /// How much has been recorded, so that what follows can be taken back.
+  using Mark = std::array<size_t, 7>;
+
   // read_statements.cpp
+  Mark mark() const;
+  void go_back_to(const Mark &mark);
   void run(const clang::Stmt *node);
   void declare(const clang::VarDecl &variable, const clang::Stmt &at);
   Polynomial allocate(const void *owner, const clang::VarDecl *variable);
@@ -127,6 +132,8 @@ private:
                        const std::optional<Polynomial> &object,
                        const std::vector<std::pair<Polynomial, Value>> &passed,
                        clang::QualType result_type);
+  /// Takes a call, made since there were so many frames, for one atomic if it is a loop of swaps that makes one.
+  std::optional<Polynomial> as_atomic(const clang::CallExpr &node, size_t frames, bool is_used);
   void require_no_doubt(const clang::FunctionDecl &function);
   Polynomial pass(const clang::ParmVarDecl &parameter, const clang::Expr &argument, Value &value);
   Value call_library(const clang::FunctionDecl &callee, const clang::Expr &node,
@@ -139,6 +146,8 @@ private:
   std::optional<Value> group_call(const clang::CallExpr &node, const clang::FunctionDecl &callee);
   std::optional<Value> arithmetic_call(const clang::CallExpr &node, const std::string &name);
   Value atomic(const clang::CallExpr &node, const std::string &name);
+  Access &record_atomic(const clang::CallExpr &node, const std::string &name, const Polynomial &at,
+                        const Polynomial &operand, bool is_used);
   Value collective(const clang::CallExpr &node, const std::string &name);
   Value block_reduction(const clang::CallExpr &node, const std::string &name);
   Value barrier(const clang::CallExpr &node);
@@ -155,6 +164,7 @@ private:
 
   KnownMemory memory_;
   std::map<std::pair<const clang::Decl *, int>, Polynomial> addresses_; ///< null is `this`
+  std::map<size_t, Mark> last_entry_; ///< by frame
   int frame_ = 0;
   int scope_ = 0;
   int loop_ = -1;

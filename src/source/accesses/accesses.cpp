@@ -13,6 +13,22 @@ Accesses::Accesses(const OutlineReader &reader, const FunctionDecl &kernel,
                    const FlatLaunch &launch)
     : ast(reader.ast), flat(launch) {
   AccessReader(reader, *this).read_kernel(kernel);
+  find_unused_results();
+}
+
+// A helper often returns what its atomic does, to a caller that drops that.
+void Accesses::find_unused_results() {
+  if (llvm::any_of(all, [](const Access &one) { return one.kind >= Access::assertion; })) return;
+  for (Access &atomic : all) {
+    const auto uses = [&](const Polynomial &value) {
+      return flows_from(value, [&](SymbolId id, const Symbol &) { return id == atomic.result.symbol(); });
+    };
+    atomic.is_used =
+        atomic.is_used &&
+        (llvm::any_of(all, [&](const Access &one) { return uses(one.address) || (!is_local(one) && one.kind != Access::read && uses(one.value)); }) ||
+         llvm::any_of(scopes, [&](const Scope &one) { return uses(one.condition); }) ||
+         llvm::any_of(loops, [&](const Loop &one) { return uses(one.condition); }));
+  }
 }
 
 const Storage *Accesses::storage_of(const Access &access) const {

@@ -6,6 +6,7 @@
 // count as different memory, so a proof that relies on that must have it tested: see dependences.h.
 #pragma once
 
+#include "source/accesses/branch_tests.h"
 #include "source/accesses/symbols.h"
 #include "source/outline_reader.h"
 
@@ -76,7 +77,12 @@ struct Access {
   int bytes = 0;
   Polynomial value;     ///< that is read, written or returned; an atomic's operand
   std::string name;     ///< of the function or the built-in variable, or what is opaque
-  bool is_used = false; ///< the result of an atomic
+
+  // Of an atomic.
+  Polynomial result;
+  bool is_used = false;          ///< its result is
+  bool depends_on_order = false; ///< another one may give other bits
+  const clang::FunctionDecl *helper = nullptr; ///< the user's loop of swaps, which it stands for
 
   bool touches_memory() const { return kind <= atomic; }
   bool changes_memory() const { return kind == write || kind == atomic; }
@@ -181,6 +187,7 @@ public:
   FlatLaunch needs_flat;
   /// Other types, or other arguments of the kernel's template, would lead it to other code.
   bool needs_its_types = false;
+  BranchTests branches;
   Symbols symbols;
   std::vector<Access> all; ///< in the order of the text, with each loop's once
   std::vector<Evaluated> evaluated;
@@ -192,6 +199,8 @@ public:
   mutable std::map<int, std::shared_ptr<const Trees>> trees; ///< by the block's size
 
 private:
+  void find_unused_results();
+
   mutable std::map<const clang::FunctionDecl *, clang::ParentMap> parents_;
 };
 

@@ -34,7 +34,7 @@ public:
         number_(accesses.number_of(loop)), inside_(accesses.in(loop.accesses)), is_own_(is_own) {}
 
   IndependentTrips check() {
-    const auto counter = counter_of(accesses_, loop_);
+    const auto counter = counter_of(accesses_, loop_, true);
     if (!loop_.is_regular) refuse("may end early, or tests after each trip");
     for (const Access &access : inside_) check_kind(access);
     if (!counter) refuse("does not count up to a bound that it leaves alone");
@@ -71,7 +71,7 @@ private:
       refuse("has a barrier or a warp operation");
     if (access.kind != Access::atomic) return;
     if (access.is_used || !atomic_fold(access.name)) refuse("depends on the order of its atomics");
-    found_.has_float_atomics |= !access.type->isIntegerType();
+    found_.has_float_atomics |= access.depends_on_order;
   }
 
   bool is_read_in_a_trip(const Carried &one) const {
@@ -322,23 +322,28 @@ void Premises::add(const Premises &more) {
   apart.insert(more.apart.begin(), more.apart.end());
 }
 
-std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop) {
+std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop, bool takes_any) {
   const Symbol *test = accesses.symbols.only(loop.condition);
-  if (test == nullptr || !(test->is("<") || test->is("<=")) || !test->type.is_integer())
+  const bool differs = takes_any && test != nullptr && test->is("!");
+  if (differs) test = accesses.symbols.only(test->operands[0]);
+  if (test == nullptr || !(differs ? test->is("==") : test->is("<") || test->is("<=")) ||
+      !(test->type.is_integer() || (takes_any && test->type.kind == NumberType::other)))
     return std::nullopt;
   const int number = accesses.number_of(loop);
-  const Polynomial gap = test->operands[1] - test->operands[0] + (test->is("<=") ? 1 : 0);
-  const bool counts_down = test->operands[1].has(loop.trip);
-  const Polynomial &moving = test->operands[counts_down ? 1 : 0];
-  const Polynomial &bound = test->operands[counts_down ? 0 : 1];
+  const bool moves_right = test->operands[1].has(loop.trip);
+  const bool counts_down = moves_right && !differs;
+  const Polynomial &moving = test->operands[moves_right ? 1 : 0];
+  const Polynomial &bound = test->operands[moves_right ? 0 : 1];
+  const Polynomial gap = ((bound - moving) * (counts_down ? -1 : 1)) + (test->is("<=") ? 1 : 0);
   if (accesses.varies_in(bound, number) || accesses.varies_in(gap.without(loop.trip), number))
     return std::nullopt;
   std::optional<Counter> found;
   for (const Carried &one : loop.carried)
-    if (one.step && one.type->isIntegerType() && moving.coefficient_of(loop.trip) == *one.step &&
+    if (one.step && (test->type.is_integer() ? one.type->isIntegerType() : one.type->isPointerType()) &&
+        moving.coefficient_of(loop.trip) == *one.step &&
         (one.step->number() ? (*one.step->number() < 0) == counts_down : !counts_down) &&
         (!found || moving.without(loop.trip) == one.entry))
-      found = {&one, gap.without(loop.trip), bound, counts_down, test->type};
+      found = {&one, gap.without(loop.trip), bound, counts_down, test->type, differs};
   return found;
 }
 

@@ -23,11 +23,13 @@ struct Counter {
   Polynomial bound;
   bool counts_down = false;
   NumberType compared;
+  bool must_meet_bound = false; ///< its test is `!=`
 
   Polynomial stride() const { return *variable->step * (counts_down ? -1 : 1); }
 };
 
-std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop);
+/// Only with `takes_any` may it be a pointer, or be tested by `!=`.
+std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop, bool takes_any = false);
 
 struct Reduction {
   const Carried *variable = nullptr; ///< with no type for an array, each element of which is one

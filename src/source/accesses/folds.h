@@ -19,6 +19,7 @@ struct Fold {
   bool is_idempotent() const { return kind != sum && kind != product && kind != bit_xor; }
   /// Both at once. Nothing if their kinds differ.
   std::optional<Fold> with(const Fold &other) const;
+  bool operator==(const Fold &) const = default;
 };
 
 /// How `value` comes from `start`, by taking in values that do not depend on that.

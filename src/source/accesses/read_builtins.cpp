@@ -84,6 +84,8 @@ std::optional<AccessReader::Value> AccessReader::builtin_call(const CallExpr &no
   if (name == "__builtin_expect" || name == "__builtin_assume_aligned")
     return value(*node.getArg(0));
   if (auto asked = work_item_call(node, name)) return asked;
+  if (context_.getLangOpts().OpenCL && name.starts_with("get_"))
+    return opaque(node, fmt::format("a call of `{}`", name), node.getType());
   return arithmetic_call(node, name);
 }
 
@@ -176,14 +178,26 @@ AccessReader::Value AccessReader::atomic(const CallExpr &node, const std::string
   Value operands;
   for (const Expr *argument : llvm::drop_begin(node.arguments()))
     append(operands, value(*argument));
+  const bool never_wraps =
+      name == "atomicInc" && (operands[0] == UINT32_MAX || operands[0] == -1 ||
+                              operands[0] == symbols_.operation("~", {0}, {NumberType::is_unsigned, 4}));
+  const Polynomial operand = never_wraps            ? 1
+                             : operands.size() == 1 ? operands[0]
+                                                    : symbols_.operation(name, operands);
+  return {record_atomic(node, never_wraps ? "atomicAdd" : name, at, operand, is_used).result};
+}
+
+Access &AccessReader::record_atomic(const CallExpr &node, const std::string &name,
+                                    const Polynomial &at, const Polynomial &operand, bool is_used) {
   Access &access = record(Access::atomic, node, at,
                           node.getArg(0)->getType()->getPointeeType().getUnqualifiedType());
-  access.value = operands.size() == 1 ? operands[0] : symbols_.operation(name, operands);
+  access.value = operand;
   access.name = name;
+  access.result = unknown(node, access.type, {1}, by_thread)[0];
   access.is_used = is_used;
-  const SymbolId storage = access.storage;
-  memory_.set_contents(storage, unknown(node, {}, {}, by_thread)[0]);
-  return unknown(node, node.getType(), {}, by_thread);
+  access.depends_on_order = !access.type->isIntegerType();
+  memory_.set_contents(access.storage, unknown(node, {}, {}, by_thread)[0]);
+  return access;
 }
 
 AccessReader::Value AccessReader::barrier(const CallExpr &node) {

@@ -1,4 +1,5 @@
 #include "source/accesses/access_reader.h"
+#include "source/accesses/cas_loops.h"
 #include "source/other_builds.h"
 #include "support/error.h"
 
@@ -14,9 +15,11 @@ void AccessReader::require_no_doubt(const FunctionDecl &function) {
   const auto body = builds.text_around(function.getBody()->getSourceRange());
   if (!body || builds.doubt(function).empty()) return;
   const bool excuses_asserts = has_only_simple_asserts(ast_, *body);
-  if (const std::string doubt = builds.doubt(function, {excuses_asserts, true}); !doubt.empty())
+  const bool excuses_ifs = !context_.getLangOpts().OpenCL &&
+                           out_.branches.add(ast_, function, *out_.frames[0].function);
+  if (const std::string doubt = builds.doubt(function, {excuses_asserts, true, excuses_ifs}); !doubt.empty())
     throw Refusal("{} may give other code in another build", doubt);
-  out_.needs_its_types |= !builds.doubt(function, {excuses_asserts}).empty();
+  out_.needs_its_types |= !builds.doubt(function, {excuses_asserts, false, excuses_ifs}).empty();
 }
 
 AccessReader::Value AccessReader::call(const CallExpr &node) {
@@ -37,13 +40,36 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
     arguments.insert(arguments.begin(), member->getImplicitObjectArgument());
   if (!is_users) return call_library(*callee, node, arguments);
   out_.needs_its_types |= effects_.has_namesakes(node);
-  if (method == nullptr || method->isStatic())
-    return follow(*callee->getDefinition(), node, std::nullopt, arguments);
+  if (method == nullptr || method->isStatic()) {
+    const bool is_used = discarded_ != &node;
+    const size_t frames = out_.frames.size();
+    const Value result = follow(*callee->getDefinition(), node, std::nullopt, arguments);
+    const auto atomic = as_atomic(node, frames, is_used);
+    return atomic ? Value{*atomic} : result;
+  }
   const Expr &object = *arguments[0];
   out_.needs_its_types |= ast_.other_builds().type_of(object) == Firmness::configurable;
   return follow(*callee->getDefinition(), node,
                 object.getType()->isPointerType() ? number(object) : address(object),
                 ArrayRef(arguments).drop_front());
+}
+
+std::optional<Polynomial> AccessReader::as_atomic(const CallExpr &node, size_t frames, bool is_used) {
+  const auto call = llvm::find_if(llvm::drop_begin(out_.frames, frames), [&](const CallFrame &one) {
+    return one.call == Occurrence{&node, frame_};
+  });
+  const auto fold = call != out_.frames.end() ? cas_loop_fold(out_, *call) : std::nullopt;
+  if (!fold) return std::nullopt;
+  const CallFrame frame = *call;
+  go_back_to(last_entry_.at(call - out_.frames.begin()));
+  Access &access = record_atomic(node,
+                                 fold->kind == Fold::sum       ? "atomicAdd"
+                                 : fold->kind == Fold::minimum ? "atomicMin"
+                                                               : "atomicMax",
+                                 frame.arguments[0], frame.arguments[1], is_used);
+  access.helper = frame.function;
+  access.depends_on_order = fold->kind == Fold::sum || !fold->skips_nan;
+  return access.result;
 }
 
 AccessReader::Value AccessReader::construct(const CXXConstructExpr &node) {
@@ -97,6 +123,7 @@ AccessReader::Value AccessReader::enter_function(
   for (const auto &[at, given] : passed)
     frame.arguments.push_back(given.size() == 1 ? given[0] : 0);
   frame.accesses.first = out_.all.size();
+  last_entry_[out_.frames.size()] = mark();
   out_.frames.push_back(frame);
   Jumps returns;
   const int outer = scope_;

@@ -40,8 +40,8 @@ void AccessReader::run_loop(const Stmt &node) {
   const KnownMemory entry = memory_;
   const int number = static_cast<int>(out_.loops.size());
   const int outer = scope_;
-  const std::array sizes{out_.all.size(),    out_.evaluated.size(),  out_.frames.size(),
-                         out_.scopes.size(), out_.open_types.size(), returns_->size()};
+  const size_t returns = returns_->size();
+  const Mark start = mark();
   Changes changes = assigned_in(node);
   for (int walk = 0;; ++walk) {
     make_trip(node, number, changes);
@@ -52,17 +52,11 @@ void AccessReader::run_loop(const Stmt &node) {
     changes = found;
     memory_ = entry;
     scope_ = outer;
-    out_.all.resize(sizes[0]);
-    out_.evaluated.resize(sizes[1]);
-    out_.frames.resize(sizes[2]);
-    out_.scopes.resize(sizes[3]);
-    out_.open_types.resize(sizes[4]);
-    returns_->erase(returns_->begin() + sizes[5], returns_->end());
-    out_.loops.resize(number);
+    go_back_to(start);
   }
   leave(out_.loops[number], entry);
   scope_ = outer;
-  if (returns_->size() > sizes[5]) enter(unknown(node, {}, {out_.loops[number].condition})[0]);
+  if (returns_->size() > returns) enter(unknown(node, {}, {out_.loops[number].condition})[0]);
 }
 
 AccessReader::Changes AccessReader::assigned_in(const Stmt &node) {

@@ -26,6 +26,22 @@ void AccessReader::read_kernel(const FunctionDecl &kernel) {
   out_.frames[0].accesses.end = out_.all.size();
 }
 
+AccessReader::Mark AccessReader::mark() const {
+  return {out_.frames.size(),     out_.all.size(),  out_.evaluated.size(), out_.scopes.size(),
+          out_.open_types.size(), returns_->size(), out_.loops.size()};
+}
+
+void AccessReader::go_back_to(const Mark &mark) {
+  const auto [frames, accesses, evaluated, scopes, types, returns, loops] = mark;
+  out_.frames.resize(frames);
+  out_.all.resize(accesses);
+  out_.evaluated.resize(evaluated);
+  out_.scopes.resize(scopes);
+  out_.open_types.resize(types);
+  returns_->erase(returns_->begin() + returns, returns_->end());
+  out_.loops.resize(loops);
+}
+
 // The AST of this build may have no trace of it, so other moves read its text.
 bool AccessReader::skips_assertion(const Stmt &node) {
   const auto place = node.getBeginLoc().isMacroID() ? ast_.place(node.getBeginLoc()) : std::nullopt;

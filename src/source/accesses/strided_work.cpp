@@ -337,7 +337,7 @@ private:
                                   keeps_its_range({*access.value.symbol()}, *kind, access.type)
                             : is_share(access.value, *kind, access.type)))
       refuse(access.site);
-    found_.depends_on_order |= !access.type->isIntegerType();
+    found_.depends_on_order |= access.depends_on_order;
   }
 
   /// Blocks have no barrier in common, so what one loop stores, another may touch only in the same

@@ -118,6 +118,10 @@ template <typename T> T __shfl_down_sync(unsigned mask, T value, int by) {
 ATOMIC(atomicAdd, old + v) ATOMIC(atomicSub, old - v) ATOMIC(atomicMin, v < old ? v : old)
 ATOMIC(atomicMax, v > old ? v : old) ATOMIC(atomicAnd, old & v) ATOMIC(atomicOr, old | v)
 ATOMIC(atomicXor, old ^ v) ATOMIC(atomicExch, v) ATOMIC(atomicInc, old >= v ? 0 : old + 1)
+template <typename T> UNWATCHED T atomicCAS(T *at, T expected, T v) { const T old = *at; return *at = old == expected ? v : old, old; }
+#define BITS(name, To, From) inline To name(From from) { return __builtin_bit_cast(To, from); }
+BITS(__float_as_int, int, float) BITS(__int_as_float, float, int) BITS(__float_as_uint, unsigned, float)
+BITS(__uint_as_float, float, unsigned) BITS(__double_as_longlong, long long, double) BITS(__longlong_as_double, double, long long)
 template <typename T> T __ldg(const T *at) { return *at; }
 inline int __clz(unsigned word) { return word ? __builtin_clz(word) : 32; }
 inline int __popc(unsigned word) { return __builtin_popcount(word); }
