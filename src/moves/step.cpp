@@ -6,7 +6,7 @@ namespace spillway {
 
 bool Step::needs_guard() const {
   return !reaches_every_launch &&
- (move->phase <= Phase::restructure || move->phase == Phase::coarsening);
+         (move->phase <= Phase::restructure || move->phase == Phase::coarsening);
 }
 
 bool Step::restructures() const {

@@ -36,9 +36,9 @@ struct Step {
 
   std::string description;
   MoveClass move_class = MoveClass::exact;
-  std::string condition;         ///< what must hold, or be done, for a step that is not exact
-  bool pins = false;             ///< it helps only launches that have a recorded value
-  bool needs_round_size = false; ///< or only those with some sizes, such as multiples of 4
+  std::string condition;             ///< what must hold, or be done, for a step that is not exact
+  bool pins = false;                 ///< it helps only launches that have a recorded value
+  bool needs_round_size = false;     ///< or only those with some sizes, such as multiples of 4
   bool reaches_every_launch = false; ///< though its move usually needs a guard
   double price = usual_price;
 

@@ -27,7 +27,7 @@ enum class Firmness {
 struct Excused {
   bool asserts = false;
   bool template_branches =
-      false; ///< an `if constexpr`, unless a macro or a constant is in its test
+      false;                 ///< an `if constexpr`, unless a macro or a constant is in its test
   bool conditionals = false; ///< `#if` and its kin
 };
 

@@ -38,9 +38,8 @@ std::vector<Schedule> fact_sets(const std::vector<Schedule> &proposals) {
 
 /// A tile of elements counts too.
 bool is_structure(const Schedule &proposal) {
-  return std::ranges::any_of(proposal, [](const Step &step) {
-    return step.restructures() || is_tile(step);
-  });
+  return std::ranges::any_of(proposal,
+                             [](const Step &step) { return step.restructures() || is_tile(step); });
 }
 
 bool is_weak(const Step &step) { return step.move->states_facts && !step.pins; }

@@ -344,10 +344,14 @@ private:
     std::optional<Evaluation> fastest;
     for (const Evaluation &one : board_.fastest())
       if (!fastest && board_.may_patch(one)) fastest = one;
+    size_t turn_of_safest = 2;
     for (size_t attempt = 0; attempt < 2 * finalists && !result.winner; ++attempt) {
-      const auto found = attempt == 2 && safest() ? safest() : favourite();
+      const auto found = attempt == turn_of_safest && safest() ? safest() : favourite();
       if (!found || (attempt > 2 && evaluator_.seconds() > deadlines_.retrying)) break;
       const Evaluation confirmed = confirm(*found);
+      if (confirmed.verdict.slows_a_launch &&
+          std::ranges::any_of(found->schedule, &Step::restructures))
+        turn_of_safest = 1;
       if (!confirmed.verdict.gains() || !board_.may_patch(confirmed)) continue;
       result.winner = confirmed;
       result.general_speedup =

@@ -1,11 +1,12 @@
 #ifndef SPILLWAY_DEFER
 #define SPILLWAY_DEFER
 namespace spillway {
-// An atomic that waits in `place`, if there is one.
+// An atomic that waits in `place`, if there is one. It then has no result.
 template <typename Place, typename T, typename Value>
-__device__ __forceinline__ void defer(Place *place, T *at, Value value) {
-  if (place) place->take(at, (T)value);
-  else Place::Op::apply(at, (T)value);
+__device__ __forceinline__ T defer(Place *place, T *at, Value value) {
+  if (!place) return Place::Op::apply(at, (T)value);
+  place->take(at, (T)value);
+  return T();
 }
 }
 #endif
@@ -15,7 +16,7 @@ __device__ __forceinline__ void defer(Place *place, T *at, Value value) {
 namespace spillway {
 struct AtomicAdd {
   template <typename T> static __device__ T of(T a, T b) { return a + b; }
-  template <typename T> static __device__ void apply(T *at, T value) { atomicAdd(at, value); }
+  template <typename T> static __device__ T apply(T *at, T value) { return atomicAdd(at, value); }
 };
 }
 #endif

@@ -1,33 +1,48 @@
 #ifndef SPILLWAY_DIVISOR
 #define SPILLWAY_DIVISOR
 namespace spillway {
-// Multiplying by this, and shifting, divides a 32-bit number (Granlund and Montgomery).
-struct Magic { unsigned multiplier, shift; };
+// Multiplying by this, and shifting, divides (Granlund and Montgomery). 32 bits need only `high`.
+struct Magic { unsigned low, high, shift; };
 template <int Count> struct Magics { Magic of[Count]; };
 inline Magic magic_for(long long d) {
-  if (d < 1 || d > 0x7fffffff) return {0, 0};
+  if (d < 1) return {0, 0, 64};
   unsigned shift = 0;
-  while ((1ll << shift) < d) ++shift;
-  return {(unsigned)((((1ll << shift) - d) << 32) / d + 1), shift};
+  while ((1ull << shift) < (unsigned long long)d) ++shift;
+  unsigned long long rest = (1ull << shift) - d, bits = 0;
+  for (int i = 0; i < 64; ++i) {
+    rest *= 2, bits *= 2;
+    if (rest >= (unsigned long long)d) rest -= d, ++bits;
+  }
+  return {(unsigned)bits, (unsigned)(bits >> 32), shift};
 }
 // `value` must be what the launch has made `all[which]` for.
 template <typename D> struct Divisor { D value; const Magic *all; int which; bool may_lack_magic; };
 template <typename D>
-__device__ Divisor<D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
+__host__ __device__ Divisor<D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
   return {value, all, which, may_lack_magic};
 }
-template <typename X, typename D> __device__ auto operator/(X x, Divisor<D> d) -> decltype(x / d.value) {
+template <typename X, typename D>
+__host__ __device__ auto operator/(X x, Divisor<D> d) -> decltype(x / d.value) {
   typedef decltype(x / d.value) T;
-  if (!d.all || (d.may_lack_magic && !d.all[d.which].multiplier) ||
-      (sizeof(T) > 4 && (unsigned long long)(T)x >> 32))
-    return x / d.value;
-  const long long wide = (T)x;
-  const unsigned size = (unsigned)(wide < 0 ? -wide : wide);
+  typedef unsigned long long Wide;
+  if (!d.all || (d.may_lack_magic && d.all[d.which].shift > 63)) return x / d.value;
   const Magic magic = d.all[d.which];
-  const unsigned q = (unsigned)((__umulhi(size, magic.multiplier) + (unsigned long long)size) >> magic.shift);
-  return (T)(wide < 0 ? -q : q);
+  const bool is_negative = (T)-1 < (T)1 && (long long)(T)x < 0;
+  const Wide size = is_negative ? 0 - (Wide)(T)x : (Wide)(T)x;
+  const unsigned low = (unsigned)size, high = sizeof(T) > 4 ? (unsigned)(size >> 32) : 0;
+  Wide q = (((Wide)low * (magic.high + 1) >> 32) + low) >> magic.shift;
+  if (high != 0 && magic.shift > 0) {
+    const Wide m = ((Wide)magic.high << 32 | magic.low) + 1;
+    const Wide a = (Wide)high * (unsigned)m + ((Wide)low * (unsigned)m >> 32);
+    const Wide t = (m >> 32) * high + (a >> 32) + (((m >> 32) * low + (unsigned)a) >> 32);
+    q = (t + ((size - t) >> 1)) >> (magic.shift - 1);
+  } else if (high != 0) {
+    q = size;
+  }
+  return (T)(is_negative ? 0 - q : q);
 }
-template <typename X, typename D> __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
+template <typename X, typename D>
+__host__ __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
   return d.all ? x - x / d * d.value : x % d.value;
 }
 }

@@ -66,7 +66,8 @@ TEST_P(RestructuredOnGpu, PatchesKeepTheResultsAtOtherSizes) {
 INSTANTIATE_TEST_SUITE_P(Each, RestructuredOnGpu,
                          testing::Values("loops.cu 96 8192 37 4099", "trees.cu 5000 300 3001 77",
                                          "atomics.cu 5000000 100 3000017 3000",
-                                         "indices.cu 700 1500 333 2049"),
+                                         "indices.cu 700 1500 333 2049",
+                                         "spellings.cu 60 8192 37 4099"),
                          [](const auto &info) {
                            return fs::path(split_arguments(info.param)[0]).stem().string();
                          });

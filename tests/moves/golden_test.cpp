@@ -105,7 +105,9 @@ protected:
     const Compiled compiled{unit, build(unit, target, {.with_remarks = true}),
                             read_source_model(unit, target, Detail::outline_and_pragmas)};
     const Edits none;
-    write(file, expect_after(file, fit_jobs(compiled, none, {.sweep = true}).at(0).evidence));
+    Evidence evidence = fit_jobs(compiled, none, {.sweep = true}).at(0).evidence;
+    evidence.program = read_program(unit, target);
+    write(file, expect_after(file, evidence));
     EXPECT_EQ(build(unit, target).binary.kernels.size(), 1);
   }
 

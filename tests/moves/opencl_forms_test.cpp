@@ -32,8 +32,11 @@ protected:
     for (const Schedule &schedule :
          {own, combine(proposals.schedules.back(), first_of({&moves::constants}, job.evidence))}) {
       const std::string patched = patched_with(job.evidence, schedule);
-      for (const auto &[n, buffers] :
-           {std::pair{48, Buffers::two}, {37, Buffers::two}, {0, Buffers::two}, {9, Buffers::one}}) {
+      SCOPED_TRACE(patched);
+      for (const auto &[n, buffers] : {std::pair{48, Buffers::two},
+                                       {37, Buffers::two},
+                                       {0, Buffers::two},
+                                       {9, Buffers::one}}) {
         const auto result = [&](const std::string &source) {
           const std::vector<float> out =
               buffers == Buffers::one
@@ -43,7 +46,7 @@ protected:
         };
         const std::string expected = result(original);
         EXPECT_TRUE(n == 0 || expected.find_first_not_of('\0') != std::string::npos);
-        EXPECT_TRUE(result(patched) == expected) << kernel << " with " << n << "\n" << patched;
+        EXPECT_TRUE(result(patched) == expected) << kernel << " with " << n;
       }
     }
   }

@@ -220,7 +220,9 @@ Schedule coarsening_steps(const Evidence &evidence, const ElementRuns &runs) {
   return schedule;
 }
 
-bool is_tile(const Step &step) { return step.move == &moves::coarsen && step.parameters.size() > 3; }
+bool is_tile(const Step &step) {
+  return step.move == &moves::coarsen && step.parameters.size() > 3;
+}
 
 const Move moves::coarsen{.name = "elements",
                           .needs = "block that is large enough to share out",

@@ -38,15 +38,17 @@ std::string Launcher::definition(const Strings &tests, const Strings &special,
   const std::string general = launch(general_name(), configuration);
   const Strings statements =
       !branch_test.empty()
-          ? Strings{fmt::format("#if {}\n{}{} {{{}{}{}return;\n{}}}\n#endif", branch_test, format.body, test, inner,
-                                join(special, inner), inner, format.body), general}
+          ? Strings{fmt::format("#if {}\n{}{} {{{}{}{}return;\n{}}}\n#endif", branch_test,
+                                format.body, test, inner, join(special, inner), inner, format.body),
+                    general}
       : special.size() == 1
           ? Strings{format.controlled(test, special[0]), format.controlled("else", general)}
           : Strings{test + " {" + inner + join(special, inner),
                     format.controlled("} else", general)};
   return fmt::format("{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
                      comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
-                     format.outer, head(text_.parameters()), replaced(format.braced(statements), format.body + "#if ", "#if "));
+                     format.outer, head(text_.parameters()),
+                     replaced(format.braced(statements), format.body + "#if ", "#if "));
 }
 
 // A parameter may have the kernel's own name.

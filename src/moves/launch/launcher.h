@@ -11,8 +11,8 @@ public:
 
   /// It runs the `special` statements if all `tests` hold, and the preprocessor's if there is one.
   /// Else it makes the launch that it was given.
-  std::string definition(const Strings &tests, const Strings &special,
-                         const std::string &comment, const std::string &branch_test) const;
+  std::string definition(const Strings &tests, const Strings &special, const std::string &comment,
+                         const std::string &branch_test) const;
   /// A launch with the kernel's own arguments after `leading`.
   std::string launch(const std::string &kernel, const Strings &parts, Strings leading = {}) const;
   std::string general_name() const;

@@ -88,8 +88,8 @@ struct LaunchRequest {
 
   // Of the moves that restructure.
   std::vector<Formula> tests;
-  Strings build_tests; ///< that hold in the build which is tuned
-  std::set<std::string> branch_tests; ///< the same, for the preprocessor
+  Strings build_tests;                     ///< that hold in the build which is tuned
+  std::set<std::string> branch_tests;      ///< the same, for the preprocessor
   std::set<std::string> type_declarations; ///< of the later classes that those name
   std::vector<ApartGroup> apart_groups;
   bool fixes_block = false;

@@ -26,7 +26,8 @@ constexpr const char *operation_text = R"(struct {0} {{
 }};
 )";
 
-constexpr const char *defer_text = R"(// An atomic that waits in `place`, if there is one. It then has no result.
+constexpr const char *defer_text =
+    R"(// An atomic that waits in `place`, if there is one. It then has no result.
 template <typename Place, typename T, typename Value>
 __device__ __forceinline__ T defer(Place *place, T *at, Value value) {
   if (!place) return Place::Op::apply(at, (T)value);
@@ -194,10 +195,14 @@ private:
     };
     const std::vector<Polynomial> others = accesses_.conditions(b.scope);
     return accesses_.scopes[a.scope].loop < 0 && accesses_.scopes[b.scope].loop < 0 &&
-           llvm::none_of(accesses_.in({first, last}), [](auto &one) { return one.kind > Access::query; }) &&
-           llvm::any_of(accesses_.conditions(a.scope), [&](const Polynomial &one) {
-             return llvm::any_of(others, [&](auto &other) { return denies(one, other) || denies(other, one); });
-           });
+           llvm::none_of(
+               accesses_.in({first, last}), [](auto &one) { return one.kind > Access::query; }) &&
+           llvm::any_of(
+               accesses_.conditions(a.scope),
+               [&](const Polynomial &one) {
+                 return llvm::any_of(
+                     others, [&](auto &other) { return denies(one, other) || denies(other, one); });
+               });
   }
 
   /// Of an array of structs.
@@ -221,7 +226,8 @@ private:
 
   /// Defines a struct for it, and returns its name.
   std::string operation_of(const Access &access) {
-    const std::string of = combination_text({*atomic_fold(access.name)}, access.helper != nullptr, "a", "b");
+    const std::string of =
+        combination_text({*atomic_fold(access.name)}, access.helper != nullptr, "a", "b");
     if (access.helper == nullptr) {
       const std::string type = "A" + access.name.substr(1);
       kernel_.define("SPILLWAY_ATOMIC_" + StringRef(access.name).drop_front(6).upper(),
@@ -231,7 +237,8 @@ private:
     const FunctionDecl &helper = written_definition(*access.helper);
     const SourceManager &sources = kernel_.ast.context.getSourceManager();
     const Span whole = kernel_.span_of(*helper.getBody());
-    require(whole.file == kernel_.evidence.source.body.file, "its loop of swaps is in another file");
+    require(whole.file == kernel_.evidence.source.body.file,
+            "its loop of swaps is in another file");
     const std::string name = helper.getNameAsString();
     const FunctionDecl &user = *accesses_.frames[0].function;
     bool comes_first = sources.isBeforeInTranslationUnit(helper.getLocation(), user.getLocation());
@@ -246,7 +253,8 @@ private:
     const std::string type = unused_name(kernel_.evidence.texts(), name + "_operation");
     std::string text = fmt::format(operation_text, type, name + "(at, value), T()", of);
     text.pop_back();
-    append_new(kernel_.edits, {{whole.after(), "\n\n" + replaced(text, "\n  ", "\n" + kernel_.format.step)}});
+    append_new(kernel_.edits,
+               {{whole.after(), "\n\n" + replaced(text, "\n  ", "\n" + kernel_.format.step)}});
     return type;
   }
 
@@ -257,9 +265,10 @@ private:
       if (place.is_table == is_table && place.first->name == access.name &&
           place.first->helper == access.helper &&
           kernel_.ast.context.hasSameType(place.first->type, access.type) &&
-          (is_table ? place.first->storage == access.storage
-                    : place.first->address == access.address ||
-                          (place.first->site.node == access.site.node && holder_of(access) == nullptr)))
+          (is_table
+               ? place.first->storage == access.storage
+               : place.first->address == access.address ||
+                     (place.first->site.node == access.site.node && holder_of(access) == nullptr)))
         return place;
     Place &place = places_.emplace_back(Place{&access, is_table});
     place.name = kernel_.fresh_for(access.address, lower_case(access.name.substr(6)) + "_", "");

@@ -76,7 +76,8 @@ int64_t shift_for(int64_t d) { return d < 1 ? 64 : std::bit_width<uint64_t>(d - 
 
 template <int word> int64_t multiplier_for(int64_t d) {
   __extension__ using Wide = unsigned __int128;
-  return d < 1 ? 0 : static_cast<uint32_t>((((Wide{1} << shift_for(d)) - d) << 64) / d >> (32 * word));
+  return d < 1 ? 0
+               : static_cast<uint32_t>((((Wide{1} << shift_for(d)) - d) << 64) / d >> (32 * word));
 }
 
 class HostDivider {
@@ -105,8 +106,9 @@ public:
         name_, {}, fmt::format("const spillway::Magics<{}> {}", divisors_.size(), name_)};
     Strings calls;
     for (const Formula &divisor : divisors_) {
-      append(parameter.words,
-             {Formula::computed(multiplier_for<0>, divisor), Formula::computed(multiplier_for<1>, divisor), Formula::computed(shift_for, divisor)});
+      append(parameter.words, {Formula::computed(multiplier_for<0>, divisor),
+                               Formula::computed(multiplier_for<1>, divisor),
+                               Formula::computed(shift_for, divisor)});
       calls.push_back(fmt::format("spillway::magic_for({})", divisor.text({"grid", "block"})));
     }
     parameter.argument = name_;
@@ -193,14 +195,16 @@ private:
   /// Arithmetic on arguments may have wrapped, in a narrower type, before it became the divisor.
   int64_t divisor_limit(const BinaryOperator &node, const Polynomial &divisor) const {
     const Symbol *given = kernel_.symbols.only(divisor);
-    const bool stays_wide = given != nullptr && given->type.bytes == 8 &&
+    const bool stays_wide =
+        given != nullptr && given->type.bytes == 8 &&
         llvm::all_of(accesses_.evaluated, [&](const Evaluated &one) {
           const QualType type = cast<Expr>(one.site.node)->getType();
           return one.value != divisor || kernel_.ast.context.getTypeSize(type) == 64;
         });
     return stays_wide && kernel_.ast.context.getTypeSize(node.getRHS()->getType()) == 64 &&
                    kernel_.host.typical(divisor) > INT32_MAX
-               ? INT64_MAX : int64_t{1} << 31;
+               ? INT64_MAX
+               : int64_t{1} << 31;
   }
 
   bool is_pinned(const Polynomial &divisor) const {
@@ -232,7 +236,8 @@ private:
     const Expr &divisor = *division.node->getRHS();
     std::string which;
     if (division.divisors.size() == 1) {
-      kernel_.test_between(division.divisors[0], 1, divisor_limit(*division.node, division.divisors[0]));
+      kernel_.test_between(division.divisors[0], 1,
+                           divisor_limit(*division.node, division.divisors[0]));
       which = std::to_string(number_of({*kernel_.host.formula(division.divisors[0])}));
     } else {
       const auto &element = *cast<ArraySubscriptExpr>(divisor.IgnoreParenImpCasts());

@@ -26,7 +26,7 @@ const Accesses &accesses_of(const BodyReading &reading, const Evidence &evidence
 
 void require_restructurable(const Evidence &evidence) {
   require(!evidence.routines.empty() && !evidence.launches.empty() &&
-              evidence.routines[0].body.start.has_value(),
+              evidence.routines[0].body.start && evidence.program.parse()->syntax != nullptr,
           "Clang could not parse the kernel");
   if (evidence.language == Language::opencl) return;
   require_own_launches(evidence);
@@ -108,7 +108,8 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
       draft.define_for_device(draft.kernel().body.file, guard,
                               "namespace spillway {\n" + reindented(text, format.step) + "}\n");
     else if (!mentions(draft.program().texts().at(draft.kernel().body.file), guard))
-      draft.edit({{above_function(draft.model().texts, tuned), reindented(text, format.step) + "\n"}});
+      draft.edit(
+          {{above_function(draft.model().texts, tuned), reindented(text, format.step) + "\n"}});
   draft.edit(own.edits);
   for (const std::string &declaration : own.scaffolding) draft.scaffold(declaration);
   return own.move_class;

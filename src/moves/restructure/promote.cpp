@@ -196,10 +196,10 @@ private:
     const QualType type = head->counter->getType();
     const bool keeps_value = isa<IntegerLiteral>(start) ||
                              kernel_.ast.context.hasSameUnqualifiedType(start.getType(), type);
-    return fmt::format("{}{} {} {}",
-                       keeps_value ? "" : "(" + kernel_.type_text(*head->test->getLHS(), type) + ")",
-                       kernel_.operand_text(*head->start), head->test->getOpcodeStr().str(),
-                       kernel_.text_of(head->bound()));
+    return fmt::format(
+        "{}{} {} {}", keeps_value ? "" : "(" + kernel_.type_text(*head->test->getLHS(), type) + ")",
+        kernel_.operand_text(*head->start), head->test->getOpcodeStr().str(),
+        kernel_.text_of(head->bound()));
   }
 
   /// Nothing in the loop looks at the sum but its own updates.
@@ -367,8 +367,7 @@ Proposals propose_with_tiles(const Evidence &evidence) {
     return proposals;
   const Schedule promotion = proposals.schedules[0];
   for (const Schedule &tile : propose(moves::coarsen, evidence).schedules)
-    if (Schedule both = promotion;
-        is_tile(tile[0]) && proposals.schedules.size() <= most_tiles) {
+    if (Schedule both = promotion; is_tile(tile[0]) && proposals.schedules.size() <= most_tiles) {
       append(both, tile);
       proposals.add(both);
     }

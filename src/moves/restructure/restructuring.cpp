@@ -30,8 +30,8 @@ std::string instance_test(const Accesses &accesses, std::set<std::string> &decla
     }
     const TagDecl *tag =
         given.getKind() == TemplateArgument::Type ? given.getAsType()->getAsTagDecl() : nullptr;
-    const bool comes_later =
-        tag != nullptr && !sources.isBeforeInTranslationUnit(tag->getLocation(), kernel.getLocation());
+    const bool comes_later = tag != nullptr && !sources.isBeforeInTranslationUnit(
+                                                   tag->getLocation(), kernel.getLocation());
     require(given.getKind() == TemplateArgument::Type && !name.empty() &&
                 (tag == nullptr ||
                  (tag->getIdentifier() != nullptr && !tag->isInAnonymousNamespace() &&
@@ -177,11 +177,13 @@ void Restructuring::check_branches() const {
     require(is_blank || llvm::none_of(branches.groups,
                                       [&](const Span &group) {
                                         return group.file == edit.span.file &&
-                                               group.begin < edit.span.end && edit.span.begin <= group.end;
+                                               group.begin < edit.span.end &&
+                                               edit.span.begin <= group.end;
                                       }),
             "it would have to be edited within an `#if`");
-    require(llvm::none_of(branches.variables, [&](auto &name) { return mentions(edit.text, name); }),
-            "it would need a variable that an `#if` declares");
+    require(
+        llvm::none_of(branches.variables, [&](auto &name) { return mentions(edit.text, name); }),
+        "it would need a variable that an `#if` declares");
   }
 }
 
@@ -257,15 +259,17 @@ Edits Restructuring::with_parameter(const FunctionDecl &declared, const std::str
       (declared.isOutOfLine() && !template_parameter.empty()) ||
       ast.may_be_left_out(declared.getLocation(), accesses.frames[0].function->getLocation()))
     throw Refusal("`{}` cannot be given another parameter", declared.getNameAsString());
-  const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin, end->line};
+  const Span list{end->file, written_out(ast.token(type.getLParenLoc())).end, end->begin,
+                  end->line};
   Edits all{{end->before(), ", " + own(declaration)}};
   if (declared.getNumParams() == 0 && // which may be `(void)`
       (!contains(edits, Edit{list, ""}) || contains(edits, Edit{end->before(), own(declaration)})))
     all = {{list, ""}, {end->before(), own(declaration)}};
   if (template_parameter.empty()) return all;
   if (pattern != nullptr) {
-    all.push_back({written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
-                   ", " + own(template_parameter)});
+    all.push_back(
+        {written_out(ast.token(pattern->getTemplateParameters()->getRAngleLoc())).before(),
+         ", " + own(template_parameter)});
     return all;
   }
   const Span start = written_out(ast.place(declared.getBeginLoc())).before();
@@ -284,8 +288,9 @@ void Restructuring::pass_down(int frame, const std::string &declaration, const s
     const bool is_functor = helper.getOverloadedOperator() == OO_Call;
     const bool is_lone_template =
         helper.getDescribedFunctionTemplate() != nullptr && !is_functor &&
-        llvm::all_of(ast.other_builds().functions_named(helper.getNameAsString()),
-                     [&](const FunctionDecl *one) { return one->getFirstDecl() == helper.getFirstDecl(); });
+        llvm::all_of(
+            ast.other_builds().functions_named(helper.getNameAsString()),
+            [&](const FunctionDecl *one) { return one->getFirstDecl() == helper.getFirstDecl(); });
     if (!call_end || helper.isExternC() ||
         (!is_lone_template && EffectReader(ast).has_namesakes(*call)) ||
         (!helper.getDeclName().isIdentifier() && !is_functor) ||

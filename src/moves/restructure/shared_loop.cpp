@@ -67,21 +67,24 @@ SharedLoop::SharedLoop(Restructuring &kernel, const Loop &own)
   }
 }
 
-// A counter that started past its bound would overflow, or leave its array. An unsigned one may wrap.
+// A counter that started past its bound would overflow, or leave its array. An unsigned one may
+// wrap.
 const BinaryOperator *SharedLoop::read_inequality() const {
   const auto *counted = dyn_cast<ForStmt>(loop.site.node);
   const auto *test = dyn_cast<BinaryOperator>(
-      (counted != nullptr ? counted->getCond() : cast<WhileStmt>(loop.site.node)->getCond())->IgnoreParenImpCasts());
+      (counted != nullptr ? counted->getCond() : cast<WhileStmt>(loop.site.node)->getCond())
+          ->IgnoreParenImpCasts());
   const Stepped &own = stepped_[0];
   const QualType type = own.declared->getType();
-  require(test != nullptr && test->getOpcode() == BO_NE && kernel_.ast.token(test->getOperatorLoc()) &&
-              (names(test->getLHS(), own.declared) || names(test->getRHS(), own.declared)) &&
-              own.sign == '+' && times_step(own, "") == "" &&
-              (type->isPointerType() ||
-               (own.start != nullptr && kernel_.ast.other_builds().written_number(*own.start) == 0) ||
-               (trips.counter.compared.kind == NumberType::is_signed && type->isSignedIntegerType() &&
-                kernel_.ast.other_builds().type_of(*own.declared) == Firmness::fixed)),
-          "its loop tests by `!=`, and might be meant to wrap");
+  require(
+      test != nullptr && test->getOpcode() == BO_NE && kernel_.ast.token(test->getOperatorLoc()) &&
+          (names(test->getLHS(), own.declared) || names(test->getRHS(), own.declared)) &&
+          own.sign == '+' && times_step(own, "") == "" &&
+          (type->isPointerType() ||
+           (own.start != nullptr && kernel_.ast.other_builds().written_number(*own.start) == 0) ||
+           (trips.counter.compared.kind == NumberType::is_signed && type->isSignedIntegerType() &&
+            kernel_.ast.other_builds().type_of(*own.declared) == Firmness::fixed)),
+      "its loop tests by `!=`, and might be meant to wrap");
   return test;
 }
 
@@ -122,12 +125,14 @@ SharedLoop::Stepped SharedLoop::read_step(const Carried &variable) const {
     });
   };
   const auto *unary = dyn_cast_or_null<UnaryOperator>(stepped.update);
-  stepped.is_used = !(counted != nullptr && contains(comma_parts(counted->getInc()), stepped.update)) &&
-                    !(body != nullptr && llvm::is_contained(body->body(), stepped.update));
-  require(updates == 1 && target != nullptr && names(target, stepped.declared) &&
-              !is_read_after() && (!stepped.is_used || (unary != nullptr && unary->isPostfix() &&
-                                     !kernel_.ast.context.isPromotableIntegerType(target->getType()))),
-          "its loop steps a variable in the midst of its work");
+  stepped.is_used =
+      !(counted != nullptr && contains(comma_parts(counted->getInc()), stepped.update)) &&
+      !(body != nullptr && llvm::is_contained(body->body(), stepped.update));
+  require(
+      updates == 1 && target != nullptr && names(target, stepped.declared) && !is_read_after() &&
+          (!stepped.is_used || (unary != nullptr && unary->isPostfix() &&
+                                !kernel_.ast.context.isPromotableIntegerType(target->getType()))),
+      "its loop steps a variable in the midst of its work");
   if (unary != nullptr) {
     stepped.sign = unary->isIncrementOp() ? '+' : '-';
   } else {
@@ -232,8 +237,9 @@ void SharedLoop::share_step(const Stepped &stepped, const std::string &team,
   const std::string size = times_step(stepped, team + "::size");
   const std::string update = fmt::format("{}{} {}= {}", first, name, stepped.sign, size);
   kernel_.replace(*stepped.update,
-                  stepped.is_used ? fmt::format("(({}) {} {})", update, stepped.sign == '+' ? '-' : '+', size)
-                                  : update);
+                  stepped.is_used
+                      ? fmt::format("(({}) {} {})", update, stepped.sign == '+' ? '-' : '+', size)
+                      : update);
 }
 
 void SharedLoop::count_in_64_bits(const Stepped &stepped, const std::string &team,
@@ -322,7 +328,9 @@ std::string SharedLoop::track_position(const Reduction &reduction, const std::st
           "its loop has no step in which to note where a value was found");
   return fmt::format("{0} = {1} != {2} ? {3}{4} : {0}, {2} = {1}, ", position, name, seen,
                      trips.counter.variable->type->isPointerType() ? "(long long)"
-                     : trips.counter.counts_down ? "-" : "", counter);
+                     : trips.counter.counts_down                   ? "-"
+                                                                   : "",
+                     counter);
 }
 
 void SharedLoop::share(const std::string &team, int64_t lanes) {

@@ -46,17 +46,19 @@ bool suits_block(const Accesses &accesses, const Trees &recorded, int threads) t
   return false;
 }
 
-/// Has the launch test for the powers of two that it suits, if the host works its block out and there
-/// are several. Else it tests for the recorded block.
+/// Has the launch test for the powers of two that it suits, if the host works its block out and
+/// there are several. Else it tests for the recorded block.
 bool takes_other_blocks(Restructuring &kernel, const Trees &trees, bool may) {
   const int recorded = threads_of(kernel);
   may &= std::has_single_bit<uint64_t>(recorded) && !kernel.evidence.source.bound &&
-         !llvm::all_of(kernel.evidence.source.sites, [](auto &site) { return site.block.has_value(); }) &&
+         !llvm::all_of(kernel.evidence.source.sites,
+                       [](auto &site) { return site.block.has_value(); }) &&
          suits_block(kernel.accesses, trees, recorded);
   int least = recorded;
   int most = recorded;
   while (may && least > 2 && suits_block(kernel.accesses, trees, least / 2)) least /= 2;
-  while (may && most < max_block_threads && suits_block(kernel.accesses, trees, 2 * most)) most *= 2;
+  while (may && most < max_block_threads && suits_block(kernel.accesses, trees, 2 * most))
+    most *= 2;
   if (least == most) return kernel.fix_block(), false;
   kernel.test(is_at_least(Formula::block(0), least));
   kernel.test(is_equal(Formula::operation("%", most, Formula::block(0)), 0));
@@ -306,7 +308,8 @@ private:
                   *accesses_.value_of({step->getRHS(), 0}) == *trips.counter.variable->step,
               "a loop over its row is in a helper, or has no plain `+=` for its step");
       kernel_.wrap(*step->getRHS(), fmt::format("{} ? {}::size : ", flag_, team_), "");
-      if ((lanes_ > old_ || block_varies_) && number_type(kernel_.ast.context, trips.counter.variable->type).bytes < 8)
+      if ((lanes_ > old_ || block_varies_) &&
+          number_type(kernel_.ast.context, trips.counter.variable->type).bytes < 8)
         kernel_.test_between(trips.counter.bound, lanes_ > old_ ? lanes_ : 1, roomy_int);
       // Another lane may now have the trip that one thread had in two loops.
       const std::string sync = fmt::format("if ({}) {}::sync();", flag_, team_);

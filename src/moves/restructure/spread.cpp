@@ -237,8 +237,9 @@ private:
         return kernel_.passes_host_code(one.loop.site.frame);
       });
       if (has_host) define_lone_team(kernel_);
-      kernel_.pass_down(own, fmt::format("{0} = {0}()", team_), team_ + "()",
-                        fmt::format("typename {} = spillway::{}", team_, has_host ? "Alone" : "ThreadTeam<1>"));
+      kernel_.pass_down(
+          own, fmt::format("{0} = {0}()", team_), team_ + "()",
+          fmt::format("typename {} = spillway::{}", team_, has_host ? "Alone" : "ThreadTeam<1>"));
       for (int frame = own; frame > 0; frame = accesses_.frames[frame].call.frame) {
         frames_.insert(frame);
         require(llvm::count_if(accesses_.frames,

@@ -132,7 +132,8 @@ private:
                        const std::optional<Polynomial> &object,
                        const std::vector<std::pair<Polynomial, Value>> &passed,
                        clang::QualType result_type);
-  /// Takes a call, made since there were so many frames, for one atomic if it is a loop of swaps that makes one.
+  /// Takes a call, made since there were so many frames, for one atomic if it is a loop of swaps
+  /// that makes one.
   std::optional<Polynomial> as_atomic(const clang::CallExpr &node, size_t frames, bool is_used);
   void require_no_doubt(const clang::FunctionDecl &function);
   Polynomial pass(const clang::ParmVarDecl &parameter, const clang::Expr &argument, Value &value);
@@ -164,7 +165,7 @@ private:
 
   KnownMemory memory_;
   std::map<std::pair<const clang::Decl *, int>, Polynomial> addresses_; ///< null is `this`
-  std::map<size_t, Mark> last_entry_; ///< by frame
+  std::map<size_t, Mark> last_entry_;                                   ///< by frame
   int frame_ = 0;
   int scope_ = 0;
   int loop_ = -1;

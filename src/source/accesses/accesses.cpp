@@ -21,11 +21,16 @@ void Accesses::find_unused_results() {
   if (llvm::any_of(all, [](const Access &one) { return one.kind >= Access::assertion; })) return;
   for (Access &atomic : all) {
     const auto uses = [&](const Polynomial &value) {
-      return flows_from(value, [&](SymbolId id, const Symbol &) { return id == atomic.result.symbol(); });
+      return flows_from(value,
+                        [&](SymbolId id, const Symbol &) { return id == atomic.result.symbol(); });
     };
     atomic.is_used =
         atomic.is_used &&
-        (llvm::any_of(all, [&](const Access &one) { return uses(one.address) || (!is_local(one) && one.kind != Access::read && uses(one.value)); }) ||
+        (llvm::any_of(all,
+                      [&](const Access &one) {
+                        return uses(one.address) ||
+                               (!is_local(one) && one.kind != Access::read && uses(one.value));
+                      }) ||
          llvm::any_of(scopes, [&](const Scope &one) { return uses(one.condition); }) ||
          llvm::any_of(loops, [&](const Loop &one) { return uses(one.condition); }));
   }

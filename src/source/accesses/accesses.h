@@ -75,13 +75,13 @@ struct Access {
   Polynomial address;
   clang::QualType type;
   int bytes = 0;
-  Polynomial value;     ///< that is read, written or returned; an atomic's operand
-  std::string name;     ///< of the function or the built-in variable, or what is opaque
+  Polynomial value; ///< that is read, written or returned; an atomic's operand
+  std::string name; ///< of the function or the built-in variable, or what is opaque
 
   // Of an atomic.
   Polynomial result;
-  bool is_used = false;          ///< its result is
-  bool depends_on_order = false; ///< another one may give other bits
+  bool is_used = false;                        ///< its result is
+  bool depends_on_order = false;               ///< another one may give other bits
   const clang::FunctionDecl *helper = nullptr; ///< the user's loop of swaps, which it stands for
 
   bool touches_memory() const { return kind <= atomic; }

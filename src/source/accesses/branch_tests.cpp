@@ -35,7 +35,8 @@ public:
         taken.push_back(condition_of(directive));
         off.push_back("!" + taken.back());
       }
-      const bool is_reached = branch.parent < 0 || text_.branches[branch.parent].begin < span_.begin ||
+      const bool is_reached = branch.parent < 0 ||
+                              text_.branches[branch.parent].begin < span_.begin ||
                               is_compiled(text_.branches[branch.parent]);
       if (is_reached && !text_.code_in(branch.begin, branch.end).empty())
         tests.conditions.insert(is_compiled(branch) ? join(taken, " && ")
@@ -91,8 +92,10 @@ private:
   static std::string condition_of(const Directive &directive) {
     std::string words;
     for (const Token &word : directive.words)
-      words += fmt::format("{}{}", words.empty() || (&word - 1)->offset + (&word - 1)->text.size() == word.offset ? "" : " ",
-                           word.text);
+      words += fmt::format(
+          "{}{}",
+          words.empty() || (&word - 1)->offset + (&word - 1)->text.size() == word.offset ? "" : " ",
+          word.text);
     if (directive.name.ends_with("def"))
       return fmt::format("{}defined({})", directive.name.ends_with("ndef") ? "!" : "", words);
     return directive.words.size() == 1 ? words : "(" + words + ")";

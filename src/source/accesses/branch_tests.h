@@ -1,5 +1,6 @@
-// An `#if` in a function gives other builds other code. A move may still rest on this build's, if the
-// patch can repeat the test around its special kernel, and has nothing to edit within the `#if`.
+// An `#if` in a function gives other builds other code. A move may still rest on this build's, if
+// the patch can repeat the test around its special kernel, and has nothing to edit within the
+// `#if`.
 #pragma once
 
 #include "source/ast.h"

@@ -14,19 +14,24 @@ public:
         expected_(symbols_.only(swap.value)->operands[0]) {}
 
   std::optional<Fold> read() {
-    const Polynomial *desired = argument_of(symbols_.only(swap_.value)->operands[1], "as_(u?int|longlong)");
-    if (desired == nullptr || !read_operation(*desired) || !holds_what_it_saw()) return std::nullopt;
+    const Polynomial *desired =
+        argument_of(symbols_.only(swap_.value)->operands[1], "as_(u?int|longlong)");
+    if (desired == nullptr || !read_operation(*desired) || !holds_what_it_saw())
+      return std::nullopt;
     int outer = loop_.scope;
-    while (accesses_.scopes[outer].loop == accesses_.number_of(loop_)) outer = accesses_.scopes[outer].parent;
+    while (accesses_.scopes[outer].loop == accesses_.number_of(loop_))
+      outer = accesses_.scopes[outer].parent;
     for (int bits = 0; bits < 16; ++bits) {
       case_ = {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0};
       const bool enters = all_hold(accesses_.conditions(outer, entry_));
       const bool tries = all_hold(accesses_.conditions(swap_.scope, outer));
       const bool is_done = tries && case_.succeeds;
-      const bool is_needless = !is_sum() && (!case_.beats_expected || (tries && !case_.beats_found));
+      const bool is_needless =
+          !is_sum() && (!case_.beats_expected || (tries && !case_.beats_found));
       const bool goes_on = goes_on_after_trip();
       if ((!enters && (is_sum() || case_.beats_first)) || (!goes_on && !is_done && !is_needless) ||
-          (is_done && goes_on && is_sum()) || (*desired == value_ && tries && !case_.beats_expected))
+          (is_done && goes_on && is_sum()) ||
+          (*desired == value_ && tries && !case_.beats_expected))
         return std::nullopt;
     }
     return is_understood_ ? fold_ : std::nullopt;
@@ -36,7 +41,8 @@ private:
   /// What the tests of one trip come to.
   struct Case {
     bool succeeds = false;
-    // The value would change what the target held: before the loop, before the swap, and at the swap.
+    // The value would change what the target held: before the loop, before the swap, and at the
+    // swap.
     bool beats_first = false;
     bool beats_expected = false;
     bool beats_found = false;
@@ -111,7 +117,8 @@ private:
   bool holds(const Polynomial &condition) {
     if (const auto known = condition.number()) return *known != 0;
     const Symbol *test = symbols_.only(condition);
-    const std::vector<Polynomial> parts = test != nullptr ? test->operands : std::vector<Polynomial>{};
+    const std::vector<Polynomial> parts =
+        test != nullptr ? test->operands : std::vector<Polynomial>{};
     if (test != nullptr && test->is("!")) return !holds(parts[0]);
     if (test != nullptr && (test->is("&&") || test->is("||"))) {
       const bool first = holds(parts[0]);
@@ -139,7 +146,7 @@ private:
     }
     const bool agrees = found->kind == fold_->kind;
     fold_->skips_nan &= agrees;
-    return agrees == (bits == expected_        ? case_.beats_expected
+    return agrees == (bits == expected_      ? case_.beats_expected
                       : bits == swap_.result ? case_.beats_found
                                              : case_.beats_first);
   }
@@ -161,7 +168,8 @@ private:
 std::optional<Fold> cas_loop_fold(const Accesses &accesses, const CallFrame &call) {
   const ArrayRef<ParmVarDecl *> parameters = call.function->parameters();
   if (parameters.size() != 2 || isa<CXXMethodDecl>(call.function) ||
-      !parameters[0]->getType()->isPointerType() || !parameters[1]->getType()->isRealFloatingType() ||
+      !parameters[0]->getType()->isPointerType() ||
+      !parameters[1]->getType()->isRealFloatingType() ||
       !accesses.ast.context.hasSameUnqualifiedType(parameters[0]->getType()->getPointeeType(),
                                                    parameters[1]->getType()))
     return std::nullopt;

@@ -339,7 +339,8 @@ std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop, bo
     return std::nullopt;
   std::optional<Counter> found;
   for (const Carried &one : loop.carried)
-    if (one.step && (test->type.is_integer() ? one.type->isIntegerType() : one.type->isPointerType()) &&
+    if (one.step &&
+        (test->type.is_integer() ? one.type->isIntegerType() : one.type->isPointerType()) &&
         moving.coefficient_of(loop.trip) == *one.step &&
         (one.step->number() ? (*one.step->number() < 0) == counts_down : !counts_down) &&
         (!found || moving.without(loop.trip) == one.entry))

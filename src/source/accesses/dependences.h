@@ -29,7 +29,8 @@ struct Counter {
 };
 
 /// Only with `takes_any` may it be a pointer, or be tested by `!=`.
-std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop, bool takes_any = false);
+std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop,
+                                  bool takes_any = false);
 
 struct Reduction {
   const Carried *variable = nullptr; ///< with no type for an array, each element of which is one

@@ -179,8 +179,9 @@ AccessReader::Value AccessReader::atomic(const CallExpr &node, const std::string
   for (const Expr *argument : llvm::drop_begin(node.arguments()))
     append(operands, value(*argument));
   const bool never_wraps =
-      name == "atomicInc" && (operands[0] == UINT32_MAX || operands[0] == -1 ||
-                              operands[0] == symbols_.operation("~", {0}, {NumberType::is_unsigned, 4}));
+      name == "atomicInc" &&
+      (operands[0] == UINT32_MAX || operands[0] == -1 ||
+       operands[0] == symbols_.operation("~", {0}, {NumberType::is_unsigned, 4}));
   const Polynomial operand = never_wraps            ? 1
                              : operands.size() == 1 ? operands[0]
                                                     : symbols_.operation(name, operands);

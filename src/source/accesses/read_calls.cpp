@@ -15,9 +15,10 @@ void AccessReader::require_no_doubt(const FunctionDecl &function) {
   const auto body = builds.text_around(function.getBody()->getSourceRange());
   if (!body || builds.doubt(function).empty()) return;
   const bool excuses_asserts = has_only_simple_asserts(ast_, *body);
-  const bool excuses_ifs = !context_.getLangOpts().OpenCL &&
-                           out_.branches.add(ast_, function, *out_.frames[0].function);
-  if (const std::string doubt = builds.doubt(function, {excuses_asserts, true, excuses_ifs}); !doubt.empty())
+  const bool excuses_ifs =
+      !context_.getLangOpts().OpenCL && out_.branches.add(ast_, function, *out_.frames[0].function);
+  if (const std::string doubt = builds.doubt(function, {excuses_asserts, true, excuses_ifs});
+      !doubt.empty())
     throw Refusal("{} may give other code in another build", doubt);
   out_.needs_its_types |= !builds.doubt(function, {excuses_asserts, false, excuses_ifs}).empty();
 }
@@ -54,7 +55,8 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
                 ArrayRef(arguments).drop_front());
 }
 
-std::optional<Polynomial> AccessReader::as_atomic(const CallExpr &node, size_t frames, bool is_used) {
+std::optional<Polynomial> AccessReader::as_atomic(const CallExpr &node, size_t frames,
+                                                  bool is_used) {
   const auto call = llvm::find_if(llvm::drop_begin(out_.frames, frames), [&](const CallFrame &one) {
     return one.call == Occurrence{&node, frame_};
   });

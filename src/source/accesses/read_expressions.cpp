@@ -339,7 +339,11 @@ Polynomial AccessReader::unary(const UnaryOperator &node) {
 }
 
 AccessReader::Value AccessReader::binary(const BinaryOperator &node) {
-  if (node.isAssignmentOp()) return load(update(node).first, node.getType(), node); // in C
+  if (node.isAssignmentOp()) { // in C
+    const bool is_used = discarded_ != &node;
+    const Polynomial at = update(node).first;
+    return is_used ? load(at, node.getType(), node) : Value{};
+  }
   if (node.isCommaOp()) {
     discard(node.getLHS());
     const llvm::SaveAndRestore unused(discarded_,

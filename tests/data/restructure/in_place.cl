@@ -52,7 +52,7 @@ __kernel void running_sum(__global float *out, __global const float *in, int n) 
   }
 }
 
-__kernel void gathered(__global float *out, __global const int *in, int n) {
+__kernel void gathered(__global int *out, __global const int *in, int n) {
   for (int j = 0; j < n; j++) out[get_global_id(0)] += in[in[j] & 63];
 }
 

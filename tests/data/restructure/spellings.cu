@@ -201,7 +201,7 @@ int main(int argc, char **argv) {
   show("optional", out, rows);
   by_helper<<<2, 32>>>(a, rows, n, out);
   show("by_helper", out, rows);
-  printf("host %d\n", row_sum(&rows, 1) + (int)folded(rows, 3));
+  printf("host h%d %lld cudaSuccess\n", row_sum(&rows, 1), folded(rows, 3));
   for (const unsigned long long prime : {(1ull << 61) - 1, 1ull, 1ull << 32, 4294967311ull, 1000003ull, ~0ull}) {
     hashed<<<grid, 128>>>(a, count, prime, prime % 1021 + rows / 4, wide);
     show("hashed", wide, count);

@@ -1,7 +1,8 @@
 // A work-group combines its atomics on an array's first elements in local memory, and makes one for
 // each of those when it ends. A `return` becomes a jump to that end.
 //
-//   atomic_inc(&counts[bin]);      becomes      k_add_counts(counts_table, 256, counts, &counts[bin], 1);
+//   atomic_inc(&counts[bin]);      becomes      k_add_counts(counts_table, 256, counts,
+//   &counts[bin], 1);
 #include "moves/restructure/opencl/opencl_forms.h"
 #include "moves/restructure/opencl/overlap_tests.h"
 #include "source/effects.h"
@@ -76,12 +77,13 @@ private:
     require(never_changes(array) && array.getType()->isPointerType() &&
                 !declares(*accesses_.frames[0].function->getBody(), name) &&
                 kernel_.ast.other_builds().type_of(array) == Firmness::fixed &&
-                llvm::all_of(atomics,
-                             [&](const Access *one) {
-                               return atomic_fold(one->name) == kind && one->site.frame == 0 &&
-                                      one->type.getCanonicalType().getTypePtr() ==
-                                          array.getType()->getPointeeType().getCanonicalType().getTypePtr();
-                             }),
+                llvm::all_of(
+                    atomics,
+                    [&](const Access *one) {
+                      return atomic_fold(one->name) == kind && one->site.frame == 0 &&
+                             one->type.getCanonicalType().getTypePtr() ==
+                                 array.getType()->getPointeeType().getCanonicalType().getTypePtr();
+                    }),
             "an array's atomics are of several kinds or types, or in a helper");
     const std::string type = is_signed ? "int" : "uint";
     const std::string operation =
@@ -96,12 +98,15 @@ private:
     const std::string identity = identity_of(kind, is_signed);
     const std::string each =
         fmt::format("for (uint {0} = {1}; {0} < {2}; {0} += {3})", bin_, rank_, bins_, items_);
-    append(opening_, {fmt::format("__local {} {}[{}];", type, table, bins_),
-                      kernel_.controlled(each, {fmt::format("{}[{}] = {};", table, bin_, identity)})});
-    closing_.push_back(kernel_.controlled(each, {fmt::format("if ({0}[{1}] != {2}) {3}({4} + {1}, {0}[{1}]);",
-                                                             table, bin_, identity, atomic, name)}));
+    append(opening_,
+           {fmt::format("__local {} {}[{}];", type, table, bins_),
+            kernel_.controlled(each, {fmt::format("{}[{}] = {};", table, bin_, identity)})});
+    closing_.push_back(
+        kernel_.controlled(each, {fmt::format("if ({0}[{1}] != {2}) {3}({4} + {1}, {0}[{1}]);",
+                                              table, bin_, identity, atomic, name)}));
     for (const Access *access : atomics)
-      redirect(*access, fmt::format("{}({}, {}, {}, ", helper, table, bins_for(*access, name), name));
+      redirect(*access,
+               fmt::format("{}({}, {}, {}, ", helper, table, bins_for(*access, name), name));
   }
 
   /// The number of bins, or 0 if the loop that has the atomic may read one.
@@ -115,22 +120,23 @@ private:
     for (const Access &other : accesses_.all) {
       const bool is_atomic = other.kind == Access::atomic;
       if (!may_overlap(accesses_, atomic, other) ||
-          (is_atomic ? atomic_fold(other.name) == atomic_fold(atomic.name) && other.type == atomic.type
-                     : accesses_.position_of(other) < first))
+          (is_atomic
+               ? atomic_fold(other.name) == atomic_fold(atomic.name) && other.type == atomic.type
+               : accesses_.position_of(other) < first))
         continue;
       // Other work-items come between two atomics at an address that all of them share.
       if (is_atomic && other.storage != atomic.storage &&
-          !(accesses_.varies_by_thread(atomic.address) && accesses_.varies_by_thread(other.address)))
+          !(accesses_.varies_by_thread(atomic.address) &&
+            accesses_.varies_by_thread(other.address)))
         continue;
       require(outermost >= 0, "it may touch the target of an atomic in another way too");
       if (!tests) tests.emplace(kernel_, accesses_.loops[outermost]);
-      tests->add(other, array, bins_);
+      tests->add(other, array + "[0]", bins_);
     }
     if (!tests) return std::to_string(bins_);
     const std::string name = kernel_.fresh(array + "_bins");
     kernel_.surround(accesses_.loops[outermost].site,
-                     {fmt::format("const size_t {} = {} ? {} : 0;", name,
-                                  join(tests->all, " &&\n" + kernel_.format.step), bins_)},
+                     {fmt::format("const size_t {} ={} ? {} : 0;", name, tests->text(), bins_)},
                      {});
     return name;
   }
@@ -152,7 +158,8 @@ private:
     each_node(accesses_.frames[0].function->getBody(), [&](const Stmt &node) {
       if (!isa<ReturnStmt>(node)) return;
       require(cast<ReturnStmt>(node).getRetValue() == nullptr, "it returns a call");
-      kernel_.edits.push_back({written_out(kernel_.ast.token(node.getBeginLoc())), "goto " + label});
+      kernel_.edits.push_back(
+          {written_out(kernel_.ast.token(node.getBeginLoc())), "goto " + label});
       has_any = true;
     });
     return has_any;

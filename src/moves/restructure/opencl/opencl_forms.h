@@ -1,5 +1,5 @@
-// An OpenCL kernel's launches cannot be edited, and it has no templates. So these forms of the moves
-// edit the kernel where it stands, and the kernel itself tests what they rest on.
+// An OpenCL kernel's launches cannot be edited, and it has no templates. So these forms of the
+// moves edit the kernel where it stands, and the kernel itself tests what they rest on.
 #pragma once
 
 #include "moves/restructure/restructuring.h"

@@ -9,7 +9,8 @@ using namespace clang;
 
 constexpr const char *outside_text =
     R"(// Whether `bytes` at `place` lie outside all numbers from the address `first` to `last`.
-{0} bool {1}(size_t place, size_t bytes, size_t first, size_t last) {{
+{0}
+bool {1}(size_t place, size_t bytes, size_t first, size_t last) {{
   return place + bytes <= min(first, last) || place >= max(first, last) + sizeof(long);
 }}
 )";
@@ -33,6 +34,7 @@ OverlapTests::OverlapTests(Restructuring &kernel, const Loop &loop)
       steps_by_one_(counter_of(accesses_, loop)->stride() == 1) {}
 
 std::string OverlapTests::as_counter(const std::string &text) const {
+  if (text == "0" && head.counter->getType()->isSpecificBuiltinType(BuiltinType::Int)) return text;
   return fmt::format("({}){}", kernel_.type_text(*head.test->getLHS(), head.counter->getType()),
                      text);
 }
@@ -68,12 +70,19 @@ void OverlapTests::add(const Access &other, const std::string &place, int64_t co
   const std::string name =
       unused_name(kernel_.evidence.texts(), kernel_.evidence.source.identifier + "_misses");
   kernel_.define(name, fmt::format(outside_text, kernel_.evidence.dialect().inline_function, name));
-  const std::string test = fmt::format(
-      "{0}((size_t){1}, {2}sizeof *{1}, {3}, {4})", name, place,
-      count == 1 ? "" : fmt::format("{} * ", count),
-      address_at(*element, as_counter(kernel_.operand_text(*head.start))),
-      address_at(*element, as_counter("(" + kernel_.operand_text(head.bound()) + " - 1)")));
+  const std::string test =
+      listed(kernel_.format.step + kernel_.format.step, name + "(",
+             {"(size_t)&" + place,
+              fmt::format("{}sizeof {}", count == 1 ? "" : fmt::format("{} * ", count), place),
+              address_at(*element, as_counter(kernel_.operand_text(*head.start))),
+              address_at(*element, as_counter("(" + kernel_.operand_text(head.bound()) + " - 1)"))},
+             ")");
   if (!contains(all, test)) all.push_back(test);
+}
+
+std::string OverlapTests::text() const {
+  const std::string start = "\n" + kernel_.format.step + kernel_.format.step;
+  return start + join(all, " &&" + start);
 }
 
 bool may_overlap(const Accesses &accesses, const Access &written, const Access &other) {

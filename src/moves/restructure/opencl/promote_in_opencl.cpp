@@ -37,7 +37,7 @@ std::vector<const Expr *> names_of(Restructuring &kernel, const Loop &loop, cons
     require(access.kind == Access::read, "its loop stores to more than one element");
     if (!may_overlap(accesses, written, access)) continue;
     require(&access < &written, "its loop reads memory after it has updated its accumulator");
-    tests.add(access, "&" + kernel.text_of(first), 1);
+    tests.add(access, kernel.text_of(first), 1);
   }
   return names;
 }
@@ -71,8 +71,7 @@ void promote(Restructuring &kernel, const Loop &loop, const Access &written) {
   std::string end = bound;
   if (!tests.all.empty()) {
     const std::string flag = kernel.fresh("is_apart");
-    before = {fmt::format("const bool {} = {};", flag,
-                          join(tests.all, " &&\n" + kernel.format.step + kernel.format.step))};
+    before = {fmt::format("const bool {} ={};", flag, tests.text())};
     end = fmt::format("{} ? {} : {} + 1", flag, bound, from);
   }
   const std::string stretches = fmt::format("for ({0} {1} = {2}, {3}; {1} < {4}; {1} = {3})", type,

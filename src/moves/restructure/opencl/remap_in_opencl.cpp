@@ -13,8 +13,8 @@ using namespace clang;
 void remap_in_opencl(Restructuring &kernel, int dimension) {
   require_nothing_opaque(kernel.accesses);
   const std::string item = kernel.fresh("item");
-  const std::map<uint64_t, std::string> names{{0, kernel.fresh("id_0")},
-                                              {dimension, kernel.fresh(fmt::format("id_{}", dimension))}};
+  const std::map<uint64_t, std::string> names{
+      {0, kernel.fresh("id_0")}, {dimension, kernel.fresh(fmt::format("id_{}", dimension))}};
   const Stmt *body = kernel.accesses.frames[0].function->getBody();
   for (const Access &query : kernel.accesses.all)
     require(query.kind != Access::query || query.name == "get_global_size" ||
