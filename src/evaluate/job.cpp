@@ -231,6 +231,7 @@ Job start_job(const KernelSource &source, const Project &project) {
 
 void add_samples(Job &job, const RecordedKernel &kernel, const Sample &like) {
   const SourceKernel source = job.evidence.program.parse()->kernel(like.symbol);
+  const OtherMemory others = other_memory(*job.evidence.program.parse(), source);
   for (size_t i = 0; i < kernel.samples.size(); ++i) {
     const Launch &launch = kernel.samples[i];
     Sample &sample = job.samples.emplace_back(like);
@@ -238,6 +239,7 @@ void add_samples(Job &job, const RecordedKernel &kernel, const Sample &like) {
     sample.known = known_values(launch, source.parameters);
     sample.float_bytes = float_regions(launch, source.parameters);
     sample.float_members = struct_regions(launch, source.parameters);
+    add_other_regions(launch, others, sample.float_bytes, sample.float_members);
     sample.writable_regions = writable_regions(launch, source.parameters);
     sample.count = std::max<int64_t>(launch.count, 1);
     sample.weight = like.weight * std::max<double>(launch.gpu_ns, 1);

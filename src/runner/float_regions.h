@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/protocol.h"
-#include "source/model.h"
+#include "source/float_layouts.h"
 
 namespace spillway {
 
@@ -12,5 +12,9 @@ std::map<int, int> float_regions(const Launch &launch, const std::vector<Paramet
 /// Those that are reached only as one array of structs, with floats among their members.
 std::map<int, FloatMembers> struct_regions(const Launch &launch,
                                            const std::vector<Parameter> &parameters);
+
+/// Adds the regions that no pointer among the parameters reaches.
+void add_other_regions(const Launch &launch, const OtherMemory &memory,
+                       std::map<int, int> &float_bytes, std::map<int, FloatMembers> &float_members);
 
 } // namespace spillway

@@ -114,6 +114,20 @@ bool reads_own_thread(const Stmt *node) {
   });
 }
 
+/// `Tuned ? threadIdx.x : block.thread_rank()`, as a move writes it. Both arms are the same number.
+const Expr *formula_for_group(const Stmt &node) {
+  const auto *choice = dyn_cast<ConditionalOperator>(&node);
+  const VarDecl *flag = choice != nullptr ? variable_named(choice->getCond()) : nullptr;
+  const auto *call = flag != nullptr && flag->hasAttr<AnnotateAttr>() && flag->isConstexpr()
+                         ? dyn_cast<CallExpr>(choice->getFalseExpr()->IgnoreImplicit())
+                         : nullptr;
+  const auto *method =
+      call != nullptr ? dyn_cast_or_null<CXXMethodDecl>(call->getDirectCallee()) : nullptr;
+  return method != nullptr && method->getParent()->getName() == "thread_block"
+             ? choice->getTrueExpr()
+             : nullptr;
+}
+
 /// Whether a statement takes the value of a part, as a `return` and a condition do.
 bool uses(const Stmt &parent, const Stmt *part, bool parent_used) {
   if (isa<ParenExpr, FullExpr>(parent)) return parent_used;
@@ -143,6 +157,7 @@ Effects EffectReader::of(const Stmt *node, bool used) {
 
 Effects EffectReader::as_built(const Stmt *node, bool used) {
   if (node == nullptr || !launch_builtin(*node).empty()) return {};
+  if (const Expr *formula = formula_for_group(*node)) return as_built(formula, used);
   Effects all = of_node(*node, used);
   for (const Stmt *part : node->children()) all |= as_built(part, uses(*node, part, used));
   return all;

@@ -1,9 +1,9 @@
+#include "source/float_layouts.h"
 #include "source/other_builds.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
-#include <clang/AST/RecordLayout.h>
 #include <clang/AST/StmtCXX.h>
 
 #include <set>
@@ -115,44 +115,11 @@ private:
   std::map<const Decl *, size_t> locals_;
 };
 
-void add_floats(const ASTContext &context, QualType type, int offset, std::map<int, int> &widths) {
-  const auto bytes = [&](QualType part) {
-    return static_cast<int>(context.getTypeSizeInChars(part).getQuantity());
-  };
-  const RecordDecl *record = type->getAsRecordDecl();
-  const auto *vector = type->getAs<VectorType>();
-  if (type->isRealFloatingType() || (record != nullptr && record->getName() == "__half")) {
-    if (bytes(type) <= 8 && !type->isBFloat16Type()) widths[offset] = bytes(type);
-  } else if (vector != nullptr || type->isConstantArrayType()) {
-    const QualType element =
-        vector != nullptr ? vector->getElementType() : context.getBaseElementType(type);
-    for (int at = 0; at < bytes(type); at += bytes(element))
-      add_floats(context, element, offset + at, widths);
-  } else if (record != nullptr && !record->isUnion() && !record->isInvalidDecl()) {
-    const ASTRecordLayout &layout = context.getASTRecordLayout(record);
-    if (const auto *derived = dyn_cast<CXXRecordDecl>(record))
-      for (const CXXBaseSpecifier &base : derived->bases())
-        if (!base.isVirtual())
-          add_floats(context, base.getType(),
-                     offset + static_cast<int>(
-                                  layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl())
-                                      .getQuantity()),
-                     widths);
-    for (const FieldDecl *field : record->fields())
-      add_floats(context, field->getType(),
-                 offset + static_cast<int>(context.getFieldOffset(field) / 8), widths);
-  }
-}
-
 void read_struct_floats(const ASTContext &context, QualType type, Parameter &parameter) {
-  constexpr int64_t largest_struct = 1 << 16;
   if (parameter.kind != Parameter::pointer || parameter.scalar.kind != Scalar::mixed) return;
-  const QualType target = type->getPointeeType();
-  if (target->isIncompleteType() || target->isFunctionType() ||
-      context.getTypeSizeInChars(target).getQuantity() > largest_struct)
-    return;
-  parameter.struct_bytes = static_cast<int>(context.getTypeSizeInChars(target).getQuantity());
-  add_floats(context, target, 0, parameter.struct_floats);
+  const FloatLayout layout = float_layout(context, type->getPointeeType());
+  parameter.struct_bytes = layout.stride;
+  parameter.struct_floats = layout.widths;
 }
 
 /// What the walk takes back for a declaration or a use, another build may have in text that it

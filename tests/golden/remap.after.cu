@@ -15,36 +15,35 @@ inline Magic magic_for(long long d) {
   }
   return {(unsigned)bits, (unsigned)(bits >> 32), shift};
 }
-// `value` must be what the launch has made `all[which]` for.
-template <typename D> struct Divisor { D value; const Magic *all; int which; bool may_lack_magic; };
-template <typename D>
-__host__ __device__ Divisor<D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
+// `value` must be what the launch has made `all[which]` for. `Bits` is for the dividend.
+template <int Bits> struct Quotient;
+template <int Bits, typename D> struct Divisor { D value; const Magic *all; int which; bool may_lack_magic; };
+template <int Bits, typename D>
+__host__ __device__ Divisor<Bits, D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
   return {value, all, which, may_lack_magic};
 }
-template <typename X, typename D>
-__host__ __device__ auto operator/(X x, Divisor<D> d) -> decltype(x / d.value) {
+template <typename X, int Bits, typename D>
+__host__ __device__ auto operator/(X x, Divisor<Bits, D> d) -> decltype(x / d.value) {
   typedef decltype(x / d.value) T;
-  typedef unsigned long long Wide;
-  if (!d.all || (d.may_lack_magic && d.all[d.which].shift > 63)) return x / d.value;
-  const Magic magic = d.all[d.which];
-  const bool is_negative = (T)-1 < (T)1 && (long long)(T)x < 0;
-  const Wide size = is_negative ? 0 - (Wide)(T)x : (Wide)(T)x;
-  const unsigned low = (unsigned)size, high = sizeof(T) > 4 ? (unsigned)(size >> 32) : 0;
-  Wide q = (((Wide)low * (magic.high + 1) >> 32) + low) >> magic.shift;
-  if (high != 0 && magic.shift > 0) {
-    const Wide m = ((Wide)magic.high << 32 | magic.low) + 1;
-    const Wide a = (Wide)high * (unsigned)m + ((Wide)low * (unsigned)m >> 32);
-    const Wide t = (m >> 32) * high + (a >> 32) + (((m >> 32) * low + (unsigned)a) >> 32);
-    q = (t + ((size - t) >> 1)) >> (magic.shift - 1);
-  } else if (high != 0) {
-    q = size;
-  }
-  return (T)(is_negative ? 0 - q : q);
+  if (!d.all || (d.may_lack_magic && d.all[d.which].shift > 31)) return x / d.value;
+  return Quotient<Bits>::of((T)x, (T)d.value, d.all[d.which]);
 }
-template <typename X, typename D>
-__host__ __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
+template <typename X, int Bits, typename D>
+__host__ __device__ auto operator%(X x, Divisor<Bits, D> d) -> decltype(x % d.value) {
   return d.all ? x - x / d * d.value : x % d.value;
 }
+}
+#endif
+
+#ifndef SPILLWAY_QUOTIENT_31
+#define SPILLWAY_QUOTIENT_31
+namespace spillway {
+template <> struct Quotient<31> { // the launch tests that it is that small, and not negative
+  template <typename T> static __host__ __device__ T of(T x, T, Magic magic) {
+    const unsigned size = (unsigned)x;
+    return (T)(((unsigned)((unsigned long long)size * (magic.high + 1) >> 32) + size) >> magic.shift);
+  }
+};
 }
 #endif
 
@@ -53,7 +52,7 @@ __host__ __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
 static __device__ __forceinline__ void scale_columns_body(dim3 threadIdx, dim3 blockIdx,
     dim3 blockDim, const spillway::Magic *magics, float *v, int rows, int columns) {
   int t = blockIdx.x * blockDim.x + threadIdx.x;
-  if (t < rows * columns) v[t % spillway::divisor(rows, magics, 0) * columns + t / spillway::divisor(rows, magics, 0)] *= 2;
+  if (t < rows * columns) v[t % spillway::divisor<31>(rows, magics, 0) * columns + t / spillway::divisor<31>(rows, magics, 0)] *= 2;
 }
 
 __global__ void scale_columns(float *v, int rows, int columns) {
@@ -72,8 +71,8 @@ __global__ void scale_columns_tuned(const spillway::Magics<1> magics, unsigned r
 
 inline void launch_scale_columns(dim3 grid, dim3 block, float *v, int rows, int columns) {
   if (block.x == 256 && block.y == 1 && block.z == 1 && rows >= 2 && rows < 262140 && rows > 0 &&
-      rows < (1ll << 31) && grid.x < (1 << 22) && grid.y * grid.z == 1 &&
-      grid.x * 256 >= (long long)rows * 16) {
+      rows < (1ll << 31) && 2.0 * 256 * grid.x < (1ll << 31) && grid.x < (1 << 22) &&
+      grid.y * grid.z == 1 && grid.x * 256 >= (long long)rows * 16) {
     const spillway::Magics<1> magics = {{spillway::magic_for(rows)}};
     scale_columns_tuned<<<dim3((unsigned)((grid.x * 256 + ((long long)rows * 64 - 1)) / ((long long)rows * 64)), (unsigned)(((long long)rows + 3) / 4)),
                           dim3(64, 4)>>>(magics, (unsigned)rows, grid.x * 256, v, rows, columns);

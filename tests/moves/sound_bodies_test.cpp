@@ -481,6 +481,27 @@ TEST_F(Rounding, AConstantThatLetsAStructsFloatsFuseShowsInTheCodeAndOnRandomFlo
   EXPECT_EQ(built_with({"unroll 2 at line 7"}).other_rounding(sample), "");
 }
 
+TEST_F(Rounding, FloatsBehindAStructsPointersAndInDeviceVariablesAreKnown) {
+  read(R"(struct Pair { int key; float value; };
+struct Views { const int *index; double *sums; Pair *pairs; };
+__device__ float total;
+__device__ int count;
+__device__ void note(float x) { total += x, ++count; }
+__global__ void k(Views v) { v.sums[v.index[0]] += v.pairs[1].value, note(1); })");
+  const std::string symbol = start("k");
+  Launch launch;
+  for (const char *variable : {"", "", "", "total", "count"}) {
+    const uint64_t address = 4096 * (1 + launch.regions.size());
+    launch.regions.push_back({address, variable, {.size = 64}});
+    if (*variable == 0)
+      launch.arguments.resize(1), launch.arguments[0].bytes += encode_integer(address, 8);
+  }
+  add_samples(job, {.samples = {launch}}, {.symbol = symbol});
+  EXPECT_THAT(job.samples.at(0).float_bytes, ElementsAre(testing::Pair(1, 8), testing::Pair(3, 4)));
+  EXPECT_THAT(job.samples.at(0).float_members,
+              ElementsAre(testing::Pair(2, FloatMembers{0, 8, {{4, 4}}})));
+}
+
 class RoundingGpu : public InFolder {
 protected:
   void SetUp() override {

@@ -123,7 +123,8 @@ private:
 
   void statement(const Stmt &node, bool is_braced) {
     if ((isa<NullStmt>(node) || is_barrier(node)) && node.getBeginLoc().isFileID()) return;
-    if (const auto *declaration = dyn_cast<DeclStmt>(&node)) return declare(*declaration);
+    if (const auto *declaration = dyn_cast<DeclStmt>(&node))
+      return declares_own_block(*declaration) ? void() : declare(*declaration);
     if (team_statement(node)) return;
     if (has_parts(node)) {
       if (isa<CompoundStmt>(node) && ast_.token(node.getBeginLoc()))

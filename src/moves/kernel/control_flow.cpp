@@ -8,8 +8,23 @@ using namespace clang;
 
 bool is_barrier(const Stmt &node) {
   const auto *call = dyn_cast<CallExpr>(&node);
+  const auto *callee =
+      call != nullptr ? dyn_cast_or_null<CXXMethodDecl>(call->getDirectCallee()) : nullptr;
+  if (callee != nullptr)
+    return callee->getNameAsString() == "sync" &&
+           callee->getParent()->getName() == "thread_block" &&
+           !any_node(call, [&](const Stmt &part) { return isa<CallExpr>(part) && &part != call; });
   return call != nullptr && call->getDirectCallee() != nullptr &&
          call->getDirectCallee()->getNameAsString() == "__syncthreads";
+}
+
+bool declares_own_block(const DeclStmt &node) {
+  const auto *variable = node.isSingleDecl() ? dyn_cast<VarDecl>(node.getSingleDecl()) : nullptr;
+  const auto *call = variable != nullptr && variable->hasInit()
+                         ? dyn_cast<CallExpr>(variable->getInit()->IgnoreUnlessSpelledInSource())
+                         : nullptr;
+  return call != nullptr && call->getNumArgs() == 0 && call->getDirectCallee() != nullptr &&
+         call->getDirectCallee()->getNameAsString() == "this_thread_block";
 }
 
 bool is_loop(const Stmt &node) { return body_of_loop(node) != nullptr; }

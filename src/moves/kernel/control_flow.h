@@ -6,6 +6,8 @@
 namespace spillway {
 
 bool is_barrier(const clang::Stmt &node);
+/// `block = this_thread_block();`
+bool declares_own_block(const clang::DeclStmt &node);
 bool is_loop(const clang::Stmt &node);
 /// Whether a `return`, or a `break` or a `continue` of an enclosing loop, lies within it.
 bool jumps_out(const clang::Stmt *node, bool in_loop = false, bool in_switch = false);

@@ -113,6 +113,7 @@ struct LaunchRequest {
   /// Where this test in the special kernel fails, the body gets the `otherwise` of its parameters.
   std::string choice;
   Edits retyping; ///< of the body's parameters
+  Edits in_special_head;
   Strings before; ///< the special kernel's statements before its calls of the body
   Strings after;
   Strings advantages; ///< for its comment

@@ -261,6 +261,7 @@ Strings KernelWriter::advantages() const {
 std::string KernelWriter::special_kernel(const std::string &launcher) {
   Edits edits = attributes_for(draft_, plan_.special_threads);
   append(edits, request_.restricting);
+  append(edits, request_.in_special_head);
   append(edits, request_.always_restricting);
   edits.push_back({*text_.kernel.name, plan_.special});
   KernelText::Leading leading{.template_parameter = plan_.pins ? "bool " + fresh("Pinned") : ""};

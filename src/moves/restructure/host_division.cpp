@@ -1,88 +1,24 @@
 // Divisions by what a launch's arguments decide. The host works out a multiplier for each divisor,
-// after Granlund and Montgomery (PLDI 1994, figure 4.1), and a division becomes a multiplication
-// and a shift.
+// and a division becomes a multiplication and a shift.
 //
-//   int x = i % width;      becomes      int x = i % divisor(width, magics, 0);
+//   int x = i % width;      becomes      int x = i % divisor<31>(width, magics, 0);
 //
 // The general kernel has no `magics`, and divides as before.
-#include "moves/restructure/restructuring.h"
+#include "moves/restructure/magnitude.h"
+#include "moves/restructure/multipliers.h"
 #include "source/effects.h"
 
 #include <llvm/Support/SaveAndRestore.h>
-
-#include <bit>
 
 namespace spillway {
 namespace {
 
 using namespace clang;
 
-constexpr const char *division_text =
-    R"(// Multiplying by this, and shifting, divides (Granlund and Montgomery). 32 bits need only `high`.
-struct Magic { unsigned low, high, shift; };
-template <int Count> struct Magics { Magic of[Count]; };
-inline Magic magic_for(long long d) {
-  if (d < 1) return {0, 0, 64};
-  unsigned shift = 0;
-  while ((1ull << shift) < (unsigned long long)d) ++shift;
-  unsigned long long rest = (1ull << shift) - d, bits = 0;
-  for (int i = 0; i < 64; ++i) {
-    rest *= 2, bits *= 2;
-    if (rest >= (unsigned long long)d) rest -= d, ++bits;
-  }
-  return {(unsigned)bits, (unsigned)(bits >> 32), shift};
-}
-// `value` must be what the launch has made `all[which]` for.
-template <typename D> struct Divisor { D value; const Magic *all; int which; bool may_lack_magic; };
-template <typename D>
-__host__ __device__ Divisor<D> divisor(D value, const Magic *all, int which, bool may_lack_magic = false) {
-  return {value, all, which, may_lack_magic};
-}
-template <typename X, typename D>
-__host__ __device__ auto operator/(X x, Divisor<D> d) -> decltype(x / d.value) {
-  typedef decltype(x / d.value) T;
-  typedef unsigned long long Wide;
-  if (!d.all || (d.may_lack_magic && d.all[d.which].shift > 63)) return x / d.value;
-  const Magic magic = d.all[d.which];
-  const bool is_negative = (T)-1 < (T)1 && (long long)(T)x < 0;
-  const Wide size = is_negative ? 0 - (Wide)(T)x : (Wide)(T)x;
-  const unsigned low = (unsigned)size, high = sizeof(T) > 4 ? (unsigned)(size >> 32) : 0;
-  Wide q = (((Wide)low * (magic.high + 1) >> 32) + low) >> magic.shift;
-  if (high != 0 && magic.shift > 0) {
-    const Wide m = ((Wide)magic.high << 32 | magic.low) + 1;
-    const Wide a = (Wide)high * (unsigned)m + ((Wide)low * (unsigned)m >> 32);
-    const Wide t = (m >> 32) * high + (a >> 32) + (((m >> 32) * low + (unsigned)a) >> 32);
-    q = (t + ((size - t) >> 1)) >> (magic.shift - 1);
-  } else if (high != 0) {
-    q = size;
-  }
-  return (T)(is_negative ? 0 - q : q);
-}
-template <typename X, typename D>
-__host__ __device__ auto operator%(X x, Divisor<D> d) -> decltype(x % d.value) {
-  return d.all ? x - x / d * d.value : x % d.value;
-}
-)";
-
-constexpr const char *assignments_text =
-    R"(template <typename X, typename D>
-__host__ __device__ X &operator/=(X &x, Divisor<D> d) { return x = (X)(x / d); }
-template <typename X, typename D>
-__host__ __device__ X &operator%=(X &x, Divisor<D> d) { return x = (X)(x % d); }
-)";
-
-// The words of `magic_for`, for a replay.
-int64_t shift_for(int64_t d) { return d < 1 ? 64 : std::bit_width<uint64_t>(d - 1); }
-
-template <int word> int64_t multiplier_for(int64_t d) {
-  __extension__ using Wide = unsigned __int128;
-  return d < 1 ? 0
-               : static_cast<uint32_t>((((Wide{1} << shift_for(d)) - d) << 64) / d >> (32 * word));
-}
-
 class HostDivider {
 public:
-  explicit HostDivider(Restructuring &kernel) : kernel_(kernel), accesses_(kernel.accesses) {
+  explicit HostDivider(Restructuring &kernel)
+      : kernel_(kernel), accesses_(kernel.accesses), magnitudes_(kernel) {
     for (const Evaluated &one : accesses_.evaluated)
       if (const auto *division = dyn_cast<BinaryOperator>(one.site.node);
           division != nullptr && is_division(*division))
@@ -95,26 +31,35 @@ public:
     return llvm::any_of(sites_, [](const Division &one) { return one.divisors.size() > 1; });
   }
 
-  void write() {
+  /// A dividend has 64 bits, and may need them.
+  bool may_be_wide() {
+    return llvm::any_of(sites_, [&](const Division &one) { return bits_for(one, true) == 64; });
+  }
+
+  void write(bool expects_wide) {
     require(!sites_.empty(), "no division is left");
     name_ = kernel_.fresh("magics");
-    kernel_.define("SPILLWAY_DIVISOR", division_text);
-    for (const Division &division : sites_) rewrite(division);
+    std::vector<Polynomial> small;
+    for (const Division &division : sites_) {
+      const int bits = bits_for(division, expects_wide);
+      if (bits == 31) append(small, division.dividends);
+      rewrite(division, bits);
+    }
+    if (!small.empty()) magnitudes_.test(small, int64_t{1} << 31);
 
     kernel_.test_types({0, accesses_.all.size()});
     KernelParameter parameter{
         name_, {}, fmt::format("const spillway::Magics<{}> {}", divisors_.size(), name_)};
     Strings calls;
     for (const Formula &divisor : divisors_) {
-      append(parameter.words, {Formula::computed(multiplier_for<0>, divisor),
-                               Formula::computed(multiplier_for<1>, divisor),
-                               Formula::computed(shift_for, divisor)});
+      append(parameter.words, magic_words(divisor));
       calls.push_back(fmt::format("spillway::magic_for({})", divisor.text({"grid", "block"})));
     }
     parameter.argument = name_;
     kernel_.request.launch_declarations.push_back(
         listed(kernel_.format.body + kernel_.format.step,
                fmt::format("{} = {{{{", parameter.declaration), calls, "}};"));
+    if (has_arrays()) parameter.declaration.insert(0, define_in_place(kernel_));
     kernel_.request.kernel_parameters.push_back(parameter);
     kernel_.request.body_parameters.push_back(
         {"const spillway::Magic *" + name_, "nullptr", name_ + ".of"});
@@ -133,6 +78,7 @@ private:
     const BinaryOperator *node = nullptr;
     std::vector<Polynomial> divisors; ///< several for an element of an array
     std::vector<int> frames;          ///< none once it is ruled out
+    std::vector<Polynomial> dividends;
   };
 
   bool is_division(const BinaryOperator &node) const {
@@ -181,15 +127,46 @@ private:
     auto known = std::ranges::find(sites_, node.getOperatorLoc(),
                                    [](const Division &one) { return one.node->getOperatorLoc(); });
     if (known == sites_.end()) {
-      sites_.push_back({&node, divisors,
-                        divisors.empty() || !can_reach(at.site.frame)
-                            ? std::vector<int>{}
-                            : std::vector{at.site.frame}});
+      sites_.push_back({&node,
+                        divisors,
+                        divisors.empty() || !can_reach(at.site.frame) ? std::vector<int>{}
+                                                                      : std::vector{at.site.frame},
+                        {dividend_of(node, at)}});
     } else if (known->divisors != divisors || !can_reach(at.site.frame)) {
       known->frames.clear();
     } else if (!known->frames.empty()) {
       known->frames.push_back(at.site.frame);
+      known->dividends.push_back(dividend_of(node, at));
     }
+  }
+
+  Polynomial dividend_of(const BinaryOperator &node, const Evaluated &at) const {
+    const Occurrence site{node.getLHS(), at.site.frame};
+    if (!node.isAssignmentOp()) return *accesses_.value_of(site, at.position);
+    for (const Access &access : llvm::reverse(accesses_.in({0, at.position})))
+      if (access.site == site) return access.value;
+    return -1;
+  }
+
+  /// It is shown to be 0 or more, and to have room to spare in the recorded launch.
+  bool is_small(const Polynomial &dividend) {
+    if (!magnitudes_.is_never_negative(dividend) || !magnitudes_.of(dividend)) return false;
+    const llvm::SaveAndRestore trial(kernel_.request.tests, {});
+    magnitudes_.test({dividend}, roomy_int / 2);
+    return llvm::all_of(kernel_.request.tests, [&](const Formula &test) {
+      return test.holds_for(kernel_.evidence.main_launch());
+    });
+  }
+
+  int bits_for(const Division &division, bool expects_wide) {
+    if (division.divisors.size() == 1 &&
+        divisor_limit(*division.node, division.divisors[0]) == INT64_MAX)
+      return 64;
+    if (llvm::all_of(division.dividends, [&](const Polynomial &one) { return is_small(one); }))
+      return 31;
+    return expects_wide && kernel_.ast.context.getTypeSize(division.node->getLHS()->getType()) == 64
+               ? 64
+               : 32;
   }
 
   /// Arithmetic on arguments may have wrapped, in a narrower type, before it became the divisor.
@@ -232,7 +209,17 @@ private:
     return first;
   }
 
-  void rewrite(const Division &division) {
+  void read_in_place(const ParmVarDecl &parameter) {
+    const auto start = kernel_.ast.token(parameter.getBeginLoc());
+    if (start && !parameter.hasAttrs() &&
+        !kernel_.evidence.source.parameters.at(parameter.getFunctionScopeIndex()).uncopied)
+      append_new(
+          kernel_.request.in_special_head,
+          {{kernel_.in_original(start->before()),
+            define_in_place(kernel_) + (parameter.getType().isConstQualified() ? "" : "const ")}});
+  }
+
+  void rewrite(const Division &division, int bits) {
     const Expr &divisor = *division.node->getRHS();
     std::string which;
     if (division.divisors.size() == 1) {
@@ -254,19 +241,20 @@ private:
                                          static_cast<int>(offset), type.bytes,
                                          type.kind == NumberType::is_signed}));
       }
+      read_in_place(parameter);
       const size_t first = number_of(run);
       which = fmt::format("{}(int){}, true", first == 0 ? "" : fmt::format("{} + ", first),
                           kernel_.operand_text(*element.getIdx()));
     }
-    if (division.node->isAssignmentOp())
-      kernel_.define("SPILLWAY_DIVISOR_ASSIGNMENTS", assignments_text);
+    define_division(kernel_, bits, division.node->isAssignmentOp());
+    const std::string function = fmt::format("spillway::divisor<{}>", bits);
     const auto *parenthesised = dyn_cast<ParenExpr>(divisor.IgnoreImpCasts());
     if (parenthesised != nullptr && kernel_.ast.spelling(parenthesised->getLParen()) &&
         kernel_.ast.span(parenthesised->getSubExpr()->getSourceRange())) {
-      kernel_.wrap(divisor, "spillway::divisor", "");
+      kernel_.wrap(divisor, function, "");
       kernel_.wrap(*parenthesised->getSubExpr(), "", fmt::format(", {}, {}", name_, which));
     } else {
-      kernel_.wrap(divisor, "spillway::divisor(", fmt::format(", {}, {})", name_, which));
+      kernel_.wrap(divisor, function + "(", fmt::format(", {}, {})", name_, which));
     }
     for (const int frame : division.frames)
       kernel_.pass_down(frame, fmt::format("const spillway::Magic *{} = nullptr", name_), name_);
@@ -274,27 +262,32 @@ private:
 
   Restructuring &kernel_;
   const Accesses &accesses_;
+  Magnitudes magnitudes_;
   std::vector<Division> sites_;
   std::vector<Formula> divisors_;
   std::string name_;
 };
 
-void write(Restructuring &kernel, const std::vector<int64_t> &) { HostDivider(kernel).write(); }
+void write(Restructuring &kernel, const std::vector<int64_t> &parameters) {
+  HostDivider(kernel).write(parameters.at(0) == 1);
+}
 
 Proposals propose_multipliers(const Evidence &evidence) {
   Proposals proposals;
   const Draft draft(evidence);
   size_t count = 0;
   bool has_arrays = false;
+  bool may_be_wide = false;
   survey(draft, [&](Restructuring &kernel) {
-    const HostDivider divider(kernel);
+    HostDivider divider(kernel);
+    may_be_wide = divider.may_be_wide();
     count = divider.count();
     has_arrays = divider.has_arrays();
   });
   if (count == 0) return proposals;
   const Step step =
-      step_of(moves::host_division, evidence, {}, "divide by multipliers from the host");
-  // An array of multipliers stays out of local memory only once the loop over it is unrolled.
+      step_of(moves::host_division, evidence, {0}, "divide by multipliers from the host");
+  // With a known rank, the loop over an array of divisors is unrolled.
   for (const Schedule &constants : propose(moves::constants, evidence).schedules)
     if (has_arrays && llvm::all_of(constants, [](const Step &one) { return one.price <= 0.01; }))
       offer(proposals, draft, write, step, constants);
@@ -302,6 +295,10 @@ Proposals propose_multipliers(const Evidence &evidence) {
     if (const auto helping = propose(*move, evidence).schedules; !helping.empty())
       offer(proposals, draft, write, step, helping[0]);
   offer(proposals, draft, write, step);
+  if (may_be_wide)
+    offer(proposals, draft, write,
+          step_of(moves::host_division, evidence, {1},
+                  "divide 64 bits by multipliers from the host"));
   return proposals;
 }
 
