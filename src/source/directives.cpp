@@ -17,6 +17,9 @@ DirectedText::DirectedText(const std::string &text) {
     // The lexer counts a line's continuation to the token that it touches.
     while (token.text.starts_with('\\') && token.text.find('\n') != std::string_view::npos)
       token.text.remove_prefix(token.text.find('\n') + 1);
+    if (token.in_directive && !token.starts_line &&
+        !directives.empty()) // it may follow a comment of several lines
+      directives.back().end = std::max(directives.back().end, end_of_line(text, token.offset));
     if (directives.empty() || token.offset >= directives.back().end) {
       token.text == "#" ? directives.push_back({token.offset, end_of_line(text, token.offset)})
                         : code.push_back(token);

@@ -243,7 +243,16 @@ bool OtherBuilds::has_alternatives(const NamedDecl &declared) const {
   const std::string name = declared.getNameAsString();
   if (!declared.isDefinedOutsideFunctionOrMethod() || isa<ParmVarDecl, FieldDecl>(declared))
     if (file(place->file).branch_at(place->begin) < 0) return false;
-  return alternative_files_.contains(place->file) || skipped_names_.contains(name) ||
+  const DirectedText &text = file(place->file);
+  const int own = text.branch_at(place->begin);
+  const auto includes_instead = [&](const Directive &one) {
+    return one.name == "include" && one.branch >= 0 && one.branch != own &&
+           text.branches[one.branch].opening == text.branches[own].opening &&
+           isa<FunctionDecl>(declared) && !declared.hasAttr<CUDAGlobalAttr>() &&
+           text_at(one.words, 0).starts_with('"');
+  };
+  return (own >= 0 && llvm::any_of(text.directives, includes_instead)) ||
+         alternative_files_.contains(place->file) || skipped_names_.contains(name) ||
          (is_macro(name) && has_alternatives(name));
 }
 

@@ -17,8 +17,8 @@ constexpr double price_of_risking_a_structure = 0.06;
 /// On a CPU a step must gain more, and a loss must be larger, to be told from the noise.
 constexpr double price_of_noise = 0.015;
 constexpr double least_noisy_speedup = 0.9;
-/// The recorded launch counts twice as much as one with other values.
-constexpr double weight_of_other_values = 1.0 / 3;
+/// A launch with other values counts as much as the recorded one.
+constexpr double weight_of_other_values = 0.5;
 
 /// The guard keeps a pinned block for all tiers.
 bool pins_only_arguments(const Schedule &schedule) {

@@ -1,14 +1,15 @@
-// An atomic on one of the first `bins` elements of `array` goes to `table`.
-__attribute__((always_inline)) void histogram_add_uint(__local uint *table, size_t bins,
+// An atomic on one of the first `in_table` elements of `array` goes to `table`.
+__attribute__((always_inline)) void histogram_add_uint(__local uint *table, size_t in_table,
     volatile __global uint *array, volatile __global uint *at, uint value) {
-  if ((size_t)(at - array) < bins) atomic_add(table + (at - array), value);
+  if ((size_t)(at - array) < in_table) atomic_add(table + (at - array), value);
   else atomic_add(at, value);
 }
 
 // Whether `bytes` at `place` lie outside all numbers from the address `first` to `last`.
 __attribute__((always_inline))
 bool histogram_misses(size_t place, size_t bytes, size_t first, size_t last) {
-  return place + bytes <= min(first, last) || place >= max(first, last) + sizeof(long);
+  return (place + bytes <= first && place + bytes <= last) ||
+        (place >= first + sizeof(long) && place >= last + sizeof(long));
 }
 
 // combine atomics in local memory, 256 bins

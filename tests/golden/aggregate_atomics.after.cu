@@ -15,8 +15,8 @@ __device__ __forceinline__ T defer(Place *place, T *at, Value value) {
 #define SPILLWAY_ATOMIC_ADD
 namespace spillway {
 struct AtomicAdd {
-  template <typename T> static __device__ T of(T a, T b) { return a + b; }
-  template <typename T> static __device__ T apply(T *at, T value) { return atomicAdd(at, value); }
+  template <typename Value> static __device__ Value of(Value a, Value b) { return a + b; }
+  template <typename Value> static __device__ Value apply(Value *at, Value by) { return atomicAdd(at, by); }
 };
 }
 #endif

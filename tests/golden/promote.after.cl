@@ -1,7 +1,8 @@
 // Whether `bytes` at `place` lie outside all numbers from the address `first` to `last`.
 __attribute__((always_inline))
 bool row_dots_misses(size_t place, size_t bytes, size_t first, size_t last) {
-  return place + bytes <= min(first, last) || place >= max(first, last) + sizeof(long);
+  return (place + bytes <= first && place + bytes <= last) ||
+        (place >= first + sizeof(long) && place >= last + sizeof(long));
 }
 
 // keep `y` in registers

@@ -71,6 +71,7 @@ TEST_F(OpenClForms, AtomicsMeetInLocalMemoryUnlessTheKernelMayReadThem) {
   expect_same(moves::aggregate_atomics, "balance", "int", 1);
   EXPECT_THAT(refusal(moves::aggregate_atomics, "tickets", "int"), HasSubstr("result"));
   EXPECT_THAT(refusal(moves::aggregate_atomics, "read_back", "int"), HasSubstr("another way"));
+  EXPECT_THAT(refusal(moves::aggregate_atomics, "called", "int"), HasSubstr("may call it"));
 }
 
 TEST_F(OpenClForms, WorkItemsThatKnowOnlyTheirGlobalIndexSwapIt) {

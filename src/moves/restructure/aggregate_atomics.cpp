@@ -21,8 +21,8 @@ namespace {
 using namespace clang;
 
 constexpr const char *operation_text = R"(struct {0} {{
-  template <typename T> static __device__ T of(T a, T b) {{ return {2}; }}
-  template <typename T> static __device__ T apply(T *at, T value) {{ return {1}; }}
+  template <typename Value> static __device__ Value of(Value a, Value b) {{ return {2}; }}
+  template <typename Value> static __device__ Value apply(Value *at, Value by) {{ return {1}; }}
 }};
 )";
 
@@ -231,7 +231,7 @@ private:
     if (access.helper == nullptr) {
       const std::string type = "A" + access.name.substr(1);
       kernel_.define("SPILLWAY_ATOMIC_" + StringRef(access.name).drop_front(6).upper(),
-                     fmt::format(operation_text, type, access.name + "(at, value)", of));
+                     fmt::format(operation_text, type, access.name + "(at, by)", of));
       return "spillway::" + type;
     }
     const FunctionDecl &helper = written_definition(*access.helper);
@@ -251,7 +251,7 @@ private:
                 accesses_.statement_of(access.site) == access.site.node,
             "its loop of swaps is defined later or in another scope, or gives a result");
     const std::string type = unused_name(kernel_.evidence.texts(), name + "_operation");
-    std::string text = fmt::format(operation_text, type, name + "(at, value), T()", of);
+    std::string text = fmt::format(operation_text, type, name + "(at, by), Value()", of);
     text.pop_back();
     append_new(kernel_.edits,
                {{whole.after(), "\n\n" + replaced(text, "\n  ", "\n" + kernel_.format.step)}});

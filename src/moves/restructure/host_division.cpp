@@ -38,6 +38,12 @@ public:
 
   void write(bool expects_wide) {
     require(!sites_.empty(), "no division is left");
+    require(llvm::all_of(accesses_.all,
+                         [](const Access &one) {
+                           return one.kind != Access::opaque ||
+                                  isa<Expr, AsmStmt, DeclStmt>(one.site.node);
+                         }),
+            "it has a `goto`");
     name_ = kernel_.fresh("magics");
     std::vector<Polynomial> small;
     for (const Division &division : sites_) {
@@ -85,7 +91,11 @@ private:
     return contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, node.getOpcode()) &&
            node.getLHS()->getType()->isIntegerType() && node.getRHS()->getType()->isIntegerType() &&
            node.getLHS()->IgnoreImpCasts()->getType()->isIntegerType() &&
-           !node.getLHS()->refersToBitField() &&
+           llvm::none_of(node.children(),
+                         [](const Stmt *side) { // which is promoted by its width
+                           return cast<Expr>(side)->IgnoreImpCasts()->getSourceBitField() !=
+                                  nullptr;
+                         }) &&
            node.getRHS()->IgnoreImpCasts()->getType()->isIntegerType() &&
            kernel_.ast.spelling(node.getOperatorLoc()) &&
            kernel_.ast.span(node.getRHS()->getSourceRange());
@@ -150,7 +160,9 @@ private:
 
   /// It is shown to be 0 or more, and to have room to spare in the recorded launch.
   bool is_small(const Polynomial &dividend) {
-    if (!magnitudes_.is_never_negative(dividend) || !magnitudes_.of(dividend)) return false;
+    if (std::ranges::count(accesses_.all, Access::opaque, &Access::kind) > 0 ||
+        !magnitudes_.is_never_negative(dividend) || !magnitudes_.of(dividend))
+      return false;
     const llvm::SaveAndRestore trial(kernel_.request.tests, {});
     magnitudes_.test({dividend}, roomy_int / 2);
     return llvm::all_of(kernel_.request.tests, [&](const Formula &test) {

@@ -28,7 +28,12 @@ void require_restructurable(const Evidence &evidence) {
   require(!evidence.routines.empty() && !evidence.launches.empty() &&
               evidence.routines[0].body.start && evidence.program.parse()->syntax != nullptr,
           "Clang could not parse the kernel");
-  if (evidence.language == Language::opencl) return;
+  if (evidence.language == Language::opencl) {
+    size_t uses = 0;
+    for (const auto &[path, text] : evidence.texts())
+      uses += std::ranges::count(tokenize(text), evidence.source.identifier, &Token::text);
+    return require(uses <= evidence.source.places.size(), "another kernel may call it");
+  }
   require_own_launches(evidence);
   require(!evidence.baseline.required_block, "it requires its block");
   require(!evidence.has_hidden_bounds(), "a macro or another declaration gives it launch bounds");

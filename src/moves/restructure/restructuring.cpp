@@ -47,6 +47,16 @@ std::string instance_test(const Accesses &accesses, std::set<std::string> &decla
   return join(tests, " && ");
 }
 
+bool host_may_point_to(const Ast &ast, const FunctionDecl &helper) {
+  return helper.hasAttr<CUDAHostAttr>() && llvm::any_of(ast.texts, [&](const auto &file) {
+           const std::vector<Token> &code = ast.other_builds().file(file.first).code;
+           return std::ranges::adjacent_find(code, [&](const Token &word, const Token &next) {
+                    return word.text == helper.getNameAsString() && next.text != "(" &&
+                           next.text != "<";
+                  }) != code.end();
+         });
+}
+
 std::string rank_text(const char *index, const char *size, const std::array<bool, 3> &is_flat) {
   std::string text;
   for (int d = 2; d >= 0; --d)
@@ -291,7 +301,7 @@ void Restructuring::pass_down(int frame, const std::string &declaration, const s
         llvm::all_of(
             ast.other_builds().functions_named(helper.getNameAsString()),
             [&](const FunctionDecl *one) { return one->getFirstDecl() == helper.getFirstDecl(); });
-    if (!call_end || helper.isExternC() ||
+    if (!call_end || helper.isExternC() || helper.isConstexpr() || host_may_point_to(ast, helper) ||
         (!is_lone_template && EffectReader(ast).has_namesakes(*call)) ||
         (!helper.getDeclName().isIdentifier() && !is_functor) ||
         (method != nullptr && method->getParent()->isLambda()) ||

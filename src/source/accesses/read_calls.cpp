@@ -1,6 +1,7 @@
 #include "source/accesses/access_reader.h"
 #include "source/accesses/cas_loops.h"
 #include "source/other_builds.h"
+#include "source/rebindings.h"
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -61,7 +62,8 @@ std::optional<Polynomial> AccessReader::as_atomic(const CallExpr &node, size_t f
     return one.call == Occurrence{&node, frame_};
   });
   const auto fold = call != out_.frames.end() ? cas_loop_fold(out_, *call) : std::nullopt;
-  if (!fold) return std::nullopt;
+  if (!fold || llvm::any_of(node.arguments(), llvm::IsaPred<CXXDefaultArgExpr>))
+    return std::nullopt;
   const CallFrame frame = *call;
   go_back_to(last_entry_.at(call - out_.frames.begin()));
   Access &access = record_atomic(node,
@@ -121,6 +123,10 @@ AccessReader::Value AccessReader::enter_function(
     const FunctionDecl &callee, const Expr &node, const std::optional<Polynomial> &object,
     const std::vector<std::pair<Polynomial, Value>> &passed, QualType result_type) {
   require_no_doubt(callee);
+  if (const auto kernel = ast_.place(out_.frames[0].function->getLocation());
+      kernel && may_be_rebound(ast_, callee, *kernel))
+    throw Refusal("an `#if` may send the call of `{}` to another function",
+                  callee.getNameAsString());
   CallFrame frame{&callee, {&node, frame_}};
   for (const auto &[at, given] : passed)
     frame.arguments.push_back(given.size() == 1 ? given[0] : 0);
@@ -193,8 +199,14 @@ AccessReader::Value AccessReader::call_library(const FunctionDecl &callee, const
     if (!target.isConstQualified() && !is_read) objects.emplace_back(at, target);
   }
   if (effects.opaque || has_other_memory || (node.isGLValue() && objects.empty()) ||
-      (node.isGLValue() && !name.ends_with('=')))
+      (node.isGLValue() && !name.ends_with('='))) {
+    for (const auto &[at, target] : objects)
+      if (const SymbolId storage = symbols_.storage_of(at); storage >= 0) {
+        record(Access::write, node, at, context_.CharTy);
+        memory_.set_contents(storage, unknown(node, {}, {}, by_thread)[0]);
+      }
     return opaque(node, fmt::format("a call of `{}`", name), type);
+  }
   const auto results = [&](const std::string &part, QualType of) {
     Value value;
     for (const Leaf &leaf : leaves(of))

@@ -1,5 +1,6 @@
 // Each takes `out`, `in` and a size. Those from `running_sum` on only look as if a move suited them.
 #define WIDTH 5
+#define min(a, b) a < b ? a : b
 
 // With one buffer, a row holds its own accumulator.
 __kernel void row_sums(__global float *out, __global const float *in, int n) {
@@ -71,4 +72,10 @@ __kernel void by_group(__global float *out, __global const float *in, int n) {
 
 __kernel void any_dimension(__global float *out, __global const float *in, int n) {
   out[get_global_id(0) * 61 + get_global_id(1)] = get_global_id(n & 1);
+}
+
+__kernel void called(__global int *out, __global const int *in, int n) { atomic_inc(out); }
+
+__kernel void caller(__global int *out, __global const int *in, int n) {
+  if (get_global_id(0) < n) called(out, in, n);
 }

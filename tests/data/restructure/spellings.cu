@@ -20,6 +20,11 @@
 // refuses: halves aggregate-atomics
 // refuses: wraps aggregate-atomics
 // refuses: winners aggregate-atomics
+// refuses: by_typedef spread
+// refuses: by_using spread
+// refuses: packed host-division
+// refuses: copied host-division
+// refuses: by_constexpr host-division
 #include "results.h"
 #include <initializer_list>
 #define THREAD (blockIdx.x * blockDim.x + threadIdx.x)
@@ -53,7 +58,8 @@ __global__ void optional(const int *a, int first, int n, int *out) {
   int sum = 0;
   for (int j = first; j < n; ++j) {
     int v = a[blockIdx.x * n + j];
-#if WEIGHTED
+#if defined(UNWEIGHTED) /* is set by no
+    build */ || WEIGHTED
     v *= j;
 #else
     if (sum > 500) break;
@@ -187,6 +193,40 @@ __global__ void winners(const float *x, float *box, int *out) {
   out[THREAD] = swap_in_least(box + THREAD, x[0]) > x[0];
 }
 
+struct Add { __device__ int operator()(int a, int b) const { return a + b; } };
+struct Mix { __device__ int operator()(int a, int b) const { return a / 2 + b; } };
+namespace sums { __device__ inline int join(int a, int b) { return a + b; } }
+namespace mixes { __device__ inline int join(int a, int b) { return a / 2 + b; } }
+#if WEIGHTED
+typedef Add Op;
+using sums::join;
+#else
+typedef Mix Op;
+using mixes::join;
+#endif
+__global__ void by_typedef(const int *a, int n, int *out) {
+  int sum = 0;
+  for (int j = 0; j < n; ++j) sum = Op()(sum, a[j]);
+  out[THREAD] = sum;
+}
+__global__ void by_using(const int *a, int n, int *out) {
+  int sum = 0;
+  for (int j = 0; j < n; ++j) sum = join(sum, a[j]);
+  out[THREAD] += sum;
+}
+
+struct Packed { unsigned low : 10, high : 22; };
+__global__ void packed(const Packed *a, int by, int *out) { out[THREAD] += (a->low % by - 2000) / 2; }
+
+__global__ void copied(const int *a, int by, int *out) {
+  memcpy(&by, a, sizeof by);
+  out[THREAD] += 1000 / (by + 1);
+}
+
+__host__ __device__ constexpr int groups(int count, int size) { return (count + size - 1) / size; }
+static_assert(groups(5, 2) == 3, "");
+__global__ void by_constexpr(int size, int *out) { out[THREAD] += groups(THREAD, size); }
+
 int main(int argc, char **argv) {
   const int rows = arg(argc, argv, 1, 40), n = arg(argc, argv, 2, 300), count = rows * n, grid = count / 128 + 1;
   int *a = buffer<int>(count + 2, 0, 99), *out = buffer<int>(64 + rows), *values = buffer<int>(count, 0, 99);
@@ -229,6 +269,12 @@ int main(int argc, char **argv) {
   show("exactly", box, 32);
   wraps<<<grid, 128>>>(bins);
   show("wraps", bins, 1);
+  by_typedef<<<1, 32>>>(a, n, out);
+  by_using<<<1, 32>>>(a, n, out);
+  packed<<<1, 32>>>((const Packed *)a, rows, out);
+  copied<<<1, 32>>>(a, rows, out);
+  by_constexpr<<<1, 32>>>(rows, out);
+  show("others", out, 32);
   winners<<<1, 32>>>(x, box, out);
   show("winners", out, 32);
 }

@@ -14,10 +14,10 @@ namespace {
 using namespace clang;
 
 constexpr const char *defer_text =
-    R"(// An atomic on one of the first `bins` elements of `array` goes to `table`.
-{0} void {1}(__local {2} *table, size_t bins,
+    R"(// An atomic on one of the first `in_table` elements of `array` goes to `table`.
+{0} void {1}(__local {2} *table, size_t in_table,
     volatile __global {2} *array, volatile __global {2} *at, {2} value) {{
-  if ((size_t)(at - array) < bins) {3}(table + (at - array), value);
+  if ((size_t)(at - array) < in_table) {3}(table + (at - array), value);
   else {3}(at, value);
 }}
 )";

@@ -11,7 +11,8 @@ constexpr const char *outside_text =
     R"(// Whether `bytes` at `place` lie outside all numbers from the address `first` to `last`.
 {0}
 bool {1}(size_t place, size_t bytes, size_t first, size_t last) {{
-  return place + bytes <= min(first, last) || place >= max(first, last) + sizeof(long);
+  return (place + bytes <= first && place + bytes <= last) ||
+         (place >= first + sizeof(long) && place >= last + sizeof(long));
 }}
 )";
 
