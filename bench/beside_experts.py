@@ -136,7 +136,8 @@ def main() -> None:
     parser.add_argument("--results", type=Path, required=True, help="takes reports and patches")
     parser.add_argument("--budget", default="10", help="passed to spillway tune")
     parser.add_argument("--tolerance", default="1e-4", help="passed to spillway tune")
-    parser.add_argument("--jobs", type=int, default=4)
+    parser.add_argument("--jobs", type=int, default=4, help="searches at once")
+    parser.add_argument("--timed-at-once", type=int, default=1, help="programs that may run at once")
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)
@@ -150,9 +151,9 @@ def main() -> None:
         ]
         for version in ("original", "expert"):
             for_each(rows, partial(Row.build, version=version))
-            for_each(rows, partial(Row.time, version=version), 1)
+            for_each(rows, partial(Row.time, version=version), arguments.timed_at_once)
         for_each(rows, lambda row: row.tune(options), arguments.jobs)
-        for_each(rows, lambda row: row.time("tuned"), 1)
+        for_each(rows, lambda row: row.time("tuned"), arguments.timed_at_once)
         for_each(rows, Row.compare)
     rows.sort(key=lambda row: row.kind)
     print("| Program | Kind | Expert | Spillway | Other size | Spillway | Error | Lines | Moves |")

@@ -20,7 +20,7 @@ from typing import Any
 import kernel_tuner
 import numpy as np
 from manifest import read_manifest, run
-from tune_programs import Row, for_each, measure
+from tune_programs import Method, Row, for_each, measure
 
 BLOCKS = [64, 128, 256, 512, 1024]
 FACTORS = [0, 1, 2, 4, 8]  # Kernel Tuner drops the pragma for 0
@@ -124,16 +124,15 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", default=[one.__name__ for one in HARNESSES])
     parser.add_argument("--budget", help="passed to spillway tune")
     arguments = parser.parse_args()
-    options = [f"--budget={arguments.budget}"] if arguments.budget else []
     harnesses = {one.__name__: one for one in HARNESSES}
     print("| Kernel | nvcc, ms | Spillway, ms | Search, s | Kernel Tuner, ms | Search, s | Lines |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for program in read_manifest(Path(__file__).with_name("programs.toml"), arguments.only):
         with tempfile.TemporaryDirectory() as scratch:
-            row = Row(program, Path(scratch), arguments.spillway.resolve())
-            for step in (Row.build, Row.record):
-                for_each([row], step)
-            measure([row], "", options, 1)
+            row = Row(program, Path(scratch), arguments.spillway.resolve(), Path(scratch))
+            for_each([row], Row.build)
+            for_each([row], lambda one: one.record(both_sizes=False))
+            measure([row], "", Method(budget=arguments.budget))
             before, ours = row.before["kernel_us"] / 1000, row.outcomes[""]
             reached = "FAILS" if ours.passes is False else f"{before / ours.speedup:.2f}"
             print(

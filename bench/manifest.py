@@ -18,6 +18,8 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+LONGEST_STEP_SECONDS = 300
+
 
 @dataclass
 class Program:
@@ -47,13 +49,19 @@ def read_manifest(manifest: Path, only: list[str]) -> list[Program]:
     ]
 
 
-def run(command: list[str], folder: Path, text: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
+def run(
+    command: list[str], folder: Path, text: str = "", statuses: tuple[int, ...] = (0,)
+) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(
         command,
         cwd=folder,
         input=text,
         capture_output=True,
         text=True,
         errors="replace",
-        check=True,
+        check=False,
+        timeout=LONGEST_STEP_SECONDS,
     )
+    if done.returncode not in statuses:
+        done.check_returncode()
+    return done

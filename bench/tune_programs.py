@@ -3,8 +3,8 @@
 
     bench/tune_programs.py MANIFEST.toml --spillway build/bin/spillway --results FOLDER
 
-Programs are recorded and timed one at a time. With --jobs, several are tuned at once in between,
-taking turns on the GPU. bench/manifest.py describes a manifest, and docs/results.md the method.
+Each step is done for all programs before the next, and each program's results are saved as they
+come. bench/manifest.py describes a manifest, and docs/results.md the method.
 """
 
 import argparse
@@ -23,8 +23,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +44,7 @@ class Outcome:
     passes: bool | None = None  # the rebuilt program's own check; None without a patch
     speedup: float = 1  # in all kernels, over the whole run
     other_speedup: float | None = None  # the same at the size that was not tuned, if it has one
-    verification: dict[str, Any] | None = None
+    verifications: list[dict[str, Any]] = field(default_factory=list)  # one for each size
     kernel_speedups: dict[str, float] = field(default_factory=dict)  # of those that were patched
     output: str = ""
 
@@ -65,6 +64,15 @@ class Outcome:
             for kernel in self.report["kernels"]
             if kernel["moves"]
         )
+
+
+@dataclass
+class Method:
+    budget: str | None = None
+    general: bool = False
+    verify: bool = False
+    jobs: int = 1
+    timed_at_once: int = 1
 
 
 def plain_name(kernel: dict[str, Any]) -> str:
@@ -89,8 +97,9 @@ def cpu_seconds() -> float:
 class Row:
     """A program in a folder of its own. Each step is left out once one has failed."""
 
-    def __init__(self, program: Program, scratch: Path, spillway: Path) -> None:
+    def __init__(self, program: Program, scratch: Path, spillway: Path, results: Path) -> None:
         self.program, self.scratch, self.spillway = program, scratch / program.name, spillway
+        self.results = results / f"{program.name}.json"
         self.folder = program.copy_to(self.scratch / "original")
         self.error = ""
         self.before: dict[str, Any] = {}
@@ -103,6 +112,11 @@ class Row:
                 step(self)
         except subprocess.CalledProcessError as failure:
             self.error = f"{failure}\n{failure.stdout[-1000:]}{failure.stderr[-1000:]}"
+        except subprocess.TimeoutExpired as failure:
+            self.error = str(failure)
+        outcomes = {tolerance: asdict(one) for tolerance, one in self.outcomes.items()}
+        saved = {"error": self.error, "before": self.before, "outcomes": outcomes}
+        self.results.write_text(json.dumps(saved))
 
     def build(self) -> None:
         run(self.program.build, self.folder)
@@ -117,9 +131,11 @@ class Row:
         done = run([*record, *words], folder)
         return json.loads(done.stdout), done.stderr
 
-    def record(self) -> None:
-        self.before, _ = self.timed(self.folder)
-        if self.program.other_size:
+    def record(self, both_sizes: bool) -> None:
+        self.before, output = self.timed(self.folder)
+        if not self.program.accepts(output):
+            self.error = "the original fails its own check"
+        if self.program.other_size and both_sizes:
             self.other_before, _ = self.timed(self.folder, other_size=True)
 
     def tune(self, tolerance: str, options: list[str]) -> None:
@@ -129,22 +145,31 @@ class Row:
         self.outcomes[tolerance] = Outcome(
             time.monotonic() - start,
             json.loads(done.stdout),
-            other_speedup=1 if self.other_before else None,
+            other_speedup=1 if self.program.other_size else None,
         )
 
     def verify(self, tolerance: str) -> None:
-        """For its timing. The checks that take longest are left out."""
+        """At each size. The checks that take longest are left out."""
         outcome = self.outcomes[tolerance]
         if not outcome.report["patch"]:
             return
         patch = self.scratch / "tuned.patch"
         patch.write_text(outcome.report["patch"])
-        words = [str(self.spillway), "verify", str(patch), "--format=json", f"--skip={SLOW_CHECKS}"]
+        # With a cache of its own, it does not wait for other programs' turns on the GPU.
+        words = ["env", f"XDG_CACHE_HOME={self.scratch / 'cache'}", str(self.spillway), "verify"]
+        words += [str(patch), "--format=json", f"--skip={SLOW_CHECKS}"]
         words += ["--build", shlex.join(self.program.build)]
         words += [f"--tolerance={tolerance}"] * bool(tolerance)
-        outcome.verification = json.loads(
-            run([*words, "--", *self.program.run], self.folder).stdout
-        )
+        other = [[self.program.run[0], *self.program.other_size]] * bool(self.program.other_size)
+        gains = []
+        for command in [self.program.run, *other]:
+            found = json.loads(run([*words, "--", *command], self.folder, statuses=(0, 1)).stdout)
+            outcome.verifications.append(found)
+            is_right = found["verdict"] in ("faster", "same", "slower")
+            gains.append(found["kernel_speedup"] if is_right else 1)
+        outcome.passes = all(one["verdict"] in ("faster", "same") for one in outcome.verifications)
+        outcome.speedup = gains[0]
+        outcome.other_speedup = gains[1] if other else None
 
     def takes_exact_outcome(self, tolerance: str) -> bool:
         """An exact patch serves for every tolerance."""
@@ -180,24 +205,24 @@ class Row:
         for name in {plain_name(kernel) for kernel in outcome.report["kernels"] if kernel["moves"]}:
             outcome.kernel_speedups[name] = time_in(self.before, name) / time_in(after, name)
 
-    def save(self, folder: Path) -> None:
-        outcomes = {tolerance: asdict(one) for tolerance, one in self.outcomes.items()}
-        saved = {"error": self.error, "before": self.before, "outcomes": outcomes}
-        (folder / f"{self.program.name}.json").write_text(json.dumps(saved))
-
 
 def for_each(rows: list[Row], step: Callable[[Row], object], jobs: int | None = 1) -> None:
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(lambda row: row.attempt(step), rows))
 
 
-def measure(rows: list[Row], tolerance: str, options: list[str], jobs: int) -> float:
+def measure(rows: list[Row], tolerance: str, method: Method) -> float:
     """Returns the CPU seconds of the searches."""
+    options = [f"--budget={method.budget}"] if method.budget else []
+    options += ["--general"] * method.general
     start = cpu_seconds()
-    for_each(rows, lambda row: row.tune(tolerance, options), jobs)
+    for_each(rows, lambda row: row.tune(tolerance, options), method.jobs)
     searching = cpu_seconds() - start
-    for_each(rows, lambda row: row.rebuild(tolerance), None)
-    for_each(rows, lambda row: row.check(tolerance))
+    if method.verify:
+        for_each(rows, lambda row: row.verify(tolerance), method.timed_at_once)
+    else:
+        for_each(rows, lambda row: row.rebuild(tolerance), None)
+        for_each(rows, lambda row: row.check(tolerance), method.timed_at_once)
     return searching
 
 
@@ -209,12 +234,11 @@ def table_line(row: Row, tolerance: str) -> str:
     kinds = sorted({move["kind"] for kernel in kernels for move in kernel["moves"]})
     least = f"{min(outcome.kernel_speedups.values()):.2f}" if outcome.kernel_speedups else ""
     verdict = {None: "no patch", True: "passes", False: "FAILS"}[outcome.passes]
-    verified = outcome.verification["kernel_speedup"] if outcome.verification else None
+    verdict = ", ".join(one["verdict"] for one in outcome.verifications) or verdict
     cells = [
         row.program.name,
         f"{row.before['kernel_us'] / 1000:.2f}",
         f"{outcome.claimed():.2f}",
-        f"{verified:.2f}" if verified else "",
         f"{outcome.speedup:.2f}",
         f"{outcome.other_speedup:.2f}" if outcome.other_speedup else "",
         least,
@@ -250,9 +274,9 @@ def table(rows: list[Row], tolerance: str) -> str:
     return "\n".join(
         [
             f"Within {tolerance}:" if tolerance else "Exact moves:",
-            "| Program | Kernels, ms | Reported | `verify` | Rebuilt | Other size | Least | Check "
+            "| Program | Kernels, ms | Reported | Rebuilt | Other size | Least | Check "
             "| Lines | Moves | Tuning, s | Candidates |",
-            "|---|--:|--:|--:|--:|--:|--:|---|--:|---|--:|--:|",
+            "|---|--:|--:|--:|--:|--:|---|--:|---|--:|--:|",
             *(table_line(row, tolerance) for row in rows),
             f"\nGeometric mean, rebuilt: {mean:.2f}, over {len(rows)} programs",
             *(summary(list(done.values())) if done else []),
@@ -275,26 +299,23 @@ def main() -> None:
         "--also-exact", action="store_true", help="tune again where a patch needs the tolerance"
     )
     parser.add_argument("--general", action="store_true", help="passed to spillway tune")
-    parser.add_argument("--verify", action="store_true", help="also time each patch with verify")
-    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--verify", action="store_true", help="check and time patches with verify")
+    parser.add_argument("--jobs", type=int, default=1, help="searches at once")
+    parser.add_argument("--timed-at-once", type=int, default=1, help="programs that may run at once")
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
-    options = [f"--budget={arguments.budget}"] if arguments.budget else []
-    options += ["--general"] * arguments.general
     arguments.results.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
         programs = read_manifest(arguments.manifest, arguments.only)
-        rows = [Row(program, Path(scratch), arguments.spillway.resolve()) for program in programs]
+        spillway = arguments.spillway.resolve()
+        rows = [Row(program, Path(scratch), spillway, arguments.results) for program in programs]
         for_each(rows, Row.build, None)
-        for_each(rows, Row.record)
+        method = Method(**{one.name: getattr(arguments, one.name) for one in fields(Method)})
+        for_each(rows, lambda row: row.record(not arguments.verify), arguments.timed_at_once)
         for tolerance in dict.fromkeys([arguments.tolerance or ""] + [""] * arguments.also_exact):
             open_rows = [row for row in rows if not row.takes_exact_outcome(tolerance)]
-            cpu = measure(open_rows, tolerance, options, arguments.jobs)
-            if arguments.verify:
-                for_each(open_rows, partial(Row.verify, tolerance=tolerance), arguments.jobs)
-            for row in rows:
-                row.save(arguments.results)
+            cpu = measure(open_rows, tolerance, method)
             tried = sum(row.outcomes[tolerance].candidates() for row in open_rows if not row.error)
             print(table(rows, tolerance), end="")
             print(f"CPU seconds: {cpu:.0f}, for {tried} candidates\n", flush=True)

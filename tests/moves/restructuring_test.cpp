@@ -90,6 +90,20 @@ void go(dim3 b, int *a, int *y, int n) {
   EXPECT_TRUE(is_spread("sets", 8));
 }
 
+TEST_F(Restructured, AHelperThatClangCannotParseIsNotFollowed) {
+  load(R"(__device__ int first(int *v) {
+#if __CUDA_ARCH__ && defined(__clang__)
+  return unknown_to_clang(v);
+#else
+  return *v;
+#endif
+}
+__global__ void k(int *v, int n) { v[1] = first(v) / n; }
+void go(int *v, int n) { k<<<100, 256>>>(v, n); })");
+  EXPECT_THAT(propose(moves::host_division, job.evidence).refusals,
+              ElementsAre("Clang could not parse `first`"));
+}
+
 TEST_F(Restructured, TheCpuFindsARaceAndAStrayAccess) {
   const OnCpu cpu(OnCpu::Races::fail);
   cpu.run(R"(__global__ void k(int *v, int fault) {

@@ -12,6 +12,10 @@ namespace spillway {
 using namespace clang;
 
 void AccessReader::require_no_doubt(const FunctionDecl &function) {
+  if (any_node(function.getBody(), [](const Stmt &node) {
+        return isa<Expr>(node) && cast<Expr>(node).containsErrors();
+      }))
+    throw Refusal("Clang could not parse `{}`", function.getNameAsString());
   const OtherBuilds &builds = ast_.other_builds();
   const auto body = builds.text_around(function.getBody()->getSourceRange());
   if (!body || builds.doubt(function).empty()) return;
