@@ -137,7 +137,9 @@ def main() -> None:
     parser.add_argument("--budget", default="10", help="passed to spillway tune")
     parser.add_argument("--tolerance", default="1e-4", help="passed to spillway tune")
     parser.add_argument("--jobs", type=int, default=4, help="searches at once")
-    parser.add_argument("--timed-at-once", type=int, default=1, help="programs that may run at once")
+    parser.add_argument(
+        "--timed-at-once", type=int, default=1, help="programs that may run at once"
+    )
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)

@@ -301,7 +301,9 @@ def main() -> None:
     parser.add_argument("--general", action="store_true", help="passed to spillway tune")
     parser.add_argument("--verify", action="store_true", help="check and time patches with verify")
     parser.add_argument("--jobs", type=int, default=1, help="searches at once")
-    parser.add_argument("--timed-at-once", type=int, default=1, help="programs that may run at once")
+    parser.add_argument(
+        "--timed-at-once", type=int, default=1, help="programs that may run at once"
+    )
     parser.add_argument("--only", nargs="*", default=[])
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)
