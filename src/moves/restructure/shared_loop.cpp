@@ -79,7 +79,7 @@ const BinaryOperator *SharedLoop::read_inequality() const {
   require(
       test != nullptr && test->getOpcode() == BO_NE && kernel_.ast.token(test->getOperatorLoc()) &&
           (names(test->getLHS(), own.declared) || names(test->getRHS(), own.declared)) &&
-          own.sign == '+' && times_step(own, "") == "" &&
+          own.sign == '+' && times_step(own, "").empty() &&
           (type->isPointerType() ||
            (own.start != nullptr && kernel_.ast.other_builds().written_number(*own.start) == 0) ||
            (trips.counter.compared.kind == NumberType::is_signed && type->isSignedIntegerType() &&
@@ -126,8 +126,8 @@ SharedLoop::Stepped SharedLoop::read_step(const Carried &variable) const {
   };
   const auto *unary = dyn_cast_or_null<UnaryOperator>(stepped.update);
   stepped.is_used =
-      !(counted != nullptr && contains(comma_parts(counted->getInc()), stepped.update)) &&
-      !(body != nullptr && llvm::is_contained(body->body(), stepped.update));
+      (counted == nullptr || !contains(comma_parts(counted->getInc()), stepped.update)) &&
+      (body == nullptr || !llvm::is_contained(body->body(), stepped.update));
   require(
       updates == 1 && target != nullptr && names(target, stepped.declared) && !is_read_after() &&
           (!stepped.is_used || (unary != nullptr && unary->isPostfix() &&

@@ -103,7 +103,7 @@ private:
 
   /// It means the same after the kernel as here, and to the host as to every device.
   bool is_steady(std::string_view word) {
-    if (!(llvm::isAlpha(word[0]) || word[0] == '_') || !seen_.insert(word).second ||
+    if ((!llvm::isAlpha(word[0]) && word[0] != '_') || !seen_.insert(word).second ||
         contains(std::array{"CUDA_VERSION", "CUDART_VERSION", "NDEBUG", "_DEBUG"}, word))
       return true;
     if (word[0] == '_' ||

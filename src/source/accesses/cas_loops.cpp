@@ -110,7 +110,7 @@ private:
     if (exits == nullptr || !exits->is("until")) return holds(loop_.condition);
     bool result = true;
     for (const auto &[index, test] : llvm::enumerate(exits->operands))
-      result &= holds(test) == (index <= (isa<DoStmt>(loop_.site.node) ? 1 : 0));
+      result &= holds(test) == (index <= (isa<DoStmt>(loop_.site.node) ? 1U : 0U));
     return result;
   }
 

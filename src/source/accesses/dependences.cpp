@@ -327,7 +327,7 @@ std::optional<Counter> counter_of(const Accesses &accesses, const Loop &loop, bo
   const bool differs = takes_any && test != nullptr && test->is("!");
   if (differs) test = accesses.symbols.only(test->operands[0]);
   if (test == nullptr || !(differs ? test->is("==") : test->is("<") || test->is("<=")) ||
-      !(test->type.is_integer() || (takes_any && test->type.kind == NumberType::other)))
+      (!test->type.is_integer() && (!takes_any || test->type.kind != NumberType::other)))
     return std::nullopt;
   const int number = accesses.number_of(loop);
   const bool moves_right = test->operands[1].has(loop.trip);

@@ -68,7 +68,7 @@ std::optional<Polynomial> AccessReader::as_atomic(const CallExpr &node, size_t f
   const auto fold = call != out_.frames.end() ? cas_loop_fold(out_, *call) : std::nullopt;
   if (!fold || llvm::any_of(node.arguments(), llvm::IsaPred<CXXDefaultArgExpr>))
     return std::nullopt;
-  const CallFrame frame = *call;
+  const CallFrame frame = std::move(*call);
   go_back_to(last_entry_.at(call - out_.frames.begin()));
   Access &access = record_atomic(node,
                                  fold->kind == Fold::sum       ? "atomicAdd"
