@@ -5,10 +5,10 @@ static __device__ __forceinline__ bool saxpy_body(const unsigned (&tx)[N], unsig
   int i[N];
   for (int e = 0; e < N; ++e) i[e] = blockIdx.x * block_x + tx[e];
   for (int e = 0; e < N; ++e) if (i[e] >= n) return false;
-  float value[N];
-  for (int e = 0; e < N; ++e) value[e] = y[i[e]];
-  for (int e = 0; e < N; ++e) value[e] += a * x[i[e]];
-  for (int e = 0; e < N; ++e) y[i[e]] = value[e];
+  float value2[N];
+  for (int e = 0; e < N; ++e) value2[e] = y[i[e]];
+  for (int e = 0; e < N; ++e) value2[e] += a * x[i[e]];
+  for (int e = 0; e < N; ++e) y[i[e]] = value2[e];
   return true;
 }
 

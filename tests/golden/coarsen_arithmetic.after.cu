@@ -18,10 +18,10 @@ static __device__ __forceinline__ bool adam_body(const unsigned (&tx)[N], unsign
     change[e] = rate * slope[e] / size; // at most `rate`
   }
   for (int e = 0; e < N; ++e) moments[i[e]] = moment[e];
-  float value[N];
-  for (int e = 0; e < N; ++e) value[e] = weights[i[e]];
-  for (int e = 0; e < N; ++e) value[e] -= change[e];
-  for (int e = 0; e < N; ++e) weights[i[e]] = value[e];
+  float value2[N];
+  for (int e = 0; e < N; ++e) value2[e] = weights[i[e]];
+  for (int e = 0; e < N; ++e) value2[e] -= change[e];
+  for (int e = 0; e < N; ++e) weights[i[e]] = value2[e];
   return true;
 }
 

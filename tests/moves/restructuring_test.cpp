@@ -104,6 +104,26 @@ void go(int *v, int n) { k<<<100, 256>>>(v, n); })");
               ElementsAre("Clang could not parse `first`"));
 }
 
+TEST_F(Restructured, ABlockThatIsACooperativeGroupGetsASmallerTeam) {
+  read(R"(#include <cooperative_groups.h>
+__global__ void k(const int *a, int *out) {
+  const auto block = cooperative_groups::this_thread_block();
+  __shared__ int part[128];
+  const int t = block.thread_rank();
+  part[t] = a[blockIdx.x * block.size() + t];
+  for (int half = 64; half > 0; half /= 2) {
+    block.sync();
+    if (t < half) part[t] += part[t + half];
+  }
+  if (t == 0) out[blockIdx.x] = part[0];
+}
+void go(int *a, int *out) { k<<<5000, 128>>>(a, out); })");
+  select("k", {{5000, 1, 1}, {128, 1, 1}}, {});
+  EXPECT_THAT(
+      patched_with(job.evidence, propose(moves::shuffle_trees, job.evidence).schedules.at(0)),
+      HasSubstr("t[e] = (Tuned ? tx[e] : block.thread_rank());"));
+}
+
 TEST_F(Restructured, TheCpuFindsARaceAndAStrayAccess) {
   const OnCpu cpu(OnCpu::Races::fail);
   cpu.run(R"(__global__ void k(int *v, int fault) {

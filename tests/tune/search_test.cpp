@@ -135,7 +135,7 @@ TEST_F(Search, AShortOneDropsAnIdleSizeFromACandidateWithManyFacts) {
     const auto has = [&](std::string_view start) {
       return std::ranges::any_of(names, [&](auto &name) { return name.starts_with(start); });
     };
-    gain(evaluation, has("elements") ? 1.07 : has("constants 1") && has("unroll 5") ? 1.15 : 1);
+    gain(evaluation, has("elements") ? 1.07 : has("constants 1") && has("unroll 5") ? 1.2 : 1);
     gain(evaluation, has("block-size 3") ? 1.01 : 1);
   };
   batch = 48;
