@@ -55,10 +55,12 @@ Edit above_device_code(const FileTexts &texts, const fs::path &file, const std::
       is_due = false;
     }
   if (at == 0) return at_top(texts, file, text);
+  // It stands before the line's end, since another patch may put a `template` before the next line.
   const bool has_gap = trim(original.substr(at, original.find('\n', at) - at)).empty();
-  if (has_gap) at = std::min(original.find('\n', at), original.size() - 1) + 1;
+  if (!has_gap) at = original.find_last_not_of("\r\n", at - 1) + 1;
   const int line = 1 + static_cast<int>(std::count(original.begin(), original.begin() + at, '\n'));
-  return {{file, at, at, line}, has_gap ? text : "\n" + text};
+  return {{file, at, at, line},
+          fmt::format(fmt::runtime(has_gap ? "\n{}\n" : "\n\n{}"), trim(text))};
 }
 
 bool defines(const std::string &text, std::string_view macro) {

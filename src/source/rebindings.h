@@ -10,4 +10,9 @@ namespace spillway {
 /// lacks it.
 bool may_be_rebound(const Ast &ast, const clang::FunctionDecl &function, const Span &user);
 
+/// A macro in `span` that another build defines as another formula in its arguments, another
+/// operator or another cast. Empty if there is none. Those that only pick a function such as
+/// `sqrtf` do not count.
+std::string varying_formula(const Ast &ast, const Span &span);
+
 } // namespace spillway

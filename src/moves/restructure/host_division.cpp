@@ -59,7 +59,7 @@ public:
     Strings calls;
     for (const Formula &divisor : divisors_) {
       append(parameter.words, magic_words(divisor));
-      calls.push_back(fmt::format("spillway::magic_for({})", divisor.text({"grid", "block"})));
+      calls.push_back(magic_call(kernel_, divisor));
     }
     parameter.argument = name_;
     kernel_.request.launch_declarations.push_back(
@@ -253,6 +253,12 @@ private:
                                          static_cast<int>(offset), type.bytes,
                                          type.kind == NumberType::is_signed}));
       }
+      const std::string element_0 = run.at(0).text({"grid", "block"});
+      if (const std::string test =
+              fmt::format("sizeof {} <= {} * sizeof {}", element_0.substr(0, element_0.rfind('[')),
+                          run.size(), element_0);
+          !contains(kernel_.request.build_tests, test))
+        kernel_.request.build_tests.push_back(test);
       read_in_place(parameter);
       const size_t first = number_of(run);
       which = fmt::format("{}(int){}, true", first == 0 ? "" : fmt::format("{} + ", first),

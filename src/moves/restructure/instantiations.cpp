@@ -79,7 +79,9 @@ MoveClass restructure(Draft &draft, WriteMove write, const Step &step) {
   for (const Restructuring &one : all) one.check_branches();
   Restructuring &own = all.front();
   for (Restructuring &other : llvm::drop_begin(all)) {
-    require(other.edits == own.edits, "its instantiations need different edits");
+    require(other.edits == own.edits &&
+                other.request.launch_declarations == own.request.launch_declarations,
+            "its instantiations need different edits");
     own.move_class = std::max(own.move_class, other.move_class);
     for (auto &[name, builtins] : other.types) own.types[name].merge(builtins);
     for (const Formula &test : other.request.tests) // with the values of that instantiation

@@ -80,6 +80,10 @@ template <typename X, int Bits, typename D>
 __host__ __device__ X &operator%=(X &x, Divisor<Bits, D> d) { return x = (X)(x % d); }
 )";
 
+constexpr const char *elements_text =
+    R"(template <typename T, int N> Magic magic_for(const T (&all)[N], int i) { return magic_for(i < N ? all[i] : 0); }
+)";
+
 constexpr const char *in_place_text =
     R"(// Without this, an argument whose array is indexed by a variable is copied to local memory.
 #if defined(__CUDA_ARCH__) && defined(__NVCC__) && __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
@@ -111,6 +115,15 @@ void define_division(Restructuring &kernel, int bits, bool assigns) {
 std::string define_in_place(Restructuring &kernel) {
   kernel.define("SPILLWAY_HAS_IN_PLACE", in_place_text);
   return "SPILLWAY_IN_PLACE ";
+}
+
+std::string magic_call(Restructuring &kernel, const Formula &divisor) {
+  const std::string text = divisor.text({"grid", "block"});
+  const auto element = match(R"(^([][A-Za-z0-9_.]+)\[([0-9]+)\]$)", text);
+  if (element.empty()) return fmt::format("spillway::magic_for({})", text);
+  kernel.define("SPILLWAY_MAGIC_FOR_ELEMENTS",
+                elements_text); // another build's array may be shorter
+  return fmt::format("spillway::magic_for({}, {})", element[1], element[2]);
 }
 
 std::vector<Formula> magic_words(const Formula &divisor) {

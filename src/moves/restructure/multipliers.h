@@ -13,6 +13,8 @@ void define_division(Restructuring &kernel, int bits, bool assigns);
 /// A macro for a parameter of a kernel, whose arrays are then indexed where they lie.
 std::string define_in_place(Restructuring &kernel);
 
+/// The host's call of `magic_for`.
+std::string magic_call(Restructuring &kernel, const Formula &divisor);
 /// What `magic_for` makes of a divisor, for a replay.
 std::vector<Formula> magic_words(const Formula &divisor);
 

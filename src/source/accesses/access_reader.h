@@ -135,6 +135,7 @@ private:
   /// Takes a call, made since there were so many frames, for one atomic if it is a loop of swaps
   /// that makes one.
   std::optional<Polynomial> as_atomic(const clang::CallExpr &node, size_t frames, bool is_used);
+  void note_template_arguments(const clang::CallExpr &node, const clang::FunctionDecl &callee);
   void require_no_doubt(const clang::FunctionDecl &function);
   Polynomial pass(const clang::ParmVarDecl &parameter, const clang::Expr &argument, Value &value);
   Value call_library(const clang::FunctionDecl &callee, const clang::Expr &node,

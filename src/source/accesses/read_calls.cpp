@@ -4,6 +4,7 @@
 #include "source/rebindings.h"
 #include "support/error.h"
 
+#include <clang/AST/DeclTemplate.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -18,6 +19,8 @@ void AccessReader::require_no_doubt(const FunctionDecl &function) {
     throw Refusal("Clang could not parse `{}`", function.getNameAsString());
   const OtherBuilds &builds = ast_.other_builds();
   const auto body = builds.text_around(function.getBody()->getSourceRange());
+  if (const std::string macro = body ? varying_formula(ast_, *body) : ""; !macro.empty())
+    throw Refusal("the macro `{}` may give other code in another build", macro);
   if (!body || builds.doubt(function).empty()) return;
   const bool excuses_asserts = has_only_simple_asserts(ast_, *body);
   const bool excuses_ifs =
@@ -26,6 +29,28 @@ void AccessReader::require_no_doubt(const FunctionDecl &function) {
       !doubt.empty())
     throw Refusal("{} may give other code in another build", doubt);
   out_.needs_its_types |= !builds.doubt(function, {excuses_asserts, false, excuses_ifs}).empty();
+}
+
+void AccessReader::note_template_arguments(const CallExpr &node, const FunctionDecl &callee) {
+  const auto *name = dyn_cast<DeclRefExpr>(node.getCallee()->IgnoreParenImpCasts());
+  if (name == nullptr) return;
+  const FunctionTemplateDecl *pattern = callee.getPrimaryTemplate();
+  const bool is_specialised =
+      pattern != nullptr && llvm::any_of(pattern->specializations(), [](const FunctionDecl *one) {
+        return one->getTemplateSpecializationKind() == TSK_ExplicitSpecialization;
+      });
+  for (const TemplateArgumentLoc &written : name->template_arguments()) {
+    const TemplateArgument &given = written.getArgument();
+    const auto span = ast_.span(written.getSourceRange());
+    if (given.getKind() == TemplateArgument::Type && span && given.getAsType()->isBuiltinType())
+      note_type(given.getAsType(), ast_.text(*span), frame_ == 0);
+    if (is_specialised && given.getKind() == TemplateArgument::Expression &&
+        (!span || written.getLocation().isMacroID() ||
+         !isa<IntegerLiteral, CXXBoolLiteralExpr, SubstNonTypeTemplateParmExpr>(
+             given.getAsExpr()->IgnoreImpCasts())))
+      throw Refusal("another build may call another specialisation of `{}`",
+                    callee.getNameAsString());
+  }
 }
 
 AccessReader::Value AccessReader::call(const CallExpr &node) {
@@ -46,6 +71,8 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
     arguments.insert(arguments.begin(), member->getImplicitObjectArgument());
   if (!is_users) return call_library(*callee, node, arguments);
   out_.needs_its_types |= effects_.has_namesakes(node);
+  note_template_arguments(node, *callee);
+  note_type(*callee);
   if (method == nullptr || method->isStatic()) {
     const bool is_used = discarded_ != &node;
     const size_t frames = out_.frames.size();

@@ -15,14 +15,18 @@ using namespace clang;
 constexpr size_t most_steps = 400'000;
 constexpr size_t most_terms = 32;
 
-/// The expression within what only wraps it.
-const Expr &bare(const Expr &node) {
+/// The node itself, unless it only wraps another.
+const Expr &unwrapped(const Expr &node) {
   const Expr *inner = &node;
   if (const auto *given = dyn_cast<CXXDefaultArgExpr>(&node)) inner = given->getExpr();
   if (const auto *given = dyn_cast<CXXDefaultInitExpr>(&node)) inner = given->getExpr();
   if (const auto *full = dyn_cast<FullExpr>(&node)) inner = full->getSubExpr();
   if (const auto *parentheses = dyn_cast<ParenExpr>(&node)) inner = parentheses->getSubExpr();
-  return inner == &node ? *inner : bare(*inner);
+  return *inner;
+}
+
+const Expr &bare(const Expr &node) {
+  return &unwrapped(node) == &node ? node : bare(unwrapped(node));
 }
 
 /// The macro without arguments that stands for just this expression, if there is one.
@@ -80,10 +84,12 @@ void AccessReader::note_value(const Expr &node, const Polynomial &value) {
 
 AccessReader::Value AccessReader::value(const Expr &node) {
   if (++steps_ > most_steps) throw Refusal("it is too large to follow");
-  if (const auto constant = named_constant(node)) {
-    note_value(node, *constant);
-    return {*constant};
-  }
+  for (const Expr *layer = &node, *outer = nullptr; layer != outer;
+       outer = std::exchange(layer, &unwrapped(*layer)))
+    if (const auto constant = named_constant(*layer)) {
+      note_value(node, *constant);
+      return {*constant};
+    }
   if (node.isGLValue()) return fetch(node);
   Value result = compute(bare(node));
   if (result.empty()) result.emplace_back();
@@ -169,7 +175,16 @@ std::optional<Polynomial> AccessReader::named_constant(const Expr &node) {
         return number(*written.getAsExpr());
       }
   }
-  if (isa<UnaryExprOrTypeTraitExpr>(node) && text.empty()) return *known; // types are tested apart
+  if (const auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(&node);
+      size != nullptr && text.empty() && size->isArgumentType() && node.getBeginLoc().isFileID()) {
+    const auto words = ast_.span(size->getArgumentTypeInfo()->getTypeLoc().getSourceRange());
+    const QualType type = size->getArgumentType();
+    if (words && type->isBuiltinType()) note_type(type, ast_.text(*words), frame_ == 0);
+    const TagDecl *tag = type->getAsTagDecl();
+    if (words && (type->isBuiltinType() || (tag != nullptr && !ast_.place(tag->getLocation()) &&
+                                            ast_.text(*words) == tag->getName())))
+      return *known;
+  }
   const bool is_warp = name != nullptr && name->getDecl()->getName() == "warpSize";
   return symbols_.make({Symbol::constant, *known,
                         is_warp        ? -1
@@ -187,6 +202,10 @@ AccessReader::Value AccessReader::compute(const Expr &node) {
   }
   if (isa<IntegerLiteral, CharacterLiteral, CXXBoolLiteralExpr>(node))
     return {reader_.constant(&node).value_or(0)};
+  if (const auto *zero = dyn_cast<CXXScalarValueInitExpr>(&node);
+      zero != nullptr && node.getType()->isBuiltinType())
+    if (const auto words = ast_.span(zero->getTypeSourceInfo()->getTypeLoc().getSourceRange()))
+      note_type(node.getType(), ast_.text(*words), frame_ == 0);
   if (isa<CXXNullPtrLiteralExpr, GNUNullExpr, ImplicitValueInitExpr, CXXScalarValueInitExpr>(node))
     return Value(leaves(node.getType()).size());
   if (const auto *written = dyn_cast<ExplicitCastExpr>(&node)) note_type(*written);

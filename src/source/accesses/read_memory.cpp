@@ -174,7 +174,9 @@ AccessReader::Value AccessReader::unknown(const Stmt &at, QualType type, Value s
 }
 
 void AccessReader::note_type(const ValueDecl &declared) {
-  QualType type = declared.getType().getNonReferenceType();
+  const auto *function = dyn_cast<FunctionDecl>(&declared);
+  QualType type =
+      (function != nullptr ? function->getReturnType() : declared.getType()).getNonReferenceType();
   while (type->isPointerType() || type->isArrayType())
     type = QualType(type->getPointeeOrArrayElementType(), 0);
   const OtherBuilds &builds = ast_.other_builds();
@@ -202,8 +204,15 @@ void AccessReader::note_type(QualType type, const std::string &name, bool is_in_
   // The template of a helper, or of a struct, gets its types from the kernel.
   if (given != nullptr && !is_in_kernel) return;
   if (given == nullptr && !builds.is_macro(name) &&
-      (alias == nullptr || !ast_.place(alias->getDecl()->getLocation())))
-    return; // a macro makes the whole declaration
+      (alias == nullptr || !ast_.place(alias->getDecl()->getLocation()))) {
+    const bool is_computed = type->getAs<DecltypeType>() != nullptr ||
+                             (alias != nullptr && alias->getDecl()->getDeclContext()->isRecord());
+    if (is_computed && out_.frames[0].function->getPrimaryTemplate() != nullptr)
+      out_.needs_its_types = true;
+    else if (is_computed)
+      out_.open_types.push_back({out_.all.size()});
+    return; // or else a macro makes the whole declaration
+  }
   const bool is_visible =
       given != nullptr || builds.is_macro(name) ||
       (alias != nullptr && alias->getDecl()->getDeclContext()->getRedeclContext()->Encloses(
