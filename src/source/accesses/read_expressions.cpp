@@ -26,7 +26,8 @@ const Expr &unwrapped(const Expr &node) {
 }
 
 const Expr &bare(const Expr &node) {
-  return &unwrapped(node) == &node ? node : bare(unwrapped(node));
+  const Expr *inner = &unwrapped(node);
+  return inner == &node ? *inner : bare(*inner);
 }
 
 /// The macro without arguments that stands for just this expression, if there is one.
