@@ -162,11 +162,7 @@ private:
 
   /// Nothing that the thread, or its block, does later may look at what it changes.
   void require_unobserved(const Access &atomic) {
-    int outermost = accesses_.scopes[atomic.scope].loop;
-    while (outermost >= 0 && accesses_.loops[outermost].parent >= 0)
-      outermost = accesses_.loops[outermost].parent;
-    const size_t first =
-        outermost >= 0 ? accesses_.loops[outermost].accesses.first : accesses_.position_of(atomic);
+    const size_t first = first_that_may_follow(accesses_, atomic);
     for (const Access &other : accesses_.all) {
       const bool is_atomic = other.kind == Access::atomic;
       require(other.kind != Access::assertion || accesses_.position_of(other) < first,
@@ -219,9 +215,9 @@ private:
   }
 
   /// The kernel's own call of a helper can give that another place than its other calls do.
-  const Stmt *holder_of(const Access &access) const {
+  bool is_called_by_kernel(const Access &access) const {
     const Occurrence &call = accesses_.frames[access.site.frame].call;
-    return access.site.frame > 0 && call.frame == 0 ? call.node : nullptr;
+    return access.site.frame > 0 && call.frame == 0 && call.node != nullptr;
   }
 
   /// Defines a struct for it, and returns its name.
@@ -268,7 +264,7 @@ private:
           (is_table
                ? place.first->storage == access.storage
                : place.first->address == access.address ||
-                     (place.first->site.node == access.site.node && holder_of(access) == nullptr)))
+                     (place.first->site.node == access.site.node && !is_called_by_kernel(access))))
         return place;
     Place &place = places_.emplace_back(Place{&access, is_table});
     place.name = kernel_.fresh_for(access.address, lower_case(access.name.substr(6)) + "_", "");
@@ -288,7 +284,7 @@ private:
     const Place &place = place_for(access);
     // A helper's parameter has the name of the first place that it is given.
     const Place &named = *by_call_.emplace(&call, &place).first->second;
-    require(&named == &place || (holder_of(access) != nullptr && named.type == place.type),
+    require(&named == &place || (is_called_by_kernel(access) && named.type == place.type),
             "one atomic serves several arrays");
     const Span name = written_out(kernel_.ast.spelling(call.getCallee()->getEndLoc()));
     const Span first = kernel_.span_of(*call.getArg(0));

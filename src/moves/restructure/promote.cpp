@@ -338,6 +338,8 @@ Proposals propose_promotion(const Evidence &evidence) {
   Proposals proposals;
   const Draft draft(evidence);
   for (const bool at_zero : {false, true}) {
+    // OpenCL's form always keeps the order of a sum.
+    if (at_zero && evidence.language == Language::opencl) break;
     Strings names;
     bool reorders = false;
     survey(draft, [&](Restructuring &kernel) {

@@ -465,6 +465,18 @@ std::string type_test(const std::string &name, const std::set<std::string> &buil
   return tests.size() == 1 ? tests[0] : "(" + join(tests, " || ") + ")";
 }
 
+int outermost_loop(const Accesses &accesses, const Access &access) {
+  int outermost = accesses.scopes[access.scope].loop;
+  while (outermost >= 0 && accesses.loops[outermost].parent >= 0)
+    outermost = accesses.loops[outermost].parent;
+  return outermost;
+}
+
+size_t first_that_may_follow(const Accesses &accesses, const Access &access) {
+  const int outermost = outermost_loop(accesses, access);
+  return outermost >= 0 ? accesses.loops[outermost].accesses.first : accesses.position_of(access);
+}
+
 void require_nothing_opaque(const Accesses &accesses) {
   for (const Access &access : accesses.all)
     if (access.kind == Access::opaque)

@@ -142,6 +142,14 @@ template <WriteMove write> void apply_restructuring(Draft &draft, Steps steps) {
 std::string type_test(const std::string &name, const std::set<std::string> &builtins);
 /// Throws Refusal at the first that may do anything.
 void require_nothing_opaque(const Accesses &accesses);
+
+/// The index of the outermost loop around an access, or -1.
+int outermost_loop(const Accesses &accesses, const Access &access);
+
+/// The position from which on accesses can run after this one: its own, or the start of the
+/// outermost loop around it.
+size_t first_that_may_follow(const Accesses &accesses, const Access &access);
+
 /// Its threads work together, by shared memory, barriers or warp operations.
 bool cooperates(const Accesses &accesses);
 

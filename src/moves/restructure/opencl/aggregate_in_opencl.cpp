@@ -1,8 +1,9 @@
 // A work-group combines its atomics on an array's first elements in local memory, and makes one for
 // each of those when it ends. A `return` becomes a jump to that end.
 //
-//   atomic_inc(&counts[bin]);      becomes      k_add_counts(counts_table, 256, counts,
-//   &counts[bin], 1);
+//   atomic_inc(&counts[bin]);
+// becomes
+//   k_add_uint(counts_table, 256, counts, &counts[bin], 1);
 #include "moves/restructure/opencl/opencl_forms.h"
 #include "moves/restructure/opencl/overlap_tests.h"
 #include "source/effects.h"
@@ -111,11 +112,8 @@ private:
 
   /// The number of bins, or 0 if the loop that has the atomic may read one.
   std::string bins_for(const Access &atomic, const std::string &array) {
-    int outermost = accesses_.scopes[atomic.scope].loop;
-    while (outermost >= 0 && accesses_.loops[outermost].parent >= 0)
-      outermost = accesses_.loops[outermost].parent;
-    const size_t first =
-        outermost >= 0 ? accesses_.loops[outermost].accesses.first : accesses_.position_of(atomic);
+    const int outermost = outermost_loop(accesses_, atomic);
+    const size_t first = first_that_may_follow(accesses_, atomic);
     std::optional<OverlapTests> tests;
     for (const Access &other : accesses_.all) {
       const bool is_atomic = other.kind == Access::atomic;
