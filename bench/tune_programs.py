@@ -268,7 +268,8 @@ def table(rows: list[Row], tolerance: str) -> str:
     counted = [min(one.speedup, LARGEST_GAIN) for one in done.values()]
     counted += [1.0] * (len(rows) - len(done))
     mean = statistics.geometric_mean(counted) if counted else math.nan
-    slower = [k for one in done.values() for k, gain in one.kernel_speedups.items() if gain < 0.98]
+    gains = [pair for one in done.values() for pair in one.kernel_speedups.items()]
+    slower = ", ".join(kernel for kernel, gain in gains if gain < 0.98) or "none"
     wrong = [row.program.name for row in rows if row.error]
     wrong += [name for name, one in done.items() if one.passes is False]
     return "\n".join(
@@ -280,7 +281,7 @@ def table(rows: list[Row], tolerance: str) -> str:
             *(table_line(row, tolerance) for row in rows),
             f"\nGeometric mean, rebuilt: {mean:.2f}, over {len(rows)} programs",
             *(summary(list(done.values())) if done else []),
-            f"Kernels more than 2% slower: {', '.join(slower) or 'none'}",
+            f"Kernels more than 2% slower: {slower if gains else 'not measured'}",
             f"Programs that failed: {', '.join(wrong) or 'none'}\n",
         ]
     )
