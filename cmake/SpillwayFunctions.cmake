@@ -8,7 +8,11 @@ function(_spillway_import prefix)
   add_library(Spillway::amp STATIC IMPORTED GLOBAL)
   set_target_properties(Spillway::spillway PROPERTIES IMPORTED_LOCATION ${prefix}/bin/spillway)
   set_target_properties(Spillway::amp++ PROPERTIES IMPORTED_LOCATION ${prefix}/bin/spillway-amp++)
-  set_target_properties(Spillway::amp PROPERTIES IMPORTED_LOCATION ${prefix}/lib/spillway/libspillway-amp.a
+  set(parts ${prefix}/lib/spillway)
+  if(EXISTS ${prefix}/libexec/spillway/share) # installed from the wheel
+    set(parts ${prefix}/libexec/spillway)
+  endif()
+  set_target_properties(Spillway::amp PROPERTIES IMPORTED_LOCATION ${parts}/libspillway-amp.a
                         INTERFACE_LINK_LIBRARIES "-pthread;dl;m")
 endfunction()
 

@@ -84,7 +84,10 @@ fs::path installation_root() {
 }
 
 fs::path installed_part(std::string_view name) {
-  return installation_root() / "lib" / "spillway" / name;
+  // The wheel has them under libexec, since `pip install --target` drops a wheel's lib.
+  const fs::path root = installation_root();
+  return root / (fs::exists(root / "libexec/spillway/share") ? "libexec" : "lib") / "spillway" /
+         name;
 }
 
 TempDir::TempDir(const fs::path &parent, std::string_view wanted) {

@@ -1,6 +1,7 @@
 #include "machine/symbol.h"
 #include "support/error.h"
 #include "toolchain/amp_language.h"
+#include "toolchain/cuda_layouts.h"
 #include "toolchain/driver.h"
 #include "toolchain/tools.h"
 
@@ -57,6 +58,18 @@ std::string cause_in_pass(std::string_view pass, const std::string &message) {
                          : "");
 }
 
+Strings cuda_arguments(const Unit &unit, const Target &target) {
+  const bool names_nvcc = uses_nvcc(unit) && !unit.compiler.empty();
+  const CudaHeaders headers = cuda_headers(names_nvcc ? compiler_of(unit) : find_nvcc().path);
+  const fs::path home = target_folder(headers.root);
+  Strings arguments{"-x", "cuda", "--offload-arch=" + target.name, "--cuda-path=" + home.string(),
+                    "-Wno-unknown-cuda-version"};
+  if (home != headers.root) append(arguments, {"-B", headers.root / "bin"}); // for ptxas
+  for (const fs::path &folder : headers.folders) append(arguments, {"-isystem", folder});
+  append(arguments, {"-idirafter", installed_part("share/optional")});
+  return arguments;
+}
+
 Strings output_arguments(const Unit &unit, Output output) {
   if (output == Output::object) return {"-c"};
   Strings arguments;
@@ -107,16 +120,7 @@ Strings clang_language_arguments(const Unit &unit, const Target &target) {
             installed_part("share/hip_prelude.h")};
   default: break;
   }
-  const fs::path nvcc = uses_nvcc(unit) ? compiler_of(unit) : find_nvcc().require();
-  return {"-x",
-          "cuda",
-          "--offload-arch=" + target.name,
-          "--cuda-path=" + cuda_root(nvcc).string(),
-          "-Wno-unknown-cuda-version",
-          "-isystem",
-          cuda_root(nvcc) / "include/cccl",
-          "-idirafter",
-          installed_part("share/optional")};
+  return cuda_arguments(unit, target);
 }
 
 Strings code_generator_arguments(const Unit &unit, const Build &original) {

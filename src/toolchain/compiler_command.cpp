@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "toolchain/compile_environment.h"
+#include "toolchain/cuda_layouts.h"
 #include "toolchain/includes.h"
 #include "toolchain/tools.h"
 
@@ -188,7 +189,7 @@ bool is_toolchain_header(const std::string &name, const Unit &unit) {
     return root && fs::exists(*root / folder / name);
   };
   const auto toolkit = uses_nvcc(unit) ? find_on_path(unit.compiler) : find_nvcc().path;
-  const auto root = toolkit ? std::optional(cuda_root(*toolkit)) : std::nullopt;
+  const auto root = toolkit ? std::optional(target_folder(cuda_root(*toolkit))) : std::nullopt;
   return !match("^([a-z_]+|(sys|hip)/[a-z_0-9]+\\.h|"
                 "(assert|ctype|errno|float|limits|math|omp|std[a-z]+|string|time|unistd)\\.h)$",
                 name)

@@ -1,7 +1,9 @@
 #include "toolchain/tools.h"
 
 #include "support/error.h"
+#include "support/shared_library.h"
 #include "support/text.h"
+#include "toolchain/cuda_layouts.h"
 
 namespace spillway {
 namespace {
@@ -17,7 +19,9 @@ Paths homes(std::initializer_list<const char *> variables, const Paths &usual) {
 }
 
 Paths cuda_homes() {
-  return homes({"CUDA_HOME", "CUDA_PATH"}, {"/usr/local/cuda", installed_part("deps/cuda")});
+  Paths usual = environment_toolkits();
+  append(usual, {"/usr/local/cuda", installed_part("deps/cuda")});
+  return homes({"CUDA_HOME", "CUDA_PATH"}, usual);
 }
 
 Paths rocm_homes() {
@@ -35,9 +39,7 @@ std::optional<fs::path> first_of(const Paths &folders, const Paths &places,
   return std::nullopt;
 }
 
-/// SPILLWAY_NVCC and its like name a tool outright; no other is tried then.
-std::optional<fs::path> program(const char *variable, const Strings &names, const Paths &folders) {
-  if (const auto chosen = environment(variable)) return find_on_path(*chosen);
+std::optional<fs::path> first_program(const Strings &names, const Paths &folders) {
   for (const std::string &name : names) {
     if (auto found = find_on_path(name)) return found;
     for (const fs::path &folder : folders)
@@ -46,13 +48,59 @@ std::optional<fs::path> program(const char *variable, const Strings &names, cons
   return std::nullopt;
 }
 
-Paths toolkits() {
+/// SPILLWAY_NVCC and its like name a tool outright; no other is tried then.
+std::optional<fs::path> program(const char *variable, const Strings &names, const Paths &folders) {
+  const auto chosen = environment(variable);
+  return chosen ? find_on_path(*chosen) : first_program(names, folders);
+}
+
+/// The major version of CUDA that the driver supports.
+std::optional<int> driver_major() {
+  try {
+    int version = 0;
+    if (SharedLibrary("libcuda.so.1", "").find<int(int *)>("cuDriverGetVersion")(&version) != 0)
+      return std::nullopt;
+    return version / 1000;
+  } catch (const MissingTool &) {
+    return std::nullopt;
+  }
+}
+
+/// The environment's comes first: PyTorch loads that one too, and a process should hold only one.
+std::optional<fs::path> first_cupti(const Strings &files) {
+  Paths places;
+  for (const char *folder :
+       {"lib64", "lib", "targets/x86_64-linux/lib", "extras/CUPTI/lib64", "lib/x86_64-linux-gnu"})
+    for (const std::string &file : files) places.push_back(fs::path(folder) / file);
+  Paths folders = environment_toolkits();
+  append(folders, cuda_toolkits());
+  return first_of(folders, places);
+}
+
+/// A CUPTI works with the driver of its own major version, and with later ones.
+std::optional<fs::path> cupti_for_driver() {
+  if (const auto chosen = environment("SPILLWAY_CUPTI"))
+    return first_of({fs::current_path()}, {*chosen});
+  if (driver_major() == 12)
+    if (auto older = first_cupti({"libcupti.so.12"})) return older;
+  return first_cupti({"libcupti.so.13", "libcupti.so.12", "libcupti.so"});
+}
+
+/// Any environment's, since a recorded program need not be of the active one.
+bool is_header_of_package(const std::string &file) {
+  return !match("/(site|dist)-packages/(nvidia|torch/include|cupy/_core/include)/|"
+                "/targets/x86_64-linux/include/|/x86_64-conda-linux-gnu/",
+                file)
+              .empty();
+}
+
+} // namespace
+
+Paths cuda_toolkits() {
   Paths all = cuda_homes();
   if (const auto nvcc = find_nvcc().path) all.insert(all.begin(), cuda_root(*nvcc));
   return all;
 }
-
-} // namespace
 
 const fs::path &Tool::require() const {
   if (!path) throw MissingTool("{} was not found. It is needed to {}: {}", name, purpose, remedy);
@@ -68,29 +116,25 @@ Tool find_ptxas() {
   const Tool nvcc = find_nvcc();
   return {"ptxas", "assemble PTX", nvcc.remedy,
           nvcc.path ? find_on_path((cuda_root(*nvcc.path) / "bin/ptxas").string())
-                    : find_on_path("ptxas")};
+                    : first_program({"ptxas"}, cuda_homes())};
 }
 
 Tool find_nvdisasm() {
   return {"nvdisasm", "list NVIDIA machine code",
           "install the CUDA toolkit's cuda-nvdisasm package, or PyPI's nvidia-cuda-nvdisasm",
-          program("SPILLWAY_NVDISASM", {"nvdisasm"}, toolkits())};
+          program("SPILLWAY_NVDISASM", {"nvdisasm"}, cuda_toolkits())};
 }
 
 Tool find_cupti() {
-  Paths places;
-  for (const char *folder : {"lib64", "lib", "extras/CUPTI/lib64", "lib/x86_64-linux-gnu"})
-    for (const char *file : {"libcupti.so.13", "libcupti.so"})
-      places.push_back(fs::path(folder) / file);
   return {"CUPTI", "record CUDA programs",
           "install the CUDA toolkit's cuda-cupti package, or PyPI's nvidia-cuda-cupti",
-          first_of(toolkits(), places)};
+          cupti_for_driver()};
 }
 
 Tool find_compute_sanitizer() {
   return {"compute-sanitizer", "let verify find stray reads and races in shared memory",
           "install the CUDA toolkit's cuda-sanitizer package",
-          program("SPILLWAY_COMPUTE_SANITIZER", {"compute-sanitizer"}, toolkits())};
+          program("SPILLWAY_COMPUTE_SANITIZER", {"compute-sanitizer"}, cuda_toolkits())};
 }
 
 Tool find_clang() {
@@ -160,19 +204,18 @@ Tool find_ocloc() {
           program("SPILLWAY_OCLOC", {"ocloc"}, {})};
 }
 
-fs::path cuda_root(const fs::path &nvcc) { return fs::canonical(nvcc).parent_path().parent_path(); }
-
 bool is_system_path(const fs::path &file) {
   static const Paths roots = [] {
     Paths all{"/usr/include",          "/usr/lib",           "/usr/local/include", "/opt/rocm",
               installed_part("share"), installed_part("amp")};
-    for (const fs::path &toolkit : toolkits())
+    for (const fs::path &toolkit : cuda_toolkits())
       append(all, {toolkit / "include", toolkit / "targets"});
     for (fs::path &root : all) root = fs::weakly_canonical(root);
     return all;
   }();
   const fs::path real = fs::weakly_canonical(file);
-  return std::ranges::any_of(roots, [&](const fs::path &root) { return is_inside(real, root); });
+  return is_header_of_package(real) ||
+         std::ranges::any_of(roots, [&](const fs::path &root) { return is_inside(real, root); });
 }
 
 } // namespace spillway

@@ -1,4 +1,5 @@
-// Spillway as it reaches its users: installed, from the .deb, and through FetchContent.
+// Spillway as it reaches its users: installed, from the wheel, from the .deb, and through
+// FetchContent.
 #include "harness/harness.h"
 
 #include <nlohmann/json.hpp>
@@ -79,7 +80,6 @@ TEST_F(Installed, TheDebHasAllItsPartsAndFindPackageGivesBudgetsAndAmp) {
        {"man/man1/spillway.1", "bash-completion/completions/spillway", "doc/spillway/LICENSE",
         "doc/spillway/NOTICE", "doc/spillway/licenses/llvm-22-dev"})
     EXPECT_TRUE(fs::is_regular_file(fs::symlink_status(prefix / "share" / part))) << part;
-  expect_the_examples_to_work(prefix);
 
   build_project("find_package(Spillway 0.1 REQUIRED)",
                 {"-G", "Unix Makefiles", "-DCMAKE_PREFIX_PATH=" + prefix.string()});
@@ -129,6 +129,32 @@ FetchContent_MakeAvailable(Spillway))",
   EXPECT_THAT(must_run({outside / "prefix/bin/spillway", "explain",
                         outside / "prefix/share/doc/spillway/examples/blur.cu"}),
               HasSubstr("runtime-division"));
+}
+
+TEST_F(Installed, TheWheelWorksInAVirtualEnvironmentAndInATargetFolder) {
+  REQUIRE_TOOL(find_nvcc());
+  REQUIRE_TOOL(find_nvdisasm());
+  name_the_toolkit();
+  must_run({SPILLWAY_CMAKE, "--install", installation_root(), "--prefix", outside / "stage"});
+  const std::string wheel(trim(must_run({"/usr/bin/python3", project_file("scripts/wheel.py"),
+                                         outside / "stage", outside / "made", "--level", "0"})));
+  fs::remove_all(outside / "stage");
+  must_run({"/usr/bin/python3", "-m", "venv", outside / "venv"});
+  const std::string pip = outside / "venv/bin/pip";
+  must_run({pip, "install", "--no-index", "--no-deps", wheel});
+  EXPECT_THAT(must_run({pip, "show", "--files", "spillway-gpu"}),
+              testing::AllOf(HasSubstr("Requires: nvidia-cuda-nvdisasm"),
+                             HasSubstr("dist-info/licenses/NOTICE"), HasSubstr("spillway-amp++")));
+  expect_the_examples_to_work(outside / "venv");
+
+  // Its parts are found there too, and so is the nvdisasm that pip puts beside them.
+  must_run({pip, "install", "--no-index", "--no-deps", "--target", outside / "target", wheel});
+  const fs::path nvdisasm = outside / "target/nvidia/cu13/bin/nvdisasm";
+  fs::create_directories(nvdisasm.parent_path());
+  fs::create_symlink(find_nvdisasm().require(), nvdisasm);
+  const Exit exit = run({.arguments = {outside / "target/bin/spillway", "explain", "blur.cu"},
+                         .environment = {{"SPILLWAY_NVDISASM", ""}}});
+  EXPECT_THAT(exit.output, HasSubstr("runtime-division"));
 }
 
 TEST_F(Installed, ItWorksAfterItIsMoved) {

@@ -1,0 +1,97 @@
+#include "toolchain/cuda_layouts.h"
+
+#include "support/process.h"
+#include "toolchain/tools.h"
+
+#include <mutex>
+
+namespace spillway {
+namespace {
+
+using Paths = std::vector<fs::path>;
+
+bool has(const fs::path &folder, const char *part) {
+  std::error_code ignored;
+  return fs::exists(folder / part, ignored);
+}
+
+/// The latest version first.
+Paths folders_named(const fs::path &parent, const char *expression) {
+  Paths found;
+  std::error_code absent;
+  for (const fs::directory_entry &entry : fs::directory_iterator(parent, absent))
+    if (!match(expression, entry.path().filename().string()).empty()) found.push_back(entry);
+  std::ranges::sort(found, std::greater());
+  return found;
+}
+
+/// `pip install --target` puts packages in the prefix itself.
+Paths package_folders(const fs::path &prefix) {
+  Paths folders{prefix};
+  for (const char *libraries : {"lib", "lib64"})
+    for (const fs::path &python : folders_named(prefix / libraries, "^python3"))
+      append(folders, {python / "site-packages", python / "dist-packages"});
+  return folders;
+}
+
+Paths toolkits_in(const fs::path &prefix) {
+  Paths roots;
+  if (has(prefix, "conda-meta")) roots.push_back(prefix);
+  for (const fs::path &packages : package_folders(prefix))
+    append(roots, folders_named(packages / "nvidia", "^cu([0-9]+|da_[a-z]+)$"));
+  return roots;
+}
+
+bool has_compiler_headers(const fs::path &root) {
+  return has(target_folder(root), "include/crt/host_defines.h");
+}
+
+/// nvcc says where it lies, through any wrapper.
+std::optional<fs::path> root_behind(const fs::path &wrapper) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::optional<fs::path>> asked;
+  const std::scoped_lock lock(mutex);
+  const auto [known, is_new] = asked.try_emplace(wrapper);
+  if (!is_new) return known->second;
+  const Exit exit =
+      run({.arguments = {wrapper, "--dryrun", "-E", "unit.cu"}, .timeout_seconds = 30});
+  if (const auto here = match("#\\$ _HERE_=([^\n]+)", exit.output); !here.empty())
+    known->second = fs::weakly_canonical(here[1]).parent_path();
+  return known->second;
+}
+
+} // namespace
+
+Paths environment_toolkits() {
+  Paths roots;
+  for (const char *variable : {"VIRTUAL_ENV", "CONDA_PREFIX"})
+    if (const auto prefix = environment(variable)) append(roots, toolkits_in(*prefix));
+  append(roots, toolkits_in(installation_root()));
+  return roots;
+}
+
+fs::path target_folder(const fs::path &root) {
+  const fs::path own = root / "targets/x86_64-linux";
+  return has(own, "include") && !has(root, "include/cuda_runtime.h") ? own : root;
+}
+
+fs::path cuda_root(const fs::path &nvcc) {
+  const fs::path root = fs::canonical(nvcc).parent_path().parent_path();
+  const bool may_wrap = nvcc.filename().string().find("nvcc") != std::string::npos &&
+                        !has(root, "bin/nvcc.profile") && !has_compiler_headers(root);
+  return may_wrap ? root_behind(nvcc).value_or(root) : root;
+}
+
+CudaHeaders cuda_headers(const std::optional<fs::path> &nvcc) {
+  const Paths roots = nvcc ? Paths{cuda_root(*nvcc)} : cuda_toolkits();
+  const auto found = std::ranges::find_if(roots, has_compiler_headers);
+  if (!nvcc && found == roots.end()) return cuda_headers(find_nvcc().require());
+  const fs::path &root = nvcc ? roots[0] : *found;
+  if (root.filename() == "cuda_nvcc")
+    return {
+        root,
+        {root.parent_path() / "cuda_runtime/include", root.parent_path() / "cuda_cccl/include"}};
+  return {root, {target_folder(root) / "include/cccl"}};
+}
+
+} // namespace spillway
