@@ -13,11 +13,18 @@ target_link_options(spillway-opencl-layer PRIVATE LINKER:-z,defs,-z,nodelete)
 
 add_executable(spillway-sandbox sandbox.cpp)
 target_link_libraries(spillway-sandbox PRIVATE spillway_verify)
-set_target_properties(spillway-sandbox PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+add_executable(spillway-nvrtc nvrtc.cpp)
+target_link_libraries(spillway-nvrtc PRIVATE spillway_support)
+set_target_properties(spillway-sandbox spillway-nvrtc PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 add_library(spillway-file-hooks MODULE file_hooks.cpp)
 add_library(spillway-overlay MODULE overlay.cpp)
-foreach(preloaded spillway-file-hooks spillway-overlay)
+add_library(spillway-build-watch MODULE build_watch.cpp)
+add_library(spillway-fixed-seeds MODULE fixed_seeds.cpp)
+add_library(spillway-nvrtc-log MODULE nvrtc_log.cpp)
+set(preloads spillway-file-hooks spillway-overlay spillway-build-watch spillway-fixed-seeds spillway-nvrtc-log)
+foreach(preloaded ${preloads})
   target_link_libraries(${preloaded} PRIVATE spillway_options)
   target_compile_options(${preloaded} PRIVATE -fno-exceptions -fno-threadsafe-statics)
 endforeach()
@@ -28,7 +35,7 @@ target_link_libraries(spillway-amp++ PRIVATE spillway_amp_driver)
 add_dependencies(spillway-amp++ spillway-amp-plugin spillway-amp)
 
 add_custom_target(programs DEPENDS spillway spillway-runner spillway-radv spillway-opencl-layer
-                  spillway-sandbox spillway-file-hooks spillway-amp++)
+                  spillway-sandbox spillway-nvrtc ${preloads} spillway-amp++)
 
 if(TARGET spillway_recorder)
   add_library(spillway-recorder MODULE recorder.cpp)

@@ -1,6 +1,7 @@
 #include "analysis/explanation.h"
 
 #include "machine/symbol.h"
+#include "source/kernel_lambda.h"
 
 #include <fmt/format.h>
 
@@ -58,6 +59,7 @@ Explanation explain_kernel(const Build &build, const Kernel &kernel, const Sourc
   const LaunchSite *site = telling_site(kernel, source);
   Explanation result{
       .target = build.target, .kernel = kernel, .launch = choose_block(kernel, site, options)};
+  if (source != nullptr && source->lambda != nullptr) result.kernel.name = source->lambda->name;
   add_dynamic_shared(result, source, site, options);
   const int threads = volume(result.launch.block);
   result.occupancy = result.occupancy_with(kernel.resources);
@@ -98,7 +100,7 @@ std::vector<Explanation> explain(const Build &build, const SourceModel &source,
                                  const ExplainOptions &options) {
   std::vector<Explanation> all;
   for (const Kernel &kernel : build.binary.kernels)
-    if (kernel_matches(options.kernel_pattern, kernel.symbol))
+    if (kernel_matches(source, options.kernel_pattern, kernel.symbol))
       all.push_back(explain_kernel(build, kernel, source.find(kernel.symbol), options));
   std::ranges::stable_sort(all, {}, [](const Explanation &one) { return one.kernel.name; });
   return all;

@@ -2,6 +2,7 @@
 
 #include "commands/input_files.h"
 #include "project/launch_source.h"
+#include "project/source_finder.h"
 #include "runner/record_program.h"
 #include "support/error.h"
 #include "support/progress.h"
@@ -34,12 +35,14 @@ bool Launches::is_launch_file() const {
                    input);
 }
 
-fs::path Launches::recording(const TempDir &scratch) const {
+fs::path Launches::recording(const TempDir &scratch, const fs::path &source,
+ const CompilerOptions &compiler, const std::string &kernel_pattern) const {
   if (program.empty()) return input;
   announce(fmt::format("recording {}", program.front()));
-  // All kernels are kept, even with --kernel: an edit reaches every instantiation of a template.
-  for (const std::string &note :
-       record_program({.command = program, .output = scratch / "recording"}))
+  // Other kernels are kept, even with --kernel: an edit reaches every instantiation of a template.
+  RecordRequest request{.command = program, .output = scratch / "recording"};
+  if (kernel_pattern.empty()) request.own_names = SourceFinder(source, compiler).project().names();
+  for (const std::string &note : record_program(request))
     announce("note: " + note);
   return scratch / "recording";
 }

@@ -13,8 +13,9 @@ struct Launches {
   void require_sound(std::string_view command, const fs::path &source,
                      const CompilerOptions &compiler, const Strings &outputs) const;
   bool is_launch_file() const;
-  /// Records a program into `scratch`.
-  fs::path recording(const TempDir &scratch) const;
+  /// Records a program into `scratch`, without the memory of kernels that are none of the project's.
+  fs::path recording(const TempDir &scratch, const fs::path &source,
+                     const CompilerOptions &compiler, const std::string &kernel_pattern) const;
 };
 
 } // namespace spillway

@@ -5,6 +5,7 @@
 #include "support/escapes.h"
 #include "support/interrupt.h"
 #include "support/progress.h"
+#include "verify/build_watch.h"
 
 namespace spillway {
 namespace {
@@ -29,8 +30,14 @@ TuneResult tune_input(const TuneArguments &arguments) {
   const Launches &launches = arguments.launches;
   if (launches.is_launch_file()) return tune_launch_file(launches.input, arguments.options);
   const TempDir scratch;
-  const fs::path recording = launches.recording(scratch);
   TuneOptions options = arguments.options;
+  const fs::path recording =
+      launches.recording(scratch, options.source, options.compiler, options.kernel_pattern);
+  options.watcher = {[&] { return watch_build(arguments.verify); }, !arguments.verify.build.empty()};
+  if (!launches.program.empty())
+    options.record_whole = [&](const std::string &symbol, const fs::path &output) {
+      record_program({.command = launches.program, .output = output, .kernel_pattern = symbol});
+    };
   options.other_runs = record_other_runs(arguments, scratch);
   return tune_recording(recording, options);
 }

@@ -3,6 +3,7 @@
 #include "analysis/fusion.h"
 #include "evaluate/clones.h"
 #include "machine/symbol.h"
+#include "source/kernel_lambda.h"
 #include "support/hash.h"
 #include "toolchain/link.h"
 
@@ -66,6 +67,17 @@ std::string other_rounding_of(const Job &job, const Candidate &candidate,
   return fmt::format("that cannot be ruled out: {}", missing.what());
 }
 
+/// A lambda's captures lie in the order of their first use, which a move may change. The recorded
+/// arguments fit only the old order, so a candidate that is to be replayed names them first.
+Candidate with_recorded_layout(const SourceKernel &kernel, Candidate candidate) {
+  if (!kernel.is_lambda || kernel.lambda->implicit_captures.empty()) return candidate;
+  const Span &body = kernel.body;
+  candidate.edits.push_back(
+      {{body.file, body.begin, body.begin + 1, body.line},
+       fmt::format("{{ (void){};", join(kernel.lambda->implicit_captures, "; (void)"))});
+  return candidate;
+}
+
 } // namespace
 
 const Kernel &BuiltCandidate::kernel_for(const Sample &sample) const {
@@ -112,7 +124,14 @@ BuildOptions CandidateBuilder::options_with(FileTexts edited, Limits limits) con
 }
 
 FileTexts CandidateBuilder::texts_with(const Candidate &candidate, LineNumbers numbers) const {
-  Edits edits = accepted_;
+  const Baseline &baseline = job_.baseline;
+  for (const Edit &edit : candidate.edits) {
+    if (!baseline.can_edit(edit.span, originals_))
+      throw CompileError("the edit lies outside the text that holds the kernel");
+    if (edit.span.file == baseline.unit.source) baseline.embedding.require_quotable(edit.text);
+  }
+  Edits edits = accepted_; // but for those of the file's other strings
+  std::erase_if(edits, [&](const Edit &edit) { return !baseline.can_edit(edit.span, originals_); });
   append_new(edits, candidate.edits);
   if (conflict(accepted_, candidate.edits))
     throw CompileError("it edits what the patch of an earlier kernel edits");
@@ -143,9 +162,10 @@ BuiltCandidate CandidateBuilder::build_whole(Candidate candidate, LineNumbers nu
   if (job_.evidence.language == Language::opencl) {
     build_opencl(built, options_with(texts_with(built.candidate, LineNumbers::shift), limits));
   } else {
-    build_cuda(built, options_with(texts_with(built.candidate, numbers), limits));
+    const Candidate replayed = with_recorded_layout(job_.evidence.source, built.candidate);
+    build_cuda(built, options_with(texts_with(replayed, numbers), limits));
     built.other_rounding = [&job = job_, own = built.candidate,
-                            options = options_with(texts_with(built.candidate, LineNumbers::keep),
+                            options = options_with(texts_with(replayed, LineNumbers::keep),
                                                    {limits.seconds})](const Sample &sample) {
       return other_rounding_of(job, own, options, sample);
     };
@@ -156,7 +176,8 @@ BuiltCandidate CandidateBuilder::build_whole(Candidate candidate, LineNumbers nu
 
 std::vector<BuiltCandidate> CandidateBuilder::build_clones(std::span<const Candidate> candidates,
                                                            const Limits &limits) {
-  const Build batch = build_and_link(job_, {}, options_with(with_clones(job_, candidates), limits));
+  const Clones clones = with_clones(job_, candidates);
+  const Build batch = build_and_link(job_, clones.options, options_with(clones.texts, limits));
   const fs::path file = scratch_ / std::to_string(files_++);
   write_file(file, batch.bytes);
   std::vector<BuiltCandidate> all;
@@ -214,7 +235,7 @@ void CandidateBuilder::read_back(BuiltCandidate &built) const {
 
 void CandidateBuilder::check_whole_file(const Candidate &candidate, const Limits &limits) const {
   constexpr double for_host_code = 4;
-  if (job_.evidence.language == Language::opencl || job_.baseline.embedding.is_in_string()) return;
+  if (job_.evidence.language == Language::opencl || !job_.baseline.has_host_code()) return;
   BuildOptions options = options_with(texts_with(candidate, LineNumbers::shift), limits);
   options.limits.seconds *= for_host_code;
   check_host_build(job_.baseline.unit, job_.baseline.build.target, options);

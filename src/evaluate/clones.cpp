@@ -71,7 +71,7 @@ std::string renamed(const Job &job, std::span<const Routine> routines, const std
 Edits emptied_kernels(const Job &job) {
   Edits edits;
   for (const SourceKernel &kernel : job.evidence.program.parse()->kernels)
-    if (kernel.can_move_body &&
+    if (kernel.can_move_body && job.baseline.can_edit(kernel.body, job.evidence.texts()) &&
         match("#[ \t]*(define|undef|include)", text_with_edits(job.evidence.texts(), kernel.body))
             .empty())
       append_new(edits, {{kernel.body, "{}"}});
@@ -102,7 +102,7 @@ std::string renamed_instance(const std::string &symbol, const std::string &ident
   return name.substr(0, end - identifier_of(symbol).size()) + identifier + arguments;
 }
 
-FileTexts with_clones(const Job &job, std::span<const Candidate> candidates) {
+Clones with_clones(const Job &job, std::span<const Candidate> candidates) {
   const FileTexts &texts = job.evidence.texts();
   Edits edits;
   for (const Candidate &candidate : candidates) append_new(edits, candidate.definitions);
@@ -123,13 +123,19 @@ FileTexts with_clones(const Job &job, std::span<const Candidate> candidates) {
           sample.symbol,
           identifier_in(job, candidate, candidate.launch.version_for(sample.known), clone)));
   }
+  if (uses_nvrtc(job.baseline.unit)) {
+    Clones clones{apply_edits(texts, edits)};
+    for (const std::string &name : used)
+      clones.options.push_back(std::string(name_expression_option) + name);
+    return clones;
+  }
   const fs::path &file = job.baseline.unit.source;
   const size_t end = texts.at(file).size() - job.baseline.embedding.back.size();
   edits.push_back({{file, end, end},
                    fmt::format("\n\nvoid *spillway_clones[] = {{(void *){}}};\n",
                                replaced(join({used.begin(), used.end()}, ", (void *)"),
                                         "(anonymous namespace)::", ""))});
-  return apply_edits(texts, edits);
+  return {apply_edits(texts, edits)};
 }
 
 } // namespace spillway

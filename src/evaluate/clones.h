@@ -19,7 +19,12 @@ std::string identifier_in(const Job &job, const Candidate &candidate, Version ve
 std::string renamed_instance(const std::string &symbol, const std::string &identifier,
                              const std::string &leading = "");
 
-/// The edited files. Of a template, they instantiate only what the samples run.
-FileTexts with_clones(const Job &job, std::span<const Candidate> candidates);
+struct Clones {
+  FileTexts texts; ///< the edited files
+  Strings options;
+};
+
+/// Of a template, they instantiate only what the samples run.
+Clones with_clones(const Job &job, std::span<const Candidate> candidates);
 
 } // namespace spillway

@@ -3,6 +3,7 @@
 #include "ir/ptx.h"
 #include "launch_file/element_type.h"
 #include "machine/symbol.h"
+#include "source/kernel_lambda.h"
 #include "source/tokens.h"
 #include "support/error.h"
 
@@ -23,9 +24,9 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
       argument.varies_in(parameter.offset, parameter.bytes))
     return std::nullopt;
   if (parameter.is_float) { // `==` takes -0 for 0, and a GPU may take a subnormal for it too
-    const double size = std::abs(decode_float(argument.bytes.substr(0, parameter.bytes)));
+    const double size = std::abs(decode_float(argument.bytes.substr(parameter.offset, parameter.bytes)));
     return size >= FLT_MIN && size <= FLT_MAX
-               ? std::optional(decode_integer(argument.bytes.substr(0, parameter.bytes), true))
+               ? std::optional(decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes), true))
                : std::nullopt;
   }
   const int64_t value = decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes),
@@ -36,16 +37,24 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
   return awkward ? std::nullopt : std::optional(value);
 }
 
+/// The parts of one arena count as the first of them.
+int allocation_of(const Launch &launch, size_t region) {
+  const uint64_t arena = launch.regions[region].arena;
+  return static_cast<int>(
+      arena == 0 ? region
+                 : std::ranges::find(launch.regions, arena, &Region::arena) - launch.regions.begin());
+}
+
 std::map<std::pair<int, int>, int> allocations_of(const Launch &launch) {
   constexpr int word = sizeof(uint64_t);
   std::map<std::pair<int, int>, int> allocations;
   for (const auto &[position, argument] : llvm::enumerate(launch.arguments)) {
-    if (argument.region >= 0) allocations[{position, 0}] = argument.region;
+    if (argument.region >= 0) allocations[{position, 0}] = allocation_of(launch, argument.region);
     for (int offset = 0; offset + word <= std::ssize(argument.bytes); offset += word)
       for (const auto &[number, region] : llvm::enumerate(launch.regions))
         if (decode_integer(argument.bytes.substr(offset, word), false) - region.address <
             region.contents.size)
-          allocations.try_emplace({position, offset}, number);
+          allocations.try_emplace({position, offset}, allocation_of(launch, number));
   }
   return allocations;
 }
@@ -54,9 +63,9 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   KnownLaunch known{.geometry = launch.geometry};
   for (int i = 0; i < std::min(std::ssize(parameters), std::ssize(launch.arguments)); ++i) {
     const Argument &argument = launch.arguments[i];
-    // nvcc and Clang might lay a struct out in two ways.
-    const auto members =
-        std::ssize(argument.bytes) == parameters[i].bytes ? std::ssize(parameters[i].members) : 0;
+    // nvcc and Clang might lay a struct out in two ways. To a lambda, which is unnamed, nvcc may add.
+    const bool agrees = std::ssize(argument.bytes) == parameters[i].bytes || parameters[i].name.empty();
+    const auto members = agrees ? std::ssize(parameters[i].members) : 0;
     for (int member = -1; member < members; ++member)
       if (const auto value =
               steady_integer(member < 0 ? parameters[i] : parameters[i].members[member], argument))
@@ -69,7 +78,7 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   for (const Argument &argument : launch.arguments) known.arguments.push_back(argument.bytes);
   known.allocations = allocations_of(launch);
   for (std::set<int> regions; const Argument &argument : launch.arguments)
-    known.buffers_apart &= argument.region < 0 || regions.insert(argument.region).second;
+    known.buffers_apart &= argument.region < 0 || regions.insert(allocation_of(launch, argument.region)).second;
   for (int d = 0; d < 3; ++d) {
     if (!launch.block_varies[d]) known.steady_sizes.insert({LaunchSize::block, d});
     if (!launch.grid_varies[d]) known.steady_sizes.insert({LaunchSize::grid, d});
@@ -144,6 +153,7 @@ void drop_unreachable_loops(Job &job, const Project &project) {
   const Unit &unit = job.baseline.unit;
   std::erase_if(job.evidence.loops, [&](const OwnLoop &loop) {
     if (loop.keyword->file == unit.source) return false;
+    if (!job.baseline.can_edit(*loop.keyword, job.evidence.texts())) return true;
     return unit.language == Language::opencl ||
            (loop.in_helper &&
             !project.includers_outside(loop.keyword->file, job.evidence.texts()).empty());
@@ -172,7 +182,7 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
   const Disassembly ptx = parse_ptx(build.ir);
   for (const Kernel &kernel : build.binary.kernels) {
     if (identifier_of(kernel.symbol) != evidence.source.identifier ||
-        model.kernel(kernel.symbol).name != evidence.source.name)
+        kernel_to_tune(model, kernel.symbol).name != evidence.source.name)
       continue;
     job.instances.push_back(kernel.symbol);
     evidence.dependence.merge(launch_dependence(ptx, kernel.symbol));
@@ -185,15 +195,31 @@ void add_cuda_facts(Job &job, const SourceModel &model, const std::string &symbo
 
 } // namespace
 
+FileTexts Job::files() const {
+  FileTexts texts = evidence.texts();
+  std::string &source = texts.at(baseline.unit.source);
+  source = baseline.embedding.with_host_code(source);
+  return texts;
+}
+
+SourceKernel kernel_to_tune(const SourceModel &model, const std::string &symbol) {
+  const SourceKernel kernel = model.kernel(symbol);
+  return shares_its_template(model, kernel) ? as_lambda(kernel) : kernel;
+}
+
 Job start_job(const Baseline &baseline, const Program &program, const std::string &symbol,
               const Project &project) {
   const Unit &unit = baseline.unit;
   const SourceModel &model = *program.parse();
   Job job{
       .baseline = baseline,
-      .evidence = {.language = unit.language, .source = model.kernel(symbol), .program = program}};
+      .evidence = {.language = unit.language, .source = kernel_to_tune(model, symbol), .program = program}};
   const SourceKernel &source = job.evidence.source;
   if (!source.name) throw Refusal("its definition cannot be edited: a macro or a library makes it");
+  if (!baseline.can_edit(*source.name, program.texts()))
+    throw Refusal("the text that the program gave to NVRTC is in no file as it stands. Keep the "
+                  "kernel in a file, a raw string or triple quotes, and give it values by -D options "
+                  "or by lines in front of it");
   if (const size_t start = baseline.embedding.front.size(); baseline.embedding.is_in_string())
     job.evidence.string_start = {
         unit.source, start, start,
@@ -218,6 +244,7 @@ Job start_job(const Baseline &baseline, const Program &program, const std::strin
   } else {
     add_cuda_facts(job, model, symbol, project);
   }
+  if (source.is_lambda) job.evidence.dependence.sizes_read.clear();
   drop_unreachable_loops(job, project);
   return job;
 }
@@ -230,7 +257,7 @@ Job start_job(const KernelSource &source, const Project &project) {
 }
 
 void add_samples(Job &job, const RecordedKernel &kernel, const Sample &like) {
-  const SourceKernel source = job.evidence.program.parse()->kernel(like.symbol);
+  const SourceKernel source = kernel_to_tune(*job.evidence.program.parse(), like.symbol);
   const OtherMemory others = other_memory(*job.evidence.program.parse(), source);
   for (size_t i = 0; i < kernel.samples.size(); ++i) {
     const Launch &launch = kernel.samples[i];

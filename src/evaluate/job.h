@@ -32,7 +32,13 @@ struct Job {
   DeviceInfo device;
   std::vector<DeviceInfo> twins; ///< which share the search with it
   Strings notes;
+
+  /// As they are on disk. `evidence` has the host code around a string blanked.
+  FileTexts files() const;
 };
+
+/// Its lambda, where the template is not its alone.
+SourceKernel kernel_to_tune(const SourceModel &model, const std::string &symbol);
 
 /// Fills in what the source and the baseline say of the kernel behind `symbol`. Throws Refusal.
 Job start_job(const Baseline &baseline, const Program &program, const std::string &symbol,

@@ -7,6 +7,8 @@
 #include "machine/symbol.h"
 #include "moves/candidate.h"
 #include "moves/hints/register_cap.h"
+#include "moves/launch/guard.h"
+#include "source/kernel_lambda.h"
 #include "support/error.h"
 #include "toolchain/toolchain.h"
 
@@ -79,8 +81,7 @@ Strings notes_on(const FitJob &job, const Fitting &fitting, const Schedule &sche
   if (fitting.route != Fitting::unchanged && fitting.after.resources.spill_bytes > 0)
     append(notes, notes_on_spills(job));
   if (job.evidence.has_hidden_bounds() && !fitting.after.holds)
-    notes.emplace_back("a macro, an `#if` or another declaration may give it launch bounds, and no "
-                       "cap can stand beside those");
+    notes.push_back(why_no_cap(job.evidence));
   if (job.other_instances > 0 && fitting.route != Fitting::unchanged)
     notes.push_back(
         fmt::format("the patch also reaches {} of this template, which --kernel leaves out",
@@ -106,7 +107,8 @@ public:
   /// Nothing if a choice that was recalled no longer holds.
   std::optional<FitResult> run() {
     Strings symbols;
-    for (const Kernel &kernel : compiled_.build.binary.kernels) symbols.push_back(kernel.symbol);
+    for (const Kernel &kernel : compiled_.build.binary.kernels)
+      append(symbols, {kernel.symbol, display_name(compiled_.source, kernel.symbol)});
     if (!options_.kernel_pattern.empty()) require_kernel_match(options_.kernel_pattern, symbols);
     const std::vector<FitJob> jobs = fit_jobs(compiled_, result_.edits, options_);
     require_assumed_names(jobs);

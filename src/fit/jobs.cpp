@@ -2,6 +2,7 @@
 #include "fit/binary_evaluator.h"
 #include "machine/symbol.h"
 #include "moves/candidate.h"
+#include "source/kernel_lambda.h"
 #include "source/tokens.h"
 #include "support/error.h"
 #include "toolchain/link.h"
@@ -60,6 +61,17 @@ Budget budget_for(const SourceKernel &kernel, const Compiled &compiled, const Fi
   return budget;
 }
 
+/// A template's cap holds for all its lambdas. That is meant where a pragma gives it a budget, and
+/// does no harm to other files where the edit is for one build, or the template is in this file.
+SourceKernel kernel_to_fit(const Compiled &compiled, const FitOptions &options,
+                           const std::string &symbol) {
+  const SourceKernel kernel = compiled.source.kernel(symbol);
+  const bool is_for_all =
+      kernel.name && (options.for_one_build || !budget_for(kernel, compiled, {}).empty() ||
+                      (kernel.name->file == compiled.unit->source && options.kernel_pattern.empty()));
+  return !is_for_all && shares_its_template(compiled.source, kernel) ? as_lambda(kernel) : kernel;
+}
+
 /// What the user declares of the launches holds for the kernels that `--kernel` selects. An edit of
 /// a template also reaches the instantiations that it leaves out, in this build or another.
 bool speaks_for_all(const FitJob &job, const FitOptions &options) {
@@ -99,7 +111,7 @@ void complete(FitJob &job, const FitOptions &options) {
   std::ranges::stable_sort(job.instances, std::greater(),
                            [](const Explanation &one) { return one.kernel.resources.registers; });
   const Kernel &kernel = evidence.baseline = job.instances[0].kernel;
-  evidence.source = compiled.source.kernel(kernel.symbol);
+  evidence.source = kernel_to_fit(compiled, options, kernel.symbol);
   const bool holds = std::ranges::all_of(job.instances, [&](const Explanation &one) {
     return figures_of(one, one.kernel, job.budget).holds;
   });
@@ -110,9 +122,9 @@ void complete(FitJob &job, const FitOptions &options) {
   if (holds && !options.sweep && !job.needs_cap) return;
   for (const Kernel &other : compiled.build.binary.kernels) {
     if (!evidence.source.name || identifier_of(other.symbol) != identifier_of(kernel.symbol) ||
-        compiled.source.kernel(other.symbol).name != evidence.source.name)
+        kernel_to_fit(compiled, options, other.symbol).name != evidence.source.name)
       continue;
-    if (!kernel_matches(options.kernel_pattern, other.symbol)) ++job.other_instances;
+    if (!kernel_matches(compiled.source, options.kernel_pattern, other.symbol)) ++job.other_instances;
     evidence.needed_threads[other.symbol] = largest_launch(other, evidence.target);
   }
   add_reach(evidence, compiled.build);
@@ -147,8 +159,8 @@ std::vector<FitJob> fit_jobs(const Compiled &compiled, const Edits &accepted,
   const Program program(std::make_shared<const SourceModel>(compiled.source));
   std::vector<FitJob> jobs;
   for (const Kernel &kernel : compiled.build.binary.kernels) {
-    if (!kernel_matches(options.kernel_pattern, kernel.symbol)) continue;
-    const SourceKernel source = compiled.source.kernel(kernel.symbol);
+    if (!kernel_matches(compiled.source, options.kernel_pattern, kernel.symbol)) continue;
+    const SourceKernel source = kernel_to_fit(compiled, options, kernel.symbol);
     const Budget budget = budget_for(source, compiled, options);
     if (budget.empty() && !options.sweep) continue;
     auto job = std::ranges::find_if(jobs, [&](const FitJob &one) {

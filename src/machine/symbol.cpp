@@ -1,6 +1,7 @@
 #include "machine/symbol.h"
 
 #include "support/error.h"
+#include "support/files.h"
 
 #include <llvm/Demangle/Demangle.h>
 
@@ -16,6 +17,19 @@ std::string without_hidden_scopes(std::string name) {
     const auto found = match(R"(_INTERNAL_[A-Za-z0-9_]*::|\(anonymous namespace\)::)", name);
     if (found.empty()) return name;
     name.erase(found[0].data() - name.data(), found[0].size());
+  }
+}
+
+/// A patch that gives a lambda launch bounds wraps its type, and it stays the same kernel.
+std::string without_bounds(std::string name) {
+  for (;;) {
+    const auto found = match("([A-Za-z0-9_]+::)*spillway_bounded<[0-9]+, [0-9]+, ", name);
+    if (found.empty()) return name;
+    const size_t begin = found[0].data() - name.data();
+    size_t end = begin + found[0].size();
+    for (int depth = 1; end < name.size(); ++end)
+      if ((depth += (name[end] == '<') - (name[end] == '>')) == 0) break;
+    name.erase(std::min(end, name.size()), 1).erase(begin, found[0].size());
   }
 }
 
@@ -44,7 +58,7 @@ Parts parts_of(const std::string &full_symbol) {
   const auto take = [](char *text, std::string_view suffix = "") {
     const std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
     if (text == nullptr || *text == '\0') return std::string();
-    return without_hidden_scopes(text + std::string(suffix));
+    return without_bounds(without_hidden_scopes(text + std::string(suffix)));
   };
   Parts parts{.scope = take(demangler.getFunctionDeclContextName(nullptr, nullptr), "::"),
               .identifier = take(demangler.getFunctionBaseName(nullptr, nullptr)),
@@ -93,6 +107,10 @@ std::optional<AmpPlace> amp_place_of(const std::string &symbol) {
   return amp_place_in(parts_of(symbol));
 }
 
+bool names_a_line(const std::string &pattern) {
+  return !match(R"(\.[A-Za-z+]+:[0-9*]+$)", pattern).empty();
+}
+
 bool kernel_matches(const std::string &pattern, const std::string &symbol) {
   if (pattern.empty()) return true;
   const Parts parts = parts_of(symbol);
@@ -102,6 +120,9 @@ bool kernel_matches(const std::string &pattern, const std::string &symbol) {
                     parts.identifier,
                     parts.identifier + parts.template_arguments,
                     parts.name() + parts.parameters};
+  if (const size_t at = symbol.find(" at "); at != symbol.npos)
+    return wildcard_match(pattern, symbol) ||
+           wildcard_match(fs::path(pattern).filename(), symbol.substr(at + 4));
   if (const auto amp = amp_place_in(parts))
     for (const std::string &function : {amp->scope + amp->function, amp->function})
       append(spellings, {function, function + ":" + amp->line});

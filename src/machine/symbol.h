@@ -29,8 +29,12 @@ struct AmpPlace {
 };
 std::optional<AmpPlace> amp_place_of(const std::string &symbol);
 
+/// Whether a pattern has the form `file:line`, which only a source can tell a lambda by.
+bool names_a_line(const std::string &pattern);
+
 /// Whether a user's `--kernel` pattern means this kernel: its symbol, its name with or without
 /// scope and template arguments, a C++ AMP kernel's `function` or `function:line`, or a wildcard.
+/// It also takes a lambda's name, "lambda at file:line", in a symbol's place.
 bool kernel_matches(const std::string &pattern, const std::string &symbol);
 
 /// Throws InputError, with near matches, unless the pattern means one of `symbols` at least.

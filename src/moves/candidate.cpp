@@ -37,6 +37,7 @@ void settle_restructuring(Draft &draft) {
 Candidate write_guard(Draft &draft, General general) {
   const Evidence &evidence = draft.evidence;
   LaunchRequest &request = draft.request;
+  if (evidence.source.is_lambda) return guard_lambda(draft);
   if (request.restructures()) settle_restructuring(draft);
   const bool has_facts =
       !request.facts.empty() || !request.constant_sizes.empty() || !request.aligned.empty();

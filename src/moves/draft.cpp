@@ -1,9 +1,21 @@
 #include "moves/draft.h"
 
 #include "moves/file_top.h"
+#include "source/kernel_lambda.h"
 #include "support/edit_history.h"
 
 namespace spillway {
+namespace {
+
+/// The top of a file may be host code.
+Edit within_string(const Evidence &evidence, const Edit &definition) {
+  const std::optional<Span> &start = evidence.string_start;
+  return start && start->file == definition.span.file && definition.span.begin <= start->begin
+             ? Edit{*start, "\n" + definition.text}
+             : definition;
+}
+
+} // namespace
 
 Edits rebased(const Edits &history, Edits edits) {
   for (Edit &edit : edits) {
@@ -20,7 +32,8 @@ Draft::Draft(const Evidence &known)
 void Draft::parse() {
   if (since_parse_.empty()) return;
   model_ = program_.parse();
-  const SourceKernel kernel = model_->kernel(evidence.source.symbol);
+  SourceKernel kernel = model_->kernel(evidence.source.symbol);
+  if (evidence.source.is_lambda && kernel.lambda != nullptr) kernel = as_lambda(kernel);
   if (!kernel.routine)
     throw Refusal("Clang cannot parse what the moves before it made: {}", kernel.parse_error);
   parsed_ = {kernel, own_routines(*model_, kernel)};
@@ -65,9 +78,7 @@ Span Draft::in_original(const Span &span) const {
 
 void Draft::define(const fs::path &file, std::string_view name, const std::string &text) {
   if (defines(program_.texts().at(file), name)) return;
-  const Edit definition = evidence.string_start && evidence.string_start->file == file
-                              ? Edit{*evidence.string_start, "\n" + text}
-                              : at_top(evidence.texts(), file, text);
+  const Edit definition = within_string(evidence, at_top(evidence.texts(), file, text));
   append(definitions_, edits_for(file, evidence.texts().at(file), {definition}));
   edit_original({definition});
 }
@@ -76,7 +87,7 @@ void Draft::define_for_device(const fs::path &file, std::string_view name,
                               const std::string &text) {
   const std::string guard = fmt::format("#ifndef {0}\n#define {0}\n", name);
   if (replaced(program_.texts().at(file), "\r", "").find(guard) != std::string::npos) return;
-  const Edit definition = above_device_code(evidence.texts(), file, guard + text + "#endif\n\n");
+  const Edit definition = within_string(evidence, above_device_code(evidence.texts(), file, guard + text + "#endif\n\n"));
   append(definitions_, edits_for(file, evidence.texts().at(file), {definition}));
   edit_original({definition});
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/study.h"
 #include "ir/ptx.h"
+#include "source/kernel_lambda.h"
 #include "support/error.h"
 
 #include <bit>
@@ -46,7 +47,9 @@ void add_reached(const SourceModel &model, int routine, std::set<int> &reached) 
 std::set<int> called_alone(const SourceModel &model, const SourceKernel &kernel) {
   std::set<int> others;
   for (const SourceKernel &other : model.kernels) {
-    if (other.name == kernel.name) continue;
+    if (kernel.is_lambda ? other.lambda != nullptr && other.lambda->place == kernel.name
+                         : other.name == kernel.name)
+      continue;
     if (!other.routine) return {};
     add_reached(model, *other.routine, others);
   }
@@ -143,6 +146,7 @@ bool Evidence::is_sparse() const {
 }
 
 bool Evidence::has_hidden_bounds() const {
+  if (source.is_lambda) return !source.lambda->bounding || !by_nvcc || baseline.max_threads;
   if (!target || target->vendor() != Vendor::nvidia || language != Language::cuda) return false;
   return (baseline.max_threads && !(source.bound && source.bound->threads())) ||
          (reach.hides_bounds && !for_one_build);
@@ -167,7 +171,9 @@ int largest_launch(const Kernel &kernel, const std::optional<Target> &target) {
 
 void add_reach(Evidence &evidence, const Build &build) {
   const SourceKernel &source = evidence.source;
-  evidence.reach = reach_of(evidence.texts(), source);
+  // Nothing is proved of the template around a lambda.
+  evidence.reach = source.is_lambda ? Reach{true, true, true, true, true, true, {}, {}}
+                                    : reach_of(evidence.texts(), source);
   evidence.cuda_arch = 10 * number_after(build.ir, ".target sm_");
   if (evidence.cuda_arch == 0) evidence.cuda_arch = 10 * number_after(build.target.name, "sm_");
   if (const auto release =

@@ -1,6 +1,7 @@
 #include "moves/moves.h"
 
 #include "moves/dialect.h"
+#include "source/kernel_lambda.h"
 #include "support/error.h"
 
 namespace spillway {
@@ -17,9 +18,27 @@ bool suits(const Move &move, const Evidence &evidence) {
          (!move.vendor || (evidence.target && evidence.target->vendor() == move.vendor));
 }
 
+/// The others need the kernel's own head, its launch or its whole body.
+constexpr std::array for_any_lambda{
+    &moves::constants, &moves::float_constants, &moves::register_cap, &moves::fitted_cap,
+    &moves::unroll,    &moves::loads_in_flight, &moves::select,       &moves::assembler_options};
+constexpr std::array for_device_lambdas{
+    &moves::division,  &moves::single_precision, &moves::fast_intrinsics, &moves::indexed_lane,
+    &moves::recompute, &moves::remake,           &moves::reload,          &moves::narrow_index};
+
+void require_fit_for_lambda(const Move &move, const SourceKernel &kernel) {
+  if (!kernel.is_lambda || contains(for_any_lambda, &move)) return;
+  if (!contains(for_device_lambdas, &move))
+    throw Refusal("it would edit the kernel template, which other lambdas share");
+  if (kernel.lambda->is_portable)
+    throw Refusal("it writes device code, and a compiler for the host may see this function too");
+}
+
 Proposals ask(Proposals (*proposer)(const Evidence &), const Move &move,
               const Evidence &evidence) try {
-  return proposer != nullptr && suits(move, evidence) ? proposer(evidence) : Proposals{};
+  if (proposer == nullptr || !suits(move, evidence)) return {};
+  require_fit_for_lambda(move, evidence.source);
+  return proposer(evidence);
 } catch (const Refusal &refusal) {
   return {.refusals = {refusal.what()}};
 }

@@ -72,6 +72,7 @@ constexpr std::array limit_names{"instructions", "doubles",   "shared_memory",
 
 struct Profile {
   std::string symbol;
+  std::string name;
   Target target;
   std::string skipped; ///< why it has no counts
   Geometry geometry;

@@ -6,6 +6,7 @@
 #include "project/launch_source.h"
 #include "project/opencl_source.h"
 #include "runner/float_regions.h"
+#include "source/kernel_lambda.h"
 #include "support/error.h"
 #include "support/progress.h"
 
@@ -77,6 +78,7 @@ Simulation count_on_cpu(const Counted &what, const SimulationLimits &limits, Pro
 
 Profile empty_profile(const Counted &what, const Target &target) {
   return {.symbol = what.symbol,
+          .name = display_name(what.source, what.symbol),
           .target = target,
           .geometry = what.launch().geometry,
           .rules = MemoryRules::of(target),
@@ -176,7 +178,9 @@ void add_recorded(Profiler &profiler, const RecordingFile &file, int index, Sour
       std::ranges::max_element(kernel.samples, {}, &Launch::gpu_ns) - kernel.samples.begin();
   const std::string module = file.read(recording.modules.at(kernel.module));
   if (recording.api == Api::cuda) {
-    const Baseline &baseline = finder.find(kernel.symbol, module);
+    const Baseline &baseline = finder.find(file, kernel);
+    if (!kernel_matches(*finder.program_for(baseline).parse(), options.kernel_pattern, kernel.symbol))
+      return;
     return profiler.add({file, index, sample, baseline.build.binary.find(kernel.symbol)->symbol,
                          baseline.build, *finder.program_for(baseline).parse()});
   }
@@ -215,12 +219,13 @@ ProfileResult profile_recording(const fs::path &path, const ProfileOptions &opti
   const RecordingFile file(path);
   const std::vector<RecordedKernel> &kernels = file.recording().kernels;
   if (kernels.empty()) throw InputError("the recording {} has no kernel", path.string());
-  require_kernel_match(options.kernel_pattern, file.recording().symbols());
+  const bool by_line = names_a_line(options.kernel_pattern);
+  if (!by_line) require_kernel_match(options.kernel_pattern, file.recording().symbols());
   Profiler profiler(file.recording().api, options);
   SourceFinder finder(options.source, options.compiler);
   Project here; // where the text of an OpenCL program is looked for
   for (size_t i = 0; i < kernels.size(); ++i) try {
-      if (kernel_matches(options.kernel_pattern, kernels[i].symbol))
+      if (kernel_matches(options.kernel_pattern, kernels[i].symbol) || (by_line && !kernels[i].samples.empty()))
         add_recorded(profiler, file, i, finder, here, options);
     } catch (const MissingTool &) {
       throw;

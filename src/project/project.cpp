@@ -2,6 +2,8 @@
 
 #include "source/tokens.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <unistd.h>
 
 namespace spillway {
@@ -14,9 +16,10 @@ constexpr uintmax_t largest_source = 16 << 20;
 
 void Project::add_file(const fs::path &file) {
   std::error_code error;
-  if (is_source(file) && fs::file_size(file, error) <= largest_source &&
+  const bool is_script = extension_of(file) == ".py";
+  if ((is_source(file) || is_script) && fs::file_size(file, error) <= largest_source &&
       access(file.c_str(), R_OK) == 0)
-    files_.insert(fs::weakly_canonical(file));
+    (is_script ? scripts_ : files_).insert(fs::weakly_canonical(file));
 }
 
 void Project::add_folder(const fs::path &folder) {
@@ -35,7 +38,7 @@ void Project::add_folder(const fs::path &folder) {
       return;
     }
     const std::string name = entry->path().filename();
-    if (name.starts_with('.') || name == "CMakeFiles")
+    if (name.starts_with('.') || contains(std::array{"CMakeFiles", "site-packages"}, name))
       entry.disable_recursion_pending();
     else
       add_file(entry->path());
@@ -47,6 +50,25 @@ std::vector<fs::path> Project::files_mentioning(std::string_view identifier) con
   for (const fs::path &file : files_)
     if (mentions(read_file(file), identifier)) found.push_back(file);
   return found;
+}
+
+Strings Project::names() const {
+  std::set<std::string> names;
+  for (const std::set<fs::path> &files : {files_, scripts_})
+    for (const fs::path &file : files) {
+      const std::string text = read_file(file);
+      if (!extension_of(file).starts_with(".cu") && file.filename() != "setup.py" &&
+          text.find("__global__") == text.npos && text.find("__device__") == text.npos)
+        continue;
+      for (llvm::StringRef rest = text, previous; !rest.empty();) {
+        const auto in_word = [](char letter) { return llvm::isAlnum(letter) || letter == '_'; };
+        const llvm::StringRef word = (rest = rest.drop_until(in_word)).take_while(in_word);
+        names.emplace(word);
+        if (previous == "struct" || previous == "class") names.insert("struct " + word.str());
+        rest = rest.drop_front((previous = word).size());
+      }
+    }
+  return {names.begin(), names.end()};
 }
 
 std::vector<fs::path> Project::includers_outside(const fs::path &header,

@@ -1,72 +1,87 @@
 #pragma once
 
-#include "project/embedding.h"
+#include "project/baseline.h"
+#include "project/known_builds.h"
 #include "project/project.h"
+#include "recording/recording.h"
 #include "support/error.h"
-#include "toolchain/build.h"
 #include "toolchain/compile_database.h"
 
 #include <deque>
+#include <mutex>
 
 namespace spillway {
-
-/// A unit with its unedited build.
-struct Baseline {
-  Unit unit;
-  Build build;
-  double build_seconds = 0;
-  Embedding embedding; ///< for OpenCL, and for CUDA in a string
-  /// With separate compilation: the unit's own cubin, then those that `build` is linked with.
-  Strings objects;
-
-  /// Whether it has, byte for byte, the code that `module` has for the kernel.
-  bool rebuilds(const Kernel &recorded, std::string_view module) const;
-  /// Leaves the compiler only the string, if the kernel is in one.
-  BuildOptions masked(BuildOptions options) const;
-  /// The unit, made to include what the program puts before the file's text. `scratch` holds that.
-  Unit with_text_before(const TempDir &scratch) const;
-};
-
-/// With all that `tune` can edit.
-Program program_of(const Baseline &baseline, const std::optional<Target> &target);
 
 /// No file of the project defines the kernel, so it is likely a library's.
 class SourceNotFound : public InputError {
   using InputError::InputError;
 };
 
-/// Finds the source and the options that a recorded kernel was built from.
+/// Runs the project's build, where that does no harm, to see how it calls the compiler.
+struct BuildWatcher {
+  std::function<std::vector<CompileCommand>()> watch;
+  bool comes_before_guesses = false;
+};
+
+/// Finds the source and the options that a recorded kernel was built from. `find` and `program_for`
+/// are safe to call from many threads.
 class SourceFinder {
 public:
   /// `source` is the user's `--source`, or empty.
-  SourceFinder(fs::path source, CompilerOptions options);
+  SourceFinder(fs::path source, CompilerOptions options, BuildWatcher watcher = {});
 
   /// A rebuild whose code for the kernel is, byte for byte, that of the recorded `module`.
   /// Throws InputError with what was tried and what to pass.
-  const Baseline &find(const std::string &symbol, std::string_view module);
+  const Baseline &find(const std::string &symbol, std::string_view module,
+                       const fs::path &origin = {}, const Strings &nvrtc_programs = {});
+  const Baseline &find(const RecordingFile &file, const RecordedKernel &kernel);
   /// Of a baseline that `find` gave; read once.
   const Program &program_for(const Baseline &baseline);
   const Project &project() const { return project_; }
 
 private:
-  struct Attempt {
+  /// Where the options come from, in the order in which they are tried.
+  enum class Lead { nvrtc, build_records, first_guess, watched_build, guesses };
+
+  struct Wanted {
+    const std::string &symbol;
+    std::string identifier;
+    std::string_view bytes;
+    Binary module;
+    const Strings &nvrtc_programs;
+  };
+  struct Home {
     Baseline baseline;
+    std::string options_from;
+  };
+  struct Attempt {
+    explicit Attempt(Home wanted) : home(std::move(wanted)) {}
+
+    Home home;
+    std::once_flag built, parsed;
     std::string compile_error;
+    Program program;
   };
 
-  std::vector<fs::path> likely_sources(const std::string &identifier, std::string_view module);
-  std::vector<Unit> units_for(const fs::path &source) const;
-  std::vector<Baseline> homes_for(const std::string &identifier, std::string_view module);
-  std::optional<std::string> object_defining(const std::string &symbol, const Baseline &user) const;
-  void link(Baseline &baseline) const;
-  const Attempt &attempt(const Baseline &home);
+  void take_in_builds();
+  std::vector<fs::path> likely_sources(const Wanted &wanted);
+  std::vector<Home> known_homes(const Wanted &wanted);
+  std::vector<Home> guessed_homes(const Wanted &wanted);
+  std::vector<Home> nvrtc_homes(const Wanted &wanted);
+  std::vector<Home> homes_by(Lead lead, const Wanted &wanted);
+  std::optional<std::string> object_defining(const std::string &symbol, const Baseline &user);
+  void link(Baseline &baseline);
+  const Attempt &attempt(const Home &home);
+  [[noreturn]] void give_up(const Wanted &wanted, const std::vector<const Attempt *> &tried) const;
 
   fs::path source_;
   CompilerOptions options_;
+  BuildWatcher watcher_;
+  std::recursive_mutex mutex_; ///< for all below
   Project project_;
-  std::vector<Unit> database_;
+  KnownBuilds builds_;
+  std::map<std::pair<std::string, std::string>, std::vector<Baseline>> nvrtc_homes_;
   std::deque<Attempt> attempts_;
-  std::map<const Baseline *, Program> programs_;
 };
 
 } // namespace spillway

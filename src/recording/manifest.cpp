@@ -32,15 +32,14 @@ static void from_json(const json &in, Argument &argument) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob::Chunk, offset, stored_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blob, size, chunks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after, on_host)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, address, variable, contents, hash_after, on_host, arena)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Texture, handle, kind, format, channels, size, address,
                                    array_flags, contents, sampling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClRange, dimensions, offset, driver_picks_block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, geometry, shared_bytes, carveout, arguments, regions,
                                    count, gpu_ns, grid_varies, block_varies, opencl, textures,
-                                   cluster, cooperative, number)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
-                                   samples)
+                                   cluster, cooperative, number, limits, is_partial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal, samples, origin, library, nvrtc_programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
                                    modules, kernels)
 
@@ -67,6 +66,22 @@ void validate(const Launch &launch) {
     throw InputError("a launch has an impossible rank");
 }
 
+void fill_in(json &object, const json &usual, std::initializer_list<const char *> keys) {
+  for (const char *key : keys) object.emplace(key, usual.at(key));
+}
+
+json with_optional_fields(json manifest) {
+  for (json &kernel : manifest.at("kernels")) {
+    fill_in(kernel, RecordedKernel{}, {"origin", "library", "nvrtc_programs"});
+    for (json &launch : kernel.at("samples")) {
+      fill_in(launch, Launch{},
+              {"opencl", "textures", "cluster", "cooperative", "number", "limits", "is_partial"});
+      for (json &region : launch.at("regions")) fill_in(region, Region{}, {"on_host", "arena"});
+    }
+  }
+  return manifest;
+}
+
 } // namespace
 
 std::string write_manifest(const Recording &recording) {
@@ -74,7 +89,7 @@ std::string write_manifest(const Recording &recording) {
 }
 
 Recording read_manifest(std::string_view text) try {
-  auto recording = parse_json(text, {.whole_numbers = true}).get<Recording>();
+  auto recording = with_optional_fields(parse_json(text, {.whole_numbers = true})).get<Recording>();
   for (const Blob &module : recording.modules)
     if (module.size > largest_image_bytes) throw InputError("a module is larger than 1 GiB");
   double gpu_ns = 0;
@@ -84,6 +99,8 @@ Recording read_manifest(std::string_view text) try {
       throw InputError("a kernel has an impossible time");
     if (kernel.module >= std::ssize(recording.modules))
       throw InputError("a kernel belongs to a module that is not there");
+    for (const Blob &program : kernel.nvrtc_programs)
+      if (program.size > largest_image_bytes) throw InputError("a source is larger than 1 GiB");
     std::ranges::for_each(kernel.samples, validate);
   }
   return recording;

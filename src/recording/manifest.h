@@ -7,7 +7,7 @@ namespace spillway {
 
 std::string write_manifest(const Recording &recording);
 
-/// Throws InputError unless every field is there and every index is in range.
+/// Throws InputError unless every field that docs/formats.md asks for is there, and every index is in range.
 Recording read_manifest(std::string_view text);
 
 } // namespace spillway

@@ -20,7 +20,6 @@ namespace {
 
 constexpr std::string_view opening = "SPILLWAY-REC";
 constexpr std::string_view ending = "COMPLETE";
-constexpr uint64_t chunk_bytes = 4 << 20;
 constexpr uint64_t batch_bytes = 16 * chunk_bytes; // what is in host memory at one time
 constexpr uint64_t largest_manifest = 1 << 30;
 
@@ -50,27 +49,24 @@ bool decompress(std::string_view frame, std::span<char> out) {
 
 using Chunks = std::vector<std::span<char>>;
 
-/// Calls `work(offset, batch, its chunks)` over contents of `size` bytes, with one reused buffer.
+Chunks chunks_of(std::span<char> bytes) {
+  Chunks chunks;
+  for (uint64_t at = 0; at < bytes.size(); at += chunk_bytes)
+    chunks.push_back(bytes.subspan(at, std::min(chunk_bytes, bytes.size() - at)));
+  return chunks;
+}
+
+/// Calls `work(offset, batch)` over contents of `size` bytes, with one reused buffer.
 template <typename Work> void in_batches(uint64_t size, Work work) {
   const auto buffer =
       std::make_unique_for_overwrite<char[]>(std::min(size, batch_bytes)); // NOLINT(*-c-arrays)
   for (uint64_t offset = 0; offset < size; offset += batch_bytes) {
     check_interrupt();
-    const std::span<char> batch(buffer.get(), std::min(batch_bytes, size - offset));
-    Chunks chunks;
-    for (uint64_t at = 0; at < batch.size(); at += chunk_bytes)
-      chunks.push_back(batch.subspan(at, std::min(chunk_bytes, batch.size() - at)));
-    work(offset, batch, chunks);
+    work(offset, std::span<char>(buffer.get(), std::min(batch_bytes, size - offset)));
   }
 }
 
 std::string_view view(std::span<char> bytes) { return {bytes.data(), bytes.size()}; }
-
-Strings hashes_of(const Chunks &chunks) {
-  Strings hashes(chunks.size());
-  parallel_for(chunks.size(), [&](size_t i) { hashes[i] = hash_of(view(chunks[i])); });
-  return hashes;
-}
 
 /// A recording holds the program's data, so only its user may read it.
 fs::path made_private(fs::path file) {
@@ -101,11 +97,18 @@ Strings Recording::symbols() const {
   return all;
 }
 
+Strings hash_chunks(std::span<char> bytes) {
+  const Chunks chunks = chunks_of(bytes);
+  Strings hashes(chunks.size());
+  parallel_for(chunks.size(), [&](size_t i) { hashes[i] = hash_of(view(chunks[i])); });
+  return hashes;
+}
+
 std::string hash_contents(uint64_t size, const ReadBytes &read) {
   std::string all;
-  in_batches(size, [&](uint64_t offset, std::span<char> batch, const Chunks &chunks) {
+  in_batches(size, [&](uint64_t offset, std::span<char> batch) {
     read(offset, batch);
-    all += join(hashes_of(chunks), "");
+    all += join(hash_chunks(batch), "");
   });
   return hash_of(all);
 }
@@ -121,19 +124,28 @@ Blob::Chunk RecordingWriter::put(std::string_view bytes) {
   return {std::exchange(position_, position_ + bytes.size()), bytes.size()};
 }
 
+std::vector<std::pair<Blob::Chunk, std::string>>
+RecordingWriter::add_chunks(std::span<char> bytes) {
+  const Chunks chunks = chunks_of(bytes);
+  Strings hashes(chunks.size());
+  Strings frames(chunks.size());
+  parallel_for(chunks.size(), [&](size_t i) {
+    hashes[i] = hash_of(view(chunks[i]));
+    if (!chunks_by_hash_.contains(hashes[i])) frames[i] = compress(view(chunks[i]));
+  });
+  std::vector<std::pair<Blob::Chunk, std::string>> stored;
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    if (!chunks_by_hash_.contains(hashes[i])) chunks_by_hash_.emplace(hashes[i], put(frames[i]));
+    stored.emplace_back(chunks_by_hash_.at(hashes[i]), hashes[i]);
+  }
+  return stored;
+}
+
 Blob RecordingWriter::add(uint64_t size, const ReadBytes &read) {
   Blob blob{.size = size};
-  in_batches(size, [&](uint64_t offset, std::span<char> batch, const Chunks &chunks) {
+  in_batches(size, [&](uint64_t offset, std::span<char> batch) {
     read(offset, batch);
-    const Strings hashes = hashes_of(chunks);
-    Strings frames(chunks.size());
-    parallel_for(chunks.size(), [&](size_t i) {
-      if (!chunks_by_hash_.contains(hashes[i])) frames[i] = compress(view(chunks[i]));
-    });
-    for (size_t i = 0; i < chunks.size(); ++i) {
-      if (!chunks_by_hash_.contains(hashes[i])) chunks_by_hash_.emplace(hashes[i], put(frames[i]));
-      blob.chunks.push_back(chunks_by_hash_.at(hashes[i]));
-    }
+    for (const auto &[chunk, hash] : add_chunks(batch)) blob.chunks.push_back(chunk);
   });
   return blob;
 }
@@ -191,7 +203,8 @@ std::string RecordingFile::bytes_at(uint64_t offset, uint64_t size) const {
 }
 
 void RecordingFile::read(const Blob &blob, const TakeBytes &take) const {
-  in_batches(blob.size, [&](uint64_t offset, std::span<char> batch, const Chunks &chunks) {
+  in_batches(blob.size, [&](uint64_t offset, std::span<char> batch) {
+    const Chunks chunks = chunks_of(batch);
     parallel_for(chunks.size(), [&](size_t i) {
       const size_t index = (offset / chunk_bytes) + i;
       if (index >= blob.chunks.size() ||

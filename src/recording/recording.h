@@ -18,6 +18,9 @@ constexpr uint32_t recording_version = 1;
 /// Of the kernels' time. A recorded kernel with less is passed over unless it is named.
 constexpr double smallest_share = 0.01;
 
+/// Memory is stored, and hashed, in pieces of this size.
+constexpr uint64_t chunk_bytes = 4 << 20;
+
 enum class Api { cuda, opencl };
 
 /// Bytes in a recording, as compressed chunks. Equal chunks are stored once.
@@ -30,13 +33,15 @@ struct Blob {
   std::vector<Chunk> chunks;
 };
 
-/// An allocation, or a variable of the kernel's module.
+/// An allocation, a part of one, or a variable of the kernel's module.
 struct Region {
   uint64_t address = 0; ///< where it must lie, as memory may hold pointers; 0 for anywhere
   std::string variable;
   Blob contents;          ///< before the launch
   std::string hash_after; ///< `hash_contents` after it; empty if that was not seen
   bool on_host = false;   ///< pinned memory, which a kernel reaches over the bus
+  /// The start of its allocation, if the program divides that among several buffers; else 0.
+  uint64_t arena = 0;
 };
 
 /// A CUDA texture object. The numbers that name things are the driver's own.
@@ -102,6 +107,8 @@ struct Launch {
   Dim3 cluster{}; ///< blocks; zeros unless the launch sets them
   bool cooperative = false;
   int64_t number = 0; ///< among its kernel's launches, from 1; 0 where that is not known
+  std::map<int, uint64_t> limits; ///< those that the program set, by their `CUlimit`
+  bool is_partial = false;        ///< the parts of an arena that lie far from its pointers are left out
 
   uint64_t memory_bytes() const;
 };
@@ -113,6 +120,9 @@ struct RecordedKernel {
   int64_t gpu_ns = 0;
   std::string refusal; ///< why no launch of it can be replayed
   std::vector<Launch> samples;
+  std::string origin;  ///< the program or the shared library that launched it
+  std::string library; ///< such as cuBLAS or Triton, if it is none of the user's
+  std::vector<Blob> nvrtc_programs; ///< those that may have made its module, the latest first
 };
 
 struct Recording {
@@ -133,6 +143,8 @@ struct Recording {
 using ReadBytes = std::function<void(uint64_t offset, std::span<char> buffer)>;
 using TakeBytes = std::function<void(uint64_t offset, std::span<char> bytes)>;
 
+/// Of each chunk. The hash of all of those is the contents'.
+Strings hash_chunks(std::span<char> bytes);
 std::string hash_contents(uint64_t size, const ReadBytes &read);
 
 class RecordingWriter {
@@ -141,6 +153,8 @@ public:
 
   Blob add(uint64_t size, const ReadBytes &read);
   Blob add(std::string_view bytes);
+  /// Consecutive chunks, each with its hash.
+  std::vector<std::pair<Blob::Chunk, std::string>> add_chunks(std::span<char> bytes);
   uint64_t bytes_written() const { return position_; }
   /// The file is not a recording until this has run.
   void finish(const Recording &recording);

@@ -18,11 +18,12 @@ void note_changes(const std::string &kept, const std::string &now, Argument &arg
 } // namespace
 
 // The first launches are often warm-ups, so room is kept for much later ones and much larger ones.
-bool Sampler::wants(const Shape &shape) const {
+bool Sampler::wants(const Shape &shape, bool in_a_hurry) const {
   if (contains(shapes_, shape)) return false;
-  return shapes_.size() < first_shapes ||
-         (shapes_.size() < later_shapes && launches_ >= 8 * (last_sampled_at_ + 1)) ||
-         (shapes_.size() < most_shapes && shape.geometry.all_threads() >= 4 * most_threads_);
+  if (shapes_.size() < most_shapes && shape.geometry.all_threads() >= 4 * most_threads_) return true;
+  return !in_a_hurry &&
+         (shapes_.size() < first_shapes ||
+          (shapes_.size() < later_shapes && launches_ >= 8 * (last_sampled_at_ + 1)));
 }
 
 void Sampler::add_sample(const Shape &shape) {

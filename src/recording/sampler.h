@@ -16,8 +16,9 @@ struct Shape {
 /// Chooses the few launches of one kernel whose memory is kept, without knowing what is to come.
 class Sampler {
 public:
-  /// Whether a launch of this shape deserves a sample of its own.
-  bool wants(const Shape &shape) const;
+  /// Whether a launch of this shape deserves a sample of its own. In a hurry, only the first does,
+  /// and much larger ones.
+  bool wants(const Shape &shape, bool in_a_hurry = false) const;
   void add_sample(const Shape &shape);
   /// Counts a launch towards the sample that stands for it, and returns that sample, or -1.
   int count(const Shape &shape, std::vector<Launch> &samples);

@@ -82,7 +82,7 @@ Diagnostics diagnostics_of(const ProfileResult &result) {
   Diagnostics all;
   for (const Profile &profile : result.kernels)
     for (const Finding &finding : profile.findings)
-      all.push_back(diagnostic_of(finding, name_of(profile.symbol), profile.target.name, ""));
+      all.push_back(diagnostic_of(finding, profile.name, profile.target.name, ""));
   return merged(all);
 }
 

@@ -40,7 +40,7 @@ Json measured_json(const Profile &profile) {
 }
 
 Json profile_json(const Profile &profile) {
-  Json all{{"name", name_of(profile.symbol)},
+  Json all{{"name", profile.name},
            {"symbol", profile.symbol},
            {"target", profile.target.name},
            {"skipped", text_or_null(profile.skipped)}};

@@ -73,7 +73,7 @@ std::vector<Strings> measured_rows(const Profile &profile) {
 }
 
 std::string profile_text(const Profile &profile, const std::string &device, const Style &style) {
-  const std::string name = style.bold(shortened(name_of(profile.symbol), 80));
+  const std::string name = style.bold(shortened(profile.name, 80));
   if (!profile.skipped.empty()) return fmt::format("{}  not profiled: {}\n", name, profile.skipped);
   std::vector<Strings> rows = profile.measured ? measured_rows(profile) : std::vector<Strings>{};
   rows.push_back({"verdict", profile.diagnosis.text});

@@ -46,16 +46,24 @@ std::string share_text(const TuneResult &result, double share) {
 
 /// One row for all the kernels of a group, if it has any.
 void add_group(std::vector<Strings> &rows, const TuneResult &result, TunedKernel::Group group,
-               std::string_view noun, const std::string &remark) {
+               std::string_view noun, const std::string &remark, const std::string &owner = "") {
   size_t count = 0;
   double share = 0;
   for (const TunedKernel &kernel : result.kernels)
-    if (kernel.group == group) {
+    if (kernel.group == group && kernel.owner == owner) {
       ++count;
       share += kernel.share;
     }
   if (count > 0)
     rows.push_back({count_of(count, noun), share_text(result, share), "", "", "", remark});
+}
+
+std::vector<const TunedKernel *> one_of_each_library(const TuneResult &result) {
+  std::vector<const TunedKernel *> found;
+  for (const TunedKernel &kernel : result.kernels)
+    if (!kernel.owner.empty() && std::ranges::count(found, kernel.owner, &TunedKernel::owner) == 0)
+      found.push_back(&kernel);
+  return found;
 }
 
 std::string overview(const TuneReport &report, const Style &style) {
@@ -70,6 +78,9 @@ std::string overview(const TuneReport &report, const Style &style) {
            gained ? duration_text(kernel.timing.candidate_us) : "-",
            gained ? style.good(fmt::format("{:.2f}x", kernel.timing.speedup())) : "-",
            remark_on(kernel, style)});
+  for (const TunedKernel *kernel : one_of_each_library(result))
+    add_group(rows, result, TunedKernel::library, kernel->owner + " kernel", "not tuned; see below",
+              kernel->owner);
   add_group(rows, result, TunedKernel::library, "library kernel",
             "no source was found; --source names one");
   add_group(rows, result, TunedKernel::small, "small kernel", "each under 1%; --kernel tunes one");
@@ -245,6 +256,8 @@ std::string to_text(const TuneReport &report, const Style &style) {
   Strings parts{overview(report, style)};
   for (const TunedKernel &kernel : report.result.kernels)
     if (kernel.group == TunedKernel::alone) parts.push_back(details(kernel, style));
+  for (const TunedKernel *kernel : one_of_each_library(report.result))
+    parts.push_back(fmt::format("{}  left alone: {}\n", style.bold(kernel->owner), kernel->skipped));
   if (!report.result.edits.empty()) parts.push_back(program_text(report.program, style));
   if (report.check) parts.push_back(check_text(*report.check, style));
   if (!report.is_rejected())

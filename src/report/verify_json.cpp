@@ -68,7 +68,7 @@ Json verification_json(const Verification &verification) {
   };
   const auto kernel_json = [&](const VerifiedKernel &kernel) {
     return Json{
-        {"name", name_of(kernel.symbol)},
+        {"name", kernel.name},
         {"symbol", kernel.symbol},
         {"target", verification.device},
         {"launches", {{"original", kernel.launches[0]}, {"patched", kernel.launches[1]}}},

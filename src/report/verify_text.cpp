@@ -55,7 +55,7 @@ std::string speeds_text(const Verification &verification, const Style &style) {
       return kernel.launches.at(side) > 0 ? duration_text(kernel.microseconds.at(side)) : "-";
     };
     if (shown++ < kernels_shown)
-      rows.push_back({"  " + shortened(name_of(kernel.symbol), 48), time(0), time(1), "", ""});
+      rows.push_back({"  " + shortened(kernel.name, 48), time(0), time(1), "", ""});
   }
   return table(rows, "<>>><", "  ");
 }

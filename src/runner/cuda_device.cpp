@@ -222,6 +222,11 @@ public:
                                : Device::place(region);
   }
 
+  void set_limits(const Launch &launch) override {
+    for (const auto &[limit, value] : launch.limits)
+      CUDA_CALL(cuCtxSetLimit, static_cast<CUlimit>(limit), value);
+  }
+
   void add_textures(const Launch &launch, const RecordingFile &file) override {
     make_textures(launch.textures, file);
   }

@@ -37,6 +37,8 @@ public:
   virtual ~Device() = default;
   /// Memory at the region's recorded address, if it has one.
   virtual Memory place(const Region &region) { return allocate(region.contents.size); }
+  /// Before any kernel is loaded.
+  virtual void set_limits(const Launch &) {}
   /// After the regions have their places.
   virtual void add_textures(const Launch &, const RecordingFile &) {}
   virtual Memory allocate(uint64_t size) = 0;

@@ -1,5 +1,7 @@
 #include "runner/record_program.h"
 
+#include "recording/libraries.h"
+#include "recording/nvrtc_log.h"
 #include "recording/recorder_failure.h"
 #include "runner/runner.h"
 #include "support/error.h"
@@ -47,6 +49,16 @@ std::multimap<int64_t, fs::path> recordings_by_gpu_time(const fs::path &folder,
       program, exit.describe(), no_cuda.empty() ? "" : ". " + no_cuda);
 }
 
+void log_nvrtc(Command &command, const fs::path &folder) {
+  // LD_AUDIT is a list with colons, and the installation may have one in its path.
+  const fs::path library = installed_part("libspillway-nvrtc-log.so");
+  if (library.string().find(':') != std::string::npos) return;
+  const auto others = environment("LD_AUDIT");
+  command.environment["LD_AUDIT"] = library.string() + (others ? ":" + *others : "");
+  command.environment[nvrtc_log_variable] = folder;
+  command.environment["CUPY_CACHE_IN_MEMORY"] = "1"; // or it would compile nothing
+}
+
 } // namespace
 
 InjectionEnvironment injection_environment() {
@@ -75,6 +87,8 @@ Strings record_program(const RecordRequest &request) {
   Command command{.arguments = request.command, .environment = variables};
   command.environment[recorder_folder_variable] = folder.path();
   command.environment[recorder_kernel_variable] = request.kernel_pattern;
+  if (request.own_names) KernelChoice::leave_own_names(folder.path(), *request.own_names);
+  if (no_cuda.empty()) log_nvrtc(command, folder.path());
   const Exit exit = run_in_foreground(command, request.program_output);
 
   if (const std::string failure = recorder_failure(folder.path()); !failure.empty())

@@ -25,6 +25,8 @@ struct RecordRequest {
   fs::path output;
   std::string name;           ///< of the file that the user asked for, if any
   std::string kernel_pattern; ///< others are timed, and their memory is not kept
+  /// The names in the user's sources. A package's kernel that has another keeps no memory either.
+  std::optional<Strings> own_names;
   int program_output = 2;     ///< the descriptor that takes the program's standard output
 };
 

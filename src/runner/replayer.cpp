@@ -41,6 +41,7 @@ std::set<size_t> find_namesakes(const Launch &launch) {
 
 Replayer::Replayer(Device &device, const RecordingFile &file, const Launch &launch)
     : device_(device), file_(file), launch_(launch), namesakes_(find_namesakes(launch)) {
+  device.set_limits(launch);
   for (const Region &region : launch.regions)
     working_.push_back(region.variable.empty() ? device.place(region) : Memory{});
   for (size_t i = 0; i < launch.regions.size(); ++i) recorded_.push_back(upload(i));

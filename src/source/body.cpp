@@ -1,7 +1,9 @@
 // The places in a function where a statement can be put.
 #include "source/body_reader.h"
+#include "source/lambda_reader.h"
 #include "source/other_builds.h"
 
+#include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/StmtCXX.h>
@@ -100,6 +102,11 @@ void read_body(BodyReading &reading) {
       (builds.may_have_prefix(*body.start) || !end || !builds.comes_with(*body.start, *end)))
     body.start.reset();
   if (body.start) body.whole = {body.start->file, body.start->begin, end->end, body.start->line};
+  if (isLambdaCallOperator(&written)) {
+    body.start = is_device_lambda(ast, written) ? start_around(ast, written) : std::nullopt;
+    if (body.start && builds.may_have_prefix(*body.start)) body.start.reset();
+    body.whole.reset();
+  }
   body.head_is_plain =
       body.head && !written.hasAttr<CUDAHostAttr>() && !builds.may_have_prefix(*body.head) &&
       std::ranges::none_of(builds.file(body.head->file).code_in(body.head->begin, body.head->end),

@@ -86,7 +86,9 @@ OtherMemory other_memory(const SourceModel &model, const SourceKernel &kernel) {
   const std::scoped_lock lock(model.syntax->mutex);
   const Ast &ast = model.syntax->ast;
   const FunctionDecl &function = model.syntax->reader.readings.at(*kernel.routine)->function;
-  for (const auto &[position, parameter] : llvm::enumerate(function.parameters()))
+  const auto entry = model.syntax->kernels.find(kernel.symbol); // a lambda's routine is not that
+  for (const auto &[position, parameter] : llvm::enumerate(
+           (entry != model.syntax->kernels.end() ? entry->second : &function)->parameters()))
     if (parameter->getType()->isRecordType())
       each_scalar(ast.context, parameter->getType(), 0, [&](QualType part, int offset) {
         if (part->isPointerType())

@@ -107,6 +107,8 @@ struct LaunchSize {
   auto operator<=>(const LaunchSize &) const = default;
 };
 
+struct KernelLambda;
+
 /// A kernel, or one instantiation of a kernel template.
 struct SourceKernel {
   std::string symbol;
@@ -114,6 +116,8 @@ struct SourceKernel {
   std::optional<Span> name; ///< in the definition; absent when a macro or a library made it
   std::vector<Span> places; ///< of its name in each declaration, or of the macro that gives it
   std::optional<OwnBound> bound;
+  std::shared_ptr<const KernelLambda> lambda; ///< that it is instantiated with, if any
+  bool is_lambda = false;                     ///< it is what `as_lambda` made
   /// Why Clang's view of it cannot be trusted. When set, the fields below are empty.
   std::string parse_error;
 

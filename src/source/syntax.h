@@ -14,6 +14,7 @@ struct Syntax {
   std::shared_ptr<void> owner;
   Ast ast;
   OutlineReader reader;
+  std::map<std::string, const clang::FunctionDecl *> kernels; ///< by symbol, but for C++ AMP
   std::mutex mutex; ///< Clang fills caches even when it is only asked
 };
 

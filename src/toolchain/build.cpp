@@ -78,6 +78,7 @@ bool reads_the_clock(const fs::path &input) {
 CacheEntry compile_cached(const Unit &given, const Target &target, Output output,
                           const BuildOptions &options) {
   const FileWatch watch;
+  if (uses_nvrtc(given)) return compile(given, target, output, options);
   const Unit unit = with_environment_flags(given);
   const std::string key = cache_key(unit, target, output, options);
   if (auto cached = load_cached(key)) return std::move(*cached);
@@ -150,12 +151,14 @@ fs::path compiler_of(const Unit &unit) {
   if (unit.compiler.empty() && unit.language == Language::amp)
     return installation_root() / "bin/spillway-amp++";
   if (unit.compiler.empty()) return (uses_nvcc(unit) ? find_nvcc() : find_clang()).require();
+  if (uses_nvrtc(unit)) return unit.compiler;
   if (auto found = find_on_path(unit.compiler)) return *found;
   throw MissingTool("the compiler {} was not found; name another with --compiler", unit.compiler);
 }
 
 Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places) {
   if (unit.language == Language::amp) return invoke_amp(unit, target, output, places);
+  if (uses_nvrtc(unit)) return invoke_nvrtc(unit, target, places);
   return (uses_nvcc(unit) ? invoke_nvcc : invoke_clang)(unit, target, output, places);
 }
 
@@ -295,7 +298,7 @@ Build build_device_binary(const Unit &unit, const Target &target, const BuildOpt
                      display_path(unit.source));
   result.binary = read_binary(result.bytes);
   if (!uses_nvcc(unit)) take_frames(result.binary, compiled.outputs[log_slot]);
-  if (options.with_remarks)
+  if (options.with_remarks && !uses_nvrtc(unit))
     result.unrolling = uses_nvcc(unit) ? unroll_decisions_of_nvcc(compiled.outputs[log_slot])
                                        : unroll_decisions_of_clang(compiled.outputs[remarks_slot]);
   if (!uses_nvcc(unit) && unit.language != Language::amp)

@@ -76,7 +76,9 @@ Build build_from_binary(std::string bytes);
 Build build_from_ptx(std::string ptx, const Target &target, const Strings &options,
                      const Limits &limits);
 
+/// NVRTC counts too, since it is the same compiler.
 bool uses_nvcc(const Unit &unit);
+bool uses_nvrtc(const Unit &unit);
 
 /// The optimised LLVM IR of a unit that Clang compiles.
 std::string llvm_ir_of(const Unit &unit, const Target &target, const BuildOptions &options);
@@ -96,9 +98,10 @@ void check_host_build(const Unit &unit, const Target &target, const BuildOptions
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
                               Detail detail = Detail::kernels);
 /// The same with its syntax, as a program that is parsed again when a move has edited it.
-/// `code_of` gives what is read of the source's text.
+/// `text` stands for the source's own. `sequel` gives what is parsed after it, and is no part of it.
 Program read_program(const Unit &unit, const std::optional<Target> &target,
-                     std::function<std::string(const std::string &)> code_of = std::identity());
+                     std::optional<std::string> text = {},
+                     std::function<std::string()> sequel = nullptr);
 
 Disassembly disassemble(const Build &build);
 Disassembly list_ir(const Build &build);

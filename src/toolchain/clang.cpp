@@ -59,7 +59,7 @@ std::string cause_in_pass(std::string_view pass, const std::string &message) {
 }
 
 Strings cuda_arguments(const Unit &unit, const Target &target) {
-  const bool names_nvcc = uses_nvcc(unit) && !unit.compiler.empty();
+  const bool names_nvcc = uses_nvcc(unit) && !uses_nvrtc(unit) && !unit.compiler.empty();
   const CudaHeaders headers = cuda_headers(names_nvcc ? compiler_of(unit) : find_nvcc().path);
   const fs::path home = target_folder(headers.root);
   Strings arguments{"-x", "cuda", "--offload-arch=" + target.name, "--cuda-path=" + home.string(),

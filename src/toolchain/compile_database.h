@@ -4,7 +4,7 @@
 
 namespace spillway {
 
-/// The GPU sources of a `compile_commands.json`, given as the file or as its folder.
+/// The GPU sources of a `compile_commands.json` or a `build.ninja`, given as the file or as its folder.
 std::vector<Unit> read_compile_database(const fs::path &place);
 
 /// How the user asked for sources to be compiled.

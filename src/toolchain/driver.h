@@ -43,6 +43,7 @@ std::string stage_of(const std::string &program);
 
 Invocation invoke(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output, const Places &places);
+Invocation invoke_nvrtc(const Unit &unit, const Target &target, const Places &places);
 Invocation invoke_amp(const Unit &unit, const Target &target, Output output, const Places &places);
 Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
                         const Places &places);

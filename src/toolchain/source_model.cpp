@@ -5,6 +5,7 @@
 #include "toolchain/build.h"
 #include "toolchain/compile_environment.h"
 #include "toolchain/driver.h"
+#include "toolchain/tools.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -67,9 +68,24 @@ Strings nvcc_disguise(const Unit &unit) {
   return arguments;
 }
 
+/// PyTorch and CuPy pass their own headers, and the toolkit's, with `-I`. Those are not the user's
+/// to edit, and to take them for that would cost seconds in each step.
+void set_packages_apart(Unit &unit) {
+  std::vector<fs::path> &folders = unit.flags.include_folders;
+  const auto packages = std::ranges::stable_partition(folders, [&](const fs::path &folder) {
+    const auto package = match("^.*/(site|dist)-packages/[^/]+|^.*/include/python3", folder.native());
+    return package.empty() ? !is_system_path(folder) || is_inside(unit.source, folder)
+                           : is_inside(unit.source, package[0]);
+  });
+  unit.flags.system_folders.insert(unit.flags.system_folders.begin(), packages.begin(),
+                                   packages.end());
+  folders.erase(packages.begin(), packages.end());
+}
+
 Strings parser_arguments(const Unit &given, const std::optional<Target> &target) {
   Unit unit = with_environment_flags(given);
   if (uses_nvcc(unit)) unit.flags.macros = split_macros(unit.flags.macros);
+  if (unit.language == Language::cuda) set_packages_apart(unit);
   const bool portable =
       unit.language == Language::opencl &&
       (!target || target->vendor() == Vendor::nvidia || target->vendor() == Vendor::intel);
@@ -92,9 +108,9 @@ Strings parser_arguments(const Unit &given, const std::optional<Target> &target)
 /// Parses one unit again and again.
 class Reparser {
 public:
-  Reparser(Unit unit, Strings arguments, std::function<std::string(const std::string &)> code_of)
-      : unit_(std::move(unit)), arguments_(std::move(arguments)), code_of_(std::move(code_of)),
-        text_(read_file(unit_.source)) {}
+  Reparser(Unit unit, Strings arguments, std::string text, std::function<std::string()> sequel)
+      : unit_(std::move(unit)), arguments_(std::move(arguments)), text_(std::move(text)),
+        sequel_(std::move(sequel)) {}
 
   SourceModel first() {
     SourceModel model = parse(text_, {});
@@ -128,15 +144,15 @@ private:
     Strings arguments = arguments_;
     append(arguments, more);
     SourceModel model =
-        parse_source(unit_.source, code_of_(text), arguments, Detail::outline_and_syntax);
+        parse_source(unit_.source, sequel_ ? text + sequel_() : text, arguments, Detail::outline_and_syntax);
     model.texts[unit_.source] = text;
     return model;
   }
 
   Unit unit_;
   Strings arguments_;
-  std::function<std::string(const std::string &)> code_of_;
   std::string text_;
+  std::function<std::string()> sequel_;
   std::string includes_;
   TempDir scratch_;
   std::once_flag precompiled_;
@@ -157,9 +173,9 @@ SourceModel read_source_model(const Unit &unit, const std::optional<Target> &tar
 }
 
 Program read_program(const Unit &unit, const std::optional<Target> &target,
-                     std::function<std::string(const std::string &)> code_of) {
+                     std::optional<std::string> text, std::function<std::string()> sequel) {
   const auto parser =
-      std::make_shared<Reparser>(unit, parser_arguments(unit, target), std::move(code_of));
+      std::make_shared<Reparser>(unit, parser_arguments(unit, target), text ? std::move(*text) : read_file(unit.source), std::move(sequel));
   auto model = std::make_shared<const SourceModel>(parser->first());
   for (const auto &[file, text] : model->texts) require_not_output(file);
   return Program(std::move(model),

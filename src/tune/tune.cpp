@@ -4,6 +4,7 @@
 #include "evaluate/replay_evaluator.h"
 #include "machine/symbol.h"
 #include "profile/profiling.h"
+#include "source/kernel_lambda.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/progress.h"
@@ -25,8 +26,21 @@ std::set<int> kernels_of(const Job &job) {
   return kernels;
 }
 
+std::string title_of(const Job &job) {
+  const SourceKernel &source = job.evidence.source;
+  return source.lambda != nullptr ? source.lambda->name : source.identifier;
+}
+
 /// Starting its runners, one batch of candidates, and the winner's confirmation.
 double least_seconds_for(const Job &job) { return 2 + (3 * job.baseline.build_seconds); }
+
+/// A search needs a few rounds of compiles, however long those take.
+double shortest_seconds_for(std::span<const Job> jobs) {
+  constexpr double rounds = 5;
+  double seconds = shortest_default_seconds;
+  for (const Job &job : jobs) seconds = std::max(seconds, rounds * job.baseline.build_seconds);
+  return seconds;
+}
 
 std::optional<Profile> quick_profile(const Job &job) {
   constexpr uint64_t largest_memory = 256 << 20;
@@ -117,10 +131,11 @@ private:
   /// that is too short for a search is lengthened, so the lightest kernels may get none.
   std::optional<double> budget_for(std::span<const Job> group, std::span<const Job> left) const {
     if (!options_.budget_seconds)
-      return options_.kernel_pattern.empty()
-                 ? std::clamp(4 * share_of(group) * longest_default_seconds,
-                              shortest_default_seconds, longest_default_seconds)
-                 : longest_default_seconds;
+      return std::max(shortest_seconds_for(group),
+                      options_.kernel_pattern.empty()
+                          ? std::min(1.0, 4 * share_of(group) / share_of(workload_.jobs)) *
+                                longest_default_seconds
+                          : longest_default_seconds);
     const double seconds = end_ - watch_.seconds();
     const double least = least_seconds_for(group[0]);
     if (left.size() < workload_.jobs.size() && seconds < least / 2) return std::nullopt;
@@ -129,8 +144,7 @@ private:
 
   void tune_group(std::span<const Job> group, std::optional<double> budget,
                   const std::function<void(const RunError &)> &on_failure) {
-    for (const Job &job : group)
-      result_.originals.insert(job.evidence.texts().begin(), job.evidence.texts().end());
+    for (const Job &job : group) result_.originals.merge(job.files());
     const Edits earlier = result_.edits;
     std::vector<std::future<std::optional<Candidate>>> winners;
     for (const Job &job : group)
@@ -141,7 +155,7 @@ private:
             if (!budget) throw Refusal("the budget ran out before its turn");
             // A light kernel leaves the cores to the others after a while.
             const double part = 4 * share_of({&job, 1}) / share_of(group);
-            return tune(job, std::min(*budget, std::max(shortest_default_seconds, part * *budget)),
+            return tune(job, std::min(*budget, std::max(shortest_seconds_for({&job, 1}), part * *budget)),
                         earlier, &job == group.data());
           }));
     for (auto [job, winner] : llvm::zip(group, winners)) try {
@@ -165,7 +179,7 @@ private:
   /// It writes only to the results of the job's own kernels.
   std::optional<Candidate> tune(const Job &job, double budget_seconds, const Edits &earlier,
                                 bool shows_progress) {
-    announce(fmt::format("{}: tuning on {} for about {:.0f} s", job.evidence.source.identifier,
+    announce(fmt::format("{}: tuning on {} for about {:.0f} s", title_of(job),
                          job.twins.empty()
                              ? job.device.name
                              : fmt::format("{} x {}", 1 + job.twins.size(), job.device.name),
@@ -196,7 +210,7 @@ private:
          .general = options_.general,
          .is_noisy = !job.device.is_gpu,
          .shard = options_.shard,
-         .label = shows_progress ? job.evidence.source.identifier : ""});
+         .label = shows_progress ? title_of(job) : ""});
     found.refused.insert(found.refused.begin(), proposals.refused.begin(), proposals.refused.end());
     for (const int index : kernels_of(job)) {
       TunedKernel &kernel = result_.kernels[index];
@@ -222,9 +236,9 @@ private:
       return;
     }
     result_.kernel_patches.push_back(
-        {job.evidence.source.identifier, job.evidence.source.name, winner.edits});
+        {title_of(job), job.evidence.source.name, winner.edits});
     append_new(result_.edits, result_.kernel_patches.back().edits);
-    if (!result_.unit && job.device.api == Api::cuda && !job.baseline.embedding.is_in_string())
+    if (!result_.unit && job.device.api == Api::cuda && job.baseline.has_host_code())
       result_.unit = job.baseline.unit;
   }
 
@@ -320,7 +334,8 @@ TuneResult tune_recording(const fs::path &recording, const TuneOptions &options)
   result.kernel_ns = file.recording().kernel_ns();
   result.copy_ns = file.recording().copy_ns;
   std::erase_if(result.kernels, [&](const TunedKernel &kernel) {
-    return !kernel.skipped.empty() && !kernel_matches(options.kernel_pattern, kernel.symbol);
+    return !kernel.skipped.empty() && !kernel_matches(options.kernel_pattern, kernel.symbol) &&
+           !kernel_matches(options.kernel_pattern, kernel.name);
   });
   return result;
 }

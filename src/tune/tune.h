@@ -1,5 +1,6 @@
 #pragma once
 
+#include "project/source_finder.h"
 #include "support/unified_diff.h"
 #include "toolchain/compile_database.h"
 #include "tune/search.h"
@@ -19,6 +20,9 @@ struct TuneOptions {
   std::vector<fs::path> other_runs; ///< recordings of the program with other arguments
   fs::path store;                   ///< empty for none
   std::optional<Shard> shard;
+  BuildWatcher watcher;
+  /// Records one kernel again, with its arenas whole. Empty where there is no program to run.
+  std::function<void(const std::string &symbol, const fs::path &output)> record_whole;
 };
 
 struct CandidateCounts {
@@ -60,6 +64,7 @@ struct TunedKernel {
   std::string skipped;
   enum Group { alone, small, library };
   Group group = alone; ///< a report folds the kernels that were left alone for these reasons
+  std::string owner;   ///< the library, where that is known
   /// What the rebuilt program showed against its winner, which is then not in the patch.
   std::string withdrawn;
 

@@ -1,5 +1,6 @@
 #include "tune/whole_program.h"
 
+#include "machine/symbol.h"
 #include "support/progress.h"
 #include "verify/verify.h"
 
@@ -52,6 +53,13 @@ std::optional<Verification> keep_sound_patches(TuneResult &result, const VerifyO
   return of_kept;
 }
 
+/// A lambda is known by its line, which only its source tells.
+void name_as_in(const TuneResult &result, Verification &verification) {
+  for (VerifiedKernel &verified : verification.kernels)
+    for (const TunedKernel &kernel : result.kernels)
+      if (signature_of(kernel.symbol) == signature_of(verified.symbol)) verified.name = kernel.name;
+}
+
 } // namespace
 
 ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options) {
@@ -69,6 +77,7 @@ ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options) {
   if (verification->inputs.empty() && !verification->blames_patch)
     return {.reason = verification->reason};
   if (verification->blames_patch) verification = keep_sound_patches(result, options, *verification);
+  if (verification) name_as_in(result, *verification);
   return {verification, verification ? "" : "the patch was withdrawn"};
 }
 

@@ -11,6 +11,7 @@ struct Workload {
   /// One for each kernel of the recording, in its order; those without a job are `skipped`.
   std::vector<TunedKernel> kernels;
   std::vector<Job> jobs;
+  std::shared_ptr<const TempDir> scratch; ///< for recordings that the jobs refer to
 };
 
 Workload jobs_from_recording(const RecordingFile &file, const TuneOptions &options);

@@ -12,7 +12,8 @@ if(TARGET cuda_headers)
 endif()
 
 spillway_layer(verify
-  SOURCES change.cpp compare.cpp confinement.cpp evidence.cpp file_tree.cpp input_check.cpp printed.cpp recipe.cpp
+  SOURCES build_watch.cpp change.cpp compare.cpp confinement.cpp evidence.cpp file_tree.cpp input_check.cpp
+          printed.cpp recipe.cpp
           reference.cpp runtime_source.cpp sandbox.cpp sanitizer.cpp source_lines.cpp speed.cpp tree_cache.cpp user_check.cpp
           values.cpp variation_plan.cpp verify.cpp workspace.cpp
   USES spillway_observer spillway_runner)

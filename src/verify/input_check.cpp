@@ -204,6 +204,12 @@ std::optional<SteadyOutput::Lost> InputCheck::lost_line(const Run &patched) {
   return lost();
 }
 
+bool InputCheck::original_varies() {
+  if (why_not_comparable()) return false;
+  reference_.repeat(2);
+  return !reference_.unsteadiness().empty();
+}
+
 InputResult InputCheck::plain() {
   InputResult result{reference_.request().arguments};
   patched_ = workspace_.run(Side::patched, request());

@@ -12,6 +12,8 @@ public:
   /// Runs the original. Throws InputError if it fails.
   InputCheck(Workspace &workspace, const VerifyOptions &options, const Strings &arguments);
 
+  /// Whether two runs of the original differ by more than rounding.
+  bool original_varies();
   /// On the program's own data.
   InputResult plain();
   /// After `plain`.

@@ -107,6 +107,35 @@ std::vector<BuildRecipe> with_make(const fs::path &program, const Change &change
   return {};
 }
 
+/// An extension that lies among the sources is built there again. Any other is installed, and the
+/// workspace has pip put it into the copy.
+std::optional<BuildRecipe> with_setup(const Strings &program, const Change &change) {
+  const std::string python = extension_of(program[0]) == ".py" ? "python3" : program[0];
+  const auto says = [](const fs::path &file, const char *words) {
+    return fs::is_regular_file(file) && !match(words, read_file(file)).empty();
+  };
+  for (fs::path folder = change.files.empty() ? fs::current_path()
+                                              : change.files.begin()->first.parent_path();
+       is_inside(folder, change.folder) && folder.has_relative_path();
+       folder = folder.parent_path()) {
+    const bool has_setup = says(folder / "setup.py", "ext_modules");
+    if (!has_setup && !says(folder / "pyproject.toml", "scikit.build|meson")) continue;
+    const bool is_in_place =
+        has_setup && std::ranges::any_of(scan_tree({folder}, [](const fs::path &path) {
+                                           return contains(std::array{"build", "site-packages"},
+                                                           path.filename());
+                                         }),
+                                         [](const auto &file) { return file.first.extension() == ".so"; });
+    const Strings words = is_in_place
+                              ? Strings{python, "setup.py", "build_ext", "--inplace"}
+                              : Strings{python, "-m", "pip", "install", "--no-build-isolation", "."};
+    BuildRecipe recipe{join(words, " "), {words}, folder, false, {folder}};
+    if (python.find('/') != python.npos) recipe.commands[0][0] = fs::absolute(python);
+    return recipe;
+  }
+  return std::nullopt;
+}
+
 std::set<fs::path> files_in(const fs::path &folder) {
   std::error_code missing;
   return {fs::directory_iterator(folder, missing), {}};
@@ -202,7 +231,7 @@ std::vector<BuildRecipe> with_compiler(const fs::path &program, const VerifyOpti
     append(words, libraries_for(*source, built));
     const std::string description =
         fs::path(words[0]).filename().string() + " " + join({words.begin() + 1, words.end()}, " ");
-    recipes.push_back({.description = description, .commands = {words}});
+    recipes.push_back({.description = description, .commands = {words}, .is_guessed = true});
   }
   return recipes;
 }
@@ -213,8 +242,12 @@ bool is_code(const fs::path &file) {
   return is_source(file) || contains(std::array{".py", ".ptx"}, extension_of(file));
 }
 
+bool is_python(const Strings &program) {
+  return !match(R"((^|/)(python[0-9.]*|[^/]*\.py)$)", program.at(0)).empty();
+}
+
 fs::path program_file(const Strings &program) {
-  if (program.at(0).find('/') == std::string::npos) return {};
+  if (program.at(0).find('/') == std::string::npos || is_python(program)) return {};
   const fs::path file = fs::absolute(program[0]);
   return fs::weakly_canonical(file.parent_path()) / file.filename();
 }
@@ -238,6 +271,10 @@ std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change
   if (cmake) return {*cmake};
   const Built built = built_at(program);
   std::vector<BuildRecipe> recipes = with_make(program, change, built);
+  if (is_python(options.program) &&
+      (change.files.empty() || changes([](const fs::path &file) { return is_source(file); })))
+    if (const auto setup = with_setup(options.program, change))
+      recipes.insert(recipes.begin(), *setup);
   const bool runs_as_it_is = program.empty() || access(program.c_str(), X_OK) == 0;
   const BuildRecipe as_it_is{.description = "none"};
   // The user's own build is nearer the truth than a guess at it.

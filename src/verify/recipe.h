@@ -15,6 +15,7 @@ struct BuildRecipe {
   bool incremental = false;
   std::vector<fs::path> folders; ///< that it builds from or in
   bool is_users = false;
+  bool is_guessed = false; ///< it is one call of a compiler, which no build of the user's makes
 };
 
 /// The likeliest first. One without commands runs the program as it is. `in_place` says whether
@@ -22,7 +23,8 @@ struct BuildRecipe {
 std::vector<BuildRecipe> find_recipes(const VerifyOptions &options, const Change &change,
                                       bool in_place);
 
-/// The file that a command's first word names; empty for one on the PATH.
+bool is_python(const Strings &program);
+/// The file that a command's first word names; empty for one on the PATH, and for Python.
 fs::path program_file(const Strings &program);
 bool is_code(const fs::path &file);
 

@@ -67,6 +67,7 @@ struct Speeds {
 
 struct VerifiedKernel {
   std::string symbol;
+  std::string name;
   /// For the original and for the patched program.
   std::array<int64_t, 2> launches{};
   std::array<double, 2> microseconds{};

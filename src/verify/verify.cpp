@@ -53,13 +53,23 @@ private:
     return !input.fails();
   }
 
+  InputCheck &start_check(const Strings &arguments) {
+    InputCheck &check = checks_.emplace_back(workspace_, options_, arguments);
+    if (checks_.size() > 1 || !check.original_varies()) return check;
+    checks_.pop_back();
+    workspace_.fixes_seeds = true;
+    if (!checks_.emplace_back(workspace_, options_, arguments).original_varies())
+      result_.notes.emplace_back("the program draws fresh random seeds, so all runs were given the same");
+    return checks_.back();
+  }
+
   bool check_own_inputs() {
     std::vector<Strings> all{{options_.program.begin() + 1, options_.program.end()}};
     append(all, options_.also);
     std::vector<std::array<const Run *, 2>> runs;
     for (const Strings &arguments : all) {
       announce("comparing " + describe_input(options_.program[0], {arguments}));
-      InputCheck &check = checks_.emplace_back(workspace_, options_, arguments);
+      InputCheck &check = start_check(arguments);
       add(check.plain());
       runs.push_back({&check.original(), &check.patched()});
       if (result_.verdict == Verification::wrong) break;
@@ -209,6 +219,7 @@ private:
         std::vector<double> microseconds;
         for (const KernelTime &time : sides.at(side)) {
           kernel.symbol = time.symbol;
+          kernel.name = name_of(time.symbol);
           kernel.launches.at(side) = time.launches;
           microseconds.push_back(static_cast<double>(time.ns) / 1e3);
         }

@@ -7,16 +7,20 @@
 #include "support/hash.h"
 #include "support/overwrite_guard.h"
 #include "support/progress.h"
+#include "verify/build_watch_protocol.h"
 #include "verify/file_hooks.h"
 
 #include <llvm/ADT/StringExtras.h>
 
+#include <ranges>
 #include <unistd.h>
 
 namespace spillway {
 namespace {
 
 constexpr const char *hooks_library = "libspillway-file-hooks.so";
+constexpr const char *watch_library = "libspillway-build-watch.so";
+constexpr const char *seeds_library = "libspillway-fixed-seeds.so";
 constexpr std::array side_names{"original", "patched"};
 
 /// Compilers that run inside a program keep their results here, which spares each run the wait.
@@ -121,7 +125,8 @@ Workspace::Workspace(const VerifyOptions &options, const Change &change, Confine
             confinement == Confinement::mounts ? ScratchCopy::in_place : ScratchCopy::among_links),
       injection_(injection_environment().variables) {
   // LD_PRELOAD cannot name a path with a space in it, as the installation may have.
-  fs::create_symlink(installed_part(hooks_library), scratch_ / hooks_library);
+  for (const char *library : {hooks_library, watch_library, seeds_library})
+    fs::create_symlink(installed_part(library), scratch_ / library);
   users_ = scan_tree(roots_, [&](const fs::path &path) {
     if (path == scratch_.path() || path == cache_home()) return true;
     return confinement != Confinement::mounts && is_tied_to_cmake_paths(path);
@@ -204,9 +209,26 @@ SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &dire
   job.environment[file_log_variable] = folder / "files";
   job.environment[diverted_folder_variable] = folder / "diverted";
   preload(scratch_ / hooks_library, job.environment);
+  if (is_python(options_.program)) { // what pip installs must outlast the command that installs it
+    const std::string packages = copy_.seen(fs::current_path() / ".spillway-packages");
+    const auto others = environment("PYTHONPATH");
+    job.environment["PYTHONPATH"] = packages + (others ? ":" + relocated(*others) : "");
+    job.environment["PIP_TARGET"] = packages;
+    job.environment["PIP_UPGRADE"] = job.environment["PIP_NO_DEPS"] = "1";
+  }
   job.environment["ASAN_OPTIONS"] =
       "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
   return job;
+}
+
+void Workspace::add_preload(SandboxJob &job, const char *library) const {
+  std::map<std::string, std::string> own;
+  preload(scratch_ / library, own); // it lies beside the hooks, so their search path serves
+  job.environment["LD_PRELOAD"] = split_arguments(own.at("LD_PRELOAD")).at(0) + " " + job.environment["LD_PRELOAD"];
+}
+
+std::string Workspace::in_users_paths(const std::string &text) const {
+  return replaced(text, (scratch_ / "copy").string() + "/", "/");
 }
 
 std::set<fs::path> Workspace::files_read(const fs::path &folder) const {
@@ -277,9 +299,58 @@ void Workspace::build_original() {
                    options_.build.empty() ? "\nGive the command that builds it with --build." : "");
 }
 
+// Every makefile knows that an object depends on its own source.
+bool Workspace::build_patched_from_objects() {
+  const auto changed = std::views::keys(change_.files);
+  if (recipe().incremental || recipe().is_guessed || recipe().commands.empty() ||
+      !std::ranges::all_of(changed, [](auto &file) { return is_source(file) && !is_header(file); }))
+    return false;
+  for (const auto &[path, entry] : users_)
+    if (entry.is_file() && is_source(path))
+      for (const std::string text = read_file(entry.source); const fs::path &file : changed)
+        for (const char closing : {'"', '>'})
+          if (text.find(file.filename().string() + closing) != text.npos) return false;
+  BuildRecipe again = recipe();
+  again.incremental = true;
+  return !try_build(Side::patched, again, sources_of(Side::patched, again)) &&
+         std::ranges::all_of(changed,
+                             [&](auto &file) { return built(Side::patched).read.contains(file); });
+}
+
+Strings Workspace::watch_build() {
+  Strings calls;
+  for (BuildRecipe recipe : recipes_) {
+    if (!calls.empty() || recipe.is_guessed || recipe.commands.empty()) continue;
+    announce("watching its build: " + recipe.description);
+    recipe.incremental = false;
+    copy_.restore(sources_of(Side::original, recipe));
+    for (const Strings &command : recipe.commands) {
+      SandboxJob job = job_for(Side::original, command, recipe.directory);
+      add_preload(job, watch_library);
+      fs::create_directory(job.environment[build_watch_variable] = job.folder / "calls");
+      run_in_sandbox(job, std::numeric_limits<double>::infinity());
+      for (const fs::path &call : std::set<fs::path>(fs::directory_iterator(job.folder / "calls"), {}))
+        calls.push_back(read_file(call));
+    }
+  }
+  return calls;
+}
+
+// PyTorch builds an extension when the program loads it, at times in a folder of the project.
+void Workspace::keep_extension_builds(Side side) {
+  if (!is_python(options_.program)) return;
+  FileTree rest = tree(side);
+  const FileTree changes = copy_.changes(rest);
+  for (const auto &[path, entry] : changes)
+    if (!fs::exists(copy_.on_disk(path.parent_path() / "build.ninja"))) rest[path] = entry;
+  const fs::path store = scratch_ / "extensions" / std::to_string(kept_extensions_++);
+  state(side).tree = with(tree(side), copy_.save_changes(rest, store));
+}
+
 void Workspace::build() {
   build_original();
   if (!recipe().commands.empty()) announce("building the patched program");
+  if (build_patched_from_objects()) return;
   if (const auto failure = try_build(Side::patched, recipe(), sources_of(Side::patched, recipe())))
     throw PatchDoesNotBuild("the patched program does not build: {}", *failure);
 }
@@ -292,6 +363,7 @@ void Workspace::run_anew(Side side, const RunRequest &request, const fs::path &f
   append(arguments, request.arguments);
   SandboxJob job = job_for(side, arguments, fs::current_path());
   job.input = standard_input();
+  if (fixes_seeds) add_preload(job, seeds_library);
   for (const fs::path &output : options_.outputs) job.outputs.push_back(copy_.seen(output));
   if (request.orders.timed || !request.tool.empty()) job.environment.erase(file_log_variable);
   if (request.tool.empty()) {
@@ -304,6 +376,7 @@ void Workspace::run_anew(Side side, const RunRequest &request, const fs::path &f
     std::ranges::transform(list_devices().devices, std::back_inserter(turns), take_turn);
   save_exit(run_in_sandbox(job, request.timeout_seconds), job.folder);
   turns.clear();
+  keep_extension_builds(side);
   std::ofstream written(job.folder / "written");
   if (!request.orders.timed && request.orders.variation.kind == DataVariation::none)
     for (const auto &[path, entry] : copy_.changes(tree(side)))
@@ -321,7 +394,7 @@ Run Workspace::run(Side side, const RunRequest &request) {
                                 fs::current_path().string());
   for (const fs::path &output : options_.outputs) key += "\n" + output.string();
   for (const DeviceInfo &device : list_devices().devices) key += "\n" + device.name + device.uuid;
-  key += standard_input().string();
+  key += standard_input().string() + (fixes_seeds ? " seeded" : "");
   std::optional<Made> made = cacheable ? load_made(key, tree(side), folder) : std::nullopt;
   cached_runs += made ? 1 : 0;
   if (!made) run_anew(side, request, folder);

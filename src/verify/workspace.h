@@ -46,6 +46,8 @@ public:
 
   /// Throws InputError if either does not build.
   void build();
+  /// Runs the first build that calls a GPU compiler, and gives those calls as they were logged.
+  Strings watch_build();
   /// Each starts from the files as its build left them.
   Run run(Side side, const RunRequest &request);
 
@@ -55,10 +57,12 @@ public:
   const FileTree &tree(Side side) const { return sides_.at(static_cast<size_t>(side)).tree; }
   /// The user's path of what a program saw there.
   fs::path users_path(const fs::path &seen) const { return copy_.users(seen); }
+  std::string in_users_paths(const std::string &text) const;
   bool holds(const fs::path &users) const { return copy_.holds(users); }
   /// A file that a tool may write during a run, and that the run's `folder` then has.
   fs::path run_file(std::string_view name) const { return scratch_ / "run" / name; }
 
+  bool fixes_seeds = false; ///< later runs get the same random seeds
   bool build_was_cached = false;
   int cached_runs = 0;
 
@@ -75,6 +79,9 @@ private:
   /// What went wrong, if anything.
   std::optional<std::string> try_build(Side side, const BuildRecipe &recipe, FileTree sources);
   void build_original();
+  bool build_patched_from_objects();
+  void add_preload(SandboxJob &job, const char *library) const;
+  void keep_extension_builds(Side side);
   SandboxJob job_for(Side side, Strings arguments, const fs::path &directory) const;
   std::string relocated(std::string text) const;
   std::set<fs::path> files_read(const fs::path &folder) const;
@@ -91,6 +98,7 @@ private:
   FileTree users_;
   std::array<State, 2> sides_;
   std::map<std::string, std::string> injection_;
+  int kept_extensions_ = 0;
 };
 
 } // namespace spillway

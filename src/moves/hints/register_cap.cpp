@@ -43,7 +43,7 @@ bool may_cap_by_count(const Evidence &evidence) {
     return mentions(file.second, "cudaOccupancyMaxPotentialBlockSize") ||
            mentions(file.second, "cudaFuncGetAttributes");
   };
-  return !evidence.has_hidden_bounds() &&
+  return !evidence.has_hidden_bounds() && !evidence.source.is_lambda &&
          (!evidence.baseline.max_threads || std::ranges::none_of(evidence.texts(), asks_for_block));
 }
 
@@ -67,9 +67,7 @@ void apply(Draft &draft, Steps steps) {
 
 std::vector<RegisterStep> occupancy_steps(const Evidence &evidence) {
   if (!evidence.target || !evidence.source.name) return {};
-  if (evidence.has_hidden_bounds())
-    throw Refusal("a macro, an `#if` or another declaration may give it launch bounds, and no cap "
-                  "can stand beside those");
+  if (evidence.has_hidden_bounds()) throw Refusal("{}", why_no_cap(evidence));
   const int threads = evidence.baseline.max_threads && evidence.source.bound
                           ? *evidence.baseline.max_threads
                           : volume(evidence.main_launch().geometry.block);
@@ -83,6 +81,12 @@ std::vector<RegisterStep> occupancy_steps(const Evidence &evidence) {
 }
 
 Step cap_step(const Evidence &evidence, int registers) {
+  if (evidence.source.is_lambda) // it takes launch bounds alone: for any block, or for its own
+    for (const std::optional<int> threads :
+         {std::optional<int>(), std::optional<int>(volume(evidence.main_launch().geometry.block))})
+      if (const auto step = cap_by_bounds(evidence, registers, threads);
+          step && (threads || step->parameters[0] == registers))
+        return *step;
   return cap_in_form(evidence, registers, CapForm::usual);
 }
 

@@ -6,6 +6,7 @@
 #include "moves/hints/unroll.h"
 
 #include "moves/draft.h"
+#include "source/kernel_lambda.h"
 #include "source/tokens.h"
 
 namespace spillway {
@@ -16,11 +17,13 @@ constexpr std::array outer_factors{16, 2, 4, 1}; // the first is for a count tha
 constexpr size_t most_loops = 12;
 constexpr double most_instructions = 8192; // an SM's instruction cache
 
-Edit pragma_edit(const Span &keyword, std::string_view text, int64_t factor) {
-  const std::string pragma = fmt::format("#pragma unroll {}", factor);
+/// A compiler for the host would warn of the pragma.
+Edit pragma_edit(const Span &keyword, std::string_view text, int64_t factor, bool host_sees_it) {
+  std::string pragma = fmt::format("#pragma unroll {}", factor);
   const size_t start = line_start(text, keyword.begin);
   const std::string_view indent = indent_at(text, start);
   if (const auto own = unroll_pragma_before(keyword, text)) return {*own, pragma};
+  if (host_sees_it) pragma = fmt::format("#ifdef __CUDA_ARCH__\n{0}{1}\n{0}#endif", indent, pragma);
   if (start + indent.size() < keyword.begin) // the loop shares its line, and a pragma cannot
     return {keyword.before(), fmt::format("\n{0}{1}\n{0}", indent, pragma)};
   return {{keyword.file, start, start, keyword.line}, fmt::format("{}{}\n", indent, pragma)};
@@ -28,10 +31,11 @@ Edit pragma_edit(const Span &keyword, std::string_view text, int64_t factor) {
 
 void apply(Draft &draft, Steps steps) {
   if (draft.request.unrolls_loops) throw Refusal("another move has unrolled its loops");
+  const SourceKernel &source = draft.evidence.source;
   for (const Step &step : steps) {
     const Span keyword = rebased(draft.program().edits(), {{step.anchor}})[0].span;
     draft.edit_current(
-        {pragma_edit(keyword, draft.program().texts().at(keyword.file), step.parameters.at(0))});
+        {pragma_edit(keyword, draft.program().texts().at(keyword.file), step.parameters.at(0), source.is_lambda && source.lambda->is_portable)});
   }
 }
 

@@ -420,7 +420,7 @@ std::vector<Rewrite> find_divisions(const ParsedFunction &function) {
   const FunctionDecl &declared = function.declaration;
   const Divisions divisions(function);
   if (divisions.empty()) return {};
-  if (function.reading.body.start && !declared.hasAttr<CUDAHostAttr>() &&
+  if (function.reading.body.start && !function.routine.is_for_host &&
       declared.getDeclName().isIdentifier() && !declared.isConstexpr())
     return {divisions.rewrite(false), divisions.rewrite(true)};
   function.notes.refuse(fmt::format(

@@ -26,6 +26,7 @@ std::map<IntegerInput, int64_t> testable_arguments(const Evidence &evidence) {
     const Parameter &own = input.in(evidence.source);
     return (own.is_open && own.builtin.empty()) ||
            !evidence.source.parameters.at(input.position).used ||
+           (evidence.source.is_lambda && input.member < 0) ||
            (input.member >= 0 && !is_named(evidence, input));
   });
   if (!values.empty()) require_movable_body(evidence.source);

@@ -8,13 +8,6 @@
 namespace spillway {
 namespace {
 
-/// Launch bounds ask for blocks an SM, from which ptxas works out the registers.
-int blocks_for(const Target &target, int registers, int threads) {
-  const int wave = target.architecture.wave_size;
-  const int waves = occupancy(target, {.registers = registers, .block_threads = threads}).waves;
-  return std::max(1, waves / ((threads + wave - 1) / wave));
-}
-
 class AttributeWriter {
 public:
   explicit AttributeWriter(Draft &draft)
@@ -183,6 +176,12 @@ Edit amp_cap(const Evidence &evidence, int registers) {
 }
 
 } // namespace
+
+int blocks_for(const Target &target, int registers, int threads) {
+  const int wave = target.architecture.wave_size;
+  const int waves = occupancy(target, {.registers = registers, .block_threads = threads}).waves;
+  return std::max(1, waves / ((threads + wave - 1) / wave));
+}
 
 Usage usage_of_one_wave(const Kernel &kernel) {
   return {.block_threads = std::max(kernel.wave_size, 32),

@@ -71,6 +71,10 @@ struct KernelText {
   Formatting format;
 };
 
+/// For a kernel that `has_hidden_bounds`.
+std::string why_no_cap(const Evidence &evidence);
+/// Launch bounds ask for blocks an SM, from which ptxas works out the registers.
+int blocks_for(const Target &target, int registers, int threads);
 /// What AMD's attribute for waves looks at: registers alone.
 Usage usage_of_one_wave(const Kernel &kernel);
 /// Holds in the device's pass for the NVIDIA target.
@@ -88,5 +92,6 @@ Edits apart_definition(const Evidence &evidence);
 
 Candidate guard_at_launch(Draft &draft, General general);
 LaunchPlan guard_in_kernel(Draft &draft);
+Candidate guard_lambda(Draft &draft);
 
 } // namespace spillway

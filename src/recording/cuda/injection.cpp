@@ -3,6 +3,8 @@
 #include "recording/cuda/recorder.h"
 #include "recording/recorder_failure.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 #include <unistd.h>
 #include <utility>
 
@@ -25,6 +27,7 @@ struct Injection {
 
 Injection *injection = nullptr; // never destroyed: callbacks come while the program exits
 thread_local bool holds_snapshot = false;
+thread_local bool in_callback = false;
 
 void on_resource(Recorder &recorder, CUpti_CallbackId id, const CUpti_ResourceData &data) {
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
@@ -34,7 +37,7 @@ void on_resource(Recorder &recorder, CUpti_CallbackId id, const CUpti_ResourceDa
   }
   recorder.forget_handles();
   if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return;
-  recorder.allocations.clear();
+  recorder.forget(data.context);
   flush_activity();
 }
 
@@ -51,7 +54,7 @@ void on_entry(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData 
 
 void on_exit(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData &call) {
   if (!succeeded(call)) return;
-  recorder.allocations.note(id, call.functionParams);
+  recorder.allocations.note(id, call.functionParams, call.context);
   try {
     if (const auto graph = GraphCall::from(id, call.functionParams))
       recorder.after_graph_call(*graph, call.context, call.correlationId);
@@ -63,6 +66,8 @@ void on_exit(Recorder &recorder, CUpti_CallbackId id, const CUpti_CallbackData &
 }
 
 void callback(void *, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) noexcept {
+  if (in_callback && domain == CUPTI_CB_DOMAIN_DRIVER_API) return; // the recorder's own
+  const llvm::SaveAndRestore inside(in_callback, true);
   const std::scoped_lock lock(injection->mutex);
   const auto *call = static_cast<const CUpti_CallbackData *>(data);
   const bool ends_snapshot = domain == CUPTI_CB_DOMAIN_DRIVER_API && holds_snapshot &&
@@ -101,7 +106,8 @@ void subscribe() {
   CUpti_SubscriberHandle subscriber = nullptr;
   CUPTI_CALL(cuptiSubscribe, &subscriber, callback, nullptr);
   injection->recorder.emplace(injection->stem.string() + ".rec",
-                              environment(recorder_kernel_variable).value_or(""));
+                              KernelChoice(environment(recorder_kernel_variable).value_or(""),
+                                           injection->stem.parent_path()));
   std::vector<CUpti_CallbackId> calls = LaunchCall::callbacks();
   append(calls, Allocations::callbacks());
   append(calls, GraphCall::callbacks());

@@ -2,14 +2,23 @@
 
 #include "machine/symbol.h"
 #include "recording/cuda/driver.h"
+#include "recording/cuda/origin.h"
+#include "recording/nvrtc_program.h"
 
 #include <cstring>
 #include <utility>
 
 namespace spillway {
+namespace {
 
-Recorder::Recorder(const fs::path &file, std::string kernel_pattern)
-    : writer_(file), kernel_pattern_(std::move(kernel_pattern)), timeline_(Timeline::start()),
+/// After this much time in snapshots, a kernel that has a sample seldom gets another.
+constexpr double hurry_after_seconds = 2;
+
+} // namespace
+
+Recorder::Recorder(const fs::path &file, KernelChoice choice)
+    : writer_(file), chunks_(writer_), folder_(file.parent_path()), choice_(std::move(choice)),
+      timeline_(Timeline::start()),
       recording_(start_recording(Api::cuda)) {}
 
 void Recorder::module_loaded(std::string_view cubin) { modules_.push_back({std::string(cubin)}); }
@@ -18,6 +27,11 @@ void Recorder::forget_handles() {
   wait_ = {};
   functions_.clear();
   modules_by_handle_.clear();
+}
+
+void Recorder::forget(CUcontext context) {
+  allocations.forget(context);
+  chunks_.forget(context);
 }
 
 // CUPTI shows a module's code and not its handle. Modules load on first use, so it is the latest
@@ -47,13 +61,25 @@ size_t Recorder::kernel_for(Module *module, const std::string &symbol) {
          (other != nullptr && module != nullptr && other->cubin == module->cubin)))
       return i;
   }
-  const char *refusal = !kernel_matches(kernel_pattern_, symbol)
-                            ? "--kernel left it out of the recording"
-                        : module == nullptr ? "the driver did not show its machine code"
-                                            : "";
-  recording_.kernels.push_back({.symbol = symbol, .refusal = refusal});
-  states_.push_back({.module = module, .refused = *refusal != '\0'});
+  RecordedKernel kernel{.symbol = symbol, .origin = launching_file()};
+  kernel.library = choice_.library_of(kernel.origin, symbol);
+  kernel.refusal = !kernel_matches(choice_.pattern, symbol) ? "--kernel left it out of the recording"
+                   : !kernel.library.empty() ? why_not_tuned(kernel.library, kernel.origin)
+                   : module == nullptr       ? "the driver did not show its machine code"
+                                             : "";
+  if (kernel.refusal.empty()) kernel.nvrtc_programs = nvrtc_programs_for(symbol);
+  states_.push_back({.module = module,
+                     .refused = !kernel.refusal.empty(),
+                     .keeps_whole_arenas = !choice_.pattern.empty()});
+  recording_.kernels.push_back(std::move(kernel));
   return states_.size() - 1;
+}
+
+std::vector<Blob> Recorder::nvrtc_programs_for(const std::string &symbol) {
+  std::vector<Blob> programs;
+  for (const std::string &bytes : nvrtc_programs_naming(identifier_of(symbol), folder_))
+    programs.push_back(writer_.add(bytes));
+  return programs;
 }
 
 const Recorder::Function &Recorder::function_for(CUfunction handle, CUcontext context) {
@@ -69,25 +95,28 @@ const Recorder::Function &Recorder::function_for(CUfunction handle, CUcontext co
   return functions_[{context, handle}] = function;
 }
 
-Shape Recorder::shape_of(const Launch &launch) const {
+Shape Recorder::shape_of(const Launch &launch) {
   Shape shape{launch.geometry, launch.shared_bytes};
   for (const Argument &argument : launch.arguments) {
     std::string &bytes = shape.arguments.emplace_back(argument.bytes);
     for (uint64_t at = 0, word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
       std::memcpy(&word, &bytes[at], sizeof word);
-      if (allocations.find(word) != nullptr) std::memset(&bytes[at], 0, sizeof word);
+      if (allocations.note_pointer(word)) std::memset(&bytes[at], 0, sizeof word);
     }
   }
   return shape;
 }
 
-void Recorder::take_sample(const Function &function, Launch launch, const Shape &shape) {
+void Recorder::take_sample(const Function &function, Launch launch, const Shape &shape, bool has_run) {
   KernelState &state = states_[function.kernel];
   RecordedKernel &kernel = recording_.kernels[function.kernel];
   if (launch.carveout < 0)
     CUDA_CALL(cuFuncGetAttribute, &launch.carveout,
               CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, function.handle);
-  MemorySnapshot snapshot(launch, function.module, *state.module->binary, allocations, writer_);
+  const Stopwatch watch;
+  launch.limits = allocations.limits_here();
+  MemorySnapshot snapshot(launch, function.module, *state.module->binary, allocations, chunks_,
+                          {.whole_arenas = state.keeps_whole_arenas, .sees_launch = !has_run});
   if (state.module->stored < 0) {
     recording_.modules.push_back(writer_.add(state.module->cubin));
     state.module->stored = recording_.modules.size() - 1;
@@ -95,6 +124,7 @@ void Recorder::take_sample(const Function &function, Launch launch, const Shape 
   kernel.module = state.module->stored;
   kernel.samples.push_back(std::move(launch));
   state.sampler.add_sample(shape);
+  sampling_seconds_ += watch.seconds();
   pending_.emplace(function.kernel, std::move(snapshot));
 }
 
@@ -106,17 +136,17 @@ Launch Recorder::launch_of(const LaunchCall &call, const Function &function) {
 }
 
 int Recorder::count_launch(const Function &function, const std::function<Launch()> &read,
-                           uint32_t correlation) {
+                           uint32_t correlation, bool has_run) {
   KernelState &state = states_[function.kernel];
   RecordedKernel &kernel = recording_.kernels[function.kernel];
   try {
     Launch launch = read();
     const Shape shape = shape_of(launch);
     // Waiting for the GPU while any stream is captured would spoil that capture.
-    if (!state.refused && !captures.any() && state.sampler.wants(shape) &&
+    if (!state.refused && !captures.any() && state.sampler.wants(shape, sampling_seconds_ > hurry_after_seconds) &&
         has_room_for_sample(writer_, kernel) && wait_.until_idle()) {
       timeline_.ignore_copies(correlation);
-      take_sample(function, std::move(launch), shape);
+      take_sample(function, std::move(launch), shape, has_run);
     }
     return state.sampler.count(shape, kernel.samples);
   } catch (const InputError &) {
@@ -131,7 +161,7 @@ bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t
   if (captures.holds(call.stream)) return false; // it runs later, in a graph
   const Function function = function_for(call.function, context);
   ++recording_.kernels[function.kernel].launches;
-  const int sample = count_launch(function, [&] { return launch_of(call, function); }, correlation);
+  const int sample = count_launch(function, [&] { return launch_of(call, function); }, correlation, false);
   timeline_.expect_kernel(correlation, function.kernel, sample);
   return pending_.has_value();
 }
@@ -145,23 +175,27 @@ void Recorder::after_graph_call(const GraphCall &call, CUcontext context, uint32
   }
   if (call.kind != GraphCall::launched || !graphs_.contains(call.graph)) return;
   for (const auto &[node, planned] : graphs_.at(call.graph)) {
-    count_launch(planned.first, [&] { return planned.second; }, correlation);
+    count_launch(planned.first, [&] { return planned.second; }, correlation, true);
     pending_.reset();
   }
 }
 
 void Recorder::after_launch(bool launched) {
-  const auto [index, snapshot] = *std::exchange(pending_, std::nullopt);
-  RecordedKernel &kernel = recording_.kernels[index];
+  PendingSample sample = *std::exchange(pending_, std::nullopt);
+  RecordedKernel &kernel = recording_.kernels[sample.kernel];
   try {
     if (!launched) throw RunError("the driver refused it");
-    // A kernel that reaches pinned memory may be waiting for the host, which then must not wait.
-    Launch &launch = kernel.samples.back();
-    if (std::ranges::none_of(launch.regions, &Region::on_host) && wait_.until_idle())
-      snapshot.finish(launch);
+    if (!sample.snapshot.sees_launch()) return;
+    if (!wait_.until_idle()) return sample.snapshot.give_up();
+    const Stopwatch watch;
+    sample.snapshot.finish(kernel.samples.back(), sample.since_launch.seconds());
+    sampling_seconds_ += watch.seconds();
   } catch (const RunError &error) {
-    states_[index].refused = true;
+    states_[sample.kernel].refused = true;
     kernel.refusal = fmt::format("its launch failed in the program itself: {}", error.what());
+  } catch (const Refusal &refusal) {
+    states_[sample.kernel].refused = true;
+    kernel.refusal = refusal.what();
   }
 }
 

@@ -1,5 +1,7 @@
 #include "recording/cuda/timeline.h"
 
+#include "recording/cuda/chunk_store.h"
+
 namespace spillway {
 namespace {
 
@@ -44,6 +46,7 @@ void Timeline::take(const CUpti_Activity &record) {
     if (!ignored_.contains(copy->correlationId)) add(copies_, duration(copy));
   } else if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     const auto *kernel = reinterpret_cast<const KernelRecord *>(&record);
+    if (kernel->name != nullptr && kernel->name == survey_kernel) return;
     if (const auto slot = expected_.extract(kernel->correlationId))
       kernel_ns_[slot.mapped()] += duration(kernel);
     else

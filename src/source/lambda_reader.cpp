@@ -1,0 +1,261 @@
+#include "source/lambda_reader.h"
+
+#include <clang/AST/ASTLambda.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/format.h>
+
+namespace spillway {
+namespace {
+
+using namespace clang;
+
+/// Of a generic lambda or a functor, one that is called.
+const FunctionDecl *call_operator_of(const CXXRecordDecl &record) {
+  const DeclarationName name = record.getASTContext().DeclarationNames.getCXXOperatorName(OO_Call);
+  const FunctionDecl *longest = nullptr;
+  const auto length = [](const FunctionDecl *one) {
+    return one->getEndLoc().getRawEncoding() - one->getBeginLoc().getRawEncoding();
+  };
+  const auto consider = [&](const FunctionDecl *one) {
+    if (one != nullptr && one->hasBody() && one->isReferenced() && !one->isInvalidDecl() &&
+        (longest == nullptr || length(one->getDefinition()) > length(longest)))
+      longest = one->getDefinition();
+  };
+  for (const NamedDecl *found : record.lookup(name))
+    if (const auto *pattern = dyn_cast<FunctionTemplateDecl>(found))
+      llvm::for_each(pattern->specializations(), consider);
+    else
+      consider(dyn_cast<FunctionDecl>(found));
+  return longest;
+}
+
+/// Looks through template arguments, and those of the templates that they are made of.
+class ClosureSearch {
+public:
+  ClosureSearch(const Ast &ast, bool takes_functors) : ast_(ast), takes_functors_(takes_functors) {}
+
+  void search(ArrayRef<TemplateArgument> arguments) {
+    for (const TemplateArgument &argument : arguments)
+      if (argument.getKind() == TemplateArgument::Pack)
+        search(argument.getPackAsArray());
+      else if (argument.getKind() == TemplateArgument::Type)
+        search(argument.getAsType().getNonReferenceType()->getAsCXXRecordDecl());
+  }
+
+  std::vector<const CXXRecordDecl *> found;
+
+private:
+  // A lambda that is written in a template for another lambda only wraps that.
+  void search(const CXXRecordDecl *record) {
+    if (record == nullptr || !seen_.insert(record).second) return;
+    const size_t known = found.size();
+    for (const DeclContext *scope = record; scope != nullptr; scope = scope->getParent())
+      if (const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(scope))
+        search(instance->getTemplateArgs().asArray());
+      else if (const auto *function = dyn_cast<FunctionDecl>(scope);
+               function != nullptr && function->getTemplateSpecializationArgs() != nullptr)
+        search(function->getTemplateSpecializationArgs()->asArray());
+    if (found.size() > known || !record->hasDefinition() || !(record->isLambda() || takes_functors_))
+      return;
+    if (const FunctionDecl *call = call_operator_of(*record);
+        call != nullptr && ast_.place(written_definition(*call).getLocation()))
+      found.push_back(record);
+  }
+
+  const Ast &ast_;
+  bool takes_functors_;
+  std::set<const CXXRecordDecl *> seen_;
+};
+
+std::optional<int> offset_within(const ASTContext &context, QualType type,
+                                 const CXXRecordDecl &closure) {
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  if (record == nullptr || !record->hasDefinition() || record->isInvalidDecl()) return std::nullopt;
+  if (record == &closure) return 0;
+  for (const FieldDecl *field : record->fields())
+    if (const auto inner = offset_within(context, field->getType(), closure))
+      return *inner + static_cast<int>(context.getFieldOffset(field) / 8);
+  return record->getNumBases() == 1 && !record->isPolymorphic()
+             ? offset_within(context, record->bases_begin()->getType(), closure)
+             : std::nullopt;
+}
+
+struct Capture {
+  const LambdaCapture *capture;
+  const FieldDecl *field;
+
+  const VarDecl *variable() const {
+    return capture->capturesVariable() ? dyn_cast<VarDecl>(capture->getCapturedVar()) : nullptr;
+  }
+};
+
+/// nvcc lays them out by their first use. Clang puts a constant after the rest of its statement.
+std::vector<Capture> captures_of(const Ast &ast, const CXXRecordDecl &closure) {
+  std::vector<Capture> all;
+  for (const auto &[capture, field] : llvm::zip(closure.captures(), closure.fields()))
+    all.push_back({&capture, field});
+  std::ranges::stable_sort(all, [&](const Capture &a, const Capture &b) {
+    return ast.context.getSourceManager().isBeforeInTranslationUnit(a.capture->getLocation(),
+                                                                    b.capture->getLocation());
+  });
+  return all;
+}
+
+/// Whether a parameter of an inner lambda can stand for it, under another name.
+bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one) {
+  const VarDecl *variable = one.variable();
+  const QualType type = one.field->getType();
+  if (variable == nullptr || variable->isInitCapture() || variable->isParameterPack() ||
+      one.capture->getCaptureKind() != LCK_ByCopy || variable->getTypeSourceInfo() == nullptr ||
+      (variable->getType()->isReferenceType() && !type.isConstQualified()) ||
+      type.isVolatileQualified() || !type->isBuiltinType() || !type->isArithmeticType() ||
+      ast.context.getTypeSize(type) > 64 || !cast<CXXMethodDecl>(call).isConst() ||
+      !call.getReturnType()->isVoidType())
+    return false;
+  // Another instantiation may make it a type that `==` does not take.
+  if (type->getAs<SubstTemplateTypeParmType>() != nullptr) return false;
+  return !any_node(call.getBody(), [&](const Stmt &node) {
+    const auto *statement = dyn_cast<DeclStmt>(&node);
+    return isa<LambdaExpr>(node) ||
+           (statement != nullptr && llvm::any_of(statement->decls(), [&](const Decl *declared) {
+              return isa<NamedDecl>(declared) &&
+                     cast<NamedDecl>(declared)->getDeclName() == variable->getDeclName();
+            }));
+  });
+}
+
+Parameter number_for(const ASTContext &context, const Capture &one, int offset) {
+  const QualType type = one.field->getType();
+  const int bytes = static_cast<int>(context.getTypeSizeInChars(type).getQuantity());
+  const bool is_float = type->isSpecificBuiltinType(BuiltinType::Float) ||
+                        type->isSpecificBuiltinType(BuiltinType::Double);
+  return {.name = one.variable()->getNameAsString(),
+          .kind = type->isBooleanType()   ? Parameter::boolean
+                  : type->isIntegerType() ? Parameter::integer
+                                          : Parameter::value,
+          .bytes = bytes,
+          .scalar = {is_float ? Scalar::floating : Scalar::integer, bytes,
+                     is_float || type->isSignedIntegerType()},
+          .offset = offset,
+          .is_float = is_float,
+          .builtin = type->castAs<BuiltinType>()->getName(context.getPrintingPolicy()).str()};
+}
+
+void read_captures(const Ast &ast, const FunctionDecl &function, const CXXRecordDecl &closure,
+                   const FunctionDecl &call, KernelLambda &lambda) {
+  std::vector<Parameter> numbers;
+  for (uint64_t offset = 0; const Capture &one : captures_of(ast, closure)) {
+    const TypeInfoChars size = ast.context.getTypeInfoInChars(one.field->getType());
+    offset = llvm::alignTo(offset, size.Align.getQuantity());
+    if (can_be_passed(ast, call, one))
+      numbers.push_back(number_for(ast.context, one, static_cast<int>(offset)));
+    offset += size.Width.getQuantity();
+    if (one.capture->isImplicit())
+      lambda.implicit_captures.push_back(
+          one.capture->capturesVariable() ? one.capture->getCapturedVar()->getNameAsString() : "this");
+  }
+  for (auto [declared, parameter] : llvm::zip(function.parameters(), lambda.parameters))
+    if (const auto start = offset_within(ast.context, declared->getType(), closure)) {
+      parameter.members = std::exchange(numbers, {});
+      for (Parameter &member : parameter.members) member.offset += *start;
+    }
+}
+
+/// Any other word in the template's head may be a macro that gives it bounds.
+std::optional<KernelLambda::Bounding> bounding_of(const Ast &ast, const FunctionDecl &function,
+                                                  const SourceKernel &kernel,
+                                                  const CXXRecordDecl &closure) {
+  const FunctionDecl &definition = written_definition(function);
+  const auto expression =
+      ast.span({closure.getBeginLoc(), closure.getLambdaCallOperator()->getEndLoc()});
+  if (!kernel.name || !expression || kernel.declarations.size() != 1 ||
+      !ast.context.getSourceManager().isBeforeInTranslationUnit(definition.getLocation(),
+                                                                closure.getLocation()) ||
+      ast.may_be_left_out(definition.getLocation(), closure.getLocation()))
+    return std::nullopt;
+  KernelLambda::Bounding bounding{*expression, *kernel.name};
+  for (const auto &[argument, parameter] :
+       llvm::zip(function.getTemplateSpecializationArgs()->asArray(),
+                 *definition.getDescribedFunctionTemplate()->getTemplateParameters()))
+    if (argument.getKind() == TemplateArgument::Type &&
+        argument.getAsType()->getAsCXXRecordDecl() == &closure &&
+        !argument.getAsType().hasQualifiers())
+      bounding.type = parameter->getNameAsString();
+  const std::string ours = fmt::format("{}({})", bounds_macro, bounding.type);
+  const std::string written = ast.text(kernel.declarations[0].head);
+  bounding.is_prepared = written.find(ours) != written.npos;
+  const std::string head = replaced(written, ours, "");
+  const bool is_plain = std::ranges::all_of(tokenize(head), [&](const spillway::Token &word) {
+    return word.text == kernel.identifier ||
+           contains(std::array{"__global__", "static", "inline", "void"}, word.text);
+  });
+  return is_plain && !bounding.type.empty() ? std::optional(bounding) : std::nullopt;
+}
+
+} // namespace
+
+bool is_device_lambda(const Ast &ast, const FunctionDecl &call) {
+  const auto *host = call.getAttr<CUDAHostAttr>();
+  const auto *device = call.getAttr<CUDADeviceAttr>();
+  const auto written = device != nullptr ? ast.place(device->getLocation()) : std::nullopt;
+  return isLambdaCallOperator(&call) && (host == nullptr || host->isImplicit()) && written &&
+         ast.text(*written) == "__device__";
+}
+
+std::optional<Span> start_around(const Ast &ast, const FunctionDecl &call) {
+  const Decl *outer = &call;
+  while (!outer->getLexicalDeclContext()->getRedeclContext()->isFileContext())
+    outer = cast<Decl>(outer->getLexicalDeclContext());
+  const auto *function = dyn_cast<FunctionDecl>(outer);
+  if (function == nullptr) return std::nullopt;
+  const FunctionDecl &written = written_definition(*function);
+  const FunctionTemplateDecl *pattern = written.getDescribedFunctionTemplate();
+  const auto head = read_head(ast, written);
+  const auto start = ast.token(
+      pattern != nullptr && written.getNumTemplateParameterLists() == 0 ? pattern->getBeginLoc()
+                                                                        : written.getOuterLocStart());
+  if (!head || !start) return std::nullopt;
+  return (start->begin < head->begin ? *start : *head).before();
+}
+
+std::shared_ptr<const KernelLambda> read_kernel_lambda(const Ast &ast, const FunctionDecl &function,
+                                                       const SourceKernel &kernel,
+                                                       OutlineReader *outline) {
+  if (function.getTemplateSpecializationArgs() == nullptr) return nullptr;
+  ClosureSearch search(ast, !ast.place(written_definition(function).getLocation()));
+  search.search(function.getTemplateSpecializationArgs()->asArray());
+  if (search.found.empty()) return nullptr;
+  const CXXRecordDecl &closure = *std::ranges::max(search.found, {}, [&](const CXXRecordDecl *one) {
+    const auto text = ast.span(call_operator_of(*one)->getBody()->getSourceRange());
+    return text ? text->end - text->begin : 0;
+  });
+  const FunctionDecl &call = *call_operator_of(closure);
+  const FunctionDecl &written = written_definition(call);
+  const Span place = ast.place(closure.isLambda() ? closure.getLocation() : written.getLocation())
+                         .value_or(*ast.place(written.getLocation()));
+  KernelLambda lambda{.name = fmt::format("{} at {}:{}",
+                                          closure.isLambda() ? "lambda" : closure.getNameAsString(),
+                                          place.file.filename().string(), place.line),
+                      .place = place,
+                      .routine = outline != nullptr ? outline->routine_for(call) : std::nullopt,
+                      .is_portable = !is_device_lambda(ast, call)};
+  const Stmt &body = *written.getBody();
+  if (ast.token(body.getBeginLoc()) && ast.token(body.getEndLoc()) &&
+      !any_node(call.getBody(), [](const Stmt &node) { return isa<RecoveryExpr>(node); }))
+    lambda.body = ast.span(body.getSourceRange());
+  for (const Parameter &own : kernel.parameters) {
+    Parameter &unnamed = lambda.parameters.emplace_back(own);
+    unnamed.name.clear();
+    unnamed.members.clear();
+    unnamed.used = own.kind == Parameter::value;
+  }
+  if (closure.isLambda() && lambda.body) {
+    read_captures(ast, function, closure, call, lambda);
+    lambda.bounding = bounding_of(ast, function, kernel, closure);
+  }
+  return std::make_shared<const KernelLambda>(std::move(lambda));
+}
+
+} // namespace spillway
