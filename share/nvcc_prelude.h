@@ -1,4 +1,5 @@
 // Included first when Clang parses a source that nvcc compiles, so that both see the same code.
+// Its names are reserved ones, since the user's macros are defined already.
 #pragma once
 #pragma clang system_header
 
@@ -14,5 +15,7 @@
 #endif
 
 // nvcc offers these to host code too; Clang's prelude has them for the device alone.
-template <typename A, typename B> __host__ auto min(A a, B b) -> decltype(a + b);
-template <typename A, typename B> __host__ auto max(A a, B b) -> decltype(a + b);
+template <typename _Ta, typename _Tb> __host__ auto min(_Ta __a, _Tb __b) -> decltype(__a + __b);
+template <typename _Ta, typename _Tb> __host__ auto max(_Ta __a, _Tb __b) -> decltype(__a + __b);
+
+#include "nvcc_intrinsics.h"

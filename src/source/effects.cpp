@@ -77,12 +77,22 @@ Effects of_declaration(const FunctionDecl &callee) {
   if (name.starts_with("__nvvm_read_") || name.find("group_") != std::string::npos) return unknown;
   if (callee.isTrivial()) return {.loads = true};
   if (name == "__builtin_assume" || callee.hasAttr<ConstAttr>()) return {};
-  if (match("^__(nv_[^a]|nv_a[^t]|nv_atan|nvvm_f|nvvm_rcp|builtin_memcpy)", name).empty())
+  // libdevice's arithmetic shares its prefix with the functions that nvcc itself implements.
+  if (match("^__(nv_|nvvm_f|nvvm_rcp|builtin_memcpy)", name).empty() ||
+      !match("atomic|fence|malloc|_impl$", name).empty())
     return unknown;
   const bool takes_pointer = llvm::any_of(callee.parameters(), [](const ParmVarDecl *parameter) {
     return parameter->getType()->isPointerType();
   });
   return {.stores = takes_pointer, .loads = takes_pointer};
+}
+
+/// These hints only say how long a cache should keep a line. The others bypass it, which is how
+/// blocks signal to one another.
+std::optional<Effects> of_cache_hint(const std::string &name) {
+  if (name == "__ldca" || name == "__ldcs" || name == "__ldlu") return Effects{.loads = true};
+  if (name == "__stwb" || name == "__stcs") return Effects{.stores = true, .loads = true};
+  return std::nullopt;
 }
 
 bool needs_destruction(const Stmt &node) {
@@ -274,6 +284,9 @@ Effects EffectReader::of_namesakes(const CallExpr &call) {
 Effects EffectReader::of_callee(const FunctionDecl *callee) {
   if (callee == nullptr || (isa<CXXMethodDecl>(callee) && cast<CXXMethodDecl>(callee)->isVirtual()))
     return unknown;
+  if (const auto hinted = of_cache_hint(callee->getNameAsString());
+      hinted && !ast_.place(callee->getLocation()))
+    return *hinted;
   const FunctionDecl *definition = nullptr;
   if (!callee->hasBody(definition) || callee->isTrivial()) return of_declaration(*callee);
   const auto [known, is_new] = callees_.emplace(definition, unknown); // which recursion then finds

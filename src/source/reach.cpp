@@ -369,14 +369,16 @@ Reach reach_of(const FileTexts &texts, const SourceKernel &kernel) {
       });
   reach.cooperates =
       has_word(distinct, "__shared__|__(sync|shfl|ballot|any|all|activemask|match_|reduce_)[a-z_]*|"
+                         "__cluster[A-Za-z_]*[a-z]|"
                          "this_(thread_block|grid|cluster)|coalesced_threads|(hip)?cub|wmma|"
                          "barrier|(work|sub)_group_[a-z_]*|hip(Thread|Block|Grid)[A-Za-z_]*") ||
       has_assembly(distinct, R"(%%|bar|shfl|vote|match|redux|mma|shared)");
   reach.orders_memory =
-      has_word(distinct,
-               "__threadfence[a-z_]*|cudaGridDependencySynchronize|this_(grid|cluster)|"
-               "atomic(_ref)?|[a-z_]*(thread|work_item|mem)_fence|(__nv)?_+atomic_[a-z_]*|"
-               "memory_order[a-z_]*|[a-z]*_semaphore|latch|__ldcv") ||
+      has_word(
+          distinct,
+          "__threadfence[a-z_]*|cudaGridDependencySynchronize|this_(grid|cluster)|"
+          "atomic(_ref)?|[a-z_]*(thread|work_item|mem)_fence|(__nv)?_+atomic_[a-z_]*|"
+          "memory_order[a-z_]*|[a-z]*_semaphore|latch|__ldcv|__stwt|__cluster_barrier_[a-z_]*") ||
       has_assembly(distinct, R"(griddepcontrol|fence|membar|\.(acq|rel|volatile|mmio)|atom\.)") ||
       may_poll(words);
   reach.has_dynamic_shared = declares_dynamic_shared(words);

@@ -165,6 +165,14 @@ TEST_F(SoundBodies, ElementsNeedTheSameCodeInEveryBuild) {
                   R"(unsigned m; asm("activemask.b32 %0;" : "=r"(m)); s = m;)"});
 }
 
+TEST_F(SoundBodies, AnIntrinsicThatMaySignalIsNotTakenForArithmetic) {
+  expect_refused(moves::coarsen, "",
+                 {"__stcs(v + t, __ldcs(v + t));", "__stcg(v + t, n);", "__stwt(v + t, n);",
+                  "__nv_atomic_store_n(v + t, n, __NV_ATOMIC_RELEASE, __NV_THREAD_SCOPE_DEVICE);",
+                  "__nv_atomic_thread_fence(__NV_ATOMIC_SEQ_CST, __NV_THREAD_SCOPE_DEVICE);",
+                  "__threadfence_cluster();", "s = *(int *)__nv_aligned_device_malloc(n, 16);"});
+}
+
 TEST_F(SoundBodies, AFunctorThatIsMadeInPlaceMayBeAnotherOne) {
   for (const char *call : {"Twice()(3)", "Op()(3)", "Op{}(3)", "Op().operator()(3)"}) {
     load(fmt::format(

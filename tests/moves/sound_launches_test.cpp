@@ -386,6 +386,8 @@ TEST_F(SoundLaunches, RestrictIsNotProposedAcrossAnyOrdering) {
                       "while (!*(volatile int *)flag);",
                       "while (!atomicAdd(flag, 0));",
                       "__threadfence();",
+                      "__cluster_barrier_wait();",
+                      "while (!__nv_atomic_load_n(flag, 2, __NV_THREAD_SCOPE_DEVICE));",
                       R"(asm volatile("griddepcontrol.wait;");)",
                       "WAIT();"};
   Strings bodies;
