@@ -58,14 +58,15 @@ std::string encode(const toml::node &node, const ElementType &type) {
   return encode_integer(integer_in(node, "the " + type.name, low, high), type.scalar.bytes);
 }
 
-ArgumentSpec read_scalar(const toml::table &table) {
+ArgumentSpec read_scalar(const toml::table &table, bool is_member) {
   if (table.size() != 1)
-    fail(table, "an argument is one scalar such as {{ int = 4 }}, a {{ buffer = ... }} or {{ local "
-                "= BYTES }}");
+    fail(table, "an argument is one scalar such as {{ int = 4 }}, a {{ buffer = ... }}, {{ null = "
+                "true }}, a {{ struct = [...] }} or {{ local = BYTES }}");
   const auto entry = table.begin();
   ArgumentSpec argument{.type = read_type(table, std::string(entry->first.str()))};
   const auto lanes = items_of(entry->second);
-  if (std::ssize(lanes) != argument.type.lanes)
+  const bool is_array = is_member && !lanes.empty() && lanes.size() % argument.type.lanes == 0;
+  if (std::ssize(lanes) != argument.type.lanes && !is_array)
     fail(table, "a {} takes {}", argument.type.name, count_of(argument.type.lanes, "number"));
   for (const toml::node *lane : lanes) argument.bytes += encode(*lane, argument.type);
   return argument;
@@ -151,19 +152,58 @@ ArgumentSpec read_buffer(const toml::table &table, const Fields &fields, const f
   return argument;
 }
 
-ArgumentSpec read_argument(const toml::node &node, const fs::path &folder, size_t position) {
-  if (!node.is_table()) fail(node, "an argument names its type, as in {{ int = 4 }}");
-  const Fields fields(*node.as_table());
-  if (fields.find("buffer") != nullptr)
-    return read_buffer(*node.as_table(), fields, folder, position);
-  if (fields.find("local") == nullptr) return read_scalar(*node.as_table());
+ArgumentSpec read_null(const Fields &fields) {
+  fields.allow_only({"null"});
+  if (!fields.at("null").is_boolean() || !fields.at("null").value_or(false))
+    fail(fields.at("null"), "a null pointer is written {{ null = true }}");
+  return {.kind = ArgumentSpec::null, .bytes = encode_integer(0, sizeof(uint64_t))};
+}
+
+ArgumentSpec read_local(const Fields &fields) {
   fields.allow_only({"local"});
   return {.kind = ArgumentSpec::local,
           .local_bytes =
               static_cast<uint64_t>(integer_in(fields.at("local"), "'local'", 1, 1 << 30))};
 }
 
+ArgumentSpec read_argument(const toml::node &node, const fs::path &folder, size_t position,
+                           bool is_member = false);
+
+ArgumentSpec read_struct(const Fields &fields, const fs::path &folder, size_t position) {
+  constexpr size_t seeds_apart = 1000; // so that no two buffers get the same numbers
+  fields.allow_only({"struct"});
+  const toml::node &list = fields.at("struct");
+  if (!list.is_array() || list.as_array()->empty())
+    fail(list, "'struct' lists its members in order, as in [{{ int = 4 }}, {{ null = true }}]");
+  ArgumentSpec whole{.kind = ArgumentSpec::structure};
+  for (const toml::node *item : items_of(list)) {
+    const size_t seed = (seeds_apart * (position + 1)) + whole.members.size();
+    ArgumentSpec &member = whole.members.emplace_back(read_argument(*item, folder, seed, true));
+    member.line = item->source().begin.line;
+    if (member.kind == ArgumentSpec::local) fail(*item, "a struct cannot hold 'local' memory");
+  }
+  return whole;
+}
+
+ArgumentSpec read_argument(const toml::node &node, const fs::path &folder, size_t position,
+                           bool is_member) {
+  if (!node.is_table()) fail(node, "an argument names its type, as in {{ int = 4 }}");
+  const Fields fields(*node.as_table());
+  if (fields.find("buffer") != nullptr)
+    return read_buffer(*node.as_table(), fields, folder, position);
+  if (fields.find("null") != nullptr) return read_null(fields);
+  if (fields.find("struct") != nullptr) return read_struct(fields, folder, position);
+  if (fields.find("local") != nullptr) return read_local(fields);
+  return read_scalar(*node.as_table(), is_member);
+}
+
 } // namespace
+
+uint64_t ArgumentSpec::buffer_bytes() const {
+  uint64_t total = contents.count * type.bytes();
+  for (const ArgumentSpec &member : members) total += member.buffer_bytes();
+  return total;
+}
 
 LaunchFile read_launch_file(const fs::path &file) {
   const toml::table table = parse(file, "launch file");

@@ -20,13 +20,17 @@ struct BufferSpec {
 };
 
 struct ArgumentSpec {
-  enum Kind { scalar, buffer, local };
+  enum Kind { scalar, buffer, local, null, structure };
   Kind kind = scalar;
   int line = 0;
   ElementType type;
-  std::string bytes; ///< scalar
+  std::string bytes; ///< scalar; in a struct, also an array of them
   BufferSpec contents;
   uint64_t local_bytes = 0;
+  std::vector<ArgumentSpec> members; ///< structure
+
+  /// With those that its members point to.
+  uint64_t buffer_bytes() const;
 };
 
 struct LaunchFile {

@@ -13,8 +13,7 @@ constexpr int copies_on_device = 2;
 
 uint64_t buffer_bytes(const LaunchFile &launch) {
   uint64_t total = 0;
-  for (const ArgumentSpec &argument : launch.arguments)
-    total += argument.contents.count * argument.type.bytes();
+  for (const ArgumentSpec &argument : launch.arguments) total += argument.buffer_bytes();
   return total;
 }
 
