@@ -23,6 +23,7 @@ enum Attribute {
   frame_size = 0x11,
   min_stack_size = 0x12,
   parameter = 0x17,
+  register_cap = 0x1b,
   register_count = 0x2f,
   large_parameter = 0x45,
   barrier_count = 0x4c,
@@ -174,17 +175,42 @@ Variable read_variable(const Elf &elf, const Elf::Symbol &symbol) {
           std::ranges::any_of(elf.sections[symbol.section].relocated_offsets, inside)};
 }
 
-Strings read_assembler_options(const Elf &elf) {
-  const auto found = [note = elf.note(".note.nv.tkinfo")] {
-    const std::string_view strings = note.substr(0, note.find_last_not_of('\0') + 1);
-    return strings.substr(strings.rfind('\0') + 1);
-  }();
-  return split_arguments(replaced(" " + std::string(found), " -O ", " -O")); // as ptxas takes it
+Strings options_in_note(std::string_view note) {
+  const std::string_view strings = note.substr(0, note.find_last_not_of('\0') + 1);
+  const std::string found(strings.substr(strings.rfind('\0') + 1));
+  return split_arguments(replaced(" " + found, " -O ", " -O")); // as ptxas takes it
 }
 
 /// ELF ABI version 8 moved the architecture, and put that of the PTX in a note.
 bool has_new_header(const Elf &elf) { return elf.abi_version >= 8; }
 int sm_of(const Elf &elf) { return (elf.flags >> (has_new_header(elf) ? 8 : 0)) & 0xff; }
+
+/// Each kernel without launch bounds has the cap of `-maxrregcount`, or else one of its own. So it
+/// is the commonest, unless some kernel has none.
+std::optional<uint64_t> common_register_cap(const Elf &elf, const std::vector<Kernel> &kernels) {
+  constexpr uint64_t uncapped = 255;
+  std::map<uint64_t, int> counts;
+  for (const Kernel &kernel : kernels) {
+    if (kernel.max_threads || kernel.required_block) continue;
+    const Attributes attributes = read_attributes(elf.section(".nv.info." + kernel.symbol).bytes);
+    const auto caps = values_of(attributes, register_cap);
+    ++counts[caps.empty() ? uncapped : read_integer(caps[0], 0, 2)];
+  }
+  if (counts.empty() || counts.contains(uncapped)) return std::nullopt;
+  return std::ranges::max_element(counts, {}, [](const auto &one) { return one.second; })->first;
+}
+
+/// Before sm_100, CUDA 12 writes no note of ptxas's options. These leave other traces.
+Strings options_from_traces(const Elf &elf, const Binary &binary) {
+  constexpr uint32_t specific_flag = 0x800; // LLVM's EF_CUDA_ACCELERATORS_V1
+  const bool specific = !has_new_header(elf) && (elf.flags & specific_flag) != 0;
+  Strings options{"-arch", binary.target + (specific ? "a" : ""), "-m", "64"};
+  if (const auto cap = common_register_cap(elf, binary.kernels))
+    append(options, {"-maxrregcount", std::to_string(*cap)});
+  if (elf.section(".nv_debug_info_reg_sass").size > 0) options.emplace_back("-g");
+  if (elf.relocatable) options.emplace_back("-c");
+  return options;
+}
 
 } // namespace
 
@@ -193,12 +219,11 @@ std::string target_of_cubin(const Elf &elf) { return fmt::format("sm_{}", sm_of(
 Binary read_cubin(const Elf &elf) {
   const bool moved = has_new_header(elf);
   const int sm = sm_of(elf);
-  const std::string_view info = elf.note(".note.nv.cuinfo");
+  std::string_view info = elf.note(".note.nv.cuinfo");
+  if (info.empty()) info = elf.note(".note.nv.cuver"); // its name in CUDA 12
   const int ptx = !moved ? (elf.flags >> 16) & 0xff : info.empty() ? sm : read_integer(info, 2, 2);
 
-  Binary binary{.target = target_of_cubin(elf),
-                .virtual_target = fmt::format("compute_{}", ptx),
-                .assembler_options = read_assembler_options(elf)};
+  Binary binary{.target = target_of_cubin(elf), .virtual_target = fmt::format("compute_{}", ptx)};
   Figures figures = read_figures(elf);
   for (size_t index = 0; index < elf.symbols.size(); ++index) {
     const Elf::Symbol &symbol = elf.symbols[index];
@@ -208,6 +233,9 @@ Binary read_cubin(const Elf &elf) {
     else if (is_variable(elf, symbol))
       binary.variables.push_back(read_variable(elf, symbol));
   }
+  const std::string_view note = elf.note(".note.nv.tkinfo");
+  binary.assembler_options =
+      note.empty() ? options_from_traces(elf, binary) : options_in_note(note);
   return binary;
 }
 

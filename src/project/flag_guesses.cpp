@@ -71,8 +71,11 @@ std::vector<Unit> guess_units(const fs::path &source, const Project &project) {
   add({}, here, true);
   if (language == Language::cuda) add({"--use_fast_math"}, here, true);
   add({"-DNDEBUG"}, here, true);
-  if (language == Language::cuda)
-    add({"-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"}, here, true);
+  if (language != Language::cuda) return units;
+  add({"-std=c++20", "--expt-relaxed-constexpr", "--extended-lambda"}, here, true);
+  // A binary of CUDA 12's does not tell of these two.
+  add({"-fmad=false"}, here, true);
+  add({"-rdc=true"}, here, true);
   return units;
 }
 

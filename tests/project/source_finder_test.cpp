@@ -37,6 +37,25 @@ TEST_F(FindSource, InTheCurrentFolderWithTheOptionsThatTheBinaryTells) {
   EXPECT_THAT(unit.flags.architectures, ElementsAre(std::pair("sm_90", "compute_75")));
 }
 
+// As CUDA 12.4 and 12.8 write it: no notes, and the older flags with their bit for sm_90a.
+std::string as_of_cuda_12(std::string cubin, bool specific) {
+  cubin[8] = 7;
+  cubin.replace(48, 4, encode_integer(specific ? 0x5a0d5a : 0x5a055a, 4));
+  return replaced(cubin, ".note.nv.", ".gone.nv.");
+}
+
+TEST_F(FindSource, InACubinOfCuda12ThatHasNoNoteOfItsOptions) {
+  write("src/main.cu", "__global__ void k(float *v) { v[0] = v[1] * v[2] + v[3]; }\n");
+  must_run({*find_nvcc().path, "-cubin", "-arch=sm_90a", "-maxrregcount=40", "-fmad=false",
+            "src/main.cu", "-o", outside / "recorded"});
+  const std::string cubin = read_file(outside / "recorded");
+  const Unit unit = SourceFinder({}, {}).find("_Z1kPf", as_of_cuda_12(cubin, true)).unit;
+  EXPECT_THAT(unit.flags.others, ElementsAre("-fmad=false", "-maxrregcount=40"));
+  EXPECT_THAT(unit.flags.architectures, ElementsAre(std::pair("sm_90a", "compute_90a")));
+  EXPECT_THAT(read_binary(as_of_cuda_12(cubin, false)).assembler_options,
+              testing::Contains("sm_90"));
+}
+
 TEST_F(FindSource, GuessesFastMath) {
   EXPECT_THAT(find("-arch=sm_90a --use_fast_math").flags.others, ElementsAre("--use_fast_math"));
 }
