@@ -7,6 +7,11 @@ namespace {
 
 constexpr size_t many_kernels = 4;
 
+/// Triton's variants differ in the middle of their names.
+std::string listed_name(const std::string &name) {
+  return shortened(name, name.find("<num_warps=") == name.npos ? 60 : 120);
+}
+
 std::string summary(const ExplainReport &report, const Style &style) {
   std::vector<Strings> rows{{"kernel", "target", "SIMD", "registers", "spills", "stack", "shared",
                              "waves", "limited by", "findings", ""}};
@@ -16,7 +21,7 @@ std::string summary(const ExplainReport &report, const Style &style) {
     Strings checks;
     for (const Finding &finding : one->findings)
       if (!contains(checks, finding.check)) checks.push_back(finding.check);
-    rows.push_back({shortened(one->kernel.name, 60), one->target.name,
+    rows.push_back({listed_name(one->kernel.name), one->target.name,
                     width > 0 ? std::to_string(width) : "", std::to_string(used.registers),
                     used.spill_bytes > 0 ? style.bad(bytes_text(used.spill_bytes)) : "-",
                     used.stack_bytes > 0 ? bytes_text(used.stack_bytes) : "-",

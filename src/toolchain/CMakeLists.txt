@@ -1,7 +1,8 @@
 spillway_layer(toolchain
   SOURCES amp.cpp amp_language.cpp build.cpp built_kernels.cpp clang.cpp compile_database.cpp
           compile_environment.cpp compile_time.cpp compiler_command.cpp counterparts.cpp flags.cpp folder.cpp
-          cuda_layouts.cpp glslang.cpp includes.cpp inputs.cpp link.cpp listing.cpp nvcc.cpp ocloc.cpp overlay.cpp radv.cpp
-          remarks.cpp shader.cpp shader_loops.cpp source_model.cpp toolchain.cpp tools.cpp
+          cuda_layouts.cpp forwarded.cpp glslang.cpp includes.cpp inputs.cpp link.cpp listing.cpp nvcc.cpp ocloc.cpp
+          overlay.cpp radv.cpp remarks.cpp shader.cpp shader_loops.cpp source_model.cpp toolchain.cpp tools.cpp
+          triton_variants.cpp
   USES spillway_ir
   PRECOMPILE <llvm/ADT/StringExtras.h> build.h)

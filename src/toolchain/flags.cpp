@@ -3,6 +3,7 @@
 #include "support/error.h"
 #include "support/overwrite_guard.h"
 #include "target/target.h"
+#include "toolchain/forwarded.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -13,6 +14,56 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
+// The lists follow `nvcc --help`, with a few of Clang's.
+// clang-format off
+/// These have a value, and say nothing of device code.
+const Names dropped_with_value{
+    "-o", "--output-file", "-odir", "--output-directory", "-keep-dir", "--keep-dir",
+    "-MF", "--dependency-output", "-MT", "--dependency-target-name", "-MQ", "-MJ",
+    "-L", "--library-path", "-l", "--library", "-Xlinker", "--linker-options",
+    "-cudart", "--cudart", "-cudadevrt", "--cudadevrt", "-hls", "--host-linker-script",
+    "-Xarchive", "--archive-options", "-arbin", "--archiver-binary", "-run-args", "--run-args",
+    "-time", "--time", "-fdevice-time-trace", "--fdevice-time-trace",
+    "-idp", "--input-drive-prefix", "-ddp", "--dependency-drive-prefix", "-dp", "--drive-prefix",
+    "-Xfatbin", "-compress-mode", "--compress-mode", "-t", "--threads", "-target"};
+
+/// These choose what is written, which is for Spillway to say.
+const Names dropped{
+    "-c", "--compile", "-S", "-E", "--preprocess", "-cuda", "--cuda", "-cubin", "--cubin",
+    "-ptx", "--ptx", "-fatbin", "--fatbin", "-optix-ir", "--optix-ir", "--ltoir",
+    "-dw", "--device-w", "-dlink", "--device-link", "--link", "--lib", "-shared", "--shared",
+    "-r", "--relocatable-link", "--host-relocatable-link", "-run", "--run", "--hip-link",
+    "-M", "--generate-dependencies", "-MM", "--generate-nonsystem-dependencies",
+    "-MD", "--generate-dependencies-with-compile",
+    "-MMD", "--generate-nonsystem-dependencies-with-compile", "-MP", "--generate-dependency-targets",
+    "-keep", "--keep", "-save-temps", "--save-temps", "-objtemp", "--objdir-as-tempdir",
+    "-clean", "--clean-targets", "-dryrun", "--dryrun", "-lineinfo", "--generate-line-info", "--"};
+
+/// Their value is free text, which may look like an input or an option.
+const Names kept_with_value{
+    "-ccbin", "--compiler-bindir", "-ldir", "--libdevice-directory", "-target-dir",
+    "--target-directory", "-frandom-seed", "--frandom-seed", "-iquote", "-idirafter", "-imacros",
+    "-mllvm"};
+
+const Names forwarding{
+    "-Xcompiler", "--compiler-options", "-Xptxas", "--ptxas-options", "-Xnvlink",
+    "--nvlink-options", "-Xcudafe", "--cudafe-options", "-Xcicc", "--cicc-options"};
+// clang-format on
+
+Strings listed_names(const std::string &list, const fs::path &directory) {
+  if (fs::exists(directory / list)) return {list};
+  Strings names{""};
+  for (bool quoted = false; const char letter : list)
+    if (letter == '"')
+      quoted = !quoted;
+    else if (letter == ',' && !quoted)
+      names.emplace_back();
+    else
+      names.back() += letter;
+  std::erase(names, "");
+  return names;
+}
+
 class FlagReader {
 public:
   FlagReader(Flags &flags, const Strings &arguments, fs::path directory)
@@ -21,7 +72,8 @@ public:
 
   void read() {
     while (!rest_.empty())
-      if (!read_preprocessor_option() && !read_target_option() && !read_options_file() && !drop())
+      if (!read_preprocessor_option() && !read_target_option() && !read_options_file() && !drop() &&
+          !read_quoted_options())
         keep();
   }
 
@@ -53,14 +105,20 @@ private:
     return fs::weakly_canonical(directory_ / path);
   }
 
+  /// One that is not here is left for the compiler to search for.
+  void add_forced_includes(const std::string &list) {
+    for (const std::string &file : listed_names(list, directory_))
+      flags_.forced_includes.push_back(fs::exists(absolute(file)) ? absolute(file)
+                                                                  : fs::path(file));
+  }
+
   bool read_preprocessor_option() {
     if (const auto folder = value_of({"-I", "--include-path"}))
       append(flags_.include_folders, listed_paths(*folder, directory_));
     else if (const auto system = value_of({"-isystem", "--system-include"}))
       append(flags_.system_folders, listed_paths(*system, directory_));
-    else if (const auto file = value_of({"-include", "--pre-include"}))
-      flags_.forced_includes.push_back(fs::exists(absolute(*file)) ? absolute(*file)
-                                                                   : fs::path(*file));
+    else if (const auto files = value_of({"-include", "--pre-include"}))
+      add_forced_includes(*files);
     else if (const auto defined = value_of({"-D", "--define-macro"}))
       flags_.macros.push_back("-D" + *defined);
     else if (const auto undefined = value_of({"-U", "--undefine-macro"}))
@@ -123,26 +181,33 @@ private:
   }
 
   bool drop() {
-    if (value_of({"-o", "--output-file", "-MF", "-MT", "-MQ", "-L", "-l", "-Xlinker",
-                  "--linker-options", "-odir", "--output-directory", "--keep-dir", "-keep-dir",
-                  "-cudart", "--cudart", "-t", "--threads", "-target", "-Xfatbin"}))
-      return true;
+    if (value_of(dropped_with_value)) return true;
     const std::string &word = rest_.front();
     const bool library =
         word.starts_with("-l") && !contains(Names{"-lineinfo", "-lto", "-ldir"}, word);
-    const bool chooses_output = contains(Names{"-c",          "--compile", "-S",
-                                               "-E",          "-MD",       "-MMD",
-                                               "-MP",         "-cubin",    "--cubin",
-                                               "-ptx",        "--ptx",     "-fatbin",
-                                               "--fatbin",    "-keep",     "--keep",
-                                               "-save-temps", "-shared",   "--shared",
-                                               "-run",        "-lineinfo", "--generate-line-info",
-                                               "--hip-link",  "--"},
-                                         word);
     const bool input =
         !match(R"(^[^-].*\.(cu|cl|hip|amp|c|cc|cpp|cxx|o|a|so)$)", lower_case(word)).empty();
-    if (!library && !chooses_output && !input && !word.starts_with("-Wl,")) return false;
+    if (!library && !contains(dropped, word) && !input && !word.starts_with("-Wl,")) return false;
     next();
+    return true;
+  }
+
+  /// Those for another tool become one option a word, without the quotes that they do not need.
+  bool read_quoted_options() {
+    const auto [name, joined] = llvm::StringRef(rest_.front()).split('=');
+    const std::string tool = name.str();
+    const std::string value = tool == rest_.front() && rest_.size() > 1 ? rest_[1] : joined.str();
+    const auto words = contains(forwarding, tool) && !is_plain(value, true) ? forwarded_words(value)
+                                                                            : std::nullopt;
+    if (!words) return false;
+    value_of({tool});
+    const bool preprocesses = tool == "-Xcompiler" || tool == "--compiler-options";
+    for (const std::string &word : *words)
+      if (preprocesses && word.starts_with("-D") && forwarded_value(word) != word &&
+          word.find(',') == word.npos)
+        flags_.macros.push_back(word);
+      else
+        append(flags_.others, {preprocesses ? "-Xcompiler" : tool, forwarded_value(word)});
     return true;
   }
 
@@ -153,10 +218,10 @@ private:
     }
     const std::string word = next();
     flags_.others.push_back(word == "-dc" || word == "--device-c" ? "-rdc=true" : word);
-    // What follows these is an option of another tool, and must not be taken for one of ours.
+    // What follows these must not be taken for an option of ours, or for an input.
     const bool forwards =
         word.find('=') == std::string::npos &&
-        (word.starts_with("-X") || word.ends_with("-options") || word == "-mllvm");
+        (word.starts_with("-X") || word.ends_with("-options") || contains(kept_with_value, word));
     if (forwards && !rest_.empty()) flags_.others.push_back(next());
   }
 
@@ -169,10 +234,9 @@ private:
 } // namespace
 
 std::vector<fs::path> listed_paths(const std::string &list, const fs::path &directory) {
-  if (fs::exists(directory / list)) return {fs::weakly_canonical(directory / list)};
   std::vector<fs::path> paths;
-  for (const llvm::StringRef one : llvm::split(list, ','))
-    paths.push_back(fs::weakly_canonical(directory / one.str()));
+  for (const std::string &name : listed_names(list, directory))
+    paths.push_back(fs::weakly_canonical(directory / name));
   return paths;
 }
 

@@ -8,6 +8,7 @@
 #include "toolchain/built_kernels.h"
 #include "toolchain/folder.h"
 #include "toolchain/toolchain.h"
+#include "toolchain/triton_variants.h"
 
 #include <nlohmann/json.hpp>
 
@@ -75,6 +76,7 @@ public:
       add_file(place);
     if (found_.all.empty()) refuse(place.empty() ? compiler_.database : place);
     if (targets_.empty()) leave_out_unknown_targets();
+    name_triton_variants(found_.all);
     return std::move(found_);
   }
 

@@ -2,14 +2,14 @@
 // So text of the user's that is not plain reaches it in a file or in the environment.
 #include "support/error.h"
 #include "toolchain/driver.h"
+#include "toolchain/forwarded.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <set>
 
 namespace spillway {
 namespace {
-
-bool is_plain(std::string_view text, bool commas = false) {
-  const std::string_view special = "$`\"'\\;&|<>(){}*?!#\n";
-  return text.find_first_of(special) == text.npos && (commas || text.find(',') == text.npos);
-}
 
 /// Starts at the first folder that is not plain, so that the order of the search is kept.
 void add_folders(Command &command, const std::vector<fs::path> &folders, const char *option,
@@ -27,16 +27,60 @@ void add_folders(Command &command, const std::vector<fs::path> &folders, const c
   if (!indirect.empty()) command.environment[variable] = join(indirect, ":");
 }
 
+std::string name_in(llvm::StringRef macro) {
+  return macro.substr(2, macro.find_first_of("=(") - 2).str();
+}
+
+/// Returns the directives for those that cannot be options. nvcc includes the C++ library before
+/// them, so every other stays an option: `_GLIBCXX_USE_CXX11_ABI` would come too late.
+std::string add_macros(Command &command, const Strings &macros) {
+  std::string directives;
+  std::set<std::string> in_directives;
+  const auto add_directive = [&](const std::string &macro) {
+    directives += macro_directive(macro);
+    in_directives.insert(name_in(macro));
+  };
+  for (const std::string &given : macros) {
+    if (!is_plain(given, true)) {
+      add_directive(given);
+      continue;
+    }
+    // An unescaped comma separates macros for nvcc.
+    for (const llvm::StringRef part : llvm::split(llvm::StringRef(given).substr(2), ','))
+      if (const std::string macro = given.substr(0, 2) + part.str();
+          in_directives.contains(name_in(macro)))
+        add_directive(macro);
+      else if (!part.empty())
+        command.arguments.push_back(macro);
+  }
+  return directives;
+}
+
+/// The host compiler reads from a file the words that are not plain.
+std::string through_file(const Strings &words, const fs::path &file) {
+  std::string text;
+  for (const std::string &word : words)
+    text += "\"" + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + "\"\n";
+  write_file(file, text);
+  return "@" + file.string();
+}
+
+void add_others(Command &command, const Strings &options, const Places &places) {
+  for (size_t i = 0; i < options.size(); ++i) {
+    const bool is_for_host = i > 0 && options[i - 1] == "-Xcompiler";
+    if (is_plain(options[i], true))
+      command.arguments.push_back(options[i]);
+    else if (const auto words = is_for_host ? forwarded_words(options[i]) : std::nullopt)
+      command.arguments.push_back(
+          through_file(*words, places.folder / fmt::format("host-options-{}", i)));
+    else
+      throw InputError("nvcc would hand the option '{}' to a shell; leave it out", options[i]);
+  }
+}
+
 /// The source is compiled through a file that includes it.
 std::string wrapper_for(const Unit &unit, Command &command) {
-  std::string text;
-  for (const std::string &macro : unit.flags.macros) {
-    // An unescaped comma separates macros for nvcc, so that option is left for it to split.
-    if (text.empty() && is_plain(macro, true))
-      command.arguments.push_back(macro);
-    else
-      text += macro_directive(macro);
-  }
+  std::string text = add_macros(command, unit.flags.macros);
   for (const fs::path &file : unit.flags.forced_includes) text += include_directive(file);
   return text + include_directive(unit.source);
 }
@@ -71,11 +115,7 @@ Invocation invoke_nvcc(const Unit &unit, const Target &target, Output output,
     throw InputError("nvcc cannot work in {}: set TMPDIR to a folder with a plain name",
                      places.folder.parent_path().string());
   Command command{.arguments = {compiler_of(unit), architecture_option(unit, target)}};
-  for (const std::string &option : unit.flags.others) {
-    if (!is_plain(option, true))
-      throw InputError("nvcc would hand the option '{}' to a shell; leave it out", option);
-    command.arguments.push_back(option);
-  }
+  add_others(command, unit.flags.others, places);
   add_folders(command, unit.flags.include_folders, "-I", "CPATH");
   add_folders(command, unit.flags.system_folders, "-isystem", "CPLUS_INCLUDE_PATH");
   const fs::path wrapper = places.folder / "unit.cu";

@@ -135,6 +135,31 @@ TEST_F(Inputs, ATritonCacheGivesEachKernelsLaunchAndSurvivesADamagedFile) {
   EXPECT_THAT(explained.at("skipped").dump(), HasSubstr("cut.cubin"));
 }
 
+TEST_F(Inputs, TritonsVariantsAreNamedByWhatTellsThemApart) {
+  nvcc({"-cubin", "-arch=sm_90", write("add.cu", "extern \"C\" __global__ void add() {}")});
+  const auto variant = [&](const std::string &hash, int warps, int block, const char *pointer) {
+    write("cache/" + hash + "/add.cubin", read_file("add.cubin"));
+    write("cache/" + hash + "/add.json",
+          json{{"num_warps", warps}, {"num_stages", 3}, {"num_ctas", 1}, {"shared", block}}.dump());
+    write("cache/" + hash + "/add.ttir",
+          fmt::format("  tt.func public @add(%x: !tt.ptr<{1} loc(\"x\"), %n: i32) {{\n"
+                      "    %v = tt.load %p, %m : tensor<{0}x!tt.ptr<f32>>\n",
+                      block, pointer));
+  };
+  variant("AAAAAAAA", 4, 128, "f32>");
+  variant("BBBBBBBB", 8, 256, "f32>");
+  variant("CCCCCCCC", 8, 256, "f16> {tt.divisibility = 16 : i32}");
+  variant("DDDDDDDD", 4, 128, "f32>");
+  const std::string text = spillway({"explain", "cache", "--summary", "--kernel", "add"}).output;
+  for (const char *name : {"add<num_warps=4, num_stages=3, tile=128, x=*f32, hash=AAAAAA>",
+                           "add<num_warps=8, num_stages=3, tile=256, x=*f32>",
+                           "add<num_warps=8, num_stages=3, tile=256, x=*f16:16>",
+                           "add<num_warps=4, num_stages=3, tile=128, x=*f32, hash=DDDDDD>"})
+    EXPECT_THAT(text, HasSubstr(name));
+  EXPECT_EQ(report({"explain", "cache/BBBBBBBB", "--summary"}).at("kernels").at(0).at("name"),
+            "add<num_warps=8, num_stages=3, tile=256>");
+}
+
 TEST_F(Inputs, ABinaryNamesTheFlagThatItLacksAndWithItFindsItsSource) {
   copy(case_file("filter_bank.cu"));
   nvcc({"-cubin", "-arch=sm_90", "filter_bank.cu", "-o", "bare.cubin"});
