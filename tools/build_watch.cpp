@@ -1,6 +1,6 @@
-// Preloaded into a build that Spillway watches: see verify/build_watch_protocol.h. It logs each call
-// of a compiler. One whose object file is there already ends at once, so that watching a project
-// that has been built takes seconds. It uses the C library alone.
+// Preloaded into a build that Spillway watches: see verify/build_watch_protocol.h. It logs each
+// call of a compiler. One whose object file is there already ends at once, so that watching a
+// project that has been built takes seconds. It uses the C library alone.
 #include "verify/build_watch_protocol.h"
 
 #include <array>
@@ -30,7 +30,9 @@ void log_call(const char *folder, const char *compiler, std::span<char *> words)
   std::snprintf(path.data(), path.size(), "%s/%d-XXXXXX", folder, getpid());
   FILE *log = fdopen(mkstemp(path.data()), "w");
   if (log == nullptr) return;
-  const auto add = [&](const char *text) { std::fprintf(log, "%s%c", text != nullptr ? text : "", 0); };
+  const auto add = [&](const char *text) {
+    std::fprintf(log, "%s%c", text != nullptr ? text : "", 0);
+  };
   add(getcwd(path.data(), path.size()));
   add(std::getenv("NVCC_PREPEND_FLAGS"));
   add(std::getenv("NVCC_APPEND_FLAGS"));
@@ -55,7 +57,8 @@ bool keeps_object(std::span<char *> words) {
 [[gnu::constructor]] void watch(int count, char **arguments) {
   const char *folder = std::getenv(spillway::build_watch_variable);
   Path program{};
-  if (folder == nullptr || count < 2 || readlink("/proc/self/exe", program.data(), PATH_MAX - 1) < 0)
+  if (folder == nullptr || count < 2 ||
+      readlink("/proc/self/exe", program.data(), PATH_MAX - 1) < 0)
     return;
   const std::span words(arguments, count);
   const char *name = basename(program.data());

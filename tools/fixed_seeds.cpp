@@ -27,7 +27,8 @@ template <int Source> uint64_t next_word() {
 
 bool is_in(const void *address, const char *part_of_name) {
   Dl_info info{};
-  return dladdr(address, &info) != 0 && std::strstr(basename(info.dli_fname), part_of_name) != nullptr;
+  return dladdr(address, &info) != 0 &&
+         std::strstr(basename(info.dli_fname), part_of_name) != nullptr;
 }
 
 template <typename Seed> Seed without_time(Seed seed) {
@@ -36,8 +37,7 @@ template <typename Seed> Seed without_time(Seed seed) {
 }
 
 // PyTorch's generator for the CPU reads 8 bytes of /dev/urandom.
-template <typename Open>
-Opened<Open> hooked(int, const char *path, Purpose, const Open &open_at) {
+template <typename Open> Opened<Open> hooked(int, const char *path, Purpose, const Open &open_at) {
   if constexpr (std::is_same_v<Opened<Open>, int>)
     if (path != nullptr && std::strcmp(path, "/dev/urandom") == 0) {
       std::array<void *, 6> callers{};

@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "commands/input_files.h"
 #include "machine/symbol.h"
+#include "source/kernel_lambda.h"
 #include "support/error.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
@@ -42,6 +43,8 @@ public:
     Explained outcome{.kernels = explain(compiled.build, compiled.source, options)};
     for (const Kernel &kernel : compiled.build.binary.kernels)
       outcome.symbols.push_back(kernel.symbol);
+    for (const SourceKernel &kernel : compiled.source.kernels)
+      if (kernel.lambda != nullptr) outcome.symbols.push_back(kernel.lambda->name);
     for (Explanation &one : outcome.kernels) {
       if (one_of_many_) one.origin = input.name;
       one.from_source = input.unit.has_value();

@@ -36,14 +36,14 @@ bool Launches::is_launch_file() const {
 }
 
 fs::path Launches::recording(const TempDir &scratch, const fs::path &source,
- const CompilerOptions &compiler, const std::string &kernel_pattern) const {
+                             const CompilerOptions &compiler,
+                             const std::string &kernel_pattern) const {
   if (program.empty()) return input;
   announce(fmt::format("recording {}", program.front()));
   // Other kernels are kept, even with --kernel: an edit reaches every instantiation of a template.
   RecordRequest request{.command = program, .output = scratch / "recording"};
   if (kernel_pattern.empty()) request.own_names = SourceFinder(source, compiler).project().names();
-  for (const std::string &note : record_program(request))
-    announce("note: " + note);
+  for (const std::string &note : record_program(request)) announce("note: " + note);
   return scratch / "recording";
 }
 

@@ -33,7 +33,8 @@ TuneResult tune_input(const TuneArguments &arguments) {
   TuneOptions options = arguments.options;
   const fs::path recording =
       launches.recording(scratch, options.source, options.compiler, options.kernel_pattern);
-  options.watcher = {[&] { return watch_build(arguments.verify); }, !arguments.verify.build.empty()};
+  options.watcher = {[&] { return watch_build(arguments.verify); },
+                     !arguments.verify.build.empty()};
   if (!launches.program.empty())
     options.record_whole = [&](const std::string &symbol, const fs::path &output) {
       record_program({.command = launches.program, .output = output, .kernel_pattern = symbol});

@@ -24,9 +24,11 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
       argument.varies_in(parameter.offset, parameter.bytes))
     return std::nullopt;
   if (parameter.is_float) { // `==` takes -0 for 0, and a GPU may take a subnormal for it too
-    const double size = std::abs(decode_float(argument.bytes.substr(parameter.offset, parameter.bytes)));
+    const double size =
+        std::abs(decode_float(argument.bytes.substr(parameter.offset, parameter.bytes)));
     return size >= FLT_MIN && size <= FLT_MAX
-               ? std::optional(decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes), true))
+               ? std::optional(
+                     decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes), true))
                : std::nullopt;
   }
   const int64_t value = decode_integer(argument.bytes.substr(parameter.offset, parameter.bytes),
@@ -40,9 +42,9 @@ std::optional<int64_t> steady_integer(const Parameter &parameter, const Argument
 /// The parts of one arena count as the first of them.
 int allocation_of(const Launch &launch, size_t region) {
   const uint64_t arena = launch.regions[region].arena;
-  return static_cast<int>(
-      arena == 0 ? region
-                 : std::ranges::find(launch.regions, arena, &Region::arena) - launch.regions.begin());
+  return static_cast<int>(arena == 0 ? region
+                                     : std::ranges::find(launch.regions, arena, &Region::arena) -
+                                           launch.regions.begin());
 }
 
 std::map<std::pair<int, int>, int> allocations_of(const Launch &launch) {
@@ -63,8 +65,10 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   KnownLaunch known{.geometry = launch.geometry};
   for (int i = 0; i < std::min(std::ssize(parameters), std::ssize(launch.arguments)); ++i) {
     const Argument &argument = launch.arguments[i];
-    // nvcc and Clang might lay a struct out in two ways. To a lambda, which is unnamed, nvcc may add.
-    const bool agrees = std::ssize(argument.bytes) == parameters[i].bytes || parameters[i].name.empty();
+    // nvcc and Clang might lay a struct out in two ways. To a lambda, which is unnamed, nvcc may
+    // add.
+    const bool agrees =
+        std::ssize(argument.bytes) == parameters[i].bytes || parameters[i].name.empty();
     const auto members = agrees ? std::ssize(parameters[i].members) : 0;
     for (int member = -1; member < members; ++member)
       if (const auto value =
@@ -78,7 +82,8 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   for (const Argument &argument : launch.arguments) known.arguments.push_back(argument.bytes);
   known.allocations = allocations_of(launch);
   for (std::set<int> regions; const Argument &argument : launch.arguments)
-    known.buffers_apart &= argument.region < 0 || regions.insert(allocation_of(launch, argument.region)).second;
+    known.buffers_apart &=
+        argument.region < 0 || regions.insert(allocation_of(launch, argument.region)).second;
   for (int d = 0; d < 3; ++d) {
     if (!launch.block_varies[d]) known.steady_sizes.insert({LaunchSize::block, d});
     if (!launch.grid_varies[d]) known.steady_sizes.insert({LaunchSize::grid, d});
@@ -211,15 +216,17 @@ Job start_job(const Baseline &baseline, const Program &program, const std::strin
               const Project &project) {
   const Unit &unit = baseline.unit;
   const SourceModel &model = *program.parse();
-  Job job{
-      .baseline = baseline,
-      .evidence = {.language = unit.language, .source = kernel_to_tune(model, symbol), .program = program}};
+  Job job{.baseline = baseline,
+          .evidence = {.language = unit.language,
+                       .source = kernel_to_tune(model, symbol),
+                       .program = program}};
   const SourceKernel &source = job.evidence.source;
   if (!source.name) throw Refusal("its definition cannot be edited: a macro or a library makes it");
   if (!baseline.can_edit(*source.name, program.texts()))
-    throw Refusal("the text that the program gave to NVRTC is in no file as it stands. Keep the "
-                  "kernel in a file, a raw string or triple quotes, and give it values by -D options "
-                  "or by lines in front of it");
+    throw Refusal(
+        "the text that the program gave to NVRTC is in no file as it stands. Keep the "
+        "kernel in a file, a raw string or triple quotes, and give it values by -D options "
+        "or by lines in front of it");
   if (const size_t start = baseline.embedding.front.size(); baseline.embedding.is_in_string())
     job.evidence.string_start = {
         unit.source, start, start,

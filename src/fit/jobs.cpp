@@ -67,8 +67,9 @@ SourceKernel kernel_to_fit(const Compiled &compiled, const FitOptions &options,
                            const std::string &symbol) {
   const SourceKernel kernel = compiled.source.kernel(symbol);
   const bool is_for_all =
-      kernel.name && (options.for_one_build || !budget_for(kernel, compiled, {}).empty() ||
-                      (kernel.name->file == compiled.unit->source && options.kernel_pattern.empty()));
+      kernel.name &&
+      (options.for_one_build || !budget_for(kernel, compiled, {}).empty() ||
+       (kernel.name->file == compiled.unit->source && options.kernel_pattern.empty()));
   return !is_for_all && shares_its_template(compiled.source, kernel) ? as_lambda(kernel) : kernel;
 }
 
@@ -124,7 +125,8 @@ void complete(FitJob &job, const FitOptions &options) {
     if (!evidence.source.name || identifier_of(other.symbol) != identifier_of(kernel.symbol) ||
         kernel_to_fit(compiled, options, other.symbol).name != evidence.source.name)
       continue;
-    if (!kernel_matches(compiled.source, options.kernel_pattern, other.symbol)) ++job.other_instances;
+    if (!kernel_matches(compiled.source, options.kernel_pattern, other.symbol))
+      ++job.other_instances;
     evidence.needed_threads[other.symbol] = largest_launch(other, evidence.target);
   }
   add_reach(evidence, compiled.build);

@@ -87,7 +87,8 @@ void Draft::define_for_device(const fs::path &file, std::string_view name,
                               const std::string &text) {
   const std::string guard = fmt::format("#ifndef {0}\n#define {0}\n", name);
   if (replaced(program_.texts().at(file), "\r", "").find(guard) != std::string::npos) return;
-  const Edit definition = within_string(evidence, above_device_code(evidence.texts(), file, guard + text + "#endif\n\n"));
+  const Edit definition = within_string(
+      evidence, above_device_code(evidence.texts(), file, guard + text + "#endif\n\n"));
   append(definitions_, edits_for(file, evidence.texts().at(file), {definition}));
   edit_original({definition});
 }

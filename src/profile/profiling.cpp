@@ -78,7 +78,7 @@ Simulation count_on_cpu(const Counted &what, const SimulationLimits &limits, Pro
 
 Profile empty_profile(const Counted &what, const Target &target) {
   return {.symbol = what.symbol,
-          .name = display_name(what.source, what.symbol),
+          .name = display_name(what.model, what.symbol),
           .target = target,
           .geometry = what.launch().geometry,
           .rules = MemoryRules::of(target),
@@ -121,7 +121,8 @@ public:
   }
 
   void skip(const std::string &symbol, const std::string &reason) {
-    result_.kernels.push_back({.symbol = symbol, .target = target, .skipped = reason});
+    result_.kernels.push_back(
+        {.symbol = symbol, .name = name_of(symbol), .target = target, .skipped = reason});
   }
 
   ProfileResult finish() {
@@ -179,7 +180,8 @@ void add_recorded(Profiler &profiler, const RecordingFile &file, int index, Sour
   const std::string module = file.read(recording.modules.at(kernel.module));
   if (recording.api == Api::cuda) {
     const Baseline &baseline = finder.find(file, kernel);
-    if (!kernel_matches(*finder.program_for(baseline).parse(), options.kernel_pattern, kernel.symbol))
+    if (!kernel_matches(*finder.program_for(baseline).parse(), options.kernel_pattern,
+                        kernel.symbol))
       return;
     return profiler.add({file, index, sample, baseline.build.binary.find(kernel.symbol)->symbol,
                          baseline.build, *finder.program_for(baseline).parse()});
@@ -225,7 +227,8 @@ ProfileResult profile_recording(const fs::path &path, const ProfileOptions &opti
   SourceFinder finder(options.source, options.compiler);
   Project here; // where the text of an OpenCL program is looked for
   for (size_t i = 0; i < kernels.size(); ++i) try {
-      if (kernel_matches(options.kernel_pattern, kernels[i].symbol) || (by_line && !kernels[i].samples.empty()))
+      if (kernel_matches(options.kernel_pattern, kernels[i].symbol) ||
+          (by_line && !kernels[i].samples.empty()))
         add_recorded(profiler, file, i, finder, here, options);
     } catch (const MissingTool &) {
       throw;

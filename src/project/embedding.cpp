@@ -46,7 +46,8 @@ std::vector<Embedding> triple_quoted_in(const std::string &script) {
     if (end >= script.size()) break;
     if (quote == triple)
       found.emplace_back(string_at(script, at + 3, end, quote)).has_escapes =
-          match("[rR][bB]?$", std::string_view(script).substr(0, at).substr(at - std::min<size_t>(at, 2)))
+          match("[rR][bB]?$",
+                std::string_view(script).substr(0, at).substr(at - std::min<size_t>(at, 2)))
               .empty();
     at = end + quote.size();
   }

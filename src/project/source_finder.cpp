@@ -142,7 +142,8 @@ std::vector<SourceFinder::Home> SourceFinder::homes_by(Lead lead, const Wanted &
   if (lead == Lead::nvrtc) return nvrtc_homes(wanted);
   if (lead == Lead::build_records) return known_homes(wanted);
   if (lead == Lead::watched_build) {
-    if (watcher_.watch) builds_.add(std::exchange(watcher_.watch, nullptr)(), "its build's command");
+    if (watcher_.watch)
+      builds_.add(std::exchange(watcher_.watch, nullptr)(), "its build's command");
     take_in_builds();
     return known_homes(wanted);
   }
@@ -249,9 +250,10 @@ void SourceFinder::give_up(const Wanted &wanted, const std::vector<const Attempt
     lines.resize(most_shown + 1);
   }
   if (!cause.empty() || !compile_error.empty())
-    throw InputError("{}\nSpillway tried:\n  {}\nGive the command that builds the program with "
-                     "--build, or its options with --flags or -p, and use the compiler that built it.",
-                     cause.empty() ? compile_error : cause, join(lines, "\n  "));
+    throw InputError(
+        "{}\nSpillway tried:\n  {}\nGive the command that builds the program with "
+        "--build, or its options with --flags or -p, and use the compiler that built it.",
+        cause.empty() ? compile_error : cause, join(lines, "\n  "));
   if (!source_.empty()) throw InputError("{} does not define it", display_path(source_));
   throw SourceNotFound(
       "no source in the current folder defines it. If it is yours and not a library's, name the "

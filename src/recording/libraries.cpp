@@ -75,8 +75,8 @@ bool KernelChoice::holds_users_code(const std::string &symbol) const {
   if (name.find("'lambda") != name.npos) return true;
   llvm::SmallVector<llvm::StringRef> words;
   llvm::SplitString(name, words, "<>(),:*& ");
-  return llvm::any_of(words,
-                      [&](llvm::StringRef word) { return own_names_->contains("struct " + word.str()); });
+  return llvm::any_of(
+      words, [&](llvm::StringRef word) { return own_names_->contains("struct " + word.str()); });
 }
 
 std::string KernelChoice::library_of(const fs::path &origin, const std::string &symbol) const {
@@ -92,7 +92,8 @@ std::string KernelChoice::library_of(const fs::path &origin, const std::string &
   if (!package.empty() && !own_names_->contains(identifier_of(symbol)) &&
       !(own_names_->contains(package) && holds_users_code(symbol)))
     return package.starts_with("cupy") ? "CuPy" : package;
-  return fits("^(cub|thrust)::", name_of(symbol)) && !holds_users_code(symbol) ? "CUB or Thrust" : "";
+  return fits("^(cub|thrust)::", name_of(symbol)) && !holds_users_code(symbol) ? "CUB or Thrust"
+                                                                               : "";
 }
 
 std::string why_not_tuned(const std::string &library, const fs::path &origin) {
@@ -100,9 +101,10 @@ std::string why_not_tuned(const std::string &library, const fs::path &origin) {
   if (known != libraries.end() && !known->advice.empty())
     return fmt::format("{} generates it, and tune edits only CUDA C++ and OpenCL C; {}", library,
                        known->advice);
-  return fmt::format("it belongs to {}, and no source of it was found; `spillway explain {} --kernel "
-                     "NAME` shows its registers, spills and occupancy",
-                     library, display_path(origin));
+  return fmt::format(
+      "it belongs to {}, and no source of it was found; `spillway explain {} --kernel "
+      "NAME` shows its registers, spills and occupancy",
+      library, display_path(origin));
 }
 
 } // namespace spillway

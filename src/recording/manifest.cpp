@@ -39,7 +39,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpenClRange, dimensions, offset, driver_picks
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, geometry, shared_bytes, carveout, arguments, regions,
                                    count, gpu_ns, grid_varies, block_varies, opencl, textures,
                                    cluster, cooperative, number, limits, is_partial)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal, samples, origin, library, nvrtc_programs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedKernel, symbol, module, launches, gpu_ns, refusal,
+                                   samples, origin, library, nvrtc_programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, api, device, command, directory, copies, copy_ns,
                                    modules, kernels)
 

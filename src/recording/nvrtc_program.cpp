@@ -39,7 +39,8 @@ Strings nvrtc_programs_naming(const std::string &identifier, const fs::path &fol
   constexpr size_t most = 8;
   std::multimap<fs::file_time_type, fs::path, std::greater<>> logs;
   for (const fs::directory_entry &entry : fs::directory_iterator(folder))
-    if (entry.path().extension() == nvrtc_log_extension) logs.emplace(entry.last_write_time(), entry);
+    if (entry.path().extension() == nvrtc_log_extension)
+      logs.emplace(entry.last_write_time(), entry);
   Strings naming;
   Strings including;
   for (const auto &[time, file] : logs) {

@@ -108,7 +108,7 @@ struct Launch {
   bool cooperative = false;
   int64_t number = 0; ///< among its kernel's launches, from 1; 0 where that is not known
   std::map<int, uint64_t> limits; ///< those that the program set, by their `CUlimit`
-  bool is_partial = false;        ///< the parts of an arena that lie far from its pointers are left out
+  bool is_partial = false; ///< the parts of an arena that lie far from its pointers are left out
 
   uint64_t memory_bytes() const;
 };
@@ -120,8 +120,8 @@ struct RecordedKernel {
   int64_t gpu_ns = 0;
   std::string refusal; ///< why no launch of it can be replayed
   std::vector<Launch> samples;
-  std::string origin;  ///< the program or the shared library that launched it
-  std::string library; ///< such as cuBLAS or Triton, if it is none of the user's
+  std::string origin;               ///< the program or the shared library that launched it
+  std::string library;              ///< such as cuBLAS or Triton, if it is none of the user's
   std::vector<Blob> nvrtc_programs; ///< those that may have made its module, the latest first
 };
 

@@ -257,7 +257,8 @@ std::string to_text(const TuneReport &report, const Style &style) {
   for (const TunedKernel &kernel : report.result.kernels)
     if (kernel.group == TunedKernel::alone) parts.push_back(details(kernel, style));
   for (const TunedKernel *kernel : one_of_each_library(report.result))
-    parts.push_back(fmt::format("{}  left alone: {}\n", style.bold(kernel->owner), kernel->skipped));
+    parts.push_back(
+        fmt::format("{}  left alone: {}\n", style.bold(kernel->owner), kernel->skipped));
   if (!report.result.edits.empty()) parts.push_back(program_text(report.program, style));
   if (report.check) parts.push_back(check_text(*report.check, style));
   if (!report.is_rejected())

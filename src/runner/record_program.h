@@ -27,7 +27,7 @@ struct RecordRequest {
   std::string kernel_pattern; ///< others are timed, and their memory is not kept
   /// The names in the user's sources. A package's kernel that has another keeps no memory either.
   std::optional<Strings> own_names;
-  int program_output = 2;     ///< the descriptor that takes the program's standard output
+  int program_output = 2; ///< the descriptor that takes the program's standard output
 };
 
 /// Runs the program once with the recorder injected. Returns what the user should know of the run.

@@ -24,7 +24,7 @@ struct KernelLambda {
   struct Bounding {
     Span expression;
     Span kernel_name;
-    std::string type; ///< the template parameter that stands for it
+    std::string type;         ///< the template parameter that stands for it
     bool is_prepared = false; ///< an earlier patch has edited the template
   };
   std::optional<Bounding> bounding;
@@ -41,6 +41,7 @@ bool shares_its_template(const SourceModel &model, const SourceKernel &kernel);
 /// What a report calls it: a lambda by its file and line.
 std::string display_name(const SourceModel &model, const std::string &symbol);
 /// As `kernel_matches`, and a lambda also by its `file:line`.
-bool kernel_matches(const SourceModel &model, const std::string &pattern, const std::string &symbol);
+bool kernel_matches(const SourceModel &model, const std::string &pattern,
+                    const std::string &symbol);
 
 } // namespace spillway

@@ -57,7 +57,8 @@ private:
       else if (const auto *function = dyn_cast<FunctionDecl>(scope);
                function != nullptr && function->getTemplateSpecializationArgs() != nullptr)
         search(function->getTemplateSpecializationArgs()->asArray());
-    if (found.size() > known || !record->hasDefinition() || !(record->isLambda() || takes_functors_))
+    if (found.size() > known || !record->hasDefinition() ||
+        !(record->isLambda() || takes_functors_))
       return;
     if (const FunctionDecl *call = call_operator_of(*record);
         call != nullptr && ast_.place(written_definition(*call).getLocation()))
@@ -153,8 +154,9 @@ void read_captures(const Ast &ast, const FunctionDecl &function, const CXXRecord
       numbers.push_back(number_for(ast.context, one, static_cast<int>(offset)));
     offset += size.Width.getQuantity();
     if (one.capture->isImplicit())
-      lambda.implicit_captures.push_back(
-          one.capture->capturesVariable() ? one.capture->getCapturedVar()->getNameAsString() : "this");
+      lambda.implicit_captures.push_back(one.capture->capturesVariable()
+                                             ? one.capture->getCapturedVar()->getNameAsString()
+                                             : "this");
   }
   for (auto [declared, parameter] : llvm::zip(function.parameters(), lambda.parameters))
     if (const auto start = offset_within(ast.context, declared->getType(), closure)) {
@@ -213,9 +215,9 @@ std::optional<Span> start_around(const Ast &ast, const FunctionDecl &call) {
   const FunctionDecl &written = written_definition(*function);
   const FunctionTemplateDecl *pattern = written.getDescribedFunctionTemplate();
   const auto head = read_head(ast, written);
-  const auto start = ast.token(
-      pattern != nullptr && written.getNumTemplateParameterLists() == 0 ? pattern->getBeginLoc()
-                                                                        : written.getOuterLocStart());
+  const auto start = ast.token(pattern != nullptr && written.getNumTemplateParameterLists() == 0
+                                   ? pattern->getBeginLoc()
+                                   : written.getOuterLocStart());
   if (!head || !start) return std::nullopt;
   return (start->begin < head->begin ? *start : *head).before();
 }

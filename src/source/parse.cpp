@@ -1,6 +1,7 @@
 #include "machine/symbol.h"
 #include "source/amp/front_end.h"
 #include "source/budget_pragmas.h"
+#include "source/lambda_reader.h"
 #include "source/preamble.h"
 #include "source/syntax.h"
 #include "source/tokens.h"
@@ -183,11 +184,55 @@ std::string symbol_of(MangleContext &mangler, const FunctionDecl &function) {
   return symbol;
 }
 
+/// None where Clang has errors in it.
+std::shared_ptr<const KernelLambda> lambda_of(Syntax &syntax, const ErrorLog &errors,
+                                              const FunctionDecl &function,
+                                              const SourceKernel &kernel, Detail detail) {
+  const auto lambda = read_kernel_lambda(syntax.ast, function, kernel,
+                                         detail != Detail::kernels ? &syntax.reader : nullptr);
+  const auto is_in_it = [&](const ErrorLog::Entry &error) {
+    const auto place = error.location.isValid() ? syntax.ast.place(error.location) : std::nullopt;
+    return place && lambda->body && lambda->body->holds(*place);
+  };
+  return lambda != nullptr && std::ranges::none_of(errors.entries, is_in_it) ? lambda : nullptr;
+}
+
+/// The instantiations of libraries' kernels that run a lambda or a functor of the user's.
+void add_library_kernels(ASTUnit &unit, Syntax &syntax, const ErrorLog &errors,
+                         MangleContext &mangler, Detail detail, SourceModel &model) {
+  for (const Decl *declared : llvm::make_range(unit.top_level_begin(), unit.top_level_end())) {
+    const auto *function = dyn_cast<FunctionDecl>(declared);
+    if (function == nullptr || !function->hasAttr<CUDAGlobalAttr>() || function->isInvalidDecl() ||
+        !function->isTemplateInstantiation() || !function->hasBody() ||
+        syntax.ast.place(function->getLocation()) || amp::description_of(*function))
+      continue;
+    SourceKernel kernel{.symbol = symbol_of(mangler, *function),
+                        .identifier = function->getNameAsString()};
+    read_kernel_head(syntax.ast, *function, kernel);
+    kernel.lambda = lambda_of(syntax, errors, *function, kernel, detail);
+    if (kernel.lambda == nullptr || !syntax.kernels.emplace(kernel.symbol, function).second)
+      continue;
+    kernel.routine = kernel.lambda->routine;
+    model.kernels.push_back(std::move(kernel));
+  }
+}
+
+/// CUB and Thrust name a namespace after the architectures that nvcc builds for.
+std::string without_library_version(const std::string &symbol) {
+  for (std::string name = name_of(symbol);;) {
+    const auto found = match("(THRUST|CUB|_V)_[0-9]+_[A-Za-z0-9_]*::", name);
+    if (found.empty()) return name;
+    name.erase(found[0].data() - name.data(), found[0].size());
+  }
+}
+
 } // namespace
 
 const SourceKernel *SourceModel::find(const std::string &symbol) const {
+  if (std::ranges::count(kernels, symbol, &SourceKernel::symbol) == 1)
+    return &*std::ranges::find(kernels, symbol, &SourceKernel::symbol);
   // Clang and nvcc may mangle one parameter type in two ways; then a unique name must do.
-  for (const auto key : {signature_of, name_of}) {
+  for (const auto key : {signature_of, name_of, without_library_version}) {
     const auto same = [&, wanted = key(symbol)](const SourceKernel &k) {
       return key(k.symbol) == wanted;
     };
@@ -243,10 +288,13 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
     read_kernel_body(ast, *function, kernel);
     kernel.can_move_body = kernel.can_move_body && body_bears_moving(ast, kernel);
     if (detail != Detail::kernels) kernel.routine = outline.routine_for(*function);
+    kernel.lambda = lambda_of(*syntax, errors, *function, kernel, detail);
+    syntax->kernels[kernel.symbol] = function;
     kernel.sites = sites_of(ast, survey, definition);
     kernel.only_launched = is_only_launched(ast, survey, kernel);
     model.kernels.push_back(std::move(kernel));
   }
+  add_library_kernels(*unit, *syntax, errors, *mangler, detail, model);
   for (auto &[kernel, function] : find_amp_kernels(ast)) {
     kernel.parse_error = error_in(ast, errors, *function);
     if (kernel.parse_error.empty()) read_kernel_body(ast, *function, kernel);

@@ -98,7 +98,8 @@ void check_host_build(const Unit &unit, const Target &target, const BuildOptions
 SourceModel read_source_model(const Unit &unit, const std::optional<Target> &target,
                               Detail detail = Detail::kernels);
 /// The same with its syntax, as a program that is parsed again when a move has edited it.
-/// `text` stands for the source's own. `sequel` gives what is parsed after it, and is no part of it.
+/// `text` stands for the source's own. `sequel` gives what is parsed after it, and is no part of
+/// it.
 Program read_program(const Unit &unit, const std::optional<Target> &target,
                      std::optional<std::string> text = {},
                      std::function<std::string()> sequel = nullptr);

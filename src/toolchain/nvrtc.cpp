@@ -9,8 +9,9 @@ bool uses_nvrtc(const Unit &unit) {
 
 Invocation invoke_nvrtc(const Unit &unit, const Target &target, const Places &places) {
   const fs::path ptx = places.folder / "unit.ptx";
-  Strings arguments{installed_part("spillway-nvrtc"), unit.compiler, unit.source, places.output(),
-                    ptx, "--gpu-architecture=" + target.name, "-lineinfo", "-w"};
+  Strings arguments{
+      installed_part("spillway-nvrtc"),    unit.compiler, unit.source, places.output(), ptx,
+      "--gpu-architecture=" + target.name, "-lineinfo",   "-w"};
   append(arguments, unit.flags.macros);
   for (const auto &folders : {unit.flags.include_folders, unit.flags.system_folders})
     for (const fs::path &folder : folders) arguments.push_back("-I" + folder.string());

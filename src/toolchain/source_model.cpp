@@ -73,7 +73,8 @@ Strings nvcc_disguise(const Unit &unit) {
 void set_packages_apart(Unit &unit) {
   std::vector<fs::path> &folders = unit.flags.include_folders;
   const auto packages = std::ranges::stable_partition(folders, [&](const fs::path &folder) {
-    const auto package = match("^.*/(site|dist)-packages/[^/]+|^.*/include/python3", folder.native());
+    const auto package =
+        match("^.*/(site|dist)-packages/[^/]+|^.*/include/python3", folder.native());
     return package.empty() ? !is_system_path(folder) || is_inside(unit.source, folder)
                            : is_inside(unit.source, package[0]);
   });
@@ -143,8 +144,8 @@ private:
   SourceModel parse(const std::string &text, const Strings &more) const {
     Strings arguments = arguments_;
     append(arguments, more);
-    SourceModel model =
-        parse_source(unit_.source, sequel_ ? text + sequel_() : text, arguments, Detail::outline_and_syntax);
+    SourceModel model = parse_source(unit_.source, sequel_ ? text + sequel_() : text, arguments,
+                                     Detail::outline_and_syntax);
     model.texts[unit_.source] = text;
     return model;
   }
@@ -174,8 +175,9 @@ SourceModel read_source_model(const Unit &unit, const std::optional<Target> &tar
 
 Program read_program(const Unit &unit, const std::optional<Target> &target,
                      std::optional<std::string> text, std::function<std::string()> sequel) {
-  const auto parser =
-      std::make_shared<Reparser>(unit, parser_arguments(unit, target), text ? std::move(*text) : read_file(unit.source), std::move(sequel));
+  const auto parser = std::make_shared<Reparser>(unit, parser_arguments(unit, target),
+                                                 text ? std::move(*text) : read_file(unit.source),
+                                                 std::move(sequel));
   auto model = std::make_shared<const SourceModel>(parser->first());
   for (const auto &[file, text] : model->texts) require_not_output(file);
   return Program(std::move(model),

@@ -67,7 +67,8 @@ Blob copy_of(const RecordingFile &file, const Blob &blob, Piece part, RecordingW
   return writer.add(part.end - part.begin, [&](uint64_t offset, std::span<char> out) {
     const uint64_t begin = part.begin + offset;
     const uint64_t first = begin / chunk_bytes;
-    const uint64_t end = std::min<uint64_t>((begin + out.size() - 1) / chunk_bytes + 1, blob.chunks.size());
+    const uint64_t end =
+        std::min<uint64_t>((begin + out.size() - 1) / chunk_bytes + 1, blob.chunks.size());
     const Blob around{std::min(end * chunk_bytes, blob.size) - (first * chunk_bytes),
                       {blob.chunks.begin() + first, blob.chunks.begin() + end}};
     file.read(around).copy(out.data(), out.size(), begin % chunk_bytes);
@@ -119,7 +120,8 @@ PageTest pages_of(const Request &opening, const Replay &replay, bool is_partial)
   }
   try {
     if (replay.candidate.file.empty()) return nullptr;
-    return touched_pages(runner.ask({.kind = Request::count, .replay = replay}, timeout_seconds).counters);
+    return touched_pages(
+        runner.ask({.kind = Request::count, .replay = replay}, timeout_seconds).counters);
   } catch (const RunError &) {
     return nullptr;
   }
@@ -166,12 +168,14 @@ std::vector<Piece> touched_pieces(Piece region, const std::set<uint64_t> &pointe
   std::set<uint64_t> cuts{region.end};
   for (const uint64_t pointer : pointers)
     if (pointer >= region.begin && pointer <= region.end)
-      cuts.insert(std::max(region.begin, std::min(pointer, region.end - 1) / alignment * alignment));
+      cuts.insert(
+          std::max(region.begin, std::min(pointer, region.end - 1) / alignment * alignment));
   std::vector<Piece> pieces;
   bool may_grow = false;
   for (uint64_t at = region.begin; at < region.end;) {
     const uint64_t end = std::min((at / page + 1) * page, *cuts.upper_bound(at));
-    if (cuts.contains(at) || (is_touched(at) && (!may_grow || at - pieces.back().end >= shortest_gap)))
+    if (cuts.contains(at) ||
+        (is_touched(at) && (!may_grow || at - pieces.back().end >= shortest_gap)))
       pieces.push_back({at, end});
     else if (is_touched(at))
       pieces.back().end = end;

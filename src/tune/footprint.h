@@ -15,8 +15,8 @@ class ReachesFurther : public Refusal {
 bool lies_in_an_arena(const RecordedKernel &kernel);
 
 /// Writes the kernel's samples to `output` with only the touched parts of their arenas, each
-/// pointer's part as a region of its own. The kernel stands at `position` there. A sample that cannot
-/// be probed stays whole. Throws ReachesFurther.
+/// pointer's part as a region of its own. The kernel stands at `position` there. A sample that
+/// cannot be probed stays whole. Throws ReachesFurther.
 RecordedKernel write_footprints(const RecordingFile &file, int index, const Baseline &baseline,
                                 const DeviceInfo &device, const fs::path &output, int position);
 

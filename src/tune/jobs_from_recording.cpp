@@ -63,7 +63,8 @@ private:
   }
 
   const DeviceInfo &device() {
-    std::call_once(device_chosen_, [&] { device_ = device_for(recording_, options_.device_pattern); });
+    std::call_once(device_chosen_,
+                   [&] { device_ = device_for(recording_, options_.device_pattern); });
     return device_;
   }
 
@@ -76,8 +77,9 @@ private:
       double share = 0;
       for (const TunedKernel &kernel : workload_.kernels)
         share += kernel.owner == first.owner ? kernel.share : 0;
-      lines.push_back(fmt::format("{} takes {:.1f}% of the kernels' time, as in {}, and is not tuned: {}",
-                                  first.owner, 100 * share, identifier_of(first.symbol), first.skipped));
+      lines.push_back(
+          fmt::format("{} takes {:.1f}% of the kernels' time, as in {}, and is not tuned: {}",
+                      first.owner, 100 * share, identifier_of(first.symbol), first.skipped));
     }
     if (std::ranges::count(workload_.kernels, "", &TunedKernel::owner) > 0)
       for (const std::string &line : lines) announce(line);
@@ -100,7 +102,8 @@ private:
   std::vector<size_t> choose() {
     const std::string &pattern = options_.kernel_pattern;
     double own = 0;
-    for (const TunedKernel &kernel : workload_.kernels) own += kernel.owner.empty() ? kernel.share : 0;
+    for (const TunedKernel &kernel : workload_.kernels)
+      own += kernel.owner.empty() ? kernel.share : 0;
     std::vector<size_t> chosen;
     double covered = 0;
     for (size_t index = 0; index < workload_.kernels.size(); ++index) {
@@ -178,8 +181,9 @@ private:
   void find_sources(const std::vector<size_t> &chosen) {
     std::vector<Members> modules;
     for (const size_t index : chosen) {
-      const auto known = std::ranges::find(modules, recording_.kernels[index].module,
-                                           [&](auto &all) { return recording_.kernels[all[0]].module; });
+      const auto known =
+          std::ranges::find(modules, recording_.kernels[index].module,
+                            [&](auto &all) { return recording_.kernels[all[0]].module; });
       (known != modules.end() ? *known : modules.emplace_back()).push_back(index);
     }
     if (!chosen.empty())
@@ -210,8 +214,10 @@ private:
         continue;
       const Baseline &home = *homes_[index];
       const SourceKernel source = kernel_to_tune(model_of(home), recording_.kernels[index].symbol);
-      if (!source.name && source.places.empty()) workload_.kernels[index].group = TunedKernel::library;
-      const auto earlier = std::ranges::find_if(taken, [&](auto &one) { return one.first == source.name; });
+      if (!source.name && source.places.empty())
+        workload_.kernels[index].group = TunedKernel::library;
+      const auto earlier =
+          std::ranges::find_if(taken, [&](auto &one) { return one.first == source.name; });
       if (earlier != taken.end()) {
         workload_.kernels[index].skipped = fmt::format(
             "its definition is tuned as {} builds it, where it takes more time; a patch of that "
@@ -286,7 +292,10 @@ private:
     if (!lies_in_an_arena(kernel)) return add_samples(job, kernel, like);
     like.recording = *workload_.scratch / std::to_string(recordings_++);
     try {
-      add_samples(job, write_footprints(file, like.kernel, job.baseline, device(), like.recording, like.kernel), like);
+      add_samples(
+          job,
+          write_footprints(file, like.kernel, job.baseline, device(), like.recording, like.kernel),
+          like);
     } catch (const ReachesFurther &) {
       if (!like.is_main_run) return;
       if (!options_.record_whole) throw;
@@ -294,7 +303,8 @@ private:
     }
   }
 
-  RecordedKernel whole_footprints(const Job &job, const RecordedKernel &kernel, const Sample &like) {
+  RecordedKernel whole_footprints(const Job &job, const RecordedKernel &kernel,
+                                  const Sample &like) {
     const std::scoped_lock lock(program_mutex_);
     announce(fmt::format("{} reaches further into its arena than was kept; recording it again",
                          name_of(kernel.symbol)));
@@ -303,7 +313,8 @@ private:
     const RecordingFile file(scratch / "whole");
     const std::vector<RecordedKernel> &all = file.recording().kernels;
     const auto again = std::ranges::find(all, kernel.symbol, &RecordedKernel::symbol);
-    if (again == all.end() || again->samples.empty()) throw Refusal("a second run did not launch it");
+    if (again == all.end() || again->samples.empty())
+      throw Refusal("a second run did not launch it");
     return write_footprints(file, static_cast<int>(again - all.begin()), job.baseline, device(),
                             like.recording, like.kernel);
   }

@@ -155,8 +155,9 @@ private:
             if (!budget) throw Refusal("the budget ran out before its turn");
             // A light kernel leaves the cores to the others after a while.
             const double part = 4 * share_of({&job, 1}) / share_of(group);
-            return tune(job, std::min(*budget, std::max(shortest_seconds_for({&job, 1}), part * *budget)),
-                        earlier, &job == group.data());
+            return tune(
+                job, std::min(*budget, std::max(shortest_seconds_for({&job, 1}), part * *budget)),
+                earlier, &job == group.data());
           }));
     for (auto [job, winner] : llvm::zip(group, winners)) try {
         if (const auto candidate = winner.get()) accept(job, *candidate, earlier);
@@ -235,8 +236,7 @@ private:
             fmt::format("wrong: beside the other patches, {}", error.what()));
       return;
     }
-    result_.kernel_patches.push_back(
-        {title_of(job), job.evidence.source.name, winner.edits});
+    result_.kernel_patches.push_back({title_of(job), job.evidence.source.name, winner.edits});
     append_new(result_.edits, result_.kernel_patches.back().edits);
     if (!result_.unit && job.device.api == Api::cuda && job.baseline.has_host_code())
       result_.unit = job.baseline.unit;

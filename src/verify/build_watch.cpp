@@ -30,7 +30,8 @@ std::vector<CompileCommand> commands_of(const std::string &call, const Workspace
 
 std::vector<CompileCommand> watch_build(const VerifyOptions &options) try {
   const Confinement confinement = available_confinement();
-  if (options.program.empty() || (confinement == Confinement::none && !options.unconfined)) return {};
+  if (options.program.empty() || (confinement == Confinement::none && !options.unconfined))
+    return {};
   const Change none{.folder = fs::current_path()};
   Workspace workspace(options, none, confinement);
   std::vector<CompileCommand> commands;

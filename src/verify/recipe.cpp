@@ -121,14 +121,16 @@ std::optional<BuildRecipe> with_setup(const Strings &program, const Change &chan
     const bool has_setup = says(folder / "setup.py", "ext_modules");
     if (!has_setup && !says(folder / "pyproject.toml", "scikit.build|meson")) continue;
     const bool is_in_place =
-        has_setup && std::ranges::any_of(scan_tree({folder}, [](const fs::path &path) {
-                                           return contains(std::array{"build", "site-packages"},
-                                                           path.filename());
-                                         }),
-                                         [](const auto &file) { return file.first.extension() == ".so"; });
-    const Strings words = is_in_place
-                              ? Strings{python, "setup.py", "build_ext", "--inplace"}
-                              : Strings{python, "-m", "pip", "install", "--no-build-isolation", "."};
+        has_setup &&
+        std::ranges::any_of(scan_tree({folder},
+                                      [](const fs::path &path) {
+                                        return contains(std::array{"build", "site-packages"},
+                                                        path.filename());
+                                      }),
+                            [](const auto &file) { return file.first.extension() == ".so"; });
+    const Strings words =
+        is_in_place ? Strings{python, "setup.py", "build_ext", "--inplace"}
+                    : Strings{python, "-m", "pip", "install", "--no-build-isolation", "."};
     BuildRecipe recipe{join(words, " "), {words}, folder, false, {folder}};
     if (python.find('/') != python.npos) recipe.commands[0][0] = fs::absolute(python);
     return recipe;

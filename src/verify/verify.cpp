@@ -59,7 +59,8 @@ private:
     checks_.pop_back();
     workspace_.fixes_seeds = true;
     if (!checks_.emplace_back(workspace_, options_, arguments).original_varies())
-      result_.notes.emplace_back("the program draws fresh random seeds, so all runs were given the same");
+      result_.notes.emplace_back(
+          "the program draws fresh random seeds, so all runs were given the same");
     return checks_.back();
   }
 

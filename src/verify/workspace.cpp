@@ -224,7 +224,8 @@ SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &dire
 void Workspace::add_preload(SandboxJob &job, const char *library) const {
   std::map<std::string, std::string> own;
   preload(scratch_ / library, own); // it lies beside the hooks, so their search path serves
-  job.environment["LD_PRELOAD"] = split_arguments(own.at("LD_PRELOAD")).at(0) + " " + job.environment["LD_PRELOAD"];
+  job.environment["LD_PRELOAD"] =
+      split_arguments(own.at("LD_PRELOAD")).at(0) + " " + job.environment["LD_PRELOAD"];
 }
 
 std::string Workspace::in_users_paths(const std::string &text) const {
@@ -329,7 +330,8 @@ Strings Workspace::watch_build() {
       add_preload(job, watch_library);
       fs::create_directory(job.environment[build_watch_variable] = job.folder / "calls");
       run_in_sandbox(job, std::numeric_limits<double>::infinity());
-      for (const fs::path &call : std::set<fs::path>(fs::directory_iterator(job.folder / "calls"), {}))
+      for (const fs::path &call :
+           std::set<fs::path>(fs::directory_iterator(job.folder / "calls"), {}))
         calls.push_back(read_file(call));
     }
   }

@@ -35,7 +35,8 @@ void apply(Draft &draft, Steps steps) {
   for (const Step &step : steps) {
     const Span keyword = rebased(draft.program().edits(), {{step.anchor}})[0].span;
     draft.edit_current(
-        {pragma_edit(keyword, draft.program().texts().at(keyword.file), step.parameters.at(0), source.is_lambda && source.lambda->is_portable)});
+        {pragma_edit(keyword, draft.program().texts().at(keyword.file), step.parameters.at(0),
+                     source.is_lambda && source.lambda->is_portable)});
   }
 }
 

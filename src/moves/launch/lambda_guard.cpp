@@ -41,7 +41,8 @@ void add_bounds(Draft &draft) {
   const Evidence &evidence = draft.evidence;
   const auto &bounding = evidence.source.lambda->bounding;
   const LaunchRequest &request = draft.request;
-  if (!bounding || request.cap_form != CapForm::by_bounds) throw Refusal("{}", why_no_cap(evidence));
+  if (!bounding || request.cap_form != CapForm::by_bounds)
+    throw Refusal("{}", why_no_cap(evidence));
   if (!bounding->is_prepared) {
     draft.define(bounding->kernel_name.file, bounds_macro,
                  fmt::format(fmt::runtime(bounds_definition), chip_of(evidence.target->name),
@@ -50,25 +51,26 @@ void add_bounds(Draft &draft) {
         {{bounding->kernel_name.before(), fmt::format("{}({}) ", bounds_macro, bounding->type)}});
   }
   const int threads = request.bounded_threads;
-  draft.edit_original(
-      {{bounding->expression.before(),
-        fmt::format("spillway_bound<{}, {}>(", threads,
-                    blocks_for(*evidence.target, *request.register_cap, threads))},
-       {bounding->expression.after(), ")"}});
+  draft.edit_original({{bounding->expression.before(),
+                        fmt::format("spillway_bound<{}, {}>(", threads,
+                                    blocks_for(*evidence.target, *request.register_cap, threads))},
+                       {bounding->expression.after(), ")"}});
 }
 
 /// The body as other moves have left it, between its braces.
 Span inside_of_body(const Draft &draft) {
   const Span &body = draft.evidence.source.body;
-  const Edits braces = rebased(draft.program().edits(),
-                               {{{body.file, body.begin, body.begin + 1, body.line}},
-                                {{body.file, body.end - 1, body.end, body.line}}});
+  const Edits braces =
+      rebased(draft.program().edits(), {{{body.file, body.begin, body.begin + 1, body.line}},
+                                        {{body.file, body.end - 1, body.end, body.line}}});
   return {body.file, braces[0].span.end, braces[1].span.begin, body.line};
 }
 
-/// The names in every `#if` branch change alike. A macro that has one in itself still gets the capture.
+/// The names in every `#if` branch change alike. A macro that has one in itself still gets the
+/// capture.
 Edits renamed_and_indented(const std::string &file, const Span &inside,
-                           const std::map<std::string, std::string> &names, const std::string &step) {
+                           const std::map<std::string, std::string> &names,
+                           const std::string &step) {
   const std::string text = file.substr(inside.begin, inside.end - inside.begin);
   const std::vector<Token> tokens = tokenize(text);
   Edits edits;
@@ -79,8 +81,8 @@ Edits renamed_and_indented(const std::string &file, const Span &inside,
                             (i == 0 || !contains(std::array{".", "->", "::"}, tokens[i - 1].text));
     if (is_renamed && tokens[i].in_directive)
       throw Refusal("a directive in its body names `{}`", name->first);
-    const bool moves = tokens[i].starts_line && !tokens[i].in_directive &&
-                       line_start(file, at) > inside.begin;
+    const bool moves =
+        tokens[i].starts_line && !tokens[i].in_directive && line_start(file, at) > inside.begin;
     if (is_renamed || moves)
       edits.push_back({{inside.file, at, at + (is_renamed ? name->first.size() : 0), inside.line},
                        (moves ? step : "") + (is_renamed ? name->second : "")});
@@ -113,18 +115,18 @@ LaunchPlan add_constants(Draft &draft) {
   Edits edits = renamed_and_indented(file, inside, names, format.step);
   const size_t last = file.find_last_not_of(" \t\r\n", inside.end - 1) + 1;
   edits.insert(edits.begin(),
-               {inside.before(),
-                "\n" + format.body +
-                    listed(format.body, fmt::format("const auto {} = [&](", body), parameters, ") {")});
+               {inside.before(), "\n" + format.body +
+                                     listed(format.body, fmt::format("const auto {} = [&](", body),
+                                            parameters, ") {")});
   edits.push_back(
       {{inside.file, std::max(last, inside.begin), inside.end, inside.line},
-       fmt::format("\n{0}}};\n{0}// With this known, the compiler makes faster code.\n{0}{1}\n{0}{2}\n{3}",
-                   format.body,
-                   format.controlled(
-                       fmt::format("if ({})", conjunction(text.fact_tests(guard), format.body + "    ")),
-                       listed(inner, body + "(", constants, ");")),
-                   format.controlled("else", listed(inner, body + "(", captures, ");")),
-                   format.outer)});
+       fmt::format(
+           "\n{0}}};\n{0}// With this known, the compiler makes faster code.\n{0}{1}\n{0}{2}\n{3}",
+           format.body,
+           format.controlled(
+               fmt::format("if ({})", conjunction(text.fact_tests(guard), format.body + "    ")),
+               listed(inner, body + "(", constants, ");")),
+           format.controlled("else", listed(inner, body + "(", captures, ");")), format.outer)});
   draft.edit_current(edits);
   return {.form = LaunchPlan::guard_in_kernel, .guard = guard};
 }

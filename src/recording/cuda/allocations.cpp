@@ -100,9 +100,9 @@ void Allocations::note(CUpti_CallbackId id, const void *parameters, CUcontext co
 
 void Allocations::add(Allocation allocation) {
   for (const uint64_t beside : {allocation.address - 1, allocation.end()})
-    if (const Allocation *other = find(beside);
-        allocation.kind == Allocation::mapped && other != nullptr &&
-        other->kind == Allocation::mapped) {
+    if (const Allocation *other = find(beside); allocation.kind == Allocation::mapped &&
+                                                other != nullptr &&
+                                                other->kind == Allocation::mapped) {
       const uint64_t begin = std::min(allocation.address, other->address);
       allocation = {begin, std::max(allocation.end(), other->end()) - begin, Allocation::mapped,
                     nullptr, allocation.is_arena || other->is_arena};
@@ -133,7 +133,8 @@ bool Allocations::note_pointer(uint64_t word) {
 
 void Allocations::forget(CUcontext context) {
   std::erase_if(by_address_, [&](const auto &entry) { return entry.second.context == context; });
-  std::erase_if(handles, [&](const auto &entry) { return handle_contexts_[entry.first] == context; });
+  std::erase_if(handles,
+                [&](const auto &entry) { return handle_contexts_[entry.first] == context; });
   limits_.erase(context);
 }
 

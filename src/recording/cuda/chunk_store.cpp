@@ -183,7 +183,7 @@ std::string ChunkStore::hash(std::span<const DeviceChunk> chunks) {
   fetch(
       chunks, [&](const Digest &digest) { return hashes_.contains(digest); },
       [&](std::span<const DeviceChunk> batch, std::span<char> bytes) {
-        for (size_t i = 0; std::string & hash : hash_chunks(bytes))
+        for (size_t i = 0; std::string &hash : hash_chunks(bytes))
           hashes_[batch[i++].digest] = std::move(hash);
       });
   std::string all;

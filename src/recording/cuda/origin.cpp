@@ -17,7 +17,8 @@ std::string launching_file() {
     Dl_info info{};
     link_map *module = nullptr;
     if (dladdr1(address, &info, reinterpret_cast<void **>(&module), RTLD_DL_LINKMAP) == 0) continue;
-    if (!match(R"((^|/)lib(spillway-recorder|cupti|cuda|cudart)[-.][^/]*$)", module->l_name).empty())
+    if (!match(R"((^|/)lib(spillway-recorder|cupti|cuda|cudart)[-.][^/]*$)", module->l_name)
+             .empty())
       continue;
     std::error_code gone;
     return fs::canonical(*module->l_name != '\0' ? module->l_name : "/proc/self/exe", gone);

@@ -18,8 +18,7 @@ constexpr double hurry_after_seconds = 2;
 
 Recorder::Recorder(const fs::path &file, KernelChoice choice)
     : writer_(file), chunks_(writer_), folder_(file.parent_path()), choice_(std::move(choice)),
-      timeline_(Timeline::start()),
-      recording_(start_recording(Api::cuda)) {}
+      timeline_(Timeline::start()), recording_(start_recording(Api::cuda)) {}
 
 void Recorder::module_loaded(std::string_view cubin) { modules_.push_back({std::string(cubin)}); }
 
@@ -63,7 +62,8 @@ size_t Recorder::kernel_for(Module *module, const std::string &symbol) {
   }
   RecordedKernel kernel{.symbol = symbol, .origin = launching_file()};
   kernel.library = choice_.library_of(kernel.origin, symbol);
-  kernel.refusal = !kernel_matches(choice_.pattern, symbol) ? "--kernel left it out of the recording"
+  kernel.refusal = !kernel_matches(choice_.pattern, symbol)
+                       ? "--kernel left it out of the recording"
                    : !kernel.library.empty() ? why_not_tuned(kernel.library, kernel.origin)
                    : module == nullptr       ? "the driver did not show its machine code"
                                              : "";
@@ -107,7 +107,8 @@ Shape Recorder::shape_of(const Launch &launch) {
   return shape;
 }
 
-void Recorder::take_sample(const Function &function, Launch launch, const Shape &shape, bool has_run) {
+void Recorder::take_sample(const Function &function, Launch launch, const Shape &shape,
+                           bool has_run) {
   KernelState &state = states_[function.kernel];
   RecordedKernel &kernel = recording_.kernels[function.kernel];
   if (launch.carveout < 0)
@@ -143,7 +144,8 @@ int Recorder::count_launch(const Function &function, const std::function<Launch(
     Launch launch = read();
     const Shape shape = shape_of(launch);
     // Waiting for the GPU while any stream is captured would spoil that capture.
-    if (!state.refused && !captures.any() && state.sampler.wants(shape, sampling_seconds_ > hurry_after_seconds) &&
+    if (!state.refused && !captures.any() &&
+        state.sampler.wants(shape, sampling_seconds_ > hurry_after_seconds) &&
         has_room_for_sample(writer_, kernel) && wait_.until_idle()) {
       timeline_.ignore_copies(correlation);
       take_sample(function, std::move(launch), shape, has_run);
@@ -161,7 +163,8 @@ bool Recorder::before_launch(const LaunchCall &call, CUcontext context, uint32_t
   if (captures.holds(call.stream)) return false; // it runs later, in a graph
   const Function function = function_for(call.function, context);
   ++recording_.kernels[function.kernel].launches;
-  const int sample = count_launch(function, [&] { return launch_of(call, function); }, correlation, false);
+  const int sample =
+      count_launch(function, [&] { return launch_of(call, function); }, correlation, false);
   timeline_.expect_kernel(correlation, function.kernel, sample);
   return pending_.has_value();
 }

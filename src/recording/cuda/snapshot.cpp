@@ -110,7 +110,8 @@ void MemorySnapshot::read(size_t index, Launch &launch, const Allocations &alloc
     // In an arena, pointers that lie far from the launch's own are other kernels'.
     for (size_t i = 0; i < chunks.size(); ++i)
       if (survey[i].may_hold_pointers != 0 &&
-          (places_[index].contents || distance_of(i, places_[index].pointed_chunks) < least_reach)) {
+          (places_[index].contents ||
+           distance_of(i, places_[index].pointed_chunks) < least_reach)) {
         const std::span<char> bytes = store_->download({&chunks[i], 1});
         reach_from({bytes.data(), bytes.size()}, allocations);
       }
@@ -171,7 +172,8 @@ void MemorySnapshot::copy_on_device(Place &place) const {
   size_t free = 0;
   size_t all = 0;
   CUDA_CALL(cuMemGetInfo, &free, &all);
-  const uint64_t room = std::min<uint64_t>(wanted.size(), std::min(free / 2, largest_copy) / chunk_bytes);
+  const uint64_t room =
+      std::min<uint64_t>(wanted.size(), std::min(free / 2, largest_copy) / chunk_bytes);
   if (room > 0) place.copy = std::make_shared<DeviceBuffer>(room * chunk_bytes);
   for (uint64_t n = 0; n < wanted.size(); ++n) {
     DeviceChunk &chunk = place.before[wanted[n]];
@@ -185,8 +187,7 @@ void MemorySnapshot::copy_on_device(Place &place) const {
 std::vector<bool> MemorySnapshot::chunks_to_keep(const Place &place,
                                                  std::span<const DeviceChunk> after,
                                                  double seconds) const {
-  const auto reach =
-      std::max(least_reach, static_cast<uint64_t>(seconds * peak_bytes_a_second()));
+  const auto reach = std::max(least_reach, static_cast<uint64_t>(seconds * peak_bytes_a_second()));
   std::vector<bool> keep;
   for (uint64_t i = 0; i < after.size(); ++i) {
     const uint64_t distance = distance_of(i, place.pointed_chunks);
@@ -204,7 +205,8 @@ void MemorySnapshot::add_parts(Launch &launch, const Place &place,
   for (size_t first = 0, end = 0; first < keep.size(); first = end + 1) {
     std::vector<DeviceChunk> part;
     for (end = first; end < keep.size() && keep[end]; ++end) {
-      part.push_back(after[end].digest == place.before[end].digest ? after[end] : place.before[end]);
+      part.push_back(after[end].digest == place.before[end].digest ? after[end]
+                                                                   : place.before[end]);
       if (part.back().address == 0 && !store_->is_stored(part.back().digest))
         throw Refusal("the GPU had no room for a copy of what it changes in its arena");
     }
@@ -234,13 +236,12 @@ void MemorySnapshot::add_regions(Launch &launch, std::optional<double> seconds) 
       continue;
     }
     starts.push_back(memory.address);
-    launch.regions.push_back({place.variable.empty() ? memory.address : 0, place.variable,
-                              *place.contents,
-                              !seconds        ? ""
-                              : after.empty() ? hash_contents(memory.size, reader_of(memory))
-                                              : store_->hash(after),
-                              memory.kind == Allocation::pinned,
-                              memory.is_arena ? memory.address : 0});
+    launch.regions.push_back(
+        {place.variable.empty() ? memory.address : 0, place.variable, *place.contents,
+         !seconds        ? ""
+         : after.empty() ? hash_contents(memory.size, reader_of(memory))
+                         : store_->hash(after),
+         memory.kind == Allocation::pinned, memory.is_arena ? memory.address : 0});
   }
   bind_arguments(launch, starts);
 }

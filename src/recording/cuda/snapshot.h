@@ -8,9 +8,9 @@ namespace spillway {
 /// The memory that a launch can reach: its module's variables, and every allocation that a word in
 /// its arguments points into, or a word in memory already reached.
 ///
-/// A large arena is mostly other kernels' buffers. Of that, it keeps what the launch changed, and as
-/// much after each pointer as the GPU can move in the time that the launch took. Since neither is
-/// known before, the arena waits in a copy on the device until then.
+/// A large arena is mostly other kernels' buffers. Of that, it keeps what the launch changed, and
+/// as much after each pointer as the GPU can move in the time that the launch took. Since neither
+/// is known before, the arena waits in a copy on the device until then.
 class MemorySnapshot {
 public:
   struct Options {
