@@ -22,7 +22,7 @@ target_compile_options(spillway-tests PRIVATE -O0)
 spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp> harness/harness.h
                     ${PROJECT_SOURCE_DIR}/src/evaluate/builder.h)
 if(TARGET cuda_headers)
-  target_link_libraries(spillway-tests PRIVATE cuda_headers)
+  target_link_libraries(spillway-tests PRIVATE cuda_headers spillway_recorder)
 endif()
 add_dependencies(spillway-tests programs emulator simulated-driver)
 

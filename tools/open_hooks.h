@@ -18,12 +18,12 @@ namespace {
 
 using Path = std::array<char, PATH_MAX>;
 
-int open_unhooked(const char *path, int flags) {
+[[maybe_unused]] int open_unhooked(const char *path, int flags) {
   return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600));
 }
 
-int descriptor_of(int descriptor) { return descriptor; }
-int descriptor_of(FILE *file) { return file != nullptr ? fileno(file) : -1; }
+[[maybe_unused]] int descriptor_of(int descriptor) { return descriptor; }
+[[maybe_unused]] int descriptor_of(FILE *file) { return file != nullptr ? fileno(file) : -1; }
 
 struct Purpose {
   bool reads;

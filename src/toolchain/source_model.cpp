@@ -179,7 +179,7 @@ Program read_program(const Unit &unit, const std::optional<Target> &target,
                                                  text ? std::move(*text) : read_file(unit.source),
                                                  std::move(sequel));
   auto model = std::make_shared<const SourceModel>(parser->first());
-  for (const auto &[file, text] : model->texts) require_not_output(file);
+  for (const auto &[file, contents] : model->texts) require_not_output(file);
   return Program(std::move(model),
                  [parser](const FileTexts &edited) { return parser->again(edited); });
 }

@@ -73,14 +73,14 @@ std::optional<BuildRecipe> with_cmake(const fs::path &program, bool in_place, bo
   return recipe;
 }
 
-/// `ARCH=sm_90` for a makefile that sets `ARCH = sm_60`, if that is what the program was built for.
+/// `ARCH=sm_90` for a makefile that sets `ARCH = sm_60` or `-arch=sm_60`, if that is what the program was built for.
 Strings architecture_settings(const fs::path &makefile, const Built &built) {
   Strings settings;
   for (const std::string text = read_file(makefile); std::string_view line : lines_of(text))
     if (const auto set =
-            match("^([A-Za-z_]+)[ \t]*[:?]?=[ \t]*(sm_[0-9]+[af]?)[ \t]*(#.*)?$", line);
-        !set.empty() && built.architectures.size() == 1 && set[2] != built.architectures[0])
-      settings.push_back(fmt::format("{}={}", set[1], built.architectures[0]));
+            match("^([A-Za-z_]+)[ \t]*[:?]?=[ \t]*(-arch[= ])?(sm_[0-9]+[af]?)[ \t]*(#.*)?$", line);
+        !set.empty() && built.architectures.size() == 1 && set[3] != built.architectures[0])
+      settings.push_back(fmt::format("{}={}{}", set[1], set[2], built.architectures[0]));
   return settings;
 }
 

@@ -69,7 +69,8 @@ TEST_F(FindSource, ReadsAMakefileWithoutRunningIt) {
 
 TEST_F(FindSource, RefusesARebuildThatDiffersUntilItHasTheOptions) {
   EXPECT_THAT(message_of<InputError>([&] { find("-arch=sm_90 -DSCALE=7"); }),
-              HasSubstr("src/main.cu rebuilds to other code than was recorded"));
+              testing::AllOf(HasSubstr("src/main.cu rebuilds to other code than was recorded"),
+ HasSubstr("src/main.cu with a guess at the options (nvcc --use_fast_math): ")));
   EXPECT_EQ(find("-arch=sm_90 -DSCALE=7", {.arguments = {"-DSCALE=7", "-Iinclude"}}).source,
             folder / "src/main.cu");
 }
@@ -171,8 +172,8 @@ int main() {
                                     {cap_by_bounds(job.evidence, 32, 256).value()});
   const Edits none;
   const BuiltCandidate candidate =
-      CandidateBuilder(job, job.evidence.texts(), none).build(schedule, LineNumbers::shift);
-  apply(unified_diff(job.evidence.texts(), candidate.candidate.edits).text);
+      CandidateBuilder(job, job.files(), none).build(schedule, LineNumbers::shift);
+  apply(unified_diff(job.files(), candidate.candidate.edits).text);
   EXPECT_THAT(read_file("host.cpp"), HasSubstr("wrap_body(v, 64);"));
   EXPECT_THAT(read_file("host.cpp"), HasSubstr("R\"cu(\n// What suits sm_90")); // the cap's macro
   must_run({*find_nvcc().path, "host.cpp", "-lnvrtc", "-Xlinker",

@@ -281,6 +281,40 @@ TEST_F(Verify, AnOriginalThatDrawsNewDataEachTimeIsUnverified) {
               ContainsRegex("^unverified: .*differ from run to run.*fixed seed"));
 }
 
+TEST_F(Verify, SeedsThatAProgramAsksTheSystemForAreFixed) {
+  write("seed.cpp", "#include <random>\nextern \"C\" unsigned seed() { return std::random_device()(); }\n");
+  write("Makefile", "app: app.c\n\tc++ -x c app.c -x c++ seed.cpp -o app -lOpenCL\n");
+  edit({{"app.c", "  start(",
+         "  unsigned seed(void);\n  srand(seed());\n"
+         "  for (int i = 0; i < n; i++) signal[i] *= rand() % 9;\n  start("}});
+  const json found = verified_small(wrong_steps);
+  EXPECT_THAT(verdict_of(found), ContainsRegex("^wrong: ./app 4096: element"));
+  EXPECT_THAT(found.at("notes").dump(), HasSubstr("all runs were given the same"));
+}
+
+TEST_F(Verify, APythonScriptGetsTheExtensionThatSetupBuilds) {
+  edit({{"app.c", "int main(", "int run("}});
+  fs::remove("Makefile");
+  write("setup.py", R"(import subprocess
+ext_modules = subprocess.run("cc -shared -fPIC app.c -o app.so -lOpenCL".split(), check=True)
+)");
+  write("app.so", "");
+  write("run.py", R"(import ctypes, random
+steps = random.random()
+ctypes.CDLL("./app.so").run(2, (ctypes.c_char_p * 2)(b"", b"%d" % (4096 + 4096 * steps)))
+)");
+  const json found = verified({wrong_steps, "--", "/usr/bin/python3", "run.py"});
+  EXPECT_EQ(found.at("build"), "/usr/bin/python3 setup.py build_ext --inplace");
+  EXPECT_THAT(verdict_of(found), ContainsRegex("^wrong: .*run.py: element"));
+}
+
+TEST_F(Verify, OnlyAChangedSourceIsCompiledAgain) {
+  write("other.c", "int other;\n");
+  write("Makefile", "app: app.o other.o\n\tcc $^ -o $@ -lOpenCL\n"
+                    "other.o: other.c\n\tgrep -q 'step < 4' app.c && cc -c $<\n");
+  EXPECT_THAT(verdict_of(verified_small(wrong_steps)), ContainsRegex("^wrong: ./app 4096: element"));
+}
+
 TEST_F(Verify, BadInputEndsWithStatus2) {
   const auto error = [&](const std::string &patch) {
     return error_of({"verify", patch, "--", "./app", "64"});
