@@ -46,6 +46,15 @@ bool has_compiler_headers(const fs::path &root) {
   return has(target_folder(root), "include/crt/host_defines.h");
 }
 
+/// Most wrappers are scripts that spell the path out, and need not be run.
+std::optional<fs::path> root_named_in(const fs::path &wrapper) {
+  const MappedFile script = map_file(wrapper);
+  if (!script.bytes.starts_with("#!")) return std::nullopt;
+  const auto named = match("[ \t\n\"'=](/[^ \t\n\"']*/bin)/nvcc[ \"']", script.bytes);
+  if (named.empty() || !has(named[1], "nvcc.profile")) return std::nullopt;
+  return fs::canonical(named[1]).parent_path();
+}
+
 /// nvcc says where it lies, through any wrapper.
 std::optional<fs::path> root_behind(const fs::path &wrapper) {
   static std::mutex mutex;
@@ -79,7 +88,9 @@ fs::path cuda_root(const fs::path &nvcc) {
   const fs::path root = fs::canonical(nvcc).parent_path().parent_path();
   const bool may_wrap = nvcc.filename().string().find("nvcc") != std::string::npos &&
                         !has(root, "bin/nvcc.profile") && !has_compiler_headers(root);
-  return may_wrap ? root_behind(nvcc).value_or(root) : root;
+  if (!may_wrap) return root;
+  const auto named = root_named_in(nvcc);
+  return named ? *named : root_behind(nvcc).value_or(root);
 }
 
 CudaHeaders cuda_headers(const std::optional<fs::path> &nvcc) {

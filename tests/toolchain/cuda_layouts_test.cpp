@@ -80,8 +80,10 @@ TEST_F(CudaLayouts, ClangFindsCondasHeaders) {
 
 TEST_F(CudaLayouts, ClangFindsTheHeadersBehindAWrapper) {
   REQUIRE_TOOL(find_nvcc());
-  expect_a_clean_parse(
-      program("wrappers/bin/nvcc", fmt::format("exec {} \"$@\"", find_nvcc().require().string())));
+  const fs::path nvcc = find_nvcc().require();
+  expect_a_clean_parse(program("plain/bin/nvcc", fmt::format(R"(exec {} "$@")", nvcc.string())));
+  expect_a_clean_parse(program("indirect/bin/nvcc", fmt::format(R"(at={}; exec $at/nvcc "$@")",
+                                                                nvcc.parent_path().string())));
 }
 
 TEST_F(CudaLayouts, PipsCuda12HasItsHeadersInSeveralPackages) {
