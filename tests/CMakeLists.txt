@@ -32,10 +32,13 @@ add_subdirectory(fuzz)
 add_library(tidy-own-code MODULE lint/own_code.cpp)
 target_link_libraries(tidy-own-code PRIVATE spillway_warnings llvm_headers)
 
-gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+# Many tests have PoCL compile the same kernels, at seconds each. Its cache is keyed by their preprocessed text.
+set(shared_pocl_cache POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/Testing/pocl)
+gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                     PROPERTIES TIMEOUT 300 ENVIRONMENT ${shared_pocl_cache})
 add_test(NAME Manual.ShowsWhatTheCommandsPrint
          COMMAND /usr/bin/python3 ${PROJECT_SOURCE_DIR}/scripts/shown_output.py $<TARGET_FILE:spillway> --check)
 set_tests_properties(Manual.ShowsWhatTheCommandsPrint PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py $<TARGET_FILE:spillway>)
 # It is long and comes last, so it would run alone.
-set_tests_properties(Page.InChromium PROPERTIES COST 100)
+set_tests_properties(Page.InChromium PROPERTIES COST 100 ENVIRONMENT ${shared_pocl_cache})

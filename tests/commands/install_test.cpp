@@ -73,7 +73,7 @@ TEST_F(Installed, TheDebHasAllItsPartsAndFindPackageGivesBudgetsAndAmp) {
   name_the_toolkit();
   must_run({fs::path(SPILLWAY_CMAKE).replace_filename("cpack"), "--config",
             installation_root() / "CPackConfig.cmake", "-B", outside / "made", "-D",
-            "CPACK_DEBIAN_FILE_NAME=spillway.deb"});
+            "CPACK_DEBIAN_FILE_NAME=spillway.deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none"});
   must_run({"dpkg-deb", "--extract", outside / "made/spillway.deb", outside / "root"});
   const fs::path prefix = outside / "root/usr";
   for (const char *part :
@@ -135,7 +135,8 @@ TEST_F(Installed, TheWheelWorksInAVirtualEnvironmentAndInATargetFolder) {
   REQUIRE_TOOL(find_nvcc());
   REQUIRE_TOOL(find_nvdisasm());
   name_the_toolkit();
-  must_run({SPILLWAY_CMAKE, "--install", installation_root(), "--prefix", outside / "stage"});
+  must_run(
+      {SPILLWAY_CMAKE, "--install", installation_root(), "--strip", "--prefix", outside / "stage"});
   const std::string wheel(trim(must_run({"/usr/bin/python3", project_file("scripts/wheel.py"),
                                          outside / "stage", outside / "made", "--level", "0"})));
   fs::remove_all(outside / "stage");
