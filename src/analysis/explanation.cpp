@@ -35,7 +35,7 @@ void add_dynamic_shared(Explanation &result, const SourceKernel *source, const L
     result.launch.dynamic_shared_bytes = *options.dynamic_shared_bytes;
   else if (site != nullptr && site->shared_bytes)
     result.launch.dynamic_shared_bytes = std::clamp<int64_t>(*site->shared_bytes, 0, 1 << 24);
-  else if (site != nullptr)
+  else if (site != nullptr && site->asks_for_shared)
     result.notes.emplace_back(
         "it is launched with dynamic shared memory of a size that only the run knows; "
         "occupancy leaves that out unless you pass --shared BYTES");

@@ -1,5 +1,6 @@
 #include "evaluate/job.h"
 
+#include "evaluate/own_launches.h"
 #include "ir/ptx.h"
 #include "launch_file/element_type.h"
 #include "machine/symbol.h"
@@ -88,43 +89,10 @@ std::set<int> writable_regions(const Launch &launch, const std::vector<Parameter
   return regions;
 }
 
-bool is_program(const std::string &text) { return mentions(text, "main"); }
-
-/// Whether a file that is not part of this translation unit might launch or declare the kernel.
-/// Such a launch would stay right, but it might be the one that was recorded.
-bool is_used_elsewhere(const Job &job, const Project &project) {
-  const Evidence &evidence = job.evidence;
-  const fs::path &home = evidence.source.name->file;
-  if (!project.complete()) return true;
-  // Two programs in one folder may each have a kernel of this name. If they are one program after
-  // all, a limit on shared memory that the other file raises would not reach a second kernel.
-  const bool whole_program =
-      is_program(evidence.texts().at(job.baseline.unit.source)) && !evidence.has_dynamic_shared;
-  std::vector<fs::path> others = project.files_mentioning(evidence.source.identifier);
-  append(others, project.includers_outside(home, evidence.texts()));
-  return std::ranges::any_of(others, [&](const fs::path &file) {
-    return !evidence.texts().contains(file) && extension_of(file) != ".cl" &&
-           !(whole_program && is_program(read_file(file)));
-  });
-}
-
-/// A graph's node can be given other arguments after a guard has chosen its kernel.
-bool may_edit_graph_nodes(const Evidence &evidence, const Project &project) {
-  constexpr const char *getter = "cudaGraphKernelNodeGetParams";
-  return !project.files_mentioning(getter).empty() ||
-         std::ranges::any_of(evidence.texts(),
-                             [&](const auto &file) { return mentions(file.second, getter); });
-}
-
-std::string why_launches_are_foreign(const Job &job, const Project &project) {
+std::string why_launches_are_foreign(Job &job, const Project &project) {
   const SourceKernel &source = job.evidence.source;
   if (!source.can_move_body) return "its body cannot become a function of its own";
-  if (!source.only_launched)
-    return "not every use of its name is a plain `<<<...>>>` launch that can be edited; one may be "
-           "in a macro, an `#if` that is off or a `using`, or take its address";
-  if (is_used_elsewhere(job, project)) return "another file may launch it";
-  return may_edit_graph_nodes(job.evidence, project) ? "the program may edit its nodes in a graph"
-                                                     : "";
+  return judge_uses(job, project);
 }
 
 /// An edit of a template serves all its instantiations, and a guard tests one type.
@@ -249,6 +217,7 @@ void add_samples(Job &job, const RecordedKernel &kernel, const Sample &like) {
           static_cast<double>(launch.gpu_ns) / 1e3 / static_cast<double>(sample.count);
     keep_comparable(sample.known, source, job.evidence.source);
     job.evidence.has_dynamic_shared |= launch.shared_bytes > 0;
+    judge_recorded(job.evidence, source, launch);
   }
   std::ranges::stable_sort(job.samples, std::greater(), &Sample::weight);
   const auto main = std::ranges::find(job.samples, true, &Sample::is_main_run);

@@ -62,8 +62,9 @@ struct Evidence {
   LaunchDependence dependence;       ///< in this build
   Reach reach;                       ///< in any build
   std::vector<KnownLaunch> launches; ///< the most GPU time first
-  /// Every launch that is known is at a site that can be edited, and nothing else refers to it.
+  /// The launches that are known are at sites that can be edited, and no other use minds that.
   bool owns_launches = false;
+  std::shared_ptr<const KernelUses> uses; ///< in the project's other files too
   std::string foreign_launches =
       "the host launches it by other means than `<<<...>>>`"; ///< why not
 

@@ -8,10 +8,6 @@
 
 #include <set>
 
-namespace clang {
-class CUDAKernelCallExpr;
-}
-
 namespace spillway {
 
 class OtherBuilds;
@@ -82,7 +78,5 @@ bool is_open_type(const Ast &ast, clang::TypeLoc type, clang::SourceLocation use
 
 /// It is a class with its own copy constructor or destructor, in this build or another.
 bool copying_may_run_code(const Ast &ast, clang::QualType type);
-
-LaunchSite read_launch_site(const Ast &ast, const clang::CUDAKernelCallExpr &call);
 
 } // namespace spillway

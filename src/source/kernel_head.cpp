@@ -126,7 +126,7 @@ int alignment_of(const ASTContext &context, QualType type) {
              : static_cast<int>(context.getTypeAlignInChars(target).getQuantity());
 }
 
-/// `written` is the same parameter in the template, or null for one of a pack.
+/// `written` is the same parameter in the template, or null from a pack on.
 Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const ParmVarDecl *written) {
   const bool is_open = written == nullptr || has_open_type(ast, *written, written->getLocation());
   const ASTContext &context = ast.context;
@@ -139,10 +139,10 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const Par
           .kind = kind_of(type),
           .bytes = bytes_of(context, type),
           .scalar = scalar_of(context, type->isPointerType() ? type->getPointeeType() : type),
-          .used = parameter.isReferenced() && !parameter.isParameterPack(),
+          .used = parameter.isReferenced() && written != nullptr,
           .points_to_const = type->isPointerType() && type->getPointeeType().isConstQualified(),
-          .unrestricted = unrestricted_name(ast, parameter),
-          .uncopied = is_unknown_object || copying_may_run_code(ast, type)
+          .unrestricted = written != nullptr ? unrestricted_name(ast, parameter) : std::nullopt,
+          .uncopied = written != nullptr && (is_unknown_object || copying_may_run_code(ast, type))
                           ? ast.token(parameter.getLocation())
                           : std::nullopt,
           .alignment = is_open ? 0 : alignment_of(context, type),
@@ -179,8 +179,9 @@ std::vector<Declaration> read_declarations(const Ast &ast, const FunctionDecl &d
 }
 
 bool can_be_forwarded(const ParmVarDecl *parameter) {
-  return !parameter->getName().empty() && !parameter->isParameterPack() &&
-         !parameter->hasAttr<CUDAGridConstantAttr>();
+  const auto &function = *cast<FunctionDecl>(parameter->getDeclContext());
+  return !parameter->getName().empty() && !parameter->hasAttr<CUDAGridConstantAttr>() &&
+         (!parameter->isParameterPack() || parameter == function.parameters().back());
 }
 
 bool read_template_arguments(const FunctionDecl &definition, Strings &arguments) {
@@ -219,6 +220,7 @@ bool lists_all_parameters(const Ast &ast, const FunctionDecl &definition, const 
     std::fill(rest.begin() + (first->begin - list.begin), rest.begin() + (last->end - list.begin),
               ' ');
   }
+  rest = replaced(rest, "[[maybe_unused]]", "");
   return std::ranges::all_of(
       tokenize(rest), [](const Token &token) { return token.text == "," || token.text == "void"; });
 }
@@ -316,11 +318,12 @@ std::optional<Span> read_head(const Ast &ast, const FunctionDecl &function) {
 
 void read_kernel_head(const Ast &ast, const FunctionDecl &function, SourceKernel &kernel) {
   const FunctionDecl &definition = written_definition(function);
-  const bool has_pack = llvm::any_of(definition.parameters(),
-                                     [](const ParmVarDecl *p) { return p->isParameterPack(); });
+  const size_t pack =
+      llvm::find_if(definition.parameters(), std::mem_fn(&ParmVarDecl::isParameterPack)) -
+      definition.param_begin();
   for (unsigned i = 0; i < function.getNumParams(); ++i)
     kernel.parameters.push_back(read_parameter(ast, *function.getParamDecl(i),
-                                               has_pack ? nullptr : definition.getParamDecl(i)));
+                                               i < pack ? definition.getParamDecl(i) : nullptr));
   if (const auto head = read_head(ast, definition)) {
     kernel.bound = find_own_bound(ast.texts.at(head->file), *head);
     kernel.written_threads = written_threads(ast.texts.at(head->file), *head, kernel.bound);
@@ -333,7 +336,7 @@ void read_kernel_head(const Ast &ast, const FunctionDecl &function, SourceKernel
     kernel.prototype_end = ast.token_after(first->getEndLoc(), tok::semi);
 
   kernel.declarations = read_declarations(ast, definition);
-  if (kernel.declarations.empty() || has_pack || !read_outline(ast, definition, kernel)) return;
+  if (kernel.declarations.empty() || !read_outline(ast, definition, kernel)) return;
   const Stmt &body = *definition.getBody();
   kernel.can_move_body = llvm::all_of(definition.parameters(), can_be_forwarded) &&
                          read_template_arguments(definition, kernel.template_arguments) &&

@@ -1,4 +1,9 @@
+#include "source/launch_site.h"
+
 #include "source/effects.h"
+#include "source/wrapper_head.h"
+#include "source/written_call.h"
+#include "support/error.h"
 
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
@@ -117,108 +122,254 @@ bool is_in_device_code(ASTContext &context, const DynTypedNode &node) {
   return !parents.empty() && is_in_device_code(context, parents[0]);
 }
 
-/// Whether a function beside the kernel, with the head of its definition, is there in every build
-/// that has the site, and takes the call as the kernel does.
-bool reaches_a_neighbour(const Ast &ast, const CUDAKernelCallExpr &call, const DeclRefExpr &callee,
-                         bool precedes_definition) {
-  const FunctionDecl &definition = written_definition(*call.getDirectCallee());
+void require(bool condition, std::string_view obstacle) {
+  if (!condition) throw Refusal("{}", obstacle);
+}
+
+const FunctionDecl &definition_of(const DeclRefExpr &kernel) {
+  return written_definition(*cast<FunctionDecl>(kernel.getDecl()));
+}
+
+bool precedes(const Ast &ast, SourceLocation location, const FunctionDecl &definition) {
+  const SourceManager &sources = ast.context.getSourceManager();
+  return sources.isBeforeInTranslationUnit(sources.getFileLoc(location), definition.getLocation());
+}
+
+bool has_defaults_elsewhere(const FunctionDecl &definition) {
+  const FunctionTemplateDecl *pattern = definition.getDescribedFunctionTemplate();
+  return !definition.isFirstDecl() &&
+         (definition.getMinRequiredArguments() < definition.getNumParams() ||
+          (pattern != nullptr && pattern->getTemplateParameters()->getMinRequiredArguments() <
+                                     pattern->getTemplateParameters()->size()));
+}
+
+/// A function beside the kernel, with the head of its definition, must be there in every build that
+/// has the site, and take the call as the kernel does.
+void require_neighbour(const Ast &ast, const CallExpr &call, const DeclRefExpr &kernel,
+                       LaunchSite &site) {
+  const FunctionDecl &definition = definition_of(kernel);
   const FunctionDecl &first = *definition.getFirstDecl();
   // A copy of a default would not follow when the kernel's changes.
-  const bool takes_default =
-      llvm::any_of(call.arguments(), [](const Expr *one) { return isa<CXXDefaultArgExpr>(one); });
-  const FunctionTemplateDecl *pattern = definition.getDescribedFunctionTemplate();
-  const bool has_defaults_elsewhere =
-      &first != &definition &&
-      (definition.getMinRequiredArguments() < definition.getNumParams() ||
-       (pattern != nullptr && pattern->getTemplateParameters()->getMinRequiredArguments() <
-                                  pattern->getTemplateParameters()->size()));
-  const bool has_prototype = !first.isLocalExternDecl() &&
-                             !ast.may_be_left_out(first.getLocation(), call.getBeginLoc()) &&
-                             ast.token_after(first.getEndLoc(), tok::semi);
-  return !takes_default && !has_defaults_elsewhere &&
-         !isa<UsingShadowDecl>(callee.getFoundDecl()) &&
-         !ast.may_be_left_out(definition.getLocation(), call.getBeginLoc()) &&
-         (!precedes_definition || has_prototype) &&
-         !is_in_device_code(ast.context, DynTypedNode::create(call));
-}
-
-/// The span of `marks` if they are the tokens that start at `offset`.
-std::optional<Span> marks_at(const Ast &ast, const Span &call, size_t offset,
-                             std::string_view marks) {
-  const std::string rest = ast.text({call.file, offset, call.end});
-  std::string seen;
-  for (const Token &token : tokenize(rest)) {
-    seen += token.text;
-    if (seen == marks)
-      return Span{call.file, offset, offset + token.offset + token.text.size(), call.line};
+  require(llvm::none_of(call.arguments(), llvm::IsaPred<CXXDefaultArgExpr>) &&
+              !has_defaults_elsewhere(definition),
+          "takes a default argument");
+  require(!isa<UsingShadowDecl>(kernel.getFoundDecl()), "finds the kernel through a `using`");
+  require(!is_in_device_code(ast.context, DynTypedNode::create(call)), "is in device code");
+  // Another build may use a macro anywhere after its definition.
+  const SourceLocation written = ast.context.getSourceManager().getSpellingLoc(call.getEndLoc());
+  site.precedes_definition = !definition.isFirstDecl() && precedes(ast, written, definition);
+  for (const SourceLocation user : {call.getEndLoc(), written}) {
+    require(!ast.may_be_left_out(definition.getLocation(), user),
+            "is in builds that may lack this definition");
+    require(!site.precedes_definition ||
+                (!first.isLocalExternDecl() && !ast.may_be_left_out(first.getLocation(), user) &&
+                 ast.token_after(first.getEndLoc(), tok::semi)),
+            "comes before the kernel's definition, and after no plain prototype");
   }
-  return std::nullopt;
 }
 
-/// False unless only commas stand between its parts: a macro that is empty here may add one.
-bool read_configuration(const Ast &ast, const CUDAKernelCallExpr &call, LaunchSite &site) {
-  for (const Expr *part : call.getConfig()->arguments()) {
+void read_name(const WrittenCall &written, const DeclRefExpr &kernel, LaunchSite &site) {
+  const auto name = written.token(kernel.getLocation());
+  const auto whole = written.part(kernel.getSourceRange());
+  require(name && whole, "is put together by a macro");
+  site.setting = written.setting;
+  site.call = written.whole;
+  site.name = *name;
+  site.kernel = *whole;
+}
+
+constexpr const char *varying_parts = "has parts that a macro or an `#if` may add to";
+
+/// Only commas may stand between its parts: a macro that is empty here may add one.
+void read_configuration(const Ast &ast, const WrittenCall &written, const CallExpr &configuration,
+                        LaunchSite &site) {
+  for (const Expr *part : configuration.arguments()) {
     if (isa<CXXDefaultArgExpr>(part)) break;
-    const auto span = ast.span(part->getSourceRange());
-    if (!span || span->file != site.call.file || span->begin < site.name.end ||
-        span->end > site.call.end)
-      return false;
-    if (!site.configuration.empty()) {
-      const auto comma = marks_at(ast, site.call, site.configuration.back().end, ",");
-      if (!comma || comma->end > span->begin ||
-          !tokenize(ast.text({span->file, comma->end, span->begin})).empty())
-        return false;
-    }
+    const auto span = written.part(part->getSourceRange());
+    const bool is_first = site.configuration.empty();
+    require(span && written.has_only(is_first ? site.kernel.end : site.configuration.back().end,
+                                     span->begin, is_first ? "<<<" : ","),
+            varying_parts);
     site.configuration.push_back(*span);
   }
   const size_t grid = site.configuration.at(0).begin;
   const std::string &text = ast.texts.at(site.call.file);
   const size_t open = text.rfind("<<<", grid);
-  const auto closing = marks_at(ast, site.call, site.configuration.back().end, ">>>(");
-  if (open == text.npos || open < site.name.end || !closing ||
-      !tokenize(text.substr(open + 3, grid - open - 3)).empty())
-    return false;
+  const auto closing = written.marks_at(site.configuration.back().end, ">>>(");
+  require(open != text.npos && open >= site.kernel.end && closing, varying_parts);
+  const std::string head = ast.text({site.call.file, site.call.begin, closing->end});
+  require(head.find('#') == text.npos &&
+              !mentions(head.substr(open - site.call.begin), "__VA_ARGS__"),
+          varying_parts);
   site.opening = {site.call.file, text.find_last_not_of(" \t", open - 1) + 1, grid, site.call.line};
   site.closing = *closing;
-  return ast.text({site.call.file, site.call.begin, closing->end}).find('#') == text.npos;
 }
 
-/// False if the order matters and cannot be kept.
-bool read_order(const Ast &ast, const CUDAKernelCallExpr &call, LaunchSite &site) {
+/// No argument's effects can change its value: it reads only locals that never change.
+bool is_settled(const Ast &ast, const Expr &part) {
+  return !may_have_effects(ast, part) && !any_node(&part, [](const Stmt &node) {
+    const auto *name = dyn_cast<DeclRefExpr>(&node);
+    const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+    const auto *unary = dyn_cast<UnaryOperator>(&node);
+    const auto *member = dyn_cast<MemberExpr>(&node);
+    return isa<CallExpr, ArraySubscriptExpr>(node) || (member != nullptr && member->isArrow()) ||
+           (unary != nullptr && unary->getOpcode() == UO_Deref) ||
+           (variable != nullptr && !never_changes(*variable));
+  });
+}
+
+void read_order(const Ast &ast, const WrittenCall &written, const CUDAKernelCallExpr &call,
+                LaunchSite &site) {
   const auto has_effects = [&](const Expr *part) { return may_have_effects(ast, *part); };
-  if (llvm::none_of(call.getConfig()->arguments(), has_effects) &&
-      llvm::none_of(call.arguments(), has_effects))
-    return true;
-  site.ordered_until = ast.token_after(call.getEndLoc(), tok::semi);
-  // A temporary in the configuration must outlive the launch.
-  return site.ordered_until && is_statement(ast.context, call) &&
-         !any_node(call.getConfig(),
-                   [](const Stmt &part) { return isa<CXXBindTemporaryExpr>(part); });
+  const auto parts = call.getConfig()->arguments();
+  if (llvm::all_of(parts, [&](const Expr *part) { return is_settled(ast, *part); }) ||
+      (llvm::none_of(parts, has_effects) && llvm::none_of(call.arguments(), has_effects)))
+    return;
+  require(is_statement(ast.context, call), "has effects, and is part of an expression");
+  require(!any_node(call.getConfig(), llvm::IsaPred<CXXBindTemporaryExpr>),
+          "has a temporary object in its configuration, which must outlive it");
+  site.ordered_until = written.semicolon().value_or(site.call.after());
+}
+
+void read_sizes(const ASTContext &context, const Expr *block, const Expr *shared,
+                LaunchSite &site) {
+  if (block != nullptr) site.block = block_of(context, *block);
+  if (block != nullptr && block->getType()->isIntegerType())
+    if (const auto threads = Evaluator(context).integer(*block)) site.block = {*threads, 1, 1};
+  site.most_threads = site.block ? volume(*site.block) : 0;
+  if (shared == nullptr) return;
+  const auto *literal = dyn_cast<IntegerLiteral>(shared->IgnoreParenImpCasts());
+  const SourceManager &sources = context.getSourceManager();
+  // A launch in a macro's body has its own literals there.
+  const auto is_within = [&](SourceLocation location) {
+    const SourceLocation written = sources.getSpellingLoc(location);
+    return sources.getFileOffset(written) > site.call.begin &&
+           sources.getFileOffset(written) < site.call.end;
+  };
+  site.asks_for_shared =
+      !isa<CXXDefaultArgExpr>(shared) &&
+      (literal == nullptr || !literal->getValue().isZero() ||
+       (literal->getLocation().isMacroID() && !is_within(literal->getLocation())));
+  site.shared_bytes = Evaluator(context).integer(*shared);
+}
+
+/// The launcher would deduce what a wrapper's call leaves to a default.
+bool leaves_deducible_argument(const Ast &ast, const DeclRefExpr &kernel) {
+  const FunctionDecl &definition = definition_of(kernel);
+  const FunctionTemplateDecl *pattern = definition.getDescribedFunctionTemplate();
+  if (pattern == nullptr) return false;
+  const auto list = ast.span(definition.getParametersSourceRange());
+  const ArrayRef<NamedDecl *> all = pattern->getTemplateParameters()->asArray();
+  return llvm::any_of(all.drop_front(std::min<size_t>(kernel.getNumTemplateArgs(), all.size())),
+                      [&](const NamedDecl *one) {
+                        return !one->isParameterPack() && definition.getNumParams() > 0 &&
+                               (!list || mentions(ast.text(*list), one->getName()));
+                      });
+}
+
+/// The wrapper's name and the kernel's argument, which the edit takes out.
+void read_wrapped_parts(const Ast &ast, const WrittenCall &written, const CallExpr &call,
+                        size_t position, LaunchSite &site) {
+  std::vector<Span> parts;
+  for (const Expr *argument : llvm::ArrayRef(call.getArgs(), position + 1)) {
+    const auto span = written.part(argument->getSourceRange());
+    require(span && (parts.empty() || written.has_only(parts.back().end, span->begin, ",")),
+            varying_parts);
+    parts.push_back(*span);
+  }
+  const auto callee = written.part(call.getCallee()->getSourceRange());
+  require(callee && written.has_only(callee->end, parts[0].begin, "("), varying_parts);
+  const std::string &text = ast.texts.at(site.call.file);
+  const auto comma = written.marks_at(parts.back().end, ",");
+  site.opening = {site.call.file, site.call.begin, written.marks_at(callee->end, "(")->end,
+                  site.call.line};
+  site.closing = parts.back();
+  if (comma)
+    site.closing.end = text.find_first_not_of(" \t", comma->end);
+  else if (position > 0)
+    site.closing.begin = parts[position - 1].end;
+  require((comma || site.closing.end + 1 == site.call.end) &&
+              ast.text({site.call.file, site.call.begin, site.closing.end}).find('#') == text.npos,
+          varying_parts);
+}
+
+/// The launcher names `cudaLaunchConfig_t`, and lets only a launch without clusters through.
+void require_plain_extended_launch(const Ast &ast, const CallExpr &call,
+                                   const FunctionDecl &definition, const LaunchSite &site) {
+  const auto home = ast.place(definition.getLocation());
+  require(home && !ast.may_be_left_out(call.getEndLoc(), definition.getLocation()) &&
+              (home->file == site.call.file ||
+               ast.context.getSourceManager().isInMainFile(definition.getLocation())),
+          "is not in every build that has the kernel, which may lack `cudaLaunchKernelEx`");
+  const std::string before = ast.text({site.call.file, 0, site.call.begin});
+  const size_t start = before.rfind("\n}"); // of the function before
+  const std::string own = before.substr(start == before.npos ? 0 : start);
+  require(match("cudaLaunchAttribute[A-Z]", replaced(own, overlap_attribute, "")).empty(),
+          "has an attribute, such as a cluster, that another kernel or grid might not suit");
+}
+
+/// The argument that is a part of the configuration, unless that is a member of one.
+const Expr *argument_for(const CallExpr &call, const LaunchWrapper &wrapper,
+                         const std::optional<LaunchWrapper::Part> &part) {
+  if (!part || !part->member.empty()) return nullptr;
+  return call.getArg(part->input + (part->input >= wrapper.kernel_position ? 1 : 0));
+}
+
+std::shared_ptr<const LaunchWrapper> wrapper_of(const Ast &ast, const CallExpr &call,
+                                                const DeclRefExpr &kernel, size_t position) try {
+  return std::make_shared<LaunchWrapper>(
+      read_wrapper(ast, *call.getDirectCallee(), position, definition_of(kernel)));
+} catch (const Refusal &deed) {
+  throw Refusal("goes through `{}`, which {}", call.getDirectCallee()->getNameAsString(),
+                deed.what());
 }
 
 } // namespace
 
-LaunchSite read_launch_site(const Ast &ast, const CUDAKernelCallExpr &call) {
-  const Expr &shared = *call.getConfig()->getArg(2);
-  const auto *literal = dyn_cast<IntegerLiteral>(shared.IgnoreParenImpCasts());
-  LaunchSite site{
-      .precedes_definition = ast.context.getSourceManager().isBeforeInTranslationUnit(
-          call.getBeginLoc(), written_definition(*call.getDirectCallee()).getLocation()),
-      .asks_for_shared =
-          !isa<CXXDefaultArgExpr>(shared) && (literal == nullptr || !literal->getValue().isZero() ||
-                                              literal->getLocation().isMacroID()),
-      .block = block_of(ast.context, *call.getConfig()->getArg(1)),
-      .shared_bytes = Evaluator(ast.context).integer(shared)};
-  site.most_threads = site.block ? volume(*site.block) : 0;
-  const auto first = ast.token(call.getBeginLoc());
-  const auto last = ast.token(call.getEndLoc());
-  const auto *callee = dyn_cast<DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
-  const auto name = callee != nullptr ? ast.token(callee->getLocation()) : std::nullopt;
-  if (!first || !last || !name || first->file != last->file) return site;
-  site.name = *name;
-  site.call = {first->file, first->begin, last->end, first->line};
-  site.editable = reaches_a_neighbour(ast, call, *callee, site.precedes_definition) &&
-                  read_configuration(ast, call, site) && read_order(ast, call, site);
+LaunchSite read_launch_site(const Ast &ast, const CUDAKernelCallExpr &call,
+                            const DeclRefExpr &kernel) {
+  const CallExpr &configuration = *call.getConfig();
+  LaunchSite site;
+  try {
+    const WrittenCall written(ast, call.getSourceRange(),
+                              {kernel.getLocation(), configuration.getEndLoc()});
+    read_name(written, kernel, site);
+    require(site.kernel.begin == site.call.begin, "names the kernel in parentheses");
+    require_neighbour(ast, call, kernel, site);
+    read_configuration(ast, written, configuration, site);
+    read_order(ast, written, call, site);
+  } catch (const Refusal &refusal) {
+    site.obstacle = refusal.what();
+  }
+  read_sizes(ast.context, configuration.getArg(1), configuration.getArg(2), site);
+  return site;
+}
+
+LaunchSite read_wrapped_site(const Ast &ast, const CallExpr &call, const DeclRefExpr &kernel,
+                             size_t position) {
+  LaunchSite site;
+  try {
+    site.wrapper = wrapper_of(ast, call, kernel, position);
+    const WrittenCall written(ast, call.getSourceRange(), {kernel.getLocation()});
+    read_name(written, kernel, site);
+    require_neighbour(ast, call, kernel, site);
+    const auto *callee = dyn_cast<DeclRefExpr>(call.getCallee()->IgnoreImpCasts());
+    require(callee != nullptr && !callee->hasExplicitTemplateArgs() &&
+                !leaves_deducible_argument(ast, kernel) &&
+                !isa<ExplicitCastExpr>(call.getArg(position)->IgnoreParenImpCasts()),
+            "chooses its template arguments in a way that a function's call would not");
+    require(!site.precedes_definition &&
+                !precedes(ast, call.getEndLoc(), written_definition(*call.getDirectCallee())),
+            "comes before the definition of the kernel or of its wrapper");
+    if (site.wrapper->takes_attributes)
+      require_plain_extended_launch(ast, call, definition_of(kernel), site);
+    read_wrapped_parts(ast, written, call, position, site);
+  } catch (const Refusal &refusal) {
+    site.obstacle = refusal.what();
+  }
+  if (const auto &wrapper = site.wrapper)
+    read_sizes(ast.context, argument_for(call, *wrapper, wrapper->block),
+               argument_for(call, *wrapper, wrapper->shared), site);
   return site;
 }
 

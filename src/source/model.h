@@ -46,17 +46,28 @@ struct Parameter {
   std::map<int, int> struct_floats;
 };
 
-/// A `<<<...>>>` launch. The spans mean something only when it is `editable`.
+struct KernelUses;
+struct LaunchWrapper;
+
+/// A launch as it is written, however often a template or a macro repeats it. The spans mean
+/// something only when it is `editable`.
 struct LaunchSite {
-  /// It can become a call of a host function that stands beside the kernel.
-  bool editable = false;
+  enum Setting { in_code, in_macro_argument, in_macro_body };
+
+  /// Why it cannot become a call of a host function that stands beside the kernel.
+  std::string obstacle;
+  bool editable() const { return obstacle.empty(); }
+  Setting setting = in_code;
+  std::shared_ptr<const LaunchWrapper> wrapper; ///< null for `<<<...>>>`
+
   Span name;                       ///< the kernel's, without its scope
-  Span call;                       ///< from the scope to the closing parenthesis
-  std::vector<Span> configuration; ///< the grid and the block, then shared bytes and a stream
-  Span opening;                    ///< the `<<<`
-  Span closing;                    ///< the `>>>(`
-  /// Its semicolon, if a part of it may have effects. A launch evaluates its configuration before
-  /// its arguments, and a call need not.
+  Span kernel;                     ///< the same with its scope and its template arguments
+  Span call;                       ///< from the first token to the closing parenthesis
+  std::vector<Span> configuration; ///< in `<<<...>>>`: grid and block, shared bytes and a stream
+  Span opening;                    ///< the `<<<`, or a wrapper's name and `(`
+  Span closing;                    ///< the `>>>(`, or a wrapper's kernel argument and a comma
+  /// Its semicolon, or its end if a macro leaves that out, where the order of its parts matters. A
+  /// launch evaluates its configuration before its arguments, and a call need not.
   std::optional<Span> ordered_until;
   bool precedes_definition = false;
   bool asks_for_shared = false; ///< it gives a size other than a literal 0
@@ -135,8 +146,7 @@ struct SourceKernel {
   bool is_internal = false;   ///< no other translation unit can name it
   bool is_in_c_block = false; ///< `extern "C" { }`
 
-  /// In this translation unit its name occurs only in its declarations and at editable sites.
-  bool only_launched = false;
+  std::shared_ptr<const KernelUses> uses; ///< of its name, in this translation unit
   bool can_move_body = false; ///< into a function of its own, which every build can call
 };
 

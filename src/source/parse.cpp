@@ -1,6 +1,7 @@
 #include "machine/symbol.h"
 #include "source/amp/front_end.h"
 #include "source/budget_pragmas.h"
+#include "source/launch_survey.h"
 #include "source/preamble.h"
 #include "source/syntax.h"
 #include "source/tokens.h"
@@ -12,8 +13,6 @@
 #include <clang/Frontend/ASTUnit.h>
 #include <clang/Tooling/Tooling.h>
 #include <fmt/format.h>
-
-#include <set>
 
 namespace spillway {
 namespace {
@@ -60,26 +59,7 @@ public:
     return true;
   }
 
-  bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *call) override {
-    if (call->getDirectCallee() != nullptr && !call->isInstantiationDependent())
-      launches.push_back(call);
-    return true;
-  }
-
-  bool VisitNamedDecl(const NamedDecl *declared) override {
-    return note_name(declared, declared->getLocation());
-  }
-  bool VisitDeclRefExpr(const DeclRefExpr *use) override {
-    return note_name(use->getDecl(), use->getLocation());
-  }
-  bool VisitMemberExpr(const MemberExpr *use) override {
-    return note_name(use->getMemberDecl(), use->getMemberLoc());
-  }
-
   std::vector<const FunctionDecl *> kernels;
-  std::vector<const CUDAKernelCallExpr *> launches;
-  /// The places of names that are known to mean something other than a kernel.
-  std::set<std::pair<fs::path, size_t>> other_names;
 
 private:
   static bool is_kernel(const FunctionDecl *function) {
@@ -87,41 +67,8 @@ private:
            (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<DeviceKernelAttr>());
   }
 
-  bool note_name(const NamedDecl *meant, SourceLocation location) {
-    const auto place = is_kernel(meant->getAsFunction()) ? std::nullopt : ast_.token(location);
-    if (place) other_names.emplace(place->file, place->begin);
-    return true;
-  }
-
   const Ast &ast_;
 };
-
-/// Counts tokens, so that uses in macros, in inactive code and in code with errors are noticed too.
-bool is_only_launched(const Ast &ast, const Survey &survey, const SourceKernel &kernel) {
-  if (kernel.sites.empty() || !std::ranges::all_of(kernel.sites, &LaunchSite::editable))
-    return false;
-  for (const auto &[file, text] : ast.texts)
-    for (const Token &token : tokenize(text)) {
-      if (token.text != kernel.identifier || survey.other_names.contains({file, token.offset}))
-        continue;
-      const auto ends_here = [&](const Span &span) {
-        return span.file == file && span.end == token.offset + token.text.size();
-      };
-      if (std::ranges::none_of(kernel.declarations, ends_here, &Declaration::head) &&
-          std::ranges::none_of(kernel.sites, ends_here, &LaunchSite::name))
-        return false;
-    }
-  return true;
-}
-
-/// A site in a template is met once for each instantiation; only what they agree on is kept.
-void merge(LaunchSite &site, const LaunchSite &again) {
-  if (site.block != again.block) site.block.reset();
-  if (site.shared_bytes != again.shared_bytes) site.shared_bytes.reset();
-  site.most_threads = std::max(site.most_threads, again.most_threads);
-  site.editable &= again.editable;
-  if (again.ordered_until) site.ordered_until = again.ordered_until;
-}
 
 /// Whether the body means the same in a function of its own, in the code that was left out too.
 bool body_bears_moving(const Ast &ast, const SourceKernel &kernel) {
@@ -145,21 +92,6 @@ bool body_bears_moving(const Ast &ast, const SourceKernel &kernel) {
              return branch.holds(token.offset);
            });
   });
-}
-
-std::vector<LaunchSite> sites_of(const Ast &ast, const Survey &survey,
-                                 const FunctionDecl &definition) {
-  std::vector<LaunchSite> sites;
-  for (const CUDAKernelCallExpr *call : survey.launches) {
-    if (&written_definition(*call->getDirectCallee()) != &definition) continue;
-    const LaunchSite site = read_launch_site(ast, *call);
-    const auto known = std::ranges::find(sites, site.call, &LaunchSite::call);
-    if (known == sites.end())
-      sites.push_back(site);
-    else
-      merge(*known, site);
-  }
-  return sites;
 }
 
 std::string error_in(const Ast &ast, const ErrorLog &errors, const FunctionDecl &function) {
@@ -223,6 +155,7 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
   });
   ast.context.setTraversalScope(users); // or the first `getParents` would read every header
   for (const Decl *declared : users) survey.TraverseDecl(declared);
+  const LaunchSurvey launches(ast, users);
   const std::unique_ptr<MangleContext> mangler(ast.context.createMangleContext());
   OutlineReader &outline = syntax->reader;
   for (const FunctionDecl *function : survey.kernels) {
@@ -243,8 +176,7 @@ SourceModel parse_source(const fs::path &file, const std::string &code,
     read_kernel_body(ast, *function, kernel);
     kernel.can_move_body = kernel.can_move_body && body_bears_moving(ast, kernel);
     if (detail != Detail::kernels) kernel.routine = outline.routine_for(*function);
-    kernel.sites = sites_of(ast, survey, definition);
-    kernel.only_launched = is_only_launched(ast, survey, kernel);
+    launches.read(*function, kernel);
     model.kernels.push_back(std::move(kernel));
   }
   for (auto &[kernel, function] : find_amp_kernels(ast)) {

@@ -300,6 +300,16 @@ bool may_poll(const Words &words) {
   return false;
 }
 
+bool declares_static_shared(const Words &words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (words[i] != "__shared__") continue;
+    size_t first = i;
+    while (first > 0 && !is_among(words[first - 1], {";", "{", "}"})) --first;
+    if (!contains(std::span(words).subspan(first, i - first), "extern")) return true;
+  }
+  return false;
+}
+
 bool declares_dynamic_shared(const Words &words) {
   bool is_extern = false;
   bool is_shared = false;
@@ -379,6 +389,7 @@ Reach reach_of(const FileTexts &texts, const SourceKernel &kernel) {
                "memory_order[a-z_]*|[a-z]*_semaphore|latch|__ldcv") ||
       has_assembly(distinct, R"(griddepcontrol|fence|membar|\.(acq|rel|volatile|mmio)|atom\.)") ||
       may_poll(words);
+  reach.has_static_shared = declares_static_shared(words);
   reach.has_dynamic_shared = declares_dynamic_shared(words);
   reach.has_pointer_variables = std::ranges::any_of(pieces, [](Tokens piece) {
     const auto has = [&](std::string_view word) {

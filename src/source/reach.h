@@ -12,6 +12,7 @@ struct Reach {
   bool cooperates = false;      ///< shared memory, barriers or warp operations
   /// It may wait for what another thread, another grid or the host writes.
   bool orders_memory = false;
+  bool has_static_shared = false;
   bool has_dynamic_shared = false;
   bool has_pointer_variables = false; ///< `__device__` or `__constant__` ones
   bool hides_bounds = false;          ///< it may have launch bounds that cannot be edited

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace spillway {
 namespace {
@@ -28,18 +29,49 @@ std::string with_crlf(std::string_view text) {
 
 auto newlines_in(std::string_view text) { return std::ranges::count(text, '\n'); }
 
+bool is_continued(std::string_view text, size_t newline) {
+  return text.substr(0, newline).ends_with('\\') || text.substr(0, newline).ends_with("\\\r");
+}
+
+/// Of the one that holds `offset`, if any does. No directive can stand within it.
+std::optional<size_t> end_of_define(std::string_view text, size_t offset) {
+  size_t start = line_start(text, offset);
+  while (start > 0 && is_continued(text, start - 1)) start = line_start(text, start - 1);
+  if (match("^[ \t]*#[ \t]*define", text.substr(start, offset - start)).empty())
+    return std::nullopt;
+  size_t end = text.find('\n', offset);
+  while (end != text.npos && is_continued(text, end)) end = text.find('\n', end + 1);
+  return std::min(end, text.size());
+}
+
 std::string apply_to(std::string_view original, const Edits &edits, LineNumbers numbers) {
   std::string result;
   size_t copied = 0;
+  std::optional<size_t> renumbered;
+  bool is_in_macro = false;
+  const auto copy_until = [&](size_t end) {
+    // An insertion at the very end of a `#define` still belongs to it.
+    if (renumbered && (*renumbered < end || (*renumbered == end && !is_in_macro))) {
+      const size_t at = std::max(copied, *std::exchange(renumbered, std::nullopt));
+      result += fmt::format("{}\n#line {}\n", original.substr(copied, at - copied),
+                            1 + newlines_in(original.substr(0, at)));
+      copied = at;
+    }
+    result.append(original.substr(copied, end - copied));
+  };
   for (const auto &[span, text] : edits) {
-    result.append(original.substr(copied, span.begin - copied)).append(text);
+    copy_until(span.begin);
+    result.append(text);
     copied = span.end;
     const bool shifts =
         newlines_in(text) != newlines_in(original.substr(span.begin, span.end - span.begin));
-    if (numbers == LineNumbers::keep && shifts)
-      result += fmt::format("\n#line {}\n", 1 + newlines_in(original.substr(0, span.end)));
+    if (numbers == LineNumbers::shift || !shifts) continue;
+    const std::optional<size_t> macro_end = end_of_define(original, span.begin);
+    is_in_macro = macro_end >= span.end;
+    renumbered = is_in_macro ? *macro_end : span.end;
   }
-  return result.append(original.substr(copied));
+  copy_until(original.size());
+  return result;
 }
 
 } // namespace

@@ -22,16 +22,16 @@ std::string with_calls_for_launches(std::string text) {
   for (size_t open = 0; (open = text.find("<<<")) != std::string::npos;) {
     const size_t end = text.find_last_not_of(" \n", open - 1) + 1;
     const size_t start = start_of_callee(text, end);
-    const size_t close = text.find(">>>(", open);
+    const size_t close = text.find(">>>", open);
     const std::string callee = text.substr(start, end - start);
     text.replace(
-        start, close + 4 - start,
+        start, text.find('(', close) + 1 - start,
         fmt::format("cpu::launch({})(\"{}\", {}, ", text.substr(open + 3, close - open - 3),
                     match("([A-Za-z_0-9]+) *(<|$)", callee).empty()
                         ? ""
                         : match("([A-Za-z_0-9]+) *(<|$)", callee)[1],
                     callee.starts_with('(') ? callee
-                                            : "[](auto... all) { " + callee + "(all...); }"));
+                                            : "[&](auto... all) { " + callee + "(all...); }"));
   }
   return text;
 }

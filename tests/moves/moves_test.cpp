@@ -183,13 +183,11 @@ INSTANTIATE_TEST_SUITE_P(
                     "struct S { ~S() {} cudaStream_t s; }; k<<<1, 64, 0, S().s>>>(v, next());"},
         Unreachable{"GraphNode", "",
                     "k<<<1, 64>>>(v, n); cudaGraphKernelNodeGetParams(nullptr, nullptr);"},
-        Unreachable{"Macro", "", "#define GO(x) k<<<1, 64>>>(v, x)\nGO(n);"},
-        Unreachable{"InactiveCode", "",
-                    "k<<<1, 64>>>(v, n);\n#ifdef TWICE\nk<<<1, 64>>>(v, n);\n#endif"},
-        Unreachable{"AddressTaken", "",
-                    "cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); k<<<1, 64>>>(v, n);"},
+        Unreachable{"Macro", "", "#define GO(x) x<<<1, 64>>>(v, n)\nGO(k);"},
+        Unreachable{"InactiveCode", "", "\n#ifdef TWICE\nk<<<1, 64>>>(v, n);\n#endif"},
+        Unreachable{"AddressTaken", "", "(n ? k : nullptr)<<<1, 64>>>(v, n); k<<<1, 64>>>(v, n);"},
         Unreachable{"AnotherFile", "", "k<<<1, 64>>>(v, n);",
-                    "__global__ void k(float *, int); void f() { k<<<1, 1>>>(0, 0); }"}),
+                    "__global__ void k(float *, int); void f() { k<<<1, 256>>>(0, 0); }"}),
     [](const auto &test) { return test.param.name; });
 
 TEST_F(Moves, AKernelWithAStaticVariableIsNotSplitInTwo) {

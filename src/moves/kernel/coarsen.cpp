@@ -21,6 +21,7 @@
 #include "moves/kernel/coarsened_body.h"
 #include "moves/launch/block_size.h"
 #include "moves/launch/guard.h"
+#include "moves/launch/parameter_pack.h"
 #include "moves/restructure/team.h"
 #include "source/other_builds.h"
 
@@ -143,6 +144,7 @@ Proposals propose_coarsening(const Evidence &evidence) {
   Proposals proposals;
   if (evidence.routines.empty() || evidence.launches.empty()) return proposals;
   require_own_launches(evidence);
+  require(!parameter_pack(evidence.texts(), evidence.source), "it takes a parameter pack");
   require(evidence.main_launch().block_is_steady(), "its block varies between launches");
   require(!evidence.baseline.required_block, "it requires its block");
   std::array<bool, 2> varies{};

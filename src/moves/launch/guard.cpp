@@ -1,6 +1,8 @@
 // The text that both forms of a guard are made of.
 #include "moves/launch/guard.h"
 
+#include "moves/launch/parameter_pack.h"
+
 #include <bit>
 
 namespace spillway {
@@ -84,7 +86,7 @@ void require_movable_body(const SourceKernel &kernel) {
   if (!kernel.can_move_body)
     throw Refusal(
         "its body cannot become a function of its own, for a reason such as a macro or an "
-        "`#if` in its head, a qualified name, an unnamed parameter, a parameter pack, a "
+        "`#if` in its head, a qualified name, an unnamed parameter, a "
         "static variable or `__func__`");
 }
 
@@ -185,6 +187,7 @@ Edits KernelText::body_as_function(const char *result, const Leading &leading) c
   Edits references = leading.edits;
   for (const Parameter &parameter : kernel.parameters) // a launch copies bytes, a call the object
     if (parameter.uncopied) references.push_back({parameter.uncopied->before(), "&"});
+  if (const auto pack = parameter_pack(texts, kernel)) references.push_back({pack->before(), " &"});
   const std::string list = text_with_edits(texts, kernel.parameter_list, references);
   if (leading.parameters.empty() &&
       (format.outer + head + "(" + list.substr(0, list.find('\n')) + ") {").size() <=
@@ -217,7 +220,7 @@ std::string KernelText::with_cpp_linkage(const std::string &definition) const {
 }
 
 Strings KernelText::parameters(const Edits &edits) const {
-  if (kernel.parameters.empty()) return {};
+  if (parameter_names().empty()) return {};
   const std::string list = text_with_edits(texts, kernel.parameter_list, edits);
   if (list.find('/') != list.npos) return {list}; // a comment needs its line end
   Strings each = arguments_of("f(" + list + ")");
@@ -243,7 +246,11 @@ std::string KernelText::instance_of(const std::string &name, const std::string &
 }
 
 Strings KernelText::parameter_names(Strings leading) const {
-  for (const Parameter &parameter : kernel.parameters) leading.push_back(parameter.name);
+  const auto span = parameter_pack(texts, kernel);
+  const std::string pack(span ? trim(text_with_edits(texts, *span).substr(3)) : "");
+  for (const Parameter &parameter : kernel.parameters)
+    if (!span || parameter.name != pack) leading.push_back(parameter.name);
+  if (span) leading.push_back(pack + "...");
   return leading;
 }
 

@@ -11,9 +11,13 @@
 // `k` keeps its name and its type, so a launch that the patch does not know of stays as it was.
 #include "moves/launch/launcher.h"
 #include "moves/launch/special_kernel.h"
+#include "source/kernel_uses.h"
 
 namespace spillway {
 namespace {
+
+/// Static shared memory that a restructuring may add, for the warps of a team.
+constexpr int room_for_teams = 16 << 10;
 
 class LaunchGuardWriter {
 public:
@@ -52,12 +56,16 @@ public:
     }
     if (plan_.regrouping || request_.restructures())
       plan_.relaunch = {layout_.launched, added, request_.adds_threads};
+    if (launcher_.wrapped) require_no_hidden_constant(added);
     Edits host = launcher_.site_edits();
     Strings statements = request_.launch_declarations;
-    statements.push_back(special_launch(added));
+    append(statements, special_launch(added));
+    const Span home = launcher_.wrapped ? launcher_.wrapped->wrapper.end.value_or(end) : end;
+    Strings all_tests = configuration_tests();
+    append(all_tests, tests());
     for (const std::string &declaration : request_.type_declarations)
       host.push_back({end, "\n\n" + format_.outer + declaration});
-    host.push_back({end, launcher_.definition(tests(), statements, comment(), branch_test())});
+    host.push_back({home, launcher_.definition(all_tests, statements, comment(), branch_test())});
     const Edits top = plan_.guard.apart || !plan_.guard.apart_groups.empty()
                           ? apart_definition(evidence_)
                           : Edits{};
@@ -157,16 +165,57 @@ private:
     return tests;
   }
 
-  std::string shape_text(const std::array<Formula, 3> &sizes) const {
-    Strings parts;
-    for (const Formula &size : sizes) parts.push_back(size.unsigned_text(launcher_.configuration));
-    return size_text(parts);
+  /// The special kernel has none of the attributes that the program gives the kernel, and a
+  /// wrapper's caller may ask for shared memory in a way that the source does not show.
+  Strings configuration_tests() const {
+    const std::optional<WrapperCall> &wrapped = launcher_.wrapped;
+    if (wrapped && request_.needs_default_stream)
+      throw Refusal("`{}` chooses its stream", wrapped->wrapper.name);
+    Strings tests = wrapped ? wrapped->attribute_tests() : Strings{};
+    if (plan_.special.empty() || launcher_.configuration.size() < 3) return tests;
+    const std::string &shared = launcher_.configuration[2];
+    const bool is_raised = evidence_.uses != nullptr && evidence_.uses->may_set_attributes();
+    const bool may_add_shared =
+        request_.restructures() || request_.demotion_block || request_.spills_to_shared;
+    if (!evidence_.has_dynamic_shared && (is_raised || (wrapped && may_add_shared)))
+      tests.push_back(shared + " == 0");
+    else if (is_raised)
+      tests.push_back(
+          fmt::format("{} <= {} * 1024", shared,
+                      (default_shared_limit - (may_add_shared ? room_for_teams : 0)) >> 10));
+    return tests;
   }
 
-  std::string special_launch(const std::vector<KernelParameter> &added) const {
+  /// The launcher names the user's constants, and must not hide one with a wrapper's parameter.
+  void require_no_hidden_constant(const std::vector<KernelParameter> &added) const {
+    std::vector<Formula> formulas = plan_.guard.tests;
+    formulas.insert(formulas.end(), layout_.launched.grid.begin(), layout_.launched.grid.end());
+    for (const KernelParameter &one : added) append(formulas, one.words);
+    std::string code = join(request_.build_tests, " ") + join(request_.launch_declarations, " ");
+    for (const Formula &formula : formulas) code += " " + formula.text({"grid", "block"});
+    for (const std::string &name : launcher_.wrapped->inputs)
+      if (name != "grid" && name != "block" && mentions(code, name))
+        throw Refusal("its wrapper has a parameter `{}`, which would hide a constant", name);
+  }
+
+  /// The grid (0) or the block (1) of the special launch.
+  std::string shape_text(size_t part) const {
+    const std::array<Formula, 3> &sizes =
+        part == 0 ? layout_.launched.grid : layout_.launched.block;
+    const std::array<Formula, 3> &given = part == 0 ? layout_.given.grid : layout_.given.block;
+    Strings parts;
+    for (const Formula &size : sizes) parts.push_back(size.unsigned_text(launcher_.configuration));
+    if (!launcher_.is_flat(part)) return size_text(parts);
+    for (int d = 1; d < 3; ++d)
+      if (sizes.at(d) != given.at(d) && sizes.at(d).number() != 1)
+        throw Refusal("`{}` launches in one dimension only", launcher_.wrapped->wrapper.name);
+    return parts[0];
+  }
+
+  Strings special_launch(const std::vector<KernelParameter> &added) const {
     Strings parts = launcher_.configuration;
-    if (layout_.launched.grid != layout_.given.grid) parts[0] = shape_text(layout_.launched.grid);
-    if (plan_.regrouping || request_.map) parts[1] = shape_text(layout_.launched.block);
+    if (layout_.launched.grid != layout_.given.grid) parts[0] = shape_text(0);
+    if (plan_.regrouping || request_.map) parts[1] = shape_text(1);
     Strings leading;
     for (const KernelParameter &one : added)
       leading.push_back(one.argument.empty()

@@ -9,11 +9,16 @@ namespace spillway {
 Launcher::Launcher(const KernelText &text)
     : name(unused_name(text.texts, "launch_" + text.kernel.identifier)), text_(text),
       source_(text.kernel), own_stream_type_(names_stream_type() ? "" : text.name_with("_stream")) {
+  std::ranges::copy_if(source_.sites, std::back_inserter(sites_), &LaunchSite::editable);
+  if (!sites_.empty() && sites_[0].wrapper != nullptr) {
+    configuration = wrapped.emplace(text, *sites_[0].wrapper).configuration;
+    return;
+  }
   size_t parts = 0;
-  for (const LaunchSite &site : source_.sites) parts = std::max(parts, site.configuration.size());
+  for (const LaunchSite &site : sites_) parts = std::max(parts, site.configuration.size());
   // A site that keeps its order declares these names among the user's own.
-  const bool is_alone = std::ranges::none_of(
-      source_.sites, [](auto &site) { return site.ordered_until.has_value(); });
+  const bool is_alone =
+      std::ranges::none_of(sites_, [](auto &site) { return site.ordered_until.has_value(); });
   for (const auto &[brief, distinct] : {std::pair{"grid", "grid_dims"},
                                         {"block", "block_dims"},
                                         {"shared", "shared_bytes"},
@@ -23,11 +28,15 @@ Launcher::Launcher(const KernelText &text)
                                                               : unused_name(text.texts, distinct));
 }
 
-std::string Launcher::launch(const std::string &kernel, const Strings &parts,
-                             Strings leading) const {
+Strings Launcher::launch(const std::string &kernel, const Strings &parts, Strings leading) const {
+  const Strings arguments = text_.parameter_names(std::move(leading));
+  if (wrapped) return wrapped->launch(kernel, parts, arguments);
   const std::string indent = text_.format.body + text_.format.step;
-  return listed(indent, listed(indent, kernel + "<<<", parts, ">>>("),
-                text_.parameter_names(std::move(leading)), ");");
+  return {listed(indent, listed(indent, kernel + "<<<", parts, ">>>("), arguments, ");")};
+}
+
+bool Launcher::is_flat(size_t part) const {
+  return wrapped && !(part == 0 ? wrapped->wrapper.grid : wrapped->wrapper.block).integer.empty();
 }
 
 std::string Launcher::definition(const Strings &tests, const Strings &special,
@@ -35,16 +44,20 @@ std::string Launcher::definition(const Strings &tests, const Strings &special,
   const Formatting &format = text_.format;
   const std::string test = fmt::format("if ({})", conjunction(tests, format.body + "    "));
   const std::string inner = "\n" + format.body + format.step;
-  const std::string general = launch(general_name(), configuration);
+  const std::string general = launch(general_name(), configuration).at(0);
+  const std::string taken = join(special, inner);
+  const Strings sizes = wrapped ? wrapped->declarations(test + taken) : Strings{};
+  const std::string leaving = special.back().starts_with("return ") ? "" : inner + "return;";
+  const std::string opening = sizes.empty() ? "" : sizes[0] + "\n" + format.body;
   const Strings statements =
       !branch_test.empty()
-          ? Strings{fmt::format("#if {}\n{}{} {{{}{}{}return;\n{}}}\n#endif", branch_test,
-                                format.body, test, inner, join(special, inner), inner, format.body),
+          ? Strings{fmt::format("#if {}\n{}{}{} {{{}{}{}\n{}}}\n#endif", branch_test, format.body,
+                                opening, test, inner, taken, leaving, format.body),
                     general}
       : special.size() == 1
-          ? Strings{format.controlled(test, special[0]), format.controlled("else", general)}
-          : Strings{test + " {" + inner + join(special, inner),
-                    format.controlled("} else", general)};
+          ? Strings{opening + format.controlled(test, special[0]),
+                    format.controlled("else", general)}
+          : Strings{opening + test + " {" + inner + taken, format.controlled("} else", general)};
   return fmt::format("{}\n\n{}{}{}{}", needs_prototype() ? "" : stream_typedef(),
                      comment.empty() ? "" : format.outer + as_comment(comment, format.outer) + "\n",
                      format.outer, head(text_.parameters()),
@@ -65,11 +78,16 @@ Edits Launcher::site_edits() const {
     edits.push_back({source_.prototype_end->after(),
                      fmt::format("{}\n{}{};", stream_typedef(), text_.format.outer,
                                  head(prototype_parameters()))});
-  for (const LaunchSite &site : source_.sites) {
+  for (const LaunchSite &site : sites_) {
+    if (wrapped) {
+      append(edits, wrapped->site_edits(site, name));
+      continue;
+    }
     const std::string &text = text_.texts.at(site.call.file);
     std::string rest;
     for (size_t i = site.configuration.size(); i < configuration.size(); ++i) rest += ", 0";
-    if (!source_.parameters.empty())
+    const std::string arguments = text.substr(site.closing.end, site.call.end - site.closing.end);
+    if (tokenize(arguments).size() > 1 && !text_.parameter_names().empty())
       rest += contains(std::string_view("\r\n "), text[site.closing.end]) ? "," : ", ";
     append(edits, site.ordered_until ? in_order(site) : Edits{});
     append(edits, {{site.name, name}, {site.opening, "("}, {site.closing, rest}});
@@ -103,7 +121,7 @@ std::string Launcher::declared(size_t part, const std::string &scope) const {
 }
 
 bool Launcher::needs_prototype() const {
-  return std::ranges::any_of(source_.sites, &LaunchSite::precedes_definition);
+  return std::ranges::any_of(sites_, &LaunchSite::precedes_definition);
 }
 
 /// The definition may name types that are not yet declared there.
@@ -124,12 +142,13 @@ Strings Launcher::prototype_parameters() const {
 }
 
 std::string Launcher::head(const Strings &own) const {
-  Strings parameters;
-  for (size_t i = 0; i < configuration.size(); ++i) parameters.push_back(declared(i));
+  Strings parameters = wrapped ? wrapped->parameters() : Strings{};
+  for (size_t i = 0; !wrapped && i < configuration.size(); ++i) parameters.push_back(declared(i));
   append(parameters, own);
   return listed(text_.format.outer,
-                fmt::format("{}{}inline void {}(", text_.template_line({}),
-                            source_.is_internal ? "static " : "", name),
+                fmt::format("{}{}inline {} {}(", text_.template_line({}),
+                            source_.is_internal ? "static " : "",
+                            wrapped ? wrapped->wrapper.result : "void", name),
                 parameters, ")");
 }
 
@@ -139,15 +158,21 @@ Edits Launcher::in_order(const LaunchSite &site) const {
   const std::string &step = text_.format.step;
   const std::string indent(indent_at(text, site.call.begin));
   const std::string scope = text.substr(site.call.begin, site.name.begin - site.call.begin);
-  std::string opening = "{";
+  const std::string line = (site.setting == LaunchSite::in_macro_body ? " \\\n" : "\n") + indent;
+  // The semicolon that a macro leaves to its user must end the statement, or an `else` would break.
+  const bool has_semicolon = site.ordered_until->begin < site.ordered_until->end;
+  std::string opening = has_semicolon ? "{" : "do {";
   Edits edits;
-  for (size_t i = 0; const Span &part : site.configuration) {
-    opening += fmt::format("\n{}{}const {} = {};", indent, step, declared(i, scope),
+  for (size_t i = 0; i < site.configuration.size(); ++i) {
+    const Span &part = site.configuration[i];
+    if (is_literal(text_with_edits(text_.texts, part))) continue;
+    opening += fmt::format("{}{}const {} = {};", line, step, declared(i, scope),
                            text_with_edits(text_.texts, part));
-    edits.push_back({part, configuration[i++]});
+    edits.push_back({part, configuration[i]});
   }
-  append(edits, {{site.call.before(), opening + "\n" + indent + step},
-                 {site.ordered_until->after(), "\n" + indent + "}"}});
+  append(edits,
+         {{site.call.before(), opening + line + step},
+          {site.ordered_until->after(), has_semicolon ? line + "}" : ";" + line + "} while (0)"}});
   return edits;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "moves/launch/guard.h"
+#include "moves/launch/wrapper_call.h"
 
 namespace spillway {
 
@@ -13,14 +13,18 @@ public:
   /// Else it makes the launch that it was given.
   std::string definition(const Strings &tests, const Strings &special, const std::string &comment,
                          const std::string &branch_test) const;
-  /// A launch with the kernel's own arguments after `leading`.
-  std::string launch(const std::string &kernel, const Strings &parts, Strings leading = {}) const;
+  /// The statements of a launch with the kernel's own arguments after `leading`.
+  Strings launch(const std::string &kernel, const Strings &parts, Strings leading = {}) const;
+  /// The grid (0) or the block (1) can only be a number.
+  bool is_flat(size_t part) const;
   std::string general_name() const;
   /// Make each site call it.
   Edits site_edits() const;
 
   std::string name;
-  Strings configuration; ///< the names of its first parameters
+  /// How it names the grid and the block, and any shared bytes and stream.
+  Strings configuration;
+  std::optional<WrapperCall> wrapped; ///< unless it launches with `<<<...>>>`
 
 private:
   bool names_stream_type() const;
@@ -33,7 +37,8 @@ private:
 
   const KernelText &text_;
   const SourceKernel &source_;
-  std::string own_stream_type_; ///< empty where `cudaStream_t` will do
+  std::vector<LaunchSite> sites_; ///< those that it takes over
+  std::string own_stream_type_;   ///< empty where `cudaStream_t` will do
 };
 
 } // namespace spillway

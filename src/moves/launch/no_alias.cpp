@@ -4,6 +4,7 @@
 //   __global__ void k_tuned(float *__restrict__ out, const float *__restrict__ in)
 #include "moves/file_top.h"
 #include "moves/launch/guard.h"
+#include "moves/launch/parameter_pack.h"
 
 namespace spillway {
 namespace {
@@ -37,6 +38,7 @@ template <typename... T> static bool are_apart(T *...pointers) {{
 bool can_be_guarded(const Evidence &evidence) {
   return evidence.owns_launches && evidence.by_nvcc && !evidence.has_other_pointers &&
          !evidence.reach.has_pointer_variables &&
+         !parameter_pack(evidence.texts(), evidence.source) &&
          std::ranges::none_of(evidence.source.parameters, [](const Parameter &one) {
            return one.scalar.kind == Scalar::mixed ||
                   (one.kind == Parameter::pointer && one.is_open);

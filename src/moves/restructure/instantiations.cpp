@@ -1,6 +1,7 @@
 // Runs a restructuring move on each instantiation of a kernel, and joins what they ask for into one
 // draft or one proposal.
 #include "moves/launch/guard.h"
+#include "moves/launch/parameter_pack.h"
 #include "moves/restructure/restructuring.h"
 #include "source/syntax.h"
 
@@ -35,6 +36,7 @@ void require_restructurable(const Evidence &evidence) {
     return require(uses <= evidence.source.places.size(), "another kernel may call it");
   }
   require_own_launches(evidence);
+  require(!parameter_pack(evidence.texts(), evidence.source), "it takes a parameter pack");
   require(!evidence.baseline.required_block, "it requires its block");
   require(!evidence.has_hidden_bounds(), "a macro or another declaration gives it launch bounds");
 }
