@@ -73,7 +73,8 @@ std::optional<BuildRecipe> with_cmake(const fs::path &program, bool in_place, bo
   return recipe;
 }
 
-/// `ARCH=sm_90` for a makefile that sets `ARCH = sm_60` or `-arch=sm_60`, if that is what the program was built for.
+/// `ARCH=sm_90` for a makefile that sets `ARCH = sm_60` or `-arch=sm_60`, if that is what the
+/// program was built for.
 Strings architecture_settings(const fs::path &makefile, const Built &built) {
   Strings settings;
   for (const std::string text = read_file(makefile); std::string_view line : lines_of(text))

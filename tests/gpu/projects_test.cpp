@@ -1,4 +1,5 @@
-// What real programs do with memory, and whole projects. These need an NVIDIA GPU, and skip without.
+// What real programs do with memory, and whole projects. These need an NVIDIA GPU, and skip
+// without.
 #include "harness/harness.h"
 #include "harness/schedules.h"
 #include "tune/workload.h"
@@ -98,7 +99,8 @@ TEST_F(ProjectOnGpu, CupysStringIsPatchedAndVerified) {
 }
 
 TEST_F(ProjectOnGpu, OtherCompilersAndLibrariesAreNamed) {
-  if (!python_has("cupy, torch, triton, numba.cuda")) GTEST_SKIP() << "a framework is not installed";
+  if (!python_has("cupy, torch, triton, numba.cuda"))
+    GTEST_SKIP() << "a framework is not installed";
   copy_project("frameworks.py");
   const Exit exit = spillway({"tune", "--", "python3", "frameworks.py"});
   EXPECT_EQ(exit.status, 2);

@@ -13,7 +13,8 @@ class Lambdas : public Moves {
 protected:
   /// The lambda at line 7 of main.cu, launched with `captures`.
   void load_lambda(const std::string &marks, const std::string &captures) {
-    write("each.h", "#pragma once\ntemplate <class F> __global__ void each(F f) { f(threadIdx.x); }\n");
+    write("each.h",
+          "#pragma once\ntemplate <class F> __global__ void each(F f) { f(threadIdx.x); }\n");
     write("main.cu", fmt::format(R"(#include "each.h"
 #include <cstdio>
 #include <cstdlib>
@@ -34,10 +35,12 @@ int main(int argc, char **argv) {{
 )",
                                  marks));
     Baseline baseline{unit_for("main.cu", {{"--extended-lambda"}}, Language::cuda)};
-    baseline.build = build(baseline.unit, find_target("sm_90"), {.with_ir = true, .with_remarks = true});
+    baseline.build =
+        build(baseline.unit, find_target("sm_90"), {.with_ir = true, .with_remarks = true});
     const std::string symbol = "_Z4eachIZ4mainEUliE_EvT_";
     job = start_job(baseline, program_of(baseline, baseline.build.target), symbol, {});
-    add_samples(job, {.samples = {{{{1, 1, 1}, {32, 1, 1}}, 0, -1, {{captures}}}}}, {.symbol = symbol});
+    add_samples(job, {.samples = {{{{1, 1, 1}, {32, 1, 1}}, 0, -1, {{captures}}}}},
+                {.symbol = symbol});
   }
 
   /// Also compiles it whole, with warnings as errors.
@@ -56,7 +59,8 @@ int main(int argc, char **argv) {{
     EXPECT_EQ(printed[0], printed[1]);
   }
 
-  const std::string steps_5_w_9 = encode_integer(5, 4) + encode_integer(9, 4) + encode_integer(0, 8);
+  const std::string steps_5_w_9 =
+      encode_integer(5, 4) + encode_integer(9, 4) + encode_integer(0, 8);
 
 private:
   /// The CPU's launch cannot deduce a template's arguments.
@@ -69,7 +73,8 @@ private:
 TEST_F(Lambdas, ADeviceLambdaGetsConstantsDivisionAndBoundsOfItsOwn) {
   load_lambda("__device__", steps_5_w_9);
   const std::string original = read_file("main.cu");
-  Schedule schedule = combine(schedule_of({"steps = 5"}), first_of({&moves::division}, job.evidence));
+  Schedule schedule =
+      combine(schedule_of({"steps = 5"}), first_of({&moves::division}, job.evidence));
   schedule.push_back(cap_step(job.evidence, 32));
   EXPECT_EQ(class_of(schedule), MoveClass::exact);
   const Binary patched = patch_with(schedule);
@@ -142,7 +147,9 @@ void go(float *v, int n) { each(Sum{v, n}); }
 )");
   select("drive", {{1, 1, 1}, {32, 1, 1}}, {4});
   EXPECT_EQ(job.evidence.source.name->line, 5);
-  EXPECT_FALSE(built_with({"unroll 2 at line 6"}).kernel_for(job.samples[0]).same_code(job.evidence.baseline));
+  EXPECT_FALSE(built_with({"unroll 2 at line 6"})
+                   .kernel_for(job.samples[0])
+                   .same_code(job.evidence.baseline));
 }
 
 } // namespace

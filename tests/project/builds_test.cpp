@@ -53,9 +53,9 @@ TEST_F(KnownBuild, ANinjaFileIsReadBesideTheExtensionAndWhereSetupLeavesIt) {
 TEST_F(KnownBuild, ARebuildThatDiffersSaysWhatWasTried) {
   const std::string module = module_of("src/kernel.cu", "-DSCALE=8");
   write_ninja("build");
-  EXPECT_THAT(message_of<InputError>([&] { SourceFinder({}, {}).find(symbol, module); }),
-              HasSubstr("src/kernel.cu with the options in build/build.ninja (" + nvcc +
-                        " -DSCALE=7 "));
+  EXPECT_THAT(
+      message_of<InputError>([&] { SourceFinder({}, {}).find(symbol, module); }),
+      HasSubstr("src/kernel.cu with the options in build/build.ninja (" + nvcc + " -DSCALE=7 "));
 }
 
 TEST_F(KnownBuild, TheObjectFileThatHasAKernelTellsItsSource) {
@@ -89,16 +89,18 @@ src/%.o: src/%.cu
   const std::vector<CompileCommand> commands = watch();
   ASSERT_EQ(commands.size(), 2);
   EXPECT_EQ(commands[0].object, folder / "src/kernel.o");
-  EXPECT_THAT(SourceFinder({}, {}, {watch}).find(symbol, module_of("src/kernel.cu")).unit.flags.macros,
-              ElementsAre("-DSCALE=7"));
+  EXPECT_THAT(
+      SourceFinder({}, {}, {watch}).find(symbol, module_of("src/kernel.cu")).unit.flags.macros,
+      ElementsAre("-DSCALE=7"));
   EXPECT_FALSE(fs::exists("ran"));
 }
 
 TEST_F(KnownBuild, TheUsersOwnCommandIsWatchedWithTheOptionsInItsEnvironment) {
   write("kernel.o", "old");
-  write("setup.py", fmt::format("import os, subprocess\nos.environ['NVCC_APPEND_FLAGS'] = '-DSCALE=7'\n"
-                                "subprocess.run(['{}', '-c', 'src/kernel.cu', '-o', 'kernel.o'])\n",
-                                nvcc));
+  write("setup.py",
+        fmt::format("import os, subprocess\nos.environ['NVCC_APPEND_FLAGS'] = '-DSCALE=7'\n"
+                    "subprocess.run(['{}', '-c', 'src/kernel.cu', '-o', 'kernel.o'])\n",
+                    nvcc));
   const std::vector<CompileCommand> commands =
       watch_build({.program = {"python3", "run.py"}, .build = "python3 setup.py build"});
   ASSERT_EQ(commands.size(), 1);

@@ -40,7 +40,8 @@ protected:
         finder.find(symbol, read_file("module"), {}, nvrtc_programs_naming("wrap", outside.path()));
     EXPECT_EQ(baseline.unit.compiler, fs::canonical(library_));
     Job job = start_job(baseline, finder.program_for(baseline), symbol, {});
-    add_samples(job, {.samples = {{.arguments = {{}, {encode_integer(64, 4)}}}}}, {.symbol = symbol});
+    add_samples(job, {.samples = {{.arguments = {{}, {encode_integer(64, 4)}}}}},
+                {.symbol = symbol});
     return job;
   }
 
@@ -53,8 +54,9 @@ protected:
     CandidateBuilder builder(job, files, none);
     const BuiltCandidate built = builder.build(schedule, LineNumbers::shift);
     const Kernel &measured = built.kernel_for(job.samples[0]);
-    EXPECT_EQ(builder.build_clones({&built.candidate, 1}, {})[0].kernel_for(job.samples[0]).instructions,
-              measured.instructions);
+    EXPECT_EQ(
+        builder.build_clones({&built.candidate, 1}, {})[0].kernel_for(job.samples[0]).instructions,
+        measured.instructions);
     apply(unified_diff(files, built.candidate.edits).text);
     EXPECT_THAT(read_file(file), HasSubstr("(v, 64);"));
     EXPECT_TRUE(run_script().kernels.at(0).same_code(measured));
@@ -66,7 +68,9 @@ private:
 };
 
 TEST_F(Nvrtc, AStringOfAScriptIsPatched) {
-  expect_patch_of("app.py", fmt::format("other = \"'''\"\ncompile(r'''{}''', ['-DSCALE=3', '-ftz=true'])\n", kernel));
+  expect_patch_of(
+      "app.py",
+      fmt::format("other = \"'''\"\ncompile(r'''{}''', ['-DSCALE=3', '-ftz=true'])\n", kernel));
 }
 
 TEST_F(Nvrtc, AStringMayBeDedentedAndHaveTextAroundIt) {
@@ -87,8 +91,9 @@ TEST_F(Nvrtc, ATemplateInAHeaderIsPatched) {
 }
 
 TEST_F(Nvrtc, AStringThatTheScriptRewritesIsLeftAlone) {
-  EXPECT_THAT(message_of<Refusal>(
-                  [&] { job_for(fmt::format("compile('''{}'''.replace('SCALE', '3'))\n", kernel)); }),
+  EXPECT_THAT(message_of<Refusal>([&] {
+                job_for(fmt::format("compile('''{}'''.replace('SCALE', '3'))\n", kernel));
+              }),
               HasSubstr("is in no file as it stands"));
 }
 

@@ -69,8 +69,9 @@ TEST_F(FindSource, ReadsAMakefileWithoutRunningIt) {
 
 TEST_F(FindSource, RefusesARebuildThatDiffersUntilItHasTheOptions) {
   EXPECT_THAT(message_of<InputError>([&] { find("-arch=sm_90 -DSCALE=7"); }),
-              testing::AllOf(HasSubstr("src/main.cu rebuilds to other code than was recorded"),
- HasSubstr("src/main.cu with a guess at the options (nvcc --use_fast_math): ")));
+              testing::AllOf(
+                  HasSubstr("src/main.cu rebuilds to other code than was recorded"),
+                  HasSubstr("src/main.cu with a guess at the options (nvcc --use_fast_math): ")));
   EXPECT_EQ(find("-arch=sm_90 -DSCALE=7", {.arguments = {"-DSCALE=7", "-Iinclude"}}).source,
             folder / "src/main.cu");
 }

@@ -282,7 +282,8 @@ TEST_F(Verify, AnOriginalThatDrawsNewDataEachTimeIsUnverified) {
 }
 
 TEST_F(Verify, SeedsThatAProgramAsksTheSystemForAreFixed) {
-  write("seed.cpp", "#include <random>\nextern \"C\" unsigned seed() { return std::random_device()(); }\n");
+  write("seed.cpp",
+        "#include <random>\nextern \"C\" unsigned seed() { return std::random_device()(); }\n");
   write("Makefile", "app: app.c\n\tc++ -x c app.c -x c++ seed.cpp -o app -lOpenCL\n");
   edit({{"app.c", "  start(",
          "  unsigned seed(void);\n  srand(seed());\n"
@@ -312,7 +313,8 @@ TEST_F(Verify, OnlyAChangedSourceIsCompiledAgain) {
   write("other.c", "int other;\n");
   write("Makefile", "app: app.o other.o\n\tcc $^ -o $@ -lOpenCL\n"
                     "other.o: other.c\n\tgrep -q 'step < 4' app.c && cc -c $<\n");
-  EXPECT_THAT(verdict_of(verified_small(wrong_steps)), ContainsRegex("^wrong: ./app 4096: element"));
+  EXPECT_THAT(verdict_of(verified_small(wrong_steps)),
+              ContainsRegex("^wrong: ./app 4096: element"));
 }
 
 TEST_F(Verify, BadInputEndsWithStatus2) {

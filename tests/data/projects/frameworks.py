@@ -1,6 +1,7 @@
 """Runs kernels of PyTorch, cuBLAS, Triton, Numba and CuPy, and none of its own."""
-import cupy, torch, triton
+import cupy, numpy, torch, triton
 import triton.language as tl
+numpy.row_stack = numpy.vstack  # which older releases of Numba ask for
 from numba import cuda
 
 @triton.jit
