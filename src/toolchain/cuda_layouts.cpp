@@ -1,9 +1,9 @@
 #include "toolchain/cuda_layouts.h"
 
-#include "support/process.h"
+#include "support/text.h"
 #include "toolchain/tools.h"
 
-#include <mutex>
+#include <llvm/ADT/StringExtras.h>
 
 namespace spillway {
 namespace {
@@ -46,7 +46,7 @@ bool has_compiler_headers(const fs::path &root) {
   return has(target_folder(root), "include/crt/host_defines.h");
 }
 
-/// Most wrappers are scripts that spell the path out, and need not be run.
+/// Most wrappers are scripts that spell the path out.
 std::optional<fs::path> root_named_in(const fs::path &wrapper) {
   const MappedFile script = map_file(wrapper);
   if (!script.bytes.starts_with("#!")) return std::nullopt;
@@ -55,18 +55,18 @@ std::optional<fs::path> root_named_in(const fs::path &wrapper) {
   return fs::canonical(named[1]).parent_path();
 }
 
-/// nvcc says where it lies, through any wrapper.
-std::optional<fs::path> root_behind(const fs::path &wrapper) {
-  static std::mutex mutex;
-  static std::map<fs::path, std::optional<fs::path>> asked;
-  const std::scoped_lock lock(mutex);
-  const auto [known, is_new] = asked.try_emplace(wrapper);
-  if (!is_new) return known->second;
-  const Exit exit =
-      run({.arguments = {wrapper, "--dryrun", "-E", "unit.cu"}, .timeout_seconds = 30});
-  if (const auto here = match("#\\$ _HERE_=([^\n]+)", exit.output); !here.empty())
-    known->second = fs::weakly_canonical(here[1]).parent_path();
-  return known->second;
+/// Where ccache's link leads on to, and conda's script that reads `CUDA_HOME`. The wrapper is not
+/// asked, since it would run outside the limits of a compile.
+std::optional<fs::path> likeliest_root() {
+  Paths roots;
+  const std::string path = environment("PATH").value_or("");
+  for (const llvm::StringRef folder : llvm::split(path, ':'))
+    if (const fs::path nvcc = fs::path(folder.str()) / "nvcc"; has(folder.str(), "nvcc"))
+      roots.push_back(fs::canonical(nvcc).parent_path().parent_path());
+  append(roots, cuda_homes());
+  const auto found = std::ranges::find_if(
+      roots, [](const fs::path &root) { return has(root, "bin/nvcc.profile"); });
+  return found == roots.end() ? std::nullopt : std::optional(*found);
 }
 
 } // namespace
@@ -79,18 +79,33 @@ Paths environment_toolkits() {
   return roots;
 }
 
+Paths cuda_homes() {
+  Paths roots;
+  for (const char *variable : {"CUDA_HOME", "CUDA_PATH"})
+    if (const auto home = environment(variable)) roots.emplace_back(*home);
+  append(roots, environment_toolkits());
+  append(roots, {"/usr/local/cuda", installed_part("deps/cuda")});
+  return roots;
+}
+
+Paths cuda_toolkits() {
+  Paths all = cuda_homes();
+  if (const auto nvcc = find_nvcc().path) all.insert(all.begin(), cuda_root(*nvcc));
+  return all;
+}
+
 fs::path target_folder(const fs::path &root) {
   const fs::path own = root / "targets/x86_64-linux";
   return has(own, "include") && !has(root, "include/cuda_runtime.h") ? own : root;
 }
 
 fs::path cuda_root(const fs::path &nvcc) {
-  const fs::path root = fs::canonical(nvcc).parent_path().parent_path();
+  fs::path root = fs::canonical(nvcc).parent_path().parent_path();
   const bool may_wrap = nvcc.filename().string().find("nvcc") != std::string::npos &&
                         !has(root, "bin/nvcc.profile") && !has_compiler_headers(root);
   if (!may_wrap) return root;
   const auto named = root_named_in(nvcc);
-  return named ? *named : root_behind(nvcc).value_or(root);
+  return named ? *named : likeliest_root().value_or(root);
 }
 
 CudaHeaders cuda_headers(const std::optional<fs::path> &nvcc) {

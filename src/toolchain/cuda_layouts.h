@@ -16,7 +16,10 @@ namespace spillway {
 /// The ROOTs in the active virtual or conda environment, and in the one that holds Spillway.
 std::vector<fs::path> environment_toolkits();
 
-/// Those of nvcc, `CUDA_HOME`, the environment and the system, in this order.
+/// Those of `CUDA_HOME`, the environment and the system, in this order.
+std::vector<fs::path> cuda_homes();
+
+/// The same, after that of nvcc.
 std::vector<fs::path> cuda_toolkits();
 
 /// The folder under a ROOT that holds its `include` and `lib`.

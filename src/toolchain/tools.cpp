@@ -18,12 +18,6 @@ Paths homes(std::initializer_list<const char *> variables, const Paths &usual) {
   return all;
 }
 
-Paths cuda_homes() {
-  Paths usual = environment_toolkits();
-  append(usual, {"/usr/local/cuda", installed_part("deps/cuda")});
-  return homes({"CUDA_HOME", "CUDA_PATH"}, usual);
-}
-
 Paths rocm_homes() {
   return homes({"ROCM_PATH"}, {"/opt/rocm", installed_part("deps/rocm"), "/usr"});
 }
@@ -95,12 +89,6 @@ bool is_header_of_package(const std::string &file) {
 }
 
 } // namespace
-
-Paths cuda_toolkits() {
-  Paths all = cuda_homes();
-  if (const auto nvcc = find_nvcc().path) all.insert(all.begin(), cuda_root(*nvcc));
-  return all;
-}
 
 const fs::path &Tool::require() const {
   if (!path) throw MissingTool("{} was not found. It is needed to {}: {}", name, purpose, remedy);

@@ -26,7 +26,7 @@ protected:
 
 TEST_F(LaunchPointers, AStructIsLaidOutAsInC) {
   struct Inner {
-    short a[3];
+    std::array<short, 3> a;
     double b;
     char c;
   };

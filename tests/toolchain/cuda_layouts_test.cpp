@@ -80,10 +80,11 @@ TEST_F(CudaLayouts, ClangFindsCondasHeaders) {
 
 TEST_F(CudaLayouts, ClangFindsTheHeadersBehindAWrapper) {
   REQUIRE_TOOL(find_nvcc());
-  const fs::path nvcc = find_nvcc().require();
-  expect_a_clean_parse(program("plain/bin/nvcc", fmt::format(R"(exec {} "$@")", nvcc.string())));
-  expect_a_clean_parse(program("indirect/bin/nvcc", fmt::format(R"(at={}; exec $at/nvcc "$@")",
-                                                                nvcc.parent_path().string())));
+  write("other/bin/nvcc.profile", "");
+  const fs::path other = program("other/bin/nvcc");
+  EXPECT_EQ(cuda_root(program("plain/bin/nvcc", fmt::format(R"(exec {} "$@")", other.string()))),
+            folder / "other");
+  expect_a_clean_parse(program("indirect/bin/nvcc", R"(exec $CUDA_HOME/bin/nvcc "$@")"));
 }
 
 TEST_F(CudaLayouts, PipsCuda12HasItsHeadersInSeveralPackages) {
