@@ -55,8 +55,9 @@ std::map<std::pair<int, int>, int> allocations_of(const Launch &launch) {
     if (argument.region >= 0) allocations[{position, 0}] = allocation_of(launch, argument.region);
     for (int offset = 0; offset + word <= std::ssize(argument.bytes); offset += word)
       for (const auto &[number, region] : llvm::enumerate(launch.regions))
-        if (decode_integer(argument.bytes.substr(offset, word), false) - region.address <
-            region.contents.size)
+        if (region.address != 0 &&
+            decode_integer(argument.bytes.substr(offset, word), false) - region.address <
+                region.contents.size)
           allocations.try_emplace({position, offset}, allocation_of(launch, number));
   }
   return allocations;
