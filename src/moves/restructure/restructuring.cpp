@@ -112,6 +112,7 @@ std::string Restructuring::fresh(const std::string &wanted) {
 std::string Restructuring::fresh_for(const Polynomial &address, const std::string &before,
                                      const std::string &after) {
   std::string name = name_of(accesses, address);
+  if (name.ends_with(')')) name.erase(name.rfind('.')); // an accessor's `.data()`
   name.erase(0, name.find_last_of(". ") + 1);
   return fresh(before + name.substr(0, name.find('[')) + after);
 }

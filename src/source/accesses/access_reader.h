@@ -87,6 +87,8 @@ private:
   Polynomial as_setting(const clang::Expr &node, const Polynomial &value);
   std::optional<Polynomial> named_constant(const clang::Expr &node);
   Value convert(const clang::CastExpr &node);
+  /// Nothing for a conversion to a virtual base.
+  std::optional<int64_t> offset_of_base(const clang::CastExpr &node) const;
   Polynomial converted(const Polynomial &value, clang::QualType from, clang::QualType to);
   Polynomial unary(const clang::UnaryOperator &node);
   Value binary(const clang::BinaryOperator &node);
@@ -123,6 +125,16 @@ private:
   // read_calls.cpp
   /// For a call that returns a reference, its address.
   Value call(const clang::CallExpr &node);
+  bool is_in_library() const {
+    return frame_ > 0 && !reader_.is_users(out_.frames[frame_].function);
+  }
+  /// It is the user's, a library's accessor, or what that calls.
+  bool is_followed(const clang::FunctionDecl &callee);
+  /// Has the launch test the type of an accessor, if an edit elsewhere could change its layout.
+  void note_accessor(const clang::Expr &object);
+  void initialise(const clang::CXXCtorInitializer &one,
+                  const clang::CXXConstructorDecl &constructor, const Polynomial &object,
+                  const clang::Expr &at);
   Value construct(const clang::CXXConstructExpr &node);
   Value follow(const clang::FunctionDecl &callee, const clang::Expr &node,
                const std::optional<Polynomial> &object,

@@ -1,4 +1,5 @@
 #include "source/accesses/access_reader.h"
+#include "source/accesses/accessors.h"
 #include "source/accesses/cas_loops.h"
 #include "source/other_builds.h"
 #include "source/rebindings.h"
@@ -53,6 +54,35 @@ void AccessReader::note_template_arguments(const CallExpr &node, const FunctionD
   }
 }
 
+bool AccessReader::is_followed(const FunctionDecl &callee) {
+  if (reader_.is_users(&callee)) return true;
+  if (!callee.hasBody() || callee.isDefaulted() || !(is_in_library() || is_accessor(callee)))
+    return false;
+  const Effects effects = effects_.of_callee(&callee);
+  return is_in_library() || (!effects.opaque && !effects.stores);
+}
+
+void AccessReader::note_accessor(const Expr &object) {
+  if (is_in_library()) return;
+  const Expr *bare = object.IgnoreUnlessSpelledInSource();
+  const VarDecl *variable = variable_named(bare);
+  const TypeSourceInfo *written = variable != nullptr ? variable->getTypeSourceInfo() : nullptr;
+  if (const auto *made = dyn_cast<CXXTemporaryObjectExpr>(bare))
+    written = made->getTypeSourceInfo();
+  if (const auto *made = dyn_cast<ExplicitCastExpr>(bare)) written = made->getTypeInfoAsWritten();
+  if (const auto *member = dyn_cast<MemberExpr>(bare))
+    written = cast<DeclaratorDecl>(member->getMemberDecl())->getTypeSourceInfo();
+  if (written == nullptr || !has_own_words(ast_, *written)) return;
+  const std::string type =
+      written->getType().getCanonicalType().getAsString(context_.getPrintingPolicy());
+  const bool is_named =
+      frame_ == 0 && isa_and_nonnull<ParmVarDecl>(variable) && type.find('(') == type.npos;
+  out_.needs_its_types = true;
+  out_.open_types.push_back({out_.all.size(),
+                             is_named ? fmt::format("decltype({})", variable->getName().str()) : "",
+                             type});
+}
+
 AccessReader::Value AccessReader::call(const CallExpr &node) {
   const FunctionDecl *callee = node.getDirectCallee();
   const auto *method = dyn_cast_or_null<CXXMethodDecl>(callee);
@@ -69,9 +99,12 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
   std::vector<const Expr *> arguments(node.arg_begin(), node.arg_end());
   if (const auto *member = dyn_cast<CXXMemberCallExpr>(&node))
     arguments.insert(arguments.begin(), member->getImplicitObjectArgument());
-  if (!is_users) return call_library(*callee, node, arguments);
-  out_.needs_its_types |= effects_.has_namesakes(node);
-  note_template_arguments(node, *callee);
+  if (is_in_library() && callee->getBuiltinID() != 0 && callee->getNumParams() == 1 &&
+      node.isGLValue()) // `std::move` and `std::forward`, which have no bodies
+    return {address(*node.getArg(0))};
+  if (!is_followed(*callee)) return call_library(*callee, node, arguments);
+  out_.needs_its_types |= is_users && effects_.has_namesakes(node);
+  if (!is_in_library()) note_template_arguments(node, *callee);
   note_type(*callee);
   if (method == nullptr || method->isStatic()) {
     const bool is_used = discarded_ != &node;
@@ -82,6 +115,7 @@ AccessReader::Value AccessReader::call(const CallExpr &node) {
   }
   const Expr &object = *arguments[0];
   out_.needs_its_types |= ast_.other_builds().type_of(object) == Firmness::configurable;
+  if (is_accessor(*callee)) note_accessor(object);
   return follow(*callee->getDefinition(), node,
                 object.getType()->isPointerType() ? number(object) : address(object),
                 ArrayRef(arguments).drop_front());
@@ -115,7 +149,7 @@ AccessReader::Value AccessReader::construct(const CXXConstructExpr &node) {
     return node.requiresZeroInitialization() ? Value(leaves(type).size())
                                              : unknown(node, type, {}, "unset");
   const std::vector<const Expr *> arguments(node.arg_begin(), node.arg_end());
-  if (!reader_.is_users(&constructor) || type->isArrayType())
+  if (!is_followed(constructor) || type->isArrayType())
     return call_library(constructor, node, arguments);
   const Polynomial at = allocate(&node, nullptr);
   follow(*constructor.getDefinition(), node, at, arguments);
@@ -150,12 +184,32 @@ AccessReader::Value AccessReader::follow(const FunctionDecl &callee, const Expr 
   return enter_function(callee, node, object, passed, type);
 }
 
+void AccessReader::initialise(const CXXCtorInitializer &one, const CXXConstructorDecl &constructor,
+                              const Polynomial &object, const Expr &at) {
+  const FieldDecl *field = one.getMember();
+  const Expr &given = *one.getInit();
+  const CXXRecordDecl *record = given.getType()->getAsCXXRecordDecl();
+  if (one.isBaseInitializer()
+          ? one.isBaseVirtual()
+          : !one.isDelegatingInitializer() &&
+                (field == nullptr || field->isBitField() || field->getType()->isReferenceType())) {
+    opaque(at, "a constructor of a virtual base, a bit-field or a reference");
+    return;
+  }
+  if (record != nullptr && record->isEmpty()) return discard(&given); // it may lie over another
+  int64_t offset = field != nullptr ? static_cast<int64_t>(context_.getFieldOffset(field) / 8) : 0;
+  for (const auto &[start, base] : bases_of(context_, *constructor.getParent()))
+    if (one.isBaseInitializer() && base->getType()->getAsCXXRecordDecl() == record) offset = start;
+  store(object + offset, field != nullptr ? field->getType() : given.getType(), value(given),
+        *constructor.getBody());
+}
+
 AccessReader::Value AccessReader::enter_function(
     const FunctionDecl &callee, const Expr &node, const std::optional<Polynomial> &object,
     const std::vector<std::pair<Polynomial, Value>> &passed, QualType result_type) {
   require_no_doubt(callee);
   if (const auto kernel = ast_.place(out_.frames[0].function->getLocation());
-      kernel && may_be_rebound(ast_, callee, *kernel))
+      kernel && reader_.is_users(&callee) && may_be_rebound(ast_, callee, *kernel))
     throw Refusal("an `#if` may send the call of `{}` to another function",
                   callee.getNameAsString());
   CallFrame frame{&callee, {&node, frame_}};
@@ -178,14 +232,8 @@ AccessReader::Value AccessReader::enter_function(
             *callee.getBody());
   }
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&callee))
-    for (const CXXCtorInitializer *one : constructor->inits()) {
-      const FieldDecl *field = one->getMember();
-      if (field == nullptr || field->isBitField() || field->getType()->isReferenceType())
-        opaque(node, "a constructor of a base, a bit-field or a reference");
-      else
-        store(*object + static_cast<int64_t>(context_.getFieldOffset(field) / 8), field->getType(),
-              value(*one->getInit()), *callee.getBody());
-    }
+    for (const CXXCtorInitializer *one : constructor->inits())
+      initialise(*one, *constructor, *object, node);
   run(callee.getBody());
   Value result;
   join(returns, outer, &result);

@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -141,6 +142,10 @@ Polynomial AccessReader::as_setting(const Expr &node, const Polynomial &value) {
 
 std::optional<Polynomial> AccessReader::named_constant(const Expr &node) {
   if (!node.getType()->isIntegralOrEnumerationType()) return std::nullopt;
+  if (is_in_library()) { // only its types decide them
+    const auto known = node.isPRValue() ? reader_.constant(&node) : std::nullopt;
+    return known ? std::optional<Polynomial>(*known) : std::nullopt;
+  }
   const auto *name = dyn_cast<DeclRefExpr>(&node);
   const auto *variable = name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
   if (variable != nullptr && is_flag(*variable)) return 1;
@@ -242,7 +247,11 @@ AccessReader::Value AccessReader::listed(const InitListExpr &list) {
   Value parts;
   for (const Expr *part : list.inits()) append(parts, value(*part));
   const size_t count = leaves(list.getType()).size();
-  if (parts.size() <= count && (count > 1 || list.getType()->isScalarType())) {
+  const bool has_empty_part = llvm::any_of(list.inits(), [](const Expr *part) {
+    const CXXRecordDecl *record = part->getType()->getAsCXXRecordDecl();
+    return record != nullptr && record->isEmpty();
+  });
+  if (parts.size() <= count && !has_empty_part && (count > 1 || list.getType()->isScalarType())) {
     parts.resize(count);
     return parts;
   }
@@ -273,6 +282,12 @@ AccessReader::Value AccessReader::convert(const CastExpr &node) {
   case CK_BitCast:
     if (node.getType()->isPointerType()) return value(from);
     break;
+  case CK_DerivedToBase:
+  case CK_UncheckedDerivedToBase: // a null pointer would stay null
+    if (const auto offset = offset_of_base(node);
+        offset && node.getType()->isPointerType() && (offset == 0 || isa<CXXThisExpr>(from)))
+      return {number(from) + *offset};
+    return opaque(node, "a conversion to a base that is not followed", node.getType());
   case CK_ArrayToPointerDecay: return {address(from)};
   case CK_ToVoid: discard(&from); return {};
   case CK_IntegralCast:
@@ -288,6 +303,20 @@ AccessReader::Value AccessReader::convert(const CastExpr &node) {
   default: return opaque(node, "a conversion of a kind that is not followed", node.getType());
   }
   return unknown(node, node.getType(), value(from));
+}
+
+std::optional<int64_t> AccessReader::offset_of_base(const CastExpr &node) const {
+  const QualType from = node.getSubExpr()->getType();
+  const CXXRecordDecl *derived =
+      from->isPointerType() ? from->getPointeeCXXRecordDecl() : from->getAsCXXRecordDecl();
+  int64_t offset = 0;
+  for (const CXXBaseSpecifier *step : node.path()) {
+    if (step->isVirtual()) return std::nullopt;
+    const CXXRecordDecl *base = step->getType()->getAsCXXRecordDecl();
+    offset += context_.getASTRecordLayout(derived).getBaseClassOffset(base).getQuantity();
+    derived = base;
+  }
+  return offset;
 }
 
 Polynomial AccessReader::converted(const Polynomial &value, QualType from, QualType to) {
@@ -433,12 +462,10 @@ Polynomial AccessReader::locate(const Expr &node) {
     return call(*called).at(0);
   if (const auto *cast = dyn_cast<CastExpr>(&node);
       cast != nullptr && node.isGLValue() &&
-      (contains(std::array{CK_NoOp, CK_LValueBitCast, CK_AddressSpaceConversion},
-                cast->getCastKind()) ||
-       (cast->path_size() == 1 &&
-        cast->getSubExpr()->getType()->getAsCXXRecordDecl()->getNumBases() == 1 &&
-        !cast->getSubExpr()->getType()->getAsCXXRecordDecl()->isPolymorphic())))
-    return address(*cast->getSubExpr());
+      contains(std::array{CK_NoOp, CK_LValueBitCast, CK_AddressSpaceConversion, CK_DerivedToBase,
+                          CK_UncheckedDerivedToBase},
+               cast->getCastKind()))
+    if (const auto offset = offset_of_base(*cast)) return address(*cast->getSubExpr()) + *offset;
   const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(&node);
   if (temporary == nullptr && node.isGLValue() && !isa<StringLiteral>(node))
     return opaque(node, "an object of a kind that is not followed")[0];

@@ -1,4 +1,5 @@
 #include "source/accesses/access_reader.h"
+#include "source/accesses/accessors.h"
 #include "source/other_builds.h"
 
 #include <clang/AST/DeclTemplate.h>
@@ -31,12 +32,16 @@ std::vector<AccessReader::Leaf> AccessReader::leaves(QualType type) const {
       parts.push_back(
           {static_cast<int64_t>(i) * size_of(array->getElementType()), array->getElementType()});
   } else if (record != nullptr && !record->isUnion() && !record->isInvalidDecl() &&
-             (derived == nullptr || (derived->getNumBases() == 0 && !derived->isPolymorphic())) &&
+             (derived == nullptr || (derived->getNumVBases() == 0 && !derived->isPolymorphic())) &&
              llvm::none_of(record->fields(), [](const FieldDecl *field) {
                return field->isBitField() || field->getType()->isReferenceType();
              })) {
+    for (const auto &[offset, base] : bases_of(context_, *record))
+      parts.push_back({offset, base->getType()});
     for (const FieldDecl *field : record->fields())
-      parts.push_back({static_cast<int64_t>(context_.getFieldOffset(field) / 8), field->getType()});
+      if (!field->isZeroSize(context_))
+        parts.push_back(
+            {static_cast<int64_t>(context_.getFieldOffset(field) / 8), field->getType()});
   }
   std::vector<Leaf> all;
   for (const Leaf &part : parts)
@@ -74,7 +79,8 @@ Access &AccessReader::record(Access::Kind kind, const Stmt &at, const Polynomial
 }
 
 Polynomial AccessReader::argument(const ParmVarDecl &parameter, int64_t offset, QualType type) {
-  const auto path = offset < 0 ? "" : out_.path_to(parameter.getType(), offset);
+  auto path = offset < 0 ? "" : out_.path_to(parameter.getType(), offset);
+  if (!path) path = getter_at(context_, parameter.getType(), offset);
   const bool is_pointer = offset >= 0 && type->isPointerType();
   const Polynomial symbol = symbols_.make(
       {is_pointer ? Symbol::storage : Symbol::argument, parameter.getFunctionScopeIndex(), offset,
