@@ -1,6 +1,7 @@
 #include "source/effects.h"
 
 #include "source/other_builds.h"
+#include "source/unchanged_object.h"
 
 #include <clang/AST/ExprCXX.h>
 
@@ -76,6 +77,7 @@ Effects of_declaration(const FunctionDecl &callee) {
   if (name.starts_with("__nvvm_ldg_")) return {.loads = true};
   if (name.starts_with("__nvvm_read_") || name.find("group_") != std::string::npos) return unknown;
   if (callee.isTrivial()) return {.loads = true};
+  if (name == "__builtin_unreachable") return {.may_trap = true};
   if (name == "__builtin_assume" || callee.hasAttr<ConstAttr>()) return {};
   if (match("^__(nv_[^a]|nv_a[^t]|nv_atan|nvvm_f|nvvm_rcp|builtin_memcpy)", name).empty())
     return unknown;
@@ -352,6 +354,8 @@ bool is_only_read(const VarDecl &variable, const Stmt *scope) {
   int uses_beyond_reads = 0;
   each_node(scope, [&](const Stmt &part) {
     uses_beyond_reads += is_it(dyn_cast<DeclRefExpr>(&part));
+    if (const Expr *object = variable.getType()->isRecordType() ? unchanged_object(part) : nullptr)
+      uses_beyond_reads -= is_it(whole_of(*object));
     const auto *read = dyn_cast<ImplicitCastExpr>(&part);
     if (read != nullptr && (read->getCastKind() == CK_LValueToRValue ||
                             (read->isGLValue() && read->getType().isConstQualified())))

@@ -1,3 +1,4 @@
+#include "source/accesses/accessors.h"
 #include "source/other_builds.h"
 #include "source/tokens.h"
 
@@ -118,6 +119,17 @@ std::vector<Parameter> integer_members(const Ast &ast, QualType type, SourceLoca
   return members;
 }
 
+std::vector<Parameter> members_of(const Ast &ast, const ParmVarDecl &parameter,
+                                  const ParmVarDecl *written, bool is_open) {
+  if (written == nullptr) return {};
+  std::vector<Parameter> members;
+  if (!is_open) members = integer_members(ast, parameter.getType(), written->getLocation());
+  for (const Parameter &hidden : hidden_integers(ast, parameter))
+    if (std::ranges::count(members, hidden.offset, &Parameter::offset) == 0)
+      members.push_back(hidden);
+  return members;
+}
+
 int alignment_of(const ASTContext &context, QualType type) {
   if (!type->isPointerType()) return 0;
   const QualType target = type->getPointeeType();
@@ -146,8 +158,7 @@ Parameter read_parameter(const Ast &ast, const ParmVarDecl &parameter, const Par
                           ? ast.token(parameter.getLocation())
                           : std::nullopt,
           .alignment = is_open ? 0 : alignment_of(context, type),
-          .members = is_open ? std::vector<Parameter>{}
-                             : integer_members(ast, type, written->getLocation()),
+          .members = members_of(ast, parameter, written, is_open),
           .is_float = type->isSpecificBuiltinType(BuiltinType::Float) ||
                       type->isSpecificBuiltinType(BuiltinType::Double),
           .is_open = is_open,

@@ -29,7 +29,7 @@ TEST_F(Accessors, KernelsGetTheirMovesAndKeepTheirResults) {
   copy(project_file("tests/data/restructure/results.h"));
   const std::string program = read_file(project_file("tests/data/accessors/kernels.cu"));
   random.seed(1);
-  const std::map<std::string, Tuned> kernels = tune(program);
+  std::map<std::string, Tuned> kernels = tune(program);
   ASSERT_EQ(job.evidence.texts().size(), 2); // the library is not among the user's files
   EXPECT_THAT(moves_of(kernels.at("row_sums")), IsSupersetOf({"promote", "spread"}));
   EXPECT_THAT(moves_of(kernels.at("own_sums")), IsSupersetOf({"promote", "spread"}));
@@ -37,6 +37,13 @@ TEST_F(Accessors, KernelsGetTheirMovesAndKeepTheirResults) {
   EXPECT_THAT(moves_of(kernels.at("count")), Contains("aggregate-atomics"));
   EXPECT_THAT(moves_of(kernels.at("fill")), Contains("spread"));
   EXPECT_THAT(moves_of(kernels.at("hidden")), Not(Contains("promote")));
+  for (const char *name : {"advances", "holds"})
+    EXPECT_THAT(propose(moves::coarsen, kernels.at(name).evidence).refusals,
+                Contains(HasSubstr("it may change its parameter `a`")));
+  job.evidence = kernels.at("decode").evidence;
+  kernels.at("decode").proposals.resize(1);
+  kernels.at("decode").proposals.push_back(
+      schedule_of({"2 elements a thread in x", "a.stride(1) = 1", "y.stride(1) = 1"}));
   expect_same_results(
       program, kernels,
       {{{}, {{}, {"37", "211"}, {"1", "150", "1"}}}, {{"-DLAYOUT=tensors::Broadcast"}, {{}}}}, 2);

@@ -6,6 +6,7 @@ namespace {
 /// A struct often serves many kernels, and most of its members are of no use to this one.
 bool is_named(const Evidence &evidence, const IntegerInput &member) {
   const std::string path = member.path(evidence.source);
+  if (path.ends_with(')')) return true; // an accessor's subscripts read its sizes and strides
   const std::string name = path.substr(path.rfind('.') + 1);
   return std::ranges::any_of(evidence.routines, [&](const Routine &routine) {
     const std::vector<std::string_view> lines = lines_of(evidence.texts().at(routine.file));

@@ -223,8 +223,15 @@ Strings KernelText::parameters(const Edits &edits) const {
   if (parameter_names().empty()) return {};
   const std::string list = text_with_edits(texts, kernel.parameter_list, edits);
   if (list.find('/') != list.npos) return {list}; // a comment needs its line end
-  Strings each = arguments_of("f(" + list + ")");
-  for (std::string &one : each) one = trim(one);
+  Strings each;
+  const auto is_open = [](const std::string &one) { // within a template's arguments
+    return std::ranges::count(one, '<') > std::ranges::count(one, '>');
+  };
+  for (const std::string &part : arguments_of("f(" + list + ")"))
+    if (!each.empty() && is_open(each.back()))
+      each.back() += fmt::format(", {}", trim(part));
+    else
+      each.emplace_back(trim(part));
   return each;
 }
 

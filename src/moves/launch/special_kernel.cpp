@@ -143,7 +143,7 @@ Strings KernelWriter::assumptions(const Guard &facts, const std::string &before)
   Strings statements;
   for (size_t i = 0; i < tests.size(); ++i)
     statements.push_back(before +
-                         (i < values && match("^[A-Za-z0-9_]+\\(", tests[i]).empty()
+                         (i < values && match("[A-Za-z0-9_]\\(", tests[i]).empty()
                               ? fmt::format("__builtin_assume({});", tests[i])
                               : fmt::format("{{ const bool {0} = {1}; __builtin_assume({0}); }}",
                                             fresh("known"), tests[i])));

@@ -57,44 +57,58 @@ bool is_getter(const ASTContext &context, const NamedDecl &declared, const Field
          names_member(*element->getLHS(), field.getName());
 }
 
+bool is_in_every_build(const Ast &ast, const CXXMethodDecl &method) {
+  return ast.other_builds().doubt(method).empty() &&
+         !ast.may_be_left_out(method.getLocation(), method.getParent()->getLocation());
+}
+
 /// `derived` are the classes through which the object has `field`, and which could hide a name.
-std::optional<std::string> getter_for(const ASTContext &context, const FieldDecl &field,
+std::optional<std::string> getter_for(const Ast &ast, const FieldDecl &field,
                                       ArrayRef<const CXXRecordDecl *> derived) {
   const auto &owner = *cast<CXXRecordDecl>(field.getParent());
   for (const CXXMethodDecl *method : owner.methods()) {
     const DeclarationName name = method->getDeclName();
     if (name.isIdentifier() && method->isConst() &&
         llvm::all_of(owner.lookup(name),
-                     [&](const NamedDecl *one) { return is_getter(context, *one, field); }) &&
+                     [&](const NamedDecl *one) { return is_getter(ast.context, *one, field); }) &&
+        is_in_every_build(ast, *method) &&
         llvm::all_of(derived, [&](auto *one) { return one->lookup(name).empty(); }))
       return name.getAsString();
   }
   return std::nullopt;
 }
 
-std::optional<std::string> getter_in(const ASTContext &context, const CXXRecordDecl &record,
-                                     int64_t offset, std::vector<const CXXRecordDecl *> derived) {
-  const auto size_of = [&](QualType type) {
-    return context.getTypeSizeInChars(type).getQuantity();
-  };
+struct Getter {
+  int64_t offset = 0;
+  QualType type;
+  std::string call;
+};
+
+std::vector<Getter> getters_of(const Ast &ast, const CXXRecordDecl &record,
+                               std::vector<const CXXRecordDecl *> derived = {}) {
+  constexpr uint64_t most_dimensions = 8;
+  const ASTContext &context = ast.context;
+  std::vector<Getter> all;
+  if (record.isUnion() || record.isInvalidDecl()) return all;
   for (const FieldDecl *field : record.fields()) {
-    const int64_t within = offset - static_cast<int64_t>(context.getFieldOffset(field) / 8);
     const ConstantArrayType *array = context.getAsConstantArrayType(field->getType());
-    const QualType element = array != nullptr ? array->getElementType() : field->getType();
-    if (within < 0 || within >= size_of(field->getType()) || field->isBitField() ||
-        !element->isScalarType() || within % size_of(element) != 0)
-      continue;
-    if (const auto name = getter_for(context, *field, derived))
-      return fmt::format(".{}({})", *name,
-                         array != nullptr ? std::to_string(within / size_of(element)) : "");
+    const QualType type = array != nullptr ? array->getElementType() : field->getType();
+    const auto name = type->isScalarType() && !field->isBitField()
+                          ? getter_for(ast, *field, derived)
+                          : std::nullopt;
+    const uint64_t count = array != nullptr ? std::min(array->getZExtSize(), most_dimensions) : 1;
+    for (uint64_t i = 0; name && i < count; ++i)
+      all.push_back({static_cast<int64_t>(
+                         (context.getFieldOffset(field) + (i * context.getTypeSize(type))) / 8),
+                     type,
+                     fmt::format(".{}({})", *name, array != nullptr ? std::to_string(i) : "")});
   }
   derived.push_back(&record);
-  const auto bases = bases_of(context, record);
-  if (record.getNumBases() != 1 || bases.empty() ||
-      bases[0].second->getAccessSpecifier() != AS_public)
-    return std::nullopt;
-  return getter_in(context, *bases[0].second->getType()->getAsCXXRecordDecl(),
-                   offset - bases[0].first, derived);
+  for (const auto &[offset, base] : bases_of(context, record))
+    if (record.getNumBases() == 1 && base->getAccessSpecifier() == AS_public)
+      for (const Getter &one : getters_of(ast, *base->getType()->getAsCXXRecordDecl(), derived))
+        all.push_back({offset + one.offset, one.type, one.call});
+  return all;
 }
 
 bool has_own_alias(const Ast &ast, QualType type) {
@@ -115,6 +129,35 @@ bool has_own_alias(const Ast &ast, QualType type) {
          });
 }
 
+/// Another instantiation of the kernel may give it other elements, but no other members.
+bool varies_only_in_elements(const ParmVarDecl &parameter) {
+  const Type *written = parameter.getTypeSourceInfo()->getType().getTypePtr();
+  const auto *instance = dyn_cast<TemplateSpecializationType>(written);
+  if (instance == nullptr) return isa<RecordType>(written);
+  const auto *record =
+      dyn_cast_or_null<ClassTemplateSpecializationDecl>(written->getAsRecordDecl());
+  if (record == nullptr || instance->getTemplateName().getAsSubstTemplateTemplateParm() != nullptr)
+    return false;
+  const ClassTemplateDecl &pattern = *record->getSpecializedTemplate();
+  SmallVector<ClassTemplatePartialSpecializationDecl *> partial;
+  pattern.getPartialSpecializations(partial);
+  const auto chooses_by_type = [](const ClassTemplatePartialSpecializationDecl *one) {
+    const TemplateArgument &first = one->getTemplateArgs()[0];
+    return first.getKind() != TemplateArgument::Type ||
+           !isa<TemplateTypeParmType>(first.getAsType().getTypePtr());
+  };
+  const auto is_given = [](const TemplateArgument &one) {
+    if (one.getKind() == TemplateArgument::Expression)
+      return !isa<IntegerLiteral>(one.getAsExpr()->IgnoreImplicit());
+    return one.getKind() == TemplateArgument::Type &&
+           !isa<BuiltinType>(one.getAsType().getTypePtr());
+  };
+  return llvm::none_of(instance->template_arguments().drop_front(), is_given) &&
+         llvm::none_of(partial, chooses_by_type) &&
+         llvm::none_of(pattern.specializations(),
+                       std::mem_fn(&ClassTemplateSpecializationDecl::isExplicitSpecialization));
+}
+
 } // namespace
 
 bool is_accessor(const FunctionDecl &function) {
@@ -123,10 +166,40 @@ bool is_accessor(const FunctionDecl &function) {
          holds_pointer(method->getFunctionObjectParameterType());
 }
 
-std::optional<std::string> getter_at(const ASTContext &context, QualType type, int64_t offset) {
+std::optional<std::string> getter_at(const Ast &ast, QualType type, int64_t offset) {
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
-  if (record == nullptr || record->isUnion() || record->isInvalidDecl()) return std::nullopt;
-  return getter_in(context, *record, offset, {});
+  if (record == nullptr) return std::nullopt;
+  for (const Getter &one : getters_of(ast, *record))
+    if (one.offset == offset) return one.call;
+  return std::nullopt;
+}
+
+std::vector<Parameter> hidden_integers(const Ast &ast, const ParmVarDecl &parameter) {
+  const CXXRecordDecl *record = parameter.getType()->getAsCXXRecordDecl();
+  if (record == nullptr || !holds_pointer(parameter.getType()) ||
+      parameter.getTypeSourceInfo() == nullptr || !varies_only_in_elements(parameter) ||
+      has_own_words(ast, *parameter.getTypeSourceInfo()))
+    return {};
+  const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(record);
+  const auto may_be_element = [&](QualType type) {
+    return instance != nullptr &&
+           instance->getTemplateArgs()[0].getKind() == TemplateArgument::Type &&
+           ast.context.hasSameUnqualifiedType(instance->getTemplateArgs()[0].getAsType(), type);
+  };
+  std::vector<Parameter> all;
+  for (const auto &[offset, type, call] : getters_of(ast, *record)) {
+    const auto *builtin = type->getAs<BuiltinType>();
+    if (builtin == nullptr || !builtin->isInteger() || type->isBooleanType()) continue;
+    const int bytes = static_cast<int>(ast.context.getTypeSizeInChars(type).getQuantity());
+    all.push_back({.name = call,
+                   .kind = Parameter::integer,
+                   .bytes = bytes,
+                   .scalar = {Scalar::integer, bytes, builtin->isSignedInteger()},
+                   .offset = static_cast<int>(offset),
+                   .is_open = may_be_element(type),
+                   .builtin = builtin->getName(ast.context.getPrintingPolicy()).str()});
+  }
+  return all;
 }
 
 std::vector<std::pair<int64_t, const CXXBaseSpecifier *>> bases_of(const ASTContext &context,

@@ -11,8 +11,10 @@ bool is_accessor(const clang::FunctionDecl &function);
 
 /// The call by which both host and device read the hidden number or pointer at an offset of an
 /// object: `.size(1)`, `.data()`.
-std::optional<std::string> getter_at(const clang::ASTContext &context, clang::QualType type,
-                                     int64_t offset);
+std::optional<std::string> getter_at(const Ast &ast, clang::QualType type, int64_t offset);
+
+/// The integers of a parameter that only such getters reach, if its type has them in every build.
+std::vector<Parameter> hidden_integers(const Ast &ast, const clang::ParmVarDecl &parameter);
 
 /// The bases that take up room, each with its offset.
 std::vector<std::pair<int64_t, const clang::CXXBaseSpecifier *>>

@@ -58,8 +58,7 @@ bool AccessReader::is_followed(const FunctionDecl &callee) {
   if (reader_.is_users(&callee)) return true;
   if (!callee.hasBody() || callee.isDefaulted() || !(is_in_library() || is_accessor(callee)))
     return false;
-  const Effects effects = effects_.of_callee(&callee);
-  return is_in_library() || (!effects.opaque && !effects.stores);
+  return is_in_library() || !effects_.of_callee(&callee).opaque;
 }
 
 void AccessReader::note_accessor(const Expr &object) {

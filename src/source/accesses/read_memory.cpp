@@ -80,7 +80,7 @@ Access &AccessReader::record(Access::Kind kind, const Stmt &at, const Polynomial
 
 Polynomial AccessReader::argument(const ParmVarDecl &parameter, int64_t offset, QualType type) {
   auto path = offset < 0 ? "" : out_.path_to(parameter.getType(), offset);
-  if (!path) path = getter_at(context_, parameter.getType(), offset);
+  if (!path) path = getter_at(ast_, parameter.getType(), offset);
   const bool is_pointer = offset >= 0 && type->isPointerType();
   const Polynomial symbol = symbols_.make(
       {is_pointer ? Symbol::storage : Symbol::argument, parameter.getFunctionScopeIndex(), offset,

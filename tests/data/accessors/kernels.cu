@@ -47,6 +47,29 @@ __global__ void hidden(tensors::Shifted<int> a, tensors::Shifted<int> y, int n) 
   for (int j = 0; j < n; ++j) y(threadIdx.x) += a(j);
 }
 
+// These members look like an accessor's, but each thread changes its own copy by them.
+struct Cursor {
+  explicit Cursor(int *first) : p(first), held{} {}
+  __device__ int &next() { return *p++; }
+  __device__ int &slot(int i) {
+    int *all = held;
+    return all[i];
+  }
+  int *p;
+  int held[2];
+};
+
+__global__ void advances(Cursor a, int *y) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  y[i] = a.next();
+}
+
+__global__ void holds(Cursor a, int *y) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  a.slot(0) += i;
+  y[i] = a.held[0];
+}
+
 int main(int argc, char **argv) {
   const int rows = arg(argc, argv, 1, 40), columns = arg(argc, argv, 2, 96), n = rows * columns;
   const bool in_place = arg(argc, argv, 3, 0);
@@ -66,4 +89,6 @@ int main(int argc, char **argv) {
   show("fill", y, n);
   hidden<<<1, 1>>>(tensors::Shifted<int>(a, 1, n), tensors::Shifted<int>(y, 1, n), n);
   show("hidden", y, 1);
+  advances<<<1, 128>>>(Cursor(bins), y);
+  holds<<<1, 128>>>(Cursor(bins), y);
 }
