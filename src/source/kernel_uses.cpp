@@ -29,8 +29,8 @@ size_t end_of_name(const Tokens &tokens, size_t name) {
 
 /// `template __global__ void k<float>(...)`, where a specialisation has `template <>`.
 bool is_explicit_instantiation(const Tokens &tokens, size_t name) {
-  for (size_t i = name; i-- > 0 && !ends_statement(tokens[i].text);)
-    if (tokens[i].text == "template") return tokens[i + 1].text != "<";
+  for (size_t i = name; i > 0 && !ends_statement(tokens[i - 1].text); --i)
+    if (tokens[i - 1].text == "template") return tokens[i].text != "<";
   return false;
 }
 
@@ -65,7 +65,8 @@ OtherUse::Kind use_by(std::string_view function) {
 }
 
 std::optional<size_t> enclosing_call(const Tokens &tokens, size_t index) {
-  for (size_t i = index, depth = 0; i-- > 1 && !ends_statement(tokens[i].text);) {
+  if (index == 0) return std::nullopt;
+  for (size_t i = index - 1, depth = 0; i > 0 && !ends_statement(tokens[i].text); --i) {
     if (tokens[i].text == ")") ++depth;
     if (tokens[i].text != "(") continue;
     if (depth > 0)

@@ -50,5 +50,13 @@ TEST_F(Accessors, KernelsGetTheirMovesAndKeepTheirResults) {
   EXPECT_GT(special_launches, 5);
 }
 
+TEST_F(Moves, PyTorchsHeadersAreALibrarysHoweverTheyAreIncluded) {
+  fs::create_directories("site-packages/torch/include");
+  write("site-packages/torch/include/half.h", "struct Half { short bits; };\n");
+  load("#include \"site-packages/torch/include/half.h\"\n__global__ void k(Half *v) { v[0] = v[1]; "
+       "}");
+  EXPECT_EQ(job.evidence.texts().size(), 1);
+}
+
 } // namespace
 } // namespace spillway
