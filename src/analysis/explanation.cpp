@@ -59,7 +59,10 @@ Explanation explain_kernel(const Build &build, const Kernel &kernel, const Sourc
   const LaunchSite *site = telling_site(kernel, source);
   Explanation result{
       .target = build.target, .kernel = kernel, .launch = choose_block(kernel, site, options)};
-  if (source != nullptr && source->lambda != nullptr) result.kernel.name = source->lambda->name;
+  if (source != nullptr && source->lambda != nullptr) {
+    result.kernel.name = source->lambda->name;
+    result.place = {source->lambda->place.file, source->lambda->place.line};
+  }
   add_dynamic_shared(result, source, site, options);
   const int threads = volume(result.launch.block);
   result.occupancy = result.occupancy_with(kernel.resources);

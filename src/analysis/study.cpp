@@ -14,7 +14,7 @@ void KernelStudy::describe(Explanation &explanation, const ExplainOptions &optio
   const auto peak = pressure.peak();
   if (!peak) return;
   explanation.code_was_read = true;
-  explanation.place = facts.kernel_line();
+  if (explanation.place.line == 0) explanation.place = facts.kernel_line();
   // The source of an older binary may have changed since, and is then not parsed.
   const auto source_at = [&](const Location &place) {
     return facts.routines.empty() ? "" : std::string(trim(facts.files.text_at(place)));

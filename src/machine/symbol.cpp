@@ -6,7 +6,10 @@
 #include <llvm/Demangle/Demangle.h>
 
 #include <memory>
+#include <mutex>
 #include <set>
+#include <shared_mutex>
+#include <unordered_map>
 
 namespace spillway {
 namespace {
@@ -50,7 +53,7 @@ struct Parts {
   std::string name() const { return scope + identifier + template_arguments; }
 };
 
-Parts parts_of(const std::string &full_symbol) {
+Parts demangled(const std::string &full_symbol) {
   const std::string symbol = without_static_prefix(full_symbol);
   llvm::ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(symbol.c_str())) return {.identifier = symbol};
@@ -66,6 +69,19 @@ Parts parts_of(const std::string &full_symbol) {
   const std::string name = take(demangler.getFunctionName(nullptr, nullptr));
   parts.template_arguments = name.substr(std::min(name.size(), parts.name().size()));
   return parts;
+}
+
+/// A file may have a thousand instantiations of a kernel, and each is compared with each. The cache
+/// is never destroyed, since the recorder asks while a program exits.
+Parts parts_of(const std::string &symbol) {
+  constexpr size_t most_kept = 1 << 16;
+  static auto *const known = new std::unordered_map<std::string, Parts>;
+  static auto *const mutex = new std::shared_mutex;
+  if (const std::shared_lock lock(*mutex); known->contains(symbol)) return known->at(symbol);
+  Parts parts = demangled(symbol);
+  const std::scoped_lock lock(*mutex);
+  if (known->size() == most_kept) known->clear();
+  return known->try_emplace(symbol, std::move(parts)).first->second;
 }
 
 std::optional<AmpPlace> amp_place_in(const Parts &parts) {

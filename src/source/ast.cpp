@@ -18,8 +18,6 @@ Ast::Ast(clang::ASTContext &ast_context) : context(ast_context) {
     if (!content.OrigEntry || !content.getBufferDataIfLoaded()) continue;
     const fs::path file = fs::weakly_canonical(content.OrigEntry->getName().str());
     if (is_inside(file, fs::weakly_canonical(installed_part("share")))) continue;
-    // A setup.py gives PyTorch's headers with `-I`, but they are no more the user's for that.
-    if (!match("/(site|dist)-packages/torch/include/", file.native()).empty()) continue;
     paths_[&content.OrigEntry->getFileEntry()] = file;
     texts.emplace(file, *content.getBufferDataIfLoaded());
   }

@@ -3,6 +3,7 @@
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
 
@@ -34,7 +35,8 @@ const FunctionDecl *call_operator_of(const CXXRecordDecl &record) {
 /// Looks through template arguments, and those of the templates that they are made of.
 class ClosureSearch {
 public:
-  ClosureSearch(const Ast &ast, bool takes_functors) : ast_(ast), takes_functors_(takes_functors) {}
+  /// `home` is where the kernel template is, unless that is a library's.
+  ClosureSearch(const Ast &ast, std::optional<Span> home) : ast_(ast), home_(std::move(home)) {}
 
   void search(ArrayRef<TemplateArgument> arguments) {
     for (const TemplateArgument &argument : arguments)
@@ -51,22 +53,26 @@ private:
   void search(const CXXRecordDecl *record) {
     if (record == nullptr || !seen_.insert(record).second) return;
     const size_t known = found.size();
+    ++depth_;
     for (const DeclContext *scope = record; scope != nullptr; scope = scope->getParent())
       if (const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(scope))
         search(instance->getTemplateArgs().asArray());
       else if (const auto *function = dyn_cast<FunctionDecl>(scope);
                function != nullptr && function->getTemplateSpecializationArgs() != nullptr)
         search(function->getTemplateSpecializationArgs()->asArray());
-    if (found.size() > known || !record->hasDefinition() ||
-        !(record->isLambda() || takes_functors_))
-      return;
-    if (const FunctionDecl *call = call_operator_of(*record);
-        call != nullptr && ast_.place(written_definition(*call).getLocation()))
+    --depth_;
+    const FunctionDecl *call =
+        found.size() == known && record->hasDefinition() ? call_operator_of(*record) : nullptr;
+    const auto place =
+        call != nullptr ? ast_.place(written_definition(*call).getLocation()) : std::nullopt;
+    // A library that is built with the project wraps the functor in a type of its own.
+    if (place && (record->isLambda() || !home_ || (depth_ > 0 && place->file != home_->file)))
       found.push_back(record);
   }
 
   const Ast &ast_;
-  bool takes_functors_;
+  std::optional<Span> home_;
+  int depth_ = 0;
   std::set<const CXXRecordDecl *> seen_;
 };
 
@@ -117,13 +123,16 @@ bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one)
     return false;
   // Another instantiation may make it a type that `==` does not take.
   if (type->getAs<SubstTemplateTypeParmType>() != nullptr) return false;
+  const auto is_namesake = [&](const Decl *declared) {
+    return isa<NamedDecl>(declared) &&
+           cast<NamedDecl>(declared)->getDeclName() == variable->getDeclName();
+  };
   return !any_node(call.getBody(), [&](const Stmt &node) {
+    const auto *inner = dyn_cast<LambdaExpr>(&node);
     const auto *statement = dyn_cast<DeclStmt>(&node);
-    return isa<LambdaExpr>(node) ||
-           (statement != nullptr && llvm::any_of(statement->decls(), [&](const Decl *declared) {
-              return isa<NamedDecl>(declared) &&
-                     cast<NamedDecl>(declared)->getDeclName() == variable->getDeclName();
-            }));
+    return (inner != nullptr && (!inner->explicit_captures().empty() ||
+                                 llvm::any_of(inner->getCallOperator()->parameters(), is_namesake))) ||
+           (statement != nullptr && llvm::any_of(statement->decls(), is_namesake));
   });
 }
 
@@ -226,12 +235,12 @@ std::shared_ptr<const KernelLambda> read_kernel_lambda(const Ast &ast, const Fun
                                                        const SourceKernel &kernel,
                                                        OutlineReader *outline) {
   if (function.getTemplateSpecializationArgs() == nullptr) return nullptr;
-  ClosureSearch search(ast, !ast.place(written_definition(function).getLocation()));
+  ClosureSearch search(ast, ast.place(written_definition(function).getLocation()));
   search.search(function.getTemplateSpecializationArgs()->asArray());
   if (search.found.empty()) return nullptr;
   const CXXRecordDecl &closure = *std::ranges::max(search.found, {}, [&](const CXXRecordDecl *one) {
     const auto text = ast.span(call_operator_of(*one)->getBody()->getSourceRange());
-    return text ? text->end - text->begin : 0;
+    return std::pair(one->isLambda(), text ? text->end - text->begin : 0);
   });
   const FunctionDecl &call = *call_operator_of(closure);
   const FunctionDecl &written = written_definition(call);

@@ -50,12 +50,13 @@ TEST_F(Accessors, KernelsGetTheirMovesAndKeepTheirResults) {
   EXPECT_GT(special_launches, 5);
 }
 
-TEST_F(Moves, PyTorchsHeadersAreALibrarysHoweverTheyAreIncluded) {
-  fs::create_directories("site-packages/torch/include");
+TEST_F(Moves, APackagesHeadersAreNotTheUsersEvenWithDashI) {
   write("site-packages/torch/include/half.h", "struct Half { short bits; };\n");
-  load("#include \"site-packages/torch/include/half.h\"\n__global__ void k(Half *v) { v[0] = v[1]; "
-       "}");
-  EXPECT_EQ(job.evidence.texts().size(), 1);
+  write("k.cu", "#include <half.h>\n__global__ void k(Half *v) { v[0] = v[1]; }\n");
+  const Unit unit = unit_for("k.cu", {{"-Isite-packages/torch/include"}}, Language::cuda);
+  const SourceModel model = read_source_model(unit, find_target("sm_90"));
+  EXPECT_EQ(model.first_error, "");
+  EXPECT_EQ(model.texts.size(), 1);
 }
 
 } // namespace

@@ -100,8 +100,8 @@ TEST_F(Lambdas, ACandidateIsReplayedWithItsCapturesWhereTheyWereRecorded) {
   load_lambda("__device__", steps_5_w_9);
   const Edits none;
   const FileTexts files = job.files();
-  const BuiltCandidate built = CandidateBuilder(job, files, none)
-                                   .build(schedule_of({"steps = 5", "w = 9"}), LineNumbers::keep);
+  CandidateBuilder builder(job, files, none);
+  const BuiltCandidate built = builder.build(schedule_of({"steps = 5", "w = 9"}), LineNumbers::keep);
   const auto pointer_load = [&](const std::string &cubin) {
     Strings loads;
     const Disassembly code = disassemble(build_from_binary(cubin));
@@ -126,8 +126,7 @@ TEST_F(Lambdas, AreNamedByTheirLinesAndFittedOneByOne) {
   const json fitted = report({"fit", "heavy.cpp", flags, "--max-regs", "32", "--apply"});
   EXPECT_EQ(fitted.at("kernels").at(0).at("name"), "lambda at heavy.cpp:5");
   EXPECT_THAT(read_file("heavy.cpp"), HasSubstr("spillway_bound<1024, 2>("));
-  EXPECT_EQ(other().at("max_threads"), before.at("max_threads"));
-  EXPECT_EQ(other().at("registers"), before.at("registers"));
+  EXPECT_EQ(other().at("code_hash"), before.at("code_hash"));
 }
 
 TEST_F(Lambdas, ALibrarysKernelIsTunedInTheUsersFunctor) {

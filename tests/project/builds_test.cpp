@@ -21,7 +21,7 @@ protected:
   /// As PyTorch writes one.
   void write_ninja(const fs::path &place) const {
     fs::create_directories(place);
-    write_file(place / "build.ninja", fmt::format(R"(nvcc = {}
+    write_file(place / "build.ninja", fmt::format(R"(nvcc = {0}
 cuda_cflags = -DSCALE=7 -DNAME=\"x\" -gencode=arch=compute_90,code=sm_90 --compiler-options '-fPIC'
 cuda_post_cflags = --compiler-options ''"'"'-fPIC'"'"''
 rule cuda_compile
@@ -79,8 +79,8 @@ TEST_F(KnownBuild, MakeIsWatchedInACopyAndKeepsTheObjectsThatItHas) {
 app: src/kernel.o
 	touch $@ ran
 src/%.o: src/%.cu
-	cd src && {} -arch=sm_90 -DSCALE=$(N) -c $*.cu -o $*.o
-	test "$$(cat $@)" = old
+	cd src && {0} -arch=sm_90 -DSCALE=$(N) -c $*.cu -o $*.o
+	grep -qx old $@
 	{0} -DKEPT -c src/$*.cu -o $@
 )",
                                 nvcc));

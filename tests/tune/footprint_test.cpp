@@ -1,6 +1,8 @@
 #include "harness/harness.h"
 #include "tune/footprint.h"
 
+#include <llvm/ADT/StringRef.h>
+
 namespace spillway {
 namespace {
 

@@ -13,6 +13,7 @@
 #include "source/effects.h"
 #include "source/other_builds.h"
 
+#include <clang/AST/ASTLambda.h>
 #include <clang/AST/ExprCXX.h>
 #include <llvm/ADT/StringExtras.h>
 
@@ -154,7 +155,7 @@ public:
                    .way = stepwise ? 1 : 0,
                    .description =
                        fmt::format("divide by {} in `{}`", stepwise ? "stepping" : "multiplying",
-                                   reading_.function.getNameAsString()),
+                                   stem()),
                    .place = all_.front().sign};
     std::map<std::string, std::string> names;
     Edits declarations;
@@ -174,6 +175,13 @@ public:
 
 private:
   bool opencl() const { return !function_.dialect.has_overloads; }
+
+  /// What its helpers are named after.
+  std::string stem() const {
+    return isLambdaCallOperator(&reading_.function)
+               ? fmt::format("lambda{}", function_.routine.at.line)
+               : reading_.function.getNameAsString();
+  }
 
   std::string name_of(QualType type) const {
     return replaced(type.getAsString(ast_.context.getPrintingPolicy()), "unsigned int", "unsigned");
@@ -221,7 +229,8 @@ private:
   /// The divisor is evaluated there even if the loop never reaches it, so that must be harmless.
   int hoisting_loop(const BinaryOperator &node) {
     const Effects effects = effects_.of(node.getRHS());
-    bool movable = effects.is_pure() && !effects.loads && !effects.may_trap_elsewhere;
+    const bool loads = effects.loads && !is_constant_capture(variable_named(node.getRHS()));
+    bool movable = effects.is_pure() && !loads && !effects.may_trap_elsewhere;
     const Span sign = *ast_.token(node.getOperatorLoc());
     std::vector<const VarDecl *> operands;
     each_node(node.getRHS(), [&](const Stmt &part) {
@@ -252,6 +261,15 @@ private:
     return before;
   }
 
+  /// The function is a lambda that is not `mutable`, and has a copy of it.
+  bool is_constant_capture(const VarDecl *variable) const {
+    const auto *call = dyn_cast<CXXMethodDecl>(&reading_.function);
+    return variable != nullptr && call != nullptr && isLambdaCallOperator(call) && call->isConst() &&
+           llvm::any_of(call->getParent()->captures(), [&](const LambdaCapture &one) {
+             return one.getCaptureKind() == LCK_ByCopy && one.getCapturedVar() == variable;
+           });
+  }
+
   /// A later `case` could not jump past the new declaration.
   bool is_in_switch(const Stmt &node) const {
     return isa_and_nonnull<SwitchStmt>(
@@ -260,6 +278,7 @@ private:
 
   /// It is declared before the loop, and nothing can change it there.
   bool outlasts(const VarDecl &variable, const Stmt &loop) const {
+    if (is_constant_capture(&variable)) return true;
     const int number = reading_.number_of(&variable);
     const auto text = builds_.text_around(reading_.function.getBody()->getSourceRange());
     bool steady = number >= 0 ? reading_.body.values[number].plain
@@ -334,7 +353,7 @@ private:
   }
 
   std::string integer_macro(Rewrite &result) const {
-    const std::string name = macro_name(reading_.function.getNameAsString() + "_integer");
+    const std::string name = macro_name(stem() + "_integer");
     add(fmt::format(fmt::runtime(integer_text), fmt::arg("name", name)), result);
     return name;
   }
@@ -386,7 +405,7 @@ private:
                      Rewrite &result) const {
     const bool is_signed = division.is_signed();
     const std::string name =
-        unused_name(ast_.texts, fmt::format("{}_{}{}", reading_.function.getNameAsString(), job,
+        unused_name(ast_.texts, fmt::format("{}_{}{}", stem(), job,
                                             suffix_for(division.type)));
     const auto size_of = [&](const char *value) {
       return is_signed
@@ -421,7 +440,8 @@ std::vector<Rewrite> find_divisions(const ParsedFunction &function) {
   const Divisions divisions(function);
   if (divisions.empty()) return {};
   if (function.reading.body.start && !function.routine.is_for_host &&
-      declared.getDeclName().isIdentifier() && !declared.isConstexpr())
+      (isLambdaCallOperator(&declared) ||
+(declared.getDeclName().isIdentifier() && !declared.isConstexpr())))
     return {divisions.rewrite(false), divisions.rewrite(true)};
   function.notes.refuse(fmt::format(
       "no device function can stand before `{}`, or be called from it", function.routine.name));
