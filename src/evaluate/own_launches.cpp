@@ -21,6 +21,21 @@ bool is_shared(const Job &job, const Project &project) {
   });
 }
 
+/// What a file says of functions of a name.
+struct Heads {
+  bool defines = false;
+  bool declares = false; ///< without a body
+
+  Heads(const std::string &text, const std::string &name) {
+    const std::vector<Token> tokens = tokenize(text);
+    for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+      if (tokens[i].text != name || tokens[i + 1].text != "(") continue;
+      const size_t after = closing_parenthesis(tokens, i + 1) + 1;
+      (after < tokens.size() && tokens[after].text == "{" ? defines : declares) = true;
+    }
+  }
+};
+
 /// The files outside this translation unit that have a name, and may belong to the same program.
 std::vector<fs::path> others_naming(const Job &job, const Project &project,
                                     const std::string &name) {
@@ -30,8 +45,13 @@ std::vector<fs::path> others_naming(const Job &job, const Project &project,
   const bool whole_program =
       is_program(evidence.texts().at(job.baseline.unit.source)) && !evidence.has_dynamic_shared;
   std::vector<fs::path> files = project.files_mentioning(name);
+  // Where nothing declares this kernel, a file that defines one of its name means its own.
+  const bool is_private =
+      !evidence.has_dynamic_shared && !is_shared(job, project) &&
+      std::ranges::none_of(files, [&](auto &file) { return Heads(read_file(file), name).declares; });
   std::erase_if(files, [&](const fs::path &file) {
     return evidence.texts().contains(file) || extension_of(file) == ".cl" ||
+           (is_private && Heads(read_file(file), name).defines) ||
            (whole_program && is_program(read_file(file)));
   });
   return files;

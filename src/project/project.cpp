@@ -12,12 +12,17 @@ namespace {
 constexpr size_t most_entries = 200'000;
 constexpr uintmax_t largest_source = 16 << 20;
 
+/// What `nvcc --keep` leaves holds copies of the sources.
+bool is_intermediate(const fs::path &file) {
+  return !match(R"(\.cudafe1\.|\.(fatbin|reg)\.c$)", file.filename().native()).empty();
+}
+
 } // namespace
 
 void Project::add_file(const fs::path &file) {
   std::error_code error;
   const bool is_script = extension_of(file) == ".py";
-  if ((is_source(file) || is_script) && fs::file_size(file, error) <= largest_source &&
+  if ((is_source(file) || is_script) && !is_intermediate(file) && fs::file_size(file, error) <= largest_source &&
       access(file.c_str(), R_OK) == 0)
     (is_script ? scripts_ : files_).insert(fs::weakly_canonical(file));
 }

@@ -6,13 +6,18 @@ namespace spillway {
 
 std::string to_text(const RecordSummary &summary, const Style &style) {
   std::vector<Strings> rows{{"kernel", "launches", "GPU time", "share", "recorded"}};
+  std::set<std::string> reasons;
+  const auto why_not = [&](const std::string &reason) {
+    // The advice after a semicolon is the same for all the kernels of a library.
+    return "no: " + (reasons.insert(reason).second ? reason : reason.substr(0, reason.find(';')));
+  };
   for (const RecordSummary::Row &kernel : summary.kernels)
     rows.push_back({shortened(kernel.name, 48), std::to_string(kernel.launches),
                     duration_text(kernel.gpu_us), fmt::format("{:.1f}%", 100 * kernel.share),
                     kernel.refusal.empty()
                         ? fmt::format("{}, {}", count_of(kernel.samples, "launch"),
                                       bytes_text(kernel.memory_bytes))
-                        : style.warning("no: " + kernel.refusal)});
+                        : style.warning(why_not(kernel.refusal))});
   std::string text =
       fmt::format("{}: {} in kernels, {} in {} cop{}\n\n{}\n", style.bold(summary.device),
                   duration_text(summary.kernel_us), duration_text(summary.copy_us), summary.copies,

@@ -7,6 +7,7 @@
 
 #include <fnmatch.h>
 #include <map>
+#include <mutex>
 
 namespace spillway {
 
@@ -55,9 +56,13 @@ std::optional<long long> parse_integer(std::string_view text) {
 }
 
 std::vector<std::string_view> match(const char *expression, std::string_view text) {
-  thread_local std::map<std::string, llvm::Regex, std::less<>> compiled;
-  auto found = compiled.find(expression);
-  if (found == compiled.end()) found = compiled.emplace(expression, llvm::Regex(expression)).first;
+  // Never destroyed: in a user's program, libraries call the driver, and so this, as it exits.
+  static auto *const compiled = new std::map<std::string, llvm::Regex, std::less<>>;
+  static std::mutex mutex;
+  std::unique_lock lock(mutex);
+  auto found = compiled->find(expression);
+  if (found == compiled->end()) found = compiled->emplace(expression, expression).first;
+  lock.unlock();
   llvm::SmallVector<llvm::StringRef> groups;
   if (!found->second.match(text, &groups)) return {};
   return {groups.begin(), groups.end()};

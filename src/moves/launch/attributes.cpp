@@ -58,7 +58,7 @@ public:
     const Choice most{
         fmt::format("SPILLWAY_SM{}_MAX_REGS", evidence_.cuda_arch / 10),
         fmt::format("A register cap for {}, where the compiler has one.", chip_of(target_.name)),
-        architecture_test(evidence_) + " && defined(__NVCC__) && defined(__maxnreg__)",
+        architecture_test(evidence_) + " && defined(__CUDACC_VER_MAJOR__) && defined(__maxnreg__)",
         "__maxnreg__(here)"};
     std::string count = std::to_string(registers);
     // It takes the place of the kernel's bounds, and each block that they allow must still fit.
