@@ -46,9 +46,10 @@ std::vector<fs::path> others_naming(const Job &job, const Project &project,
       is_program(evidence.texts().at(job.baseline.unit.source)) && !evidence.has_dynamic_shared;
   std::vector<fs::path> files = project.files_mentioning(name);
   // Where nothing declares this kernel, a file that defines one of its name means its own.
-  const bool is_private =
-      !evidence.has_dynamic_shared && !is_shared(job, project) &&
-      std::ranges::none_of(files, [&](auto &file) { return Heads(read_file(file), name).declares; });
+  const bool is_private = !evidence.has_dynamic_shared && !is_shared(job, project) &&
+                          std::ranges::none_of(files, [&](auto &file) {
+                            return Heads(read_file(file), name).declares;
+                          });
   std::erase_if(files, [&](const fs::path &file) {
     return evidence.texts().contains(file) || extension_of(file) == ".cl" ||
            (is_private && Heads(read_file(file), name).defines) ||

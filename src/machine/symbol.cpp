@@ -30,8 +30,10 @@ std::string without_bounds(std::string name) {
     if (found.empty()) return name;
     const size_t begin = found[0].data() - name.data();
     size_t end = begin + found[0].size();
-    for (int depth = 1; end < name.size(); ++end)
-      if ((depth += (name[end] == '<') - (name[end] == '>')) == 0) break;
+    for (int depth = 1; end < name.size(); ++end) {
+      depth += (name[end] == '<') - (name[end] == '>');
+      if (depth == 0) break;
+    }
     name.erase(std::min(end, name.size()), 1).erase(begin, found[0].size());
   }
 }

@@ -54,7 +54,7 @@ Program program_of(const Baseline &baseline, const std::optional<Target> &target
       uses_nvrtc(unit) ? "\n" + baseline.embedding.after + uses_of_named_templates(unit) : "";
   return read_program(baseline.with_text_before(*folder), target,
                       baseline.embedding.kernel_code_of(read_file(unit.source)),
-                      [folder, sequel] { return sequel; });
+                      [folder, sequel] { return std::string(sequel); });
 }
 
 } // namespace spillway

@@ -34,7 +34,7 @@ std::optional<fs::path> build_folder_of(const fs::path &binary) {
 } // namespace
 
 std::optional<fs::path> project_folder_of(const fs::path &binary) {
-  const auto folder = build_folder_of(binary);
+  auto folder = build_folder_of(binary);
   if (!folder || !has_any(*folder, {"CMakeCache.txt"})) return folder;
   const std::string cache = read_file(*folder / "CMakeCache.txt");
   const auto home = match("\nCMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]*)", cache);

@@ -22,8 +22,8 @@ bool is_intermediate(const fs::path &file) {
 void Project::add_file(const fs::path &file) {
   std::error_code error;
   const bool is_script = extension_of(file) == ".py";
-  if ((is_source(file) || is_script) && !is_intermediate(file) && fs::file_size(file, error) <= largest_source &&
-      access(file.c_str(), R_OK) == 0)
+  if ((is_source(file) || is_script) && !is_intermediate(file) &&
+      fs::file_size(file, error) <= largest_source && access(file.c_str(), R_OK) == 0)
     (is_script ? scripts_ : files_).insert(fs::weakly_canonical(file));
 }
 

@@ -36,8 +36,11 @@ std::string remark_on(const TunedKernel &kernel, const Style &style) {
   if (!kernel.withdrawn.empty()) return style.bad("withdrawn");
   double best = kernel.unpatched ? kernel.unpatched->verdict.speedup() : 0;
   for (const Advice &advice : kernel.advice) best = std::max(best, advice.speedup);
-  return best > 0 ? style.warning(fmt::format("{:.2f}x is not patched; see below", best))
-                  : "no gain beyond the noise";
+  if (best > 0) return style.warning(fmt::format("{:.2f}x is not patched; see below", best));
+  const CandidateCounts &tried = kernel.candidates;
+  return tried.failed > tried.measured + tried.reused
+             ? style.warning("most candidates failed; see below")
+             : "no gain beyond the noise";
 }
 
 std::string share_text(const TuneResult &result, double share) {

@@ -15,6 +15,7 @@ spillway_layer(source
           lane_switches.cpp launch_site.cpp local_values.cpp other_builds.cpp outline.cpp
           parse.cpp preamble.cpp program.cpp promotions.cpp reach.cpp rebindings.cpp source_loop.cpp terms.cpp
           tokens.cpp unused_work.cpp value_proofs.cpp
-          kernel_uses.cpp launch_survey.cpp unchanged_object.cpp wrapper_body.cpp wrapper_head.cpp written_call.cpp
+          kernel_uses.cpp launch_survey.cpp unchanged_object.cpp wrapper_arguments.cpp
+          wrapper_body.cpp wrapper_head.cpp written_call.cpp
   USES spillway_machine spillway_amp_front_end clang_archives
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)

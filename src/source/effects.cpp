@@ -353,9 +353,15 @@ bool is_threads_own(const ValueDecl *declared) {
                   variable->getType().getAddressSpace());
 }
 
+static bool has_mutable_parts(const VarDecl &variable) {
+  const CXXRecordDecl *record =
+      variable.getType().getNonReferenceType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  return record != nullptr && record->hasDefinition() && record->hasMutableFields();
+}
+
 bool never_changes(const VarDecl &variable) {
   const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
-  return variable.getType().isConstQualified() ||
+  return (variable.getType().isConstQualified() && !has_mutable_parts(variable)) ||
          (function != nullptr && !variable.getType()->isReferenceType() &&
           is_only_read(variable, function->getBody()));
 }
@@ -367,6 +373,7 @@ bool is_only_read(const VarDecl &variable, const Stmt *scope) {
   int uses_beyond_reads = 0;
   each_node(scope, [&](const Stmt &part) {
     uses_beyond_reads += is_it(dyn_cast<DeclRefExpr>(&part));
+    if (has_mutable_parts(variable)) return;
     if (const Expr *object = variable.getType()->isRecordType() ? unchanged_object(part) : nullptr)
       uses_beyond_reads -= is_it(whole_of(*object));
     const auto *read = dyn_cast<ImplicitCastExpr>(&part);

@@ -19,6 +19,8 @@ struct KernelLambda {
   std::vector<Parameter> parameters;
   /// Those that it captures without naming them, in the order in which nvcc lays them out.
   Strings implicit_captures;
+  /// What may give the host other code than the device, as in "`#if` at line 7".
+  std::string doubt;
 
   /// Set where it can be given launch bounds of its own.
   struct Bounding {

@@ -1,8 +1,11 @@
 #include "source/lambda_reader.h"
 
+#include "source/other_builds.h"
+
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
@@ -110,6 +113,19 @@ std::vector<Capture> captures_of(const Ast &ast, const CXXRecordDecl &closure) {
   return all;
 }
 
+/// Stops at a `decltype` of the variable, which a `const` parameter would give another type.
+class DecltypeFinder : public ConstDynamicRecursiveASTVisitor {
+public:
+  explicit DecltypeFinder(const VarDecl &variable) : variable_(variable) {}
+
+  bool VisitDecltypeTypeLoc(DecltypeTypeLoc type) override {
+    return variable_named(type.getUnderlyingExpr()) != &variable_;
+  }
+
+private:
+  const VarDecl &variable_;
+};
+
 /// Whether a parameter of an inner lambda can stand for it, under another name.
 bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one) {
   const VarDecl *variable = one.variable();
@@ -123,6 +139,7 @@ bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one)
     return false;
   // Another instantiation may make it a type that `==` does not take.
   if (type->getAs<SubstTemplateTypeParmType>() != nullptr) return false;
+  if (!DecltypeFinder(*variable).TraverseStmt(call.getBody())) return false;
   const auto is_namesake = [&](const Decl *declared) {
     return isa<NamedDecl>(declared) &&
            cast<NamedDecl>(declared)->getDeclName() == variable->getDeclName();
@@ -130,8 +147,9 @@ bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one)
   return !any_node(call.getBody(), [&](const Stmt &node) {
     const auto *inner = dyn_cast<LambdaExpr>(&node);
     const auto *statement = dyn_cast<DeclStmt>(&node);
-    return (inner != nullptr && (!inner->explicit_captures().empty() ||
-                                 llvm::any_of(inner->getCallOperator()->parameters(), is_namesake))) ||
+    return (inner != nullptr &&
+            (!inner->explicit_captures().empty() ||
+             llvm::any_of(inner->getCallOperator()->parameters(), is_namesake))) ||
            (statement != nullptr && llvm::any_of(statement->decls(), is_namesake));
   });
 }
@@ -264,6 +282,8 @@ std::shared_ptr<const KernelLambda> read_kernel_lambda(const Ast &ast, const Fun
   }
   if (closure.isLambda() && lambda.body) {
     read_captures(ast, function, closure, call, lambda);
+    lambda.doubt =
+        ast.other_builds().doubt(*lambda.body, {.asserts = true, .template_branches = true});
     lambda.bounding = bounding_of(ast, function, kernel, closure);
   }
   return std::make_shared<const KernelLambda>(std::move(lambda));

@@ -1,6 +1,8 @@
 #include "source/launch_site.h"
 
 #include "source/effects.h"
+#include "source/other_builds.h"
+#include "source/wrapper_arguments.h"
 #include "source/wrapper_head.h"
 #include "source/written_call.h"
 #include "support/error.h"
@@ -228,6 +230,9 @@ void read_order(const Ast &ast, const WrittenCall &written, const CUDAKernelCall
   require(is_statement(ast.context, call), "has effects, and is part of an expression");
   require(!any_node(call.getConfig(), llvm::IsaPred<CXXBindTemporaryExpr>),
           "has a temporary object in its configuration, which must outlive it");
+  const auto whole = ast.other_builds().text_around(call.getSourceRange());
+  require(!call.getBeginLoc().isMacroID() || (whole && ast.other_builds().doubt(*whole).empty()),
+          "has effects, and another build's macro may make it part of an expression");
   site.ordered_until = written.semicolon().value_or(site.call.after());
 }
 
@@ -363,6 +368,9 @@ LaunchSite read_wrapped_site(const Ast &ast, const CallExpr &call, const DeclRef
             "comes before the definition of the kernel or of its wrapper");
     if (site.wrapper->takes_attributes)
       require_plain_extended_launch(ast, call, definition_of(kernel), site);
+    else
+      require(!may_change_arguments(ast, call),
+              "passes a variable by reference, which its wrapper may change before it launches");
     read_wrapped_parts(ast, written, call, position, site);
   } catch (const Refusal &refusal) {
     site.obstacle = refusal.what();

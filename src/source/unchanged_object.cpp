@@ -72,6 +72,7 @@ const Expr *unchanged_object(const Stmt &node) {
       call != nullptr ? dyn_cast_or_null<CXXMethodDecl>(call->getDirectCallee()) : nullptr;
   if (method == nullptr || !method->isImplicitObjectMemberFunction() || method->isConst() ||
       method->isVirtual() || method->isDefaulted() || !method->hasBody() ||
+      method->getParent()->isLambda() || // it names its captures without `this`
       Escapes().any_in(method->getBody()))
     return nullptr;
   const auto *member = dyn_cast<CXXMemberCallExpr>(call);

@@ -168,6 +168,8 @@ private:
         wrapper_.getParamDecl(part.input + (part.input >= read.kernel_position ? 1 : 0));
     if (!part.member.empty()) {
       require(!read.inputs[part.input].object.empty(), "has a configuration that cannot be copied");
+      require(is_read_only(declared->getType()),
+              "may write to its configuration, of which a second kernel gets a copy");
       declared = field(*declared, part.member);
     }
     const QualType type = declared->getType().getNonReferenceType();
@@ -176,6 +178,14 @@ private:
     require(type->isIntegerType() && ast_.context.getTypeSize(type) >= 32,
             "has a grid or a block that is no `dim3` and no `int`");
     part.integer = name_of(declared->getTypeSourceInfo()->getTypeLoc());
+  }
+
+  /// Nothing that is done with it reaches the caller's object.
+  static bool is_read_only(QualType type) {
+    if (!type->isPointerOrReferenceType()) return true;
+    const CXXRecordDecl *record = type->getPointeeCXXRecordDecl();
+    return type->getPointeeType().isConstQualified() && record != nullptr &&
+           !record->hasMutableFields();
   }
 
   static const FieldDecl *field(const DeclaratorDecl &object, const std::string &name) {

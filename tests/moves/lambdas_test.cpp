@@ -9,10 +9,13 @@ namespace {
 
 using nlohmann::json;
 
+constexpr const char *plain_loop = "for (int k = 0; k < steps; ++k) total += (i * k) % w;";
+
 class Lambdas : public Moves {
 protected:
   /// The lambda at line 7 of main.cu, launched with `captures`.
-  void load_lambda(const std::string &marks, const std::string &captures) {
+  void load_lambda(const std::string &marks, const std::string &captures,
+                   const std::string &loop = plain_loop) {
     write("each.h",
           "#pragma once\ntemplate <class F> __global__ void each(F f) { f(threadIdx.x); }\n");
     write("main.cu", fmt::format(R"(#include "each.h"
@@ -23,7 +26,7 @@ int main(int argc, char **argv) {{
   const int steps = argc > 1 ? atoi(argv[1]) : 5, w = steps + 4; cudaMalloc(&v, sizeof out);
   each<<<1, 32>>>([=] {0}(int i) {{
     int total = steps;
-    for (int k = 0; k < steps; ++k) total += (i * k) % w;
+    {1}
     if (i == 3) return;
     v[i] = total;
   }});
@@ -33,7 +36,11 @@ int main(int argc, char **argv) {{
   printf("%d\n", sum);
 }}
 )",
-                                 marks));
+                                 marks, loop));
+    start_with(captures);
+  }
+
+  void start_with(const std::string &captures) {
     Baseline baseline{unit_for("main.cu", {{"--extended-lambda"}}, Language::cuda)};
     baseline.build =
         build(baseline.unit, find_target("sm_90"), {.with_ir = true, .with_remarks = true});
@@ -95,13 +102,42 @@ TEST_F(Lambdas, OneThatTheHostMayRunGetsPlainCppAlone) {
   expect_results_of(original);
 }
 
+TEST_F(Lambdas, NoEditMovesACapturesFirstUseOnTheDeviceAlone) {
+  load_lambda("__device__", steps_5_w_9,
+              fmt::format("#if __CUDA_ARCH__ >= 350\n{0}\n#else\n{0}\n#endif", plain_loop));
+  for (const Schedule &schedule :
+       {schedule_of({"w = 9"}), first_of({&moves::division}, job.evidence)})
+    EXPECT_THAT([&] { apply_schedule(job.evidence, schedule); },
+                testing::ThrowsMessage<Refusal>(HasSubstr("lay out its captures differently")));
+  patch_with(schedule_of({"unroll 8 at line 10"}));
+}
+
+TEST_F(Lambdas, ACaptureWhoseTypeIsAskedForStaysAsItIs) {
+  load_lambda("__device__", steps_5_w_9, "for (decltype(w) k = 0; k < w; ++k) total += k;");
+  EXPECT_THAT(job.evidence.source.parameters.at(0).members,
+              ElementsAre(testing::Field(&Parameter::name, "steps")));
+}
+
+TEST_F(Lambdas, ElementsDoNotShareAMutableOne) {
+  write("main.cu", R"(template <class F> __global__ void each(F f) { f(threadIdx.x); }
+int main(int seed, char **v) {
+  each<<<1, 32>>>([=] __device__(int i) mutable { v[0][i] = seed += i; });
+}
+)");
+  start_with(encode_integer(0, 8) + encode_integer(0, 8));
+  const auto found = propose(moves::coarsen, job.evidence);
+  EXPECT_THAT(found.schedules, testing::IsEmpty());
+  EXPECT_THAT(found.refusals, ElementsAre(HasSubstr("may change its parameter `f`")));
+}
+
 // With constants, `v` is used before `steps` and `w`.
 TEST_F(Lambdas, ACandidateIsReplayedWithItsCapturesWhereTheyWereRecorded) {
   load_lambda("__device__", steps_5_w_9);
   const Edits none;
   const FileTexts files = job.files();
   CandidateBuilder builder(job, files, none);
-  const BuiltCandidate built = builder.build(schedule_of({"steps = 5", "w = 9"}), LineNumbers::keep);
+  const BuiltCandidate built =
+      builder.build(schedule_of({"steps = 5", "w = 9"}), LineNumbers::keep);
   const auto pointer_load = [&](const std::string &cubin) {
     Strings loads;
     const Disassembly code = disassemble(build_from_binary(cubin));

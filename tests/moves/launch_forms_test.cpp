@@ -88,6 +88,9 @@ TEST_F(LaunchForms, ALookAlikeIsRefusedWithItsReason) {
   write("other.cu", R"(__global__ void u8(int *v), u9(int *v);
 static __global__ void u10(int *v) {}
 void go(int *v, int n) { u8<<<1, n>>>(v), u9<<<1, 64>>>(v), u10<<<1, 256>>>(v); })");
+  write("variant.cu",
+        "__global__ void u11(int *v, int n) {}\nvoid go(int n) { u11<<<1, n>>>(0, n); }");
+  write("main.cudafe1.cpp", "void u11(int *v); void (*stub)(int *) = u11;");
   const std::string program = data("look_alikes.cu");
   read(program);
   int seen = 0;

@@ -220,6 +220,19 @@ TEST_F(SoundBodies, AFunctorOfAnotherInstantiationMayReadItsThreadOrChangeItself
   EXPECT_FALSE(is_proposed_beside("x + calls++"));
 }
 
+TEST_F(SoundBodies, ElementsDoNotShareAnObjectWithAMutableMember) {
+  for (const char *qualifier : {"", "const"}) {
+    load(fmt::format("struct Rows {{ int *p; mutable int row;\n"
+                     "  __device__ void put(int i) const {{ p[row++ * 256 + i] = i; }} }};\n"
+                     "__global__ void k({} Rows out) {{ out.put(threadIdx.x); }}\n"
+                     "void go(int *v) {{ k<<<1, 256>>>(Rows{{v, 0}}); }}\n",
+                     qualifier));
+    for (const Schedule &schedule : proposed(moves::coarsen, job.evidence))
+      EXPECT_THAT(unified_diff(job.files(), apply_schedule(job.evidence, schedule).edits).text,
+                  HasSubstr("out_of[e"));
+  }
+}
+
 TEST_F(SoundBodies, ADivisorMustStayInEveryBuild) {
   const std::string loop = "for (int i = 0; i < n; i++) ";
   expect_refused(moves::division, macros,

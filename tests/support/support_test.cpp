@@ -19,6 +19,15 @@ TEST_F(Support, ALockKeepsOtherProcessesOutWhileItLives) {
   EXPECT_TRUE(run(other).ok());
 }
 
+// A library's destructors call the driver, and so the observer, after those of the thread.
+TEST(SupportDeathTest, MatchWorksWhileTheProcessExits) {
+  const auto match_now_and_at_exit = [] {
+    std::atexit([] { _exit(static_cast<int>(match("(a)(b)", "ab").size())); });
+    std::exit(static_cast<int>(match("(a)(b)", "").size()));
+  };
+  EXPECT_EXIT(match_now_and_at_exit(), testing::ExitedWithCode(3), "");
+}
+
 TEST_F(Support, PatchMakesOfRandomEditsWhatApplyingThemMakes) {
   uint64_t drawn = 0;
   const auto below = [&](size_t bound) { return random_bits(1, drawn++) % bound; };

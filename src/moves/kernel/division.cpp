@@ -153,9 +153,8 @@ public:
   Rewrite rewrite(bool stepwise) const {
     Rewrite result{.anchor = ast_.place(written_definition(reading_.function).getLocation()),
                    .way = stepwise ? 1 : 0,
-                   .description =
-                       fmt::format("divide by {} in `{}`", stepwise ? "stepping" : "multiplying",
-                                   stem()),
+                   .description = fmt::format("divide by {} in `{}`",
+                                              stepwise ? "stepping" : "multiplying", stem()),
                    .place = all_.front().sign};
     std::map<std::string, std::string> names;
     Edits declarations;
@@ -264,7 +263,8 @@ private:
   /// The function is a lambda that is not `mutable`, and has a copy of it.
   bool is_constant_capture(const VarDecl *variable) const {
     const auto *call = dyn_cast<CXXMethodDecl>(&reading_.function);
-    return variable != nullptr && call != nullptr && isLambdaCallOperator(call) && call->isConst() &&
+    return variable != nullptr && call != nullptr && isLambdaCallOperator(call) &&
+           call->isConst() &&
            llvm::any_of(call->getParent()->captures(), [&](const LambdaCapture &one) {
              return one.getCaptureKind() == LCK_ByCopy && one.getCapturedVar() == variable;
            });
@@ -405,8 +405,7 @@ private:
                      Rewrite &result) const {
     const bool is_signed = division.is_signed();
     const std::string name =
-        unused_name(ast_.texts, fmt::format("{}_{}{}", stem(), job,
-                                            suffix_for(division.type)));
+        unused_name(ast_.texts, fmt::format("{}_{}{}", stem(), job, suffix_for(division.type)));
     const auto size_of = [&](const char *value) {
       return is_signed
                  ? fmt::format("{0} < 0 ? -({1}){0} : ({1}){0}", value, division.unsigned_type)
@@ -441,7 +440,7 @@ std::vector<Rewrite> find_divisions(const ParsedFunction &function) {
   if (divisions.empty()) return {};
   if (function.reading.body.start && !function.routine.is_for_host &&
       (isLambdaCallOperator(&declared) ||
-(declared.getDeclName().isIdentifier() && !declared.isConstexpr())))
+       (declared.getDeclName().isIdentifier() && !declared.isConstexpr())))
     return {divisions.rewrite(false), divisions.rewrite(true)};
   function.notes.refuse(fmt::format(
       "no device function can stand before `{}`, or be called from it", function.routine.name));

@@ -131,9 +131,29 @@ LaunchPlan add_constants(Draft &draft) {
   return {.form = LaunchPlan::guard_in_kernel, .guard = guard};
 }
 
+/// The host and the device each lay out the captures by their first use. If they may see different
+/// code, an edit could move a first use for one of them alone.
+void require_one_layout(const Draft &draft) {
+  const SourceKernel &source = draft.evidence.source;
+  const KernelLambda &lambda = *source.lambda;
+  if (lambda.doubt.empty() || lambda.implicit_captures.empty()) return;
+  const auto changes_code = [&](const Edit &edit) {
+    const auto is_code = [](const Token &token) { return !token.in_directive; };
+    const Span &body = source.body;
+    return edit.span.file == body.file && edit.span.begin > body.begin &&
+           edit.span.begin < body.end &&
+           (std::ranges::any_of(tokenize(edit.text), is_code) ||
+            (edit.text.empty() && edit.span.begin != edit.span.end));
+  };
+  if (!draft.request.facts.empty() || std::ranges::any_of(draft.program().edits(), changes_code))
+    throw Refusal("the host and the device might then lay out its captures differently: it has {}",
+                  lambda.doubt);
+}
+
 } // namespace
 
 Candidate guard_lambda(Draft &draft) {
+  require_one_layout(draft);
   Candidate candidate;
   if (!draft.request.facts.empty()) candidate.launch = add_constants(draft);
   if (draft.request.register_cap) add_bounds(draft);

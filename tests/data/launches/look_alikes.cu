@@ -4,6 +4,7 @@
 #include <utility>
 
 struct Shape { dim3 grid, block; };
+struct Counted { dim3 grid, block; int launches; };
 
 template <typename K, typename... A> void plain(K kernel, Shape shape, A... args) {
   kernel<<<shape.grid, shape.block>>>(args...);
@@ -62,6 +63,18 @@ template <typename K, typename... A> void overloaded(K kernel, Shape shape, A...
   kernel<<<shape.grid, shape.block>>>(args...);
 }
 template <typename K> void overloaded(K, Shape, int *&) {}
+template <typename K, typename... A> void counts(K kernel, Counted &shape, A... args) {
+  kernel<<<shape.grid, shape.block>>>(args...);
+  shape.launches++;
+}
+int *scratch;
+template <typename K, typename... A> void allocates(K kernel, Shape shape, A &&...args) {
+  if (!scratch) cudaMalloc(&scratch, 4);
+  kernel<<<shape.grid, shape.block>>>(std::forward<A>(args)...);
+}
+template <typename K, typename... A> void forwards(K kernel, Shape shape, A &&...args) {
+  kernel<<<shape.grid, shape.block>>>(std::forward<A>(args)...);
+}
 template <typename K> void allow_shared(K kernel) {
   cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 16);
 }
@@ -80,8 +93,16 @@ __global__ void w10(int *v) { *v = 1; } // is refused: has overloads
 template <int N, typename T = float>
 __global__ void w11(int *v, T x) { *v = x; } // is refused: chooses its template arguments
 __global__ void w12(int *v) { *v = 1; } // is refused: has another form
+__global__ void w13(int *v) { *v = 1; } // is refused: may write to its configuration
+__global__ void w14(int *v) { *v = 1; } // is refused: which its wrapper may change before it launches
+__global__ void w15(int *v) { *v = 1; } // is edited
+__global__ void w16(int *v) { *v = 1; } // is edited
 
-void through_wrappers(int *v, Shape shape) {
+void through_wrappers(int *v, Shape shape, Counted counted) {
+  counts(w13, counted, v);
+  allocates(w14, shape, scratch);
+  allocates(w15, shape, v);
+  forwards(w16, shape, scratch);
   plain(w0, shape, v);
   clamps(w1, shape, v);
   swaps_elsewhere(w2, shape, v);
@@ -105,7 +126,13 @@ __global__ void m3(int *v) { *v = 1; } // is refused: has parts that a macro
 __global__ void m4(int *v) { *v = 1; } // is refused: is put together by a macro
 __global__ void m5(int *v) { *v = 1; } // is refused: is part of an expression
 __global__ void m6(int *v) { *v = 1; } // is refused: has parts that a macro
+__global__ void m7(int *v) { *v = 1; } // is refused: another build's macro may make it part of an expression
 
+#ifdef DEBUG
+#define CHECKED(...) report((__VA_ARGS__, cudaDeviceSynchronize()))
+#else
+#define CHECKED(...) __VA_ARGS__
+#endif
 #define LAUNCH(kernel) kernel<<<1, 256>>>(v)
 #define TIMED(...) do { puts(#__VA_ARGS__); __VA_ARGS__; } while (0)
 #define SHAPE 1, 256
@@ -122,6 +149,7 @@ void through_macros(int *v) {
   JOINED(m4<<<1, 256>>>(v));
   (m5<<<next(), 256>>>(v + next()), next());
   m6<<<1, 256 ON_STREAM>>>(v);
+  CHECKED(m7<<<next(), 256>>>(v + next()));
 }
 
 __global__ void r0(int *v) { *v = 1; } // is refused: which takes its arguments as untyped pointers
@@ -160,6 +188,7 @@ template <> __global__ void u7<char>(char *v) { *v = 2; }
 __global__ void u8(int *v) { *v = 1; } // is refused: another file may launch it
 __global__ void u9(int *v) { *v = 1; } // is edited
 static __global__ void u10(int *v) { *v = 1; } // is edited
+__global__ void u11(int *v) { *v = 1; } // is edited
 
 void (*pointer)(int *) = u1;
 
@@ -183,4 +212,5 @@ void with_other_uses(int *v, int n) {
   u8<<<1, 256>>>(v);
   u9<<<1, 256>>>(v);
   u10<<<1, 256>>>(v);
+  u11<<<1, 256>>>(v);
 }
