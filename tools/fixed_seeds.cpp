@@ -1,5 +1,5 @@
 // Preloaded by `verify` into a program whose results differ from run to run. It gives the same
-// seeds each time to those who ask the system for one: `srand(time(0))`, `std::random_device`,
+// seeds each time to those who ask the system for one: `srand` of the time, `std::random_device`,
 // PyTorch, and Python's `os.urandom`, from which NumPy and CuPy take theirs. Anyone else, such as a
 // TLS library, gets true randomness as before. It uses the C library alone.
 #include "open_hooks.h"
@@ -31,8 +31,18 @@ bool is_in(const void *address, const char *part_of_name) {
          std::strstr(basename(info.dli_fname), part_of_name) != nullptr;
 }
 
+thread_local int64_t latest_ns = 0; ///< that a clock of `std::chrono` gave
+
+int64_t read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return latest_ns = (int64_t{now.tv_sec} * 1'000'000'000) + now.tv_nsec;
+}
+
 template <typename Seed> Seed without_time(Seed seed) {
   constexpr long near_seconds = 600;
+  for (const int64_t unit : {1, 1'000, 1'000'000})
+    if (latest_ns != 0 && seed == static_cast<Seed>(latest_ns / unit)) return 1;
   return std::labs(static_cast<long>(seed) - std::time(nullptr)) < near_seconds ? 1 : seed;
 }
 
@@ -63,6 +73,11 @@ EXPORTED ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
 
 EXPORTED unsigned random_device_value(void *) __asm__("_ZNSt13random_device9_M_getvalEv");
 unsigned random_device_value(void *) { return static_cast<unsigned>(next_word<3>()); }
+
+EXPORTED int64_t system_clock_now() __asm__("_ZNSt6chrono3_V212system_clock3nowEv");
+int64_t system_clock_now() { return read_clock(CLOCK_REALTIME); }
+EXPORTED int64_t steady_clock_now() __asm__("_ZNSt6chrono3_V212steady_clock3nowEv");
+int64_t steady_clock_now() { return read_clock(CLOCK_MONOTONIC); }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define HOOK_SEED(name, Seed)                                                                      \

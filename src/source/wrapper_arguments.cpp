@@ -40,23 +40,31 @@ bool may_store(const Ast &ast, const FunctionDecl &function) {
 }
 
 /// Code outside its function may reach it: by its address, a capture or a reference.
-bool is_shared(const VarDecl &variable, std::span<const Expr *const> inputs) {
+bool is_shared(const Ast &ast, const VarDecl &variable, std::span<const Expr *const> inputs) {
   const auto is_it = [&](const Expr *part) {
     return part != nullptr && part->isGLValue() && local_in(*part) == &variable;
   };
-  const auto shares = [&](const Stmt &node) {
+  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
+  if (function == nullptr || llvm::any_of(inputs, is_it)) return true;
+  std::set<const Expr *> forgotten; // the runtime keeps no address, such as `cudaMalloc`'s
+  each_node(function->getBody(), [&](const Stmt &node) {
+    const auto *call = dyn_cast<CallExpr>(&node);
+    const FunctionDecl *callee = call != nullptr ? call->getDirectCallee() : nullptr;
+    if (callee != nullptr && !ast.place(callee->getLocation()) &&
+        !match("^(cu|hip)", callee->getNameAsString()).empty())
+      for (const Expr *argument : call->arguments()) forgotten.insert(argument->IgnoreParenCasts());
+  });
+  return any_node(function->getBody(), [&](const Stmt &node) {
     if (const auto *unary = dyn_cast<UnaryOperator>(&node))
-      return unary->getOpcode() == UO_AddrOf && is_it(unary->getSubExpr());
+      return unary->getOpcode() == UO_AddrOf && is_it(unary->getSubExpr()) &&
+             !forgotten.contains(unary);
     if (const auto *statement = dyn_cast<DeclStmt>(&node))
       return llvm::any_of(statement->decls(), [&](const Decl *one) {
         return isa<VarDecl>(one) && is_it(cast<VarDecl>(one)->getInit());
       });
     const auto *lambda = dyn_cast<LambdaExpr>(&node);
     return lambda != nullptr && llvm::any_of(lambda->capture_inits(), is_it);
-  };
-  const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
-  return function == nullptr || llvm::any_of(inputs, is_it) ||
-         any_node(function->getBody(), shares);
+  });
 }
 
 } // namespace
@@ -72,7 +80,7 @@ bool may_change_arguments(const Ast &ast, const CallExpr &call) {
     const VarDecl *named = variable_named(argument);
     if (named != nullptr && named->getType().isConstQualified()) return false;
     const VarDecl *local = local_in(*argument);
-    return local == nullptr || is_shared(*local, all.first(first));
+    return local == nullptr || is_shared(ast, *local, all.first(first));
   };
   return llvm::any_of(all.subspan(first), is_exposed) &&
          (!wrapper.hasBody() || may_store(ast, wrapper));

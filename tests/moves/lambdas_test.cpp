@@ -113,7 +113,7 @@ TEST_F(Lambdas, NoEditMovesACapturesFirstUseOnTheDeviceAlone) {
 }
 
 TEST_F(Lambdas, ACaptureWhoseTypeIsAskedForStaysAsItIs) {
-  load_lambda("__device__", steps_5_w_9, "for (decltype(w) k = 0; k < w; ++k) total += k;");
+  load_lambda("__device__", steps_5_w_9, "total += w * sizeof(decltype(w));");
   EXPECT_THAT(job.evidence.source.parameters.at(0).members,
               ElementsAre(testing::Field(&Parameter::name, "steps")));
 }

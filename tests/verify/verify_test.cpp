@@ -283,7 +283,12 @@ TEST_F(Verify, AnOriginalThatDrawsNewDataEachTimeIsUnverified) {
 
 TEST_F(Verify, SeedsThatAProgramAsksTheSystemForAreFixed) {
   write("seed.cpp",
-        "#include <random>\nextern \"C\" unsigned seed() { return std::random_device()(); }\n");
+        R"(#include <chrono>
+#include <random>
+extern "C" unsigned seed() {
+  srand(std::chrono::system_clock::now().time_since_epoch().count());
+  return rand() + std::random_device()();
+})");
   write("Makefile", "app: app.c\n\tc++ -x c app.c -x c++ seed.cpp -o app -lOpenCL\n");
   edit({{"app.c", "  start(",
          "  unsigned seed(void);\n  srand(seed());\n"
