@@ -9,7 +9,9 @@ add_library(spillway_options INTERFACE)
 target_link_libraries(spillway_options INTERFACE spillway_warnings)
 target_include_directories(spillway_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 # A sanitizer's `malloc` comes from an archive, and has to be seen by the C library.
-target_link_options(spillway_options INTERFACE -fuse-ld=lld-22 -static-libstdc++ -static-libgcc
+# libstdc++ comes first. Otherwise LLVM's uses of `std::string` are met from any object of ours that
+# instantiates it, and that object links Clang into a program that has no use for it.
+target_link_options(spillway_options INTERFACE -fuse-ld=lld-22 -static-libstdc++ -static-libgcc -l:libstdc++.a
                     LINKER:--gc-sections,--as-needed
                     $<$<NOT:$<BOOL:$<TARGET_PROPERTY:SANITIZED>>>:-Wl,--exclude-libs=ALL>)
 
