@@ -15,9 +15,6 @@ using llvm::StringRef;
 constexpr size_t rows = 32;
 constexpr size_t fields = sizeof(Counts) / sizeof(uint64_t);
 
-/// New text, by the offset that it goes before. Texts for one place stay in their order.
-using Insertions = std::multimap<size_t, std::string>;
-
 /// Without what would clash with the kernel's module: its head, its lines, and its own variable.
 std::string functions_of(std::string_view library) {
   std::string text;
@@ -36,13 +33,7 @@ std::string with_insertions(const PtxProgram &program, std::string_view library,
   insertions.emplace(text.find('\n', text.find(".address_size")),
                      fmt::format("\n.visible .global .align 8 .b8 {}[{}];\n{}", counters_symbol,
                                  probes * rows * sizeof(Counts), functions_of(library)));
-  std::string result;
-  size_t done = 0;
-  for (const auto &[offset, addition] : insertions) {
-    result.append(text, done, offset - done).append(addition);
-    done = offset;
-  }
-  return result.append(text, done);
+  return with_inserted(text, insertions);
 }
 
 Counts total_of(const std::vector<uint64_t> &counters, size_t probe) {
@@ -134,6 +125,16 @@ std::vector<bool> sides_of(const PtxProgram &program, const auto &is_inside) {
 }
 
 } // namespace
+
+std::string with_inserted(std::string_view text, const Insertions &insertions) {
+  std::string result;
+  size_t done = 0;
+  for (const auto &[offset, addition] : insertions) {
+    result.append(text, done, offset - done).append(addition);
+    done = offset;
+  }
+  return result.append(text, done);
+}
 
 CountingProbes::CountingProbes(const PtxProgram &program, std::string_view library)
     : block_probes_(program.steps.size()), own_probes_(program.steps.size(), -1) {

@@ -8,6 +8,10 @@
 
 namespace spillway {
 
+/// New text, by the offset that it goes before. Texts for one place stay in their order.
+using Insertions = std::multimap<size_t, std::string>;
+std::string with_inserted(std::string_view text, const Insertions &insertions);
+
 class CountingProbes {
 public:
   /// `library` is the PTX of the probes.

@@ -39,10 +39,11 @@ bool may_store(const Ast &ast, const FunctionDecl &function) {
   });
 }
 
-/// Code outside its function may reach it: by its address, a capture or a reference.
+/// Code outside its function may reach it: by its address, a reference, or a lambda that sets it.
 bool is_shared(const Ast &ast, const VarDecl &variable, std::span<const Expr *const> inputs) {
   const auto is_it = [&](const Expr *part) {
-    return part != nullptr && part->isGLValue() && local_in(*part) == &variable;
+    const DeclRefExpr *name = part != nullptr && part->isGLValue() ? whole_of(*part) : nullptr;
+    return name != nullptr && name->getDecl() == &variable;
   };
   const auto *function = dyn_cast<FunctionDecl>(variable.getDeclContext());
   if (function == nullptr || llvm::any_of(inputs, is_it)) return true;
@@ -63,7 +64,12 @@ bool is_shared(const Ast &ast, const VarDecl &variable, std::span<const Expr *co
         return isa<VarDecl>(one) && is_it(cast<VarDecl>(one)->getInit());
       });
     const auto *lambda = dyn_cast<LambdaExpr>(&node);
-    return lambda != nullptr && llvm::any_of(lambda->capture_inits(), is_it);
+    return lambda != nullptr && llvm::any_of(lambda->capture_inits(), is_it) &&
+           any_node(lambda->getBody(), [&](const Stmt &part) {
+             const auto *unary = dyn_cast<UnaryOperator>(&part);
+             return is_it(unary != nullptr && unary->getOpcode() == UO_AddrOf ? unary->getSubExpr()
+                                                                              : changed_by(part));
+           });
   });
 }
 
@@ -74,9 +80,9 @@ bool may_change_arguments(const Ast &ast, const CallExpr &call) {
   const std::span<const Expr *const> all(call.getArgs(), call.getNumArgs());
   const size_t first = written_definition(wrapper).getNumParams() - 1;
   const auto is_exposed = [&](const Expr *argument) {
-    argument = argument->IgnoreParenNoopCasts(ast.context);
-    if (!argument->isGLValue() || isa<MaterializeTemporaryExpr, StringLiteral>(argument))
-      return false;
+    if (!argument->isGLValue() || isa<MaterializeTemporaryExpr>(argument)) return false;
+    argument = argument->IgnoreParenImpCasts();
+    if (isa<StringLiteral>(argument)) return false;
     const VarDecl *named = variable_named(argument);
     if (named != nullptr && named->getType().isConstQualified()) return false;
     const VarDecl *local = local_in(*argument);

@@ -103,8 +103,9 @@ Tool find_nvcc() {
 Tool find_ptxas() {
   const Tool nvcc = find_nvcc();
   return {"ptxas", "assemble PTX", nvcc.remedy,
-          nvcc.path ? find_on_path((cuda_root(*nvcc.path) / "bin/ptxas").string())
-                    : first_program({"ptxas"}, cuda_homes())};
+          nvcc.path
+              ? find_on_path((cuda_root(*nvcc.path) / "bin/ptxas").string())
+              : first_program({"ptxas"}, environment("SPILLWAY_NVCC") ? Paths{} : cuda_homes())};
 }
 
 Tool find_nvdisasm() {

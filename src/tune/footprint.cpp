@@ -4,6 +4,7 @@
 #include "ir/ptx_statement.h"
 #include "launch_file/element_type.h"
 #include "profile/on_gpu.h"
+#include "profile/probes.h"
 #include "runner/runner.h"
 #include "support/parallel.h"
 
@@ -136,22 +137,16 @@ bool lies_in_an_arena(const RecordedKernel &kernel) {
 }
 
 std::optional<std::string> with_page_probes(const std::string &ptx) {
-  std::map<size_t, std::string> insertions{
+  Insertions insertions{
       {ptx.find('\n', ptx.find(".address_size")),
        fmt::format("\n.visible .global .align 8 .b8 {}[{}];", counters_symbol, marks)}};
   for (const auto &[function, code] : parse_ptx(ptx, PtxOffsets::in_bytes))
     for (const Instruction &instruction : code) {
       const auto probe = probe_before(PtxStatement(instruction.text));
       if (!probe) return std::nullopt;
-      if (!probe->empty()) insertions[instruction.offset] = *probe;
+      if (!probe->empty()) insertions.emplace(instruction.offset, *probe);
     }
-  std::string probed;
-  size_t done = 0;
-  for (const auto &[offset, text] : insertions) {
-    probed.append(ptx, done, offset - done).append(text);
-    done = offset;
-  }
-  return probed.append(ptx, done);
+  return with_inserted(ptx, insertions);
 }
 
 std::function<bool(uint64_t)> touched_pages(std::vector<uint64_t> counters) {

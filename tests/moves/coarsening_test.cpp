@@ -162,7 +162,7 @@ TEST_F(SeveralElements, OrdinarySpellingsKeepTheirResultsOrAreRefused) {
   copy(project_file("tests/data/wrong/show.h"));
   const std::string original = read_file(project_file("tests/data/programs/spellings.cu"));
   read(original);
-  for (const char *name : {"binds", "starts_members", "changes_a_view", "constant_by_typedef"}) {
+  for (const char *name : {"binds", "starts_members", "constant_by_typedef"}) {
     select(name, {{4, 1, 1}, {256, 1, 1}}, {1000});
     EXPECT_THAT(proposed(moves::coarsen, job.evidence), IsEmpty()) << name;
     EXPECT_THAT(proposed(moves::select, job.evidence), IsEmpty()) << name;
@@ -172,7 +172,7 @@ TEST_F(SeveralElements, OrdinarySpellingsKeepTheirResultsOrAreRefused) {
   Edits edits;
   for (const char *name :
        {"one_line", "declares_together", "stores_an_object", "hides_a_function", "computes",
-        "remarks", "in_c_block", "with_c_linkage", "declared_early"}) {
+        "remarks", "in_c_block", "with_c_linkage", "declared_early", "changes_a_view"}) {
     select(name, {{4, 1, 1}, {256, 1, 1}}, {1000});
     Schedule schedule = schedule_of({"n = 1000", "4 elements a thread in x"});
     schedule.push_back(general_tier_step(*job.evidence.source.name));

@@ -227,9 +227,9 @@ TEST_F(SoundBodies, ElementsDoNotShareAnObjectWithAMutableMember) {
                      "__global__ void k({} Rows out) {{ out.put(threadIdx.x); }}\n"
                      "void go(int *v) {{ k<<<1, 256>>>(Rows{{v, 0}}); }}\n",
                      qualifier));
-    for (const Schedule &schedule : proposed(moves::coarsen, job.evidence))
-      EXPECT_THAT(unified_diff(job.files(), apply_schedule(job.evidence, schedule).edits).text,
-                  HasSubstr("out_of[e"));
+    const Schedule schedule = proposed(moves::coarsen, job.evidence).at(0);
+    EXPECT_THAT(unified_diff(job.files(), apply_schedule(job.evidence, schedule).edits).text,
+                HasSubstr("out_of[e"));
   }
 }
 

@@ -42,7 +42,7 @@ protected:
     const Schedule schedule = first_of({&moves::constants, &moves::unroll}, job.evidence);
     const Verdict verdict = verdict_of(job, schedule);
     EXPECT_EQ(verdict.outcome, Outcome::measured) << verdict.reason;
-    write_edits(job.evidence.texts(), apply_schedule(job.evidence, schedule).edits);
+    write_edits(job.files(), apply_schedule(job.evidence, schedule).edits);
   }
 };
 
