@@ -75,8 +75,9 @@ json with_optional_fields(json manifest) {
   for (json &kernel : manifest.at("kernels")) {
     fill_in(kernel, RecordedKernel{}, {"origin", "library", "nvrtc_programs"});
     for (json &launch : kernel.at("samples")) {
-      fill_in(launch, Launch{}, {"limits", "is_partial"});
-      for (json &region : launch.at("regions")) fill_in(region, Region{}, {"arena"});
+      fill_in(launch, Launch{},
+              {"opencl", "textures", "cluster", "cooperative", "number", "limits", "is_partial"});
+      for (json &region : launch.at("regions")) fill_in(region, Region{}, {"on_host", "arena"});
     }
   }
   return manifest;

@@ -75,7 +75,7 @@ TEST_F(Recordings, ThatAreCutDamagedOrNewerGetAClearError) {
   EXPECT_THAT(error_of({"tune", write("damaged.rec", damaged)}), HasSubstr("is damaged"));
 }
 
-TEST_F(Recordings, MayLackNoField) {
+TEST_F(Recordings, MayLackOnlyTheFieldsThatTheFormatMakesOptional) {
   Recording recording;
   Launch &launch = recording.kernels.emplace_back().samples.emplace_back();
   launch.geometry.grid = launch.geometry.block = {1, 1, 1};
@@ -84,7 +84,8 @@ TEST_F(Recordings, MayLackNoField) {
     return read_manifest(replaced(write_manifest(recording), '"' + field + '"', R"("other")"));
   };
   EXPECT_EQ(without("none").kernels[0].samples[0].opencl.dimensions, 2);
-  for (const char *field : {"geometry", "arguments", "regions", "shared_bytes", "opencl"})
+  EXPECT_EQ(without("opencl").kernels[0].samples[0].opencl.dimensions, Launch{}.opencl.dimensions);
+  for (const char *field : {"geometry", "arguments", "regions", "shared_bytes"})
     EXPECT_THROW(without(field), InputError) << field;
 }
 
