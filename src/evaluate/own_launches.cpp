@@ -37,8 +37,8 @@ struct Heads {
 };
 
 /// The files outside this translation unit that have a name, and may belong to the same program.
-std::vector<fs::path> others_naming(const Job &job, const Project &project,
-                                    const std::string &name) {
+std::vector<fs::path> others_naming(const Job &job, const Project &project, const std::string &name,
+                                    bool shared) {
   const Evidence &evidence = job.evidence;
   // Two programs in one folder may each have a kernel of this name. If they are one program after
   // all, a limit on shared memory that the other file raises would not reach a second kernel.
@@ -46,10 +46,10 @@ std::vector<fs::path> others_naming(const Job &job, const Project &project,
       is_program(evidence.texts().at(job.baseline.unit.source)) && !evidence.has_dynamic_shared;
   std::vector<fs::path> files = project.files_mentioning(name);
   // Where nothing declares this kernel, a file that defines one of its name means its own.
-  const bool is_private = !evidence.has_dynamic_shared && !is_shared(job, project) &&
-                          std::ranges::none_of(files, [&](auto &file) {
-                            return Heads(read_file(file), name).declares;
-                          });
+  const bool is_private =
+      !evidence.has_dynamic_shared && !shared && std::ranges::none_of(files, [&](auto &file) {
+        return Heads(read_file(file), name).declares;
+      });
   std::erase_if(files, [&](const fs::path &file) {
     return evidence.texts().contains(file) || extension_of(file) == ".cl" ||
            (is_private && Heads(read_file(file), name).defines) ||
@@ -69,7 +69,7 @@ std::string add_other_files(const Job &job, const Project &project, KernelUses &
     if (shared && unused_name(job.evidence.texts(), name) == name &&
         !project.files_mentioning(name).empty())
       return fmt::format("another file has the name `{}`, which a patch would declare", name);
-  for (const fs::path &file : others_naming(job, project, source.identifier))
+  for (const fs::path &file : others_naming(job, project, source.identifier, shared))
     for (OtherUse &use : uses_in(file, read_file(file), source.identifier)) {
       if (use.may_run) use.description = "another file may launch it: " + display_path(file);
       if (use.kind != OtherUse::declaration || shared) uses.others.push_back(use);

@@ -370,10 +370,11 @@ bool is_only_read(const VarDecl &variable, const Stmt *scope) {
   const auto is_it = [&](const DeclRefExpr *name) {
     return name != nullptr && name->getDecl() == &variable ? 1 : 0;
   };
+  const bool any_use_may_write = has_mutable_parts(variable);
   int uses_beyond_reads = 0;
   each_node(scope, [&](const Stmt &part) {
     uses_beyond_reads += is_it(dyn_cast<DeclRefExpr>(&part));
-    if (has_mutable_parts(variable)) return;
+    if (any_use_may_write) return;
     if (const Expr *object = variable.getType()->isRecordType() ? unchanged_object(part) : nullptr)
       uses_beyond_reads -= is_it(whole_of(*object));
     const auto *read = dyn_cast<ImplicitCastExpr>(&part);

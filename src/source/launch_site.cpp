@@ -5,7 +5,7 @@
 #include "source/wrapper_arguments.h"
 #include "source/wrapper_head.h"
 #include "source/written_call.h"
-#include "support/error.h"
+#include "support/require.h"
 
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/ExprCXX.h>
@@ -122,10 +122,6 @@ bool is_in_device_code(ASTContext &context, const DynTypedNode &node) {
   }
   const DynTypedNodeList parents = context.getParents(node);
   return !parents.empty() && is_in_device_code(context, parents[0]);
-}
-
-void require(bool condition, std::string_view obstacle) {
-  if (!condition) throw Refusal("{}", obstacle);
 }
 
 const FunctionDecl &definition_of(const DeclRefExpr &kernel) {

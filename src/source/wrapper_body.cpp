@@ -3,7 +3,7 @@
 #include "source/kernel_uses.h"
 #include "source/other_builds.h"
 #include "source/outline_reader.h"
-#include "support/error.h"
+#include "support/require.h"
 
 #include <clang/AST/DeclCXX.h>
 #include <llvm/ADT/StringExtras.h>
@@ -15,10 +15,6 @@ namespace {
 
 using namespace clang;
 using Part = LaunchWrapper::Part;
-
-void require(bool condition, std::string_view deed) {
-  if (!condition) throw Refusal("{}", deed);
-}
 
 /// Indices of tokens.
 struct Run {

@@ -3,7 +3,7 @@
 
 #include "source/other_builds.h"
 #include "source/wrapper_body.h"
-#include "support/error.h"
+#include "support/require.h"
 
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/TypeLoc.h>
@@ -13,10 +13,6 @@ namespace spillway {
 namespace {
 
 using namespace clang;
-
-void require(bool condition, std::string_view deed) {
-  if (!condition) throw Refusal("{}", deed);
-}
 
 LaunchWrapper extended_launch() {
   return {.name = "cudaLaunchKernelEx",

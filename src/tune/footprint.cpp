@@ -166,15 +166,13 @@ std::vector<Piece> touched_pieces(Piece region, const std::set<uint64_t> &pointe
       cuts.insert(
           std::max(region.begin, std::min(pointer, region.end - 1) / alignment * alignment));
   std::vector<Piece> pieces;
-  bool may_grow = false;
   for (uint64_t at = region.begin; at < region.end;) {
     const uint64_t end = std::min((at / page + 1) * page, *cuts.upper_bound(at));
     if (cuts.contains(at) ||
-        (is_touched(at) && (!may_grow || at - pieces.back().end >= shortest_gap)))
+        (is_touched(at) && (pieces.empty() || at - pieces.back().end >= shortest_gap)))
       pieces.push_back({at, end});
     else if (is_touched(at))
       pieces.back().end = end;
-    may_grow = !pieces.empty();
     at = end;
   }
   return pieces;

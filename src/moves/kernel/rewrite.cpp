@@ -117,10 +117,6 @@ bool declares(const Stmt &scope, StringRef name, const Decl *only) {
   return found;
 }
 
-void require(bool condition, std::string_view reason) {
-  if (!condition) throw Refusal("{}", reason);
-}
-
 void require_no_doubt(const std::string &doubt) {
   if (!doubt.empty()) throw Refusal("{} may give other code in another build", doubt);
 }

@@ -3,6 +3,7 @@
 
 #include "moves/statements.h"
 #include "source/body_reader.h"
+#include "support/require.h"
 
 namespace spillway {
 
@@ -55,7 +56,6 @@ void apply_rewrites(FindRewrites find, Draft &draft, Steps steps);
 bool declares(const clang::Stmt &scope, llvm::StringRef name, const clang::Decl *only = nullptr);
 
 // Each throws Refusal.
-void require(bool condition, std::string_view reason);
 /// `doubt` is what `OtherBuilds` has found, if anything.
 void require_no_doubt(const std::string &doubt);
 Span written_out(const std::optional<Span> &span);
