@@ -9,6 +9,13 @@
 namespace spillway {
 namespace {
 
+/// Kernels that are tuned at once share the cores. If each filled them all, every compile would
+/// take that many times as long, and the search's last stages would overrun its budget.
+std::atomic<size_t> &live_evaluators() {
+  static std::atomic<size_t> count = 0;
+  return count;
+}
+
 /// A candidate runs about this often, each time after its memory has been restored.
 double first_run_seconds(const Job &job, const Timing &baseline) {
   constexpr double runs = 16;
@@ -39,9 +46,13 @@ ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, Devi
       Effort::careful, {.timings = timings, .overall = combine_timings(job, timings)}};
   for (size_t i = 0; i < core_count(); ++i)
     workers_.emplace_back([this](const std::stop_token &stop) { work(stop); });
+  ++live_evaluators();
 }
 
-ReplayEvaluator::~ReplayEvaluator() { cancelled_.request_stop(); }
+ReplayEvaluator::~ReplayEvaluator() {
+  --live_evaluators();
+  cancelled_.request_stop();
+}
 
 std::vector<Evaluation> ReplayEvaluator::evaluate(const std::vector<Schedule> &schedules,
                                                   Effort effort) {
@@ -64,7 +75,8 @@ size_t ReplayEvaluator::room() const {
   const size_t batch = may_clone_ ? batcher_.size() : 1;
   const auto while_one_compiles = static_cast<size_t>(
       margin * batcher_.seconds() * static_cast<double>(devices_.size()) / run_seconds_);
-  const size_t wanted = batch + std::clamp(while_one_compiles, batch, workers_.size() * batch);
+  const size_t cores = std::max<size_t>(1, workers_.size() / live_evaluators());
+  const size_t wanted = batch + std::clamp(while_one_compiles, batch, cores * batch);
   return (wanted - std::min(wanted, pending_)) / batch * batch;
 }
 

@@ -105,6 +105,11 @@ public:
   }
 
 private:
+  struct Winner {
+    const Job *job = nullptr;
+    Candidate candidate;
+  };
+
   double share_of(std::span<const Job> jobs) const {
     double share = 1e-9;
     for (const Job &job : jobs)
@@ -159,18 +164,25 @@ private:
                 job, std::min(*budget, std::max(shortest_seconds_for({&job, 1}), part * *budget)),
                 earlier, &job == group.data());
           }));
+    std::vector<Winner> found;
     for (auto [job, winner] : llvm::zip(group, winners)) try {
-        if (const auto candidate = winner.get()) accept(job, *candidate, earlier);
+        if (auto candidate = winner.get()) found.push_back({&job, *std::move(candidate)});
       } catch (const Interrupted &interrupted) {
         if (&job == workload_.jobs.data()) throw; // there is nothing to report
-        result_.signal = interrupted.signal;
-        skip(job, "the run was interrupted before a winner was confirmed");
+        skip(job, interrupted);
       } catch (const Refusal &refusal) {
         skip(job, refusal.what());
       } catch (const RunError &error) {
         on_failure(error);
         skip(job, error.what());
       }
+    for (std::span<const Winner> left = found; !left.empty();)
+      left = left.subspan(accept_until_one_fails(left, earlier));
+  }
+
+  void skip(const Job &job, const Interrupted &interrupted) {
+    result_.signal = interrupted.signal;
+    skip(job, "the run was interrupted before a winner was confirmed");
   }
 
   void skip(const Job &job, const std::string &reason) {
@@ -225,17 +237,35 @@ private:
     return found.winner->built->candidate;
   }
 
-  /// The winner was built with the `earlier` edits, but not with those of its own group.
-  void accept(const Job &job, const Candidate &winner, const Edits &earlier) {
-    try {
-      if (result_.edits != earlier)
-        CandidateBuilder(job, result_.originals, result_.edits).check_whole_file(winner);
-    } catch (const CompileError &error) {
-      for (const int kernel : kernels_of(job))
-        result_.kernels[kernel].withdraw(
-            fmt::format("wrong: beside the other patches, {}", error.what()));
-      return;
+  /// A winner was built with the `earlier` edits, but not with those of its own group. So each is
+  /// built beside those before it, all at once. Returns how many are settled.
+  size_t accept_until_one_fails(std::span<const Winner> winners, const Edits &earlier) {
+    std::vector<std::future<void>> checks;
+    Edits before = result_.edits;
+    for (const Winner &winner : winners) {
+      checks.push_back(std::async(std::launch::async, [&, before] {
+        if (before != earlier)
+          CandidateBuilder(*winner.job, result_.originals, before)
+              .check_whole_file(winner.candidate);
+      }));
+      append_new(before, winner.candidate.edits);
     }
+    for (size_t i = 0; i < winners.size(); ++i) try {
+        checks[i].get();
+        accept(*winners[i].job, winners[i].candidate);
+      } catch (const CompileError &error) {
+        for (const int kernel : kernels_of(*winners[i].job))
+          result_.kernels[kernel].withdraw(
+              fmt::format("wrong: beside the other patches, {}", error.what()));
+        return i + 1;
+      } catch (const Interrupted &interrupted) {
+        skip(*winners[i].job, interrupted);
+        return i + 1;
+      }
+    return winners.size();
+  }
+
+  void accept(const Job &job, const Candidate &winner) {
     result_.kernel_patches.push_back({title_of(job), job.evidence.source.name, winner.edits});
     append_new(result_.edits, result_.kernel_patches.back().edits);
     if (!result_.unit && job.device.api == Api::cuda && job.baseline.has_host_code())

@@ -57,15 +57,31 @@ TEST_F(LaunchPointers, AStructIsLaidOutAsInC) {
   EXPECT_EQ(recorded(wide, Api::opencl).arguments[0].bytes.size(), 64);
 }
 
+constexpr const char *kernel_with_a_view =
+    R"(struct View { int n; float *data; const float *mask; };
+__global__ void k(View v, const float *bias) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < v.n) v.data[i] += (v.mask ? v.mask[i] : 1) + (bias ? bias[i] : 0);
+})";
+
+// A launch that changes no memory would be skipped.
+TEST_F(LaunchPointers, ReachACudaKernelOnGpu) {
+  REQUIRE_GPU();
+  REQUIRE_TOOL(find_nvcc());
+  write("k.cu", kernel_with_a_view);
+  const std::string file = launch("k.cu", "{ struct = [{ int = 64 }, " + floats +
+                                              ", { null = true }] }, { null = true }");
+  const auto kernel = report({"tune", file, "--budget", "2"}).at("kernels").at(0);
+  EXPECT_EQ(kernel.at("skipped"), nullptr);
+  EXPECT_GT(kernel.at("candidates").at("measured"), 0);
+  EXPECT_EQ(kernel.at("candidates").at("wrong"), 0);
+}
+
 // The simulator fails a launch that strays, as this one does unless each member arrives.
 TEST_F(LaunchPointers, ReachACudaKernel) {
   REQUIRE_TOOL(find_nvcc());
   REQUIRE_TOOL(find_nvdisasm());
-  write("k.cu", R"(struct View { int n; float *data; const float *mask; };
-__global__ void k(View v, const float *bias) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < v.n) v.data[i] += (v.mask ? v.mask[i] : 1) + (bias ? bias[i] : 0);
-})");
+  write("k.cu", kernel_with_a_view);
   const auto profile = [&](const std::string &members) {
     return Strings{"profile", launch("k.cu", "{ struct = [" + members + "] }, { null = true }"),
                    "--simulate"};

@@ -119,6 +119,8 @@ void run_extended(int *v, unsigned attributes) {
 }
 #endif
 
+__global__ void zero(int *v) { v[GLOBAL] = 0; }
+
 int calls;
 int sixteen() { return 16 + calls++ / 100; }
 cudaStream_t stream() { return calls += 3, nullptr; }
@@ -126,6 +128,7 @@ cudaStream_t stream() { return calls += 3, nullptr; }
 int main(int argc, char **) {
   int *v, all[1024];
   (void)cudaMalloc(&v, sizeof all);
+  zero<<<1, 1024>>>(v);
   for (int type = 0; type < 2; ++type) {
     DISPATCH(type, ([&] {
                in_argument<scalar><<<4 + calls / 100, THREADS, 0, stream()>>>((scalar *)v, sixteen());
