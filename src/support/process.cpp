@@ -24,7 +24,9 @@ namespace spillway {
 namespace {
 
 constexpr int poll_milliseconds = 50;
-constexpr int lowest_priority = 19;
+/// Enough to put a runner first. At the lowest priority, any other work on the machine would starve
+/// a compile until its time limit.
+constexpr int niceness_added = 5;
 
 struct Streams {
   int input;
@@ -75,7 +77,8 @@ int spawn(const Command &command, const Streams &streams) {
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw InputError("cannot run {}: {}", arguments[0], std::strerror(error));
-  if (command.low_priority) setpriority(PRIO_PGRP, pid, lowest_priority);
+  if (command.low_priority)
+    setpriority(PRIO_PGRP, pid, getpriority(PRIO_PROCESS, 0) + niceness_added);
   return pid;
 }
 

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include <csignal>
+#include <thread>
 
 namespace spillway {
 namespace {
@@ -186,6 +187,22 @@ TEST_F(Launches, StopMakingDataAtASignal) {
     }
   };
   EXPECT_EXIT(stops(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Signals, ThatComeTogetherAsFromTimeoutAreOneAndALaterOneKills) {
+  const auto two_signals = [](std::chrono::milliseconds apart) {
+    catch_interrupts();
+    std::raise(SIGTERM);
+    std::this_thread::sleep_for(apart);
+    std::raise(SIGTERM);
+    try {
+      check_interrupt();
+    } catch (const Interrupted &) {
+      _exit(0);
+    }
+  };
+  EXPECT_EXIT(two_signals({}), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(two_signals(std::chrono::milliseconds(1100)), testing::KilledBySignal(SIGTERM), "");
 }
 
 TEST(ControlCharacters, AreShownAsEscapesAndOwnColoursStay) {
