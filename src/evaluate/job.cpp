@@ -95,6 +95,16 @@ KnownLaunch known_values(const Launch &launch, const std::vector<Parameter> &par
   return known;
 }
 
+std::set<int> indirect_regions(const Launch &launch) {
+  constexpr size_t most = 16;
+  std::set<int> regions;
+  for (int i = 0; i < std::ssize(launch.regions) && regions.size() < most; ++i)
+    if (launch.regions[i].variable.empty() &&
+        std::ranges::count(launch.arguments, i, &Argument::region) == 0)
+      regions.insert(i);
+  return regions;
+}
+
 std::set<int> writable_regions(const Launch &launch, const std::vector<Parameter> &parameters) {
   std::set<int> regions;
   for (size_t i = 0; i < launch.arguments.size(); ++i)
@@ -244,6 +254,7 @@ void add_samples(Job &job, const RecordedKernel &kernel, const Sample &like) {
     sample.float_members = struct_regions(launch, source.parameters);
     add_other_regions(launch, others, sample.float_bytes, sample.float_members);
     sample.writable_regions = writable_regions(launch, source.parameters);
+    sample.indirect_regions = indirect_regions(launch);
     sample.count = std::max<int64_t>(launch.count, 1);
     sample.weight = like.weight * std::max<double>(launch.gpu_ns, 1);
     sample.memory_bytes = launch.memory_bytes();

@@ -17,6 +17,7 @@ struct Sample {
   std::map<int, int> float_bytes;
   std::map<int, FloatMembers> float_members;
   std::set<int> writable_regions; ///< those behind a pointer that is not to const
+  std::set<int> indirect_regions; ///< a few that no argument points to, as a lambda's captures do
   int64_t count = 1;
   double weight = 1; ///< the GPU time that it stands for
   uint64_t memory_bytes = 0;

@@ -9,11 +9,16 @@
 namespace spillway {
 namespace {
 
-/// Kernels that are tuned at once share the cores. If each filled them all, every compile would
-/// take that many times as long, and the search's last stages would overrun its budget.
 std::atomic<size_t> &live_evaluators() {
   static std::atomic<size_t> count = 0;
   return count;
+}
+
+/// Kernels that are tuned at once share the cores. If each filled them all, every compile would
+/// take that many times as long, and might reach its limit.
+size_t cores_for_one() {
+  static const size_t cores = core_count();
+  return std::max<size_t>(1, cores / std::max<size_t>(1, live_evaluators()));
 }
 
 /// A candidate runs about this often, each time after its memory has been restored.
@@ -44,9 +49,9 @@ ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, Devi
   run_seconds_ = first_run_seconds(job, timings.at(0));
   verdicts_[devices.baseline().fingerprint(job)] = {
       Effort::careful, {.timings = timings, .overall = combine_timings(job, timings)}};
+  ++live_evaluators();
   for (size_t i = 0; i < core_count(); ++i)
     workers_.emplace_back([this](const std::stop_token &stop) { work(stop); });
-  ++live_evaluators();
 }
 
 ReplayEvaluator::~ReplayEvaluator() {
@@ -75,8 +80,7 @@ size_t ReplayEvaluator::room() const {
   const size_t batch = may_clone_ ? batcher_.size() : 1;
   const auto while_one_compiles = static_cast<size_t>(
       margin * batcher_.seconds() * static_cast<double>(devices_.size()) / run_seconds_);
-  const size_t cores = std::max<size_t>(1, workers_.size() / live_evaluators());
-  const size_t wanted = batch + std::clamp(while_one_compiles, batch, cores * batch);
+  const size_t wanted = batch + std::clamp(while_one_compiles, batch, cores_for_one() * batch);
   return (wanted - std::min(wanted, pending_)) / batch * batch;
 }
 
@@ -167,7 +171,8 @@ void ReplayEvaluator::measure(std::vector<Ready> ready) {
 
 void ReplayEvaluator::work(const std::stop_token &stop) {
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return !batches_.empty(); }) && !stop.stop_requested()) {
+  const auto has_turn = [&] { return !batches_.empty() && compiling_ < cores_for_one(); };
+  while (changed_.wait(lock, stop, has_turn) && !stop.stop_requested()) {
     const Batch batch = std::move(batches_.front());
     batches_.pop_front();
     ++compiling_;

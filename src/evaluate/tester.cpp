@@ -142,15 +142,21 @@ void Tester::match_cache(size_t sample) {
 }
 
 // An earlier launch may have left the very values that this one writes. Then a candidate that wrote
-// nothing would pass, unless an output is cleared first.
-int Tester::find_output_to_clear(size_t sample) {
-  for (int region : job_.samples[sample].writable_regions) {
-    Replay replay = replay_for(sample, baseline_);
-    replay.variation.cleared_region = region;
-    if (const auto reply = try_baseline(sample, replay); reply && reply->writes_memory)
-      return region;
-  }
-  return -1;
+// nothing would pass, unless an output is cleared first. A buffer that the launch restores is
+// surely one. Any other may be an input, so it serves only if a parameter lets the kernel write it.
+int Tester::find_output_to_clear(size_t index) {
+  const Sample &sample = job_.samples[index];
+  int writable = -1;
+  for (const std::set<int> &regions : {sample.writable_regions, sample.indirect_regions})
+    for (const int region : regions) {
+      Replay replay = replay_for(index, baseline_);
+      replay.variation.cleared_region = region;
+      const auto reply = try_baseline(index, replay);
+      if (!reply || !reply->writes_memory) continue;
+      if (reply->matches_recording) return region;
+      if (writable < 0 && sample.writable_regions.contains(region)) writable = region;
+    }
+  return writable;
 }
 
 // Zeros and NaNs can hide all that a launch does. Every winner is compared on random floats too.

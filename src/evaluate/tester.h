@@ -44,7 +44,7 @@ private:
 
   void run_baseline(size_t sample);
   void match_cache(size_t sample);
-  int find_output_to_clear(size_t sample);
+  int find_output_to_clear(size_t index);
   bool writes_on_random_floats(size_t sample);
   Replay replay_for(size_t sample, const BuiltCandidate &candidate) const;
   Reply ask(size_t sample, Request::Kind kind, const Replay &replay, int pairs = 0);

@@ -199,7 +199,8 @@ Reply Replayer::run_baseline(const Replay &replay) {
   reply.spread = reply.comparison.error;
   for (const auto &[region, error] : expected.spread.value_or(std::map<size_t, double>{}))
     reply.spread = std::max(reply.spread, error);
-  if (replay.variation != Variation{}) return reply;
+  if (replay.variation != Variation{.cleared_region = replay.variation.cleared_region})
+    return reply;
   for (size_t i = 0; i < launch_.regions.size(); ++i) {
     const std::string &recorded = launch_.regions[i].hash_after;
     const auto read = [&](uint64_t offset, std::span<char> out) {

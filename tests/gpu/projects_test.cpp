@@ -83,10 +83,32 @@ TEST_F(ProjectOnGpu, EachLambdaOfAHeadersTemplateIsSearched) {
   Strings names;
   for (const json &kernel : all.at("kernels")) {
     names.push_back(kernel.at("name"));
-    EXPECT_GT(kernel.at("candidates").at("measured"), 0) << kernel;
-    EXPECT_EQ(kernel.at("candidates").at("wrong"), 0) << kernel;
+    const json &counts =
+        kernel.at("candidates"); // every move may give a small lambda the same code
+    EXPECT_GT(counts.at("measured").get<int>() + counts.at("reused").get<int>(), 0) << kernel;
+    EXPECT_EQ(counts.at("wrong"), 0) << kernel;
   }
   EXPECT_THAT(names, ElementsAre("lambda at heavy.cpp:5", "lambda at main.cpp:7"));
+}
+
+TEST_F(ProjectOnGpu, AnOutputBehindAStructIsClearedIfItsResultsAreInPlace) {
+  write("main.cu", R"(struct Views { const int *in; int *out; };
+__global__ void twice(Views v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) v.out[i] = 2 * v.in[i];
+}
+int main() {
+  int *in, *out;
+  cudaMalloc(&in, 4096), cudaMalloc(&out, 4096);
+  cudaMemset(in, 1, 4096), cudaMemset(out, 2, 4096);
+  twice<<<4, 256>>>({in, out}, 1024);
+  return cudaDeviceSynchronize();
+})");
+  must_run({*find_nvcc().path, "-arch=native", "main.cu", "-o", "program"});
+  record();
+  const Workload workload = jobs_from_recording(RecordingFile("run.rec"), {});
+  const Verdict verdict = verdict_of(workload.jobs.at(0), {});
+  EXPECT_EQ(verdict.outcome, Outcome::measured) << verdict.reason;
 }
 
 TEST_F(ProjectOnGpu, CupysStringIsPatchedAndVerified) {
