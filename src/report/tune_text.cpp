@@ -124,9 +124,9 @@ std::vector<Strings> winner_rows(const TunedKernel &kernel) {
 
 std::string floor_text(const Headroom &headroom) {
   constexpr double near = 1.25;
-  const std::string copy = fmt::format("a plain copy of its data (about {:.3g} MB) takes {}",
-                                       static_cast<double>(headroom.floor.bytes) / 1e6,
-                                       duration_text(headroom.floor.microseconds));
+  const std::string copy =
+      fmt::format("a plain copy of its data (about {}) takes {}", bytes_text(headroom.floor.bytes),
+                  duration_text(headroom.floor.microseconds));
   const auto distance = headroom.distance();
   if (!distance) return "not known: it uses only a part of its buffers, since " + copy;
   return fmt::format("{}; the kernel takes {:.1f} times that{}", copy, *distance,
@@ -203,10 +203,7 @@ std::string how_to_patch(const Advice &advice) {
              : "";
 }
 
-std::string details(const TunedKernel &kernel, const Style &style) {
-  if (!kernel.skipped.empty())
-    return fmt::format("{}  left alone: {}\n", style.bold(shortened(kernel.name, 80)),
-                       kernel.skipped);
+std::vector<Strings> rows_of(const TunedKernel &kernel, const Style &style) {
   std::vector<Strings> rows = winner_rows(kernel);
   if (!kernel.withdrawn.empty())
     rows.push_back({style.bad("withdrawn"),
@@ -232,14 +229,32 @@ std::string details(const TunedKernel &kernel, const Style &style) {
                     fmt::format("{:.2f}x with {}: {}{}", advice.speedup, moves_text(advice.moves),
                                 how_to_patch(advice), join(advice.conditions, "; "))});
   for (const std::string &note : kernel.notes) rows.push_back({style.warning("note"), note});
+  return rows;
+}
+
+/// The instantiations of a template share one search, so only the first tells of it.
+std::string details(const TunedKernel &kernel, const TuneResult &result, const Style &style) {
+  if (!kernel.skipped.empty())
+    return fmt::format("{}  left alone: {}\n", style.bold(shortened(kernel.name, 80)),
+                       kernel.skipped);
+  const TunedKernel &first = *std::ranges::find_if(result.kernels, [&](const TunedKernel &other) {
+    return other.skipped.empty() && other.place == kernel.place;
+  });
+  std::vector<Strings> rows = rows_of(kernel, style);
+  if (&first != &kernel) {
+    std::erase_if(rows, [told = rows_of(first, style)](auto &row) { return contains(told, row); });
+    rows.push_back({"the rest", "as for " + shortened(first.name, 80)});
+  }
   return fmt::format("{}  {}:{}\n{}{}", style.bold(kernel.name), display_path(kernel.place->file),
                      kernel.place->line, table(rows, "<<", "  "),
-                     fastest_candidates(kernel, style));
+                     &first == &kernel ? fastest_candidates(kernel, style) : "");
 }
 
 std::string program_text(const ProgramCheck &program, const Style &style) {
   if (program.verification)
-    return "The rebuilt program is " + to_text(*program.verification, style);
+    return fmt::format("The rebuilt program is {}{}",
+                       program.verification->verdict == Verification::same ? "the " : "",
+                       to_text(*program.verification, style));
   return fmt::format("{}: {}\n", style.warning("The patched program has not run"), program.reason);
 }
 
@@ -258,7 +273,7 @@ std::string check_text(const UserCheck &check, const Style &style) {
 std::string to_text(const TuneReport &report, const Style &style) {
   Strings parts{overview(report, style)};
   for (const TunedKernel &kernel : report.result.kernels)
-    if (kernel.group == TunedKernel::alone) parts.push_back(details(kernel, style));
+    if (kernel.group == TunedKernel::alone) parts.push_back(details(kernel, report.result, style));
   for (const TunedKernel *kernel : one_of_each_library(report.result))
     parts.push_back(
         fmt::format("{}  left alone: {}\n", style.bold(kernel->owner), kernel->skipped));

@@ -186,7 +186,10 @@ private:
   }
 
   void skip(const Job &job, const std::string &reason) {
-    for (int kernel : kernels_of(job)) result_.kernels[kernel].skipped = reason;
+    for (int kernel : kernels_of(job)) {
+      result_.kernels[kernel].withdraw(""); // its winner may be described already
+      result_.kernels[kernel].skipped = reason;
+    }
   }
 
   /// It writes only to the results of the job's own kernels.

@@ -1,6 +1,8 @@
 #include "harness/harness.h"
 #include "report/report.h"
 
+#include <llvm/ADT/StringRef.h>
+
 namespace spillway {
 namespace {
 
@@ -32,6 +34,20 @@ TEST(TuneText, LeadsWithTheWholeProgramAndFoldsLibraryKernelsAndSmallOnes) {
   EXPECT_THAT(text, ContainsRegex("fast .* 4.00x +1.50x for other values\n +2 library kernels "
                                   "+49.5%.*\n +1 small kernel "));
   EXPECT_THAT(text, Not(ContainsRegex("gemm|tiny")));
+}
+
+TEST(TuneText, TellsOfATemplatesSearchOnce) {
+  std::vector kernels{searched("k<1>", 0.6), searched("k<2>", 0.3), searched("other", 0.1)};
+  for (TunedKernel &kernel : kernels) {
+    kernel.moves = {{.move = &moves::unroll, .description = "unroll 4"}};
+    kernel.refused = {{&moves::coarsen, "its block varies"}};
+  }
+  kernels[1].timing = {100, 50, 2, 2};
+  kernels[2].place = Span{"other.cu"};
+  const std::string text = text_of(kernels);
+  EXPECT_THAT(text, ContainsRegex(
+                        "k<2>  k.cu:[0-9]\n +speed-up +2.00x[^\n]*\n +the rest +as for k<1>\n\n"));
+  EXPECT_EQ(llvm::StringRef(text).count("its block varies"), 2);
 }
 
 TEST(TuneText, SaysWhyAMoveWasRefusedACandidateFailedOrAGainIsNotPatched) {

@@ -27,8 +27,11 @@ const Accesses &accesses_of(const BodyReading &reading, const Evidence &evidence
 
 void require_restructurable(const Evidence &evidence) {
   require(!evidence.routines.empty() && !evidence.launches.empty() &&
-              evidence.routines[0].body.start && evidence.program.parse()->syntax != nullptr,
+              evidence.program.parse()->syntax != nullptr,
           "Clang could not parse the kernel");
+  require(evidence.routines[0].body.start.has_value(),
+          "no code can go before its definition, which has a qualified name, or follows a macro or "
+          "an `#if` that may be a part of it");
   if (evidence.language == Language::opencl) {
     size_t uses = 0;
     for (const auto &[path, text] : evidence.texts())

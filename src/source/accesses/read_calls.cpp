@@ -28,7 +28,10 @@ void AccessReader::require_no_doubt(const FunctionDecl &function) {
       !context_.getLangOpts().OpenCL && out_.branches.add(ast_, function, *out_.frames[0].function);
   if (const std::string doubt = builds.doubt(function, {excuses_asserts, true, excuses_ifs});
       !doubt.empty())
-    throw Refusal("{} may give other code in another build", doubt);
+    throw Refusal("{}{} may give other code in another build", doubt,
+                  &function == out_.frames[0].function
+                      ? ""
+                      : fmt::format(", in `{}`,", function.getNameAsString()));
   out_.needs_its_types |= !builds.doubt(function, {excuses_asserts, false, excuses_ifs}).empty();
 }
 
