@@ -17,4 +17,4 @@ add_library(spillway-amp-plugin MODULE
 target_include_directories(spillway-amp-plugin PRIVATE include)
 target_link_libraries(spillway-amp-plugin PRIVATE spillway_amp_front_end spillway_cpu)
 target_link_options(spillway-amp-plugin PRIVATE -fuse-ld=lld-22 LINKER:--gc-sections)
-spillway_precompile(spillway-amp-plugin ${SPILLWAY_IR_HEADERS})
+spillway_precompile(spillway-amp-plugin ${SPILLWAY_IR_HEADERS} <llvm/Analysis/LoopInfo.h> <llvm/Support/JSON.h>)

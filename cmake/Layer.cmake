@@ -22,7 +22,9 @@ function(spillway_precompile target)
   target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
                             <optional> <set> <span> <variant> <vector> <fmt/format.h> ${ARGN})
 endfunction()
-set(SPILLWAY_IR_HEADERS <llvm/IR/IRBuilder.h> <llvm/IR/Module.h>)
+set(SPILLWAY_IR_HEADERS <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>)
+set(SPILLWAY_AST_HEADERS <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>
+    <clang/Basic/SourceManager.h> <source/other_builds.h> <source/outline_reader.h> <source/precompiled.h>)
 
 # Little time is spent in these layers, and this way they compile a quarter faster. A layer and the one
 # whose headers it reuses must both be listed.
@@ -38,7 +40,7 @@ function(spillway_layer name)
     target_compile_options(spillway_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
   endif()
   if(layer_PRECOMPILE)
-    spillway_precompile(spillway_${name} ${layer_PRECOMPILE})
+    spillway_precompile(spillway_${name} ${PROJECT_SOURCE_DIR}/src/support/precompiled.h ${layer_PRECOMPILE})
   elseif(layer_REUSE)
     target_precompile_headers(spillway_${name} REUSE_FROM spillway_${layer_REUSE})
   else()

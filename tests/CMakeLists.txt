@@ -19,8 +19,7 @@ target_compile_definitions(spillway-tests PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT
                            SPILLWAY_SIMULATED_DRIVER="$<TARGET_FILE:simulated-driver>")
 # The tests' own code takes longer to optimise than to run.
 target_compile_options(spillway-tests PRIVATE -O0)
-spillway_precompile(spillway-tests <gmock/gmock.h> <nlohmann/json.hpp> harness/harness.h
-                    ${PROJECT_SOURCE_DIR}/src/evaluate/builder.h)
+spillway_precompile(spillway-tests harness/precompiled.h <source/precompiled.h>)
 if(TARGET cuda_headers)
   target_link_libraries(spillway-tests PRIVATE cuda_headers spillway_recorder)
 endif()

@@ -5,4 +5,4 @@ spillway_layer(checks
           unoptimised_build.cpp unroll_ignored.cpp unroll_pressure.cpp unsupported_feature.cpp
           wide_index.cpp
   USES spillway_analysis
-  PRECOMPILE <llvm/ADT/StringExtras.h> check.h)
+  PRECOMPILE <source/precompiled.h> check.h)

@@ -4,4 +4,4 @@ spillway_layer(ir
           passes/passes.cpp passes/pressure_model.cpp passes/recompute.cpp passes/scalarise.cpp
           passes/slots.cpp passes/split_vectors.cpp ptx.cpp ptx_statement.cpp wave_accesses.cpp
   USES spillway_source
-  PRECOMPILE ${SPILLWAY_IR_HEADERS})
+  PRECOMPILE ${SPILLWAY_IR_HEADERS} <llvm/Analysis/LoopInfo.h>)

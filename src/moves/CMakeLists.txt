@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp hints/*.cpp launch/*.cpp)
 spillway_layer(moves SOURCES ${sources} USES spillway_analysis spillway_kernel_moves
-               PRECOMPILE <llvm/ADT/StringExtras.h> draft.h)
+               PRECOMPILE <source/precompiled.h> candidate.h draft.h)
 
 # These read Clang's AST, so they take its precompiled headers.
 file(GLOB sources CONFIGURE_DEPENDS kernel/*.cpp restructure/*.cpp restructure/opencl/*.cpp)
-spillway_layer(kernel_moves SOURCES ${sources} USES spillway_moves REUSE source)
+spillway_layer(kernel_moves SOURCES ${sources} USES spillway_moves
+               PRECOMPILE ${SPILLWAY_AST_HEADERS} restructure/restructuring.h)

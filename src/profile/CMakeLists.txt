@@ -4,4 +4,4 @@ spillway_layer(profile
           profiling.cpp ptx_arithmetic.cpp ptx_program.cpp ptx_values.cpp races.cpp simulator.cpp
           wave_operations.cpp
   USES spillway_checks spillway_cpu spillway_project
-  PRECOMPILE ${SPILLWAY_IR_HEADERS})
+  PRECOMPILE ${SPILLWAY_IR_HEADERS} <recording/recording.h> <source/precompiled.h>)

@@ -4,4 +4,4 @@ spillway_layer(report
           profile_json.cpp profile_text.cpp sarif.cpp summaries.cpp summary_text.cpp text_layout.cpp
           tune_t4.cpp tune_text.cpp verify_json.cpp verify_text.cpp
   USES spillway_diff spillway_fit spillway_tune
-  PRECOMPILE <llvm/ADT/StringExtras.h> report.h)
+  PRECOMPILE <nlohmann/json.hpp> <source/precompiled.h> report.h)

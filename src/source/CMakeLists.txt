@@ -5,7 +5,7 @@ add_library(spillway_amp_front_end STATIC
 target_include_directories(spillway_amp_front_end PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(spillway_amp_front_end PUBLIC spillway_warnings llvm_headers)
 target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h>
-                          <clang/AST/ExprCXX.h>)
+                          <clang/AST/ExprCXX.h> <clang/Basic/SourceManager.h> <llvm/Support/JSON.h>)
 
 file(GLOB accesses CONFIGURE_DEPENDS accesses/*.cpp)
 spillway_layer(source
@@ -18,4 +18,4 @@ spillway_layer(source
           kernel_uses.cpp launch_survey.cpp unchanged_object.cpp wrapper_arguments.cpp
           wrapper_body.cpp wrapper_head.cpp written_call.cpp
   USES spillway_machine spillway_amp_front_end clang_archives
-  PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h>)
+  PRECOMPILE ${SPILLWAY_AST_HEADERS})

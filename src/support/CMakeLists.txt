@@ -3,4 +3,4 @@ spillway_layer(support
           output_file.cpp overwrite_guard.cpp parallel.cpp process.cpp process_watch.cpp progress.cpp
           shared_library.cpp source_names.cpp text.cpp unified_diff.cpp
   USES llvm_archives
-  PRECOMPILE <llvm/ADT/StringExtras.h>)
+  PRECOMPILE precompiled.h)

@@ -5,4 +5,4 @@ spillway_layer(toolchain
           overlay.cpp radv.cpp remarks.cpp shader.cpp shader_loops.cpp source_model.cpp toolchain.cpp tools.cpp
           triton_variants.cpp
   USES spillway_ir
-  PRECOMPILE <llvm/ADT/StringExtras.h> build.h)
+  PRECOMPILE <source/precompiled.h> build.h)

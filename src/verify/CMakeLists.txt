@@ -16,4 +16,5 @@ spillway_layer(verify
           printed.cpp recipe.cpp
           reference.cpp runtime_source.cpp sandbox.cpp sanitizer.cpp source_lines.cpp speed.cpp tree_cache.cpp user_check.cpp
           values.cpp variation_plan.cpp verify.cpp workspace.cpp
-  USES spillway_observer spillway_runner)
+  USES spillway_observer spillway_runner
+  PRECOMPILE workspace.h)

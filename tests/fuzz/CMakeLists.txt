@@ -12,7 +12,7 @@ target_link_libraries(sanitized-readers PUBLIC spillway_commands)
 target_compile_options(sanitized-readers PRIVATE -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
                        -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr,function
                        -fno-sanitize-recover=all)
-spillway_precompile(sanitized-readers <llvm/ADT/StringExtras.h>)
+spillway_precompile(sanitized-readers <support/precompiled.h>)
 set_target_properties(sanitized-readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(spillway-fuzz code_readers.cpp file_readers.cpp main.cpp)
