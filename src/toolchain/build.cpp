@@ -185,7 +185,7 @@ Exit run_compiler(Command command, const Unit &unit, const Target &target, const
   if (!exit.timed_out && !exit.out_of_memory)
     throw CompileError("{}:\n{}", what, message_from(exit.output, places.folder));
   throw CompileStopped("{}: it was stopped at {}{}", what,
-                       exit.timed_out ? fmt::format("{:g} s", std::round(10 * limits.seconds) / 10)
+                       exit.timed_out ? fmt::format("{:.4g} s", limits.seconds)
                                       : fmt::format("{} MiB", limits.memory_bytes >> 20),
                        exit.last_program.empty() ? "" : ", in the " + stage_of(exit.last_program));
 }
