@@ -83,11 +83,12 @@ TEST_F(ProjectOnGpu, EachLambdaOfAHeadersTemplateIsSearched) {
   Strings names;
   for (const json &kernel : all.at("kernels")) {
     names.push_back(kernel.at("name"));
-    const json &counts =
-        kernel.at("candidates"); // every move may give a small lambda the same code
+    const json &counts = kernel.at("candidates");
     EXPECT_GT(counts.at("measured").get<int>() + counts.at("reused").get<int>(), 0) << kernel;
     EXPECT_EQ(counts.at("wrong"), 0) << kernel;
   }
+  // Every move may give the small lambda the same code, but not the heavy one.
+  EXPECT_GT(all.at("kernels").at(0).at("candidates").at("measured"), 0);
   EXPECT_THAT(names, ElementsAre("lambda at heavy.cpp:5", "lambda at main.cpp:7"));
 }
 
