@@ -9,16 +9,13 @@
 namespace spillway {
 namespace {
 
-std::atomic<size_t> &live_evaluators() {
-  static std::atomic<size_t> count = 0;
-  return count;
-}
+std::atomic<size_t> live_evaluators = 0;
 
 /// Kernels that are tuned at once share the cores. If each filled them all, every compile would
 /// take that many times as long, and might reach its limit.
 size_t cores_for_one() {
   static const size_t cores = core_count();
-  return std::max<size_t>(1, cores / std::max<size_t>(1, live_evaluators()));
+  return std::max<size_t>(1, cores / std::max<size_t>(1, live_evaluators));
 }
 
 /// A candidate runs about this often, each time after its memory has been restored.
@@ -49,13 +46,13 @@ ReplayEvaluator::ReplayEvaluator(const Job &job, CandidateBuilder &builder, Devi
   run_seconds_ = first_run_seconds(job, timings.at(0));
   verdicts_[devices.baseline().fingerprint(job)] = {
       Effort::careful, {.timings = timings, .overall = combine_timings(job, timings)}};
-  ++live_evaluators();
+  ++live_evaluators;
   for (size_t i = 0; i < core_count(); ++i)
     workers_.emplace_back([this](const std::stop_token &stop) { work(stop); });
 }
 
 ReplayEvaluator::~ReplayEvaluator() {
-  --live_evaluators();
+  --live_evaluators;
   cancelled_.request_stop();
 }
 

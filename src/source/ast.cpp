@@ -2,6 +2,7 @@
 
 #include "source/tokens.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/AST/Stmt.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
@@ -132,6 +133,12 @@ const clang::FunctionDecl &written_definition(const clang::FunctionDecl &functio
   const clang::FunctionDecl *written = function.getTemplateInstantiationPattern();
   if (written == nullptr) written = &function;
   return written->getDefinition() != nullptr ? *written->getDefinition() : *written;
+}
+
+bool is_kernel(const clang::Decl *declared) {
+  const clang::FunctionDecl *function = declared->getAsFunction();
+  return function != nullptr && (function->hasAttr<clang::CUDAGlobalAttr>() ||
+                                 function->hasAttr<clang::DeviceKernelAttr>());
 }
 
 } // namespace spillway

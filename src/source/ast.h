@@ -79,4 +79,7 @@ bool is_open_type(const Ast &ast, clang::TypeLoc type, clang::SourceLocation use
 /// It is a class with its own copy constructor or destructor, in this build or another.
 bool copying_may_run_code(const Ast &ast, clang::QualType type);
 
+/// A kernel, or a template of kernels.
+bool is_kernel(const clang::Decl *declared);
+
 } // namespace spillway

@@ -46,12 +46,6 @@ namespace {
 
 using Found = LaunchSurvey::Found;
 
-bool is_kernel(const Decl *declared) {
-  const FunctionDecl *function = declared->getAsFunction();
-  return function != nullptr &&
-         (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<DeviceKernelAttr>());
-}
-
 /// In `k`, `&k` and `(void *)k`.
 const DeclRefExpr *kernel_in(const Expr &expression) {
   const Expr *bare = expression.IgnoreParenCasts();

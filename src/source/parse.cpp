@@ -63,11 +63,6 @@ public:
   std::vector<const FunctionDecl *> kernels;
 
 private:
-  static bool is_kernel(const FunctionDecl *function) {
-    return function != nullptr &&
-           (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<DeviceKernelAttr>());
-  }
-
   const Ast &ast_;
 };
 
