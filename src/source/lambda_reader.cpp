@@ -119,15 +119,30 @@ public:
   explicit DecltypeFinder(const VarDecl &variable) : variable_(variable) {}
 
   bool VisitDecltypeTypeLoc(DecltypeTypeLoc type) override {
-    return variable_named(type.getUnderlyingExpr()) != &variable_;
+    const VarDecl *named = variable_named(type.getUnderlyingExpr());
+    return named == nullptr || named->getDeclName() != variable_.getDeclName();
   }
 
 private:
   const VarDecl &variable_;
 };
 
+/// Whether another build may give it a type that cannot be compared with a literal, or made of one.
+/// A float's typedef may come to mean a half or a complex number.
+bool may_be_no_number(const Ast &ast, const VarDecl &variable) {
+  QualType type = variable.getType().getNonReferenceType();
+  if (type->isFloatingType() && ast.other_builds().type_of(variable) == Firmness::configurable)
+    return true;
+  for (QualType last; type != last; type = type.getSingleStepDesugaredType(ast.context)) {
+    if (isa<SubstTemplateTypeParmType>(type)) return true;
+    last = type;
+  }
+  return false;
+}
+
 /// Whether a parameter of an inner lambda can stand for it, under another name.
-bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one) {
+bool can_be_passed(const Ast &ast, const FunctionDecl &call, const KernelLambda &lambda,
+                   const Capture &one) {
   const VarDecl *variable = one.variable();
   const QualType type = one.field->getType();
   if (variable == nullptr || variable->isInitCapture() || variable->isParameterPack() ||
@@ -135,16 +150,22 @@ bool can_be_passed(const Ast &ast, const FunctionDecl &call, const Capture &one)
       (variable->getType()->isReferenceType() && !type.isConstQualified()) ||
       type.isVolatileQualified() || !type->isBuiltinType() || !type->isArithmeticType() ||
       ast.context.getTypeSize(type) > 64 || !cast<CXXMethodDecl>(call).isConst() ||
-      !call.getReturnType()->isVoidType())
+      !call.getReturnType()->isVoidType() || may_be_no_number(ast, *variable))
     return false;
-  // Another instantiation may make it a type that `==` does not take.
-  if (type->getAs<SubstTemplateTypeParmType>() != nullptr) return false;
-  if (!DecltypeFinder(*variable).TraverseStmt(call.getBody())) return false;
-  const auto is_namesake = [&](const Decl *declared) {
-    return isa<NamedDecl>(declared) &&
-           cast<NamedDecl>(declared)->getDeclName() == variable->getDeclName();
+  // A namesake would be renamed too, but not within a macro. Other builds may have one.
+  if (!lambda.doubt.empty() && ast.other_builds().may_hide(*lambda.body, {variable->getName()}))
+    return false;
+  const Stmt *body = written_definition(call).getBody();
+  if (!DecltypeFinder(*variable).TraverseStmt(body)) return false;
+  const auto has_its_name = [&](const NamedDecl *declared) {
+    return declared != nullptr && declared->getDeclName() == variable->getDeclName();
   };
-  return !any_node(call.getBody(), [&](const Stmt &node) {
+  const auto is_namesake = [&](const Decl *declared) {
+    const auto *parts = dyn_cast<DecompositionDecl>(declared);
+    return parts != nullptr ? llvm::any_of(parts->bindings(), has_its_name)
+                            : has_its_name(dyn_cast<NamedDecl>(declared));
+  };
+  return !any_node(body, [&](const Stmt &node) {
     const auto *inner = dyn_cast<LambdaExpr>(&node);
     const auto *statement = dyn_cast<DeclStmt>(&node);
     return (inner != nullptr &&
@@ -177,7 +198,7 @@ void read_captures(const Ast &ast, const FunctionDecl &function, const CXXRecord
   for (uint64_t offset = 0; const Capture &one : captures_of(ast, closure)) {
     const TypeInfoChars size = ast.context.getTypeInfoInChars(one.field->getType());
     offset = llvm::alignTo(offset, size.Align.getQuantity());
-    if (can_be_passed(ast, call, one))
+    if (can_be_passed(ast, call, lambda, one))
       numbers.push_back(number_for(ast.context, one, static_cast<int>(offset)));
     offset += size.Width.getQuantity();
     if (one.capture->isImplicit())
@@ -192,6 +213,13 @@ void read_captures(const Ast &ast, const FunctionDecl &function, const CXXRecord
     }
 }
 
+/// A lambda with bounds is of another type, which nvcc's traits do not take for a lambda's.
+bool asks_for_closure_types(const Ast &ast) {
+  return std::ranges::any_of(ast.texts, [](const auto &file) {
+    return StringRef(file.second).contains("__nv_is_extended_");
+  });
+}
+
 /// Any other word in the template's head may be a macro that gives it bounds.
 std::optional<KernelLambda::Bounding> bounding_of(const Ast &ast, const FunctionDecl &function,
                                                   const SourceKernel &kernel,
@@ -202,7 +230,8 @@ std::optional<KernelLambda::Bounding> bounding_of(const Ast &ast, const Function
   if (!kernel.name || !expression || kernel.declarations.size() != 1 ||
       !ast.context.getSourceManager().isBeforeInTranslationUnit(definition.getLocation(),
                                                                 closure.getLocation()) ||
-      ast.may_be_left_out(definition.getLocation(), closure.getLocation()))
+      ast.may_be_left_out(definition.getLocation(), closure.getLocation()) ||
+      asks_for_closure_types(ast))
     return std::nullopt;
   KernelLambda::Bounding bounding{*expression, *kernel.name};
   for (const auto &[argument, parameter] :
@@ -281,9 +310,9 @@ std::shared_ptr<const KernelLambda> read_kernel_lambda(const Ast &ast, const Fun
     unnamed.used = own.kind == Parameter::value;
   }
   if (closure.isLambda() && lambda.body) {
-    read_captures(ast, function, closure, call, lambda);
     lambda.doubt =
         ast.other_builds().doubt(*lambda.body, {.asserts = true, .template_branches = true});
+    read_captures(ast, function, closure, call, lambda);
     lambda.bounding = bounding_of(ast, function, kernel, closure);
   }
   return std::make_shared<const KernelLambda>(std::move(lambda));

@@ -1,6 +1,7 @@
 // A kernel template that several lambdas share.
 #include "harness/moves_fixture.h"
 #include "moves/hints/register_cap.h"
+#include "source/kernel_lambda.h"
 
 #include <nlohmann/json.hpp>
 
@@ -9,6 +10,8 @@ namespace {
 
 using nlohmann::json;
 
+constexpr const char *each_header =
+    "#pragma once\ntemplate <class F> __global__ void each(F f) { f(threadIdx.x); }\n";
 constexpr const char *plain_loop = "for (int k = 0; k < steps; ++k) total += (i * k) % w;";
 
 class Lambdas : public Moves {
@@ -16,8 +19,7 @@ protected:
   /// The lambda at line 7 of main.cu, launched with `captures`.
   void load_lambda(const std::string &marks, const std::string &captures,
                    const std::string &loop = plain_loop) {
-    write("each.h",
-          "#pragma once\ntemplate <class F> __global__ void each(F f) { f(threadIdx.x); }\n");
+    write("each.h", each_header);
     write("main.cu", fmt::format(R"(#include "each.h"
 #include <cstdio>
 #include <cstdlib>
@@ -44,7 +46,8 @@ int main(int argc, char **argv) {{
     Baseline baseline{unit_for("main.cu", {{"--extended-lambda"}}, Language::cuda)};
     baseline.build =
         build(baseline.unit, find_target("sm_90"), {.with_ir = true, .with_remarks = true});
-    const std::string symbol = "_Z4eachIZ4mainEUliE_EvT_";
+    const std::vector<Kernel> &kernels = baseline.build.binary.kernels;
+    const std::string symbol = kernels.size() == 1 ? kernels[0].symbol : "_Z4eachIZ4mainEUliE_EvT_";
     job = start_job(baseline, program_of(baseline, baseline.build.target), symbol, {});
     add_samples(job, {.samples = {{{{1, 1, 1}, {32, 1, 1}}, 0, -1, {{captures}}}}},
                 {.symbol = symbol});
@@ -104,18 +107,71 @@ TEST_F(Lambdas, OneThatTheHostMayRunGetsPlainCppAlone) {
 
 TEST_F(Lambdas, NoEditMovesACapturesFirstUseOnTheDeviceAlone) {
   load_lambda("__device__", steps_5_w_9,
-              fmt::format("#if __CUDA_ARCH__ >= 350\n{0}\n#else\n{0}\n#endif", plain_loop));
+              fmt::format("{}\n#if __CUDA_ARCH__ >= 350\nv[i] = 0;\n#endif", plain_loop));
   for (const Schedule &schedule :
        {schedule_of({"w = 9"}), first_of({&moves::division}, job.evidence)})
     EXPECT_THAT([&] { apply_schedule(job.evidence, schedule); },
                 testing::ThrowsMessage<Refusal>(HasSubstr("lay out its captures differently")));
-  patch_with(schedule_of({"unroll 8 at line 10"}));
+  patch_with(schedule_of({"unroll 8 at line 9"}));
 }
 
 TEST_F(Lambdas, ACaptureWhoseTypeIsAskedForStaysAsItIs) {
   load_lambda("__device__", steps_5_w_9, "total += w * sizeof(decltype(w));");
   EXPECT_THAT(job.evidence.source.parameters.at(0).members,
               ElementsAre(testing::Field(&Parameter::name, "steps")));
+}
+
+TEST_F(Lambdas, ACaptureThatAnotherBuildMayShadowOrGiveAnotherTypeStaysAsItIs) {
+  write("each.h", each_header);
+  write("main.cu", R"(#include "each.h"
+#define AT(y) v[(y) * nx]
+#ifndef REAL
+#define REAL float
+#endif
+struct Pair { int a, b; };
+template <class T> struct Field { using value_type = T; };
+template <class V> void go(float *v, int nx, int nz, int kept, typename V::value_type h, REAL r, float g) {
+  const auto also_kept = kept + 1;
+  each<<<1, 32>>>([v, nx, nz, kept, also_kept, h, r, g] __device__(int i) {
+    AT(i) = nx + nz + kept + also_kept + h + r + g;
+    { auto [nz, b] = Pair{1, 2}; AT(i) += b; }
+#ifdef PREVIEW
+    { const int nx = 2; AT(i) = 1; }
+#endif
+  });
+}
+template void go<Field<int>>(float *, int, int, int, int, REAL, float);
+)");
+  start_with(std::string(40, 1));
+  const auto named = [](const char *name) { return testing::Field(&Parameter::name, name); };
+  EXPECT_THAT(job.evidence.source.parameters.at(0).members,
+              ElementsAre(named("kept"), named("also_kept"), named("g")));
+}
+
+TEST_F(Lambdas, NoneGetsBoundsWhereABuildAsksIfATypeIsALambdas) {
+  load_lambda("__device__", steps_5_w_9);
+  EXPECT_TRUE(job.evidence.source.lambda->bounding);
+  write("each.h", std::string(each_header) +
+                      "#define IS_LAMBDA __nv_is_extended_device_lambda_closure_type\n");
+  start_with(steps_5_w_9);
+  EXPECT_FALSE(job.evidence.source.lambda->bounding);
+}
+
+TEST_F(Lambdas, TwoAtOneLineOfTwoHeadersGetHelpersOfTheirOwn) {
+  write("each.h", each_header);
+  for (const std::string name : {"bins", "comb"}) {
+    write(name + ".h", fmt::format(R"(#include "each.h"
+void {}(int *v, int steps, int w) {{
+  each<<<1, 32>>>([=] __device__(int i) {{ int total = 0; {} v[i] = total; }});
+}}
+)",
+                                   name, plain_loop));
+    write("main.cu", fmt::format("#include \"{}.h\"\n", name));
+    start_with(steps_5_w_9);
+    patch_with(first_of({&moves::division}, job.evidence));
+  }
+  write("main.cu", "#include \"bins.h\"\n#include \"comb.h\"\n");
+  EXPECT_EQ(must_run({*find_nvcc().path, "--extended-lambda", "-c", "main.cu"}), "");
 }
 
 TEST_F(Lambdas, ElementsDoNotShareAMutableOne) {

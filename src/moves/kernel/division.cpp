@@ -175,11 +175,12 @@ public:
 private:
   bool opencl() const { return !function_.dialect.has_overloads; }
 
-  /// What its helpers are named after.
+  /// What its helpers are named after. Lambdas in two headers may be at the same line.
   std::string stem() const {
-    return isLambdaCallOperator(&reading_.function)
-               ? fmt::format("lambda{}", function_.routine.at.line)
-               : reading_.function.getNameAsString();
+    if (!isLambdaCallOperator(&reading_.function)) return reading_.function.getNameAsString();
+    std::string file = fs::path(function_.routine.file).stem();
+    std::erase_if(file, std::not_fn(llvm::isAlnum));
+    return fmt::format("lambda{}_{}", function_.routine.at.line, file);
   }
 
   std::string name_of(QualType type) const {
