@@ -186,6 +186,10 @@ FileTexts Job::files() const {
   return texts;
 }
 
+bool is_lost_in_errors(const SourceModel &model, const std::string &symbol) {
+  return model.find(symbol) == nullptr && !model.first_error.empty();
+}
+
 SourceKernel kernel_to_tune(const SourceModel &model, const std::string &symbol) {
   const SourceKernel kernel = model.kernel(symbol);
   return shares_its_template(model, kernel) ? as_lambda(kernel) : kernel;
@@ -200,6 +204,8 @@ Job start_job(const Baseline &baseline, const Program &program, const std::strin
                        .source = kernel_to_tune(model, symbol),
                        .program = program}};
   const SourceKernel &source = job.evidence.source;
+  if (!source.name && is_lost_in_errors(model, symbol))
+    throw Refusal("Clang cannot parse the file that defines it: {}", model.first_error);
   if (!source.name) throw Refusal("its definition cannot be edited: a macro or a library makes it");
   if (!baseline.can_edit(*source.name, program.texts()))
     throw Refusal(

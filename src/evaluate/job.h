@@ -38,6 +38,9 @@ struct Job {
   FileTexts files() const;
 };
 
+/// Clang did not come to the kernel, and an error may be why.
+bool is_lost_in_errors(const SourceModel &model, const std::string &symbol);
+
 /// Its lambda, where the template is not its alone.
 SourceKernel kernel_to_tune(const SourceModel &model, const std::string &symbol);
 

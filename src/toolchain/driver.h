@@ -66,7 +66,10 @@ std::string cause_of_r600_failure(const std::string &message);
 
 /// For a compiler that is handed a file which includes the source.
 std::string include_directive(const fs::path &file);
-std::string macro_directive(std::string option);
+std::string macro_directive(const std::string &option);
+
+/// One option for each macro. nvcc reads `-DA=1,B=2` as two, and `-DA=1\,2` as one with a comma.
+Strings nvcc_macros(const Strings &options);
 
 /// Whether the last level among the unit's options is `-O0`.
 bool is_unoptimised(const Unit &unit);

@@ -4,7 +4,7 @@
 #include "toolchain/driver.h"
 #include "toolchain/forwarded.h"
 
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <set>
 
@@ -36,23 +36,13 @@ std::string name_in(llvm::StringRef macro) {
 std::string add_macros(Command &command, const Strings &macros) {
   std::string directives;
   std::set<std::string> in_directives;
-  const auto add_directive = [&](const std::string &macro) {
-    directives += macro_directive(macro);
-    in_directives.insert(name_in(macro));
-  };
-  for (const std::string &given : macros) {
-    if (!is_plain(given, true)) {
-      add_directive(given);
-      continue;
+  for (const std::string &macro : nvcc_macros(macros))
+    if (is_plain(macro) && !in_directives.contains(name_in(macro))) {
+      command.arguments.push_back(macro);
+    } else {
+      directives += macro_directive(macro);
+      in_directives.insert(name_in(macro));
     }
-    // An unescaped comma separates macros for nvcc.
-    for (const llvm::StringRef part : llvm::split(llvm::StringRef(given).substr(2), ','))
-      if (const std::string macro = given.substr(0, 2) + part.str();
-          in_directives.contains(name_in(macro)))
-        add_directive(macro);
-      else if (!part.empty())
-        command.arguments.push_back(macro);
-  }
   return directives;
 }
 
@@ -100,8 +90,31 @@ std::string include_directive(const fs::path &file) {
   return fmt::format("#include \"{}\"\n", file.string());
 }
 
-std::string macro_directive(std::string option) {
-  for (size_t at = 0; (at = option.find("\\,", at)) != std::string::npos;) option.erase(at, 1);
+// nvcc itself also splits between parentheses and apostrophes, and then fails.
+Strings nvcc_macros(const Strings &options) {
+  Strings macros;
+  for (const std::string &option : options) {
+    const std::string kind = macros.emplace_back(option.substr(0, 2));
+    char quote = 0;
+    for (size_t at = kind.size(), depth = 0; at < option.size(); ++at) {
+      const char letter = option[at];
+      if (letter == ',' && quote == 0 && depth == 0) {
+        macros.push_back(kind);
+      } else if (letter == '\\' && at + 1 < option.size()) {
+        if (option[++at] != ',') macros.back() += letter;
+        macros.back() += option[at];
+      } else {
+        if (quote != 0 ? letter == quote : letter == '"' || letter == '\'') quote ^= letter;
+        if (quote == 0) depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+        macros.back() += letter;
+      }
+    }
+    std::erase(macros, kind);
+  }
+  return macros;
+}
+
+std::string macro_directive(const std::string &option) {
   const size_t equals = std::min(option.find('='), option.size());
   const std::string name = option.substr(2, equals - 2);
   if (option.starts_with("-U")) return fmt::format("#undef {}\n", name);

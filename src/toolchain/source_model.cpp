@@ -19,18 +19,6 @@ bool is_for_the_parser(const std::string &option) {
          (option.starts_with("-cl-") && !option.starts_with("-cl-nv"));
 }
 
-/// nvcc reads `-DA=1,B=2` as two macros.
-Strings split_macros(const Strings &macros) {
-  Strings all;
-  for (const llvm::StringRef macro : macros)
-    if (macro.find_first_of("\"'\\(") != macro.npos)
-      all.push_back(macro.str());
-    else
-      for (const llvm::StringRef one : llvm::split(macro.substr(2), ','))
-        all.push_back((macro.take_front(2) + one).str());
-  return all;
-}
-
 /// The macros and folders that reach the preprocessor through `-Xcompiler` and `-iquote`.
 Strings forwarded_options(const Unit &unit) {
   llvm::SmallVector<llvm::StringRef> words;
@@ -85,7 +73,7 @@ void set_packages_apart(Unit &unit) {
 
 Strings parser_arguments(const Unit &given, const std::optional<Target> &target) {
   Unit unit = with_environment_flags(given);
-  if (uses_nvcc(unit)) unit.flags.macros = split_macros(unit.flags.macros);
+  if (uses_nvcc(unit)) unit.flags.macros = nvcc_macros(unit.flags.macros);
   if (unit.language == Language::cuda) set_packages_apart(unit);
   const bool portable =
       unit.language == Language::opencl &&

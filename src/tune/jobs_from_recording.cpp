@@ -214,7 +214,8 @@ private:
         continue;
       const Baseline &home = *homes_[index];
       const SourceKernel source = kernel_to_tune(model_of(home), recording_.kernels[index].symbol);
-      if (!source.name && source.places.empty())
+      if (!source.name && source.places.empty() &&
+          !is_lost_in_errors(model_of(home), source.symbol))
         workload_.kernels[index].group = TunedKernel::library;
       const auto earlier =
           std::ranges::find_if(taken, [&](auto &one) { return one.first == source.name; });

@@ -174,6 +174,20 @@ void {}(int *v, int steps, int w) {{
   EXPECT_EQ(must_run({*find_nvcc().path, "--extended-lambda", "-c", "main.cu"}), "");
 }
 
+TEST_F(Lambdas, OneThatAParseErrorHidesIsNotCalledALibrarys) {
+  write("each.h",
+        std::string(each_header) + "template <class F> __global__ void each(F, int) {}\n");
+  write("main.cu", R"(#include "each.h"
+#if !__has_builtin(__builtin_readcyclecounter) // only Clang has it
+#define SIZE 4
+#endif
+template <int N> void go(int *v) { each<<<1, 32>>>([=] __device__(int i) { v[i] = N; }); }
+void run(int *v) { go<SIZE>(v); }
+)");
+  EXPECT_THAT(message_of<Refusal>([&] { start_with(encode_integer(0, 8)); }),
+              HasSubstr("Clang cannot parse the file that defines it: main.cu:6"));
+}
+
 TEST_F(Lambdas, ElementsDoNotShareAMutableOne) {
   write("main.cu", R"(template <class F> __global__ void each(F f) { f(threadIdx.x); }
 int main(int seed, char **v) {

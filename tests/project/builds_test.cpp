@@ -58,6 +58,18 @@ TEST_F(KnownBuild, ARebuildThatDiffersSaysWhatWasTried) {
       HasSubstr("src/kernel.cu with the options in build/build.ninja (" + nvcc + " -DSCALE=7 "));
 }
 
+// Kokkos' nvcc_wrapper writes a list in this way.
+TEST_F(KnownBuild, AMacrosCommasMeanToTheCompilerAndTheParserWhatTheyDoToNvcc) {
+  const std::string macros = R"(-DSIZES=2\,4,SCALE=7,NAME="a,b",F(a\,b)=a-b)";
+  write("src/kernel.cu", R"(template <int A, int B> __device__ int both() { return F(A, B); }
+static_assert(sizeof(NAME) == 4, "");
+__global__ void k(float *v) { v[0] = SCALE / v[both<SIZES>()]; }
+)");
+  SourceFinder finder({}, {{macros}});
+  const Baseline &home = finder.find(symbol, module_of("src/kernel.cu", macros));
+  EXPECT_EQ(finder.program_for(home).parse()->first_error, "");
+}
+
 TEST_F(KnownBuild, TheObjectFileThatHasAKernelTellsItsSource) {
   KnownBuilds builds;
   for (const char *name : {"a", "b", "c"})
