@@ -371,15 +371,20 @@ void Tester::time_other_data(const BuiltCandidate &candidate, Verdict &verdict) 
   }
 }
 
-// On a CPU a first run is cold, so it takes a second slow one to give up on a candidate.
+// On a CPU a first run is cold, so it takes a second slow one to give up on a candidate. The whole
+// device may have slowed since the baseline was timed, so that runs again too.
 std::optional<Timing> Tester::hopeless_timing(size_t sample, const Replay &replay) {
   const Bench &bench = benches_[sample];
-  const double limit =
-      (job_.device.is_gpu ? hopeless_slowdown_on_a_gpu : hopeless_slowdown) * bench.baseline_us;
-  if (bench.compared_us < limit || bench.compared_us < worth_stopping_us) return std::nullopt;
-  const double again = ask(sample, Request::compare, replay).candidate_us.at(0);
-  if (again < limit) return std::nullopt;
-  return summarize({bench.baseline_us}, {std::min(again, bench.compared_us)});
+  const double slowdown = job_.device.is_gpu ? hopeless_slowdown_on_a_gpu : hopeless_slowdown;
+  if (bench.compared_us < std::max(slowdown * bench.baseline_us, worth_stopping_us))
+    return std::nullopt;
+  const auto time = [&](const Replay &one) {
+    return ask(sample, Request::compare, one).candidate_us.at(0);
+  };
+  const double candidate_us = std::min(bench.compared_us, time(replay));
+  const double baseline_us = time(replay_for(sample, baseline_));
+  if (candidate_us < slowdown * std::max(baseline_us, bench.baseline_us)) return std::nullopt;
+  return summarize({baseline_us}, {candidate_us});
 }
 
 int Tester::pairs_for(size_t sample, Effort effort) const {
