@@ -20,7 +20,7 @@ std::string join(const Strings &parts, std::string_view separator);
 
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 
-/// Splits as a POSIX shell would, but expands nothing.
+/// Splits as a shell would, but expands nothing, and a backslash escapes within quotes too.
 Strings split_arguments(std::string_view line);
 
 /// The whole of `text` as a decimal integer.

@@ -17,11 +17,6 @@ constexpr const char *special_launches =
 
 class LaunchForms : public Moves {
 protected:
-  void SetUp() override {
-    REQUIRE_TOOL(find_nvcc());
-    REQUIRE_TOOL(find_clang());
-  }
-
   static std::string data(const std::string &name) {
     return read_file(project_file("tests/data/launches") / name);
   }
@@ -81,6 +76,7 @@ protected:
 };
 
 TEST_F(LaunchForms, EachReachesItsSpecialKernelAndKeepsItsResults) {
+  REQUIRE_TOOL(find_clang());
   const Edits edits = edit_each_form();
   const std::string patched = text_with(edits);
   EXPECT_THAT(patched, HasSubstr("launch_in_bare_argument<scalar, 2>(4, 256, (scalar *)v, 16);"));
