@@ -90,7 +90,7 @@ std::string include_directive(const fs::path &file) {
   return fmt::format("#include \"{}\"\n", file.string());
 }
 
-// nvcc itself also splits between parentheses and apostrophes, and then fails.
+// nvcc itself also splits between brackets and apostrophes, and then fails.
 Strings nvcc_macros(const Strings &options) {
   Strings macros;
   for (const std::string &option : options) {
@@ -105,7 +105,8 @@ Strings nvcc_macros(const Strings &options) {
         macros.back() += option[at];
       } else {
         if (quote != 0 ? letter == quote : letter == '"' || letter == '\'') quote ^= letter;
-        if (quote == 0) depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+        if (quote == 0)
+          depth += llvm::StringRef("({<").count(letter) - llvm::StringRef(")}>").count(letter);
         macros.back() += letter;
       }
     }

@@ -1,6 +1,7 @@
 // The options come from the build itself. No guess has `-DSCALE=7`.
 #include "harness/harness.h"
 #include "project/source_finder.h"
+#include "toolchain/driver.h"
 #include "verify/build_watch.h"
 
 namespace spillway {
@@ -68,6 +69,12 @@ __global__ void k(float *v) { v[0] = SCALE / v[both<SIZES>()]; }
   SourceFinder finder({}, {{macros}});
   const Baseline &home = finder.find(symbol, module_of("src/kernel.cu", macros));
   EXPECT_EQ(finder.program_for(home).parse()->first_error, "");
+}
+
+TEST(NvccMacros, ACommaBetweenBracketsSeparatesNone) {
+  EXPECT_THAT(
+      nvcc_macros({"-DT=pair<int,int>,LIST={1,2}", "-DF(a,b)=a,C=','", "-UA,B"}),
+      ElementsAre("-DT=pair<int,int>", "-DLIST={1,2}", "-DF(a,b)=a", "-DC=','", "-UA", "-UB"));
 }
 
 TEST_F(KnownBuild, TheObjectFileThatHasAKernelTellsItsSource) {
