@@ -382,8 +382,9 @@ std::optional<Timing> Tester::hopeless_timing(size_t sample, const Replay &repla
     return ask(sample, Request::compare, one).candidate_us.at(0);
   };
   const double candidate_us = std::min(bench.compared_us, time(replay));
+  if (candidate_us < slowdown * bench.baseline_us) return std::nullopt;
   const double baseline_us = time(replay_for(sample, baseline_));
-  if (candidate_us < slowdown * std::max(baseline_us, bench.baseline_us)) return std::nullopt;
+  if (candidate_us < slowdown * baseline_us) return std::nullopt;
   return summarize({baseline_us}, {candidate_us});
 }
 
