@@ -115,6 +115,15 @@ TEST_F(Lambdas, NoEditMovesACapturesFirstUseOnTheDeviceAlone) {
   patch_with(schedule_of({"unroll 8 at line 9"}));
 }
 
+TEST_F(Lambdas, ALoopWithinAnIfDirectiveIsOnlyUnrolled) {
+  load_lambda("__device__", steps_5_w_9,
+              fmt::format("#if __CUDA_ARCH__ >= 350\n{0}\n#else\n{0}\n#endif", plain_loop));
+  EXPECT_FALSE(find_step("w = 9"));
+  EXPECT_THAT([&] { apply_schedule(job.evidence, first_of({&moves::division}, job.evidence)); },
+              testing::ThrowsMessage<Refusal>(HasSubstr("lay out its captures differently")));
+  patch_with(schedule_of({"unroll 8 at line 10"}));
+}
+
 TEST_F(Lambdas, ACaptureWhoseTypeIsAskedForStaysAsItIs) {
   load_lambda("__device__", steps_5_w_9, "total += w * sizeof(decltype(w));");
   EXPECT_THAT(job.evidence.source.parameters.at(0).members,
