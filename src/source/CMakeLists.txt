@@ -10,8 +10,8 @@ target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h
 file(GLOB accesses CONFIGURE_DEPENDS accesses/*.cpp)
 spillway_layer(source
   SOURCES ${accesses}
-          amp_kernels.cpp ast.cpp body.cpp budget_pragmas.cpp directives.cpp effects.cpp float_layouts.cpp
-          integer_aliases.cpp kernel_body.cpp kernel_head.cpp kernel_lambda.cpp lambda_reader.cpp
+          amp_kernels.cpp ast.cpp body.cpp budget_pragmas.cpp directives.cpp effects.cpp firmness.cpp
+          float_layouts.cpp integer_aliases.cpp kernel_body.cpp kernel_head.cpp kernel_lambda.cpp lambda_reader.cpp
           lane_switches.cpp launch_site.cpp local_values.cpp other_builds.cpp outline.cpp
           parse.cpp preamble.cpp program.cpp promotions.cpp reach.cpp rebindings.cpp source_loop.cpp terms.cpp
           tokens.cpp unused_work.cpp value_proofs.cpp
