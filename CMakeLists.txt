@@ -36,7 +36,7 @@ add_subdirectory(cpu)
 add_subdirectory(amp)
 # Each layer may use only those before it.
 foreach(layer support target machine source ir toolchain analysis checks moves recording launch_file
-        runner project profile verify evaluate tune fit diff report commands)
+        runner project profile verify timeline evaluate tune fit diff report commands)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(amp/driver)

@@ -24,7 +24,7 @@ llvm_config_value(LLVM_INCLUDE_DIR --includedir)
 llvm_config_value(LLVM_LIBRARY_DIR --libdir)
 llvm_config_value(LLVM_ARCHIVES --link-static --libfiles amdgpudesc amdgpudisassembler amdgpuinfo
                   debuginfodwarf frontenddriver frontendhlsl frontendopenmp irreader object option
-                  orcjit scalaropts transformutils windowsdriver plugins x86codegen)
+                  orcjit scalaropts symbolize transformutils windowsdriver plugins x86codegen)
 set(CLANG_RESOURCE_DIR ${LLVM_LIBRARY_DIR}/clang/22)
 
 add_library(llvm_headers INTERFACE)

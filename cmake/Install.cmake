@@ -8,7 +8,8 @@ file(CREATE_LINK ${SPILLWAY_DEPS_DIR} ${parts}/deps SYMBOLIC)
 
 install(TARGETS spillway spillway-runner spillway-radv spillway-amp++ RUNTIME DESTINATION bin)
 install(TARGETS spillway-amp-plugin spillway-amp spillway-sandbox spillway-file-hooks spillway-overlay
-        spillway-build-watch spillway-fixed-seeds spillway-nvrtc spillway-nvrtc-log DESTINATION lib/spillway)
+        spillway-build-watch spillway-fixed-seeds spillway-nvrtc spillway-nvrtc-log spillway-clock-watch
+        DESTINATION lib/spillway)
 install(DIRECTORY amp/include/ DESTINATION lib/spillway/amp)
 install(TARGETS spillway-opencl-layer LIBRARY DESTINATION lib/spillway)
 if(TARGET spillway-recorder)

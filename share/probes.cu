@@ -1,11 +1,11 @@
 // The functions that `spillway profile` calls from a kernel's PTX. They count as `MemoryRules` in
 // src/profile/counts.cpp does. A probe's counters have the fields of `Counts`, in several rows, so
-// that SMs do not queue for one address.
+// that SMs do not queue for one address. Before them all comes the table of `AtomicHeat`.
 using Word = unsigned long long;
 extern __device__ Word spillway_counters[];
 
 enum Field { waves, lanes, divergent, turns, fewest_turns, requests, sectors, bytes_asked, fields };
-constexpr unsigned rows = 32;
+constexpr unsigned rows = 32, heat_bits = 10;
 
 static __device__ __forceinline__ unsigned lane() {
   unsigned id;
@@ -15,13 +15,17 @@ static __device__ __forceinline__ unsigned lane() {
 
 static __device__ __forceinline__ bool is_first(unsigned mask) { return __ffs(mask) == lane() + 1; }
 
+// With `atomicAdd`, ptxas lets other lanes run ahead at each call, and a warp stays in parts.
+static __device__ __forceinline__ void add(unsigned counter, Word amount) {
+  asm volatile(
+      "red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(&spillway_counters[counter])),
+      "l"(amount));
+}
+
 static __device__ __forceinline__ void add(unsigned probe, Field field, Word amount) {
   unsigned sm;
   asm("mov.u32 %0, %%smid;" : "=r"(sm));
-  // With `atomicAdd`, ptxas lets other lanes run ahead at each call, and a warp stays in parts.
-  Word *counter = &spillway_counters[(probe * rows + sm % rows) * fields + field];
-  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(counter)),
-               "l"(amount));
+  add((1 << heat_bits) + (probe * rows + sm % rows) * fields + field, amount);
 }
 
 /// Whether each lane's partner at this distance wants the same address, or nothing.
@@ -60,6 +64,18 @@ static __device__ __forceinline__ void count_global(unsigned probe, unsigned mas
   }
 }
 
+static __device__ __forceinline__ void count_atomic(unsigned mask, Word address) {
+  const unsigned same = __match_any_sync(mask, address), turns_needed = __popc(same);
+  const unsigned in_sector = __match_any_sync(mask, address >> 5);
+  // The lane with the most rivals speaks for its sector.
+  unsigned most = 0;
+  for (unsigned left = mask; left != 0; left &= left - 1) {
+    const unsigned other = __shfl_sync(mask, turns_needed, __ffs(left) - 1);
+    if (in_sector & left & -left) most = max(most, other);
+  }
+  if (is_first(in_sector)) add(unsigned(address >> 5) * 2654435769u >> (32 - heat_bits), most);
+}
+
 // Each ends by joining the lanes that came to it, so that it parts none that were together.
 extern "C" __device__ void spillway_block(unsigned probe) {
   const unsigned mask = __activemask();
@@ -76,6 +92,14 @@ extern "C" __device__ void spillway_branch(unsigned probe, unsigned taken) {
   __syncwarp(mask);
 }
 
+extern "C" __device__ void spillway_constant(unsigned probe, unsigned on, Word address) {
+  const unsigned mask = __activemask();
+  const unsigned same = __match_any_sync(mask, on ? address : ~Word(0));
+  const unsigned distinct = __ballot_sync(mask, on && is_first(same));
+  if (is_first(mask)) add(probe, turns, __popc(distinct));
+  __syncwarp(mask);
+}
+
 /// `address` is generic. `how` is 0 for a load, 1 for a store and 2 for an atomic whose
 /// lanes take a turn each.
 extern "C" __device__ void spillway_access(unsigned probe, unsigned on, const void *address,
@@ -85,6 +109,7 @@ extern "C" __device__ void spillway_access(unsigned probe, unsigned on, const vo
   const unsigned global = __ballot_sync(mask, on && __isGlobal(address));
   if (shared >> lane() & 1) count_shared(probe, shared, Word(address), bytes, how > 0, how > 1);
   if (global >> lane() & 1) count_global(probe, global, Word(address), bytes);
+  if (how > 1 && global >> lane() & 1) count_atomic(global, Word(address));
   __syncwarp(mask);
 }
 

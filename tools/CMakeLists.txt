@@ -8,7 +8,8 @@ add_executable(spillway-radv radv.cpp)
 target_link_libraries(spillway-radv PRIVATE spillway_support)
 
 add_library(spillway-opencl-layer MODULE opencl_layer.cpp)
-target_link_libraries(spillway-opencl-layer PRIVATE spillway_opencl_recorder spillway_opencl_observer)
+target_link_libraries(spillway-opencl-layer PRIVATE spillway_opencl_recorder spillway_opencl_observer
+                      spillway_opencl_tracer)
 target_link_options(spillway-opencl-layer PRIVATE LINKER:-z,defs,-z,nodelete)
 
 add_executable(spillway-sandbox sandbox.cpp)
@@ -23,7 +24,9 @@ add_library(spillway-overlay MODULE overlay.cpp)
 add_library(spillway-build-watch MODULE build_watch.cpp)
 add_library(spillway-fixed-seeds MODULE fixed_seeds.cpp)
 add_library(spillway-nvrtc-log MODULE nvrtc_log.cpp)
-set(preloads spillway-file-hooks spillway-overlay spillway-build-watch spillway-fixed-seeds spillway-nvrtc-log)
+add_library(spillway-clock-watch MODULE clock_watch.cpp)
+set(preloads spillway-file-hooks spillway-overlay spillway-build-watch spillway-fixed-seeds spillway-nvrtc-log
+    spillway-clock-watch)
 foreach(preloaded ${preloads})
   target_link_libraries(${preloaded} PRIVATE spillway_options)
   target_compile_options(${preloaded} PRIVATE -fno-exceptions -fno-threadsafe-statics)
@@ -39,7 +42,7 @@ add_custom_target(programs DEPENDS spillway spillway-runner spillway-radv spillw
 
 if(TARGET spillway_recorder)
   add_library(spillway-recorder MODULE recorder.cpp)
-  target_link_libraries(spillway-recorder PRIVATE spillway_recorder spillway_cuda_observer)
+  target_link_libraries(spillway-recorder PRIVATE spillway_recorder spillway_cuda_observer spillway_cuda_tracer)
   target_link_options(spillway-recorder PRIVATE LINKER:-z,defs,-z,nodelete)
   add_dependencies(programs spillway-recorder)
 endif()

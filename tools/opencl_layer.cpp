@@ -1,5 +1,6 @@
 // The OpenCL loader calls these in the libraries that OPENCL_LAYERS names.
 #include "recording/opencl/opencl_recorder.h"
+#include "timeline/tracer/opencl_tracer.h"
 #include "verify/observer/opencl_observer.h"
 
 #pragma GCC visibility push(default)
@@ -19,6 +20,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *driver, cl_uint *own_
   *own_entries = sizeof(cl_icd_dispatch) / sizeof(void *);
   if (entries < *own_entries) return CL_INVALID_VALUE;
   *own = spillway::start_opencl_observer(*driver);
+  if (*own == nullptr) *own = spillway::start_opencl_tracer(*driver);
   if (*own == nullptr) *own = spillway::start_opencl_layer(*driver);
   return *own != nullptr ? CL_SUCCESS : CL_INVALID_VALUE;
 }
@@ -32,6 +34,7 @@ clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *driver, cl_uin
 
 extern "C" __attribute__((visibility("default"))) cl_int clDeinitLayer() {
   spillway::finish_opencl_observer();
+  spillway::finish_opencl_tracer();
   spillway::finish_opencl_layer();
   return CL_SUCCESS;
 }

@@ -1,5 +1,5 @@
 // Lays the page out. Each command has a module with its `columns`, the `detail` of one kernel, and what
-// goes `before` and `after` those. src/report/html.cpp writes the data.
+// goes `before` and `after` those; or else with the `whole` of its page. src/report/html.cpp writes the data.
 import * as diff from "spillway/diff.js";
 import { html } from "spillway/dom.js";
 import * as explain from "spillway/explain.js";
@@ -7,10 +7,11 @@ import * as fit from "spillway/fit.js";
 import { KernelList } from "spillway/kernel_list.js";
 import { tag } from "spillway/parts.js";
 import * as profile from "spillway/profile.js";
+import * as timeline from "spillway/timeline.js";
 import * as tune from "spillway/tune.js";
 
 const report = JSON.parse(document.getElementById("report").textContent);
-const view = { diff, explain, fit, profile, tune }[report.command];
+const view = { diff, explain, fit, profile, timeline, tune }[report.command];
 const detail = html("article");
 
 /** A library opens at once because each kernel's details stay compressed until it is chosen. */
@@ -64,8 +65,8 @@ function press(event) {
   const action = {
     "/": () => document.querySelector("input")?.select(),
     f: () => document.querySelector(".code input")?.select(),
-    j: () => kernels.step(1),
-    k: () => kernels.step(-1),
+    j: () => kernels?.step(1),
+    k: () => kernels?.step(-1),
     d: toggleTheme,
   }[event.key];
   if (!action) return;
@@ -113,14 +114,15 @@ function keys(several) {
   );
 }
 
-const several = report.kernels.length > 1;
-const kernels = new KernelList(report.kernels, view.columns(report), show);
+const kernels = view.columns && new KernelList(report.kernels, view.columns(report), show);
+const several = Boolean(kernels) && report.kernels.length > 1;
 document.title = `${report.subject} · Spillway ${report.command}`;
 document.body.append(
   banner(several),
   html(
     "main",
     { class: "stack" },
+    view.whole?.(report),
     view.before?.(report),
     several && kernels.element,
     detail,
@@ -129,4 +131,4 @@ document.body.append(
   keys(several),
 );
 document.addEventListener("keydown", press);
-kernels.list.choose((Number.parseInt(location.hash.slice(1), 10) || 1) - 1);
+kernels?.list.choose((Number.parseInt(location.hash.slice(1), 10) || 1) - 1);

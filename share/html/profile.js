@@ -110,7 +110,7 @@ class HeatView {
   show = (place) => this.rows.get(lineKey(place))?.focus();
 }
 
-function figures({ total, measured, grid, block, wave_size }) {
+function figures({ total, measured, floor, grid, block, wave_size }) {
   const rate = (label, { achieved, ceiling }, unit) =>
     achieved > 0 && [
       label,
@@ -119,6 +119,7 @@ function figures({ total, measured, grid, block, wave_size }) {
     ];
   return tiles(
     measured && ["time", duration(measured.time_us), "without probes"],
+    floor?.distance && ["floor", duration(floor.us), `set by ${floor.limit}`],
     ["blocks", shape(grid), `of ${shape(block)} threads`],
     ["machine instructions", count(work(total)), "estimated"],
     ["lanes at work", percent(total.lane_utilization), `of ${wave_size}`],

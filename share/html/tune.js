@@ -74,6 +74,11 @@ function figures(kernel) {
         times(kernel.general_speedup),
         "than those that the patch pins",
       ],
+    kernel.floor?.distance && [
+      "floor",
+      duration(kernel.floor.us),
+      `set by ${kernel.floor.limit}; ${duration(kernel.floor.winnable_us)} could still be won`,
+    ],
     gained(kernel) && [
       "verified",
       exact ? "bit for bit" : "within tolerance",
@@ -172,7 +177,10 @@ function programCard({ program, program_reason: reason, speedup: replayed }) {
   );
 }
 
-export const before = (report) => report.patch !== "" && programCard(report);
+export const before = (report) => [
+  report.from && notes([`By itself, the patch that was given is ${report.from.verdict}: ${report.from.reason}`]),
+  report.patch !== "" && programCard(report),
+];
 
 export function after(report) {
   const check = report.user_check;

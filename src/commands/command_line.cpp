@@ -32,7 +32,7 @@ const CLI::Validator above_zero(
 
 void add_output(CLI::App &command, OutputOptions &output, const Strings &more_formats,
                 bool to_file = true) {
-  Strings formats{"text", "json"};
+  Strings formats{"text", "brief", "json"};
   append(formats, more_formats);
   command.add_option("--format", output.format, "The report's format")->transform(one_of(formats));
   command.add_option("--color", output.colour, "Colour in text")
@@ -278,6 +278,15 @@ void add_profile(CLI::App &app, ProfileArguments &arguments) {
   command.callback([&] { run_profile(arguments); });
 }
 
+void add_timeline(CLI::App &app, TimelineArguments &arguments) {
+  CLI::App &command = *app.add_subcommand(
+      "timeline", "Show where a whole run's time goes, by host line: timeline -- PROGRAM ARGS...");
+  command.add_option("--trace", arguments.trace_file, "Also write every call, for Perfetto")
+      ->type_name("FILE");
+  add_output(command, arguments.output, {"html"});
+  command.callback([&] { run_timeline(arguments); });
+}
+
 /// What `verify` and `tune` share.
 void add_program_check(CLI::App &command, VerifyOptions &options) {
   command
@@ -378,6 +387,10 @@ void add_tune(CLI::App &app, TuneArguments &arguments) {
       ->transform(one_of({"assumed"}));
   command.add_flag("--general", options.general,
                    "Pin no recorded value, so that the gain holds at other sizes");
+  command
+      .add_option("--from", arguments.from,
+                  "Search on top of this patch, and give one patch against your files as they are")
+      ->type_name("PATCH");
   add_patch(command, arguments.patch_file, arguments.apply);
   add_program_check(command, arguments.verify);
   command
@@ -450,9 +463,10 @@ void require_known_command(const CLI::App &app, const Strings &arguments) {
 int dispatch(Strings arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   const Strings program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
-  const bool runs_programs = !arguments.empty() && contains(std::array{"record", "profile", "tune",
-                                                                       "verify", "cc", "complete"},
-                                                            arguments.front());
+  const bool runs_programs =
+      !arguments.empty() &&
+      contains(std::array{"record", "timeline", "profile", "tune", "verify", "cc", "complete"},
+               arguments.front());
   if (runs_programs) arguments.erase(dashes, arguments.end());
 
   CLI::App app("Spillway tells you what the GPU compiler did to your kernel, and makes it faster.",
@@ -465,6 +479,7 @@ int dispatch(Strings arguments) {
   CcArguments cc{.command = program};
   RecordArguments record{.program = program};
   ProfileArguments profile{.launches = {.program = program}};
+  TimelineArguments timeline{.program = program};
   TuneArguments tune{.launches = {.program = program}, .verify = {.program = program}};
   VerifyArguments verify{.options = {.program = program}};
   OutputOptions doctor;
@@ -473,12 +488,17 @@ int dispatch(Strings arguments) {
   add_fit(app, fit);
   add_cc(app, cc);
   add_record(app, record);
+  add_timeline(app, timeline);
   add_profile(app, profile);
   add_tune(app, tune);
   add_verify(app, verify);
   add_output(*app.add_subcommand("doctor", "List the compilers, libraries and devices found")
                   ->callback([&] { run_doctor(doctor); }),
              doctor, {});
+  app.add_subcommand("skill", "Print the skill that teaches a coding agent these commands")
+      ->callback([] {
+        OutputOptions().write(read_file(installed_part("share/skill/spillway/SKILL.md")));
+      });
   std::string manual_file;
   add_helpers(app, program, manual_file);
 

@@ -70,6 +70,12 @@ struct ProfileArguments {
   OutputOptions output;
 };
 
+struct TimelineArguments {
+  Strings program;
+  std::string trace_file;
+  OutputOptions output;
+};
+
 struct VerifyArguments {
   std::string patch;
   VerifyOptions options;
@@ -78,6 +84,7 @@ struct VerifyArguments {
 
 struct TuneArguments {
   Launches launches;
+  std::string from; ///< a patch to search on top of
   std::string patch_file;
   bool apply = false;
   std::string t4_file;
@@ -105,6 +112,7 @@ void run_fit(const FitArguments &arguments);
 void run_cc(const CcArguments &arguments);
 void run_record(const RecordArguments &arguments);
 void run_profile(const ProfileArguments &arguments);
+void run_timeline(const TimelineArguments &arguments);
 void run_tune(const TuneArguments &arguments);
 void tune_on_slurm(const TuneArguments &arguments);
 void run_verify(VerifyArguments arguments);

@@ -21,6 +21,9 @@ struct OutputOptions {
       if (format == "markdown") return write(to_markdown(result));
     if constexpr (requires { diagnostics_of(result); })
       if (format == "sarif" || format == "gcc") return write(diagnostics_of(result));
+    if constexpr (requires { to_brief_text(result, style()); })
+      if (format == "brief") return write(first_lines(to_brief_text(result, style()), brief_lines));
+    if (format == "brief") return write(first_lines(to_text(result, style()), brief_lines));
     write(format == "json" ? to_json_text(result) : to_text(result, style()));
   }
 };

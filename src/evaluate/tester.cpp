@@ -174,10 +174,10 @@ std::map<size_t, Timing> Tester::baseline_timings() const {
   return timings;
 }
 
-std::optional<Floor> Tester::floor_of(size_t sample) try {
-  const Floor floor = ask(sample, Request::floor, replay_for(sample, baseline_)).memory_floor;
+std::optional<DeviceRates> Tester::rates_for(size_t sample) try {
+  const DeviceRates rates = ask(sample, Request::floor, replay_for(sample, baseline_)).rates;
   if (!benches_[sample].in_search) benches_[sample].runner.stop();
-  return floor;
+  return rates;
 } catch (const Error &) {
   return std::nullopt; // there is no room for the copy
 }

@@ -29,7 +29,7 @@ public:
   std::map<size_t, Timing> baseline_timings() const;
   /// How far the baseline's floats vary from run to run, as a relative error.
   double spread() const { return spread_; }
-  std::optional<Floor> floor_of(size_t sample);
+  std::optional<DeviceRates> rates_for(size_t sample);
 
 private:
   struct Bench {

@@ -45,9 +45,9 @@ Strings PtxStatement::types() const {
   return found;
 }
 
-std::pair<std::string, int64_t> PtxStatement::address() const {
+std::pair<std::string, int64_t> PtxStatement::address(int which) const {
   for (const StringRef operand : operands)
-    if (operand.starts_with("[")) {
+    if (operand.starts_with("[") && which-- == 0) {
       const auto [base, distance] = operand.trim("[] ").split('+');
       return {base.trim().str(), parse_ptx_literal(distance.trim(), 64).value_or(0)};
     }

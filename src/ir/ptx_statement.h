@@ -18,8 +18,9 @@ struct PtxStatement {
 
   // Of an access.
   int vector_length() const { return has("v8") ? 8 : has("v4") ? 4 : has("v2") ? 2 : 1; }
-  /// What stands in its brackets, as a register or a symbol and a distance from that.
-  std::pair<std::string, int64_t> address() const;
+  /// What stands in one of its pairs of brackets, as a register or a symbol and a distance from
+  /// that.
+  std::pair<std::string, int64_t> address(int which = 0) const;
 
   std::string label;     ///< if it is one, and then it is nothing else
   std::string predicate; ///< the register of `@%p1` or `@!%p1`

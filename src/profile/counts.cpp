@@ -47,9 +47,29 @@ Counts &Counts::operator+=(const Counts &other) {
   return *this;
 }
 
+void AtomicHeat::add(const uint64_t *addresses, uint64_t lanes) {
+  llvm::SmallVector<uint64_t, 64> sorted;
+  each_lane(lanes, [&](int lane) { sorted.push_back(addresses[lane]); });
+  std::ranges::sort(sorted);
+  for (size_t i = 0, turn = 0, taken = 0; i < sorted.size(); ++i) {
+    turn = i > 0 && sorted[i] == sorted[i - 1] ? turn + 1 : 0;
+    if (i > 0 && sorted[i] >> 5 != sorted[i - 1] >> 5) taken = 0;
+    if (turn < taken) continue;
+    ++taken;
+    ++turns[static_cast<uint32_t>(sorted[i] >> 5) * 2654435769U >> (32 - index_bits)];
+  }
+}
+
+uint64_t AtomicHeat::hottest() const {
+  std::vector<uint64_t> sorted = turns;
+  std::ranges::sort(sorted);
+  return sorted.back() - sorted[sorted.size() / 2];
+}
+
 MemoryRules MemoryRules::of(const Target &target) {
   if (target.vendor() == Vendor::nvidia) return {};
-  return {target.architecture.wave_size, target.name.starts_with("gfx950") ? 64 : 32, 64, false};
+  return {target.architecture.wave_size, target.name.starts_with("gfx950") ? 64 : 32, 64, false,
+          false};
 }
 
 // Lanes are served in phases that each ask for one word of every bank. Those that read or write the
@@ -72,6 +92,11 @@ void MemoryRules::count_shared(const IrStep &access, const uint64_t *addresses, 
     counts.turns += deepest;
     counts.fewest_turns += served != 0 ? 1 : 0;
   }
+}
+
+void MemoryRules::count_constant(const uint64_t *addresses, uint64_t lanes, Counts &counts) const {
+  const Distinct words(addresses, lanes, 1, false);
+  if (has_constant_cache) counts.turns += words.end() - words.begin();
 }
 
 void MemoryRules::count_global(const IrStep &access, const uint64_t *addresses, uint64_t lanes,

@@ -25,6 +25,7 @@ struct IrStep {
   bool writes = false;
   bool atomic = false;
   bool is_volatile = false;
+  bool is_retried = false; ///< an atomic that shared memory does as a loop of swaps
 
   /// What shared memory is asked for, where ptxas has changed that.
   struct Served {
@@ -45,7 +46,7 @@ struct Counts {
   uint64_t waves = 0; ///< that ran it
   uint64_t lanes = 0;
   uint64_t divergent = 0;       ///< waves that a branch parted
-  uint64_t turns = 0;           ///< that shared memory took
+  uint64_t turns = 0;           ///< that shared or constant memory took
   uint64_t fewest_turns = 0;    ///< that it would have taken with no conflict
   uint64_t requests = 0;        ///< to global memory
   uint64_t sectors = 0;         ///< that those touched
@@ -55,18 +56,31 @@ struct Counts {
   bool operator==(const Counts &) const = default;
 };
 
+/// The turns that atomics take at each sector of global memory, in a table that sectors share by a
+/// hash. Lanes at one address take a turn each, and those at different ones share a turn.
+struct AtomicHeat {
+  static constexpr int index_bits = 10;
+  std::vector<uint64_t> turns = std::vector<uint64_t>(1 << index_bits);
+
+  void add(const uint64_t *addresses, uint64_t lanes);
+  /// Those of the busiest sector, above what sharing its entry accounts for.
+  uint64_t hottest() const;
+};
+
 /// How a target's memory serves a wave.
 struct MemoryRules {
   int wave_size = 32;
   int banks = 32;
   int sector_bytes = 32;
-  bool pairs_lanes = true; ///< a wide load that neighbours share takes half the turns
+  bool pairs_lanes = true;        ///< a wide load that neighbours share takes half the turns
+  bool has_constant_cache = true; ///< which serves one address at a time
 
   static MemoryRules of(const Target &target);
 
   /// `addresses` has an entry for each lane. share/probes.cu does the same on the GPU.
   void count_shared(const IrStep &access, const uint64_t *addresses, uint64_t lanes,
                     Counts &counts) const;
+  void count_constant(const uint64_t *addresses, uint64_t lanes, Counts &counts) const;
   void count_global(const IrStep &access, const uint64_t *addresses, uint64_t lanes,
                     Counts &counts) const;
 };

@@ -13,19 +13,34 @@ constexpr double busy_enough = 0.5;
 constexpr double most_of_it = 0.5;
 constexpr double full_lanes = 0.9;
 
-constexpr std::array names{"issuing instructions", "arithmetic in doubles", "shared memory",
-                           "the sectors of global accesses", "memory bandwidth"};
+// In cycles, measured on an H200.
+constexpr double cycles_a_constant = 2;
+constexpr double cycles_a_global_atomic = 2.5; ///< at one sector, while all SMs wait
+constexpr double cycles_a_retry = 8;
+
+/// A simulation has no device, and takes this many SMs where it needs their number.
+constexpr int usual_units = 128;
+constexpr int threads_to_fill_a_unit = 512;
+constexpr double long_serial_work = 2000; ///< instructions of one wave
+
+constexpr std::array names{"issuing instructions",
+                           "arithmetic in doubles",
+                           "shared memory",
+                           "the sectors of global accesses",
+                           "memory bandwidth",
+                           "atomics that contend for the same addresses",
+                           "reads of constant memory, which serves a warp one address at a time"};
 
 class Diagnoser {
 public:
   explicit Diagnoser(const Profile &profile) : profile_(profile), measured_(profile.measured) {}
 
   Diagnosis run() {
-    for (const auto limit :
-         {Diagnosis::doubles, Diagnosis::shared_memory, Diagnosis::sectors, Diagnosis::bandwidth})
+    for (const auto limit : {Diagnosis::doubles, Diagnosis::shared_memory, Diagnosis::sectors,
+                             Diagnosis::bandwidth, Diagnosis::constant_memory, Diagnosis::atomics})
       if (demand(limit) > demand(result_.limit)) result_.limit = limit;
     result_.text = opening();
-    if (cost(profile_.total) > 0) name_places();
+    if (result_.limit != Diagnosis::launch && cost(profile_.total) > 0) name_places();
     return std::move(result_);
   }
 
@@ -40,7 +55,38 @@ private:
   double cycles(Diagnosis::Limit limit, const Tally &tally) const {
     if (limit == Diagnosis::instructions) return tally.slots / issue_width;
     if (limit == Diagnosis::doubles) return tally.double_slots * cycles_a_double();
-    return limit == Diagnosis::shared_memory ? tally.turns : tally.sectors / sectors_a_cycle;
+    if (limit == Diagnosis::constant_memory) return tally.constant_turns * cycles_a_constant;
+    if (limit == Diagnosis::atomics)
+      return tally.atomic_turns + (tally.retried_turns * cycles_a_retry) +
+             (hottest_sector_cycles() * tally.global_atomics /
+              std::max<double>(1, profile_.total.global_atomics));
+    return limit == Diagnosis::shared_memory ? tally.turns - tally.atomic_turns
+                                             : tally.sectors / sectors_a_cycle;
+  }
+
+  int units() const { return measured_ ? measured_->ceilings.units : usual_units; }
+
+  /// More than the launch took shows that ptxas has added up each warp's lanes first.
+  double hottest_sector_cycles() const {
+    const double all = profile_.hottest_sector * cycles_a_global_atomic *
+                       std::min<double>(units(), volume(profile_.geometry.grid));
+    return measured_ && all > 2 * measured_->cycles() ? all / profile_.rules.wave_size : all;
+  }
+
+  std::optional<std::string> small_grid() const {
+    const Geometry &sizes = profile_.geometry;
+    const double waves =
+        volume(sizes.grid) * llvm::divideCeil(volume(sizes.block), profile_.rules.wave_size);
+    const bool is_small =
+        measured_
+            ? volume(sizes.grid) < units() || sizes.all_threads() < threads_to_fill_a_unit * units()
+            : sizes.all_threads() < threads_to_fill_a_unit * units() / 8.0 &&
+                  profile_.total.slots / profile_.counted_share / waves > long_serial_work;
+    if (!is_small) return std::nullopt;
+    return fmt::format("a grid that is too small: {} of {} threads, for {}",
+                       count_of(volume(sizes.grid), "block"), volume(sizes.block),
+                       measured_ ? fmt::format("{} SMs", units())
+                                 : "a GPU that has room for 100,000");
   }
 
   double demand(Diagnosis::Limit limit) const {
@@ -52,27 +98,39 @@ private:
 
   /// A wait is as long for a narrow request as for a wide one.
   double cost(const Tally &tally) const {
-    return result_.limit == Diagnosis::latency ? tally.slots + (100.0 * tally.requests)
+    return result_.limit >= Diagnosis::latency ? tally.slots + (100.0 * tally.requests)
                                                : cycles(result_.limit, tally);
   }
 
   double share(const Tally &tally) const { return cost(tally) / cost(profile_.total); }
 
-  std::string opening() {
+  std::string simulated_opening() {
     const char *name = names.at(result_.limit);
-    if (!measured_)
-      return fmt::format("By the counts, the heaviest load is on {}; bandwidth and latency are not "
-                         "simulated.",
-                         name);
+    const auto grid = result_.limit == Diagnosis::atomics ? std::nullopt : small_grid();
+    if (grid) result_.limit = Diagnosis::grid;
+    return fmt::format("By the counts, {}the heaviest load is on {}; bandwidth and latency are not "
+                       "simulated.",
+                       grid ? fmt::format("it has {}. Beside that, ", *grid) : "", name);
+  }
+
+  std::string opening() {
+    constexpr double hardly_longer = 1.5;
+    if (!measured_) return simulated_opening();
+    const char *name = names.at(result_.limit);
     const double busy = demand(result_.limit) / measured_->cycles();
     if (busy >= busy_enough)
       return fmt::format("It is limited by {}, at about {:.0f}% of what the device can do.", name,
                          100 * std::min(busy, 1.0));
-    result_.limit = Diagnosis::latency;
-    const bool few = profile_.geometry.all_threads() < 512.0 * measured_->ceilings.units;
-    return fmt::format("It is limited by waiting{}: the heaviest load, on {}, is about {:.0f}% of "
-                       "what the device can do.",
-                       few ? ", with too few threads to fill the device" : "", name, 100 * busy);
+    if (measured_->microseconds < hardly_longer * measured_->rates.launch_us) {
+      result_.limit = Diagnosis::launch;
+      return "It takes hardly longer than an empty launch, so only fewer launches can help.";
+    }
+    const auto grid = small_grid();
+    result_.limit = grid ? Diagnosis::grid : Diagnosis::latency;
+    return fmt::format(
+        "It is limited by {}. The heaviest load, on {}, is about {:.0f}% of what the "
+        "device can do.",
+        grid.value_or("waiting"), name, 100 * busy);
   }
 
   static std::string text_of(const Location &place) {

@@ -90,7 +90,8 @@ void merge_accesses(const Statements &block, bool writes, std::vector<IrStep> &s
   int lost = 0;
   for (const auto &[op, made] : block) {
     const IrStep &step = steps[op->step];
-    if (step.space != Space::shared || step.writes != writes || step.atomic) continue;
+    if (step.space != Space::shared || step.writes != writes || step.atomic || op->is_async_copy())
+      continue;
     const int bytes = widths[op->step] = made.shared_bytes;
     (bytes > step.bytes ? gained : lost) += std::abs(bytes - step.bytes);
   }

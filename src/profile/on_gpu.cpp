@@ -84,6 +84,7 @@ Simulation GpuProfiler::count(Profile &profile) {
         fmt::format("with probes its floats differ by {:.1e}", reply.comparison.error));
   Simulation counted{
       program_.steps, probes_.counts_from(reply.counters), {}, volume(profile.geometry.grid)};
+  counted.atomics = atomics_from(reply.counters);
   weigh_by_machine_code(program_, machine_code_, counted);
   if (machine_code_.size() == 0)
     profile.notes.emplace_back("without nvdisasm, what ptxas made of the PTX is a guess");
@@ -104,8 +105,8 @@ DeviceCeilings GpuProfiler::measure_ceilings() {
                       .flops_per_us = 2 * rate("floats", full),
                       .double_flops_per_us = 2 * rate("doubles", full)};
   most.cycles_per_us = rate("cycles", {}); // once the clock is up to speed
-  const Floor copy = runner_.ask({.kind = Request::bandwidth}, timeout_seconds).memory_floor;
-  most.bytes_per_us = copy.bytes / copy.microseconds;
+  const DeviceRates copy = runner_.ask({.kind = Request::bandwidth}, timeout_seconds).rates;
+  most.bytes_per_us = copy.bytes / copy.copy_us;
   return most;
 }
 
@@ -114,7 +115,7 @@ Measured GpuProfiler::measure(const std::optional<DeviceCeilings> &known) {
   const auto ask = [&](Request::Kind kind) {
     return runner_.ask({.kind = kind, .replay = trial_, .pairs = timed_pairs}, timeout_seconds);
   };
-  return {median(ask(Request::time).baseline_us), ask(Request::floor).memory_floor.bytes, ceilings};
+  return {median(ask(Request::time).baseline_us), ask(Request::floor).rates, ceilings};
 }
 
 std::optional<RegionTime> GpuProfiler::time(const LineRange &range) {

@@ -106,6 +106,7 @@ private:
     if (contains(std::array{"shfl", "vote", "match", "redux", "activemask"}, name))
       return cooperate(op);
     if (contains(std::array{"ld", "ldu", "st", "atom", "red"}, name)) return access(op);
+    if (name == "cp") return copy_async(op);
     if (!contains(std::array{"membar", "fence", "prefetch", "prefetchu", "nanosleep"}, name))
       lift_arithmetic(op, values_);
   }
@@ -256,9 +257,7 @@ private:
     if (op.has("param") && area != nullptr && area->space == Space::constant && !step.writes &&
         load_argument(op, *area, distance))
       return;
-    Value *address = area != nullptr ? b_.getInt64(area->address) : values_.read(base, "u64");
-    Value *pointer = b_.access(op.step, step.space, b_.CreateAdd(address, b_.getInt64(distance)),
-                               b_.getInt64(step.bytes));
+    Value *pointer = b_.access(op.step, step.space, address_in(op, 0), b_.getInt64(step.bytes));
     const std::string type = op.types().front();
     if (step.atomic) {
       if (op.has("v2") || op.has("v4")) throw NotRunnable{};
@@ -274,6 +273,41 @@ private:
                       type.starts_with('s'));
     }
     if (step.is_volatile) b_.meet({Meeting::order, op.step});
+  }
+
+  Value *address_in(const PtxOperation &op, int which) {
+    const auto [base, distance] = op.address(which);
+    const Area *area = values_.variable(values_.scope, base);
+    return b_.CreateAdd(area != nullptr ? b_.getInt64(area->address) : values_.read(base, "u64"),
+                        b_.getInt64(distance));
+  }
+
+  /// The copy is done at once, which is one of the moments that a GPU may pick. So its waits have
+  /// nothing to do.
+  void copy_async(const PtxOperation &op) {
+    if (!op.has("bulk") && (op.has("commit_group") || op.has("wait_group") || op.has("wait_all")))
+      return;
+    if (!op.is_async_copy()) throw NotRunnable{};
+    Value *size = b_.getInt64(program_.steps[op.step].bytes);
+    Value *to = b_.access(op.step, Space::shared, address_in(op, 0), size);
+    b_.CreateMemSet(to, b_.getInt8(0), size, {});
+    // The next operand is the bytes that are read, or a predicate that says none are.
+    if (op.operands.size() > (contains(op.opcode, "L2::cache_hint") ? 4 : 3)) {
+      const std::string &given = op.operands[3];
+      size = StringRef(given).ltrim("!%").starts_with("p")
+                 ? b_.CreateSelect(values_.read(given, "pred"), b_.getInt64(0), size)
+                 : b_.CreateBinaryIntrinsic(
+                       Intrinsic::umin, size,
+                       b_.CreateZExt(values_.read(given, "u32"), b_.getInt64Ty()));
+    }
+    BasicBlock *reads = new_block();
+    BasicBlock *done = new_block();
+    b_.CreateCondBr(b_.CreateIsNull(size), done, reads);
+    b_.SetInsertPoint(reads);
+    b_.mark(op.step + 1);
+    b_.CreateMemCpy(to, {}, b_.access(op.step + 1, Space::global, address_in(op, 1), size), {},
+                    size);
+    go_on_at(done);
   }
 
   PortableKernel &kernel_;

@@ -14,6 +14,7 @@ using llvm::StringRef;
 
 constexpr size_t rows = 32;
 constexpr size_t fields = sizeof(Counts) / sizeof(uint64_t);
+constexpr size_t heat_words = 1 << AtomicHeat::index_bits;
 
 /// Without what would clash with the kernel's module: its head, its lines, and its own variable.
 std::string functions_of(std::string_view library) {
@@ -32,7 +33,8 @@ std::string with_insertions(const PtxProgram &program, std::string_view library,
   const std::string &text = program.text;
   insertions.emplace(text.find('\n', text.find(".address_size")),
                      fmt::format("\n.visible .global .align 8 .b8 {}[{}];\n{}", counters_symbol,
-                                 probes * rows * sizeof(Counts), functions_of(library)));
+                                 (heat_words * sizeof(uint64_t)) + (probes * rows * sizeof(Counts)),
+                                 functions_of(library)));
   return with_inserted(text, insertions);
 }
 
@@ -41,7 +43,7 @@ Counts total_of(const std::vector<uint64_t> &counters, size_t probe) {
   for (size_t row = 0; row < rows; ++row) {
     std::array<uint64_t, fields> words{};
     for (size_t i = 0; i < fields; ++i)
-      words.at(i) = counters.at((((probe * rows) + row) * fields) + i);
+      words.at(i) = counters.at(heat_words + (((probe * rows) + row) * fields) + i);
     total += std::bit_cast<Counts>(words);
   }
   return total;
@@ -59,11 +61,17 @@ std::string with_guard_flag(const PtxOperation &op, const std::string &statement
 }
 
 // A shared address may be in 32 bits, and `cvt` takes a register that is wider than its type.
-std::string access_probe(const PtxProgram &program, const PtxOperation &op, int probe) {
-  const IrStep &step = program.steps[op.step];
-  const auto [base, distance] = op.address();
+std::string access_probe(const PtxProgram &program, const PtxOperation &op, int place, int probe) {
+  const IrStep &step = program.steps[op.step + place];
+  const auto [base, distance] = op.address(place);
   const auto symbol = std::ranges::find(program.variables, base, &PtxVariable::name);
   const bool is_register = symbol == program.variables.end() && !parse_ptx_literal(base, 64);
+  if (step.space == Space::constant)
+    return with_guard_flag(
+        op, fmt::format(".reg .b64 %spillway_at;\n\t{} %spillway_at, {};\n"
+                        "\tcall spillway_constant, ({}, %spillway_on, %spillway_at);",
+                        is_register && !base.starts_with("%rd") ? "cvt.u64.u32" : "mov.u64", base,
+                        probe));
   const std::string space = step.space == Space::shared         ? "shared"
                             : step.space == Space::global       ? "global"
                             : symbol != program.variables.end() ? symbol->space
@@ -103,7 +111,8 @@ bool leaves(const PtxOperation &op) {
 }
 
 bool is_counted_access(const IrStep &step) {
-  return step.space == Space::global || step.space == Space::shared || step.space == Space::generic;
+  return step.space == Space::constant || step.space == Space::global ||
+         step.space == Space::shared || step.space == Space::generic;
 }
 
 std::string clock_read(const std::string &guard, bool entering) {
@@ -149,10 +158,13 @@ CountingProbes::CountingProbes(const PtxProgram &program, std::string_view libra
       if (block < 0)
         insertions.emplace(op.offset,
                            fmt::format("call spillway_block, ({});\n\t", block = probes++));
-      block_probes_[op.step] = block;
-      const IrStep &step = program.steps[op.step];
-      if (is_counted_access(step) && step.served().bytes > 0 && !op.address().first.empty())
-        insertions.emplace(op.offset, access_probe(program, op, own_probes_[op.step] = probes++));
+      for (int place = 0; place < op.steps(); ++place) {
+        block_probes_[op.step + place] = block;
+        if (const IrStep &step = program.steps[op.step + place];
+            is_counted_access(step) && step.served().bytes > 0 && !op.address().first.empty())
+          insertions.emplace(
+              op.offset, access_probe(program, op, place, own_probes_[op.step + place] = probes++));
+      }
       insertions.emplace(op.offset, as_reduction(code, op));
       if (leaves(op) && !op.predicate.empty())
         insertions.emplace(
@@ -200,6 +212,12 @@ with_timing_probes(const PtxProgram &program, std::string_view library,
     insertions.emplace(op.offset, text);
   }
   return with_insertions(program, library, std::move(insertions), 1);
+}
+
+AtomicHeat atomics_from(const std::vector<uint64_t> &counters) {
+  AtomicHeat heat;
+  std::ranges::copy(std::span(counters).first(heat_words), heat.turns.begin());
+  return heat;
 }
 
 double share_from(const std::vector<uint64_t> &counters) {

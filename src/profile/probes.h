@@ -36,4 +36,7 @@ with_timing_probes(const PtxProgram &program, std::string_view library,
 /// The part of the warps' time that they spent inside.
 double share_from(const std::vector<uint64_t> &counters);
 
+/// From what a kernel with counting probes left.
+AtomicHeat atomics_from(const std::vector<uint64_t> &counters);
+
 } // namespace spillway

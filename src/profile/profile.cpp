@@ -21,7 +21,16 @@ std::map<Location, Extent> loops_of(const SourceModel &source) {
 } // namespace
 
 void Tally::add(const IrStep &step, const Counts &counts) {
-  *this += counts;
+  Counts own = counts;
+  if (step.space == Space::constant) constant_turns += std::exchange(own.turns, 0);
+  *this += own;
+  if (step.atomic) {
+    global_atomics += counts.requested_bytes / std::max(1, step.bytes);
+    atomic_turns += counts.turns - counts.fewest_turns;
+    retried_turns += step.is_retried ? counts.turns - counts.fewest_turns : 0;
+  }
+  if (step.work <= Work::doubles)
+    operations.at(static_cast<size_t>(step.work)) += step.slots * counts.lanes;
   executions = std::max(executions, counts.waves);
   if (step.slots > 0) mix.at(static_cast<size_t>(step.work)) += counts.waves;
   slots += step.machine ? step.machine->instructions : step.slots * counts.waves;
@@ -40,6 +49,11 @@ double Tally::lane_utilization(int wave_size) const {
 
 std::optional<double> Tally::conflict_ways() const { return ratio(turns, fewest_turns); }
 std::optional<double> Tally::sectors_per_request() const { return ratio(sectors, requests); }
+
+CountedWork Profile::work() const {
+  return {total.operations[0] / counted_share, total.operations[1] / counted_share,
+          total.operations[2] / counted_share, total.sectors * rules.sector_bytes / counted_share};
+}
 
 void interpret(Profile &profile, const Simulation &counted, const SourceModel &source) {
   SourceFiles files;
@@ -68,6 +82,8 @@ void interpret(Profile &profile, const Simulation &counted, const SourceModel &s
   for (const auto &[place, tally] : lines)
     profile.lines.push_back({place, std::string(trim(files.text_at(place))), tally});
   for (auto &[head, loop] : loops) profile.loops.push_back(std::move(loop));
+  profile.counted_share = static_cast<double>(counted.groups) / volume(profile.geometry.grid);
+  profile.hottest_sector = counted.atomics.hottest();
   profile.findings = findings_from(profile, counted, files);
   profile.diagnosis = diagnose(profile);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/explanation.h"
 #include "analysis/source_files.h"
+#include "profile/floor.h"
 #include "profile/simulator.h"
 
 namespace spillway {
@@ -16,6 +17,11 @@ struct Tally : Counts {
   std::optional<uint64_t> machine_divergent; ///< at what is a branch in the machine code too
   uint64_t flops = 0;                        ///< in floats
   uint64_t double_flops = 0;
+  std::array<uint64_t, 3> operations{}; ///< of single lanes, on integers, floats and doubles
+  uint64_t constant_turns = 0;          ///< one for each different address of a warp's read
+  uint64_t global_atomics = 0;          ///< of single lanes
+  uint64_t atomic_turns = 0;            ///< that conflicts added to atomics in shared memory
+  uint64_t retried_turns = 0;           ///< those of them that a loop of swaps makes
 
   void add(const IrStep &step, const Counts &counts);
   uint64_t instructions() const;
@@ -54,7 +60,7 @@ struct RegionTime {
 /// What only a GPU can tell.
 struct Measured {
   double microseconds = 0; ///< without probes
-  uint64_t data_bytes = 0; ///< as in `Floor`
+  DeviceRates rates;
   DeviceCeilings ceilings;
   std::optional<RegionTime> region;
 
@@ -62,13 +68,25 @@ struct Measured {
 };
 
 struct Diagnosis {
-  enum Limit { instructions, doubles, shared_memory, sectors, bandwidth, latency };
+  enum Limit : uint8_t {
+    instructions,
+    doubles,
+    shared_memory,
+    sectors,
+    bandwidth,
+    atomics,
+    constant_memory,
+    latency,
+    grid,
+    launch,
+  };
   Limit limit = instructions;
   std::vector<Location> lines;
   std::string text;
 };
-constexpr std::array limit_names{"instructions", "doubles",   "shared_memory",
-                                 "sectors",      "bandwidth", "latency"};
+constexpr std::array limit_names{"instructions", "doubles", "shared_memory",   "sectors",
+                                 "bandwidth",    "atomics", "constant_memory", "latency",
+                                 "grid",         "launch"};
 
 struct Profile {
   std::string symbol;
@@ -85,11 +103,18 @@ struct Profile {
   Diagnosis diagnosis;
   std::vector<Finding> findings;
   Strings notes;
-  int64_t launch = 0; ///< the recorded launch's number
+  int64_t launch = 0;          ///< the recorded launch's number
+  double program_us = 0;       ///< of all the kernel's launches; 0 for a launch file
+  double counted_share = 1;    ///< of its blocks
+  uint64_t hottest_sector = 0; ///< as in `Simulation`
 
+  /// Of the whole grid.
+  CountedWork work() const;
+  Floor floor() const { return {measured->rates, work(), measured->microseconds}; }
+  double time_in_program_us() const { return program_us > 0 ? program_us : measured->microseconds; }
   /// An estimate of what crosses to memory: no more than the data, nor than the sectors touched.
   double bytes_moved() const {
-    return std::min(measured->data_bytes, total.sectors * rules.sector_bytes);
+    return std::min(measured->rates.bytes, total.sectors * rules.sector_bytes);
   }
 };
 

@@ -82,7 +82,8 @@ Profile empty_profile(const Counted &what, const Target &target) {
           .target = target,
           .geometry = what.launch().geometry,
           .rules = MemoryRules::of(target),
-          .launch = what.launch().number};
+          .launch = what.launch().number,
+          .program_us = what.file.recording().kernels.at(what.kernel).gpu_ns / 1e3};
 }
 
 class Profiler {
@@ -136,6 +137,9 @@ public:
           "--time: no kernel has code from lines {} to {} of {}; the compiler may have "
           "removed it",
           options_.timed->first.line, options_.timed->last, options_.timed->first.file);
+    std::ranges::stable_sort(result_.kernels, std::greater(), [](const Profile &one) {
+      return one.measured ? one.time_in_program_us() * one.floor().winnable_share() : -1;
+    });
     return std::move(result_);
   }
 

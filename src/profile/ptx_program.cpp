@@ -40,6 +40,8 @@ void describe_access(const PtxOperation &access, IrStep &step) {
   step.atomic = is_any(access.name(), {"atom", "red"});
   step.writes = step.atomic || access.name() == "st";
   step.is_volatile = access.has("volatile");
+  step.is_retried = step.atomic && !access.has("cas") && !access.has("exch") &&
+                    (step.bytes != 4 || contains(access.opcode.back(), 'f'));
   step.work = step.space == Space::none ? Work::other : Work::memory;
   step.slots = step.space == Space::none ? 0 : 1;
 }
@@ -77,6 +79,16 @@ IrStep describe(const PtxOperation &operation, const Instruction &listed) {
   else if (!operation.types().empty() && !operation.has("sync") && name != "activemask")
     describe_arithmetic(operation, step);
   return step;
+}
+
+std::vector<IrStep> describe_async_copy(const PtxOperation &copy, const Instruction &listed) {
+  IrStep store{.locations = listed.locations, .work = Work::memory, .space = Space::shared};
+  store.bytes = static_cast<int>(parse_ptx_literal(copy.operands.at(2), 32).value_or(0));
+  IrStep load = store;
+  store.writes = true;
+  load.space = Space::global;
+  load.slots = 0;
+  return {store, load};
 }
 
 /// `.shared .align 4 .b8 tile[4096];`, or `.global .f32 scale = 0f3F800000;`
@@ -175,7 +187,8 @@ PtxProgram::PtxProgram(std::string ptx, std::string symbol)
           PtxStatement(listed.text), listed.offset, is_in_inline_assembly(text, listed.offset)});
       if (!operation.label.empty()) continue;
       operation.step = steps.size();
-      steps.push_back(describe(operation, listed));
+      append(steps, operation.is_async_copy() ? describe_async_copy(operation, listed)
+                                              : std::vector{describe(operation, listed)});
       for (const std::string &operand : operation.operands)
         if (all.contains(operand)) wanted.push_back(operand);
     }

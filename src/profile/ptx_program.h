@@ -10,6 +10,11 @@ struct PtxOperation : PtxStatement {
   size_t offset = 0; ///< in the text
   bool is_inline_assembly = false;
   int step = -1;
+
+  /// `cp.async` from global to shared memory.
+  bool is_async_copy() const { return name() == "cp" && (has("ca") || has("cg")); }
+  /// Such a copy is a store and then a load, as its operands come.
+  int steps() const { return is_async_copy() ? 2 : 1; }
 };
 
 struct PtxVariable {

@@ -81,6 +81,7 @@ public:
   }
 
   std::vector<Counts> counts;
+  AtomicHeat atomics;
   std::map<std::pair<Fault::Kind, int>, Fault> faults;
 
 private:
@@ -94,7 +95,7 @@ private:
 
   void note_address(const cpu::Thread &thread, int step, uint64_t address, Space space) {
     const IrStep &written = run_.steps[step];
-    if (written.work != Work::memory || written.space == Space::constant) return;
+    if (written.work != Work::memory) return;
     Access &access = accesses_[step];
     if ((access.shared | access.global) == 0) {
       access.addresses.resize(wave_size_);
@@ -136,6 +137,14 @@ private:
     return spare.data();
   }
 
+  void count_beyond_block(int number, const uint64_t *addresses, LaneMask lanes) {
+    const IrStep &step = run_.steps[number];
+    if (step.space == Space::constant)
+      return run_.rules.count_constant(addresses, lanes, counts[number]);
+    run_.rules.count_global(step, addresses, lanes, counts[number]);
+    if (step.atomic) atomics.add(addresses, lanes);
+  }
+
   void ran(const Party &party, LaneMask taken) override {
     Counts &own = by_segment_[party.segment];
     ++own.waves;
@@ -147,7 +156,7 @@ private:
       if (const LaneMask lanes = std::exchange(access.shared, 0))
         run_.rules.count_shared(run_.steps[step], access.addresses.data(), lanes, counts[step]);
       if (const LaneMask lanes = std::exchange(access.global, 0))
-        run_.rules.count_global(run_.steps[step], access.addresses.data(), lanes, counts[step]);
+        count_beyond_block(step, access.addresses.data(), lanes);
     }
     touched_.clear();
     if (++segments_run_ % 4096 != 0) return;
@@ -251,6 +260,8 @@ Simulation run_groups(const Run &run, int64_t most_groups) {
     worker.finish();
     const std::scoped_lock lock(merging);
     for (size_t i = 0; i < run.steps.size(); ++i) result.counts[i] += worker.counts[i];
+    for (auto [all_turns, own] : llvm::zip(result.atomics.turns, worker.atomics.turns))
+      all_turns += own;
     const auto order = [](const Fault &one) {
       return std::tuple(one.by.group[2], one.by.group[1], one.by);
     };

@@ -33,6 +33,7 @@ struct Simulation {
   std::vector<Counts> counts; ///< for each step
   std::vector<Fault> faults;
   int64_t groups = 0; ///< that ran
+  AtomicHeat atomics;
 };
 
 struct SimulationLimits {

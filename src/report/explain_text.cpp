@@ -67,6 +67,23 @@ std::string to_text(const ExplainReport &report, const Style &style) {
   return join(parts, "\n");
 }
 
+std::string to_brief_text(const ExplainReport &report, const Style &style) {
+  std::string findings;
+  for (const Diagnostic &one : diagnostics_of(report)) {
+    findings +=
+        on_one_line(fmt::format("{}: {} [{}]", place_text(one.place), one.headline(), one.check)) +
+        "\n";
+    if (!one.details.empty()) findings += "    " + on_one_line(one.details.back()) + "\n";
+  }
+  std::string left_out;
+  for (const LeftOut &skipped : report.skipped)
+    left_out += fmt::format("{} {}\n", style.warning("left out:"), on_one_line(skipped.text()));
+  Strings parts{first_lines(summary(report, style), 18), first_lines(left_out, 4),
+                first_lines(findings, 35)};
+  std::erase(parts, "");
+  return join(parts, "\n");
+}
+
 std::string to_text(const CheckPages &pages, const Style &style) {
   Strings parts;
   if (pages.checks.size() > 1)

@@ -164,6 +164,12 @@ std::string to_html(const TuneReport &report) {
   return page("tune", report.result.device, std::move(all));
 }
 
+std::string to_html(const RunTimeline &timeline) {
+  Json all = Json::parse(to_json_text(timeline));
+  all.update(drawing_json(timeline));
+  return page("timeline", join(timeline.command, " "), std::move(all));
+}
+
 std::string to_html(const FitReport &report) {
   Json all = Json::parse(to_json_text(report));
   const FittedKernel &first = report.result.kernels.at(0);

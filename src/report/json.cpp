@@ -1,3 +1,4 @@
+#include "report/floor_report.h"
 #include "report/json_values.h"
 
 namespace spillway {
@@ -29,14 +30,7 @@ Json advice_json(const Advice &advice) {
           {"conditions", advice.conditions}};
 }
 
-Json floor_json(const Headroom &headroom) {
-  const auto distance = headroom.distance();
-  return {{"bytes", headroom.floor.bytes},
-          {"us", headroom.floor.microseconds},
-          {"distance", distance ? Json(*distance) : Json()}};
-}
-
-Json tuned_json(const TunedKernel &kernel) {
+Json tuned_json(const TuneResult &result, const TunedKernel &kernel) {
   const CandidateCounts &counts = kernel.candidates;
   const char *verified =
       kernel.comparison.verdict == Comparison::identical ? "bitwise" : "tolerance";
@@ -58,7 +52,7 @@ Json tuned_json(const TunedKernel &kernel) {
           {"verified_on", kernel.checks},
           {"largest_error", kernel.comparison.error},
           {"baseline_spread", kernel.spread},
-          {"floor", kernel.headroom ? floor_json(*kernel.headroom) : Json()},
+          {"floor", kernel.floor ? floor_json(*kernel.floor, result.time_left_us(kernel)) : Json()},
           {"before", kernel.before ? resources_json(*kernel.before) : Json()},
           {"after", kernel.after ? resources_json(*kernel.after) : Json()},
           {"candidates",
@@ -153,7 +147,8 @@ std::string to_json_text(const Checkup &checkup) {
 std::string to_json_text(const TuneReport &report) {
   const TuneResult &result = report.result;
   return document(
-      list_of(result.kernels, tuned_json),
+      list_of(result.kernels,
+              [&](const TunedKernel &kernel) { return tuned_json(result, kernel); }),
       {{"device", result.device},
        {"kernel_us", result.kernel_ns / 1e3},
        {"copy_us", result.copy_ns / 1e3},
@@ -163,6 +158,7 @@ std::string to_json_text(const TuneReport &report) {
        {"program",
         report.program.verification ? verification_json(*report.program.verification) : Json()},
        {"program_reason", text_or_null(report.program.reason)},
+       {"from", report.from ? verification_json(*report.from) : Json()},
        {"user_check", report.check ? user_check_json(*report.check) : Json()},
        {"patch", report.is_rejected() ? "" : result.patch.text},
        {"patch_folder", result.patch.folder.string()}});

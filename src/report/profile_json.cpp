@@ -1,4 +1,5 @@
 #include "machine/symbol.h"
+#include "report/floor_report.h"
 #include "report/json_values.h"
 
 namespace spillway {
@@ -54,6 +55,8 @@ Json profile_json(const Profile &profile) {
               {"block", profile.geometry.block},
               {"wave_size", wave},
               {"measured", profile.measured ? measured_json(profile) : Json()},
+              {"floor", profile.measured ? floor_json(profile.floor(), profile.time_in_program_us())
+                                         : Json()},
               {"verdict",
                {{"limit", limit_names.at(verdict.limit)},
                 {"text", verdict.text},

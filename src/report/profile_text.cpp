@@ -1,4 +1,5 @@
 #include "machine/symbol.h"
+#include "report/floor_report.h"
 #include "report/kernel_text.h"
 #include "report/report.h"
 
@@ -65,6 +66,7 @@ std::vector<Strings> measured_rows(const Profile &profile) {
   add_rate("bandwidth", profile.bytes_moved(), most.bytes_per_us, "GB/s (estimated)");
   add_rate("floats", profile.total.flops, most.flops_per_us, "GFLOP/s");
   add_rate("doubles", profile.total.double_flops, most.double_flops_per_us, "GFLOP/s");
+  rows.push_back({"floor", floor_text(profile.floor(), profile.time_in_program_us())});
   if (const auto &region = measured.region)
     rows.push_back({"timed lines", fmt::format("{} of the warps' time; reading the clock changed "
                                                "the kernel's time by {:+.0f}%",
@@ -88,7 +90,41 @@ std::string profile_text(const Profile &profile, const std::string &device, cons
   return text;
 }
 
+/// Its verdict, the lines that that names, and its findings.
+std::string brief_text(const Profile &profile, const Style &style) {
+  const std::string name = style.bold(shortened(profile.name, 80));
+  if (!profile.skipped.empty())
+    return fmt::format("{}  not profiled: {}\n", name,
+                       shortened(on_one_line(profile.skipped), 200));
+  std::vector<Strings> rows{{"verdict", profile.diagnosis.text}};
+  if (profile.measured)
+    rows.push_back({"floor", floor_text(profile.floor(), profile.time_in_program_us())});
+  for (const ProfiledLine &line : profile.lines)
+    if (contains(profile.diagnosis.lines, line.place))
+      rows.push_back(
+          {"line", fmt::format("{}  {:.100}", short_place_text(line.place), line.source)});
+  for (const Finding &finding : profile.findings)
+    rows.push_back(
+        {finding.check, fmt::format("{}: {}", short_place_text(finding.place), finding.message)});
+  return fmt::format("{}  {} blocks of {}; {}\n{}", name, describe(profile.geometry.grid),
+                     describe(profile.geometry.block),
+                     profile.measured ? fmt::format("{} a launch, {} in all",
+                                                    duration_text(profile.measured->microseconds),
+                                                    duration_text(profile.time_in_program_us()))
+                                      : "simulated on the CPU",
+                     table(rows, "<<", "  "));
+}
+
 } // namespace
+
+std::string to_brief_text(const ProfileResult &result, const Style &style) {
+  const size_t profiled = std::ranges::count(result.kernels, "", &Profile::skipped);
+  const size_t room = std::max<size_t>(6, (brief_lines - 6) / std::max<size_t>(1, profiled));
+  std::string text;
+  for (const Profile &profile : result.kernels)
+    text += first_lines(brief_text(profile, style), room);
+  return text;
+}
 
 std::string to_text(const ProfileResult &result, const Style &style) {
   Strings parts;

@@ -6,6 +6,7 @@
 #include "report/fit_report.h"
 #include "report/summaries.h"
 #include "report/text_layout.h"
+#include "report/timeline_report.h"
 #include "report/verify_report.h"
 #include "tune/tune.h"
 #include "tune/whole_program.h"
@@ -35,10 +36,24 @@ struct TuneReport {
   bool applied = false;
   ProgramCheck program;
   std::optional<UserCheck> check;
+  std::optional<Verification> from; ///< of the patch that the search started from, by itself
 
-  bool is_rejected() const { return check && check->outcome != UserCheck::passed; }
+  /// A slower patch may yet be tuned into a faster one.
+  bool starts_badly() const {
+    return from && from->blames_patch && from->verdict != Verification::slower;
+  }
+  bool is_rejected() const {
+    return (check && check->outcome != UserCheck::passed) || starts_badly() ||
+           (from && program.verification && program.verification->blames_patch);
+  }
 };
 std::string to_text(const TuneReport &report, const Style &style);
+
+/// What a reader with little room needs first. A report that has no such form is cut short.
+std::string to_brief_text(const ExplainReport &report, const Style &style);
+std::string to_brief_text(const ProfileResult &result, const Style &style);
+std::string to_brief_text(const TuneReport &report, const Style &style);
+
 std::string to_t4_text(const TuneResult &result);
 
 std::string to_json_text(const ExplainReport &report);

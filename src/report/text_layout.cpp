@@ -23,10 +23,6 @@ size_t visible_width(std::string_view cell) {
   return width;
 }
 
-std::string three_digits(double value, std::string_view unit) {
-  return fmt::format("{:.{}f} {}", value, value >= 100 ? 0 : value >= 10 ? 1 : 2, unit);
-}
-
 } // namespace
 
 std::string Style::paint(std::string_view attribute, std::string_view text) const {
@@ -52,24 +48,17 @@ std::string table(const std::vector<Strings> &rows, std::string_view alignment,
   return text;
 }
 
-std::string duration_text(double microseconds) {
-  if (microseconds >= 1e6) return three_digits(microseconds / 1e6, "s");
-  return microseconds >= 1e3 ? three_digits(microseconds / 1e3, "ms")
-                             : three_digits(microseconds, "us");
-}
-
-std::string bytes_text(uint64_t bytes) {
-  constexpr std::array units{"KiB", "MiB", "GiB"};
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  double value = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; value >= 1024 && unit + 1 < units.size(); ++unit) value /= 1024;
-  return three_digits(value, units[unit]);
-}
-
 std::string on_one_line(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
   return text;
+}
+
+std::string first_lines(const std::string &text, size_t most) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  if (lines.size() <= most) return text;
+  return fmt::format("{}  and {} more, which --format text has\n",
+                     text.substr(0, lines[most - 1].data() - text.data()),
+                     count_of(lines.size() - most + 1, "line"));
 }
 
 std::string shortened(const std::string &text, size_t width) {

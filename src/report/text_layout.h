@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/text.h"
+#include "support/units.h"
 
 namespace spillway {
 
@@ -23,14 +24,15 @@ private:
 std::string table(const std::vector<Strings> &rows, std::string_view alignment,
                   std::string_view indent);
 
-/// Three significant digits, in us, ms or s.
-std::string duration_text(double microseconds);
-std::string bytes_text(uint64_t bytes);
-
 /// With blanks in place of line ends and other control characters.
 std::string on_one_line(std::string text);
 
 /// At most `width` characters, cut in the middle.
 std::string shortened(const std::string &text, size_t width);
+
+/// The most that a report in `--format brief` has.
+constexpr size_t brief_lines = 60;
+/// At most `most` lines. If there were more, the last says how many.
+std::string first_lines(const std::string &text, size_t most);
 
 } // namespace spillway

@@ -1,3 +1,4 @@
+#include "report/floor_report.h"
 #include "report/patch_text.h"
 #include "report/report.h"
 
@@ -9,6 +10,7 @@ namespace spillway {
 namespace {
 
 constexpr size_t candidates_shown = 5;
+constexpr const char *refusal_opening = "Nothing was searched, since the patch that was given is ";
 
 std::string moves_text(const Schedule &schedule) {
   Strings parts;
@@ -19,7 +21,7 @@ std::string moves_text(const Schedule &schedule) {
 /// The rebuilt program's own figure where there is one, and else the replays'.
 std::string headline(const TuneReport &report, const Style &style) {
   const TuneResult &result = report.result;
-  if (result.edits.empty() || report.is_rejected()) return "No patch";
+  if (result.patch.text.empty() || report.is_rejected()) return "No patch";
   const auto gain = [&](double speedup) { return style.good(fmt::format("{:.2f}x", speedup)); };
   if (const auto &verification = report.program.verification; verification && verification->speeds)
     return fmt::format("{} in the rebuilt program's kernels, and {:.2f}x by its wall clock",
@@ -122,17 +124,6 @@ std::vector<Strings> winner_rows(const TunedKernel &kernel) {
   return rows;
 }
 
-std::string floor_text(const Headroom &headroom) {
-  constexpr double near = 1.25;
-  const std::string copy =
-      fmt::format("a plain copy of its data (about {}) takes {}", bytes_text(headroom.floor.bytes),
-                  duration_text(headroom.floor.microseconds));
-  const auto distance = headroom.distance();
-  if (!distance) return "not known: it uses only a part of its buffers, since " + copy;
-  return fmt::format("{}; the kernel takes {:.1f} times that{}", copy, *distance,
-                     *distance < near ? ", so if it reads all of it, only less data can help" : "");
-}
-
 std::string fastest_candidates(const TunedKernel &kernel, const Style &style) {
   std::vector<Strings> rows{{"in the search", kernel.before ? "registers" : "", "moves"}};
   std::optional<double> previous;
@@ -203,12 +194,14 @@ std::string how_to_patch(const Advice &advice) {
              : "";
 }
 
-std::vector<Strings> rows_of(const TunedKernel &kernel, const Style &style) {
+std::vector<Strings> rows_of(const TunedKernel &kernel, const TuneResult &result,
+                             const Style &style) {
   std::vector<Strings> rows = winner_rows(kernel);
   if (!kernel.withdrawn.empty())
     rows.push_back({style.bad("withdrawn"),
                     "with its winner, the rebuilt program is " + on_one_line(kernel.withdrawn)});
-  if (kernel.headroom) rows.push_back({"floor", floor_text(*kernel.headroom)});
+  if (kernel.floor)
+    rows.push_back({"floor", floor_text(*kernel.floor, result.time_left_us(kernel))});
   if (kernel.spread > 0)
     rows.push_back({"spread", fmt::format("its floats vary by {:.1e} from run to run, as with "
                                           "atomics; a candidate may differ by twice that",
@@ -240,9 +233,10 @@ std::string details(const TunedKernel &kernel, const TuneResult &result, const S
   const TunedKernel &first = *std::ranges::find_if(result.kernels, [&](const TunedKernel &other) {
     return other.skipped.empty() && other.place == kernel.place;
   });
-  std::vector<Strings> rows = rows_of(kernel, style);
+  std::vector<Strings> rows = rows_of(kernel, result, style);
   if (&first != &kernel) {
-    std::erase_if(rows, [told = rows_of(first, style)](auto &row) { return contains(told, row); });
+    std::erase_if(
+        rows, [told = rows_of(first, result, style)](auto &row) { return contains(told, row); });
     rows.push_back({"the rest", "as for " + shortened(first.name, 80)});
   }
   return fmt::format("{}  {}:{}\n{}{}", style.bold(kernel.name), display_path(kernel.place->file),
@@ -258,6 +252,24 @@ std::string program_text(const ProgramCheck &program, const Style &style) {
   return fmt::format("{}: {}\n", style.warning("The patched program has not run"), program.reason);
 }
 
+std::string from_text(const Verification &from) {
+  return fmt::format("By itself, the patch that was given is {}: {}. The kernels above, and their "
+                     "lines, are as it leaves them.\n",
+                     Verification::verdict_names.at(from.verdict), on_one_line(from.reason));
+}
+
+std::string brief_details(const TunedKernel &kernel, const TuneResult &result, const Style &style) {
+  if (!kernel.skipped.empty()) return first_lines(details(kernel, result, style), 2);
+  std::vector<Strings> rows = rows_of(kernel, result, {});
+  std::erase_if(rows, [](const Strings &row) {
+    return !contains(std::array{"moves", "withdrawn", "floor", "advice", "note"}, row[0]);
+  });
+  return first_lines(fmt::format("{}  {}:{}\n{}", style.bold(shortened(kernel.name, 80)),
+                                 display_path(kernel.place->file), kernel.place->line,
+                                 table(rows, "<<", "  ")),
+                     6);
+}
+
 std::string check_text(const UserCheck &check, const Style &style) {
   if (check.outcome == UserCheck::passed)
     return fmt::format("`{}` {} on a patched copy.\n", check.command, style.good("passed"));
@@ -271,16 +283,39 @@ std::string check_text(const UserCheck &check, const Style &style) {
 } // namespace
 
 std::string to_text(const TuneReport &report, const Style &style) {
+  if (report.starts_badly()) return refusal_opening + to_text(*report.from, style);
   Strings parts{overview(report, style)};
   for (const TunedKernel &kernel : report.result.kernels)
     if (kernel.group == TunedKernel::alone) parts.push_back(details(kernel, report.result, style));
   for (const TunedKernel *kernel : one_of_each_library(report.result))
     parts.push_back(
         fmt::format("{}  left alone: {}\n", style.bold(kernel->owner), kernel->skipped));
-  if (!report.result.edits.empty()) parts.push_back(program_text(report.program, style));
+  if (report.from) parts.push_back(from_text(*report.from));
+  if (!report.result.patch.text.empty()) parts.push_back(program_text(report.program, style));
   if (report.check) parts.push_back(check_text(*report.check, style));
   if (!report.is_rejected())
     parts.push_back(patch_text(report.result.patch, report.patch_file, report.applied, style));
+  return join(parts, "\n");
+}
+
+std::string to_brief_text(const TuneReport &report, const Style &style) {
+  constexpr size_t most_kernels = 4;
+  if (report.starts_badly()) return refusal_opening + to_brief_text(*report.from, style);
+  const TuneResult &result = report.result;
+  std::string kernels;
+  for (size_t shown = 0; const TunedKernel &kernel : result.kernels)
+    if (kernel.group == TunedKernel::alone && shown++ < most_kernels)
+      kernels += brief_details(kernel, result, style);
+  Strings parts{first_lines(overview(report, style), 14), kernels};
+  if (report.from) parts.push_back(from_text(*report.from));
+  if (!result.patch.text.empty())
+    parts.push_back(std::string(lines_of(program_text(report.program, style)).front()) + "\n");
+  if (report.check) parts.push_back(first_lines(check_text(*report.check, style), 8));
+  if (!report.is_rejected())
+    parts.push_back(
+        std::string(
+            lines_of(patch_text(result.patch, report.patch_file, report.applied, style)).front()) +
+        "\n");
   return join(parts, "\n");
 }
 

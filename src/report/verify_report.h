@@ -9,6 +9,7 @@
 namespace spillway {
 
 std::string to_text(const Verification &verification, const Style &style);
+std::string to_brief_text(const Verification &verification, const Style &style);
 std::string to_json_text(const Verification &verification);
 nlohmann::ordered_json verification_json(const Verification &verification);
 

@@ -87,14 +87,40 @@ std::string details(const Verification &verification, const Style &style) {
   return table(rows, "<<", "  ");
 }
 
+/// The verdict, and where the results differ.
+std::string opening(const Verification &verification, const Style &style) {
+  std::string text = headline(verification, style);
+  for (const InputResult &input : verification.inputs)
+    if (input.mismatch && input.outcome == InputResult::wrong)
+      text += mismatch_text(*input.mismatch);
+  return text;
+}
+
 } // namespace
 
+std::string to_brief_text(const Verification &verification, const Style &style) {
+  Strings parts{first_lines(opening(verification, style), 16)};
+  if (verification.speeds) parts.push_back(speeds_text(verification, style));
+  std::vector<Strings> rows;
+  size_t passed = 0;
+  for (const InputResult &input : verification.inputs)
+    if (input.fails() || input.outcome == InputResult::left_out)
+      rows.push_back({on_one_line(describe_input(verification.program.at(0), input)),
+                      outcome_text(input, style)});
+    else
+      ++passed;
+  std::string inputs = fmt::format("  {} passed\n", count_of(passed, "comparison"));
+  inputs += first_lines(table(rows, "<<", "  "), 12);
+  for (const std::string &note : verification.notes)
+    inputs += fmt::format("  {} {}\n", style.warning("note:"), note);
+  parts.push_back(inputs);
+  return join(parts, "\n");
+}
+
 std::string to_text(const Verification &verification, const Style &style) {
-  Strings parts{headline(verification, style)};
+  Strings parts{opening(verification, style)};
   std::vector<Strings> inputs;
   for (const InputResult &input : verification.inputs) {
-    if (input.mismatch && input.outcome == InputResult::wrong)
-      parts[0] += mismatch_text(*input.mismatch);
     inputs.push_back({on_one_line(describe_input(verification.program.at(0), input)),
                       outcome_text(input, style)});
   }

@@ -253,6 +253,24 @@ public:
     return microseconds_of(helpers_, [&] { copy(to, from); });
   }
 
+  // Source: the table of arithmetic throughput in the CUDA C++ Programming Guide.
+  DeviceRates peak_rates() const override {
+    CUdevice device = 0;
+    CUDA_CALL(cuCtxGetDevice, &device);
+    const auto attribute = [&](CUdevice_attribute name) {
+      int value = 0;
+      CUDA_CALL(cuDeviceGetAttribute, &value, name, device);
+      return value;
+    };
+    const int capability = (10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const double floats = (capability <= 80 ? 64 : 128) / 1e3 *
+                          attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                          attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+    const int ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
+    return {.floats_per_us = floats, .doubles_per_us = floats / std::max(1, ratio)};
+  }
+
   bool equal(Memory a, Memory b) override {
     // A variable may start at any byte, and any size may leave a tail: those go through the host.
     uint64_t words_end = (a.handle | b.handle) % 4 == 0 ? a.size / 4 * 4 : 0;

@@ -47,6 +47,8 @@ public:
   virtual void copy(Memory to, Memory from) = 0;
   /// Microseconds, by the device's own clock. The size is a multiple of 16.
   virtual double timed_copy(Memory to, Memory from) = 0;
+  /// Only those of arithmetic, from what the driver says of its cores and their clock.
+  virtual DeviceRates peak_rates() const { return {}; }
   virtual bool equal(Memory a, Memory b) = 0;
   virtual std::unique_ptr<LoadedKernel> load(const Executable &executable) = 0;
 };

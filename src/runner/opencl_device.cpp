@@ -230,6 +230,20 @@ public:
                         std::array{to, from});
   }
 
+  // OpenCL does not tell a unit's lanes, so this takes the most that such a unit has: a CPU core
+  // two vectors, and a GPU's 128.
+  DeviceRates peak_rates() const override {
+    const auto number = [&](cl_device_info key) {
+      return device_value<cl_uint>(queue_.device, key);
+    };
+    const bool is_cpu =
+        (device_value<cl_device_type>(queue_.device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+    const double lanes = is_cpu ? 2 * number(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) : 128;
+    const double floats =
+        lanes * number(CL_DEVICE_MAX_COMPUTE_UNITS) * number(CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    return {.floats_per_us = floats, .doubles_per_us = floats / 2};
+  }
+
   bool equal(Memory a, Memory b) override {
     constexpr uint64_t piece = 4 << 20;
     std::string left;

@@ -18,10 +18,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replay, baseline, candidate, variation, float
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, replay, pairs, warms_up, device, recording,
                                    kernel, sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, verdict, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, bytes, microseconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRates, bytes, texture_bytes, copy_us, launch_us,
+                                   floats_per_us, doubles_per_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, failure, message, devices, missing, max_threads,
-                                   comparison, matches_recording, writes_memory, spread,
-                                   memory_floor, baseline_us, candidate_us, counters)
+                                   comparison, matches_recording, writes_memory, spread, rates,
+                                   baseline_us, candidate_us, counters)
 
 namespace {
 

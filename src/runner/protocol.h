@@ -99,11 +99,16 @@ struct Comparison {
   double error = 0; ///< the largest relative error, when only floats differ
 };
 
-/// What a launch would cost if moving its data were all it did.
-struct Floor {
-  uint64_t bytes =
-      0; ///< estimated: each buffer that it leaves alone, and what it changes in the others
-  double microseconds = 0; ///< measured, for a copy of as many
+/// What a launch's floor is made of.
+struct DeviceRates {
+  /// Estimated: each buffer that the launch leaves alone, and what it changes in the others.
+  uint64_t bytes = 0;
+  uint64_t texture_bytes = 0; ///< among those
+  double copy_us = 0;         ///< measured, for a copy of as many
+  double launch_us = 0;       ///< measured, for a copy of next to nothing
+  /// Instructions of one lane, at the device's peak; 0 where that is not known.
+  double floats_per_us = 0;
+  double doubles_per_us = 0;
 };
 
 struct Reply {
@@ -119,7 +124,7 @@ struct Reply {
   bool matches_recording = true;
   bool writes_memory = true;
   double spread = 0; ///< the largest relative error between runs of the baseline
-  Floor memory_floor;
+  DeviceRates rates;
   std::vector<double> baseline_us;
   std::vector<double> candidate_us;
   std::vector<uint64_t> counters;

@@ -13,15 +13,6 @@
 namespace spillway {
 namespace {
 
-void require_program(const std::string &program) {
-  if (find_on_path(program)) return;
-  if (fs::is_regular_file(program))
-    throw InputError("cannot run {}: {}", program,
-                     program.find('/') == std::string::npos ? "write it as ./" + program
-                                                            : "it is not executable");
-  throw InputError("cannot run {}: no such program", program);
-}
-
 /// Each process that used a GPU leaves a .rec file.
 std::multimap<int64_t, fs::path> recordings_by_gpu_time(const fs::path &folder,
                                                         const std::string &program,
@@ -44,9 +35,18 @@ std::multimap<int64_t, fs::path> recordings_by_gpu_time(const fs::path &folder,
     throw InputError("{} {} before its recording was complete; it must end through exit() or by "
                      "returning from main",
                      program, exit.describe());
-  throw InputError(
-      "{} {} and launched no CUDA kernel, nor an OpenCL one through a loader that takes layers{}",
-      program, exit.describe(), no_cuda.empty() ? "" : ". " + no_cuda);
+  refuse_idle_program(program, exit, no_cuda);
+}
+
+InjectionEnvironment opencl_injection() {
+  const std::string own_layer = installed_part("libspillway-opencl-layer.so");
+  const auto layers = environment("OPENCL_LAYERS");
+  return {{{"OPENCL_LAYERS", layers ? own_layer + ":" + *layers : own_layer}}};
+}
+
+void add_cuda_injection(InjectionEnvironment &all) {
+  all.variables[recorder_cupti_variable] = find_cupti().require();
+  all.variables["CUDA_INJECTION64_PATH"] = installed_part("libspillway-recorder.so");
 }
 
 void log_nvrtc(Command &command, const fs::path &folder) {
@@ -61,16 +61,38 @@ void log_nvrtc(Command &command, const fs::path &folder) {
 
 } // namespace
 
+void require_program(const std::string &program) {
+  if (find_on_path(program)) return;
+  if (fs::is_regular_file(program))
+    throw InputError("cannot run {}: {}", program,
+                     program.find('/') == std::string::npos ? "write it as ./" + program
+                                                            : "it is not executable");
+  throw InputError("cannot run {}: no such program", program);
+}
+
+void refuse_idle_program(const std::string &program, const Exit &exit, const std::string &no_cuda) {
+  throw InputError(
+      "{} {} and launched no CUDA kernel, nor an OpenCL one through a loader that takes layers{}",
+      program, exit.describe(), no_cuda.empty() ? "" : ". " + no_cuda);
+}
+
 InjectionEnvironment injection_environment() {
-  const std::string own_layer = installed_part("libspillway-opencl-layer.so");
-  const auto layers = environment("OPENCL_LAYERS");
-  InjectionEnvironment all{{{"OPENCL_LAYERS", layers ? own_layer + ":" + *layers : own_layer}}};
+  InjectionEnvironment all = opencl_injection();
   try {
     choose_device(Api::cuda, "");
-    all.variables[recorder_cupti_variable] = find_cupti().require();
-    all.variables["CUDA_INJECTION64_PATH"] = installed_part("libspillway-recorder.so");
+    add_cuda_injection(all);
   } catch (const MissingTool &error) {
     if (std::ranges::count(list_devices().devices, Api::opencl, &DeviceInfo::api) == 0) throw;
+    all.no_cuda = error.what();
+  }
+  return all;
+}
+
+InjectionEnvironment unchecked_injection_environment() {
+  InjectionEnvironment all = opencl_injection();
+  try {
+    add_cuda_injection(all);
+  } catch (const MissingTool &error) {
     all.no_cuda = error.what();
   }
   return all;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recording/recording.h"
+#include "support/process.h"
 
 #include <map>
 
@@ -19,6 +20,14 @@ struct InjectionEnvironment {
 
 /// Throws MissingTool if there is no device of either kind.
 InjectionEnvironment injection_environment();
+/// The same without looking for devices, which takes as long as a short program.
+InjectionEnvironment unchecked_injection_environment();
+
+/// Throws InputError if it cannot be started.
+void require_program(const std::string &program);
+/// For a program that left nothing to go by.
+[[noreturn]] void refuse_idle_program(const std::string &program, const Exit &exit,
+                                      const std::string &no_cuda);
 
 struct RecordRequest {
   Strings command;

@@ -274,8 +274,12 @@ Reply Replayer::floor(const Replay &replay) {
       bytes += changed_bytes(device_, expected.before[i], expected.after[i]);
     else if (launch_.regions[i].variable.empty()) // a module's variables may be other kernels'
       bytes += expected.before[i].size;
-  for (const Texture &texture : launch_.textures) bytes += texture.contents.size;
-  return {.memory_floor = {bytes, copy_time(device_, bytes)}};
+  DeviceRates rates = device_.peak_rates();
+  for (const Texture &texture : launch_.textures) rates.texture_bytes += texture.contents.size;
+  rates.bytes = bytes + rates.texture_bytes;
+  rates.copy_us = copy_time(device_, rates.bytes);
+  rates.launch_us = copy_time(device_, 0);
+  return {.rates = rates};
 }
 
 } // namespace spillway

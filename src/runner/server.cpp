@@ -42,7 +42,7 @@ public:
     case Request::count: return replayer_->count(request.replay);
     case Request::probe: return replayer_->probe(request.replay.candidate);
     case Request::bandwidth:
-      return {.memory_floor = {uncached_bytes, copy_time(*device_, uncached_bytes)}};
+      return {.rates = {.bytes = uncached_bytes, .copy_us = copy_time(*device_, uncached_bytes)}};
     }
     throw std::logic_error("unknown request");
   } catch (const AddressesTaken &error) {

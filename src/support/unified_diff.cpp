@@ -93,18 +93,12 @@ std::string hunk(std::span<const std::string> old, std::span<const Change> chang
                      last + growth - new_first, body);
 }
 
-/// A tab ends the name, so that patch takes its spaces as part of it.
-std::string as_header(const std::string &name) {
-  if (std::ranges::any_of(name, [](unsigned char c) { return c < ' '; }))
-    return c_string_literal(name);
-  return name.find(' ') == name.npos ? name : name + "\t";
-}
-
 std::string file_diff(const std::string &name, std::string_view text, const Edits &edits) {
   const Lines old = split_keeping_ends(text);
   const std::vector<Change> changes = changes_from(text, old, edits);
   if (changes.empty()) return "";
-  std::string out = fmt::format("--- {}\n+++ {}\n", as_header("a/" + name), as_header("b/" + name));
+  std::string out =
+      fmt::format("--- {}\n+++ {}\n", patch_header("a/" + name), patch_header("b/" + name));
   ptrdiff_t growth = 0;
   for (auto first = changes.begin(); first != changes.end();) {
     auto last = first + 1;
@@ -116,6 +110,13 @@ std::string file_diff(const std::string &name, std::string_view text, const Edit
 }
 
 } // namespace
+
+// A tab ends the name, so that patch takes its spaces as part of it.
+std::string patch_header(const std::string &name) {
+  if (std::ranges::any_of(name, [](unsigned char c) { return c < ' '; }))
+    return c_string_literal(name);
+  return name.find(' ') == name.npos ? name : name + "\t";
+}
 
 Patch unified_diff(const FileTexts &originals, const Edits &edits) {
   std::set<fs::path> files;

@@ -12,6 +12,8 @@ struct Patch {
 };
 
 Patch unified_diff(const FileTexts &originals, const Edits &edits);
+/// A file's name as it stands after `---` or `+++`.
+std::string patch_header(const std::string &name);
 int added_lines(const Patch &patch);
 
 } // namespace spillway

@@ -99,7 +99,7 @@ public:
       tune_group(group, budget_for(group, left), on_failure);
       left = left.subspan(group.size());
     }
-    result_.patch = unified_diff(result_.originals, result_.edits);
+    result_.write_patch();
     result_.seconds = watch_.seconds();
     return std::move(result_);
   }
@@ -208,11 +208,12 @@ private:
                              [&] { return options_.shard ? std::nullopt : quick_profile(job); });
     DevicePool devices(job, baseline, options_.tolerance, store_);
     AllProposals proposals = propose_moves(job.evidence);
-    if (const auto profile = counts.get()) order_by_counts(proposals.schedules, *profile);
-    std::map<int, Floor> floors;
+    const std::optional<Profile> profile = counts.get();
+    if (profile) order_by_counts(proposals.schedules, *profile);
+    std::map<int, DeviceRates> rates;
     for (const int kernel : options_.shard ? std::set<int>{} : kernels_of(job))
-      if (const auto floor = devices.own_tester().floor_of(heaviest_of(job, kernel)))
-        floors[kernel] = *floor;
+      if (const auto own = devices.own_tester().rates_for(heaviest_of(job, kernel)))
+        rates[kernel] = *own;
 
     ReplayEvaluator evaluator(job, builder, devices, std::clamp(budget_seconds / 3, 10.0, 30.0));
     SearchResult found = search(
@@ -232,9 +233,11 @@ private:
       TunedKernel &kernel = result_.kernels[index];
       describe_search(kernel, job, found);
       describe_launches(index, job, baseline, devices, found);
-      if (floors.contains(index))
-        kernel.headroom = {floors.at(index),
-                           timings_of(devices, found).at(heaviest_of(job, index)).candidate_us};
+      if (const size_t heaviest = heaviest_of(job, index); rates.contains(index))
+        kernel.floor.emplace(rates.at(index),
+                             profile && heaviest == 0 ? std::optional(profile->work())
+                                                      : std::nullopt,
+                             timings_of(devices, found).at(heaviest).candidate_us);
     }
     if (!found.winner) return std::nullopt;
     return found.winner->built->candidate;
@@ -359,6 +362,19 @@ double TuneResult::speedup() const {
   return 1 / left;
 }
 
+Change TuneResult::change() const {
+  return change_from_edits(originals, edits, patch.folder, start);
+}
+
+void TuneResult::write_patch() {
+  patch = start.files.empty() ? unified_diff(originals, edits) : as_patch(change());
+}
+
+double TuneResult::time_left_us(const TunedKernel &kernel) const {
+  return kernel_ns > 0 ? kernel_ns / 1e3 * kernel.share / kernel.timing.speedup()
+                       : kernel.timing.candidate_us;
+}
+
 TuneResult tune_recording(const fs::path &recording, const TuneOptions &options) {
   const Stopwatch watch;
   const RecordingFile file(recording);
@@ -369,6 +385,12 @@ TuneResult tune_recording(const fs::path &recording, const TuneOptions &options)
   std::erase_if(result.kernels, [&](const TunedKernel &kernel) {
     return !kernel.skipped.empty() && !kernel_matches(options.kernel_pattern, kernel.symbol) &&
            !kernel_matches(options.kernel_pattern, kernel.name);
+  });
+  // One with no floor has all of its time to win, for all that is known.
+  std::ranges::stable_sort(result.kernels, std::greater(), [&](const TunedKernel &kernel) {
+    return std::pair(kernel.skipped.empty(),
+                     result.time_left_us(kernel) *
+                         (kernel.floor ? kernel.floor->winnable_share() : 1));
   });
   return result;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "profile/floor.h"
 #include "project/source_finder.h"
 #include "support/unified_diff.h"
 #include "toolchain/compile_database.h"
 #include "tune/search.h"
+#include "verify/change.h"
 
 namespace spillway {
 
@@ -41,19 +43,6 @@ struct Advice {
   double error = 0; ///< the largest relative one
 };
 
-/// The heaviest launch of a kernel, at its best, beside the floor that memory bandwidth sets.
-struct Headroom {
-  Floor floor;
-  double best_us = 0;
-
-  /// Nothing for a launch that clearly beats the floor: it touches only a part of its buffers.
-  std::optional<double> distance() const {
-    return best_us >= 0.8 * floor.microseconds && floor.microseconds > 0
-               ? std::optional(best_us / floor.microseconds)
-               : std::nullopt;
-  }
-};
-
 struct TunedKernel {
   std::string name;
   std::string symbol;
@@ -73,9 +62,9 @@ struct TunedKernel {
   /// For launches without the values that `moves` pin; the same as in `timing` if they pin none.
   double general_speedup = 1;
   Comparison comparison;
-  double spread = 0; ///< of the baseline's floats from run to run
-  std::optional<Headroom> headroom;
-  Strings checks; ///< the inputs on which the winner was compared
+  double spread = 0;          ///< of the baseline's floats from run to run
+  std::optional<Floor> floor; ///< of its heaviest launch, at its best
+  Strings checks;             ///< the inputs on which the winner was compared
   std::optional<Resources> before;
   std::optional<Resources> after;
   CandidateCounts candidates;
@@ -101,16 +90,22 @@ struct TuneResult {
   int64_t kernel_ns = 0; ///< in the recorded run; 0 for a launch file
   int64_t copy_ns = 0;
   std::vector<TunedKernel> kernels;
-  FileTexts originals;
+  Change start;        ///< of `--from`
+  FileTexts originals; ///< as that leaves them
   std::vector<KernelPatch> kernel_patches;
   Edits edits;              ///< of all of those
   std::optional<Unit> unit; ///< that rebuilt the first patched CUDA kernel
-  Patch patch;
-  double seconds = 0; ///< from when the sources were sought
-  int signal = 0;     ///< that stopped it; the kernels that were confirmed by then are here
+  Patch patch;              ///< `start` and the edits, against the user's files
+  double seconds = 0;       ///< from when the sources were sought
+  int signal = 0;           ///< that stopped it; the kernels that were confirmed by then are here
 
+  Change change() const;
+  /// Brings `patch` up to date.
+  void write_patch();
   /// In the time of all kernels, as the replays put it.
   double speedup() const;
+  /// That of all of a kernel's launches, with its moves.
+  double time_left_us(const TunedKernel &kernel) const;
 };
 
 /// Both throw InputError if no kernel could be tuned for want of the right input.

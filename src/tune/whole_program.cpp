@@ -15,8 +15,9 @@ Edits edits_of(const std::vector<KernelPatch> &patches) {
 
 Verification verify_patches(const TuneResult &result, const std::vector<KernelPatch> &patches,
                             const VerifyOptions &options) try {
-  return verify(change_from_edits(result.originals, edits_of(patches), result.patch.folder),
-                options);
+  return verify(
+      change_from_edits(result.originals, edits_of(patches), result.patch.folder, result.start),
+      options);
 } catch (const PatchDoesNotBuild &error) {
   return {.verdict = Verification::wrong, .reason = error.what(), .blames_patch = true};
 }
@@ -49,8 +50,18 @@ std::optional<Verification> keep_sound_patches(TuneResult &result, const VerifyO
   }
   result.kernel_patches = kept;
   result.edits = edits_of(kept);
-  result.patch = unified_diff(result.originals, result.edits);
+  result.write_patch();
   return of_kept;
+}
+
+/// A gain over the original is no reason to keep moves that spoil the patch under them.
+void hold_to_start(Verification &of_all, const Verification &of_start) {
+  if (!of_all.speeds || !of_start.speeds ||
+      of_all.speeds->kernels.highest >= of_start.speeds->kernels.lowest)
+    return;
+  of_all.verdict = Verification::slower;
+  of_all.reason = "its kernels take longer than with the given patch alone";
+  of_all.blames_patch = true;
 }
 
 /// A lambda is known by its line, which only its source tells.
@@ -62,8 +73,9 @@ void name_as_in(const TuneResult &result, Verification &verification) {
 
 } // namespace
 
-ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options) {
-  if (result.edits.empty()) return {.reason = "there is no patch"};
+ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options,
+                                 const std::optional<Verification> &of_start) {
+  if (result.edits.empty()) return {of_start, of_start ? "" : "there is no patch"};
   if (options.program.empty())
     return {.reason = "tune was given no program. `spillway verify PATCH -- PROGRAM ARGS` runs it"};
   options.unit = result.unit;
@@ -76,7 +88,9 @@ ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options) {
   }
   if (verification->inputs.empty() && !verification->blames_patch)
     return {.reason = verification->reason};
+  if (of_start) hold_to_start(*verification, *of_start);
   if (verification->blames_patch) verification = keep_sound_patches(result, options, *verification);
+  if (!verification) verification = of_start;
   if (verification) name_as_in(result, *verification);
   return {verification, verification ? "" : "the patch was withdrawn"};
 }

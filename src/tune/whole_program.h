@@ -14,6 +14,8 @@ struct ProgramCheck {
 
 /// Verifies the patch, and withdraws from `result` that of each kernel which makes it fail. Without
 /// a program in `options`, or a way to build it, the patch stays and the reason says so.
-ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options);
+/// `of_start` is the verdict on the result's `start` alone.
+ProgramCheck check_whole_program(TuneResult &result, VerifyOptions options,
+                                 const std::optional<Verification> &of_start = {});
 
 } // namespace spillway

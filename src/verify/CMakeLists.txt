@@ -13,7 +13,7 @@ endif()
 
 spillway_layer(verify
   SOURCES build_watch.cpp change.cpp compare.cpp confinement.cpp evidence.cpp file_tree.cpp input_check.cpp
-          printed.cpp recipe.cpp
+          patched_copy.cpp printed.cpp recipe.cpp
           reference.cpp runtime_source.cpp sandbox.cpp sanitizer.cpp source_lines.cpp speed.cpp tree_cache.cpp user_check.cpp
           values.cpp variation_plan.cpp verify.cpp workspace.cpp
   USES spillway_observer spillway_runner

@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "support/escapes.h"
+#include "support/output_file.h"
 #include "support/process.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -183,11 +184,49 @@ Change change_from_git() {
   return change;
 }
 
-Change change_from_edits(const FileTexts &originals, const Edits &edits, const fs::path &folder) {
-  Change change{folder};
+Change change_from_edits(const FileTexts &originals, const Edits &edits, const fs::path &folder,
+                         const Change &start) {
+  Change change{folder, start.files};
   for (const auto &[file, text] : apply_edits(originals, edits))
-    change.files[file] = {originals.at(file), text};
+    change.files.try_emplace(file, originals.at(file)).first->second.after = text;
   return change;
+}
+
+Patch as_patch(const Change &change) {
+  if (!find_on_path("diff")) throw MissingTool("diff was not found: run `apt install diffutils`");
+  Patch patch{.folder = fs::current_path()};
+  for (const auto &[file, texts] : change.files)
+    while (!is_inside(file, patch.folder)) patch.folder = patch.folder.parent_path();
+  const TempDir scratch;
+  for (const auto &[file, texts] : change.files) {
+    const std::string name = file.lexically_relative(patch.folder);
+    Strings words{"diff", "--unified", "--text"};
+    for (const auto &[side, text] : {std::pair{"a", &texts.before}, {"b", &texts.after}}) {
+      write_file(scratch / side, text->value_or(""));
+      append(words,
+             {"--label", *text ? patch_header(side + ("/" + name)) : std::string(no_file), side});
+    }
+    const Exit exit = run({words, scratch.path(), {{"LC_ALL", "C"}}});
+    if (exit.status > 1 || exit.signal != 0)
+      throw Error("diff {}: {}", exit.describe(), exit.output);
+    patch.text += exit.output;
+  }
+  return patch;
+}
+
+void apply_change(const Change &change) {
+  FileTexts written;
+  for (const auto &[file, texts] : change.files) {
+    if (text_if_any(file) != texts.before)
+      throw InputError("{} changed while Spillway was at work, so the patch was not applied",
+                       display_path(file));
+    fs::create_directories(file.parent_path());
+    require_writable(file);
+    if (texts.after) written[file] = *texts.after;
+  }
+  write_outputs(written);
+  for (const auto &[file, texts] : change.files)
+    if (!texts.after) fs::remove(file);
 }
 
 } // namespace spillway

@@ -1,7 +1,7 @@
 // What is to be judged, whether it comes as a patch, from git or from `tune`.
 #pragma once
 
-#include "support/edit.h"
+#include "support/unified_diff.h"
 
 namespace spillway {
 
@@ -21,6 +21,12 @@ struct Change {
 Change change_from_patch(const fs::path &patch);
 /// The uncommitted changes of tracked files, against HEAD.
 Change change_from_git();
-Change change_from_edits(const FileTexts &originals, const Edits &edits, const fs::path &folder);
+/// `originals` are the texts as `start` leaves them.
+Change change_from_edits(const FileTexts &originals, const Edits &edits, const fs::path &folder,
+                         const Change &start = {});
+
+Patch as_patch(const Change &change);
+/// Writes it into the user's files, unless one has changed since it was read.
+void apply_change(const Change &change);
 
 } // namespace spillway

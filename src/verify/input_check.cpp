@@ -288,18 +288,35 @@ bool InputCheck::is_ill_conditioned(const Reference &varied, const Run &patched)
   });
 }
 
+bool InputCheck::is_light() const {
+  constexpr double longest_seconds = 2;
+  constexpr uint64_t most_bytes = 1 << 30;
+  return std::ranges::all_of(std::array{&original(), &patched()}, [](const Run *run) {
+    uint64_t bytes = 0;
+    for (const Buffer &buffer : run->trace.buffers) bytes += buffer.bytes;
+    return run->seconds < longest_seconds && bytes < most_bytes && run->written.empty();
+  });
+}
+
+std::optional<RunRequest> InputCheck::request_for(DataVariation::Kind kind, uint32_t seed) const {
+  RunRequest varied = request();
+  DataVariation &variation = varied.orders.variation;
+  if (kind < DataVariation::dirty_memory) {
+    variation = plan_variation(original().trace, patched_->trace).variation;
+    variation.seed = seed;
+    if (variation.uploads.empty()) return std::nullopt;
+  }
+  variation.kind = kind;
+  return varied;
+}
+
 InputResult InputCheck::varied(DataVariation::Kind kind, uint32_t seed) {
   constexpr double most_not_finite = 0.5;
   const bool of_uploads = kind < DataVariation::dirty_memory;
   InputResult result{reference_.request().arguments, kind};
-  const VariationPlan plan =
-      of_uploads ? plan_variation(original().trace, patched_->trace) : VariationPlan{};
-  if (of_uploads && plan.variation.uploads.empty())
-    return result.ends(InputResult::left_out, "it uploads no floats");
-  RunRequest varied_request = request();
-  DataVariation &variation = varied_request.orders.variation = plan.variation;
-  variation.kind = kind;
-  variation.seed = of_uploads ? seed : 0;
+  const auto wanted = request_for(kind, seed);
+  if (!wanted) return result.ends(InputResult::left_out, "it uploads no floats");
+  RunRequest varied_request = *wanted;
   Allowance allowance = reference_.allowance();
   allowance.finite_only = of_uploads;
   Reference varied(workspace_, options_, varied_request, allowance);
@@ -320,7 +337,8 @@ InputResult InputCheck::varied(DataVariation::Kind kind, uint32_t seed) {
     return InputResult(blank).ends(InputResult::left_out,
                                    "a change in the last place of these inputs moves the "
                                    "original's results as far as the patch does");
-  if (!plan.is_alike || were_varied_unalike(varied.first().trace, patched.trace))
+  if (!plan_variation(original().trace, patched_->trace).is_alike ||
+      were_varied_unalike(varied.first().trace, patched.trace))
     result.ends(InputResult::unverified,
                 fmt::format("{}. But the patch changes what is uploaded, so the two may have got "
                             "unlike data; --skip {} leaves this out",

@@ -18,6 +18,10 @@ public:
   InputResult plain();
   /// After `plain`.
   InputResult varied(DataVariation::Kind kind, uint32_t seed);
+  /// What `varied` will ask of both programs, unless it has nothing to vary.
+  std::optional<RunRequest> request_for(DataVariation::Kind kind, uint32_t seed) const;
+  /// Whether its runs are short, small, and write no file, so that several can be made at once.
+  bool is_light() const;
   /// A timed run is left to itself, so it shows a wait that is missing. Its twin is the original's.
   InputResult timed(const Run &original, const Run &patched);
 

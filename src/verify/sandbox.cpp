@@ -99,11 +99,12 @@ bool works(Confinement confinement) {
 
 } // namespace
 
-Confinement available_confinement() {
+Confinement available_confinement(Confinement wanted) {
   const std::string best = lower_case(environment("SPILLWAY_CONFINEMENT").value_or("mounts"));
   if (best != "mounts" && best != "landlock" && best != "none")
     throw InputError("SPILLWAY_CONFINEMENT takes mounts, landlock or none, and not '{}'", best);
-  if (best == "mounts" && works(Confinement::mounts)) return Confinement::mounts;
+  if (best == "mounts" && wanted == Confinement::mounts && works(Confinement::mounts))
+    return Confinement::mounts;
   return best != "none" && works(Confinement::landlock) ? Confinement::landlock : Confinement::none;
 }
 

@@ -25,14 +25,20 @@ std::string first_sanitizer_error(std::string_view log) {
   return error;
 }
 
-InputResult sanitize(Workspace &workspace, const InputCheck &check, const fs::path &sanitizer,
-                     const std::string &tool, const Strings &kernels) {
+RunRequest sanitizer_request(const Workspace &workspace, const InputCheck &check,
+                             const fs::path &sanitizer, const std::string &tool,
+                             const Strings &kernels) {
   RunRequest request = check.request();
   request.tool = {sanitizer,       "--tool", tool,         "--report-api-errors",       "no",
                   "--print-limit", "8",      "--log-file", workspace.run_file(log_name)};
   for (const std::string &name : std::set(kernels.begin(), kernels.end()))
     append(request.tool, {"--kernel-name", "kns=" + name});
   request.timeout_seconds = least_seconds + (times_a_plain_run * check.original().seconds);
+  return request;
+}
+
+InputResult sanitize(Workspace &workspace, RunRequest request) {
+  const std::string tool = request.tool.at(2);
   const auto error_in = [](const Run &run) {
     const fs::path log = *run.folder / log_name;
     return fs::exists(log) ? first_sanitizer_error(read_file(log)) : "";

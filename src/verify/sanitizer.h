@@ -6,10 +6,13 @@
 
 namespace spillway {
 
-/// An error counts only if the original has none. `tool` is `memcheck` or `racecheck`. With
-/// `kernels`, it looks only at those whose symbols hold one of these names.
-InputResult sanitize(Workspace &workspace, const InputCheck &check, const fs::path &sanitizer,
-                     const std::string &tool, const Strings &kernels = {});
+/// `tool` is `memcheck` or `racecheck`. With `kernels`, it looks only at those whose symbols hold
+/// one of these names.
+RunRequest sanitizer_request(const Workspace &workspace, const InputCheck &check,
+                             const fs::path &sanitizer, const std::string &tool,
+                             const Strings &kernels = {});
+/// An error counts only if the original has none.
+InputResult sanitize(Workspace &workspace, RunRequest request);
 
 /// The first error in a log, on one line; empty if it has none.
 std::string first_sanitizer_error(std::string_view log);

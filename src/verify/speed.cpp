@@ -61,6 +61,12 @@ public:
   bool loses(double least) const {
     return interval(chance_of_false_finding).second < 1 && median(ratios_) <= 1 / least;
   }
+  bool seems_changed(double least) const {
+    constexpr double chance = 0.2;
+    const auto [lowest, highest] = interval(chance);
+    return (lowest > 1 && median(ratios_) >= least) ||
+           (highest < 1 && median(ratios_) <= 1 / least);
+  }
   bool is_within(double change) const {
     return speedup().lowest > 1 / change && speedup().highest < change;
   }
@@ -130,7 +136,9 @@ SpeedVerdict judge_speed(const std::vector<TimedRun> &original,
     return says(Verification::slower, "the kernels take", speeds.kernels);
   constexpr double wide = 1.15; // copies from pageable memory and the host are never steady
   return {Verification::same, "no time changed beyond the noise", speeds,
-          kernels.is_within(least_device_change) && device.is_within(wide) && run.is_within(wide)};
+          kernels.is_within(least_device_change) && device.is_within(wide) && run.is_within(wide),
+          kernels.seems_changed(least_device_change) || device.seems_changed(least_device_change) ||
+              run.seems_changed(least_host_change)};
 }
 
 } // namespace spillway

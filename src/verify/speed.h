@@ -17,6 +17,8 @@ struct SpeedVerdict {
   Speeds speeds;
   /// More runs are unlikely to change it.
   bool is_settled = false;
+  /// Of `same`: some time looks changed, though not yet surely.
+  bool seems_changed = false;
 };
 
 /// The numbers of pairs after which the times are looked at. Each look is a chance of a false

@@ -9,16 +9,20 @@
 namespace spillway {
 namespace {
 
-Exit run_in_copy(const std::string &command, const FileTexts &edited, const fs::path &folder) {
+Exit run_in_copy(const std::string &command, const Change &change) {
+  const fs::path &folder = change.folder;
   const FileTree tree = scan_tree({folder}, is_tied_to_cmake_paths);
   const TempDir scratch;
   const ScratchCopy copy({folder}, scratch.path(), ScratchCopy::apart);
   const fs::path here = copy.on_disk(fs::current_path());
   copy.restore(tree);
   fs::create_directories(here);
-  for (const auto &[file, text] : edited) {
+  for (const auto &[file, texts] : change.files) {
     fs::create_directories(copy.on_disk(file).parent_path());
-    replace_file(copy.on_disk(file), text);
+    if (texts.after)
+      replace_file(copy.on_disk(file), *texts.after);
+    else
+      fs::remove(copy.on_disk(file));
   }
   return run(
       {.arguments = {"sh", "-c", command}, .directory = here, .environment = {{"PWD", here}}});
@@ -30,13 +34,12 @@ std::string failure_of(const Exit &exit) {
 
 } // namespace
 
-UserCheck check_patched_copy(const std::string &command, const FileTexts &originals,
-                             const Edits &edits, const fs::path &folder) {
+UserCheck check_patched_copy(const std::string &command, const Change &change) {
   announce("running your check on a patched copy");
-  const Exit patched = run_in_copy(command, apply_edits(originals, edits), folder);
+  const Exit patched = run_in_copy(command, change);
   if (patched.ok()) return {command};
   announce("it failed; running it on a copy without the patch");
-  const Exit plain = run_in_copy(command, {}, folder);
+  const Exit plain = run_in_copy(command, {change.folder});
   return plain.ok() ? UserCheck{command, UserCheck::failed, failure_of(patched)}
                     : UserCheck{command, UserCheck::fails_without_patch, failure_of(plain)};
 }

@@ -1,7 +1,7 @@
 // Runs the user's own build and test on a patched copy of their folder.
 #pragma once
 
-#include "support/unified_diff.h"
+#include "verify/change.h"
 
 namespace spillway {
 
@@ -14,7 +14,6 @@ struct UserCheck {
 
 /// `command` is a line for `sh`, and runs in the copy of the current folder. Throws InputError for
 /// a folder that is too large to copy.
-UserCheck check_patched_copy(const std::string &command, const FileTexts &originals,
-                             const Edits &edits, const fs::path &folder);
+UserCheck check_patched_copy(const std::string &command, const Change &change);
 
 } // namespace spillway

@@ -16,7 +16,9 @@
 namespace spillway {
 namespace {
 
-/// After this, timing ends at the next look.
+/// After the first, timing ends at the next look if no time seems to have changed, and after the
+/// second in any case.
+constexpr double idle_timing_seconds = 3;
 constexpr double timing_seconds = 15;
 
 class Verifier {
@@ -143,8 +145,28 @@ private:
     return kinds;
   }
 
+  /// Those that hold a stream back need the GPU to themselves. The original's runs with no fresh
+  /// seed may be in the cache.
+  void run_variations_ahead() {
+    if (!std::ranges::all_of(checks_, &InputCheck::is_light)) return;
+    std::vector<RunRequest> of_original;
+    std::vector<RunRequest> of_patched = sanitizer_requests();
+    for (const InputCheck &check : checks_)
+      for (const DataVariation::Kind kind : variations_for(check)) {
+        const auto request = check.request_for(kind, result_.seed);
+        if (!request || kind > DataVariation::dirty_memory ||
+            contains(options_.skipped, DataVariation::names.at(kind)))
+          continue;
+        of_patched.push_back(*request);
+        if (kind != DataVariation::dirty_memory && !options_.seed) of_original.push_back(*request);
+      }
+    workspace_.run_ahead(Side::original, of_original);
+    workspace_.run_ahead(Side::patched, of_patched);
+  }
+
   bool check_variations() {
     announce(fmt::format("comparing on varied data, with seed {}", result_.seed));
+    run_variations_ahead();
     for (InputCheck &check : checks_)
       for (const DataVariation::Kind kind : variations_for(check)) {
         const InputResult input = contains(options_.skipped, DataVariation::names.at(kind))
@@ -156,24 +178,30 @@ private:
     return result_.reason.empty();
   }
 
+  bool wants_sanitizer() const {
+    return checks_.front().original().trace.uses_cuda && !contains(options_.skipped, "sanitizer");
+  }
+
+  std::vector<RunRequest> sanitizer_requests() const {
+    const auto sanitizer = wants_sanitizer() ? find_compute_sanitizer().path : std::nullopt;
+    if (!sanitizer) return {};
+    std::vector<RunRequest> requests;
+    for (const InputCheck &check : checks_)
+      requests.push_back(sanitizer_request(workspace_, check, *sanitizer, "memcheck"));
+    requests.push_back(
+        sanitizer_request(workspace_, checks_.front(), *sanitizer, "racecheck", changed_kernels_));
+    return requests;
+  }
+
   bool check_with_sanitizer() {
-    if (!checks_.front().original().trace.uses_cuda || contains(options_.skipped, "sanitizer"))
-      return true;
-    const Tool sanitizer = find_compute_sanitizer();
-    if (!sanitizer.path) {
+    const std::vector<RunRequest> requests = sanitizer_requests();
+    if (!requests.empty()) announce("running compute-sanitizer");
+    if (requests.empty() && wants_sanitizer())
       result_.notes.emplace_back(
           "compute-sanitizer is not installed, so stray reads and races that "
           "left the results alone were not looked for");
-      return true;
-    }
-    announce("running compute-sanitizer");
-    return std::ranges::all_of(checks_,
-                               [&](const InputCheck &check) {
-                                 return add(
-                                     sanitize(workspace_, check, *sanitizer.path, "memcheck"));
-                               }) &&
-           add(sanitize(workspace_, checks_.front(), *sanitizer.path, "racecheck",
-                        changed_kernels_));
+    return std::ranges::all_of(
+        requests, [&](const RunRequest &request) { return add(sanitize(workspace_, request)); });
   }
 
   bool time_pair(bool original_first) {
@@ -204,7 +232,9 @@ private:
         seconds += times_[0].back().wall_seconds + times_[1].back().wall_seconds;
       }
       speed = judge_speed(times_[0], times_[1]);
-      if (speed.is_settled || seconds > timing_seconds) break;
+      if (speed.is_settled ||
+          seconds > (speed.seems_changed ? timing_seconds : idle_timing_seconds))
+        break;
     }
     result_.verdict = speed.verdict;
     result_.reason = speed.reason;

@@ -6,6 +6,7 @@
 #include "support/cache.h"
 #include "support/hash.h"
 #include "support/overwrite_guard.h"
+#include "support/parallel.h"
 #include "support/progress.h"
 #include "verify/build_watch_protocol.h"
 #include "verify/file_hooks.h"
@@ -97,6 +98,11 @@ void save_exit(const SandboxExit &ended, const fs::path &folder) {
                                           ended.exit.timed_out, ended.seconds));
 }
 
+void keep_results(const SandboxJob &job, const fs::path &folder) {
+  for (const char *own : {"tmp", "diverted", "layers"}) fs::remove_all(job.folder / own);
+  fs::rename(job.folder, folder);
+}
+
 Run read_run(std::shared_ptr<const TempDir> home, size_t outputs) {
   const fs::path folder = home->path();
   Run run{.trace = read_trace(folder), .folder = std::move(home)};
@@ -172,7 +178,6 @@ std::string Workspace::build_key(const BuildRecipe &recipe, const FileTree &sour
   return hash_of(key);
 }
 
-/// Outside a mount namespace, the user's paths in a word become those of the copy.
 std::string Workspace::relocated(std::string text) const {
   if (confinement_ == Confinement::mounts) return text;
   const auto in_name = [](char letter) {
@@ -190,8 +195,25 @@ std::string Workspace::relocated(std::string text) const {
   return text;
 }
 
-SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &directory) const {
-  const fs::path folder = scratch_ / "run";
+std::map<std::string, std::string>
+Workspace::relocated_environment(const fs::path &directory) const {
+  std::map<std::string, std::string> variables;
+  for (const auto &[name, value] : own_environment())
+    if (relocated(value) != value) variables[name] = relocated(value);
+  variables["PWD"] = copy_.seen(directory);
+  if (is_python(options_.program)) { // what pip installs must outlast the command that installs it
+    const std::string packages = copy_.seen(fs::current_path() / ".spillway-packages");
+    const auto others = environment("PYTHONPATH");
+    variables["PYTHONPATH"] = packages + (others ? ":" + relocated(*others) : "");
+    variables["PIP_TARGET"] = packages;
+    variables["PIP_UPGRADE"] = variables["PIP_NO_DEPS"] = "1";
+  }
+  return variables;
+}
+
+SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &directory,
+                              const std::string &name) const {
+  const fs::path folder = scratch_ / name;
   const fs::path caches = scratch_ / side_names.at(static_cast<size_t>(side)) / "caches";
   fs::remove_all(folder);
   for (const fs::path &made : {caches, folder / "tmp"}) fs::create_directories(made);
@@ -200,22 +222,13 @@ SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &dire
     job.writable.emplace_back(copy_.on_disk(root), copy_.seen(root));
   append(job.writable, {{folder, folder}, {caches, caches}});
   for (std::string &word : arguments) job.arguments.push_back(relocated(std::move(word)));
-  for (const auto &[name, value] : own_environment())
-    if (relocated(value) != value) job.environment[name] = relocated(value);
-  job.environment["PWD"] = job.directory;
+  job.environment = relocated_environment(directory);
   for (const char *variable : cache_variables) job.environment[variable] = caches / variable;
   for (const char *variable : {"TMPDIR", "XDG_CACHE_HOME"})
     job.environment[variable] = folder / "tmp";
   job.environment[file_log_variable] = folder / "files";
   job.environment[diverted_folder_variable] = folder / "diverted";
   preload(scratch_ / hooks_library, job.environment);
-  if (is_python(options_.program)) { // what pip installs must outlast the command that installs it
-    const std::string packages = copy_.seen(fs::current_path() / ".spillway-packages");
-    const auto others = environment("PYTHONPATH");
-    job.environment["PYTHONPATH"] = packages + (others ? ":" + relocated(*others) : "");
-    job.environment["PIP_TARGET"] = packages;
-    job.environment["PIP_UPGRADE"] = job.environment["PIP_NO_DEPS"] = "1";
-  }
   job.environment["ASAN_OPTIONS"] =
       "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
   return job;
@@ -357,22 +370,43 @@ void Workspace::build() {
     throw PatchDoesNotBuild("the patched program does not build: {}", *failure);
 }
 
-void Workspace::run_anew(Side side, const RunRequest &request, const fs::path &folder) {
-  copy_.restore(tree(side));
-  for (const auto &[file, text] : request.replaced) replace_file(copy_.on_disk(file), text);
-  Strings arguments = request.tool;
+std::map<std::string, std::string> Workspace::build_patched_alone() {
+  state(Side::original).tree = users_;
+  std::optional<std::string> first_failure;
+  for (chosen_ = 0; chosen_ < recipes_.size(); ++chosen_) {
+    if (!recipe().commands.empty())
+      announce("building the patched program: " + recipe().description);
+    const auto failure = try_build(Side::patched, recipe(), sources_of(Side::patched, recipe()));
+    if (!failure) return relocated_environment(fs::current_path());
+    if (!first_failure) first_failure = failure;
+  }
+  throw PatchDoesNotBuild("the patched program does not build: {}", *first_failure);
+}
+
+SandboxJob Workspace::job_for(Side side, const RunRequest &request, const std::string &name) const {
+  Strings arguments;
+  for (const std::string &word : request.tool)
+    arguments.push_back(
+        replaced(word, (scratch_ / "run/").string(), (scratch_ / name / "").string()));
   arguments.push_back(options_.program.at(0));
   append(arguments, request.arguments);
-  SandboxJob job = job_for(side, arguments, fs::current_path());
+  SandboxJob job = job_for(side, arguments, fs::current_path(), name);
   job.input = standard_input();
   if (fixes_seeds) add_preload(job, seeds_library);
   for (const fs::path &output : options_.outputs) job.outputs.push_back(copy_.seen(output));
   if (request.orders.timed || !request.tool.empty()) job.environment.erase(file_log_variable);
   if (request.tool.empty()) {
-    for (const auto &[name, value] : injection_) job.environment[name] = value;
+    for (const auto &[variable, value] : injection_) job.environment[variable] = value;
     job.environment[observer_orders_variable] = job.folder / "orders";
     write_file(job.folder / "orders", encode_orders(request.orders));
   }
+  return job;
+}
+
+void Workspace::run_anew(Side side, const RunRequest &request, const fs::path &folder) {
+  copy_.restore(tree(side));
+  for (const auto &[file, text] : request.replaced) replace_file(copy_.on_disk(file), text);
+  const SandboxJob job = job_for(side, request, "run");
   std::vector<std::optional<FileLock>> turns;
   if (request.orders.timed)
     std::ranges::transform(list_devices().devices, std::back_inserter(turns), take_turn);
@@ -383,12 +417,38 @@ void Workspace::run_anew(Side side, const RunRequest &request, const fs::path &f
   if (!request.orders.timed && request.orders.variation.kind == DataVariation::none)
     for (const auto &[path, entry] : copy_.changes(tree(side)))
       if (entry.is_file()) written << path << ' ' << hash_of(map_file(entry.source).bytes) << '\n';
-  for (const char *own : {"tmp", "diverted", "layers"}) fs::remove_all(job.folder / own);
-  fs::rename(job.folder, folder);
+  keep_results(job, folder);
+}
+
+// Runs may get in each other's way, for memory or for a port. So one that went badly is not kept,
+// and is then made again by itself.
+void Workspace::run_ahead(Side side, const std::vector<RunRequest> &requests) {
+  if (confinement_ == Confinement::none || is_python(options_.program) || requests.size() < 2)
+    return;
+  copy_.restore(tree(side));
+  std::vector<std::shared_ptr<TempDir>> homes(requests.size());
+  parallel_for(requests.size(), [&](size_t i) {
+    const SandboxJob job = job_for(side, requests[i], fmt::format("ahead-{}", i));
+    const SandboxExit ended = run_in_sandbox(job, requests[i].timeout_seconds);
+    save_exit(ended, job.folder);
+    const RunTrace trace = read_trace(job.folder);
+    if (requests[i].tool.empty() ? trace.complete && trace.faults.empty() && !trace.kernels.empty()
+                                 : ended.exit.ok() || ended.exit.timed_out)
+      keep_results(job, (homes[i] = std::make_shared<TempDir>(scratch_.path()))->path());
+  });
+  if (!copy_.changes(tree(side)).empty()) return;
+  for (const auto &[request, home] : llvm::zip(requests, homes))
+    if (home != nullptr) ahead_[key_of(side, request)] = home;
+}
+
+std::string Workspace::key_of(Side side, const RunRequest &request) const {
+  return fmt::format("{} {:?} {:?} {} {}", static_cast<int>(side), join(request.tool, "\n"),
+                     join(request.arguments, "\n"), encode_orders(request.orders), fixes_seeds);
 }
 
 Run Workspace::run(Side side, const RunRequest &request) {
-  const auto home = std::make_shared<TempDir>(scratch_.path());
+  const auto early = ahead_.extract(key_of(side, request));
+  const auto home = early ? early.mapped() : std::make_shared<TempDir>(scratch_.path());
   const fs::path &folder = home->path();
   const bool cacheable = side == Side::original && request.number;
   std::string key = fmt::format("{} {} {:?} {} {}", state(side).key, request.number.value_or(0),
@@ -397,9 +457,10 @@ Run Workspace::run(Side side, const RunRequest &request) {
   for (const fs::path &output : options_.outputs) key += "\n" + output.string();
   for (const DeviceInfo &device : list_devices().devices) key += "\n" + device.name + device.uuid;
   key += standard_input().string() + (fixes_seeds ? " seeded" : "");
-  std::optional<Made> made = cacheable ? load_made(key, tree(side), folder) : std::nullopt;
+  std::optional<Made> made =
+      cacheable && !early ? load_made(key, tree(side), folder) : std::nullopt;
   cached_runs += made ? 1 : 0;
-  if (!made) run_anew(side, request, folder);
+  if (!made && !early) run_anew(side, request, folder);
   Run run = read_run(home, options_.outputs.size());
   run.is_timed = request.orders.timed;
   run.read = made ? made->read : files_read(folder);

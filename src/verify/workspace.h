@@ -46,10 +46,15 @@ public:
 
   /// Throws InputError if either does not build.
   void build();
+  /// Leaves the copy as that build does, and gives the variables that lead a program to it.
+  std::map<std::string, std::string> build_patched_alone();
   /// Runs the first build that calls a GPU compiler, and gives those calls as they were logged.
   Strings watch_build();
   /// Each starts from the files as its build left them.
   Run run(Side side, const RunRequest &request);
+  /// Makes at once runs that `run` is about to be asked for, since a short one is mostly its
+  /// driver's start. They share the copy, so the program must write no file there.
+  void run_ahead(Side side, const std::vector<RunRequest> &requests);
 
   Confinement confinement() const { return confinement_; }
   const BuildRecipe &recipe() const { return recipes_.at(chosen_); }
@@ -58,6 +63,8 @@ public:
   /// The user's path of what a program saw there.
   fs::path users_path(const fs::path &seen) const { return copy_.users(seen); }
   std::string in_users_paths(const std::string &text) const;
+  /// Outside a mount namespace, the user's paths in a word become those of the copy.
+  std::string relocated(std::string text) const;
   bool holds(const fs::path &users) const { return copy_.holds(users); }
   /// A file that a tool may write during a run, and that the run's `folder` then has.
   fs::path run_file(std::string_view name) const { return scratch_ / "run" / name; }
@@ -82,8 +89,11 @@ private:
   bool build_patched_from_objects();
   void add_preload(SandboxJob &job, const char *library) const;
   void keep_extension_builds(Side side);
-  SandboxJob job_for(Side side, Strings arguments, const fs::path &directory) const;
-  std::string relocated(std::string text) const;
+  std::map<std::string, std::string> relocated_environment(const fs::path &directory) const;
+  SandboxJob job_for(Side side, Strings arguments, const fs::path &directory,
+                     const std::string &name = "run") const;
+  SandboxJob job_for(Side side, const RunRequest &request, const std::string &name) const;
+  std::string key_of(Side side, const RunRequest &request) const;
   std::set<fs::path> files_read(const fs::path &folder) const;
   void run_anew(Side side, const RunRequest &request, const fs::path &folder);
 
@@ -98,6 +108,7 @@ private:
   FileTree users_;
   std::array<State, 2> sides_;
   std::map<std::string, std::string> injection_;
+  std::map<std::string, std::shared_ptr<TempDir>> ahead_; ///< by the key of the request
   int kept_extensions_ = 0;
 };
 

@@ -152,11 +152,9 @@ TEST_F(Replaying, TheFloorCountsWholeInputsAndOnlyTheChangedPartOfAnOutput) {
   const Script fills_a_quarter = [](const Buffers &buffers, int) {
     std::ranges::fill(buffers[sums].first(count / 4), 1);
   };
-  const Floor floor = start(fills_a_quarter).floor(replay).memory_floor;
-  EXPECT_EQ(floor.bytes, 2.25 * count * sizeof(float));
-  EXPECT_DOUBLE_EQ(floor.microseconds, floor.bytes / 1000.0);
-  EXPECT_EQ((Headroom{floor, 2 * floor.microseconds}.distance()), 2);
-  EXPECT_EQ((Headroom{floor, floor.microseconds / 2}.distance()), std::nullopt);
+  const DeviceRates rates = start(fills_a_quarter).floor(replay).rates;
+  EXPECT_EQ(rates.bytes, 2.25 * count * sizeof(float));
+  EXPECT_DOUBLE_EQ(rates.copy_us, rates.bytes / 1000.0);
 }
 
 } // namespace

@@ -8,7 +8,7 @@ class VerifyWith : public InFolder {
 protected:
   UserCheck check(const std::string &command) const {
     const fs::path file = folder / "my src/k.cu";
-    return check_patched_copy(command, {{file, "old\n"}}, {{{file, 0, 3}, "new"}}, folder);
+    return check_patched_copy(command, {folder, {{file, {"old\n", "new\n"}}}});
   }
 
   void SetUp() override { write("my src/k.cu", "old\n"); }

@@ -88,14 +88,18 @@ void Allocations::note(CUpti_CallbackId id, const void *parameters, CUcontext co
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemUnmap) {
     const auto &p = *static_cast<const cuMemUnmap_params *>(parameters);
     erase(p.ptr, p.ptr + p.size);
-  } else if (const auto effect = effects().find(id); effect != effects().end()) {
-    Allocation allocation = effect->second(parameters);
-    if (allocation.kind != Allocation::mapped) allocation.context = context;
-    if (allocation.size == 0)
-      by_address_.erase(allocation.address);
+  } else if (auto allocation = effect_of(id, parameters)) {
+    if (allocation->kind != Allocation::mapped) allocation->context = context;
+    if (allocation->size == 0)
+      by_address_.erase(allocation->address);
     else
-      add(allocation);
+      add(*allocation);
   }
+}
+
+std::optional<Allocation> Allocations::effect_of(CUpti_CallbackId id, const void *parameters) {
+  const auto effect = effects().find(id);
+  return effect == effects().end() ? std::nullopt : std::optional(effect->second(parameters));
 }
 
 void Allocations::add(Allocation allocation) {

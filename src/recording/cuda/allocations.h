@@ -3,6 +3,7 @@
 #include "recording/cuda/driver_calls.h"
 
 #include <cstdint>
+#include <optional>
 
 namespace spillway {
 
@@ -31,6 +32,9 @@ public:
   std::map<uint64_t, Handle> handles;
 
   static std::vector<CUpti_CallbackId> callbacks();
+
+  /// The allocation that a successful call made or, with size 0, the address that it freed.
+  static std::optional<Allocation> effect_of(CUpti_CallbackId id, const void *parameters);
 
   /// Takes a call that has returned successfully.
   void note(CUpti_CallbackId id, const void *parameters, CUcontext context);

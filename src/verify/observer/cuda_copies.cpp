@@ -124,6 +124,8 @@ std::optional<HostCopy> HostCopy::from(const CUDA_MEMCPY3D &copy) {
                   (to_host ? from : to).address()};
 }
 
+std::vector<CUpti_CallbackId> CopyCall::callbacks() { return calls_in(readers()); }
+
 std::optional<CopyCall> CopyCall::from(CUpti_CallbackId id, const void *parameters) {
   const auto reader = readers().find(id);
   return reader == readers().end() ? std::nullopt : std::optional(reader->second(parameters));

@@ -19,6 +19,7 @@ struct CopyCall {
   std::vector<HostCopy> copies;
   std::optional<CUstream> stream; ///< for a call that does not wait
 
+  static std::vector<CUpti_CallbackId> callbacks();
   static std::optional<CopyCall> from(CUpti_CallbackId id, const void *parameters);
 };
 
