@@ -11,9 +11,11 @@ passes = "PASS"                         # a regular expression that its output m
 fails = "FAIL"                          # and one that it must not
 """
 
+import os
 import re
 import shutil
 import subprocess
+import time
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,3 +67,16 @@ def run(
     if done.returncode not in statuses:
         done.check_returncode()
     return done
+
+
+def print_peak(name: str, command: list[str], folder: Path) -> str:
+    """The peak is that of the largest process under the command. Gives the command's output."""
+    start = time.monotonic()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"{name} failed")
+    print(f"{name}: {usage.ru_maxrss >> 10} MiB, {time.monotonic() - start:.0f} s")
+    return output

@@ -6,13 +6,10 @@ bench/record_cost.py --spillway build/bin/spillway
 
 import argparse
 import json
-import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from manifest import run
+from manifest import print_peak, run
 
 MEGABYTES = [1, 10, 20, 100, 1000]
 LAUNCHES = "200"
@@ -25,19 +22,6 @@ def print_slowdowns(record: list[str], folder: Path) -> None:
         plain = float(run(program, folder).stdout)
         recorded = float(run([*record, *program], folder).stderr.split()[0])
         print(f"| {megabytes} | {plain:.1f} | {recorded:.1f} | {recorded / plain - 1:.0%} |")
-
-
-def print_peak(name: str, command: list[str], folder: Path) -> str:
-    """The peak is that of the largest process under the command. Gives the command's output."""
-    start = time.monotonic()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{name} failed")
-    print(f"{name}: {usage.ru_maxrss >> 10} MiB, {time.monotonic() - start:.0f} s")
-    return output
 
 
 def print_memory(record: list[str], folder: Path) -> None:

@@ -38,6 +38,8 @@ gtest_discover_tests(spillway-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 add_test(NAME Manual.ShowsWhatTheCommandsPrint
          COMMAND /usr/bin/python3 ${PROJECT_SOURCE_DIR}/scripts/shown_output.py $<TARGET_FILE:spillway> --check)
 set_tests_properties(Manual.ShowsWhatTheCommandsPrint PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME Reports.MatchTheirSchema
+         COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report/schema_test.py $<TARGET_FILE:spillway>)
 add_test(NAME Page.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py $<TARGET_FILE:spillway>)
-# It is long and comes last, so it would run alone.
-set_tests_properties(Page.InChromium PROPERTIES COST 100 ENVIRONMENT ${shared_pocl_cache})
+# They are long and come last, so they would run alone.
+set_tests_properties(Reports.MatchTheirSchema Page.InChromium PROPERTIES COST 100 ENVIRONMENT ${shared_pocl_cache})

@@ -45,6 +45,22 @@ TEST_F(Probes, CountAsTheSimulatorDoesAndChangeNoResult) {
   }
 }
 
+TEST_F(Probes, CountAtomicsConstantsAndAsynchronousCopiesAsTheSimulatorDoes) {
+  copy(project_file("tests/data/profile/contention.cu"));
+  for (const char *kernel : {"bins", "lookups", "staged_wide"}) {
+    const SimulatedLaunch launch(launch_of("contention.cu", kernel, 128, 64, 12), "sm_90");
+    const CountingProbes probes({launch.built.ir, launch.symbol},
+                                probe_library(launch.built.target));
+    const Simulated plain = launch.run();
+    const std::vector<uint64_t> counters = counters_of(launch.run(probes.ptx));
+    EXPECT_EQ(probes.counts_from(counters), plain.counts) << kernel;
+    EXPECT_EQ(atomics_from(counters).turns, plain.atomics.turns) << kernel;
+    // Each of 4 warps has 32 lanes at 12 addresses, so 3 at the first.
+    EXPECT_EQ(plain.atomics.hottest(), kernel == std::string("bins") ? 4 * 3 : 0);
+    EXPECT_NO_THROW(assemble_probed(probes.ptx, launch.built, 64)) << kernel;
+  }
+}
+
 TEST_F(Probes, AssembleForTheOldestAndTheNewestGpuAndLeaveRoomForTheBlock) {
   for (const char *target : {"sm_75", "sm_120"}) {
     const SimulatedLaunch launch(launch_of("counts.cu", "generic", 1024, 1024, 1), target);

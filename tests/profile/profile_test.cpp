@@ -71,6 +71,34 @@ protected:
   }
 };
 
+TEST_F(ProfileCuda, TheVerdictNamesAtomicsConstantsAndASmallGrid) {
+  use(project_file("tests/data/profile/contention.cu"));
+  const auto limit_of = [&](const char *name, int threads, int n) {
+    profile(name, threads, 64, n);
+    return kernel["verdict"]["limit"];
+  };
+  EXPECT_EQ(limit_of("bins", 16384, 1), "atomics");
+  EXPECT_EQ(kernel["verdict"]["lines"][0]["line"], number_of("atomicAdd(&out[I % n], in[I]);"));
+  EXPECT_EQ(limit_of("bins", 16384, 16384), "instructions");
+  EXPECT_EQ(limit_of("lookups", 16384, 32), "constant_memory");
+  EXPECT_EQ(limit_of("lookups", 16384, 1), "instructions");
+  EXPECT_EQ(limit_of("serial", 128, 1000), "grid");
+  EXPECT_NE(limit_of("serial", 16384, 1000), "grid");
+}
+
+TEST_F(ProfileCuda, AnAsynchronousCopyRunsAndCountsOnBothSides) {
+  use(project_file("tests/data/profile/contention.cu"));
+  profile("staged", 64, 64, 16);
+  const json copying = row(R"("l"(in + I), "r"(bytes));)");
+  EXPECT_EQ(copying["bank_conflict_ways"], 2);
+  EXPECT_EQ(copying["sectors"], 48 * sizeof(float) / 32);
+  EXPECT_THAT(findings("error"), IsEmpty());
+  const auto memory = SimulatedLaunch("launch.toml", "sm_90").run().memory;
+  for (size_t i = 0; i < 64; ++i)
+    EXPECT_EQ(memory.at("argument 1").substr(4 * i, 4),
+              i < 16 ? std::string(4, '\0') : memory.at("argument 2").substr(4 * (63 - i), 4));
+}
+
 class ProfileOpenCl : public Profiling {
 protected:
   void SetUp() override {

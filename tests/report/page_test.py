@@ -53,7 +53,7 @@ class Page(unittest.TestCase):
 
     def write(self, form: str, *arguments: str, status: int = 0) -> Path:
         file = self.folder / f"{self._testMethodName}.{form}"
-        command = [str(SPILLWAY), *arguments, "--format", form, "-o", str(file)]
+        command = [str(SPILLWAY), arguments[0], "--format", form, "-o", str(file), *arguments[1:]]
         environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache")}
         done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True)
         self.assertEqual(done.returncode, status, done.stderr)
@@ -65,7 +65,7 @@ class Page(unittest.TestCase):
     def open(self, *arguments: str, status: int = 0) -> None:
         self.browser.get("about:blank")
         self.browser.get(self.write("html", *arguments, status=status).as_uri())
-        self.one("h2")
+        self.one("h2, h3")
 
     def one(self, selector: str) -> WebElement:
         wait = WebDriverWait(self.browser, 60, poll_frequency=0.02)
@@ -198,6 +198,18 @@ class Page(unittest.TestCase):
         self.assertEqual(self.each(".patch > div"), data["patch"].splitlines())
         self.assertIn("speed-up", self.each("dt"))
         self.assertIn("Moves that did not apply", self.each("h3"))
+
+    def test_a_timeline_folds_the_loop_and_a_finding_leads_to_its_call(self) -> None:
+        for name in ("timeline/chain.c", "timeline/chain.cl", "verify/host.h"):
+            shutil.copy(CASES.parent / name, self.folder)
+        subprocess.run(["cc", "-g", "chain.c", "-ochain", "-lOpenCL"], cwd=self.folder, check=True)
+        self.open("timeline", "--", "./chain")
+        self.assertEqual(self.each("details > .step .what .mono"), ["scale", "square", "smooth"])
+        self.assertEqual(self.each("summary > :nth-child(3)")[-1], "40")
+        self.assertRegex(self.one(".activity .kernel-time").get_attribute("d"), "V0(.[0-4]|H)")
+        self.each("details", "e.open = false")
+        self.button("chain.c:14").click()
+        self.assertEqual(self.each(".step:focus .tag"), ["repeated-copy"])
 
     def test_the_saved_patch_is_the_one_that_fit_wrote(self) -> None:
         self.open("fit", "filter_bank.cl", "--target=gfx942", "--max-regs=200", "--patch=fit.patch")

@@ -1,0 +1,22 @@
+// Scales a signal by a table, squares it, and smooths it. Usage: chain [changing|crash]
+#include "host.h"
+#include <string.h>
+
+int main(int argc, char **argv) {
+  const int n = 1 << 22;
+  float *table = calloc(n, sizeof(float));
+  start("chain.cl");
+  cl_mem weights = upload(table, n * sizeof(float)), level = upload(table, n * sizeof(float));
+  cl_mem scaled = clCreateBuffer(context, CL_MEM_READ_WRITE, n * sizeof(float), NULL, NULL);
+  cl_mem squared = clCreateBuffer(context, CL_MEM_READ_WRITE, n * sizeof(float), NULL, NULL);
+  for (int step = 0; step < 40; step++) {
+    if (argc > 1) table[12345] = step;
+    clEnqueueWriteBuffer(queue, weights, CL_TRUE, 0, n * sizeof(float), table, 0, NULL, NULL);
+    launch("scale", scaled, weights, n);
+    launch("square", squared, scaled, n);
+    launch("smooth", level, squared, n);
+  }
+  clEnqueueReadBuffer(queue, level, CL_TRUE, 0, n * sizeof(float), table, 0, NULL, NULL);
+  if (argc > 1 && !strcmp(argv[1], "crash")) abort();
+  puts("done");
+}
