@@ -1,12 +1,12 @@
-// Each pass replaces a stretch that comes twice or more in a row by a loop, the shortest first.
-// Loops with the same body are alike whatever their trips, so the next pass finds the loop around
-// them.
+// Each pass replaces a stretch that comes twice or more in a row by a loop. A body that holds a loop
+// is over twice as long as that loop's, so to double the longest body folds inner loops first. Loops
+// with the same body are alike whatever their trips, so a later pass finds the loop around them.
 #include "timeline/folding.h"
 
 namespace spillway {
 namespace {
 
-constexpr int deepest_nest = 6;
+constexpr int most_passes = 64;
 constexpr int periods_tried = 32;
 constexpr uint32_t longest_period = 4096;
 
@@ -24,8 +24,11 @@ public:
     std::vector<Item> items;
     for (uint32_t i = 0; i < run_.calls.size(); ++i)
       if (run_.calls[i].kind != Call::marker) items.push_back({run_.calls[i].site, i});
-    for (int pass = 0; pass < deepest_nest; ++pass)
-      if (const size_t before = items.size(); (items = folded(items)).size() == before) break;
+    for (size_t pass = 0, longest = 1; pass < most_passes && longest <= longest_period; ++pass) {
+      const size_t before = items.size();
+      items = folded(items, longest);
+      longest = items.size() < before ? 1 : 2 * longest;
+    }
     std::vector<RunStep> steps(items.size());
     for (auto [step, item] : llvm::zip(steps, items)) add(step, item);
     return steps;
@@ -58,7 +61,7 @@ private:
     return loop;
   }
 
-  std::vector<Item> folded(const std::vector<Item> &items) {
+  std::vector<Item> folded(const std::vector<Item> &items, size_t longest) {
     const std::vector<uint32_t> next = next_alike(items);
     std::vector<Item> result;
     for (size_t at = 0; at < items.size();) {
@@ -66,7 +69,7 @@ private:
       size_t period = 1;
       size_t trips = 1;
       for (size_t again = next[at], tried = 0;
-           trips == 1 && again < items.size() && again - at <= longest_period &&
+           trips == 1 && again < items.size() && again - at <= longest &&
            tried++ < periods_tried;
            again = next[again])
         trips = trips_of(rest, period = again - at);

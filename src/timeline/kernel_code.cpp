@@ -92,6 +92,9 @@ private:
       if (!match("^-([DIU]|cl-std=CL)", given[i]).empty() ||
           (i > 0 && !match("^-[DIU]$", given[i - 1]).empty()))
         command.arguments.push_back(given[i]);
+    // For this target Clang keeps a kernel's body in a function that it would not inline.
+    append(command.arguments,
+           {"-mllvm", "-force-remove-attribute=noinline", "-mllvm", "-inline-threshold=100000"});
     append(command.arguments, {"--target=nvptx64-nvidia-nvcl", "-nogpulib", "-O2", "-S", "-include",
                                installed_part("share") / "opencl_indices.h", scratch / "kernel.cl",
                                "-o", scratch / "kernel.ptx"});

@@ -24,18 +24,6 @@ SCHEMA = json.loads((ROOT / "share/skill/spillway/report.schema.json").read_text
 PUBLISHED = Draft202012Validator(SCHEMA)
 UNVARIED = [f"--skip={name}" for name in ("mantissas", "larger", "smaller", "dirty-memory")]
 APP = ["--", "./app", "4096"]
-WASTEFUL = """#include "host.h"
-static float data[1 << 22];
-int main(void) {
-  start("kernels.cl");
-  for (int step = 0; step < 20; step++) {
-    cl_mem level = upload(data, sizeof data);
-    launch("rectify", level, level, 4096);
-    clFinish(queue);
-    clReleaseMemObject(level);
-  }
-}
-"""
 
 
 def strict(schema: object) -> object:
@@ -134,7 +122,7 @@ class Commands(unittest.TestCase):
         scratch = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
         cls.folder = scratch / "project"
-        for part in ("cases", "verify"):
+        for part in ("cases", "verify", "timeline"):
             shutil.copytree(DATA / part, cls.folder, dirs_exist_ok=True)
         cls.doctor = json.loads(subprocess.check_output([SPILLWAY, "doctor", "--format=json"]))
 
@@ -229,9 +217,8 @@ class Commands(unittest.TestCase):
         self.assertTrue(report["kernels"] and report["kernel_speedup"])
 
     def test_timeline(self) -> None:
-        (self.folder / "wasteful.c").write_text(WASTEFUL)
-        self.build("cc", "-g", "wasteful.c", "-o", "wasteful", "-lOpenCL")
-        self.assertTrue(self.report("timeline", "--", "./wasteful")["findings"])
+        self.build("cc", "-g", "chain.c", "-o", "chain", "-lOpenCL")
+        self.assertTrue(self.report("timeline", "--", "./chain")["findings"])
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ protected:
 
 TEST_F(RunChecks, TellWhetherAThreadReadsOnlyItsOwnResults) {
   using enum Overlap;
-  const std::vector<std::tuple<const char *, const char *, Overlap>> pairs{
+  const std::vector<std::tuple<std::string, std::string, Overlap>> pairs{
       {"twice", "twice", within_threads},      {"twice", "in_place", within_threads},
       {"strided", "twice", within_threads},    {"strided", "strided", within_threads},
       {"pairs", "pairs", within_threads},      {"planes", "planes", within_threads},
@@ -50,7 +50,9 @@ TEST_F(RunChecks, TellWhetherAThreadReadsOnlyItsOwnResults) {
     const TracedRun run(script.log, 0, INT64_MAX);
     KernelMemory memory(run, ScriptedRun::finder());
     EXPECT_EQ(memory.overlap(run.calls[0], run.calls[1]), expected) << writer << ", " << reader;
-    EXPECT_EQ(memory.overlap(run.calls[1], run.calls[2]), apart) << reader;
+    // A loop's trips are not known, so it may come to the other part of the buffer.
+    EXPECT_EQ(memory.overlap(run.calls[1], run.calls[2]), reader == "strided" ? within_threads : apart)
+        << reader;
   }
 }
 

@@ -127,7 +127,7 @@ private:
       if (const auto fused = fused_ns.find(one); fused != fused_ns.end())
         cost.device = fused->second;
       else
-        cost.remove();
+        cost = {cost.pause - study_.dispatch_ns(one)};
     });
   }
 

@@ -17,9 +17,6 @@ constexpr size_t launches_examined = 24;
 // Measured on an H200.
 constexpr float empty_kernel_ns = 900;
 constexpr float graph_node_ns = 300; ///< beside its kernel's own time
-/// Of a pause, this much is the caller's own work for a launch, which goes with the launch.
-constexpr float dispatch_ns = 1000;
-constexpr float scripted_dispatch_ns = 20'000;
 
 struct Loop {
   Calls calls;
@@ -39,10 +36,11 @@ std::map<uint32_t, Loop> find_loops(const RunStudy &study) {
   std::unordered_map<uint32_t, int> counts;
   const auto end_stretch = [&] {
     std::erase_if(stretch, [&](uint32_t i) { return counts[run.calls[i].site] < least_trips; });
-    const auto first =
-        std::ranges::find(stretch, Call::launch, [&](uint32_t i) { return run.calls[i].kind; });
-    if (first != stretch.end()) {
-      Loop &loop = loops[run.calls[*first].site];
+    uint32_t first = UINT32_MAX; // a stretch may begin in the middle of a trip
+    for (const uint32_t i : stretch)
+      if (run.calls[i].kind == Call::launch) first = std::min(first, run.calls[i].site);
+    if (first != UINT32_MAX) {
+      Loop &loop = loops[first];
       append(loop.calls, stretch);
       for (const uint32_t i : stretch) {
         if (run.calls[i].kind == Call::launch) loop.sites.insert(run.calls[i].site);
@@ -72,7 +70,7 @@ public:
       : study_(study), run_(study.run), loop_(loop), finding_{"launch-bound", "", site} {
     for (const uint32_t i : loop.calls) {
       const CallCost &cost = study.costs[i];
-      host_ns_ += cost.host + std::min(cost.pause, dispatch_of(i));
+      host_ns_ += cost.host + study.dispatch_ns(i);
       device_ns_ += cost.device;
       if (run_.calls[i].kind != Call::launch) continue;
       ++finding_.calls;
@@ -97,7 +95,7 @@ public:
     int tests = 0;
     finding_.saving_ns = study_.costs.attempt(loop_.calls, [&](uint32_t i, CallCost &cost) {
       if (i == loop_.calls.front() || (cost.blocks && tests++ % trips_between_tests == 0)) return;
-      cost = {.pause = std::max<float>(0, cost.pause - dispatch_of(i)),
+      cost = {.pause = cost.pause - study_.dispatch_ns(i),
               .device = is_one_launch ? std::max<float>(1, cost.device - empty_kernel_ns)
                                       : cost.device + graph_node_ns};
     });
@@ -105,10 +103,6 @@ public:
   }
 
 private:
-  float dispatch_of(uint32_t call) const {
-    return run_.site_of(run_.calls[call]).is_scripted ? scripted_dispatch_ns : dispatch_ns;
-  }
-
   /// Among the first launches, with those that fusing has taken in.
   Overlap worst_overlap() {
     if (std::ranges::any_of(loop_.calls, [&](uint32_t i) { return !run_.calls[i].is_kernel(); }))

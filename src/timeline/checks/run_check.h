@@ -29,6 +29,10 @@ struct RunStudy {
            : run.device.is_discrete    ? 1000
                                        : 50;
   }
+  /// The part of the pause before a launch that is the caller's own work for it, and goes with it.
+  float dispatch_ns(uint32_t call) const {
+    return std::min(costs[call].pause, run.site_of(run.calls[call]).is_scripted ? 20e3F : 1e3F);
+  }
   uint64_t mean_bytes(const Calls &calls) const {
     uint64_t bytes = 0;
     for (const uint32_t call : calls) bytes += run.transfer_of(run.calls[call]).bytes;
