@@ -103,6 +103,15 @@ TEST_F(RunChecks, AWaitIsNeededForATimerAStreamOrTheHostsMemory) {
     });
   };
   EXPECT_THAT(with([](ScriptedRun &, Call &, int) {}), ElementsAre("2 drop-wait"));
+  EXPECT_THAT(found_in([](ScriptedRun &run, int trip) {
+                if (trip == 0) run.copy(3, Call::upload, a, 4, 1);
+                run.launch(1, "stencil", b, a, long_ns).stream = 1;
+                Call &wait = run.wait(2);
+                wait.scope = Call::stream_only;
+                wait.stream = 1;
+              }),
+              ElementsAre("2 drop-wait"))
+      << "a wait for one stream has nothing to do with another's work";
   EXPECT_THAT(with([](ScriptedRun &, Call &call, int) { call.after_clock = true; }), IsEmpty());
   EXPECT_THAT(with([](ScriptedRun &, Call &call, int) { call.pending = true; }), IsEmpty());
   EXPECT_THAT(with([](ScriptedRun &, Call &call, int trip) { call.stream = trip % 2; }), IsEmpty());

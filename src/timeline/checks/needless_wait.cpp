@@ -5,25 +5,28 @@ namespace spillway {
 namespace {
 
 constexpr size_t least_waits = 4;
-constexpr uint32_t no_stream = UINT32_MAX;
-constexpr uint32_t several_streams = UINT32_MAX - 1;
 
 bool is_on_a_stream(const Call &call) { return call.is_work() || call.kind == Call::marker; }
 
-uint32_t joined(uint32_t streams, uint32_t stream) {
-  return streams == no_stream || streams == stream ? stream : several_streams;
-}
-
-/// Whether the work up to the next wait is on this stream, and no clock is read before it.
-bool only_goes_on(const TracedRun &run, size_t wait, uint32_t stream) {
+/// Whether the work up to the next wait is on one stream, which is this one if there is any, and no
+/// clock is read before it.
+bool only_goes_on(const TracedRun &run, size_t wait, std::optional<uint32_t> stream) {
   bool has_work = false;
   for (const Call &call : std::span(run.calls).subspan(wait + 1)) {
     if (!has_work && call.after_clock) return false;
     if (call.kind == Call::wait) return has_work;
-    if (is_on_a_stream(call) && joined(stream, call.stream) == several_streams) return false;
+    if (!is_on_a_stream(call)) continue;
+    if (std::exchange(stream, call.stream).value_or(call.stream) != call.stream) return false;
     has_work |= call.is_work();
   }
   return has_work;
+}
+
+bool is_needless(const TracedRun &run, size_t wait, const std::set<uint32_t> &busy) {
+  if (const Call &call = run.calls[wait]; call.scope == Call::stream_only)
+    return only_goes_on(run, wait, call.stream);
+  return busy.size() <= 1 &&
+         only_goes_on(run, wait, busy.empty() ? std::nullopt : std::optional(*busy.begin()));
 }
 
 } // namespace
@@ -33,21 +36,20 @@ void find_needless_waits(RunStudy &study) {
   if (run.device.shares_memory || !run.device.sees_clocks) return;
   CallsBySite needless;
   std::map<uint32_t, size_t> needed;
-  uint32_t streams = no_stream; // with work that has not been waited for
-  bool uses_host_memory = false;
+  std::set<uint32_t> busy;    // streams with work that has not been waited for
+  std::set<uint32_t> pending; // those of them that may use the host's memory
   for (uint32_t i = 0; i < run.calls.size(); ++i) {
     const Call &call = run.calls[i];
-    if (is_on_a_stream(call)) streams = joined(streams, call.stream);
-    uses_host_memory |= call.pending;
+    if (is_on_a_stream(call)) busy.insert(call.stream);
+    if (call.pending) pending.insert(call.stream);
     if (call.kind != Call::wait) continue;
-    if (!uses_host_memory && streams != several_streams && only_goes_on(run, i, streams))
+    if (pending.empty() && is_needless(run, i, busy))
       needless[call.site].push_back(i);
     else
       ++needed[call.site];
-    if (call.scope == Call::whole_device ||
-        (call.scope == Call::stream_only && streams == call.stream)) {
-      streams = no_stream;
-      uses_host_memory = false;
+    for (std::set<uint32_t> *streams : {&busy, &pending}) {
+      if (call.scope == Call::whole_device) streams->clear();
+      if (call.scope == Call::stream_only) streams->erase(call.stream);
     }
   }
   for (const auto &[site, calls] : needless)

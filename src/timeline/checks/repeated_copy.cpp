@@ -79,7 +79,9 @@ void report_intact(RunStudy &study, uint32_t site, const Calls &calls, const Cal
     finding.message = fmt::format("it {} the same {} again {}, and nothing on the device changes "
                                   "them in between",
                                   uploads ? "uploads" : "downloads", size, times);
-    finding.help = "copy them once, outside the loop";
+    finding.help = uploads ? "copy them once, outside the loop"
+                           : "download them once, outside the loop. If the host then changes them, "
+                             "let it work on a copy";
   } else {
     finding.other_sites = {earlier.site};
     finding.message =

@@ -83,6 +83,7 @@ public:
     layer->tracer.attempt([&] {
       call = layer->tracer.begin(kind, queue != nullptr ? stream_of(queue) : 0);
       call.ticket = ++layer->tickets;
+      is_unordered_ = queue != nullptr && layer->is_out_of_order[queue];
     });
   }
 
@@ -99,6 +100,7 @@ public:
     if (status == CL_SUCCESS)
       tracer.attempt([&] {
         if (reads_at_exit) tracer.read_contents(transfer);
+        call.pending |= is_unordered_ && call.is_kernel(); // so no wait for it is needless
         if (own != nullptr) layer->running.push_back({own, call.ticket, call.begin});
         if (call.ticket % 64 == 0) collect(false);
         tracer.add(call, transfer);
@@ -124,6 +126,9 @@ public:
   Call call;
   Transfer transfer;
   bool reads_at_exit = false;
+
+private:
+  bool is_unordered_ = false;
 };
 
 uint32_t number_of(cl_kernel kernel, KernelState &state) {
