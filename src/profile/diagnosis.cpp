@@ -15,7 +15,7 @@ constexpr double full_lanes = 0.9;
 
 // In cycles, measured on an H200.
 constexpr double cycles_a_constant = 2;
-constexpr double cycles_a_global_atomic = 2.5; ///< at one sector, while all SMs wait
+constexpr double cycles_a_global_atomic = 2.5; ///< at one sector, while all SMs wait; 1.2 to 3.5 were seen
 constexpr double cycles_a_retry = 8;
 
 /// A simulation has no device, and takes this many SMs where it needs their number.
@@ -70,7 +70,9 @@ private:
   double hottest_sector_cycles() const {
     const double all = profile_.hottest_sector * cycles_a_global_atomic *
                        std::min<double>(units(), volume(profile_.geometry.grid));
-    return measured_ && all > 2 * measured_->cycles() ? all / profile_.rules.wave_size : all;
+    const double lanes_alike =
+        profile_.hottest_sector / std::max<double>(1, profile_.total.global_atomic_requests);
+    return measured_ && all > 2 * measured_->cycles() ? all / std::max(1.0, lanes_alike) : all;
   }
 
   std::optional<std::string> small_grid() const {

@@ -27,6 +27,7 @@ void Tally::add(const IrStep &step, const Counts &counts) {
   *this += own;
   if (step.atomic) {
     global_atomics += counts.requested_bytes / std::max(1, step.bytes);
+    global_atomic_requests += counts.requests;
     atomic_turns += counts.turns - counts.fewest_turns;
     retried_turns += step.is_retried ? counts.turns - counts.fewest_turns : 0;
   }

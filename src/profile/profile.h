@@ -20,6 +20,7 @@ struct Tally : Counts {
   std::array<uint64_t, 3> operations{}; ///< of single lanes, on integers, floats and doubles
   uint64_t constant_turns = 0;          ///< one for each address of a warp's read past the first
   uint64_t global_atomics = 0;          ///< of single lanes
+  uint64_t global_atomic_requests = 0;  ///< of whole waves
   uint64_t atomic_turns = 0;            ///< that conflicts added to atomics in shared memory
   uint64_t retried_turns = 0;           ///< those of them that a loop of swaps makes
 

@@ -103,9 +103,15 @@ std::string brief_text(const Profile &profile, const Style &style) {
     if (contains(profile.diagnosis.lines, line.place))
       rows.push_back(
           {"line", fmt::format("{}  {:.100}", short_place_text(line.place), line.source)});
-  for (const Finding &finding : profile.findings)
-    rows.push_back(
-        {finding.check, fmt::format("{}: {}", short_place_text(finding.place), finding.message)});
+  std::map<std::string, std::vector<const Finding *>> by_check;
+  for (const Finding &finding : profile.findings) by_check[finding.check].push_back(&finding);
+  for (const auto &[check, alike] : by_check) {
+    constexpr size_t most_shown = 3;
+    for (const Finding *finding : std::span(alike).first(std::min(most_shown, alike.size())))
+      rows.push_back({check, fmt::format("{}: {}", short_place_text(finding->place), finding->message)});
+    if (alike.size() > most_shown)
+      rows.push_back({check, fmt::format("and {} more", alike.size() - most_shown)});
+  }
   return fmt::format("{}  {} blocks of {}; {}\n{}", name, describe(profile.geometry.grid),
                      describe(profile.geometry.block),
                      profile.measured ? fmt::format("{} a launch, {} in all",

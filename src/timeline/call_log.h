@@ -114,6 +114,7 @@ struct LoggedDevice {
 struct CallLog {
   std::string device_name;
   LoggedDevice device;
+  std::string first_failure; ///< of a call; such calls are not logged
   std::vector<Call> calls;
   std::vector<Transfer> transfers;
   std::vector<DeviceSpan> spans;

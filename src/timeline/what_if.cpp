@@ -4,8 +4,9 @@ namespace spillway {
 namespace {
 
 constexpr float cupti_timing_ns = 1200; ///< that a timed call takes longer; see tracer.cpp
-/// A smaller upload from pageable memory goes into the queue itself, and the call does not wait.
+/// A smaller upload from pageable memory mostly goes into the queue itself, in no longer than this.
 constexpr uint64_t largest_queued_upload = 64 << 10;
+constexpr int64_t longest_queueing_ns = 30'000;
 
 // A finding must save this much, and this share of the time that the program spends on the GPU's
 // business. A longer pause than this one is the host's own work.
@@ -25,7 +26,7 @@ bool may_block(const TracedRun &run, const Call &call) {
   if (call.kind == Call::release) return run.device.is_cuda;
   if (!call.is_transfer()) return false;
   if (!run.device.is_cuda || !call.pageable) return !call.pending;
-  return call.kind == Call::download || run.transfer_of(call).bytes > largest_queued_upload;
+  return call.kind == Call::download || run.transfer_of(call).bytes > largest_queued_upload || call.end - call.begin > longest_queueing_ns;
 }
 
 } // namespace

@@ -6,6 +6,8 @@ namespace {
 /// It slows a kernel a hundred times, and a program's first launches mostly show its faults.
 constexpr double least_seconds = 10;
 constexpr double times_a_plain_run = 3;
+constexpr int launches_for_races = 16;
+constexpr size_t most_racechecks = 4;
 constexpr const char *log_name = "sanitizer.log";
 
 } // namespace
@@ -35,6 +37,33 @@ RunRequest sanitizer_request(const Workspace &workspace, const InputCheck &check
     append(request.tool, {"--kernel-name", "kns=" + name});
   request.timeout_seconds = least_seconds + (times_a_plain_run * check.original().seconds);
   return request;
+}
+
+std::vector<RunRequest> racecheck_requests(const Workspace &workspace, const InputCheck &check,
+                                           const fs::path &sanitizer, const Strings &kernels) {
+  const auto request_for = [&](const Strings &names) {
+    return sanitizer_request(workspace, check, sanitizer, "racecheck", names);
+  };
+  Strings rare;
+  Strings frequent;
+  for (const std::string &name : std::set(kernels.begin(), kernels.end())) {
+    int64_t launches = 0;
+    size_t symbols = 0;
+    for (const auto &[symbol, time] : check.patched().trace.kernels)
+      if (symbol.find(name) != symbol.npos) {
+        launches += time.launches;
+        ++symbols;
+      }
+    // The first launches of a name with several kernels may all be of one.
+    (symbols == 1 && launches > launches_for_races ? frequent : rare).push_back(name);
+  }
+  if (frequent.empty() || frequent.size() > most_racechecks) return {request_for(kernels)};
+  std::vector<RunRequest> requests;
+  if (!rare.empty()) requests.push_back(request_for(rare));
+  for (const std::string &name : frequent)
+    append(requests.emplace_back(request_for({name})).tool,
+           {"--launch-count", std::to_string(launches_for_races)});
+  return requests;
 }
 
 InputResult sanitize(Workspace &workspace, RunRequest request) {

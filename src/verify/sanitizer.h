@@ -11,6 +11,10 @@ namespace spillway {
 RunRequest sanitizer_request(const Workspace &workspace, const InputCheck &check,
                              const fs::path &sanitizer, const std::string &tool,
                              const Strings &kernels = {});
+/// For these kernels, or for all if there are none. One that is launched again and again gets a run
+/// of its own, which checks only its first launches.
+std::vector<RunRequest> racecheck_requests(const Workspace &workspace, const InputCheck &check,
+                                           const fs::path &sanitizer, const Strings &kernels);
 /// An error counts only if the original has none.
 InputResult sanitize(Workspace &workspace, RunRequest request);
 

@@ -188,8 +188,7 @@ private:
     std::vector<RunRequest> requests;
     for (const InputCheck &check : checks_)
       requests.push_back(sanitizer_request(workspace_, check, *sanitizer, "memcheck"));
-    requests.push_back(
-        sanitizer_request(workspace_, checks_.front(), *sanitizer, "racecheck", changed_kernels_));
+    append(requests, racecheck_requests(workspace_, checks_.front(), *sanitizer, changed_kernels_));
     return requests;
   }
 

@@ -8,6 +8,8 @@ namespace {
 
 constexpr int least_trips = 8;
 constexpr double least_idle_share = 0.5;
+/// A host that needs longer than this for a launch is waiting for something.
+constexpr double longest_launch_ns = 100'000;
 constexpr float longest_pause_ns = 1e6;
 /// A download of no more is taken for a test of whether the loop is done.
 constexpr uint64_t largest_flag_bytes = 64;
@@ -81,7 +83,7 @@ public:
   }
 
   void judge() {
-    if (device_ns_ > (1 - least_idle_share) * host_ns_ || !study_.costs.may_matter(loop_.calls))
+    if (device_ns_ > (1 - least_idle_share) * host_ns_ || host_ns_ > longest_launch_ns * std::ssize(loop_.calls) || !study_.costs.may_matter(loop_.calls))
       return;
     const Overlap overlap = worst_overlap();
     const bool is_one_launch = overlap != Overlap::across_threads;

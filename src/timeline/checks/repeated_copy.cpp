@@ -69,13 +69,16 @@ bool is_intact(RunStudy &study, uint32_t earlier, uint32_t later) {
   });
 }
 
-void report_intact(RunStudy &study, uint32_t site, const Calls &calls, const Call &earlier) {
+void report_intact(RunStudy &study, uint32_t site, const Calls &calls, int64_t all, const Call &earlier) {
   const bool uploads = study.run.sites[site].kind == Call::upload;
   const std::string size = bytes_text(study.mean_bytes(calls));
   const std::string times = count_of(calls.size(), "time");
   const std::string origin = study.run.site_of(earlier).where();
   RunFinding finding{"repeated-copy", "copy-once", site, {}, std::ssize(calls)};
-  if (earlier.site == site) {
+  if (earlier.site == site && all > std::ssize(calls) + 1) {
+    finding.message = fmt::format("{} of its {} copies of {} bring the bytes that are there already", calls.size(), all, size);
+    finding.help = "copy them only the first time, and when they have changed";
+  } else if (earlier.site == site) {
     finding.message = fmt::format("it {} the same {} again {}, and nothing on the device changes "
                                   "them in between",
                                   uploads ? "uploads" : "downloads", size, times);
@@ -138,7 +141,7 @@ void find_repeated_copies(RunStudy &study) {
     const auto all = std::ranges::count(run.calls, site, &Call::site);
     const auto is_the_rule = [&](const Calls &calls) { return 2 * std::ssize(calls) >= all; };
     if (is_the_rule(intact))
-      report_intact(study, site, intact, run.calls[origin]);
+      report_intact(study, site, intact, all, run.calls[origin]);
     else if (restored.size() > 1 && is_the_rule(restored) && run.device.is_discrete)
       report_restored(study, site, restored);
   }

@@ -80,6 +80,13 @@ constexpr std::array sharing_calls{CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged,
                                    CUPTI_DRIVER_TRACE_CBID_cuExternalMemoryGetMappedBuffer,
                                    CUPTI_DRIVER_TRACE_CBID_cuGraphicsResourceGetMappedPointer_v2};
 
+/// To time graphs slows every launch by a seventh, so it is turned on only once there is one.
+constexpr std::array graph_makers{CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate,
+                                  CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2,
+                                  CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags,
+                                  CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams,
+                                  CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams_ptsz};
+
 /// Where Linux puts a process's heap, mappings and stacks.
 bool may_be_host_pointer(uint64_t word) { return word >> 40 >= 0x55 && word >> 47 == 0; }
 
@@ -108,6 +115,7 @@ public:
     follow(sharing_calls, nullptr);
     follow(timer_calls, nullptr);
     follow(Captures::callbacks(), nullptr);
+    follow(graph_makers, &CudaTracer::enter_graph_maker);
     follow(Allocations::callbacks(), &CudaTracer::enter_allocation);
     follow(LaunchCall::callbacks(), &CudaTracer::enter_launch);
     follow(CopyCall::callbacks(), &CudaTracer::enter_copy);
@@ -135,7 +143,7 @@ public:
 
   void leave(CUpti_CallbackId id, const CUpti_CallbackData &data, int64_t now) {
     if (entries_.at(id) == nullptr) captures_.note(id, data);
-    if (!succeeded(data)) return;
+    if (!succeeded(data)) return note_failure(data);
     if (contains(timer_calls, id)) Tracer::note_timer();
     tracer.log.device.shares_memory |= contains(sharing_calls, id);
     if (entries_[id] == &CudaTracer::enter_allocation) leave_allocation(id, data);
@@ -169,6 +177,13 @@ private:
                         : stream == nullptr            ? static_cast<void *>(data.context)
                                                        : stream;
     return &open_call.call.emplace(tracer.begin(kind, reinterpret_cast<uint64_t>(owner)));
+  }
+
+  void note_failure(const CUpti_CallbackData &data) {
+    if (!open_call.call || !tracer.log.first_failure.empty()) return;
+    const char *meaning = nullptr;
+    CUDA_TRY(cuGetErrorString)(*static_cast<const CUresult *>(data.functionReturnValue), &meaning);
+    tracer.log.first_failure = meaning != nullptr ? meaning : "an unknown error";
   }
 
   void set_timing(bool wanted) {
@@ -255,6 +270,11 @@ private:
     open_call.transfer = rest_of(given.written);
   }
 
+  void enter_graph_maker(CUpti_CallbackId, const CUpti_CallbackData &) {
+    if (!std::exchange(times_graphs_, true))
+      CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  }
+
   void enter_allocation(CUpti_CallbackId, const CUpti_CallbackData &data) {
     const std::string_view name = data.functionName;
     const auto has = [&](const char *part) { return name.find(part) != name.npos; };
@@ -296,6 +316,7 @@ private:
   LaunchSetup launch_; ///< kept for its memory
   int64_t clock_offset_ = 0;
   bool is_timing_ = false;
+  bool times_graphs_ = false;
 };
 
 CudaTracer *cuda = nullptr; // never destroyed: callbacks come while the program exits
@@ -333,7 +354,7 @@ bool inject_cuda_tracer() {
   static const pid_t process = getpid();
   tracer->attempt([] {
     cuda->subscribe(callback);
-    collect_activity<take>({CUPTI_ACTIVITY_KIND_GRAPH_TRACE});
+    collect_activity<take>({});
     std::atexit([] {
       if (getpid() != process) return; // a forked child
       flush_activity();

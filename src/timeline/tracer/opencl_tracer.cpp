@@ -105,6 +105,11 @@ public:
         if (call.ticket % 64 == 0) collect(false);
         tracer.add(call, transfer);
       });
+    else
+      tracer.attempt([&] {
+        if (tracer.log.first_failure.empty())
+          tracer.log.first_failure = fmt::format("OpenCL error {}", status);
+      });
     return status;
   }
 
