@@ -124,7 +124,7 @@ function finding(one, run) {
       " ",
       html("button", { type: "button", class: "place", onclick: () => run.show(one) }, where(one)),
       " ",
-      prose(one.message),
+      prose(`${one.message}.`),
       html("b", { class: "good" }, ` Saves about ${duration(one.saving_us)}.`),
     ),
     one.source && html("pre", { class: "dim mono" }, one.source),

@@ -14,6 +14,16 @@ std::string cause_of(const Floor &floor) {
   }
 }
 
+/// They tell where another algorithm would end.
+std::string lower_floors(const Floor &floor) {
+  Strings others;
+  if (floor.limit() == Floor::arithmetic)
+    others.push_back("its data take " + duration_text(floor.bandwidth_us));
+  if (floor.limit() != Floor::launch)
+    others.push_back("an empty launch " + std::string(others.empty() ? "takes " : "") + duration_text(floor.launch_us));
+  return others.empty() ? "" : fmt::format(" ({})", join(others, ", and "));
+}
+
 } // namespace
 
 std::string floor_text(const Floor &floor, double program_us) {
@@ -25,7 +35,7 @@ std::string floor_text(const Floor &floor, double program_us) {
         "not known: it uses only a part of its buffers, since to move all {} takes {}",
         bytes_text(floor.bytes), duration_text(floor.microseconds()));
   const std::string opening =
-      fmt::format("{}, {}. ", duration_text(floor.microseconds()), cause_of(floor));
+      fmt::format("{}, {}{}. ", duration_text(floor.microseconds()), cause_of(floor), lower_floors(floor));
   if (*distance < near)
     return opening +
            fmt::format("The kernel is at it, so only {} can help", remedies.at(floor.limit()));

@@ -114,7 +114,7 @@ std::string brief_text(const Profile &profile, const Style &style) {
   }
   return fmt::format("{}  {} blocks of {}; {}\n{}", name, describe(profile.geometry.grid),
                      describe(profile.geometry.block),
-                     profile.measured ? fmt::format("{} a launch, {} in all",
+                     profile.measured ? fmt::format("{} for this launch, {} for all",
                                                     duration_text(profile.measured->microseconds),
                                                     duration_text(profile.time_in_program_us()))
                                       : "simulated on the CPU",

@@ -23,8 +23,12 @@ std::string headline(const Verification &verification, const Style &style) {
                               : verification.is_bitwise()
                                   ? "; what was compared is equal, bit for bit"
                                   : "; what was compared differs only as allowed";
-  return fmt::format("{}: {}{}\n", verification.passes() ? style.good(name) : style.bad(name),
-                     printable(verification.reason), results);
+  const bool has_copies = verification.verdict == Verification::faster &&
+                          verification.reason.starts_with("kernels and copies");
+  return fmt::format("{}: {}{}{}\n", verification.passes() ? style.good(name) : style.bad(name),
+                     printable(verification.reason),
+                     has_copies ? fmt::format(", and the kernels alone {:.2f}", verification.speeds->kernels.value) : "",
+                     results);
 }
 
 std::string mismatch_text(const Mismatch &mismatch) {
@@ -36,6 +40,23 @@ std::string mismatch_text(const Mismatch &mismatch) {
   if (mismatch.differing > 0 && std::isfinite(mismatch.largest_error))
     rows.push_back({"largest error", fmt::format("{:.1e}", mismatch.largest_error)});
   return table(rows, "<<", "  ");
+}
+
+/// A kernel whose parameters the patch changes has one row.
+std::vector<VerifiedKernel> joined_by_name(const std::vector<VerifiedKernel> &kernels) {
+  std::vector<VerifiedKernel> joined;
+  for (const VerifiedKernel &kernel : kernels) {
+    const auto twin = std::ranges::find_if(joined, [&](const VerifiedKernel &other) {
+      return other.name == kernel.name && other.launches[1] == 0 && kernel.launches[0] == 0;
+    });
+    if (twin == joined.end()) {
+      joined.push_back(kernel);
+      continue;
+    }
+    twin->launches[1] = kernel.launches[1];
+    twin->microseconds[1] = kernel.microseconds[1];
+  }
+  return joined;
 }
 
 std::string speeds_text(const Verification &verification, const Style &style) {
@@ -50,7 +71,7 @@ std::string speeds_text(const Verification &verification, const Style &style) {
     rows.push_back({name, duration_text(speedup.original_us), duration_text(speedup.patched_us),
                     fmt::format("{:.2f}x", speedup.value),
                     fmt::format("{:.2f} to {:.2f}", speedup.lowest, speedup.highest)});
-  for (size_t shown = 0; const VerifiedKernel &kernel : verification.kernels) {
+  for (size_t shown = 0; const VerifiedKernel &kernel : joined_by_name(verification.kernels)) {
     const auto time = [&](size_t side) {
       return kernel.launches.at(side) > 0 ? duration_text(kernel.microseconds.at(side)) : "-";
     };
@@ -87,6 +108,16 @@ std::string details(const Verification &verification, const Style &style) {
   return table(rows, "<<", "  ");
 }
 
+/// Without the program's name, and without its arguments if they are the first ones.
+std::string short_name(const InputResult &input, const Verification &verification) {
+  Strings words;
+  if (input.arguments != verification.inputs.front().arguments)
+    words.push_back(fmt::format("--also '{}'", join(input.arguments, " ")));
+  if (input.variation != DataVariation::none) words.emplace_back(DataVariation::names.at(input.variation));
+  if (!input.tool.empty()) words.push_back(input.tool);
+  return words.empty() ? "its own data" : join(words, " ");
+}
+
 /// The verdict, and where the results differ.
 std::string opening(const Verification &verification, const Style &style) {
   std::string text = headline(verification, style);
@@ -101,16 +132,21 @@ std::string opening(const Verification &verification, const Style &style) {
 std::string to_brief_text(const Verification &verification, const Style &style) {
   Strings parts{first_lines(opening(verification, style), 16)};
   if (verification.speeds) parts.push_back(speeds_text(verification, style));
-  std::vector<Strings> rows;
-  size_t passed = 0;
-  for (const InputResult &input : verification.inputs)
-    if (input.fails() || input.outcome == InputResult::left_out)
-      rows.push_back({on_one_line(describe_input(verification.program.at(0), input)),
-                      outcome_text(input, style)});
-    else
-      ++passed;
-  std::string inputs = fmt::format("  {} passed\n", count_of(passed, "comparison"));
-  inputs += first_lines(table(rows, "<<", "  "), 12);
+  std::vector<std::pair<std::string, Strings>> by_outcome;
+  double largest_error = 0;
+  for (const InputResult &input : verification.inputs) {
+    const bool passed = !input.fails() && input.outcome != InputResult::left_out;
+    const std::string outcome = passed ? "passed" : outcome_text(input, style);
+    auto alike = std::ranges::find(by_outcome, outcome, [](const auto &one) { return one.first; });
+    if (alike == by_outcome.end()) alike = by_outcome.insert(alike, {outcome, {}});
+    alike->second.push_back(short_name(input, verification));
+    if (passed) largest_error = std::max(largest_error, input.largest_error);
+  }
+  std::string inputs;
+  for (const auto &[outcome, names] : by_outcome)
+    inputs += fmt::format("  {} ({})\n", outcome, on_one_line(join(names, "; ")));
+  inputs = first_lines(inputs, 12);
+  if (largest_error > 0) inputs += fmt::format("  largest error {:.1e}\n", largest_error);
   for (const std::string &note : verification.notes)
     inputs += fmt::format("  {} {}\n", style.warning("note:"), note);
   parts.push_back(inputs);

@@ -15,6 +15,7 @@
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -177,10 +178,12 @@ void become(Strings command) {
 Exit run_in_foreground(const Command &command, int output_descriptor) {
   const int pid = spawn(command, {STDIN_FILENO, output_descriptor, STDERR_FILENO, false});
   llvm::scope_exit stop([&] { stop_family(pid); });
+  pollfd ending{static_cast<int>(syscall(SYS_pidfd_open, pid, 0)), POLLIN}; // its end is timed
+  const llvm::scope_exit close_it([&] { close(ending.fd); });
   int status = 0;
   while (waitpid(pid, &status, WNOHANG) == 0) {
     check_interrupt();
-    std::this_thread::sleep_for(std::chrono::milliseconds(poll_milliseconds));
+    poll(&ending, 1, poll_milliseconds);
   }
   stop.release();
   check_interrupt();

@@ -57,6 +57,8 @@ TEST_F(Skill, ItsCommandsRunAsWrittenAndEndInOnePatchAgainstTheOriginal) {
     const Exit exit = shell(command);
     ASSERT_TRUE(exit.ok()) << command << "\n" << exit.output << read_file("../errors");
     EXPECT_LE(lines_of(exit.output).size(), brief_lines) << command;
+    if (command.starts_with("spillway verify"))
+      EXPECT_THAT(exit.output, HasSubstr("passed (its own data; --also '3001'; mantissas; "));
   }
   EXPECT_NE(read_file("kernels.cl"), original);
   EXPECT_THAT(read_file("kernels.cl"), HasSubstr("i + d < n"));

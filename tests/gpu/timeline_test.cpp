@@ -42,7 +42,7 @@ TEST_F(DiagnosisOnGpu, TimelineNamesTheRemedyAndIsSilentOnceItIsTaken) {
 TEST_F(DiagnosisOnGpu, ProfileNamesEachLimitAndAProductHasAnArithmeticFloor) {
   build("profile/limits.cu", "-arch=native");
   const json all = report({"profile", "--kernel", "*", "--", "./app"});
-  ASSERT_EQ(all["kernels"].size(), 9);
+  ASSERT_EQ(all["kernels"].size(), 10);
   double winnable_us = INFINITY;
   for (const json &kernel : all["kernels"]) {
     const std::string name = kernel["name"];

@@ -86,6 +86,17 @@ TEST_F(RunChecks, BytesThatChangeAreNoRepeatButMayBePinned) {
       << "to pin memory for one copy costs more than it saves";
 }
 
+TEST_F(RunChecks, BytesThatChangeNowAndThenAreNotToBeCopiedOnce) {
+  ScriptedRun run;
+  for (int trip = 0; trip < trips; ++trip) {
+    run.copy(1, Call::upload, a, 1 << 16, trip / 10);
+    run.launch(2, "stencil", b, a, long_ns);
+  }
+  const RunFinding finding = run.analysed().findings.at(0);
+  EXPECT_THAT(finding.message, HasSubstr("360 of its 400 copies"));
+  EXPECT_THAT(finding.help, HasSubstr("when they have changed"));
+}
+
 TEST_F(RunChecks, ResultsThatGoBackUnchangedAreARepeat) {
   EXPECT_THAT(found_in([](ScriptedRun &run, int trip) {
                 run.launch(1, "stencil", b, a, long_ns);
@@ -150,6 +161,13 @@ TEST_F(RunChecks, ShortLaunchesGetTheRemedyThatTheirAccessesAllow) {
               ElementsAre("1 batch"));
   EXPECT_THAT(found_in([](ScriptedRun &run, int) { run.launch(1, "in_place", b, a, 5000); }),
               IsEmpty());
+  EXPECT_THAT(found_in([](ScriptedRun &run, int trip) {
+                run.copy(1, Call::upload, a, 1 << 15, trip).end += 20 * long_ns;
+                run.pause(20 * long_ns);
+                run.launch(2, "stencil", b, a, long_ns);
+              }),
+              IsEmpty())
+      << "a small upload that takes long is waiting, as for another process";
 }
 
 TEST_F(RunChecks, KernelsFuseOnlyWhereNoThreadNeedsAnother) {

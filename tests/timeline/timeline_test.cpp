@@ -88,6 +88,11 @@ TEST_F(TimelineOpenCl, OneChangedValueIsNoRepeatAndFunctionsStandInForLines) {
   EXPECT_THAT(all["notes"].dump(), HasSubstr("build it with -g"));
 }
 
+TEST_F(TimelineOpenCl, ACallThatFailsIsNoted) {
+  EXPECT_THAT(report({"timeline", "--", "./chain", "failing"})["notes"].dump(),
+              HasSubstr("a call failed (OpenCL error -30)"));
+}
+
 TEST_F(TimelineOpenCl, PythonGetsItsOwnLines) {
   fs::copy(project_file("tests/data/timeline/fills.py"), ".");
   const json sites = report({"timeline", "--", "/usr/bin/python3", "fills.py"})["sites"];

@@ -1,5 +1,4 @@
 // allocation-in-loop: a line allocates again what it allocated before, and has since released.
-#include "support/units.h"
 #include "timeline/checks/run_check.h"
 
 namespace spillway {
@@ -43,7 +42,7 @@ void find_allocations_in_loops(RunStudy &study) {
            {own.releasing_sites.begin(), own.releasing_sites.end()},
            std::ssize(own.allocations),
            fmt::format("{} times it allocates {} again that it had released",
-                       own.allocations.size(), bytes_text(study.mean_bytes(own.allocations))),
+                       own.allocations.size(), study.size_text(own.allocations)),
            fmt::format("allocate the largest size once, outside the loop, and use it again{}",
                        study.for_api("; or take it from a pool, as `cudaMallocAsync` does", "")),
            study.costs.attempt(own.with_releases,

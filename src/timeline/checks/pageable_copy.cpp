@@ -1,7 +1,6 @@
 // pageable-copy: the driver stages a copy through a pinned buffer of its own, at a fraction of the
 // bus's speed. To pin memory costs more than one such copy, so only memory that is copied often
 // gains.
-#include "support/units.h"
 #include "timeline/checks/run_check.h"
 
 namespace spillway {
@@ -66,7 +65,7 @@ void find_pageable_copies(RunStudy &study) {
                std::ssize(calls),
                fmt::format("{} times it copies {} {} pageable memory, at {:.1f} GB/s where pinned "
                            "memory gives about {:.0f}",
-                           calls.size(), bytes_text(bytes),
+                           calls.size(), study.size_text(calls),
                            run.sites[site].kind == Call::upload ? "from" : "to",
                            static_cast<double>(bytes * calls.size()) / ns, pinned_rate),
                study.for_api("allocate the host's buffer once with `cudaMallocHost`, or pin it "

@@ -1,5 +1,4 @@
 // repeated-copy: a copy brings bytes that an earlier one has brought.
-#include "support/units.h"
 #include "timeline/checks/run_check.h"
 
 namespace spillway {
@@ -71,7 +70,7 @@ bool is_intact(RunStudy &study, uint32_t earlier, uint32_t later) {
 
 void report_intact(RunStudy &study, uint32_t site, const Calls &calls, int64_t all, const Call &earlier) {
   const bool uploads = study.run.sites[site].kind == Call::upload;
-  const std::string size = bytes_text(study.mean_bytes(calls));
+  const std::string size = study.size_text(calls);
   const std::string times = count_of(calls.size(), "time");
   const std::string origin = study.run.site_of(earlier).where();
   RunFinding finding{"repeated-copy", "copy-once", site, {}, std::ssize(calls)};
@@ -108,7 +107,7 @@ void report_restored(RunStudy &study, uint32_t site, const Calls &calls) {
              {},
              std::ssize(calls),
              fmt::format("{} times it uploads {} that the device has had before", calls.size(),
-                         bytes_text(study.mean_bytes(calls))),
+                         study.size_text(calls)),
              "upload them once, to a buffer that stays. If kernels overwrite them, restore them "
              "from that with a copy within the device",
              study.costs.attempt(calls, [&](uint32_t call, CallCost &cost) {

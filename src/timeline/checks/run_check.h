@@ -1,6 +1,7 @@
 // The checks of a whole run, one a file. docs/timeline.md says what each reports.
 #pragma once
 
+#include "support/units.h"
 #include "timeline/kernel_memory.h"
 #include "timeline/timeline.h"
 #include "timeline/what_if.h"
@@ -37,6 +38,12 @@ struct RunStudy {
     uint64_t bytes = 0;
     for (const uint32_t call : calls) bytes += run.transfer_of(run.calls[call]).bytes;
     return bytes / calls.size();
+  }
+  std::string size_text(const Calls &calls) const {
+    const uint64_t mean = mean_bytes(calls);
+    const bool is_one_size = std::ranges::all_of(
+        calls, [&](uint32_t call) { return run.transfer_of(run.calls[call]).bytes == mean; });
+    return bytes_text(mean) + (is_one_size ? "" : " (on average)");
   }
 };
 

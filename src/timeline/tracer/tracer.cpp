@@ -3,6 +3,7 @@
 #include "recording/recorder_failure.h"
 
 #include <llvm/ADT/Hashing.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/xxhash.h>
 
 #include <dlfcn.h>
@@ -46,19 +47,19 @@ uint64_t hash_of_pieces(const char *bytes, size_t size) {
   return hash_bytes(sample.data(), sample.size());
 }
 
+/// `dladdr` would search the module's symbols too.
 const link_map *module_at(uintptr_t address) {
-  Dl_info info{};
-  link_map *module = nullptr;
-  dladdr1(reinterpret_cast<void *>(address), &info, reinterpret_cast<void **>(&module),
-          RTLD_DL_LINKMAP);
-  return module;
+  dl_find_object found{};
+  return _dl_find_object(reinterpret_cast<void *>(address), &found) == 0 ? found.dlfo_link_map
+                                                                         : nullptr;
 }
 
 bool is_driver(const link_map *module) {
-  return module != nullptr &&
-         !match("(^|/)lib(spillway|cuda|cupti|nvidia|OpenCL|pocl|amdocl|hsa|igdrcl)[^/]*$",
-                module->l_name)
-              .empty();
+  constexpr std::array names{"libspillway", "libcuda",   "libcupti", "libnvidia", "libOpenCL",
+                             "libpocl",     "libamdocl", "libhsa",   "libigdrcl"};
+  if (module == nullptr) return false;
+  const llvm::StringRef file = llvm::sys::path::filename(module->l_name);
+  return std::ranges::any_of(names, [&](const char *name) { return file.starts_with(name); });
 }
 
 } // namespace

@@ -13,6 +13,9 @@ __global__ void atomics_few_bins(const int *keys, int *bins) {
   atomicAdd(&bins[keys[blockIdx.x * blockDim.x + threadIdx.x] & 15], 1);
 }
 
+// No two lanes of a warp meet, but all warps do.
+__global__ void atomics_of_whole_warps(int *bins) { atomicAdd(&bins[threadIdx.x % 32], 1); }
+
 __global__ void atomics_in_shared(const int *keys, float *sums) {
   __shared__ float own[4];
   if (threadIdx.x < 4) own[threadIdx.x] = 0;
@@ -73,6 +76,7 @@ int main() {
   float *in = upload(ones), *out = upload(ones), *few = upload(std::vector<float>(1024));
   atomics_one_sum<<<n / 256, 256>>>(in, few);
   atomics_few_bins<<<n / 256, 256>>>(keys, bins);
+  atomics_of_whole_warps<<<n / 256, 256>>>(upload(std::vector<int>(32)));
   atomics_in_shared<<<n / 256, 256>>>(keys, out);
   constant_memory_lookups<<<n / 256, 256>>>(keys, out);
   instructions_with_one_constant<<<n / 256, 256>>>(in, out, 256);

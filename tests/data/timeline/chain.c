@@ -1,4 +1,4 @@
-// Scales a signal by a table, squares it, and smooths it. Usage: chain [changing|crash]
+// Scales a signal by a table, squares it, and smooths it. Usage: chain [changing|failing|crash]
 #include "host.h"
 #include <string.h>
 
@@ -18,5 +18,6 @@ int main(int argc, char **argv) {
   }
   clEnqueueReadBuffer(queue, level, CL_TRUE, 0, used * sizeof(float), table, 0, NULL, NULL);
   if (argc > 1 && !strcmp(argv[1], "crash")) abort();
+  if (argc > 1 && !strcmp(argv[1], "failing")) clEnqueueReadBuffer(queue, level, CL_TRUE, 0, n, table, 0, NULL, NULL);
   puts("done");
 }
