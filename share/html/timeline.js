@@ -4,7 +4,8 @@ import { count, countOf, digits, duration, lineKey, percent, placeText } from "s
 import { card, notes, tag, tiles } from "spillway/parts.js";
 
 const where = (place) => placeText(place) || place.function || "a library";
-const siteKey = (place) => [place, ...place.called_from].map((one) => lineKey(one) || one.function).join();
+const siteKey = (place) =>
+  [place, ...place.called_from].map((one) => lineKey(one) || one.function).join();
 const time = (microseconds) => (microseconds > 0 ? duration(microseconds) : "");
 
 function size(bytes) {
@@ -19,7 +20,11 @@ function split(report) {
     ["the run", duration(report.wall_us), `on ${report.device}`],
     ["kernels", duration(report.kernel_us), share(report.kernel_us), "kernel-time"],
     ["copies", duration(report.copy_us), share(report.copy_us), "copy-time"],
-    ["idle device", duration(report.idle_us), `${duration(report.first_work_us)} before its first work`],
+    [
+      "idle device",
+      duration(report.idle_us),
+      `${duration(report.first_work_us)} before its first work`,
+    ],
     report.findings.length > 0 && [
       "could be saved",
       duration(report.saving_us),
@@ -32,21 +37,31 @@ function split(report) {
 /** How busy the device was in each slice of time. */
 function activity({ slices, first_work_us, last_work_us }) {
   const area = (tone, busy) => {
-    const tops = slices.map((slice, i) => `V${1 - busy(slice) / (slice[0] + slice[1] + slice[2] || 1)}H${i + 1}`);
+    const tops = slices.map(
+      (slice, i) => `V${1 - busy(slice) / (slice[0] + slice[1] + slice[2] || 1)}H${i + 1}`,
+    );
     return svg("path", { class: tone, d: `M0 1${tops.join("")}V1Z` });
   };
   return card(
     ["How busy the device was", html("span", { class: "dim" }, "from its first work to its last")],
     svg(
       "svg",
-      { class: "activity", viewBox: `0 0 ${slices.length} 1`, preserveAspectRatio: "none", role: "img", "aria-label": "The device's load over time" },
+      {
+        class: "activity",
+        viewBox: `0 0 ${slices.length} 1`,
+        preserveAspectRatio: "none",
+        role: "img",
+        "aria-label": "The device's load over time",
+      },
       area("copy-time", ([kernels, copies]) => kernels + copies),
       area("kernel-time", ([kernels]) => kernels),
     ),
     html(
       "div",
       { class: "axis dim" },
-      [0, 1, 2, 3, 4].map((i) => html("span", {}, duration((i / 4) * (last_work_us - first_work_us)))),
+      [0, 1, 2, 3, 4].map((i) =>
+        html("span", {}, duration((i / 4) * (last_work_us - first_work_us))),
+      ),
     ),
   );
 }
@@ -57,13 +72,25 @@ class FoldedRun {
     this.length = report.last_work_us - this.first || 1;
     this.findings = Map.groupBy(report.findings, siteKey);
     this.rows = new Map();
-    const titles = ["Call", "Where", "Times", "In the call", "On the device", "Bytes", "When, and what the device did"];
+    const titles = [
+      "Call",
+      "Where",
+      "Times",
+      "In the call",
+      "On the device",
+      "Bytes",
+      "When, and what the device did",
+    ];
     this.element = card(
       ["The run", html("span", { class: "dim" }, "repeats are folded; times are sums")],
       html(
         "div",
         { class: "wide" },
-        html("div", { class: "step titles dim" }, titles.map((title) => html("span", {}, title))),
+        html(
+          "div",
+          { class: "step titles dim" },
+          titles.map((title) => html("span", {}, title)),
+        ),
         report.steps.map((step) => this.step(step, 0)),
       ),
     );
@@ -72,22 +99,33 @@ class FoldedRun {
   /** A bar from the step's first call to its last work, filled as far as the device was busy. */
   bar({ begin_us, end_us, kernel_us, copy_us }) {
     const at = (us) => 100 * Math.min(1, Math.max(0, (us - this.first) / this.length));
-    const part = (tone, us) => html("span", { class: tone, style: `width: ${(100 * us) / (end_us - begin_us)}%` });
+    const part = (tone, us) =>
+      html("span", { class: tone, style: `width: ${(100 * us) / (end_us - begin_us)}%` });
     const style = `margin-left: min(${at(begin_us)}%, 100% - 2px); width: ${at(end_us) - at(begin_us)}%`;
-    return html("span", { class: "lane" }, html("span", { style }, part("kernel-time", kernel_us), part("copy-time", copy_us)));
+    return html(
+      "span",
+      { class: "lane" },
+      html("span", { style }, part("kernel-time", kernel_us), part("copy-time", copy_us)),
+    );
   }
 
   cells(step, depth, name, place) {
     return [
       html("span", { class: "what", style: `padding-left: ${1.2 * depth}em` }, name),
       html("span", { class: "mono dim" }, place),
-      [count(step.count), time(step.host_us), time(step.kernel_us + step.copy_us), size(step.bytes)].map((text) => html("span", {}, text)),
+      [
+        count(step.count),
+        time(step.host_us),
+        time(step.kernel_us + step.copy_us),
+        size(step.bytes),
+      ].map((text) => html("span", {}, text)),
       this.bar(step),
     ];
   }
 
   step(step, depth) {
-    if (step.left_out) return notes([`And ${countOf(step.left_out, "more step")}, which \`--trace\` has.`]);
+    if (step.left_out)
+      return notes([`And ${countOf(step.left_out, "more step")}, which \`--trace\` has.`]);
     if (step.body)
       return html(
         "details",
@@ -108,7 +146,8 @@ class FoldedRun {
 
   show(place) {
     const row = this.rows.get(siteKey(place));
-    for (let loop = row?.closest("details"); loop; loop = loop.parentElement.closest("details")) loop.open = true;
+    for (let loop = row?.closest("details"); loop; loop = loop.parentElement.closest("details"))
+      loop.open = true;
     row?.focus();
   }
 }
@@ -137,7 +176,15 @@ export function whole(report) {
   return [
     split(report),
     notes(report.notes),
-    report.findings.length > 0 && card("Findings", html("ul", {}, report.findings.map((one) => finding(one, run)))),
+    report.findings.length > 0 &&
+      card(
+        "Findings",
+        html(
+          "ul",
+          {},
+          report.findings.map((one) => finding(one, run)),
+        ),
+      ),
     activity(report),
     run.element,
   ];

@@ -178,7 +178,8 @@ function programCard({ program, program_reason: reason, speedup: replayed }) {
 }
 
 export const before = (report) => [
-  report.from && notes([`By itself, the patch that was given is ${report.from.verdict}: ${report.from.reason}`]),
+  report.from &&
+    notes([`By itself, the patch that was given is ${report.from.verdict}: ${report.from.reason}`]),
   report.patch !== "" && programCard(report),
 ];
 

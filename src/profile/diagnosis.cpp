@@ -15,7 +15,8 @@ constexpr double full_lanes = 0.9;
 
 // In cycles, measured on an H200.
 constexpr double cycles_a_constant = 2;
-constexpr double cycles_a_global_atomic = 2.5; ///< at one sector, while all SMs wait; 1.2 to 3.5 were seen
+constexpr double cycles_a_global_atomic =
+    2.5; ///< at one sector, while all SMs wait; 1.2 to 3.5 were seen
 constexpr double cycles_a_retry = 8;
 
 /// A simulation has no device, and takes this many SMs where it needs their number.

@@ -22,7 +22,7 @@ std::map<Location, Extent> loops_of(const SourceModel &source) {
 
 void Tally::add(const IrStep &step, const Counts &counts) {
   Counts own = counts;
-  if (step.space == Space::constant) 
+  if (step.space == Space::constant)
     constant_turns += std::max(std::exchange(own.turns, 0), counts.waves) - counts.waves;
   *this += own;
   if (step.atomic) {

@@ -20,7 +20,8 @@ std::string lower_floors(const Floor &floor) {
   if (floor.limit() == Floor::arithmetic)
     others.push_back("its data take " + duration_text(floor.bandwidth_us));
   if (floor.limit() != Floor::launch)
-    others.push_back("an empty launch " + std::string(others.empty() ? "takes " : "") + duration_text(floor.launch_us));
+    others.push_back("an empty launch " + std::string(others.empty() ? "takes " : "") +
+                     duration_text(floor.launch_us));
   return others.empty() ? "" : fmt::format(" ({})", join(others, ", and "));
 }
 
@@ -34,8 +35,8 @@ std::string floor_text(const Floor &floor, double program_us) {
     return fmt::format(
         "not known: it uses only a part of its buffers, since to move all {} takes {}",
         bytes_text(floor.bytes), duration_text(floor.microseconds()));
-  const std::string opening =
-      fmt::format("{}, {}{}. ", duration_text(floor.microseconds()), cause_of(floor), lower_floors(floor));
+  const std::string opening = fmt::format("{}, {}{}. ", duration_text(floor.microseconds()),
+                                          cause_of(floor), lower_floors(floor));
   if (*distance < near)
     return opening +
            fmt::format("The kernel is at it, so only {} can help", remedies.at(floor.limit()));

@@ -108,7 +108,8 @@ std::string brief_text(const Profile &profile, const Style &style) {
   for (const auto &[check, alike] : by_check) {
     constexpr size_t most_shown = 3;
     for (const Finding *finding : std::span(alike).first(std::min(most_shown, alike.size())))
-      rows.push_back({check, fmt::format("{}: {}", short_place_text(finding->place), finding->message)});
+      rows.push_back(
+          {check, fmt::format("{}: {}", short_place_text(finding->place), finding->message)});
     if (alike.size() > most_shown)
       rows.push_back({check, fmt::format("and {} more", alike.size() - most_shown)});
   }

@@ -73,7 +73,8 @@ std::string report_text(const RunTimeline &timeline, const Room &room, const Sty
     parts.push_back(finding_text(timeline, finding, style));
   std::string ending =
       timeline.findings.empty()
-          ? "No finding: no copy, wait, allocation or launch is seen to waste both 0.2 ms and 3% of the time.\n"
+          ? "No finding: no copy, wait, allocation or launch is seen to waste both 0.2 ms and 3% "
+            "of the time.\n"
           : fmt::format("{} would save about {}, of the {} from the device's first work to its "
                         "last.{}\n",
                         count_of(timeline.findings.size(), "finding"),

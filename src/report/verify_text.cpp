@@ -25,10 +25,12 @@ std::string headline(const Verification &verification, const Style &style) {
                                   : "; what was compared differs only as allowed";
   const bool has_copies = verification.verdict == Verification::faster &&
                           verification.reason.starts_with("kernels and copies");
-  return fmt::format("{}: {}{}{}\n", verification.passes() ? style.good(name) : style.bad(name),
-                     printable(verification.reason),
-                     has_copies ? fmt::format(", and the kernels alone {:.2f}", verification.speeds->kernels.value) : "",
-                     results);
+  return fmt::format(
+      "{}: {}{}{}\n", verification.passes() ? style.good(name) : style.bad(name),
+      printable(verification.reason),
+      has_copies ? fmt::format(", and the kernels alone {:.2f}", verification.speeds->kernels.value)
+                 : "",
+      results);
 }
 
 std::string mismatch_text(const Mismatch &mismatch) {
@@ -113,7 +115,8 @@ std::string short_name(const InputResult &input, const Verification &verificatio
   Strings words;
   if (input.arguments != verification.inputs.front().arguments)
     words.push_back(fmt::format("--also '{}'", join(input.arguments, " ")));
-  if (input.variation != DataVariation::none) words.emplace_back(DataVariation::names.at(input.variation));
+  if (input.variation != DataVariation::none)
+    words.emplace_back(DataVariation::names.at(input.variation));
   if (!input.tool.empty()) words.push_back(input.tool);
   return words.empty() ? "its own data" : join(words, " ");
 }

@@ -20,8 +20,8 @@ template <typename Visit, typename T> void visit_fields(Visit &visit, T &value) 
   else if constexpr (std::is_same_v<T, Location>)
     visit(value.file, value.line);
   else
-    visit(value.device_name, value.device, value.first_failure, value.kernels, value.setups, value.modules,
-          value.stacks);
+    visit(value.device_name, value.device, value.first_failure, value.kernels, value.setups,
+          value.modules, value.stacks);
 }
 
 /// Reading a list appends to it.

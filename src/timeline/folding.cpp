@@ -1,6 +1,7 @@
-// Each pass replaces a stretch that comes twice or more in a row by a loop. A body that holds a loop
-// is over twice as long as that loop's, so to double the longest body folds inner loops first. Loops
-// with the same body are alike whatever their trips, so a later pass finds the loop around them.
+// Each pass replaces a stretch that comes twice or more in a row by a loop. A body that holds a
+// loop is over twice as long as that loop's, so to double the longest body folds inner loops first.
+// Loops with the same body are alike whatever their trips, so a later pass finds the loop around
+// them.
 #include "timeline/folding.h"
 
 namespace spillway {
@@ -69,8 +70,7 @@ private:
       size_t period = 1;
       size_t trips = 1;
       for (size_t again = next[at], tried = 0;
-           trips == 1 && again < items.size() && again - at <= longest &&
-           tried++ < periods_tried;
+           trips == 1 && again < items.size() && again - at <= longest && tried++ < periods_tried;
            again = next[again])
         trips = trips_of(rest, period = again - at);
       result.push_back(trips > 1 ? loop_of(rest.first(trips * period), period) : rest.front());

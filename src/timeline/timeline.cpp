@@ -79,8 +79,9 @@ void total_sites(RunTimeline &timeline) {
 
 void add_notes(RunTimeline &timeline) {
   if (!timeline.run->first_failure.empty())
-    timeline.notes.push_back(fmt::format("a call failed ({}), so the program's work may not all have run",
-                                         timeline.run->first_failure));
+    timeline.notes.push_back(
+        fmt::format("a call failed ({}), so the program's work may not all have run",
+                    timeline.run->first_failure));
   if (std::ranges::none_of(timeline.run->sites, [](const CallSite &site) {
         return !site.frames.empty() && site.frames.front().place.line > 0;
       }))

@@ -26,7 +26,8 @@ bool may_block(const TracedRun &run, const Call &call) {
   if (call.kind == Call::release) return run.device.is_cuda;
   if (!call.is_transfer()) return false;
   if (!run.device.is_cuda || !call.pageable) return !call.pending;
-  return call.kind == Call::download || run.transfer_of(call).bytes > largest_queued_upload || call.end - call.begin > longest_queueing_ns;
+  return call.kind == Call::download || run.transfer_of(call).bytes > largest_queued_upload ||
+         call.end - call.begin > longest_queueing_ns;
 }
 
 } // namespace

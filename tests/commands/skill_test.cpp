@@ -26,16 +26,18 @@ protected:
   }
 
   static Exit shell(const std::string &line) {
-    return run({.arguments = {"sh", "-c", "exec 2>../errors; " + line},
-                .environment = {{"PATH", fmt::format("{}:{}", (installation_root() / "bin").string(),
-                                                     *environment("PATH"))}}});
+    return run(
+        {.arguments = {"sh", "-c", "exec 2>../errors; " + line},
+         .environment = {{"PATH", fmt::format("{}:{}", (installation_root() / "bin").string(),
+                                              *environment("PATH"))}}});
   }
 };
 
 // Source: the Agent Skills specification.
 TEST(SkillFile, HasTheNameOfItsFolderAndADescription) {
   const std::string skill = read_file(installed_part("share/skill/spillway/SKILL.md"));
-  const auto head = match("^---\nname: spillway\ndescription: ([^\n]+)\n([a-z-]+: [^\n]+\n)*---\n", skill);
+  const auto head =
+      match("^---\nname: spillway\ndescription: ([^\n]+)\n([a-z-]+: [^\n]+\n)*---\n", skill);
   ASSERT_FALSE(head.empty());
   EXPECT_LE(head[1].size(), 1024);
   EXPECT_EQ(head[1].find(": "), std::string::npos) << "YAML would take that for a key";
@@ -45,12 +47,14 @@ TEST(SkillFile, HasTheNameOfItsFolderAndADescription) {
 TEST_F(Skill, ItsCommandsRunAsWrittenAndEndInOnePatchAgainstTheOriginal) {
   REQUIRE_TOOL(find_nvcc());
   copy(data("cuda/app.cu"));
-  ASSERT_TRUE(shell("git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm 1").ok());
+  ASSERT_TRUE(
+      shell("git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm 1").ok());
   const std::string original = read_file("kernels.cl");
   const Strings commands = commands_in(spillway({"skill"}).output);
   ASSERT_GE(commands.size(), 7);
   for (std::string command : commands) {
-    if (command.starts_with("git diff")) must_run({"patch", "-p1", "-i", data("faster-wrap.patch")});
+    if (command.starts_with("git diff"))
+      must_run({"patch", "-p1", "-i", data("faster-wrap.patch")});
     if (command.starts_with("patch")) EXPECT_EQ(read_file("kernels.cl"), original);
     // With no GPU, the size that it names is all noise.
     command = replaced(replaced(command, "--budget 10", "--budget 1"), "4096", "200000");
@@ -65,10 +69,11 @@ TEST_F(Skill, ItsCommandsRunAsWrittenAndEndInOnePatchAgainstTheOriginal) {
 }
 
 TEST_F(Skill, TuneSearchesOnNoWrongPatch) {
-  const Exit exit = spillway({"tune", "--from", data("wrong-steps.patch"), "--patch", "out.patch",
-                              "--", "./app", "1000"});
+  const Exit exit = spillway(
+      {"tune", "--from", data("wrong-steps.patch"), "--patch", "out.patch", "--", "./app", "1000"});
   EXPECT_EQ(exit.status, 1);
-  EXPECT_THAT(exit.output, HasSubstr("Nothing was searched, since the patch that was given is wrong"));
+  EXPECT_THAT(exit.output,
+              HasSubstr("Nothing was searched, since the patch that was given is wrong"));
   EXPECT_EQ(read_file("out.patch"), "");
   EXPECT_THAT(error_of({"tune", "--from", data("wrong-steps.patch"), case_file("smooth.toml")}),
               HasSubstr("takes -- and a program"));
@@ -94,9 +99,11 @@ TEST_F(Skill, OnePatchHoldsTheFilesThatTheFirstCreatedAndRemoved) {
 TEST_F(Skill, ABriefReportOfManyKernelsSaysWhatItLeavesOut) {
   std::string source;
   for (int i = 0; i < 80; ++i)
-    source += fmt::format("kernel void k{}(global float *p) {{ p[get_global_id(0) * 64] *= 0.1; }}\n", i);
+    source +=
+        fmt::format("kernel void k{}(global float *p) {{ p[get_global_id(0) * 64] *= 0.1; }}\n", i);
   const std::string brief =
-      spillway({"explain", write("many.cl", source), "--target", "gfx1100", "--format", "brief"}).output;
+      spillway({"explain", write("many.cl", source), "--target", "gfx1100", "--format", "brief"})
+          .output;
   EXPECT_LE(lines_of(brief).size(), brief_lines);
   EXPECT_THAT(brief, HasSubstr("80 kernels"));
   EXPECT_THAT(brief, HasSubstr("many.cl:1: "));

@@ -30,11 +30,13 @@ Call &ScriptedRun::add(int line, Call::Kind kind, int64_t host_ns, int64_t devic
   return call;
 }
 
-Call &ScriptedRun::launch(int line, const std::string &kernel, uint64_t out, uint64_t in, int64_t ns) {
+Call &ScriptedRun::launch(int line, const std::string &kernel, uint64_t out, uint64_t in,
+                          int64_t ns) {
   const LoggedKernel logged{kernel, {{0, 8}, {8, 8}, {16, 4}}};
   if (!contains(log.kernels, logged)) log.kernels.push_back(logged);
-  LaunchSetup setup{static_cast<uint32_t>(std::ranges::find(log.kernels, logged) - log.kernels.begin()),
-                    geometry};
+  LaunchSetup setup{
+      static_cast<uint32_t>(std::ranges::find(log.kernels, logged) - log.kernels.begin()),
+      geometry};
   const std::array<uint64_t, 3> words{out, in, static_cast<uint64_t>(geometry.all_threads())};
   setup.arguments.assign(reinterpret_cast<const char *>(words.data()), 20);
   setup.varying.resize(20);
@@ -52,7 +54,8 @@ Call &ScriptedRun::launch(int line, const std::string &kernel, uint64_t out, uin
   return call;
 }
 
-Call &ScriptedRun::copy(int line, Call::Kind kind, uint64_t device, uint64_t bytes, uint64_t contents) {
+Call &ScriptedRun::copy(int line, Call::Kind kind, uint64_t device, uint64_t bytes,
+                        uint64_t contents) {
   Call &call = add(line, kind, 4000, 1000 + (bytes / 10), true);
   call.pageable = true;
   log.transfers.push_back({device, 0x1000, bytes, contents + 1, contents + 1});
@@ -72,16 +75,17 @@ Call &ScriptedRun::manage(int line, Call::Kind kind, uint64_t device) {
 }
 
 RunTimeline ScriptedRun::analysed() const {
-  return analyse_run(std::make_shared<TracedRun>(log, 0, std::max(host_, device_) + 1'000'000), finder());
+  return analyse_run(std::make_shared<TracedRun>(log, 0, std::max(host_, device_) + 1'000'000),
+                     finder());
 }
 
 PtxFinder ScriptedRun::finder() {
   return [](const LoggedKernel &kernel) -> std::optional<KernelPtx> {
     if (kernel.symbol == "of_a_library") return std::nullopt;
-    static const auto module = std::make_shared<const Disassembly>(
-        parse_ptx(build(unit_for(project_file("tests/data/timeline/kernels.cu"), {}, Language::cuda),
-                        find_target("sm_90"), {.with_ir = true})
-                      .ir));
+    static const auto module = std::make_shared<const Disassembly>(parse_ptx(
+        build(unit_for(project_file("tests/data/timeline/kernels.cu"), {}, Language::cuda),
+              find_target("sm_90"), {.with_ir = true})
+            .ir));
     return KernelPtx{module, kernel.symbol};
   };
 }

@@ -6,7 +6,6 @@
 namespace spillway {
 namespace {
 
-
 constexpr uint64_t a = ScriptedRun::buffer(0);
 constexpr uint64_t b = ScriptedRun::buffer(1);
 constexpr uint64_t c = ScriptedRun::buffer(2);
@@ -33,14 +32,14 @@ protected:
 TEST_F(RunChecks, TellWhetherAThreadReadsOnlyItsOwnResults) {
   using enum Overlap;
   const std::vector<std::tuple<std::string, std::string, Overlap>> pairs{
-      {"twice", "twice", within_threads},      {"twice", "in_place", within_threads},
-      {"strided", "twice", within_threads},    {"strided", "strided", within_threads},
-      {"pairs", "pairs", within_threads},      {"planes", "planes", within_threads},
-      {"twice", "pairs", across_threads},      {"twice", "stencil", across_threads},
-      {"twice", "gather", across_threads},     {"twice", "mirror", across_threads},
-      {"twice", "first", across_threads},      {"by_block", "by_block", across_threads},
-      {"sums", "first", across_threads},       {"twice", "rows", across_threads},
-      {"indirect", "twice", across_threads},   {"through_call", "twice", across_threads},
+      {"twice", "twice", within_threads},       {"twice", "in_place", within_threads},
+      {"strided", "twice", within_threads},     {"strided", "strided", within_threads},
+      {"pairs", "pairs", within_threads},       {"planes", "planes", within_threads},
+      {"twice", "pairs", across_threads},       {"twice", "stencil", across_threads},
+      {"twice", "gather", across_threads},      {"twice", "mirror", across_threads},
+      {"twice", "first", across_threads},       {"by_block", "by_block", across_threads},
+      {"sums", "first", across_threads},        {"twice", "rows", across_threads},
+      {"indirect", "twice", across_threads},    {"through_call", "twice", across_threads},
       {"of_a_library", "twice", across_threads}};
   for (const auto &[writer, reader, expected] : pairs) {
     ScriptedRun script;
@@ -51,7 +50,8 @@ TEST_F(RunChecks, TellWhetherAThreadReadsOnlyItsOwnResults) {
     KernelMemory memory(run, ScriptedRun::finder());
     EXPECT_EQ(memory.overlap(run.calls[0], run.calls[1]), expected) << writer << ", " << reader;
     // A loop's trips are not known, so it may come to the other part of the buffer.
-    EXPECT_EQ(memory.overlap(run.calls[1], run.calls[2]), reader == "strided" ? within_threads : apart)
+    EXPECT_EQ(memory.overlap(run.calls[1], run.calls[2]),
+              reader == "strided" ? within_threads : apart)
         << reader;
   }
 }
@@ -202,7 +202,8 @@ TEST_F(RunChecks, SavingsAddUpToWhatTheMendedProgramGains) {
 
 TEST(RunSplit, SumsWithOverlapAndWithWorkThatWasNotTimed) {
   ScriptedRun run;
-  for (int trip = 0; trip < 10; ++trip) run.launch(1, "of_a_library", b, a, long_ns).timed = trip < 4;
+  for (int trip = 0; trip < 10; ++trip)
+    run.launch(1, "of_a_library", b, a, long_ns).timed = trip < 4;
   run.copy(2, Call::download, b, 90'000, 1);
   run.log.spans.back().begin = run.log.spans.front().begin - 500; // beside the first kernel
   run.log.spans.back().end = run.log.spans.front().end;

@@ -34,7 +34,8 @@ protected:
     for (const json &one : list) {
       const json &outermost = one["called_from"].empty() ? one : one["called_from"].back();
       all.push_back(fmt::format("{} {}:{}", one[field].get<std::string>(),
-                                outermost["file"].get<std::string>(), outermost["line"].get<int>()));
+                                outermost["file"].get<std::string>(),
+                                outermost["line"].get<int>()));
     }
     return all;
   }
@@ -96,8 +97,8 @@ TEST_F(TimelineOpenCl, ACallThatFailsIsNoted) {
 TEST_F(TimelineOpenCl, PythonGetsItsOwnLines) {
   fs::copy(project_file("tests/data/timeline/fills.py"), ".");
   const json sites = report({"timeline", "--", "/usr/bin/python3", "fills.py"})["sites"];
-  EXPECT_THAT(placed(sites, "kind"), UnorderedElementsAre("allocation fills.py:14", "fill fills.py:23",
-                                                          "wait fills.py:24"));
+  EXPECT_THAT(placed(sites, "kind"), UnorderedElementsAre("allocation fills.py:14",
+                                                          "fill fills.py:23", "wait fills.py:24"));
 }
 
 TEST_F(TimelineOpenCl, SaysWhyThereIsNoTimeline) {

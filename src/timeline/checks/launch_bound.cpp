@@ -83,7 +83,9 @@ public:
   }
 
   void judge() {
-    if (device_ns_ > (1 - least_idle_share) * host_ns_ || host_ns_ > longest_launch_ns * std::ssize(loop_.calls) || !study_.costs.may_matter(loop_.calls))
+    if (device_ns_ > (1 - least_idle_share) * host_ns_ ||
+        host_ns_ > longest_launch_ns * std::ssize(loop_.calls) ||
+        !study_.costs.may_matter(loop_.calls))
       return;
     const Overlap overlap = worst_overlap();
     const bool is_one_launch = overlap != Overlap::across_threads;

@@ -68,14 +68,17 @@ bool is_intact(RunStudy &study, uint32_t earlier, uint32_t later) {
   });
 }
 
-void report_intact(RunStudy &study, uint32_t site, const Calls &calls, int64_t all, const Call &earlier) {
+void report_intact(RunStudy &study, uint32_t site, const Calls &calls, int64_t all,
+                   const Call &earlier) {
   const bool uploads = study.run.sites[site].kind == Call::upload;
   const std::string size = study.size_text(calls);
   const std::string times = count_of(calls.size(), "time");
   const std::string origin = study.run.site_of(earlier).where();
   RunFinding finding{"repeated-copy", "copy-once", site, {}, std::ssize(calls)};
   if (earlier.site == site && all > std::ssize(calls) + 1) {
-    finding.message = fmt::format("{} of its {} copies of {} bring the bytes that are there already", calls.size(), all, size);
+    finding.message =
+        fmt::format("{} of its {} copies of {} bring the bytes that are there already",
+                    calls.size(), all, size);
     finding.help = "copy them only the first time, and when they have changed";
   } else if (earlier.site == site) {
     finding.message = fmt::format("it {} the same {} again {}, and nothing on the device changes "
