@@ -1,11 +1,12 @@
 // The functions that `spillway profile` calls from a kernel's PTX. They count as `MemoryRules` in
 // src/profile/counts.cpp does. A probe's counters have the fields of `Counts`, in several rows, so
-// that SMs do not queue for one address. Before them all comes the table of `AtomicHeat`.
+// that SMs do not queue for one address. Before them all come the table of `AtomicHeat`, and a
+// HyperLogLog sketch of the sectors that are touched.
 using Word = unsigned long long;
 extern __device__ Word spillway_counters[];
 
 enum Field { waves, lanes, divergent, turns, fewest_turns, requests, sectors, bytes_asked, fields };
-constexpr unsigned rows = 32, heat_bits = 10;
+constexpr unsigned rows = 32, heat_bits = 10, sketch_bits = 10;
 
 static __device__ __forceinline__ unsigned lane() {
   unsigned id;
@@ -25,7 +26,7 @@ static __device__ __forceinline__ void add(unsigned counter, Word amount) {
 static __device__ __forceinline__ void add(unsigned probe, Field field, Word amount) {
   unsigned sm;
   asm("mov.u32 %0, %%smid;" : "=r"(sm));
-  add((1 << heat_bits) + (probe * rows + sm % rows) * fields + field, amount);
+  add((1 << heat_bits) + (1 << sketch_bits) + (probe * rows + sm % rows) * fields + field, amount);
 }
 
 /// Whether each lane's partner at this distance wants the same address, or nothing.
@@ -54,6 +55,17 @@ static __device__ __forceinline__ void count_shared(unsigned probe, unsigned mas
   }
 }
 
+static __device__ __forceinline__ void note_sector(Word sector) {
+  Word hash = sector * 0x9e3779b97f4a7c15;
+  hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+  hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+  Word *longest = &spillway_counters[(1 << heat_bits) + (hash >> (64 - sketch_bits))];
+  const Word rank = __clzll(hash << sketch_bits | 1) + 1;
+  if (*longest < rank) // a stale value costs only time, and a volatile one would part the warp
+    asm volatile("red.global.max.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(longest)),
+                 "l"(rank));
+}
+
 static __device__ __forceinline__ void count_global(unsigned probe, unsigned mask, Word address,
                                                     unsigned bytes) {
   const unsigned distinct = __ballot_sync(mask, is_first(__match_any_sync(mask, address >> 5)));
@@ -62,6 +74,8 @@ static __device__ __forceinline__ void count_global(unsigned probe, unsigned mas
     add(probe, sectors, __popc(distinct));
     add(probe, bytes_asked, __popc(mask) * bytes);
   }
+  if (distinct >> lane() & 1) note_sector(address >> 5);
+  __syncwarp(mask);
 }
 
 static __device__ __forceinline__ void count_atomic(unsigned mask, Word address) {

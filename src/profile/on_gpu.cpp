@@ -85,6 +85,7 @@ Simulation GpuProfiler::count(Profile &profile) {
   Simulation counted{
       program_.steps, probes_.counts_from(reply.counters), {}, volume(profile.geometry.grid)};
   counted.atomics = atomics_from(reply.counters);
+  counted.distinct_sectors = distinct_sectors_from(reply.counters);
   weigh_by_machine_code(program_, machine_code_, counted);
   if (machine_code_.size() == 0)
     profile.notes.emplace_back("without nvdisasm, what ptxas made of the PTX is a guess");

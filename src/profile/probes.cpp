@@ -15,6 +15,8 @@ using llvm::StringRef;
 constexpr size_t rows = 32;
 constexpr size_t fields = sizeof(Counts) / sizeof(uint64_t);
 constexpr size_t heat_words = 1 << AtomicHeat::index_bits;
+constexpr size_t sketch_words = 1024;
+constexpr size_t table_words = heat_words + sketch_words;
 
 /// Without what would clash with the kernel's module: its head, its lines, and its own variable.
 std::string functions_of(std::string_view library) {
@@ -31,10 +33,11 @@ std::string functions_of(std::string_view library) {
 std::string with_insertions(const PtxProgram &program, std::string_view library,
                             Insertions insertions, size_t probes) {
   const std::string &text = program.text;
-  insertions.emplace(text.find('\n', text.find(".address_size")),
-                     fmt::format("\n.visible .global .align 8 .b8 {}[{}];\n{}", counters_symbol,
-                                 (heat_words * sizeof(uint64_t)) + (probes * rows * sizeof(Counts)),
-                                 functions_of(library)));
+  insertions.emplace(
+      text.find('\n', text.find(".address_size")),
+      fmt::format("\n.visible .global .align 8 .b8 {}[{}];\n{}", counters_symbol,
+                  (table_words * sizeof(uint64_t)) + (probes * rows * sizeof(Counts)),
+                  functions_of(library)));
   return with_inserted(text, insertions);
 }
 
@@ -43,7 +46,7 @@ Counts total_of(const std::vector<uint64_t> &counters, size_t probe) {
   for (size_t row = 0; row < rows; ++row) {
     std::array<uint64_t, fields> words{};
     for (size_t i = 0; i < fields; ++i)
-      words.at(i) = counters.at(heat_words + (((probe * rows) + row) * fields) + i);
+      words.at(i) = counters.at(table_words + (((probe * rows) + row) * fields) + i);
     total += std::bit_cast<Counts>(words);
   }
   return total;
@@ -218,6 +221,17 @@ AtomicHeat atomics_from(const std::vector<uint64_t> &counters) {
   AtomicHeat heat;
   std::ranges::copy(std::span(counters).first(heat_words), heat.turns.begin());
   return heat;
+}
+
+// Flajolet, Fusy, Gandouet and Meunier, "HyperLogLog" (2007).
+double distinct_sectors_from(const std::vector<uint64_t> &counters) {
+  constexpr double size = sketch_words;
+  const auto ranks = std::span(counters).subspan(heat_words, sketch_words);
+  double sum = 0;
+  for (const uint64_t rank : ranks) sum += std::ldexp(1, -static_cast<int>(rank));
+  const double estimate = 0.7213 / (1 + (1.079 / size)) * size * size / sum;
+  const double empty = std::ranges::count(ranks, 0);
+  return estimate < 2.5 * size && empty > 0 ? size * std::log(size / empty) : estimate;
 }
 
 double share_from(const std::vector<uint64_t> &counters) {

@@ -38,5 +38,7 @@ double share_from(const std::vector<uint64_t> &counters);
 
 /// From what a kernel with counting probes left.
 AtomicHeat atomics_from(const std::vector<uint64_t> &counters);
+/// Of global memory, each once. Its standard error is 3%.
+double distinct_sectors_from(const std::vector<uint64_t> &counters);
 
 } // namespace spillway

@@ -54,7 +54,7 @@ std::optional<double> Tally::sectors_per_request() const { return ratio(sectors,
 
 CountedWork Profile::work() const {
   return {total.operations[0] / counted_share, total.operations[1] / counted_share,
-          total.operations[2] / counted_share, total.sectors * rules.sector_bytes / counted_share};
+          total.operations[2] / counted_share, sector_bytes};
 }
 
 void interpret(Profile &profile, const Simulation &counted, const SourceModel &source) {
@@ -85,6 +85,9 @@ void interpret(Profile &profile, const Simulation &counted, const SourceModel &s
     profile.lines.push_back({place, std::string(trim(files.text_at(place))), tally});
   for (auto &[head, loop] : loops) profile.loops.push_back(std::move(loop));
   profile.counted_share = static_cast<double>(counted.groups) / volume(profile.geometry.grid);
+  profile.sector_bytes =
+      profile.rules.sector_bytes *
+      counted.distinct_sectors.value_or(profile.total.sectors / profile.counted_share);
   profile.hottest_sector = counted.atomics.hottest();
   profile.findings = findings_from(profile, counted, files);
   profile.diagnosis = diagnose(profile);

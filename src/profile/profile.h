@@ -108,15 +108,14 @@ struct Profile {
   double program_us = 0;       ///< of all the kernel's launches; 0 for a launch file
   double counted_share = 1;    ///< of its blocks
   uint64_t hottest_sector = 0; ///< as in `Simulation`
+  double sector_bytes = 0;     ///< that it touches; in a simulation, each time that it does
 
   /// Of the whole grid.
   CountedWork work() const;
   Floor floor() const { return {measured->rates, work(), measured->microseconds}; }
   double time_in_program_us() const { return program_us > 0 ? program_us : measured->microseconds; }
   /// An estimate of what crosses to memory: no more than the data, nor than the sectors touched.
-  double bytes_moved() const {
-    return std::min(measured->rates.bytes, total.sectors * rules.sector_bytes);
-  }
+  double bytes_moved() const { return std::min<double>(measured->rates.bytes, sector_bytes); }
 };
 
 /// Fills in the lines, the loops, the findings and the diagnosis.

@@ -34,6 +34,7 @@ struct Simulation {
   std::vector<Fault> faults;
   int64_t groups = 0; ///< that ran
   AtomicHeat atomics;
+  std::optional<double> distinct_sectors; ///< only probes tell
 };
 
 struct SimulationLimits {

@@ -159,6 +159,7 @@ std::string to_brief_text(const Verification &verification, const Style &style) 
 std::string to_text(const Verification &verification, const Style &style) {
   Strings parts{opening(verification, style)};
   std::vector<Strings> inputs;
+  inputs.reserve(verification.inputs.size());
   for (const InputResult &input : verification.inputs) {
     inputs.push_back({on_one_line(describe_input(verification.program.at(0), input)),
                       outcome_text(input, style)});

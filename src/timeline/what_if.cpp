@@ -58,6 +58,7 @@ WhatIf::WhatIf(const TracedRun &run) : costs_(run.calls.size()) {
   }
   // A launch takes far longer when it loads its kernel, or when the queue is full.
   std::vector<double> usual;
+  usual.reserve(enqueues.size());
   for (std::vector<float> &times : enqueues) usual.push_back(middle_of(times, INFINITY));
   for (auto [call, cost] : llvm::zip(run.calls, costs_))
     if (cost.device > 0 && cost.host > 3 * usual[call.site]) cost.host = usual[call.site];

@@ -186,6 +186,7 @@ private:
     const auto sanitizer = wants_sanitizer() ? find_compute_sanitizer().path : std::nullopt;
     if (!sanitizer) return {};
     std::vector<RunRequest> requests;
+    requests.reserve(checks_.size() + 1);
     for (const InputCheck &check : checks_)
       requests.push_back(sanitizer_request(workspace_, check, *sanitizer, "memcheck"));
     append(requests, racecheck_requests(workspace_, checks_.front(), *sanitizer, changed_kernels_));

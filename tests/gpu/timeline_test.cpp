@@ -42,7 +42,7 @@ TEST_F(DiagnosisOnGpu, TimelineNamesTheRemedyAndIsSilentOnceItIsTaken) {
 TEST_F(DiagnosisOnGpu, ProfileNamesEachLimitAndAProductHasAnArithmeticFloor) {
   build("profile/limits.cu", "-arch=native");
   const json all = report({"profile", "--kernel", "*", "--", "./app"});
-  ASSERT_EQ(all["kernels"].size(), 10);
+  ASSERT_EQ(all["kernels"].size(), 11);
   double winnable_us = INFINITY;
   for (const json &kernel : all["kernels"]) {
     const std::string name = kernel["name"];
@@ -53,6 +53,8 @@ TEST_F(DiagnosisOnGpu, ProfileNamesEachLimitAndAProductHasAnArithmeticFloor) {
       EXPECT_NE(limit, "atomics");
     else
       EXPECT_THAT(name, testing::StartsWith(limit));
+    if (name == "sectors_of_a_small_table")
+      EXPECT_NEAR(kernel["floor"]["bytes"].get<double>() / (32 << 20), 1, 0.12);
     EXPECT_LE(kernel["floor"]["winnable_us"], winnable_us);
     winnable_us = kernel["floor"]["winnable_us"];
   }

@@ -61,6 +61,17 @@ TEST_F(Probes, CountAtomicsConstantsAndAsynchronousCopiesAsTheSimulatorDoes) {
   }
 }
 
+TEST_F(Probes, CountEachSectorOnceHoweverOftenItIsTouched) {
+  copy(project_file("tests/data/profile/contention.cu"));
+  for (const int threads : {256, 65536}) {
+    const SimulatedLaunch launch(launch_of("contention.cu", "serial", threads, 64, 8), "sm_90");
+    const CountingProbes probes({launch.built.ir, launch.symbol},
+                                probe_library(launch.built.target));
+    const double expected = (threads / 8.0) + 1; // of `out`, and of `in`
+    EXPECT_NEAR(distinct_sectors_from(counters_of(launch.run(probes.ptx))) / expected, 1, 0.15);
+  }
+}
+
 TEST_F(Probes, AssembleForTheOldestAndTheNewestGpuAndLeaveRoomForTheBlock) {
   for (const char *target : {"sm_75", "sm_120"}) {
     const SimulatedLaunch launch(launch_of("counts.cu", "generic", 1024, 1024, 1), target);

@@ -27,7 +27,7 @@ APP = ["--", "./app", "4096"]
 
 
 def strict(schema: object) -> object:
-    """Forbids undeclared fields. An object takes in its `allOf`, whose parts each know only some."""
+    """Forbids undeclared fields. An object takes in its `allOf`, whose parts each know some."""
     if isinstance(schema, list):
         return [strict(item) for item in schema]
     if not isinstance(schema, dict):

@@ -28,7 +28,7 @@ constexpr uint64_t always_timed_bytes = 1 << 20;
 constexpr size_t sampled_pieces = 16;
 constexpr size_t piece_bytes = 64;
 constexpr size_t most_samples = 1 << 18;
-constexpr uint64_t bytes_hashed_in_a_ns = 8;
+constexpr double bytes_hashed_in_a_ns = 8;
 // Of the run. The larger is for the two hashes that tell whether a likely repeat is one.
 constexpr double usual_hashing_share = 0.01;
 constexpr double largest_hashing_share = 0.08;

@@ -47,6 +47,14 @@ __global__ void grid_of_four_blocks(const float *in, float *out) {
 
 __global__ void launch_of_next_to_nothing(float *out) { out[threadIdx.x] += 1; }
 
+// Its buffers are far larger than what it touches.
+__global__ void sectors_of_a_small_table(const int *keys, const float *large, float *out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int k = 0; k < 8; k++) sum += large[(keys[i] + 4099 * k) & 8191];
+  out[i] = sum;
+}
+
 // Its atomics do not contend.
 __global__ void spread_atomics(const float *in, float *out) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -82,6 +90,7 @@ int main() {
   instructions_with_one_constant<<<n / 256, 256>>>(in, out, 256);
   grid_of_four_blocks<<<4, 256>>>(in, few);
   launch_of_next_to_nothing<<<1, 32>>>(few);
+  sectors_of_a_small_table<<<n / 256, 256>>>(keys, upload(std::vector<float>(16 * n)), out);
   spread_atomics<<<n / 256, 256>>>(in, out);
   matrix_product<<<dim3(side / 32, side / 8), dim3(32, 8)>>>(upload(square), upload(square), upload(square));
   puts(cudaDeviceSynchronize() == cudaSuccess ? "PASS" : "FAIL");
