@@ -1,4 +1,4 @@
-// What a user sees before editing: `timeline`, and `profile`'s limits and floors.
+// What a user sees around an edit: `timeline`, `profile`'s limits and floors, and `verify`.
 #include "harness/harness.h"
 
 #include <nlohmann/json.hpp>
@@ -37,6 +37,21 @@ TEST_F(DiagnosisOnGpu, TimelineNamesTheRemedyAndIsSilentOnceItIsTaken) {
     build("timeline/" + name + ".expert.cu", "-arch=native");
     EXPECT_EQ(report({"timeline", "--", "./app"})["findings"], json::array()) << name;
   }
+}
+
+TEST_F(DiagnosisOnGpu, TheRemedyIsVerifiedAndRacecheckEndsThoughItsKernelIsInALoop) {
+  REQUIRE_TOOL(find_compute_sanitizer());
+  copy(project_file("tests/data/timeline/case.h"));
+  build("timeline/driven_oscillators.cu", "-arch=native");
+  const std::string name = "driven_oscillators.cu";
+  write("fused.patch",
+        run({.arguments = {"diff", "-u", "--label", "a/" + name, "--label", "b/" + name, name,
+                           project_file("tests/data/timeline/driven_oscillators.expert.cu")}})
+            .output);
+  const json all = report({"verify", "fused.patch", "--", "./app"});
+  EXPECT_EQ(all["verdict"], "faster");
+  EXPECT_EQ(all["runs"].back()["tool"], "racecheck");
+  EXPECT_EQ(all["runs"].back()["outcome"], "clean");
 }
 
 TEST_F(DiagnosisOnGpu, ProfileNamesEachLimitAndAProductHasAnArithmeticFloor) {

@@ -181,6 +181,14 @@ TEST_F(RunChecks, KernelsFuseOnlyWhereNoThreadNeedsAnother) {
   EXPECT_THAT(with("in_place"), ElementsAre("1 fuse"));
   EXPECT_THAT(with("stencil"), IsEmpty());
   EXPECT_THAT(with("in_place", true), IsEmpty());
+  EXPECT_THAT(found_in([](ScriptedRun &run, int trip) {
+                run.launch(1, "twice", b, a, 500'000);
+                run.pause(1'000'000);
+                run.launch(2, "in_place", c, b, 500'000);
+                run.copy(3, Call::download, c, 4, trip);
+              }),
+              IsEmpty())
+      << "one kernel would have to wait for the host's work between the two";
 }
 
 TEST_F(RunChecks, SavingsAddUpToWhatTheMendedProgramGains) {

@@ -110,24 +110,24 @@ private:
   double attempt(size_t first, size_t end) {
     const auto [bytes, spared] = traffic(first, end);
     Calls calls;
-    std::map<uint32_t, double> fused_ns; // by each chain's first launch
+    std::map<uint32_t, CallCost> fused; // by each chain's first launch
     for (const Calls &chain : all_) {
       double all = 0;
       double longest = 0;
+      CallCost &cost = fused[chain[first]] = study_.costs[chain[first]];
       for (const uint32_t one : std::span(chain).subspan(first, end - first)) {
         calls.push_back(one);
+        // The one launch cannot come before the host's work for the last.
+        if (one != chain[first]) cost.pause += study_.costs[one].pause - study_.dispatch_ns(one);
         all += study_.costs[one].device;
         longest = std::max<double>(longest, study_.costs[one].device);
       }
       const double saved = std::min(spared / study_.bytes_per_ns(), all * spared / bytes);
-      fused_ns[chain[first]] =
-          std::max(longest, all - saved - ((end - first - 1) * empty_kernel_ns));
+      cost.device = std::max(longest, all - saved - ((end - first - 1) * empty_kernel_ns));
     }
     return study_.costs.attempt(calls, [&](uint32_t one, CallCost &cost) {
-      if (const auto fused = fused_ns.find(one); fused != fused_ns.end())
-        cost.device = fused->second;
-      else
-        cost = {cost.pause - study_.dispatch_ns(one)};
+      const auto whole = fused.find(one);
+      cost = whole != fused.end() ? whole->second : CallCost{};
     });
   }
 

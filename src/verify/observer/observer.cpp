@@ -134,7 +134,9 @@ void Observer::passed_as(const BufferUse &use) {
 }
 
 void Observer::launched(const std::string &symbol) {
-  if (kernels_.try_emplace(symbol).second) writer_.write(KernelTime{symbol});
+  const auto [kernel, is_new] = kernels_.try_emplace(symbol);
+  if (is_new) writer_.write(KernelTime{symbol});
+  ++kernel->second.launches;
 }
 
 Upload Observer::describe_upload(int buffer, std::string_view bytes) const {
