@@ -17,7 +17,7 @@ std::string cause_of(const Floor &floor) {
 /// They tell where another algorithm would end.
 std::string lower_floors(const Floor &floor) {
   Strings others;
-  if (floor.limit() == Floor::arithmetic)
+  if (floor.limit() == Floor::arithmetic && floor.bandwidth_us > floor.launch_us)
     others.push_back("its data take " + duration_text(floor.bandwidth_us));
   if (floor.limit() != Floor::launch)
     others.push_back("an empty launch " + std::string(others.empty() ? "takes " : "") +

@@ -107,7 +107,9 @@ class Schema(unittest.TestCase):
         self.assertEqual(set(SCHEMA["$defs"]["move"]["properties"]["kind"]["enum"]), kinds)
 
     def test_reports_from_a_gpu(self) -> None:
-        for file in sorted(DATA.glob("reports/gpu/*.json")):
+        files = sorted(DATA.glob("reports/gpu/*.json"))
+        self.assertTrue(files)
+        for file in files:
             with self.subTest(file.name):
                 command = file.name.partition("-")[0]
                 self.assertEqual(faults(command, json.loads(file.read_text())), [])
