@@ -124,9 +124,13 @@ SpeedVerdict judge_speed(const std::vector<TimedRun> &original,
         takes_back(host, std::max(device.saved_us(), kernels.saved_us())))
       return {Verification::same, "the host now takes the time that the device saves", speeds,
               true};
-    return device.gains(least_device_change)
-               ? says(Verification::faster, "kernels and copies are", speeds.device)
-               : says(Verification::faster, "the kernels are", speeds.kernels);
+    SpeedVerdict faster = device.gains(least_device_change)
+                              ? says(Verification::faster, "kernels and copies are", speeds.device)
+                              : says(Verification::faster, "the kernels are", speeds.kernels);
+    // The device's gain is sure long before a noisy host's loss is.
+    faster.seems_changed = run.seems_changed(least_host_change) && -run.saved_us() > least_host_us;
+    faster.is_settled = !faster.seems_changed;
+    return faster;
   }
   if (run_gains)
     return says(Verification::faster, "after the driver's start, the program is", speeds.run);

@@ -17,7 +17,7 @@ struct SpeedVerdict {
   Speeds speeds;
   /// More runs are unlikely to change it.
   bool is_settled = false;
-  /// Of `same`: some time looks changed, though not yet surely.
+  /// Some time looks changed against the verdict, though not yet surely.
   bool seems_changed = false;
 };
 

@@ -265,6 +265,13 @@ TEST_F(SpeedVerdicts, WorkThatOnlyMovesIsNoGain) {
   EXPECT_EQ(verdict({10, 5, 2000}, {13, 5, 2000}, 0.02), Verification::slower);
 }
 
+TEST_F(SpeedVerdicts, ASureGainOnTheDeviceWaitsForANoisyHost) {
+  int faster = 0;
+  for (int i = 0; i < 200; ++i)
+    faster += verdict({10, 0.1, 100}, {2, 0.1, 200}, 0.3) == Verification::faster ? 1 : 0;
+  EXPECT_LE(faster, 10);
+}
+
 TEST(Sanitizer, ItsFirstErrorBecomesOneLineAndAWarningIsNone) {
   EXPECT_EQ(first_sanitizer_error(
                 "========= COMPUTE-SANITIZER\n========= Invalid __global__ read of size 4 bytes\n"
