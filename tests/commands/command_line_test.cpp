@@ -50,10 +50,11 @@ std::string completed(const Strings &words) {
 }
 
 TEST_F(CommandLine, AShellCompletesCommandsOptionsAndValues) {
-  EXPECT_EQ(completed({""}), "explain diff fit cc record profile tune verify doctor");
+  EXPECT_EQ(completed({""}),
+            "explain diff fit cc record timeline profile tune verify doctor skill");
   EXPECT_EQ(completed({"fit", "k.cu", "--max"}), "--max-regs --max-sgprs");
-  EXPECT_EQ(completed({"tune", "--format", ""}), "text json html");
-  EXPECT_EQ(completed({"tune", "--format", "="}), "text json html");
+  EXPECT_EQ(completed({"tune", "--format", ""}), "text brief json html");
+  EXPECT_EQ(completed({"tune", "--format", "="}), "text brief json html");
   EXPECT_EQ(completed({"diff", "--format", "=", "m"}), "markdown");
   EXPECT_EQ(completed({"diff", "--format=m"}), "--format=markdown");
   EXPECT_EQ(completed({"explain", "--target", "gfx94"}), "gfx942");

@@ -14,9 +14,11 @@ TunedKernel searched(const char *name, double share) {
 }
 
 std::string text_of(std::vector<TunedKernel> kernels) {
-  return to_text(
-      TuneReport{.result = {.kernel_ns = 1000, .kernels = std::move(kernels), .edits = {{}}}},
-      Style{});
+  return to_text(TuneReport{.result = {.kernel_ns = 1000,
+                                       .kernels = std::move(kernels),
+                                       .edits = {{}},
+                                       .patch = {.text = "a patch"}}},
+                 Style{});
 }
 
 TEST(TuneText, LeadsWithTheWholeProgramAndFoldsLibraryKernelsAndSmallOnes) {
