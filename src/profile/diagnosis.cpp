@@ -13,7 +13,7 @@ constexpr double busy_enough = 0.5;
 constexpr double most_of_it = 0.5;
 constexpr double full_lanes = 0.9;
 
-// In cycles, measured on an H200.
+// In cycles. On an H200 they account for half or more of the times in tests/data/profile/limits.cu.
 constexpr double cycles_a_constant = 2;
 constexpr double cycles_a_global_atomic =
     2.5; ///< at one sector, while all SMs wait; 1.2 to 3.5 were seen

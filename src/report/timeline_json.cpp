@@ -1,5 +1,6 @@
 #include "machine/symbol.h"
 #include "report/json_values.h"
+#include "timeline/folding.h"
 
 namespace spillway {
 namespace {
@@ -113,7 +114,7 @@ std::string to_json_text(const RunTimeline &timeline) {
 
 Json drawing_json(const RunTimeline &timeline) {
   size_t room = most_drawn_steps;
-  return {{"steps", steps_json(*timeline.run, timeline.steps, room)},
+  return {{"steps", steps_json(*timeline.run, fold_repeats(*timeline.run), room)},
           {"slices", list_of(timeline.slices, [](const TimeSplit &slice) {
              return Json::array({slice.kernel_ns, slice.copy_ns, slice.idle_ns});
            })}};

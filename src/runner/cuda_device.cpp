@@ -255,19 +255,12 @@ public:
 
   // Source: the table of arithmetic throughput in the CUDA C++ Programming Guide.
   DeviceRates peak_rates() const override {
-    CUdevice device = 0;
-    CUDA_CALL(cuCtxGetDevice, &device);
-    const auto attribute = [&](CUdevice_attribute name) {
-      int value = 0;
-      CUDA_CALL(cuDeviceGetAttribute, &value, name, device);
-      return value;
-    };
-    const int capability = (10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
-                           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    const double floats = (capability <= 80 ? 64 : 128) / 1e3 *
-                          attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
-                          attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
-    const int ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
+    const CUdevice device = current_cuda_device();
+    const double floats = (compute_capability(device) <= 80 ? 64 : 128) / 1e3 *
+                          cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                          cuda_attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+    const int ratio =
+        cuda_attribute(device, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
     return {.floats_per_us = floats, .doubles_per_us = floats / std::max(1, ratio)};
   }
 
@@ -309,18 +302,13 @@ std::vector<DeviceInfo> list_cuda_devices() {
   CUDA_CALL(cuDriverGetVersion, &version);
   std::vector<DeviceInfo> found;
   for (int index = 0; index < count; ++index) {
-    int major = 0;
-    int minor = 0;
     size_t memory = 0;
-    CUDA_CALL(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, index);
-    CUDA_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, index);
-    int units = 0;
-    CUDA_CALL(cuDeviceGetAttribute, &units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, index);
+    const int units = cuda_attribute(index, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     CUDA_CALL(cuDeviceTotalMem, &memory, index);
     CUuuid uuid{};
     CUDA_CALL(cuDeviceGetUuid, &uuid, index);
     found.push_back({Api::cuda, index, cuda_device_name(index),
-                     fmt::format("sm_{}{}", major, minor), true, memory,
+                     fmt::format("sm_{}", compute_capability(index)), true, memory,
                      fmt::format("CUDA {}", version), units,
                      llvm::toHex(llvm::StringRef(uuid.bytes, sizeof uuid.bytes), true)});
   }

@@ -133,12 +133,16 @@ FileTexts apply_edits(const FileTexts &originals, const Edits &edits, LineNumber
   return edited;
 }
 
+void require_unchanged(const fs::path &file, const std::optional<std::string> &as_read) {
+  if (fs::is_regular_file(file) ? read_file(file) != as_read : as_read.has_value())
+    throw InputError("{} changed while Spillway was at work, so the patch was not applied",
+                     display_path(file));
+}
+
 void write_edits(const FileTexts &originals, const Edits &edits) {
   const FileTexts edited = apply_edits(originals, edits);
   for (const auto &[file, text] : edited) {
-    if (read_file(file) != originals.at(file))
-      throw InputError("{} changed while Spillway was at work, so the patch was not applied",
-                       display_path(file));
+    require_unchanged(file, originals.at(file));
     require_writable(file);
   }
   write_outputs(edited);

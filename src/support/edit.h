@@ -61,6 +61,8 @@ Edits edits_for(const fs::path &file, std::string_view original, const Edits &ed
 FileTexts apply_edits(const FileTexts &originals, const Edits &edits,
                       LineNumbers numbers = LineNumbers::shift);
 
+/// Throws InputError otherwise. `as_read` is nothing for a file that did not exist.
+void require_unchanged(const fs::path &file, const std::optional<std::string> &as_read);
 /// Writes edits into the user's files, unless one has changed since it was read.
 void write_edits(const FileTexts &originals, const Edits &edits);
 

@@ -202,6 +202,11 @@ void preload(fs::path library, std::map<std::string, std::string> &variables) {
   variables["LD_PRELOAD"] = library.string() + " " + environment("LD_PRELOAD").value_or("");
 }
 
+void allow_preloading_under_asan(std::map<std::string, std::string> &variables) {
+  variables["ASAN_OPTIONS"] =
+      "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
+}
+
 Conversation::Conversation(const Command &command) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)

@@ -52,6 +52,8 @@ Exit run_in_foreground(const Command &command, int output_descriptor);
 
 /// Has a child and all that it starts load a library, by adding to the variables that it is given.
 void preload(fs::path library, std::map<std::string, std::string> &variables);
+/// Or a program that was built with AddressSanitizer would refuse to start behind such a library.
+void allow_preloading_under_asan(std::map<std::string, std::string> &variables);
 
 /// Replaces this process with a compiler. Throws MissingTool if it cannot.
 [[noreturn]] void become(Strings command);

@@ -118,12 +118,17 @@ std::string patch_header(const std::string &name) {
   return name.find(' ') == name.npos ? name : name + "\t";
 }
 
+fs::path patch_folder_for(const std::set<fs::path> &files) {
+  fs::path folder = fs::current_path();
+  for (const fs::path &file : files)
+    while (!is_inside(file, folder)) folder = folder.parent_path();
+  return folder;
+}
+
 Patch unified_diff(const FileTexts &originals, const Edits &edits) {
   std::set<fs::path> files;
   for (const Edit &edit : edits) files.insert(edit.span.file);
-  Patch patch{.folder = fs::current_path()};
-  for (const fs::path &file : files)
-    while (!is_inside(file, patch.folder)) patch.folder = patch.folder.parent_path();
+  Patch patch{.folder = patch_folder_for(files)};
   for (const fs::path &file : files) {
     const std::string &text = originals.at(file);
     patch.text +=

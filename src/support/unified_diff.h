@@ -2,6 +2,8 @@
 
 #include "support/edit.h"
 
+#include <set>
+
 namespace spillway {
 
 struct Patch {
@@ -12,6 +14,8 @@ struct Patch {
 };
 
 Patch unified_diff(const FileTexts &originals, const Edits &edits);
+/// The current folder, or the nearest above it that holds all of them.
+fs::path patch_folder_for(const std::set<fs::path> &files);
 /// A file's name as it stands after `---` or `+++`.
 std::string patch_header(const std::string &name);
 int added_lines(const Patch &patch);

@@ -57,7 +57,7 @@ struct Call {
 /// The memory that a call copies, fills, allocates or releases.
 struct Transfer {
   uint64_t device = 0; ///< 0 where it is not known
-  uint64_t host = 0;   ///< for a copy within the device, its source
+  uint64_t host = 0;   ///< 0 but for an upload or a download
   uint64_t bytes = 0;
   uint64_t sample_hash = 0; ///< of a few pieces of the host's bytes; 0 if they were not read
   uint64_t hash = 0;        ///< of all of them; 0 if there was no time for that

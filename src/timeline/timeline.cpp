@@ -116,7 +116,6 @@ RunTimeline analyse_run(std::shared_ptr<const TracedRun> run, PtxFinder finder) 
   split_time(timeline);
   total_sites(timeline);
   add_notes(timeline);
-  timeline.steps = fold_repeats(*timeline.run);
   RunStudy study{*timeline.run, WhatIf(*timeline.run), {*timeline.run, std::move(finder)}};
   for (const auto check : checks) check(study);
   timeline.findings = std::move(study.findings);
@@ -136,8 +135,7 @@ RunTimeline trace_program(const Strings &command, int program_output) {
   Command traced{.arguments = command, .environment = variables};
   traced.environment[tracer_folder_variable] = folder.path();
   preload(installed_part("libspillway-clock-watch.so"), traced.environment);
-  traced.environment["ASAN_OPTIONS"] =
-      "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
+  allow_preloading_under_asan(traced.environment);
   const int64_t first = monotonic_ns();
   const Exit exit = run_in_foreground(traced, program_output);
   const int64_t last = monotonic_ns();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "support/text.h"
-#include "timeline/folding.h"
 #include "timeline/kernel_code.h"
 
 namespace spillway {
@@ -43,7 +42,6 @@ struct RunTimeline {
   std::vector<TimeSplit> slices;    ///< of equal length, between those two
   std::vector<SiteTotal> sites;     ///< the costliest first
   std::vector<RunFinding> findings; ///< the largest saving first
-  std::vector<RunStep> steps;
   int64_t launches = 0;
   int64_t estimated = 0; ///< launches and copies that were not timed
   Strings notes;

@@ -9,10 +9,9 @@ constexpr uint64_t largest_queued_upload = 64 << 10;
 constexpr int64_t longest_queueing_ns = 30'000;
 
 // A finding must save this much, and this share of the time that the program spends on the GPU's
-// business. A longer pause than this one is the host's own work.
+// business.
 constexpr double least_saving_ns = 200'000;
 constexpr double least_saving_share = 0.03;
-constexpr float longest_dispatch_ns = 1e6;
 
 double middle_of(std::vector<float> &values, double otherwise) {
   if (values.empty()) return otherwise;

@@ -8,6 +8,10 @@
 
 namespace spillway {
 
+constexpr float empty_kernel_ns = 900; ///< measured on an H200
+/// A longer pause between two calls is the host's own work.
+constexpr float longest_dispatch_ns = 1e6;
+
 /// In nanoseconds, without what tracing added.
 struct CallCost {
   float pause = 0;  ///< of the host, before the call

@@ -5,6 +5,7 @@
 #include "support/output_file.h"
 #include "support/process.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
 namespace spillway {
@@ -194,9 +195,8 @@ Change change_from_edits(const FileTexts &originals, const Edits &edits, const f
 
 Patch as_patch(const Change &change) {
   if (!find_on_path("diff")) throw MissingTool("diff was not found: run `apt install diffutils`");
-  Patch patch{.folder = fs::current_path()};
-  for (const auto &[file, texts] : change.files)
-    while (!is_inside(file, patch.folder)) patch.folder = patch.folder.parent_path();
+  const auto files = llvm::make_first_range(change.files);
+  Patch patch{.folder = patch_folder_for({files.begin(), files.end()})};
   const TempDir scratch;
   for (const auto &[file, texts] : change.files) {
     const std::string name = file.lexically_relative(patch.folder);
@@ -217,9 +217,7 @@ Patch as_patch(const Change &change) {
 void apply_change(const Change &change) {
   FileTexts written;
   for (const auto &[file, texts] : change.files) {
-    if (text_if_any(file) != texts.before)
-      throw InputError("{} changed while Spillway was at work, so the patch was not applied",
-                       display_path(file));
+    require_unchanged(file, texts.before);
     fs::create_directories(file.parent_path());
     require_writable(file);
     if (texts.after) written[file] = *texts.after;

@@ -16,7 +16,7 @@ enum class Confinement : uint8_t {
 };
 
 /// The best that works here. SPILLWAY_CONFINEMENT=landlock or none passes over the better ones.
-Confinement available_confinement(Confinement best = Confinement::mounts);
+Confinement available_confinement(Confinement wanted = Confinement::mounts);
 
 struct SandboxJob {
   Confinement confinement = Confinement::none;

@@ -229,8 +229,7 @@ SandboxJob Workspace::job_for(Side side, Strings arguments, const fs::path &dire
   job.environment[file_log_variable] = folder / "files";
   job.environment[diverted_folder_variable] = folder / "diverted";
   preload(scratch_ / hooks_library, job.environment);
-  job.environment["ASAN_OPTIONS"] =
-      "verify_asan_link_order=0:" + environment("ASAN_OPTIONS").value_or("");
+  allow_preloading_under_asan(job.environment);
   return job;
 }
 

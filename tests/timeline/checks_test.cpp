@@ -1,6 +1,7 @@
 // The findings of `timeline`, on runs whose every cost is known.
 #include "harness/harness.h"
 #include "harness/scripted_run.h"
+#include "timeline/folding.h"
 #include "timeline/kernel_memory.h"
 
 namespace spillway {
@@ -233,7 +234,7 @@ TEST(RunSteps, FoldLoopsWithinLoopsWhateverTheirTrips) {
     }
     run.copy(4, Call::download, b, 4, frame);
   }
-  const std::vector<RunStep> steps = run.analysed().steps;
+  const std::vector<RunStep> steps = fold_repeats(*run.analysed().run);
   ASSERT_EQ(steps.size(), 2);
   EXPECT_EQ(steps[1].count, 3);
   ASSERT_EQ(steps[1].body.size(), 2);

@@ -21,11 +21,38 @@ inline const SharedLibrary &cuda_driver() {
   return *library;
 }
 
-inline void check_cuda(CUresult status, const char *call) {
-  if (status == CUDA_SUCCESS) return;
+inline const char *cuda_error_text(CUresult status) {
   const char *meaning = nullptr;
   CUDA_TRY(cuGetErrorString)(status, &meaning);
-  throw RunError("{} ({})", meaning != nullptr ? meaning : "unknown CUDA error", call);
+  return meaning != nullptr ? meaning : "unknown CUDA error";
+}
+
+inline void check_cuda(CUresult status, const char *call) {
+  if (status != CUDA_SUCCESS) throw RunError("{} ({})", cuda_error_text(status), call);
+}
+
+inline CUdevice current_cuda_device() {
+  CUdevice device = 0;
+  CUDA_CALL(cuCtxGetDevice, &device);
+  return device;
+}
+
+inline int cuda_attribute(CUdevice device, CUdevice_attribute name) {
+  int value = 0;
+  CUDA_CALL(cuDeviceGetAttribute, &value, name, device);
+  return value;
+}
+
+/// As in 90.
+inline int compute_capability(CUdevice device) {
+  return (10 * cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+         cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+/// Of its memory. The clock is in kHz and the width in bits, and there are two transfers a cycle.
+inline double peak_bytes_a_second(CUdevice device) {
+  return 2e3 * cuda_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+         cuda_attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
 }
 
 inline std::string cuda_device_name(CUdevice device) {

@@ -29,16 +29,6 @@ ReadBytes reader_of(const Allocation &memory) {
   };
 }
 
-double peak_bytes_a_second() {
-  CUdevice device = 0;
-  int kilohertz = 0;
-  int bits = 0;
-  CUDA_CALL(cuCtxGetDevice, &device);
-  CUDA_CALL(cuDeviceGetAttribute, &kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, device);
-  CUDA_CALL(cuDeviceGetAttribute, &bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, device);
-  return 2e3 * kilohertz * bits / 8;
-}
-
 std::vector<DeviceChunk> chunks_of(const Allocation &memory, std::span<const Surveyed> survey) {
   std::vector<DeviceChunk> chunks;
   for (uint64_t at = memory.address; const Surveyed &one : survey) {
@@ -187,7 +177,8 @@ void MemorySnapshot::copy_on_device(Place &place) const {
 std::vector<bool> MemorySnapshot::chunks_to_keep(const Place &place,
                                                  std::span<const DeviceChunk> after,
                                                  double seconds) const {
-  const auto reach = std::max(least_reach, static_cast<uint64_t>(seconds * peak_bytes_a_second()));
+  const auto reach = std::max(
+      least_reach, static_cast<uint64_t>(seconds * peak_bytes_a_second(current_cuda_device())));
   std::vector<bool> keep;
   for (uint64_t i = 0; i < after.size(); ++i) {
     const uint64_t distance = distance_of(i, place.pointed_chunks);

@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t longest_chain = 16;
 constexpr size_t chains_examined = 4; ///< of those with the same sites
-constexpr double empty_kernel_ns = 900;
 
 /// Launches of different sites with the same threads, and nothing left between them.
 std::map<std::vector<uint32_t>, std::vector<Calls>> neighbours_by_sites(const RunStudy &study) {

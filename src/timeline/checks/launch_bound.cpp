@@ -10,15 +10,12 @@ constexpr int least_trips = 8;
 constexpr double least_idle_share = 0.5;
 /// A host that needs longer than this for a launch is waiting for something.
 constexpr double longest_launch_ns = 100'000;
-constexpr float longest_pause_ns = 1e6;
 /// A download of no more is taken for a test of whether the loop is done.
 constexpr uint64_t largest_flag_bytes = 64;
 constexpr int trips_between_tests = 8;
 constexpr size_t launches_examined = 24;
 
-// Measured on an H200.
-constexpr float empty_kernel_ns = 900;
-constexpr float graph_node_ns = 300; ///< beside its kernel's own time
+constexpr float graph_node_ns = 300; ///< assumed, beside its kernel's own time
 
 struct Loop {
   Calls calls;
@@ -57,7 +54,7 @@ std::map<uint32_t, Loop> find_loops(const RunStudy &study) {
     const CallCost &cost = study.costs[i];
     const bool breaks = (cost.blocks && !reads_flag(run, call)) || call.kind == Call::graph ||
                         (call.kind == Call::wait && !cost.is_removed());
-    if (call.after_clock || cost.pause > longest_pause_ns || breaks) end_stretch();
+    if (call.after_clock || cost.pause > longest_dispatch_ns || breaks) end_stretch();
     if (breaks || cost.is_removed() || !call.is_work()) continue;
     stretch.push_back(i);
     ++counts[call.site];
@@ -126,16 +123,19 @@ private:
     const char *graph = study_.for_api("capture a batch of trips as a CUDA graph, and replay that",
                                        "record a batch of trips in a command buffer, or do several "
                                        "trips in one launch");
-    std::tie(finding_.remedy, finding_.help) =
-        overlap == Overlap::apart
-            ? std::pair<std::string, std::string>(
-                  "batch", "no launch touches another's results, so batch them as one launch with "
-                           "a larger grid")
-        : overlap == Overlap::within_threads
-            ? std::pair<std::string, std::string>(
-                  "loop-in-kernel", "each thread touches only its own results, so move the loop "
-                                    "inside the kernel and keep its state in registers")
-            : std::pair<std::string, std::string>("graph", graph);
+    switch (overlap) {
+    case Overlap::apart:
+      finding_.remedy = "batch";
+      finding_.help =
+          "no launch touches another's results, so batch them as one launch with a larger grid";
+      break;
+    case Overlap::within_threads:
+      finding_.remedy = "loop-in-kernel";
+      finding_.help = "each thread touches only its own results, so move the loop inside the "
+                      "kernel and keep its state in registers";
+      break;
+    case Overlap::across_threads: finding_.remedy = "graph"; finding_.help = graph;
+    }
     if (loop_.test)
       finding_.help = fmt::format("each trip waits for the value that {} reads back. Act on it on "
                                   "the device, or read it only every {} trips; then {}",

@@ -46,13 +46,13 @@ void find_pageable_copies(RunStudy &study) {
         call.pageable && study.costs[i].blocks && run.transfer_of(call).bytes >= least_bytes)
       by_site[call.site].push_back(i);
   for (const auto &[site, calls] : by_site) {
+    // A slow first copy may be the host's pages coming into being, which pinning has to do too.
+    if (calls.size() < 3) continue;
     const uint64_t bytes = study.mean_bytes(calls);
     const double pinned_rate = pinned_bytes_per_ns(run.device);
     double ns = 0;
     for (const uint32_t call : calls) ns += study.costs[call].host;
     const double first_ns = pinning_cost(run, calls);
-    // A slow first copy may be the host's pages coming into being, which pinning has to do too.
-    if (calls.size() < 3) continue;
     const double saving = study.costs.attempt(calls, [&](uint32_t call, CallCost &cost) {
       const double pinned = pinned_call_ns + (run.transfer_of(run.calls[call]).bytes / pinned_rate);
       cost.host =

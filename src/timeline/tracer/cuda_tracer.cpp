@@ -135,7 +135,7 @@ public:
     if (!open_call.call) return;
     Call &call = *open_call.call;
     call.ticket = data.correlationId;
-    // A graph has one record, which is always on.
+    // A graph has one record, which is not thinned out.
     if (call.is_work() && call.kind != Call::graph)
       set_timing(call.timed = tracer.wants_time(call, open_call.transfer.bytes));
     call.begin = monotonic_ns();
@@ -181,9 +181,8 @@ private:
 
   void note_failure(const CUpti_CallbackData &data) {
     if (!open_call.call || !tracer.log.first_failure.empty()) return;
-    const char *meaning = nullptr;
-    CUDA_TRY(cuGetErrorString)(*static_cast<const CUresult *>(data.functionReturnValue), &meaning);
-    tracer.log.first_failure = meaning != nullptr ? meaning : "an unknown error";
+    tracer.log.first_failure =
+        cuda_error_text(*static_cast<const CUresult *>(data.functionReturnValue));
   }
 
   void set_timing(bool wanted) {
@@ -292,21 +291,13 @@ private:
 
   void describe_device() {
     CUdevice device = 0;
-    CUDA_TRY(cuCtxGetDevice)(&device);
-    const auto attribute = [&](CUdevice_attribute name) {
-      int value = 0;
-      CUDA_TRY(cuDeviceGetAttribute)(&value, name, device);
-      return value;
-    };
+    CUDA_TRY(cuCtxGetDevice)(&device); // a call may come with no current context
     tracer.log.device_name = cuda_device_name(device);
     LoggedDevice &logged = tracer.log.device;
     logged.is_cuda = true;
-    logged.is_discrete = attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) == 0;
-    logged.capability = (10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
-                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    // The clock is in kHz and the width in bits, and there are two transfers a cycle.
-    logged.bytes_per_ns = 2e-6 / 8 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
-                          attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    logged.is_discrete = cuda_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) == 0;
+    logged.capability = compute_capability(device);
+    logged.bytes_per_ns = peak_bytes_a_second(device) / 1e9;
   }
 
   std::array<Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> entries_{};
