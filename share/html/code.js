@@ -49,7 +49,7 @@ export class CodeView {
     this.most = kernel.peak?.live ?? 0;
     this.panes = [];
     const live = new Map((kernel.pressure ?? []).map((line) => [lineKey(line), line.live]));
-    const marks = new Map((kernel.findings ?? []).map((one) => [lineKey(one), one]));
+    const marks = new Map((kernel.findings ?? []).toReversed().map((one) => [lineKey(one), one]));
     const source = sourceRows(kernel.sources).map((row) => ({
       ...row,
       live: live.get(row.key),

@@ -91,23 +91,27 @@ function figures(kernel, words) {
   const dynamic = occupancy.dynamic_shared_bytes;
   const scalars =
     words.scalar_registers && `and ${resources.scalar_registers} ${words.scalar_registers}`;
+  const unlinked = kernel.callees?.some((one) => one.unlinked);
+  const stack = kernel.unbounded_stack
+    ? "of an unbounded stack"
+    : `of ${unlinked ? "at least " : ""}${bytes(resources.stack_bytes)} of stack`;
   return tiles(
     [
       words.registers,
-      resources.registers,
+      `${unlinked ? "≥ " : ""}${resources.registers}`,
       kernel.simd_width ? `at SIMD${kernel.simd_width}` : scalars,
     ],
     [
       `${words.waves} ${words.where}`,
-      `${occupancy.waves} of ${occupancy.max_waves}`,
+      `${unlinked ? "≤ " : ""}${occupancy.waves} of ${occupancy.max_waves}`,
       limiter && `limited by ${limiter}`,
       limiter ? "warning" : "good",
     ],
     [
       "spills",
       bytes(resources.spill_bytes),
-      `of ${bytes(resources.stack_bytes)} of stack`,
-      resources.spill_bytes > 0 ? "error" : "",
+      stack,
+      resources.spill_bytes > 0 || kernel.unbounded_stack ? "error" : "",
     ],
     [words.shared, bytes(resources.shared_bytes), dynamic > 0 && `and ${bytes(dynamic)} at launch`],
     [

@@ -15,12 +15,13 @@ export const columns = () => [
   { title: "Fitted", value: (kernel) => (kernel.sweep ? 0 : kernel.after.registers) },
 ];
 
-function budgetText({ registers, scalar_registers, waves, simd_width }, words) {
+function budgetText({ registers, scalar_registers, waves, simd_width, no_spills }, words) {
   return [
     simd_width && `SIMD${simd_width}`,
     registers && `${registers} ${words.registers}`,
     scalar_registers && `${scalar_registers} ${words.scalar_registers}`,
     waves && `${waves} ${words.waves}`,
+    no_spills && "no spills",
   ]
     .filter(Boolean)
     .join(" and ");

@@ -8,18 +8,28 @@
 namespace spillway {
 namespace {
 
-/// The first site whose block is known and allowed by the kernel's bounds.
-const LaunchSite *telling_site(const Kernel &kernel, const SourceKernel *source) {
-  if (source == nullptr) return nullptr;
-  for (const LaunchSite &site : source->sites)
-    if (const auto block = site.block;
-        block && std::ranges::max(*block) <= max_block_threads &&
-        volume(*block) <= kernel.max_threads.value_or(max_block_threads))
-      return &site;
-  return nullptr;
+/// Those whose block is known and allowed by the kernel's bounds.
+std::vector<OwnLaunch> telling_launches(const Kernel &kernel, const SourceKernel *source) {
+  std::vector<OwnLaunch> launches = source != nullptr ? source->launches : std::vector<OwnLaunch>{};
+  std::erase_if(launches, [&](const OwnLaunch &launch) {
+    return !launch.block || std::ranges::max(*launch.block) > max_block_threads ||
+           volume(*launch.block) > kernel.max_threads.value_or(max_block_threads);
+  });
+  return launches;
 }
 
-AssumedLaunch choose_block(const Kernel &kernel, const LaunchSite *site,
+void note_other_blocks(Explanation &result, const std::vector<OwnLaunch> &launches) {
+  Strings others;
+  for (const OwnLaunch &launch : launches)
+    if (launch.block != result.launch.block && !contains(others, describe(*launch.block)))
+      others.push_back(describe(*launch.block));
+  if (result.launch.origin == AssumedLaunch::launch_site && !others.empty())
+    result.notes.push_back(
+        fmt::format("it is also launched with blocks of {}; --block gives the figures for those",
+                    join(others, ", ")));
+}
+
+AssumedLaunch choose_block(const Kernel &kernel, const OwnLaunch *site,
                            const ExplainOptions &options) {
   if (options.block) return {*options.block, AssumedLaunch::option};
   if (kernel.required_block) return {*kernel.required_block, AssumedLaunch::kernel_attribute};
@@ -29,9 +39,10 @@ AssumedLaunch choose_block(const Kernel &kernel, const LaunchSite *site,
   return {};
 }
 
-void add_dynamic_shared(Explanation &result, const SourceKernel *source, const LaunchSite *site,
+void add_dynamic_shared(Explanation &result, const SourceKernel *source, const OwnLaunch *site,
                         const ExplainOptions &options) {
-  if (site == nullptr && source != nullptr && !source->sites.empty()) site = &source->sites.front();
+  if (site == nullptr && source != nullptr && !source->launches.empty())
+    site = &source->launches.front();
   if (options.dynamic_shared_bytes)
     result.launch.dynamic_shared_bytes = *options.dynamic_shared_bytes;
   else if (site != nullptr && site->shared_bytes)
@@ -56,7 +67,8 @@ void add_launch_limits(Explanation &result) {
 
 Explanation explain_kernel(const Build &build, const Kernel &kernel, const SourceKernel *source,
                            const ExplainOptions &options) {
-  const LaunchSite *site = telling_site(kernel, source);
+  const std::vector<OwnLaunch> launches = telling_launches(kernel, source);
+  const OwnLaunch *site = launches.empty() ? nullptr : &launches.front();
   Explanation result{
       .target = build.target, .kernel = kernel, .launch = choose_block(kernel, site, options)};
   if (source != nullptr && source->lambda != nullptr) {
@@ -71,9 +83,7 @@ Explanation explain_kernel(const Build &build, const Kernel &kernel, const Sourc
         fmt::format("its bounds allow {} threads a block, so a launch with {} fails",
                     *kernel.max_threads, threads));
   add_launch_limits(result);
-  if (kernel.unbounded_stack)
-    result.notes.emplace_back(
-        "it recurses or calls through a pointer, so its stack may grow past this size");
+  note_other_blocks(result, launches);
   append(result.notes, kernel.notes);
   append(result.notes, build.notes);
   return result;

@@ -37,10 +37,17 @@ struct Finding {
   std::string message;
   std::string cost;
   std::string help;
+  /// The estimated share of the kernel's time that it costs, from 0 to 1. It only ranks findings.
+  double weight = 0;
   std::string check;
   std::string source; ///< the text of its line
   int column = 0;     ///< for an editor; `place` has none, so that it stands for the whole line
 };
+
+/// The order of every report: errors, and then the costliest.
+inline std::pair<bool, double> rank_of(Finding::Severity severity, double weight) {
+  return {severity == Finding::error, weight};
+}
 
 struct RegisterReport {
   Snapshot peak;

@@ -57,6 +57,9 @@ public:
   int loop_depth(int instruction) const { return loops.depth_of(code.block_of[instruction]); }
   bool is_spill(int instruction) const;
 
+  /// The symbol of the function that a call goes to, without the caller that ptxas puts before it.
+  std::string callee_of(int instruction) const;
+
   /// The instructions that come from an extent, through calls too, in order.
   std::vector<int> instructions_in(const Extent &extent) const;
   /// The instructions that were made from one of the IR, in order.

@@ -22,23 +22,31 @@ std::vector<int> instructions_of(const KernelFacts &facts, const MachineLoop &lo
   return all;
 }
 
-/// The count that most PTX statements have. Memory and float instructions are asked first, since
-/// ptxas folds repeated integer steps together.
+/// How surely an instruction stands for one whole statement of the PTX. ptxas makes exactly one of
+/// a barrier or a call, may merge accesses, and folds repeated integer steps together.
+int sureness(const KernelFacts &facts, int i) {
+  const Operation &op = facts.code.operations[i];
+  if (facts.code.instructions[i].ptx_line == 0) return 0;
+  if (op.kind == Operation::barrier ||
+      (op.kind == Operation::call && !facts.callee_of(i).starts_with("__cuda_")))
+    return 3;
+  if ((op.accesses_memory() && op.space != Space::constant && !facts.is_spill(i)) ||
+      (op.kind == Operation::arithmetic && op.number != Operation::integer && !op.reciprocal))
+    return 2;
+  return op.kind == Operation::exchange || (op.kind == Operation::arithmetic && !op.carries) ? 1
+                                                                                             : 0;
+}
+
+/// The count that most PTX statements have, of those that tell best.
 int assembler_copies(const KernelFacts &facts, const std::vector<int> &instructions) {
+  int best = 1;
+  for (int i : instructions) best = std::max(best, sureness(facts, i));
   std::map<std::pair<int, std::string_view>, int> repeats;
-  for (const bool any : {false, true}) {
-    for (int i : instructions) {
-      const Operation &op = facts.code.operations[i];
-      std::string_view text = facts.code.instructions[i].text;
-      if (op.guard != 0) text.remove_prefix(text.find(' ') + 1);
-      const bool telling =
-          (op.accesses_memory() && op.space != Space::constant && !facts.is_spill(i)) ||
-          (op.kind == Operation::arithmetic && op.number != Operation::integer && !op.reciprocal);
-      if (facts.code.instructions[i].ptx_line != 0 &&
-          (telling || (any && op.kind == Operation::arithmetic)))
-        ++repeats[{facts.code.instructions[i].ptx_line, text.substr(0, text.find_first_of(". "))}];
-    }
-    if (!repeats.empty()) break;
+  for (int i : instructions) {
+    std::string_view text = facts.code.instructions[i].text;
+    if (facts.code.operations[i].guard != 0) text.remove_prefix(text.find(' ') + 1);
+    if (sureness(facts, i) == best)
+      ++repeats[{facts.code.instructions[i].ptx_line, text.substr(0, text.find_first_of(". "))}];
   }
   std::map<int, int> by_statement;
   for (const auto &[key, count] : repeats) {

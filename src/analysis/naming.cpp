@@ -159,6 +159,9 @@ std::vector<PlacedTerm> Namer::accesses_of(int access) const {
   if (home != Root::thread && op.space != Space::constant && op.space != Space::generic)
     std::erase_if(terms, [&](const PlacedTerm &one) { return root_of(one).home == Root::thread; });
   narrow([&](const PlacedTerm &one) { return root_of(one).home == home; });
+  if (op.space == Space::constant && op.indexed && facts_.code.vendor == Vendor::nvidia)
+    narrow(
+        [&](const PlacedTerm &one) { return !root_of(one).parameter && !one.term->index.empty(); });
   if (terms.size() > 1)
     for (int parameter : flow.parameters_behind(access))
       if (const auto &formals = facts_.routines[0]->parameters;

@@ -1,5 +1,7 @@
 #include "analysis/work.h"
 
+#include <numeric>
+
 namespace spillway {
 namespace {
 
@@ -49,7 +51,7 @@ double trips_of(const KernelStudy &study, const MachineLoop &machine) {
 
 } // namespace
 
-double estimated_work(const KernelStudy &study) {
+std::vector<double> work_by_instruction(const KernelStudy &study) {
   const KernelFacts &facts = study.facts;
   std::vector<double> repeats;
   repeats.reserve(facts.loops.all.size());
@@ -61,14 +63,19 @@ double estimated_work(const KernelStudy &study) {
   };
   std::vector<double> calls(facts.code.functions.size());
   for (const auto &[call, callee] : facts.code.callees) calls[callee] += runs_of(call);
-  double work = 1;
+  std::vector<double> work(facts.code.size());
   for (int i = 0; i < facts.code.size(); ++i) {
     // The compiler's own routines are slow paths, which seldom run.
     const int function = facts.code.function_of(i);
     const double entries = function == 0 ? 1 : facts.chain_of(i).empty() ? 0 : calls[function];
-    if (facts.is_reachable(i)) work += entries * runs_of(i) * weight_of(facts.code.operations[i]);
+    if (facts.is_reachable(i)) work[i] = entries * runs_of(i) * weight_of(facts.code.operations[i]);
   }
   return work;
+}
+
+double estimated_work(const KernelStudy &study) {
+  const std::vector<double> work = work_by_instruction(study);
+  return std::accumulate(work.begin(), work.end(), 1.0);
 }
 
 } // namespace spillway

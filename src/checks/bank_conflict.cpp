@@ -9,13 +9,15 @@ namespace {
 constexpr std::string_view page = R"(
 Shared memory (LDS) has 32 banks of 4 bytes. Lanes that want different words of one bank take turns;
 lanes that want the same word do not. An access of 8 bytes is served 16 lanes at a time, and one of 16
-bytes 8 at a time. Two ways are a note, and more a warning.
+bytes 8 at a time, as are the rows of `ldmatrix`, `stmatrix` and `wmma`, and `cp.async` likewise. Two ways are a note, and more a warning.
 
 The addresses are worked out for the first wave of a block, with the block's shape as the report gives
 it, and for the first trips of a loop. An index that depends on data is left alone, and so are two ways
 in less than a third of the banks that are used.
 
-Pad each row by one element, or let neighbouring lanes take neighbouring words.
+Pad each row by one element, or let neighbouring lanes take neighbouring words. A wide access must stay
+aligned, so pad by its width: for `ldmatrix` and `wmma` by 16 bytes, such as 8 halves. Swizzling the
+columns with an exclusive or of the row does the same with no padding.
 )";
 
 /// One that touches few of the lanes, as where a padded row wraps around the banks, does not count.
@@ -39,24 +41,30 @@ int conflict_ways(const std::vector<std::optional<int64_t>> &offsets, int bytes,
   return ways;
 }
 
+std::string help_for(const MachineAccess &access) {
+  if (access.wave->form == WaveAccess::fragment)
+    return fmt::format("pad each row by {} B", 4 * access.bytes);
+  if (access.wave->form != WaveAccess::plain || access.bytes > 4)
+    return fmt::format("pad each row by {} B, or swizzle the columns by the row", access.bytes);
+  return "pad each row by 4 B, or give neighbouring lanes neighbouring words";
+}
+
 Findings find(const Case &kernel) {
   const int banks = kernel.facts.build.target.name.starts_with("gfx950") ? 64 : 32;
-  std::vector<std::pair<int, Finding>> ranked;
+  Findings found;
   for (const MachineAccess &access : machine_accesses(kernel, Space::shared)) {
     const int ways =
         conflict_ways(access.wave->offsets, std::bit_floor<unsigned>(access.bytes), banks);
     // AMD's manuals do not say which lanes a wide access serves together.
     if (ways < (kernel.amd() && access.bytes > 4 ? 4 : 2)) continue;
-    ranked.emplace_back(
-        ways,
-        Finding{
-            ways > 2 ? Finding::warning : Finding::note, access.place,
-            fmt::format("{} has {}-way bank conflicts{}", access.description, ways,
-                        shape_caveat(kernel)),
-            fmt::format("{} turns where one would do{}", ways, access.in_loop ? ", in a loop" : ""),
-            "pad each row by one element, or give neighbouring lanes neighbouring words"});
+    found.push_back(
+        {ways > 2 ? Finding::warning : Finding::note, access.place,
+         fmt::format("{} has {}-way bank conflicts{}", access.description, ways,
+                     shape_caveat(kernel)),
+         fmt::format("{} turns where one would do{}", ways, access.in_loop ? ", in a loop" : ""),
+         help_for(access), kernel.share_if_slower(access.code, ways)});
   }
-  return worst_first(std::move(ranked));
+  return found;
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 #include "checks/check.h"
+#include "ir/ptx.h"
 
 namespace spillway {
 namespace {
@@ -11,10 +12,11 @@ Compilers drop caps in silence.
 | `-maxrregcount` | the kernel has `__launch_bounds__` or `__maxnreg__`, or the cap is below 24 |
 | `__maxnreg__` | it is below 24 |
 | the blocks in `__launch_bounds__` | an SM cannot hold that many threads or blocks |
+| `setmaxnreg` | ptxas does not know the kernel's own count of registers, or the build has `-G`, `-rdc` or a call of an external function |
 | `amdgpu_num_vgpr`, `amdgpu_num_sgpr` | it conflicts with the waves that the group size implies; on CDNA 2 and later, N means 2N |
 | `amdgpu_waves_per_eu`, and the second argument of HIP's `__launch_bounds__` | it is impossible, or the group size implies otherwise |
 
-The finding stands on the attribute, or on the kernel for an option.
+The finding stands on the attribute or the instruction, or on the kernel for an option.
 )";
 
 std::optional<int> number_in(const char *expression, std::string_view text) {
@@ -117,8 +119,38 @@ Findings find_for_amd(const Case &kernel) {
   return found;
 }
 
+/// ptxas does not say in which kernel it ignored one.
+Findings find_ignored_instruction(const KernelFacts &facts) {
+  const auto has = [](const char *word) {
+    return [word](const std::string &text) { return text.find(word) != text.npos; };
+  };
+  const auto said = std::ranges::find_if(facts.build.advice, has("setmaxnreg"));
+  if (said == facts.build.advice.end() ||
+      std::ranges::any_of(facts.code.instructions, has("SETMAXREG"), &Instruction::text))
+    return {};
+  const std::vector<Instruction> ptx = parse_ptx(facts.build.ir)[facts.kernel.symbol];
+  const auto asks = std::ranges::find_if(ptx, has("setmaxnreg"), &Instruction::text);
+  if (asks == ptx.end()) return {};
+  const Chain chain = facts.chain_of(Site{asks->locations});
+  return {
+      {Finding::warning, chain.empty() ? facts.kernel_line() : chain[0],
+       fmt::format("ptxas says \"{}\"", *said),
+       fmt::format("every warp keeps the kernel's {} registers", facts.kernel.resources.registers),
+       has("at entry")(*said) ? "give the kernel `__launch_bounds__` with a count of blocks, as in "
+                                "`__launch_bounds__(256, 1)`"
+       : has("minimum")(*said) ? "ask for no fewer registers than that part of the kernel needs"
+                               : "build without -G and -rdc, and leave out `printf`, `assert` and "
+                                 "other external calls"}};
+}
+
 Findings find(const Case &kernel) {
-  return kernel.amd() ? find_for_amd(kernel) : find_for_nvidia(kernel);
+  Findings found = kernel.amd() ? find_for_amd(kernel) : find_for_nvidia(kernel);
+  append(found, find_ignored_instruction(kernel.facts));
+  // The author thought it worth a step of occupancy.
+  const Occupancy &now = kernel.explanation.occupancy;
+  for (Finding &finding : found)
+    finding.weight = kernel.share_of_occupancy(now.next ? now.next->waves : now.waves + 1);
+  return found;
 }
 
 } // namespace

@@ -6,9 +6,11 @@
 
 namespace spillway {
 
-extern const Check bank_conflict, cap_ignored, code_blowup, dead_code, divergent_barrier,
-    fp64_promotion, lane_switch, near_cliff, runtime_division, spill, stack_array, uncoalesced,
-    unoptimised_build, unroll_ignored, unroll_pressure, unsupported_feature, wide_index;
+extern const Check atomic_contention, bank_conflict, cap_ignored, cas_loop, code_blowup,
+    constant_conflict, dead_code, default_bounds, divergent_barrier, fp64_promotion, lane_switch,
+    narrow_access, near_cliff, not_inlined, ptxas_advice, runtime_division, spill, stack_array,
+    unbounded_stack, uncoalesced, unlinked_call, unoptimised_build, unroll_ignored, unroll_pressure,
+    unsupported_feature, wide_index;
 
 namespace {
 
@@ -37,11 +39,32 @@ bool is_silenced(const Finding &finding, SourceFiles &files) {
 } // namespace
 
 std::span<const Check *const> all_checks() {
-  static constexpr std::array table{
-      &bank_conflict,       &cap_ignored, &code_blowup,       &dead_code,        &divergent_barrier,
-      &fp64_promotion,      &lane_switch, &near_cliff,        &runtime_division, &spill,
-      &stack_array,         &uncoalesced, &unoptimised_build, &unroll_ignored,   &unroll_pressure,
-      &unsupported_feature, &wide_index};
+  static constexpr std::array table{&atomic_contention,
+                                    &bank_conflict,
+                                    &cap_ignored,
+                                    &cas_loop,
+                                    &code_blowup,
+                                    &constant_conflict,
+                                    &dead_code,
+                                    &default_bounds,
+                                    &divergent_barrier,
+                                    &fp64_promotion,
+                                    &lane_switch,
+                                    &narrow_access,
+                                    &near_cliff,
+                                    &not_inlined,
+                                    &ptxas_advice,
+                                    &runtime_division,
+                                    &spill,
+                                    &stack_array,
+                                    &unbounded_stack,
+                                    &uncoalesced,
+                                    &unlinked_call,
+                                    &unoptimised_build,
+                                    &unroll_ignored,
+                                    &unroll_pressure,
+                                    &unsupported_feature,
+                                    &wide_index};
   return table;
 }
 
@@ -83,10 +106,19 @@ Findings tidied(Findings all, SourceFiles &files) {
   std::erase_if(all, [&](const Finding &finding) { return is_silenced(finding, files); });
   const auto key = [](const Finding &one) { return std::tie(one.place, one.check); };
   std::ranges::stable_sort(all, [&](const Finding &a, const Finding &b) {
-    return key(a) != key(b) ? key(a) < key(b) : a.severity > b.severity;
+    return key(a) != key(b) ? key(a) < key(b)
+                            : std::pair(a.severity, a.weight) > std::pair(b.severity, b.weight);
   });
+  // The copies of an unrolled statement each cost their part.
+  for (size_t first = 0, i = 1; i < all.size(); ++i)
+    if (key(all[i]) != key(all[first]))
+      first = i;
+    else
+      all[first].weight += (1 - all[first].weight) * all[i].weight;
   const auto repeats = std::ranges::unique(all, {}, key);
   all.erase(repeats.begin(), repeats.end());
+  std::ranges::stable_sort(all, std::greater(),
+                           [](const Finding &one) { return rank_of(one.severity, one.weight); });
   return all;
 }
 
@@ -95,6 +127,17 @@ std::string quoted_list(const Strings &names) {
   for (size_t i = 0; i < names.size(); ++i)
     text += fmt::format("{}`{}`", i == 0 ? "" : i + 1 == names.size() ? " and " : ", ", names[i]);
   return text;
+}
+
+std::string quoted_subject(const Strings &names) {
+  return quoted_list(names) + (names.size() > 1 ? " are" : " is");
+}
+
+bool has_special_twin(const KernelFacts &facts, const Routine &routine,
+                      const std::function<bool(const Routine &)> &is_special) {
+  return std::ranges::any_of(facts.outline, [&](const Routine &other) {
+    return &other != &routine && other.at == routine.at && is_special(other);
+  });
 }
 
 bool calls_trigonometry(const Statement &statement) {

@@ -8,6 +8,11 @@
 
 namespace spillway {
 
+struct OtherBuild {
+  Build build;
+  Disassembly machine;
+};
+
 /// All that is known of the kernel under examination.
 struct Case {
   const Compiled &compiled;
@@ -18,6 +23,20 @@ struct Case {
   std::string unoptimising_option;
   /// The compiles that a check may still start for this build, to confirm what it suspects.
   int &compiles_left;
+  std::map<std::string, std::optional<OtherBuild>> &other_builds; ///< by the option that they add
+  std::vector<double> work;                                       ///< estimated, by instruction
+  double all_work = 1;
+
+  /// The weight of a finding whose remedy would save the work of these instructions.
+  double share_of(const std::vector<int> &instructions) const;
+  /// The same where they take `times` as long as the estimate allows for.
+  double share_if_slower(const std::vector<int> &instructions, double times) const;
+  /// The same where occupancy could rise to so many waves.
+  double share_of_occupancy(int wanted) const;
+  /// The instructions that spill or reload.
+  std::vector<int> spills() const;
+  /// The source built with one more option. Null if that fails, or no compile is left.
+  const OtherBuild *built_with(const std::string &option) const;
 
   bool amd() const { return facts.code.vendor == Vendor::amd; }
   bool shader() const { return compiled.unit && is_shader(compiled.unit->language); }
@@ -53,13 +72,19 @@ std::span<const Check *const> all_checks();
 const Check &find_check(std::string_view name);
 
 Findings run_checks(const Case &kernel);
-/// By line, one of a check on a line, with its source, and without those that a comment silences.
+/// The costliest first, one of a check on a line, with its source, and without those that a comment
+/// silences.
 Findings tidied(Findings all, SourceFiles &files);
 
 /// "`a`", or "`a`, `b` and `c`".
 std::string quoted_list(const Strings &names);
 /// The option that left a build without optimisation; empty for an optimised one.
 std::string unoptimising_option(const Compiled &compiled);
+/// "`a` and `b` are", or "`a` is".
+std::string quoted_subject(const Strings &names);
+/// Whether the same line of another instantiation passes `is_special`.
+bool has_special_twin(const KernelFacts &facts, const Routine &routine,
+                      const std::function<bool(const Routine &)> &is_special);
 /// Whether a statement calls a function that brings FP64 and a stack array of its own.
 bool calls_trigonometry(const Statement &statement);
 

@@ -41,7 +41,8 @@ Findings find(const Case &kernel) {
              "{}% of the kernel's code, which slows the build and strains the instruction cache",
              std::min(100,
                       100 * loop->report.all_instructions / std::max(1, kernel.facts.code.size()))),
-         "name a small factor, such as `#pragma unroll 2`"});
+         "name a small factor, such as `#pragma unroll 2`",
+         kernel.share_of(loop->instructions) / 10});
   }
   return found;
 }

@@ -6,6 +6,7 @@ namespace {
 constexpr std::string_view page = R"(
 When a result reaches no store, the compiler removes all that computes it. This is common after a
 line is commented out to see what it costs: the time then falls by much more than that line took. A
+store to shared memory that nothing reads is removed too, with the work behind it. A
 loop that only repeats the same result is replaced too, by its last trip or by a formula.
 
 Store the result, under a condition that is never true at run time if need be. In a loop that repeats
@@ -41,18 +42,26 @@ Findings find(const Case &kernel) {
   for (const Routine *routine : facts.routines) {
     if (routine != facts.routines[0] && facts.instructions_in(routine->extent).empty()) continue;
     for (const UnusedWork &work : routine->unused_work) {
-      const auto works = [](const Operation &op) {
-        return op.kind == Operation::arithmetic || op.kind == Operation::branch ||
-               op.space == Space::global;
+      // nvcc gives the counting of a loop around it the line of any statement inside.
+      const auto works = [&](const Operation &op) {
+        const bool counts = op.kind == Operation::branch ||
+                            (op.kind == Operation::arithmetic && op.number == Operation::integer);
+        return counts ? work.is_loop
+                      : op.kind == Operation::arithmetic || op.space == Space::global ||
+                            (op.kind == Operation::store && op.space == Space::shared);
       };
       if (kernel.count(facts.instructions_in(work.extent), works) > 0) continue;
       found.push_back(
           {Finding::warning, work.extent.begin,
-           fmt::format("the compiler removed this {}: nothing that is stored depends on {}",
-                       work.is_loop ? "loop" : "work",
+           fmt::format("the compiler removed this {}: {} {}", work.is_loop ? "loop" : "work",
+                       work.ends_in_shared
+                           ? "its results go only to shared memory, and nothing reads"
+                           : "nothing that is stored depends on",
                        work.variables.empty() ? "it" : quoted_list(work.variables)),
            "none of it is in the machine code, so a timing leaves it out",
-           "store the result, or delete the code"});
+           work.ends_in_shared ? "store what it computes to global memory, or delete the code"
+                               : "store the result, or delete the code",
+           1});
     }
   }
   for (const StudiedLoop &loop : kernel.study.loops)
@@ -62,7 +71,7 @@ Findings find(const Case &kernel) {
                                    "gets its result without running `{}` out",
                                    loop.source->condition),
                        "the time does not grow with its trips",
-                       "if it is there to be timed, let each trip depend on the one before"});
+                       "if it is there to be timed, let each trip depend on the one before", 1});
   return found;
 }
 

@@ -61,7 +61,9 @@ Diagnostic diagnostic_of(const Finding &finding, const std::string &kernel,
           finding.message,
           {"cost: " + finding.cost, "help: " + finding.help},
           kernel,
-          target};
+          target,
+          0,
+          finding.weight};
 }
 
 std::string Diagnostic::headline() const {

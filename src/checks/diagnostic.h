@@ -14,6 +14,7 @@ struct Diagnostic {
   std::string kernel;
   std::string target;
   size_t others = 0; ///< further kernels of which the same holds
+  double weight = 0; ///< as in `Finding`
 
   /// The message, and the kernel that it is about.
   std::string headline() const;
@@ -38,6 +39,7 @@ constexpr Rule lost_occupancy{"lost-occupancy", "A kernel runs fewer threads at 
 constexpr Rule new_spills{"new-spills", "A kernel spills more than it did"};
 constexpr Rule new_stack{"new-stack", "A kernel keeps more of its values on the stack than it did"};
 constexpr Rule over_budget{"over-budget", "A kernel breaks a limit that was set for it"};
+constexpr Rule costly_fit{"costly-fit", "A budget is met only with far more work"};
 constexpr Rule unused_budget{"unused-budget", "A budget's pattern matches no kernel"};
 constexpr Rule unread_input{"unread-input", "A part of the build could not be read"};
 constexpr Rule missing_target{"missing-target", "A build has no code for a target that it should"};

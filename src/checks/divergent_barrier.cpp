@@ -59,7 +59,8 @@ Findings find(const Case &kernel) {
          what_the_chip_does(kernel, barrier.how),
          barrier.how == DivergentBarrier::loop
              ? "give all threads the same number of trips, and guard the work inside"
-             : "let every thread reach the barrier, and guard the work around it"});
+             : "let every thread reach the barrier, and guard the work around it",
+         1});
   }
   return found;
 }

@@ -1,7 +1,10 @@
 #include "checks/examine.h"
 
+#include "analysis/work.h"
 #include "checks/check.h"
 #include "support/parallel.h"
+
+#include <numeric>
 
 namespace spillway {
 namespace {
@@ -48,6 +51,7 @@ void examine(const Compiled &compiled, const ExplainOptions &options,
   if (!build.ir.empty()) ir.emplace(build.ir, build.target.vendor());
   const std::string unoptimised = unoptimising_option(compiled);
   int compiles_left = most_confirming_compiles;
+  std::map<std::string, std::optional<OtherBuild>> other_builds;
   const auto examine_kernel = [&](size_t index) {
     Explanation &one = kernels[index];
     const KernelStudy study(shared, one.kernel);
@@ -56,12 +60,14 @@ void examine(const Compiled &compiled, const ExplainOptions &options,
                            one.kernel.wave_size > 0 ? one.kernel.wave_size
                                                     : one.target.architecture.wave_size};
     const int compiles_before = compiles_left;
+    const std::vector<double> work = work_by_instruction(study);
     one.findings = run_checks({compiled, one, study, study.facts,
                                ir ? ir->study(one.kernel.symbol, block) : IrFacts{}, unoptimised,
-                               compiles_left});
+                               compiles_left, other_builds, work,
+                               std::accumulate(work.begin(), work.end(), 1.0)});
     if (compiles_left < 0 && compiles_left < compiles_before)
-      one.notes.emplace_back("unroll-pressure needs a compile for each loop, and was left out "
-                             "here; name this kernel with --kernel");
+      one.notes.emplace_back("the checks that need a compile of their own, such as "
+                             "unroll-pressure, were left out here; name this kernel with --kernel");
     if (const auto note = what_is_missing(compiled, study.facts)) one.notes.push_back(*note);
     const auto listed = listed_ir.find(one.kernel.symbol);
     if (options.with_listing)

@@ -28,8 +28,16 @@ struct ExplainReport {
   std::optional<Gate> gate;   ///< with --budgets
 };
 
-/// The worst first: errors, spills, warnings, lost occupancy, and then size.
+/// The worst first: errors, spills, the costliest finding, lost occupancy, and then size.
 std::vector<const Explanation *> ranked(const std::vector<Explanation> &kernels);
+/// One finding, and all the kernels that have one of its check on its line.
+struct FoldedFinding {
+  const Finding *finding = nullptr;         ///< the costliest of them
+  std::vector<const Explanation *> kernels; ///< that one's first
+};
+/// The costliest first. Those of different targets stay apart.
+std::vector<FoldedFinding> folded_findings(const std::vector<Explanation> &kernels);
+
 /// Occupancy in a unit that stays the same when the width of a wave changes.
 int threads_in_flight(const Explanation &one);
 /// The same kernel under another launch.

@@ -2,12 +2,15 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include <set>
+
 namespace spillway {
 namespace {
 
 constexpr std::string_view page = R"(
-A literal without `f`, a function that takes doubles, or a `double` parameter or constant makes an
-expression of floats double. The finding stands on that cause, and only where the machine code of the
+A literal without `f`, a function that takes doubles, or a `double` parameter, constant or functor's
+member makes an expression of floats double. So does an integer given to a math function, as in
+`pow(x, 2)`, and a type that `auto` or a template deduces from such a value. The finding stands on that cause, and only where the machine code of the
 statement has FP64 instructions.
 
 Write `0.3f`, call the float function, or make the parameter a `float`. Results change in their last bits.
@@ -27,19 +30,64 @@ bool widens_a_float(const Instruction &instruction) {
          instruction.text.starts_with("v_cvt_f64_f32");
 }
 
+/// A function of the user's that the statement calls answers for its own doubles.
+std::vector<int> doubles_of(const KernelFacts &facts, const Promotion &promotion) {
+  std::vector<Extent> extents = promotion.earlier;
+  for (Extent &extent : extents) extent.begin.column = 0; // nvcc places it at its declaration
+  extents.push_back(promotion.statement);
+  std::set<int> doubles;
+  for (const Extent &extent : extents)
+    for (const int i : facts.instructions_in(extent))
+      if (facts.code.operations[i].number == Operation::double_precision &&
+          (promotion.cause == Promotion::call || extent.holds(facts.chain_of(i)[0])))
+        doubles.insert(i);
+  // The math library's own routines have no lines.
+  for (const int call : facts.instructions_in(promotion.statement))
+    if (const auto callee = facts.code.callees.find(call);
+        callee != facts.code.callees.end() && !doubles.empty())
+      for (int i = 0; i < facts.code.size(); ++i)
+        if (facts.code.function_of(i) == callee->second && facts.chain_of(i).empty() &&
+            facts.code.operations[i].number == Operation::double_precision &&
+            facts.callee_of(call).starts_with("__internal"))
+          doubles.insert(i);
+  return {doubles.begin(), doubles.end()};
+}
+
+/// What the message starts with, and the help.
+std::pair<std::string, std::string> cause_and_help(const Promotion &promotion) {
+  const std::string &text = promotion.text;
+  const std::string declare = fmt::format("declare `{}` as float", text);
+  switch (promotion.cause) {
+  case Promotion::literal:
+    return {fmt::format("the literal `{}`", text),
+            llvm::isDigit(text.back()) || text.ends_with('.')
+                ? fmt::format("write `{}f`, and any other literal likewise", text)
+                : fmt::format("make `{}` a float", text)};
+  case Promotion::call:
+    return {fmt::format("the call of `{}`", text),
+            fmt::format("call a float version of `{}`, with float arguments", text)};
+  case Promotion::integer_argument:
+    return {fmt::format("an integer argument of `{}`", text),
+            fmt::format("call `{}f`{}", text,
+                        text == "pow" ? ", or multiply where the exponent is small" : "")};
+  case Promotion::deduced:
+    return {fmt::format("the parameter `{}`, whose type is deduced as double,", text),
+            fmt::format("pass a float for `{}`, or convert it to float first", text)};
+  case Promotion::member: return {fmt::format("the double `{}`", text), declare};
+  case Promotion::parameter: return {fmt::format("the parameter `{}`", text), declare};
+  case Promotion::constant: break;
+  }
+  return {fmt::format("the constant `{}`", text), declare};
+}
+
 Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
+  const bool is_fast = has_fast_doubles(facts.build.target);
   Findings found;
   for (const Routine *routine : facts.routines)
     for (const Promotion &promotion : routine->promotions) {
-      std::vector<int> code = facts.instructions_in(promotion.statement);
+      const std::vector<int> code = doubles_of(facts, promotion);
       const Location statement = promotion.statement.begin;
-      // A function of the user's that the statement calls answers for its own doubles.
-      std::erase_if(code, [&](int i) {
-        return facts.code.operations[i].number != Operation::double_precision ||
-               (promotion.cause != Promotion::call &&
-                !promotion.statement.holds(facts.chain_of(i)[0]));
-      });
       const bool in_doubt =
           !kernel.amd() &&
           std::ranges::any_of(facts.statements_at(statement), [](const PlacedStatement &one) {
@@ -49,28 +97,20 @@ Findings find(const Case &kernel) {
                              return widens_a_float(facts.code.instructions[i]);
                            })))
         continue;
-      constexpr std::array causes{"the literal", "the call of", "the parameter", "the constant"};
-      const std::string where = promotion.place.line >= statement.line &&
-                                        promotion.place.line <= promotion.statement.end.line
-                                    ? "this"
-                                    : fmt::format("line {}'s", statement.line);
-      const std::array helps{
-          llvm::isDigit(promotion.text.back()) || promotion.text.ends_with('.')
-              ? fmt::format("write `{}f`, and any other literal likewise", promotion.text)
-              : fmt::format("make `{}` a float", promotion.text),
-          fmt::format("call a float version of `{}`, with float arguments", promotion.text),
-          fmt::format("declare `{}` as float", promotion.text),
-          fmt::format("declare `{}` as float", promotion.text)};
+      const auto holds_cause = [&](const Extent &extent) {
+        return extent.holds_line(promotion.place.line);
+      };
+      const bool is_here =
+          holds_cause(promotion.statement) || std::ranges::any_of(promotion.earlier, holds_cause);
+      const auto [cause, help] = cause_and_help(promotion);
       found.push_back(
           {Finding::warning, promotion.place,
-           fmt::format("{} `{}` makes {} float arithmetic double", causes.at(promotion.cause),
-                       promotion.text, where),
+           fmt::format("{} makes {} float arithmetic double", cause,
+                       is_here ? "this" : fmt::format("line {}'s", statement.line)),
            fmt::format("{}{}, each on two registers{}", count_of(code.size(), "FP64 instruction"),
                        kernel.in_loop(code) ? " in a loop" : "",
-                       has_fast_doubles(facts.build.target)
-                           ? ""
-                           : " and at a sixteenth of the float rate or less"),
-           helps.at(promotion.cause)});
+                       is_fast ? "" : " and at a sixteenth of the float rate or less"),
+           help, kernel.share_if_slower(code, is_fast ? 2 : 16)});
     }
   return found;
 }

@@ -7,7 +7,8 @@ constexpr std::string_view page = R"(
 A `switch`, a chain of `if`s or a chain of `?:` picks `.x`, `.y`, `.z` or `.w` by a run-time number,
 and its arms are otherwise the same. Lanes that disagree run the arms one after another.
 
-For a vector in memory, index its scalars: `((float *)&cells[i])[k]` is one access. For a vector in
+For a vector in memory, index its scalars: `((float *)&cells[i])[k]` is one access, as is
+`cells[i][k]` in C++ AMP. For a vector in
 registers, keep an array in memory instead, or arrange for the number to be a constant.
 
 It is not reported when the arms do different work, or when the machine code makes no choice.
@@ -43,11 +44,14 @@ Findings find(const Case &kernel) {
                        choice.vector, choice.selector),
            fmt::format("{} with {}, where an index takes one access",
                        count_of(code.size(), "instruction"), count_of(branches, "branch")),
-           choice.in_memory
+           choice.in_memory && kernel.amp()
+               ? fmt::format("index it: `{}[{}]`", choice.vector, choice.selector)
+           : choice.in_memory
                ? fmt::format("index its scalars: `(({} *)&{})[{}]`", choice.scalar_type,
                              choice.vector, choice.selector)
                : fmt::format("load or store the one scalar that `{}` picks, not the whole vector",
-                             choice.selector)});
+                             choice.selector),
+           kernel.share_of(code) * 3 / 4});
     }
   return found;
 }

@@ -1,35 +1,95 @@
 #include "checks/machine_accesses.h"
 
+#include <numeric>
+
 namespace spillway {
+namespace {
+
+bool carries_out(const Code &code, int i, const WaveAccess &wave) {
+  const Operation &op = code.operations[i];
+  const auto is = [&](const char *opcodes) {
+    return !match(opcodes, code.instructions[i].text).empty();
+  };
+  if (wave.form == WaveAccess::async_copy) return is("LDGSTS");
+  if (wave.form == WaveAccess::matrix_rows) return is("LDSM|STSM");
+  return op.space == wave.space && op.kind == (wave.writes ? Operation::store : Operation::load) &&
+         (wave.space != Space::constant || op.indexed) &&
+         (wave.form == WaveAccess::plain || (op.bytes == wave.bytes && !is("LDSM|STSM")));
+}
+
+void describe_plain(const Case &kernel, MachineAccess &access) {
+  const std::vector<PlacedTerm> terms = kernel.study.namer.accesses_of(access.code[0]);
+  const bool writes = access.wave->writes;
+  const bool one = !terms.empty() && std::ranges::all_of(terms, [&](const PlacedTerm &other) {
+    return other.term->text == terms[0].term->text;
+  });
+  access.object = kernel.study.namer.object_of(access.code[0]);
+  if (!terms.empty()) {
+    access.index = terms[0].term->index;
+    access.by_accessor = terms[0].term->by_accessor;
+    access.alignment = terms[0].term->alignment;
+  }
+  if (one) access.place.line = terms[0].term->at.line;
+  access.description =
+      one ? fmt::format("the {} `{}`", writes ? "store to" : "load of", terms[0].term->text)
+      : !access.object.empty()
+          ? fmt::format("a {} `{}`", writes ? "store to" : "load from", access.object)
+          : fmt::format("this {}", writes ? "store" : "load");
+}
+
+/// Such instructions stand in small wrappers, and the address comes from the caller.
+void describe_special(const Chain &chain, MachineAccess &access) {
+  const bool writes = access.wave->writes;
+  access.description =
+      access.wave->form == WaveAccess::async_copy
+          ? fmt::format("the {} side of this asynchronous copy", writes ? "shared" : "global")
+          : fmt::format("this {} of a matrix", writes ? "store" : "load");
+  if (chain.size() > 1)
+    access.description += fmt::format(" (called from {}:{})",
+                                      fs::path(chain[1].file).filename().string(), chain[1].line);
+}
+
+} // namespace
+
+std::set<int64_t> MachineAccess::addresses() const {
+  std::set<int64_t> all;
+  for (const auto &offset : wave->offsets)
+    if (offset) all.insert(*offset);
+  return all;
+}
+
+int64_t MachineAccess::step() const {
+  const std::set<int64_t> all = addresses();
+  if (all.size() < 2) return 0;
+  std::vector<int64_t> steps;
+  std::adjacent_difference(all.begin(), all.end(), std::back_inserter(steps));
+  std::sort(steps.begin() + 1, steps.end());
+  return steps[steps.size() / 2];
+}
+
+bool MachineAccess::is_part_of_element() const {
+  constexpr int largest_element = 64; // the cache holds a warp's worth until all its parts are read
+  return wave->group.accesses > 1 && !wave->unknown_stride && step() <= largest_element;
+}
 
 std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space) {
   const KernelFacts &facts = kernel.facts;
   std::vector<MachineAccess> found;
   for (const WaveAccess &wave : kernel.ir.accesses) {
-    const Chain chain = wave.space == space ? kernel.facts.chain_of(wave.site) : Chain{};
+    const Chain chain = wave.space == space ? facts.chain_of(wave.site) : Chain{};
     if (chain.empty()) continue;
     std::vector<int> code = facts.instructions_from(wave.site);
-    std::erase_if(code, [&](int i) {
-      const Operation &op = facts.code.operations[i];
-      return op.space != space || op.kind != (wave.writes ? Operation::store : Operation::load);
-    });
+    std::erase_if(code, [&](int i) { return !carries_out(facts.code, i, wave); });
     if (code.empty()) continue;
-    MachineAccess access{.wave = &wave, .place = chain[0], .in_loop = kernel.in_loop(code)};
-    for (int i : code) access.bytes = std::max(access.bytes, facts.code.operations[i].bytes);
-    const std::vector<PlacedTerm> terms = kernel.study.namer.accesses_of(code[0]);
-    const bool one = !terms.empty() && std::ranges::all_of(terms, [&](const PlacedTerm &other) {
-      return other.term->text == terms[0].term->text;
-    });
-    const std::string what = one ? terms[0].term->text : kernel.study.namer.object_of(code[0]);
-    if (!terms.empty()) access.index = terms[0].term->index;
-    if (one) access.place.line = terms[0].term->at.line;
-    access.description = what.empty() ? fmt::format("this {}", wave.writes ? "store" : "load")
-                                      : fmt::format("{} {} `{}`", one ? "the" : "a",
-                                                    wave.writes ? "store to"
-                                                    : one       ? "load of"
-                                                                : "load from",
-                                                    what);
-    found.push_back(std::move(access));
+    MachineAccess &access = found.emplace_back(MachineAccess{
+        .wave = &wave, .code = code, .place = chain[0], .in_loop = kernel.in_loop(code)});
+    if (wave.form == WaveAccess::plain) {
+      for (int i : code) access.bytes = std::max(access.bytes, facts.code.operations[i].bytes);
+      describe_plain(kernel, access);
+    } else {
+      access.bytes = wave.bytes;
+      describe_special(chain, access);
+    }
   }
   return found;
 }
@@ -40,11 +100,9 @@ std::string shape_caveat(const Case &kernel) {
              : fmt::format(", if a {} spans consecutive x", kernel.wave());
 }
 
-Findings worst_first(std::vector<std::pair<int, Finding>> ranked) {
-  std::ranges::stable_sort(ranked, std::greater(), &std::pair<int, Finding>::first);
-  Findings found;
-  for (auto &[rank, finding] : ranked) found.push_back(std::move(finding));
-  return found;
+bool is_swap(const Code &code, int instruction) {
+  return code.operations[instruction].accesses_memory() &&
+         !match("ATOM.*\\.CAS|_cmpswap|_cmpst", code.instructions[instruction].text).empty();
 }
 
 } // namespace spillway

@@ -3,16 +3,31 @@
 
 #include "checks/check.h"
 
+#include <set>
+
 namespace spillway {
 
 /// An access whose lanes' addresses are known, as it reached the machine code.
 struct MachineAccess {
   const WaveAccess *wave = nullptr;
+  std::vector<int> code;
   int bytes = 0; ///< wider than in the IR where the compiler merged it with its neighbours
   Location place;
-  std::string description; ///< "the load of `tile[x][y]`"
-  std::string index;       ///< empty where the source is not known
   bool in_loop = false;
+  std::string description; ///< "the load of `tile[x][y]`"
+
+  // Empty where the source is not known.
+  std::string object;
+  std::string index;
+  bool by_accessor = false;
+  int alignment = 0; ///< of the struct that it is a part of
+
+  /// Those that the lanes use.
+  std::set<int64_t> addresses() const;
+  /// The median distance from one of them to the next.
+  int64_t step() const;
+  /// Whether each lane has a small element of its own, and its other accesses take more of that.
+  bool is_part_of_element() const;
 };
 
 std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space);
@@ -20,7 +35,7 @@ std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space);
 /// What a message adds where the block's shape was assumed.
 std::string shape_caveat(const Case &kernel);
 
-/// Only one finding stays on a line, and it should be the worst.
-Findings worst_first(std::vector<std::pair<int, Finding>> ranked);
+/// Whether an instruction is a compare-and-swap.
+bool is_swap(const Code &code, int instruction);
 
 } // namespace spillway

@@ -34,7 +34,8 @@ Findings find(const Case &kernel) {
            fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), next->waves),
            cheap.empty()
                ? cap
-               : fmt::format("{}, or compute {} again at each use", cap, quoted_list(cheap))}};
+               : fmt::format("{}, or compute {} again at each use", cap, quoted_list(cheap)),
+           kernel.share_of_occupancy(next->waves)}};
 }
 
 } // namespace

@@ -10,8 +10,12 @@ GPUs have no integer divider. `/` and `%` by a run-time value become a reciproca
 instructions of correction; for 64 bits, several times that. The finding is for a divisor that is the
 same in all threads, or in all trips of a loop, since only then can the cost be avoided.
 
-Make the divisor a constant or a template parameter; `spillway tune` tries that. In a loop, step the
-quotient and the remainder along with the counter. For a power of two, shift and mask.
+Make the divisor a constant or a template parameter, or multiply by a reciprocal that the host has
+worked out; `spillway tune` tries both. In a loop, step the quotient and the remainder along with the
+counter. For a power of two, shift and mask. If the values fit, divide in 32 bits.
+
+Not reported: divisions that together are under 3% of the kernel's estimated work, and a fallback: the
+general case beside a test for a cheap divisor, or beside instantiations in which it is a constant.
 )";
 
 /// The reciprocal is in line, or in a routine that the kernel calls.
@@ -19,37 +23,91 @@ bool has_reciprocal(const KernelFacts &facts) {
   return std::ranges::any_of(facts.code.operations, &Operation::reciprocal);
 }
 
-Findings find(const Case &kernel) {
+bool divides(const Term &term) { return !term.divisor.empty(); }
+
+/// nvcc gives no line to a 64-bit division that opens a block. It is then the first one after the
+/// last line that is known.
+std::vector<PlacedTerm> next_wide_division(const KernelFacts &facts, const Location &after) {
+  std::vector<PlacedTerm> found;
+  const auto rank = [&](const PlacedTerm &one) {
+    return std::pair(!one.routine->extent.holds(after), one.term->at.line);
+  };
+  for (const Routine *routine : facts.routines)
+    for (const Statement &statement : routine->statements)
+      for (const Term &term : statement.terms)
+        if (divides(term) && term.bits == 64 &&
+            (!routine->extent.holds(after) || term.at.line >= after.line))
+          found.push_back({routine, &statement, &term});
+  if (found.empty()) return {};
+  const auto first = rank(std::ranges::min(found, {}, rank));
+  const bool is_sure = !first.first || std::ranges::all_of(found, [&](const PlacedTerm &one) {
+    return one.routine->at == found[0].routine->at;
+  });
+  std::erase_if(found, [&](const PlacedTerm &one) { return !is_sure || rank(one) != first; });
+  return found;
+}
+
+bool is_fallback(const KernelFacts &facts, const PlacedTerm &one) {
+  return one.term->is_fallback || has_special_twin(facts, *one.routine, [&](const Routine &twin) {
+           return std::ranges::any_of(twin.statements, [&](const Statement &statement) {
+             return std::ranges::any_of(statement.terms, [&](const Term &term) {
+               return term.at == one.term->at && term.text == one.term->text &&
+                      term.kind == Term::arithmetic && !term.floating && !divides(term);
+             });
+           });
+         });
+}
+
+struct Line {
+  Strings divisors;
+  std::set<int> instructions;
+  bool is_wide = false;
+};
+
+std::map<Location, Line> divisions_by_line(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
-  if (kernel.ir.divisions.empty() || !has_reciprocal(facts)) return {};
-  std::map<Location, std::pair<Strings, std::set<int>>> lines;
-  for (const Site &division : kernel.ir.divisions) {
-    const Chain chain = kernel.facts.chain_of(division);
-    const std::vector<int> code = facts.instructions_from(division);
+  std::map<Location, Line> lines;
+  for (const Division &division : kernel.ir.divisions) {
+    const Chain chain = facts.chain_of(division.site);
+    const std::vector<int> code = facts.instructions_from(division.site);
     if (chain.empty() || code.size() < 2) continue;
-    for (const PlacedTerm &one :
-         facts.terms_at(chain[0], [](const Term &term) { return !term.divisor.empty(); })) {
-      auto &[divisors, instructions] = lines[{one.routine->file, one.term->at.line}];
-      if (!contains(divisors, one.term->divisor)) divisors.push_back(one.term->divisor);
-      instructions.insert(code.begin(), code.end());
+    std::vector<PlacedTerm> terms = facts.terms_at(chain[0], divides);
+    if (terms.empty() && !division.has_own_line) terms = next_wide_division(facts, chain[0]);
+    for (const PlacedTerm &one : terms) {
+      if (is_fallback(facts, one)) continue;
+      Line &line = lines[{one.routine->file, one.term->at.line}];
+      if (!contains(line.divisors, one.term->divisor)) line.divisors.push_back(one.term->divisor);
+      line.instructions.insert(code.begin(), code.end());
+      line.is_wide |= one.term->bits == 64;
     }
   }
+  return lines;
+}
+
+Findings find(const Case &kernel) {
+  constexpr double worth_telling = 0.03;
+  if (kernel.ir.divisions.empty() || !has_reciprocal(kernel.facts)) return {};
   Findings found;
-  for (const auto &[place, line] : lines) {
-    const std::vector<int> code(line.second.begin(), line.second.end());
+  double in_all = 0;
+  for (const auto &[place, line] : divisions_by_line(kernel)) {
+    const std::vector<int> code(line.instructions.begin(), line.instructions.end());
     const bool hot = kernel.in_loop(code);
     const bool calls =
         kernel.count(code, [](const Operation &op) { return op.kind == Operation::call; }) > 0;
     found.push_back(
         {hot ? Finding::warning : Finding::note, place,
-         fmt::format("an integer is divided by {}, known only at run time",
-                     quoted_list(line.first)),
+         fmt::format("{} integer is divided by {}, known only at run time",
+                     line.is_wide ? "a 64-bit" : "an", quoted_list(line.divisors)),
          fmt::format("{}{}{}", count_of(code.size(), "instruction"), calls ? " and a call" : "",
                      hot ? ", in a loop" : ""),
-         hot ? "make the divisor a constant, or step the quotient and the remainder with the loop"
-             : "make the divisor a constant or a template parameter"});
+         fmt::format("make the divisor a constant{}{}",
+                     hot ? ", or step the quotient and the remainder with the loop"
+                         : " or a template parameter",
+                     line.is_wide ? "; failing that, divide in 32 bits if the values fit" : ""),
+         kernel.share_of(code)});
+    in_all += found.back().weight;
   }
-  return found;
+  return in_all < worth_telling ? Findings{} : found;
 }
 
 } // namespace

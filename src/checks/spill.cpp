@@ -10,6 +10,8 @@ namespace {
 constexpr std::string_view page = R"(
 The compiler ran out of registers, or met a cap, and stores a value to the stack to load it again
 later. The finding stands on the line that made the value. The five lines that spill most are told.
+A stack slot that holds several values in turn counts for one line, so the lines add up to no more than
+the kernel's spills.
 
 Shorten the value's life: compute or load it where it is used. Otherwise unroll less, or raise the cap.
 The holders at the peak show what else could make room.
@@ -44,11 +46,30 @@ std::map<Location, Spilled> spills_by_line(const Case &kernel) {
       line.words.insert(word++);
     }
   }
-  for (size_t i = 0; i < facts.code.own_instructions; ++i) {
-    const Operation &op = facts.code.operations[i];
+  return lines;
+}
+
+/// The largest first. A slot counts for the largest line that has it.
+std::vector<std::pair<Location, Spilled>> apportioned(const Case &kernel,
+                                                      const std::map<Location, Spilled> &by_line) {
+  std::vector<std::pair<Location, Spilled>> lines(by_line.begin(), by_line.end());
+  const auto size = [](const auto &line) { return line.second.words.size(); };
+  const auto is_named = [&](const auto &line) {
+    return line.first != kernel.facts.kernel_line() || !line.second.names.empty();
+  };
+  std::ranges::stable_sort(lines, std::greater(),
+                           [&](const auto &line) { return std::pair(is_named(line), size(line)); });
+  std::set<int> taken;
+  for (auto &[place, line] : lines)
+    std::erase_if(line.words, [&](int word) { return !taken.insert(word).second; });
+  std::erase_if(lines, [&](const auto &line) { return size(line) == 0; });
+  std::ranges::stable_sort(lines, std::greater(), size);
+  for (const int i : kernel.spills()) {
+    const Operation &op = kernel.facts.code.operations[i];
     for (auto &[place, line] : lines)
       if (const auto word = line.words.lower_bound(op.displacement / 4);
-          facts.is_spill(i) && word != line.words.end() && 4 * *word < op.displacement + op.bytes)
+          kernel.facts.code.function_of(i) == 0 && word != line.words.end() &&
+          4 * *word < op.displacement + op.bytes)
         line.instructions.push_back(i);
   }
   return lines;
@@ -75,25 +96,25 @@ Findings find(const Case &kernel) {
   const auto by_line = traceable ? spills_by_line(kernel) : std::map<Location, Spilled>{};
   if (by_line.empty())
     return {{Finding::warning, kernel.facts.kernel_line(), "values are spilled to the stack",
-             fmt::format("{} B a thread", resources.spill_bytes), help_for_whole(kernel)}};
-  std::vector<std::pair<Location, Spilled>> lines(by_line.begin(), by_line.end());
-  std::ranges::stable_sort(lines, std::greater(),
-                           [](const auto &line) { return line.second.words.size(); });
+             fmt::format("{} B per thread", resources.spill_bytes), help_for_whole(kernel),
+             kernel.share_of(kernel.spills())}};
+  std::vector<std::pair<Location, Spilled>> lines = apportioned(kernel, by_line);
   lines.resize(std::min(lines.size(), most_lines));
   Findings found;
+  int left = resources.spill_bytes;
   for (auto &[place, line] : lines) {
+    const int bytes = std::min<int>(4 * line.words.size(), left);
+    left -= bytes;
+    if (bytes == 0) break;
     line.names.resize(std::min<size_t>(line.names.size(), 3));
     const bool hot = kernel.in_loop(line.instructions);
-    found.push_back({hot ? Finding::warning : Finding::note, place,
-                     fmt::format("{} spilled to the stack",
-                                 line.names.empty() ? "values are"
-                                                    : quoted_list(line.names) +
-                                                          (line.names.size() > 1 ? " are" : " is")),
-                     fmt::format("{} of the {} B of spills; {} to the stack{}",
-                                 std::min<int>(4 * line.words.size(), resources.spill_bytes),
-                                 resources.spill_bytes, count_of(line.instructions.size(), "trip"),
-                                 hot ? ", some in a loop" : ""),
-                     help});
+    found.push_back(
+        {hot ? Finding::warning : Finding::note, place,
+         fmt::format("{} spilled to the stack",
+                     line.names.empty() ? "values are" : quoted_subject(line.names)),
+         fmt::format("{} of the {} B of spills; {} to the stack{}", bytes, resources.spill_bytes,
+                     count_of(line.instructions.size(), "trip"), hot ? ", some in a loop" : ""),
+         help, kernel.share_of(line.instructions)});
   }
   return found;
 }

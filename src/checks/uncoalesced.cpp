@@ -1,7 +1,6 @@
 #include "checks/check.h"
 #include "checks/machine_accesses.h"
 
-#include <numeric>
 #include <set>
 
 namespace spillway {
@@ -15,15 +14,17 @@ causes are a row for each thread, `x` and `y` swapped, and an array of large str
 Let neighbouring lanes take neighbouring elements: swap the indices, keep a struct of arrays, or stage
 a tile through shared memory.
 
-An index that depends on data is left alone, and so is a plain `x[i * stride]`, whose run-time stride
-may well be 1.
+Not reported: an index that depends on data; a small struct of which the thread uses most (see
+`narrow-access`); and a run-time stride that may well be 1, as in `x[i * stride]` or in a tensor
+accessor that multiplies every index by a stride.
 )";
 
-/// A vector's stride, as BLAS has it, against the length of a matrix's row.
+/// A vector's or a tensor's stride, against the length of a matrix's row.
 bool may_be_unit_stride(const MachineAccess &access, const std::string &stride) {
+  const WaveAccess &wave = *access.wave;
   if (lower_case(stride).starts_with("inc")) return true;
-  if (access.index.find('+') != std::string::npos) return false;
-  return access.index.find('*') != std::string::npos ||
+  if (wave.beside_stride == WaveAccess::index || wave.group.accesses > 1) return false;
+  return wave.beside_stride == WaveAccess::nothing || access.by_accessor || stride.empty() ||
          !match("stride|step|inc", lower_case(stride)).empty();
 }
 
@@ -35,48 +36,38 @@ std::string stride_name(const Case &kernel, const WaveAccess &wave) {
              : "";
 }
 
-/// The median distance from one element to the next.
-int64_t usual_step(const std::set<int64_t> &elements) {
-  std::vector<int64_t> steps;
-  std::adjacent_difference(elements.begin(), elements.end(), std::back_inserter(steps));
-  std::sort(steps.begin() + 1, steps.end());
-  return steps[steps.size() / 2];
-}
-
 Findings find(const Case &kernel) {
   const int shift = kernel.amd() ? 6 : 5;
-  std::vector<std::pair<int, Finding>> ranked;
+  Findings found;
   for (const MachineAccess &access : machine_accesses(kernel, Space::global)) {
-    std::set<int64_t> elements;
+    const std::set<int64_t> elements = access.addresses();
     std::set<int64_t> sectors;
-    for (const auto &offset : access.wave->offsets)
-      if (offset) {
-        elements.insert(*offset);
-        sectors.insert(*offset >> shift);
-      }
-    const size_t needed = (elements.size() * access.bytes + (1 << shift) - 1) >> shift;
+    for (const int64_t element : elements) sectors.insert(element >> shift);
+    const int used =
+        std::max(access.bytes, access.is_part_of_element() ? access.wave->group.bytes : 0);
+    const size_t needed = (elements.size() * used + (1 << shift) - 1) >> shift;
     const std::string stride = stride_name(kernel, *access.wave);
     if (sectors.size() < std::max<size_t>(8, 4 * needed) ||
         (access.wave->unknown_stride && may_be_unit_stride(access, stride)))
       continue;
-    const int64_t step = usual_step(elements);
+    const int64_t step = access.step();
     const std::string apart = !access.wave->unknown_stride || step < WaveAccess::large_stride
                                   ? fmt::format("{} B", step)
                               : stride.empty() ? "a run-time distance"
                                                : fmt::format("a multiple of `{}`", stride);
-    ranked.emplace_back(
-        sectors.size(),
-        Finding{Finding::warning, access.place,
-                fmt::format("in {} the lanes of a {} are {} apart{}", access.description,
-                            kernel.wave(), apart, shape_caveat(kernel)),
-                fmt::format("{}{} {} where {} would do{}",
-                            access.wave->unknown_stride ? "up to " : "", sectors.size(),
-                            kernel.amd() ? "cache lines" : "sectors", needed,
-                            access.in_loop ? ", in a loop" : ""),
-                "give neighbouring lanes neighbouring elements, or stage a tile through shared "
-                "memory"});
+    found.push_back(
+        {Finding::warning, access.place,
+         fmt::format("in {} the lanes of a {} are {} apart{}", access.description, kernel.wave(),
+                     apart, shape_caveat(kernel)),
+         fmt::format("{}{} {} where {} would do{}", access.wave->unknown_stride ? "up to " : "",
+                     sectors.size(), kernel.amd() ? "cache lines" : "sectors", needed,
+                     access.in_loop ? ", in a loop" : ""),
+         "give neighbouring lanes neighbouring elements, or stage a tile through shared "
+         "memory",
+         kernel.share_if_slower(access.code, static_cast<double>(sectors.size()) /
+                                                 std::max<size_t>(needed, 1))});
   }
-  return worst_first(std::move(ranked));
+  return found;
 }
 
 } // namespace

@@ -21,7 +21,8 @@ Findings find(const Case &kernel) {
                ? "leave that out"
                : fmt::format("leave that out; {} keeps the lines",
                              kernel.facts.code.vendor == Vendor::nvidia ? "-lineinfo"
-                                                                        : "-gline-tables-only")}};
+                                                                        : "-gline-tables-only"),
+           1}};
 }
 
 } // namespace

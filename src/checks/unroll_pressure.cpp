@@ -71,8 +71,9 @@ Findings find(const Case &kernel) {
          waves > now.occupancy.waves
              ? fmt::format("{} {} in place of {}", now.occupancy.waves, kernel.waves(), waves)
              : fmt::format("{} B of spills in place of {}", used.spill_bytes, rolled->spill_bytes),
-         fmt::format("compare smaller factors: --unroll {}:{}=1,2,4,8",
-                     display_path(loop->report.place.file), loop->report.place.line)});
+         fmt::format("write `#pragma unroll 1`, or compare smaller factors: --unroll {}:{}=1,2,4,8",
+                     display_path(loop->report.place.file), loop->report.place.line),
+         std::max(kernel.share_of_occupancy(waves), kernel.share_of(kernel.spills()) / 2)});
   }
   return found;
 }

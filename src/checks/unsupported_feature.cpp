@@ -23,11 +23,13 @@ std::optional<Finding> missing_images(const Case &kernel, const Routine &routine
       if (!term.routine &&
           !match("^((read|write)_image|tex[123]D[A-Z]|tex[123]D$|surf[123]D)", term.callee).empty())
         return Finding{
-            Finding::error, term.at,
+            Finding::error,
+            term.at,
             fmt::format("`{}` compiles to nothing: {} has no image unit", term.callee,
                         kernel.facts.build.target.name),
             "the kernel's results are wrong, and the code that depends on the image is gone",
-            "use a buffer on this chip"};
+            "use a buffer on this chip",
+            1};
   return std::nullopt;
 }
 
@@ -43,7 +45,8 @@ std::optional<Finding> excluded_body(const Case &kernel, const Routine &routine)
                      fmt::format("this test leaves the kernel with nothing to do on {}",
                                  kernel.facts.build.target.name),
                      "it launches, and stores nothing",
-                     "add a version for this target, or an `#error`"};
+                     "add a version for this target, or an `#error`",
+                     1};
   return std::nullopt;
 }
 

@@ -43,12 +43,14 @@ Findings find(const Case &kernel) {
                                    });
       });
       if (upper < 2 || 20 * upper < loop.report.instructions) continue;
-      found.push_back({Finding::note, index.declared,
-                       fmt::format("the index `{}` is a 64-bit `{}` in the loop on line {}",
-                                   index.name, index.type, loop.report.place.line),
-                       fmt::format("{} of the loop's {} instructions work on upper halves", upper,
-                                   loop.report.instructions),
-                       "if it stays below 2^31, declare it `int` or `unsigned`"});
+      found.push_back(
+          {Finding::note, index.declared,
+           fmt::format("the index `{}` is a 64-bit `{}` in the loop on line {}", index.name,
+                       index.type, loop.report.place.line),
+           fmt::format("{} of the loop's {} instructions work on upper halves", upper,
+                       loop.report.instructions),
+           "if it stays below 2^31, declare it `int` or `unsigned`",
+           kernel.share_of(loop.instructions) * upper / std::max(upper, loop.report.instructions)});
     }
   }
   return found;

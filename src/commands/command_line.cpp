@@ -103,6 +103,8 @@ void add_budget(CLI::App &command, FitOptions &options) {
       "At most so many registers a thread; on AMD, VGPRs and AGPRs together");
   add("--max-sgprs", options.budget.scalar_registers, "At most so many SGPRs");
   add("--waves", options.budget.waves, "At least so many waves a SIMD, or warps an SM");
+  command.add_flag("--no-spills", options.budget.no_spills,
+                   "No register may be spilled to the stack");
   add_launch(command, options.budget.block, options.dynamic_shared_bytes);
 }
 
@@ -117,7 +119,7 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
   command.add_option("--simd", arguments.options.simd_width, "On Intel, pin the SIMD width")
       ->type_name("8|16|32")
       ->check(CLI::IsMember({8, 16, 32}).description(""))
-      ->excludes("--max-regs", "--max-sgprs", "--waves");
+      ->excludes("--max-regs", "--max-sgprs", "--waves", "--no-spills");
   command.add_option("--assume")
       ->description("An integer's value or limit, which the kernel then tests; may be repeated")
       ->type_name("NAME=N|'NAME<N'")
@@ -133,7 +135,8 @@ void add_fit(CLI::App &app, FitArguments &arguments) {
   command
       .add_flag("--sweep", arguments.options.sweep,
                 "Show each occupancy step, beside the vendor's cap alone; on Intel, each width")
-      ->excludes("--simd", "--max-regs", "--waves", "--patch", "--apply", "--binary");
+      ->excludes("--simd", "--max-regs", "--waves", "--no-spills", "--patch", "--apply",
+                 "--binary");
   add_compiler(command, arguments.compiler);
   add_output(command, arguments.output, {"html", "sarif", "gcc"});
   command.callback([&] { run_fit(arguments); });

@@ -39,8 +39,9 @@ void run_fit(const FitArguments &arguments) {
                    arguments.binary_file};
   const FitResult &result = report.result;
   if (result.kernels.empty() && options.budget.empty() && !options.sweep && !options.simd_width)
-    throw InputError("fit needs a budget: --max-regs, --max-sgprs, --waves, --sweep, or a #pragma "
-                     "spillway before the kernel");
+    throw InputError(
+        "fit needs a budget: --max-regs, --max-sgprs, --waves, --no-spills, --sweep, or a #pragma "
+        "spillway before the kernel");
   if (result.kernels.empty())
     throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch",
                      input.name);

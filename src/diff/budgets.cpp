@@ -142,9 +142,13 @@ bool add_breaches(Diagnostics &all, const std::vector<BudgetEntry> &entries, con
     const int allowed = entry.limits.at(std::string(limit.key));
     const bool is_kept = limit.is_floor() ? *figure >= allowed : *figure <= allowed;
     keeps_waves |= is_kept && limit.figure == waves;
-    if (is_kept) continue;
-    Diagnostic &failure = all.emplace_back(
-        failure_of(over_budget, one, input, breach_text(limit, one, *figure, allowed)));
+    const bool has_no_bound =
+        one.kernel.unbounded_stack && limit.figure == resource<&Resources::stack_bytes>;
+    if (is_kept && !has_no_bound) continue;
+    Diagnostic &failure = all.emplace_back(failure_of(
+        over_budget, one, input,
+        is_kept ? fmt::format("a stack with no bound, against the budget of {} B", allowed)
+                : breach_text(limit, one, *figure, allowed)));
     failure.details = {fmt::format("budget: `{}` at `{}`", limit.key, place_text(entry.place))};
     if (limit.figure == waves) mention_assumed_block(failure, one);
   }
@@ -227,6 +231,15 @@ Gate Budgets::judge(const std::vector<Explanation> &kernels, const std::string &
       by_assumption.push_back(&one);
   }
   gate.notes = note_on_kept_waves(by_assumption, input);
+  for (const Explanation &one : kernels)
+    if (const Strings names = one.kernel.unlinked_calls(); !names.empty() && covers(one))
+      gate.notes
+          .emplace_back(failure_of(
+              {find_check("unlinked-call").name}, one, input,
+              fmt::format(
+                  "{} linked later, so only the linked program shows whether the budget holds",
+                  quoted_subject(names))))
+          .severity = Finding::note;
   for (const BudgetEntry &entry : entries)
     if (of_all_kernels && !entry.optional) add_unused(gate.failures, entry, kernels);
   const auto required = std::ranges::find_if(

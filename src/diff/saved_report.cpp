@@ -73,9 +73,15 @@ Finding finding_of(const json &finding) {
           finding.at("message"),
           field<std::string>(finding, "cost"),
           field<std::string>(finding, "help"),
+          field<double>(finding, "weight"),
           finding.at("check"),
           field<std::string>(finding, "source"),
           count(finding, "column")};
+}
+
+Callee callee_of(const json &callee) {
+  return {callee.at("symbol"), count(callee, "instructions"), count(callee, "frame_bytes"),
+          field<bool>(callee, "recursive"), field<bool>(callee, "unlinked")};
 }
 
 Kernel kernel_of(const json &kernel) {
@@ -91,10 +97,12 @@ Kernel kernel_of(const json &kernel) {
           .barriers = count(usage, "barriers"),
           .wave_size = wave_size,
           .cu_mode = field<bool>(usage, "cu_mode"),
+          .unbounded_stack = field<bool>(kernel, "unbounded_stack"),
           .parameter_bytes = each(kernel, "parameter_bytes",
                                   [](const json &n) { return number(n, "parameter_bytes"); }),
           .code_hash = field<std::string>(kernel, "code_hash"),
-          .shared_granule = count(usage, "shared_granule")};
+          .shared_granule = count(usage, "shared_granule"),
+          .callees = each(kernel, "callees", callee_of)};
 }
 
 AssumedLaunch launch_of(const json &occupancy) {

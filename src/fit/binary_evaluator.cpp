@@ -55,7 +55,8 @@ int excess_over(const Budget &budget, const FitFigures &figures) {
   const Resources &used = figures.resources;
   return std::max(0, used.registers - budget.registers.value_or(INT_MAX)) +
          std::max(0, used.scalar_registers - budget.scalar_registers.value_or(INT_MAX)) +
-         std::max(0, budget.waves.value_or(0) - figures.waves);
+         std::max(0, budget.waves.value_or(0) - figures.waves) +
+         (budget.no_spills ? (used.spill_bytes + 3) / 4 : 0);
 }
 
 FitFigures figures_of(const Explanation &original, const Kernel &built, const Budget &budget) {

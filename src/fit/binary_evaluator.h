@@ -43,7 +43,7 @@ struct FitEvaluation {
   bool holds() const { return excess == 0; }
 };
 
-/// How far figures are from a budget, in registers and waves.
+/// How far figures are from a budget, in registers, waves and spilled words.
 int excess_over(const Budget &budget, const FitFigures &figures);
 
 FitFigures figures_of(const Explanation &original, const Kernel &built, const Budget &budget);

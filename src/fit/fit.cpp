@@ -98,6 +98,33 @@ Strings notes_on(const FitJob &job, const Fitting &fitting, const Schedule &sche
   return notes;
 }
 
+/// Bounds make a larger launch fail, so a patch has them only on the user's word.
+std::optional<std::string> offer_of_bounds(const FitJob &job, const Fitting &fitting,
+                                           size_t instance) {
+  int64_t threads = volume(job.instances[instance].launch.block);
+  for (const LaunchSite &site : job.evidence.source.sites)
+    threads = std::max(threads, site.most_threads);
+  const int spills = fitting.vendor_cap.resources.spill_bytes;
+  if (spills == 0 || job.budget.block || job.evidence.for_one_build ||
+      threads >= max_block_threads ||
+      (job.budget.registers &&
+       job.budget.registers <= job.instances[instance].kernel.resources.registers))
+    return std::nullopt;
+  const auto bounds = bounds_step(job.evidence, threads);
+  if (!bounds) return std::nullopt;
+  const FitEvaluation bounded = BinaryEvaluator(job, job.budget).with_moves({*bounds});
+  if (bounded.figures.empty()) return std::nullopt;
+  const Resources &then = bounded.figures[instance].resources;
+  if (2 * then.spill_bytes > spills || excess_over(job.budget, bounded.figures[instance]) >
+                                           excess_over(job.budget, fitting.vendor_cap))
+    return std::nullopt;
+  return fmt::format(
+      "it spills because HIP allows for blocks of 1,024 threads; with `__launch_bounds__({0})` it "
+      "takes {1} VGPRs and spills {2} B. "
+      "If no launch has a larger block, pass --no-spills --block {0} and the patch adds that",
+      threads, then.registers, then.spill_bytes);
+}
+
 class Fitter {
 public:
   /// With `recalls`, earlier searches stand in for compiles.
@@ -198,6 +225,12 @@ private:
                     .compiles = found.compiles};
     append(fitting.moves, moves_of_passes(found.best.counts));
     fitting.notes = notes_on(job, fitting, found.best.schedule);
+    if (fitting.is_costly())
+      fitting.notes.insert(
+          fitting.notes.begin(),
+          fmt::format("it does {:.1f} times the estimated work, and is likely to be slower than "
+                      "without this budget; time it before you keep it",
+                      fitting.after.work));
     append(fitting.notes, found.other_roundings);
     if (!found.pass_failure.empty())
       fitting.notes.push_back(
@@ -223,6 +256,7 @@ private:
                        job.instances[0].kernel.name);
     for (size_t i = 0; i < job.instances.size(); ++i) {
       Fitting &fitting = add_kernel(job, i).fitting = fitting_of(job, job.budget, found, i);
+      if (const auto offer = offer_of_bounds(job, fitting, i)) fitting.notes.push_back(*offer);
       if (!fitting.after.holds)
         fitting.in_the_way =
             peak_of(BinaryEvaluator(job, job.budget).build_with(found.best.schedule),

@@ -44,6 +44,9 @@ struct Fitting {
   int compiles = 0;
   Strings notes;
   std::optional<int> simd_width; ///< that was asked for
+
+  /// The budget is met at a price that the user must not overlook.
+  bool is_costly() const { return after.holds && after.work >= 1.5; }
 };
 
 struct FittedKernel {

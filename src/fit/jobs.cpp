@@ -15,6 +15,7 @@ Budget overlay(Budget weak, const Budget &strong) {
   for (const auto field : {&Budget::registers, &Budget::scalar_registers, &Budget::waves})
     if (strong.*field) weak.*field = strong.*field;
   if (strong.block) weak.block = strong.block;
+  weak.no_spills |= strong.no_spills;
   return weak;
 }
 

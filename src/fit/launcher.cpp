@@ -122,8 +122,10 @@ Strings broken_in(const Image &image, const fs::path &output, const BuildEdits &
     const int waves = occupancy(find_target(image.target), usage).waves;
     if (excess_over(budget, {kernel.resources, waves}) > 0)
       broken.push_back(fmt::format(
-          "{} breaks its budget in {}: for {} it has {} registers and {} waves", kernel.name,
-          output.string(), image.target, kernel.resources.registers, waves));
+          "{} breaks its budget in {}: for {} it has {} registers{} and {} waves", kernel.name,
+          output.string(), image.target, kernel.resources.registers,
+          budget.no_spills ? fmt::format(", {} B of spills", kernel.resources.spill_bytes) : "",
+          waves));
   }
   return broken;
 }

@@ -22,7 +22,7 @@ using nlohmann::json;
 std::string key_for(const FitJob &job) {
   const Budget &budget = job.budget;
   Strings parts{"choices", tool_identity("/proc/self/exe"), job.evidence.target->name,
-                fmt::format("{} {} {} {}", budget.registers.value_or(0),
+                fmt::format("{} {} {} {} {}", budget.no_spills, budget.registers.value_or(0),
                             budget.scalar_registers.value_or(0), budget.waves.value_or(0),
                             describe(job.block_bound.value_or(Dim3{})))};
   append(parts, toolchain_identity(*job.compiled.unit));

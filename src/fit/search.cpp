@@ -32,6 +32,7 @@ public:
     best_ = vendor_ = evaluator_.unchanged();
     if (!best_.holds()) {
       find_cap();
+      if (budget_.no_spills && !best_.holds()) make_room();
       if (!is_done() && !declared.empty()) try_schedules({combine(best_.schedule, declared)});
       if (!is_done()) relieve();
       const FitEvaluation before_demotion = best_;
@@ -55,6 +56,26 @@ private:
       }
   }
 
+  /// A kernel that spills may do so under a lower cap than the budget's, or for want of bounds.
+  void make_room() {
+    std::vector<Schedule> schedules;
+    const auto bounds =
+        evidence_.declared_block ? bounds_step(evidence_, *block_threads()) : std::nullopt;
+    if (bounds) schedules.push_back(combine(best_.schedule, {*bounds}));
+    if ((budget_.registers || budget_.waves) && register_cap() > original().resources.registers)
+      for (const Step &spelling : cap_spellings(evidence_, register_cap(), block_threads()))
+        schedules.push_back(bounds ? Schedule{*bounds, spelling} : Schedule{spelling});
+    for (const FitEvaluation &evaluation : evaluate(schedules))
+      if (std::pair(evaluation.excess, evaluation.cost) < std::pair(vendor_.excess, vendor_.cost))
+        best_ = vendor_ = evaluation;
+  }
+
+  /// The registers that the kernel would take without a spill, less those that it may have.
+  int registers_over() const {
+    const Resources &used = original().resources;
+    return used.registers + (budget_.no_spills ? used.spill_bytes / 4 : 0) - register_cap();
+  }
+
   const Kernel &original() const { return job_.instances[0].kernel; }
   bool is_done() const {
     return best_.holds() && best_.cost <= good_enough &&
@@ -68,6 +89,8 @@ private:
   /// The most registers that the budget allows. Where no count gives its waves, those that give the
   /// most.
   int register_cap() const {
+    if (budget_.no_spills && !budget_.registers && !budget_.waves)
+      return vendor_.figures.at(0).resources.registers;
     int cap = budget_.registers.value_or(evidence_.target->architecture.max_registers);
     if (!budget_.waves) return cap;
     const Explanation &instance = job_.instances[0];
@@ -184,8 +207,8 @@ private:
   /// The registers that a evaluation still lacks, as its spills show.
   int shortfall(const FitEvaluation &evaluation) const {
     const Resources &used = evaluation.figures[0].resources;
-    const int over = original().resources.registers - register_cap();
-    return std::max(1, std::min(over, evaluation.excess + used.spill_bytes / 4));
+    const int spilled = budget_.no_spills ? 0 : used.spill_bytes / 4; // or the excess has them
+    return std::max(1, std::min(registers_over(), evaluation.excess + spilled));
   }
 
   /// The shared memory that costs no wave once the cap holds.
@@ -246,7 +269,7 @@ private:
   /// that a recomputed value may take.
   void try_passes(const FitEvaluation &base, const std::string &ir,
                   const std::array<std::pair<double, int>, 2> &settings) {
-    const int over = original().resources.registers - register_cap();
+    const int over = registers_over();
     const int need = std::max(shortfall(base), base.schedule.size() > 1 ? over / 2 : over);
     const int room = room_for(base);
     std::array<FitEvaluation, 2> evaluations;

@@ -30,7 +30,8 @@ bool defines_kernel_over_budget(const fs::path &file, const Compiled &compiled,
   return (text.find("__global__") != text.npos || text.find("__kernel") != text.npos) &&
          std::ranges::any_of(compiled.build.binary.kernels, [&](const Kernel &kernel) {
            return (options.budget.waves || options.budget.scalar_registers ||
-                   kernel.resources.registers > options.budget.registers) &&
+                   kernel.resources.registers > options.budget.registers.value_or(INT_MAX) ||
+                   (options.budget.no_spills && kernel.resources.spill_bytes > 0)) &&
                   compiled.source.find(kernel.symbol) == nullptr &&
                   mentions(text, identifier_of(kernel.symbol));
          });

@@ -75,7 +75,7 @@ std::optional<Builtin> builtin_of(const llvm::Instruction &instruction) {
           .Case("ptx.laneid", Builtin::lane_index)
           .Cases({"ptx.barrier", "llvm.amdgcn.s.barrier", "llvm.amdgcn.s.barrier.wait"},
                  Builtin::barrier)
-          .Cases({"ptx.pure", "ptx.symbol", "ptx.stack"}, Builtin::pure)
+          .Cases({"ptx.pure", "ptx.symbol", "ptx.stack", "ptx.ctaid"}, Builtin::pure)
           .StartsWith("llvm.amdgcn.mbcnt", Builtin::opaque)
           .Default(computes ? Builtin::pure : Builtin::opaque);
   return Builtin{kind, std::clamp(name.back() - 'x', 0, 2)};

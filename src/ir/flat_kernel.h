@@ -24,9 +24,16 @@ enum AddressSpace : unsigned {
 /// Inlining stops here, so that recursion and wide call trees end.
 constexpr size_t most_flat_instructions = 400000;
 
+/// A load or a store that stands for another instruction of PTX.
+struct SpecialAccess {
+  WaveAccess::Form form = WaveAccess::plain;
+  int lanes = INT_MAX; ///< the first so many give an address
+};
+
 struct FlatKernel {
   llvm::Function *function = nullptr;
   std::unordered_map<const llvm::Instruction *, Site> ptx_sites;
+  std::unordered_map<const llvm::Instruction *, SpecialAccess> special_accesses;
 
   Site site_of(const llvm::Instruction &instruction) const;
 };

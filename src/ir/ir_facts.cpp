@@ -1,3 +1,4 @@
+#include "ir/crowded_atomics.h"
 #include "ir/ptx.h"
 #include "ir/wave_accesses.h"
 
@@ -88,7 +89,8 @@ public:
   Study(const FlatKernel &kernel, const BlockShape &block)
       : kernel_(kernel), dominators_(*kernel.function), loops_(dominators_),
         divergence_(*kernel.function, dominators_, loops_),
-        shape_{loops_, divergence_, order_, block} {
+        shape_{loops_, divergence_, order_, block},
+        wave_(shape_, std::min<int64_t>(block.wave_size, volume(block.size))) {
     for (const BasicBlock *one : ReversePostOrderTraversal<const llvm::Function *>(kernel.function))
       for (const llvm::Instruction &instruction : *one)
         order_.try_emplace(&instruction, order_.size());
@@ -96,9 +98,11 @@ public:
 
   IrFacts run() {
     facts_.accesses = find_wave_accesses(kernel_, shape_, dominators_);
+    facts_.atomics = find_crowded_atomics(kernel_, shape_, dominators_);
     for (const llvm::Instruction &instruction : instructions(*kernel_.function)) {
       note_indexing(instruction);
       note_division(instruction);
+      note_constant_lookup(instruction);
       if (const auto builtin = builtin_of(instruction)) {
         if (builtin->kind == Builtin::barrier)
           barriers_[instruction.getParent()].push_back(&instruction);
@@ -129,12 +133,32 @@ private:
         (loop == nullptr || !loop->isLoopInvariant(divisor)))
       return;
     Site site = kernel_.site_of(instruction);
+    const bool has_own_line = !site.locations.empty();
     // nvcc puts a 64-bit division behind a test for small operands, and leaves the line on the
     // test.
     for (const BasicBlock *block = instruction.getParent();
          site.locations.empty() && (block = block->getSinglePredecessor()) != nullptr;)
       site.locations = kernel_.site_of(*block->getTerminator()).locations;
-    facts_.divisions.push_back(site);
+    facts_.divisions.push_back({site, has_own_line});
+  }
+
+  void note_constant_lookup(const llvm::Instruction &instruction) {
+    constexpr size_t most_steps = 64;
+    const auto *load = dyn_cast<LoadInst>(&instruction);
+    if (load == nullptr || load->getPointerAddressSpace() != constant_space) return;
+    SmallSetVector<const Value *, 16> sources;
+    sources.insert(load->getPointerOperand());
+    for (size_t i = 0; i < std::min(sources.size(), most_steps); ++i) {
+      const auto *made = dyn_cast<llvm::Instruction>(sources[i]);
+      if (made == nullptr || !divergence_.depends_on_thread(made)) continue;
+      const auto *datum = dyn_cast<LoadInst>(made);
+      if (datum == nullptr) {
+        sources.insert(made->op_begin(), made->op_end());
+      } else if (const Lanes place = wave_.of(datum->getPointerOperand());
+                 place.known && !place.uniform()) {
+        return facts_.constant_lookups.push_back(kernel_.site_of(instruction));
+      }
+    }
   }
 
   DivergentBarrier::How how(const Divergence::Branch &branch, const BasicBlock *barrier) const {
@@ -174,6 +198,7 @@ private:
   Divergence divergence_;
   DenseMap<const llvm::Instruction *, int> order_;
   KernelShape shape_;
+  LaneEvaluator wave_;
   DenseMap<const BasicBlock *, std::vector<const llvm::Instruction *>> barriers_;
   int rank_ = 1;
   IrFacts facts_;

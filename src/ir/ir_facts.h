@@ -33,6 +33,41 @@ struct WaveAccess {
   /// The lanes are a run-time distance apart, for which `offsets` takes `large_stride`.
   bool unknown_stride = false;
   std::optional<int> stride_parameter;
+  /// What else is added to the address, in elements that no run-time stride multiplies: nothing, a
+  /// value that is the same all through the kernel, or an index that walks along a row.
+  enum Beside { nothing, offset, index };
+  Beside beside_stride = nothing;
+
+  enum Form {
+    plain,
+    async_copy,  ///< one side of `cp.async`
+    matrix_rows, ///< `ldmatrix`, `stmatrix` or `wmma`: a lane gives the start of 16 bytes
+    fragment,    ///< `wmma`, where each lane reads its own elements
+  };
+  Form form = plain;
+
+  /// The accesses of one thread, in one stretch of code, at constant distances from this one.
+  struct Group {
+    int number = 0; ///< the same for all of them
+    int accesses = 1;
+    int bytes = 0;        ///< that they cover
+    int span = 0;         ///< from the first byte to the last
+    bool crossed = false; ///< one in the other direction comes between them
+  };
+  Group group;
+};
+
+/// An atomic at which many lanes of a wave name the same address.
+struct CrowdedAtomic {
+  Site site;
+  int lanes = 0;
+  bool compares = false; ///< it is a compare-and-swap
+};
+
+/// An integer division by a value that is the same for all threads, or for all trips of a loop.
+struct Division {
+  Site site;
+  bool has_own_line = true; ///< else the site has the last line before it
 };
 
 /// An access to a thread's own array or vector at a place that is chosen at run time.
@@ -45,8 +80,10 @@ struct IrFacts {
   std::vector<DivergentBarrier> barriers;
   std::vector<WaveAccess> accesses;
   std::vector<IndexedAccess> indexed;
-  /// Of integers, by a value that is the same for all threads, or for all trips of a loop.
-  std::vector<Site> divisions;
+  std::vector<Division> divisions;
+  std::vector<CrowdedAtomic> atomics;
+  /// Loads from constant memory, at an address that data of each thread's own decide.
+  std::vector<Site> constant_lookups;
 };
 
 struct BlockShape {

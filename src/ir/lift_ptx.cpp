@@ -38,11 +38,11 @@ struct Parts : PtxStatement {
     });
   }
   unsigned space() const {
-    return has("global")   ? global_space
-           : has("shared") ? shared_space
-           : has("local")  ? stack_space
-           : has("const")  ? constant_space
-                           : generic_space;
+    return has("global")                  ? global_space
+           : has("shared")                ? shared_space
+           : has("local")                 ? stack_space
+           : has("const") || has("param") ? constant_space
+                                          : generic_space;
   }
 };
 
@@ -133,6 +133,7 @@ private:
       return builder_.getInt64(parts.bits() == 32 ? static_cast<int32_t>(number) : number);
     }
     if (name.starts_with("__local_depot")) return call("stack");
+    if (name.starts_with("%ctaid")) return call("ctaid");
     if (name == "WARP_SZ") return builder_.getInt64(32);
     if (name.starts_with("%tid") || name.starts_with("%ntid") || name == "%laneid")
       return call(name.drop_front());
@@ -242,12 +243,11 @@ private:
     const auto [name, offset] = StringRef(parts.operands[loads ? 1 : 0]).trim("[]").split('+');
     size_t position = 0;
     const bool formal = !name.rsplit("_param_").second.getAsInteger(10, position);
-    if (loads && (formal ? caller_ == nullptr : name.starts_with("%"))) {
-      const bool whole = formal && offset.empty() && position < most_parameters;
+    if (loads && !formal && name.starts_with("%")) return lift_access(parts);
+    if (loads && formal && caller_ == nullptr) {
+      const bool whole = offset.empty() && position < most_parameters;
       return write(parts.operands[0],
-                   whole ? lifting_.kernel.function->getArg(position)
-                         : call("pure", formal ? llvm::SmallVector<Value *>{} : sources(parts)),
-                   parts);
+                   whole ? lifting_.kernel.function->getArg(position) : call("pure"), parts);
     }
     const bool result = name.starts_with("func_retval") && !results_.empty();
     const bool argument = formal && position < arguments_.size();
@@ -260,26 +260,90 @@ private:
     builder_.CreateStore(values.size() == 1 ? values[0] : call("pure", values), place);
   }
 
+  Value *address_in(StringRef operand) { return read(operand.trim("[] "), Parts("add.s64")); }
+
+  Value *access(const Parts &parts, bool loads, Value *address, unsigned space, int bits,
+                SpecialAccess special = {}) {
+    llvm::Type *type = builder_.getIntNTy(bits);
+    Value *pointer = builder_.CreateIntToPtr(address, builder_.getPtrTy(space));
+    llvm::Instruction *made =
+        loads ? static_cast<llvm::Instruction *>(builder_.CreateLoad(type, pointer))
+              : builder_.CreateStore(llvm::PoisonValue::get(type), pointer);
+    if (parts.predicate.empty()) placed(made); // which lanes a guarded one has is not followed
+    if (special.form != WaveAccess::plain) lifting_.kernel.special_accesses[made] = special;
+    return made;
+  }
+
   void lift_access(const Parts &parts) {
     const bool loads = !parts.is("st");
-    llvm::Type *type = builder_.getIntNTy(std::max(8, parts.bits()) * parts.vector_length());
-    const Parts address("add.s64");
-    Value *pointer =
-        builder_.CreateIntToPtr(read(StringRef(parts.operands[loads ? 1 : 0]).trim("[] "), address),
-                                builder_.getPtrTy(parts.space()));
-    Value *access = loads ? static_cast<Value *>(builder_.CreateLoad(type, pointer))
-                          : builder_.CreateStore(llvm::PoisonValue::get(type), pointer);
-    if (parts.predicate.empty()) placed(access); // which lanes a guarded one has is not followed
+    Value *made = access(parts, loads, address_in(parts.operands[loads ? 1 : 0]), parts.space(),
+                         std::max(8, parts.bits()) * parts.vector_length());
     if (loads)
-      write(parts.operands[0], builder_.CreateSExtOrTrunc(access, builder_.getInt64Ty()), parts);
+      write(parts.operands[0], builder_.CreateSExtOrTrunc(made, builder_.getInt64Ty()), parts);
+  }
+
+  void lift_async_copy(const Parts &parts) {
+    const int64_t bytes =
+        parts.operands.size() > 2 ? parse_integer(parts.operands[2]).value_or(0) : 0;
+    if (parts.has("bulk") || bytes < 4 || bytes > 16) return;
+    for (const bool loads : {true, false})
+      access(parts, loads, address_in(parts.operands[loads ? 1 : 0]),
+             loads ? global_space : shared_space, 8 * bytes, {WaveAccess::async_copy});
+  }
+
+  /// Each eight lanes give the rows of one matrix.
+  void lift_matrix_move(const Parts &parts) {
+    const bool loads = parts.is("ldmatrix");
+    if (parts.has("m8n8"))
+      access(parts, loads, address_in(parts.operands[loads ? 1 : 0]), shared_space, 128,
+             {WaveAccess::matrix_rows, parts.has("x4")   ? 32
+                                       : parts.has("x2") ? 16
+                                                         : 8});
+  }
+
+  /// PTX does not say which lane has which element. These are the layouts of `ldmatrix` and `mma`,
+  /// and count only where the machine code has accesses of that kind and width.
+  void lift_fragment_move(const Parts &parts) {
+    const bool loads = parts.has("load");
+    if (!parts.has("shared") || parts.operands.size() < 3) return;
+    const bool is_sum = parts.has("c") || parts.has("d");
+    const int bits = parts.has("tf32") ? 32 : parts.has("bf16") ? 16 : parts.bits();
+    const bool by_rows = !is_sum && (bits == 8 || bits == 16);
+    if (!by_rows && (bits != 32 || parts.has("row") == parts.has("b"))) return;
+    const int bytes = by_rows ? 16 : is_sum ? 8 : 4;
+    Value *lane = call("laneid");
+    Value *pitch = builder_.CreateMul(read(parts.operands[2], parts), builder_.getInt64(bits / 8));
+    Value *offset = builder_.CreateMul(by_rows ? lane : builder_.CreateLShr(lane, 2), pitch);
+    if (!by_rows)
+      offset = builder_.CreateAdd(
+          offset, builder_.CreateMul(builder_.CreateAnd(lane, 3), builder_.getInt64(bytes)));
+    access(parts, loads, builder_.CreateAdd(address_in(parts.operands[loads ? 1 : 0]), offset),
+           shared_space, 8 * bytes,
+           by_rows ? SpecialAccess{WaveAccess::matrix_rows, 8}
+                   : SpecialAccess{WaveAccess::fragment});
+  }
+
+  /// `ptx.atomic` takes the address, and what a swap compares with. An exchange takes nothing.
+  void lift_atomic(const Parts &parts) {
+    const size_t place = parts.is("atom") ? 1 : 0;
+    llvm::SmallVector<Value *> arguments;
+    if (!parts.has("exch") && parts.predicate.empty())
+      arguments.push_back(address_in(parts.operands[place]));
+    if (!arguments.empty() && parts.has("cas") && parts.operands.size() > 2)
+      arguments.push_back(read(parts.operands[2], parts));
+    Value *made = placed(call("atomic", arguments));
+    if (place == 1) write(parts.operands[0], made, parts);
   }
 
   void lift_computation(const Parts &parts) {
     if (parts.operands.size() < 2 || parts.name().ends_with(':')) return;
     if (parts.is("ld") || parts.is("ldu") || parts.is("st"))
       return parts.has("param") ? lift_parameter(parts) : lift_access(parts);
+    if (parts.is("atom") || parts.is("red")) return lift_atomic(parts);
+    if (parts.is("cp")) return lift_async_copy(parts);
+    if (parts.is("ldmatrix") || parts.is("stmatrix")) lift_matrix_move(parts);
+    if (parts.is("wmma") && !parts.has("mma")) lift_fragment_move(parts);
     if (parts.operands[0].starts_with('[') || llvm::isDigit(parts.operands[0][0])) return;
-    if (parts.is("atom")) return write(parts.operands[0], call("atomic"), parts);
     for (StringRef across_lanes : {"shfl", "vote", "match", "redux", "activemask", "elect",
                                    "mbarrier", "ldmatrix", "mma", "wmma"})
       if (parts.is(across_lanes)) return write(parts.operands[0], call("opaque"), parts);

@@ -1,53 +1,28 @@
 #include "ir/wave_accesses.h"
 
+#include "ir/active_lanes.h"
+#include "ir/address_terms.h"
+
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/PatternMatch.h>
+
+#include <set>
 
 namespace spillway {
 namespace {
 
 using namespace llvm;
-using Mask = uint64_t;
+using Mask = LaneMask;
 
-/// The lanes for which `condition` can be `wanted`. A bounds check is taken to let all through;
-/// nothing where an equality, which picks a few, cannot be worked out.
-std::optional<Mask> lanes_where(LaneEvaluator &wave, const Value *condition, bool wanted,
-                                int depth = 0) {
-  using namespace PatternMatch;
-  const Lanes lanes = wave.of(condition);
-  Mask mask = ~Mask{0};
-  if (lanes.exact()) {
-    for (size_t t = 0; t < 64; ++t)
-      if ((lanes.values.size() > 1 && t >= lanes.values.size()) || (lanes.at(t) != 0) != wanted)
-        mask &= ~(Mask{1} << t);
-    return mask;
-  }
-  const Value *a = nullptr;
-  const Value *b = nullptr;
-  if (lanes.uniform() || depth > 16) return mask;
-  // Lifted PTX keeps its predicates as integers.
-  if (PatternMatch::match(condition, m_ZExt(m_Value(a))) ||
-      PatternMatch::match(condition, m_SpecificICmp(ICmpInst::ICMP_NE, m_Value(a), m_Zero())))
-    if (isa<ZExtInst, BinaryOperator>(condition) || isa<ZExtInst>(a) ||
-        (a->getType()->isIntegerTy(64) && isa<BinaryOperator>(a) &&
-         cast<BinaryOperator>(a)->isBitwiseLogicOp()))
-      return lanes_where(wave, a, wanted, depth + 1);
-  if (PatternMatch::match(condition, m_Xor(m_Value(a), m_One())))
-    return lanes_where(wave, a, !wanted, depth + 1);
-  const bool both = PatternMatch::match(
-      condition, m_CombineOr(m_And(m_Value(a), m_Value(b)), m_LogicalAnd(m_Value(a), m_Value(b))));
-  if (both || PatternMatch::match(condition, m_CombineOr(m_Or(m_Value(a), m_Value(b)),
-                                                         m_LogicalOr(m_Value(a), m_Value(b))))) {
-    const auto first = lanes_where(wave, a, wanted, depth + 1);
-    const auto second = lanes_where(wave, b, wanted, depth + 1);
-    if (!first || !second) return std::nullopt;
-    return both == wanted ? *first & *second : *first | *second;
-  }
-  const auto *compare = dyn_cast<ICmpInst>(condition);
-  const bool picks =
-      compare != nullptr && compare->isEquality() && compare->isTrueWhenEqual() == wanted;
-  return picks ? std::nullopt : std::optional(mask);
+/// The least distance between two lanes.
+int64_t step_of(const WaveAccess &access) {
+  std::set<int64_t> places;
+  for (const auto &offset : access.offsets)
+    if (offset) places.insert(*offset);
+  int64_t step = WaveAccess::large_stride;
+  for (auto at = places.begin(); at != places.end() && std::next(at) != places.end(); ++at)
+    step = std::min<uint64_t>(step, static_cast<uint64_t>(*std::next(at)) - *at);
+  return step;
 }
 
 class AccessFinder {
@@ -55,20 +30,21 @@ public:
   AccessFinder(const FlatKernel &kernel, const KernelShape &shape, const DominatorTree &dominators)
       : kernel_(kernel), shape_(shape), dominators_(dominators),
         threads_(std::min<int64_t>(shape.block.wave_size, volume(shape.block.size))),
-        wave_(shape, threads_) {}
+        wave_(shape, threads_), addresses_(shape, wave_) {}
 
   std::vector<WaveAccess> find() {
     for (const llvm::Instruction &instruction : instructions(*kernel_.function)) {
       const Value *pointer = getLoadStorePointerOperand(&instruction);
       const unsigned space =
           pointer != nullptr ? getLoadStoreAddressSpace(&instruction) : generic_space;
-      if (space != global_space && space != shared_space) continue;
+      if (space != global_space && space != shared_space && space != constant_space) continue;
       const Lanes address = wave_.of(pointer);
       if (space == shared_space && (!address.known || address.strided()))
         add_first_trips(instruction);
       else
         add(instruction, wave_, masks_);
     }
+    add_groups();
     return std::move(found_);
   }
 
@@ -103,17 +79,24 @@ private:
     const Lanes address = wave.of(getLoadStorePointerOperand(&instruction));
     if (!address.known || address.uniform()) return;
     const auto active = active_in(instruction.getParent(), wave, masks);
-    const bool shared = getLoadStoreAddressSpace(&instruction) == shared_space;
+    const unsigned space = getLoadStoreAddressSpace(&instruction);
+    const bool shared = space == shared_space;
+    const auto special = kernel_.special_accesses.find(&instruction);
+    const SpecialAccess shape =
+        special != kernel_.special_accesses.end() ? special->second : SpecialAccess{};
     if (!active || (shared && address.strided())) return;
     WaveAccess access{.site = kernel_.site_of(instruction),
-                      .space = shared ? Space::shared : Space::global,
+                      .space = shared                  ? Space::shared
+                               : space == global_space ? Space::global
+                                                       : Space::constant,
                       .writes = isa<StoreInst>(instruction),
                       .bytes = static_cast<int>(instruction.getDataLayout().getTypeStoreSize(
                           getLoadStoreType(&instruction))),
-                      .unknown_stride = address.strided()};
+                      .unknown_stride = address.strided(),
+                      .form = shape.form};
     for (int t = 0; t < threads_; ++t)
       access.offsets.push_back(
-          (*active >> t & 1) == 0
+          (*active >> t & 1) == 0 || t >= shape.lanes
               ? std::nullopt
               : std::optional(address.at(t) + (address.strided()
                                                    ? address.strides[t] * WaveAccess::large_stride
@@ -123,7 +106,52 @@ private:
       stride = conversion->getOperand(0);
     if (const auto *parameter = dyn_cast_or_null<Argument>(stride))
       access.stride_parameter = parameter->getArgNo();
-    if (!access.site.locations.empty()) found_.push_back(std::move(access));
+    if (access.site.locations.empty()) return;
+    if (access.unknown_stride)
+      access.beside_stride = addresses_.beside_stride(getLoadStorePointerOperand(&instruction));
+    found_.push_back(std::move(access));
+    instructions_.push_back(&instruction);
+  }
+
+  /// Accesses by their constant distance, and their places in `found_`.
+  using Run = std::multimap<int64_t, size_t>;
+
+  void add_groups() {
+    using Factors = decltype(AddressTerms::factors);
+    std::map<std::tuple<const BasicBlock *, bool, Factors>, Run> alike;
+    for (const auto &[i, instruction] : enumerate(instructions_)) {
+      if (found_[i].space != Space::global) continue;
+      const AddressTerms &terms = addresses_.terms_of(getLoadStorePointerOperand(instruction));
+      alike[{instruction->getParent(), found_[i].writes, terms.factors}].emplace(terms.constant, i);
+    }
+    for (const auto &[key, run] : alike)
+      for (auto first = run.begin(), end = first; first != run.end(); first = end) {
+        const uint64_t step = step_of(found_[first->second]);
+        while (end != run.end() && static_cast<uint64_t>(end->first) - first->first < step) ++end;
+        add_group(Run(first, end));
+      }
+  }
+
+  void add_group(const Run &run) {
+    WaveAccess::Group group{.number = static_cast<int>(run.begin()->second) + 1, .accesses = 0};
+    std::set<int64_t> bytes;
+    std::set<size_t> members;
+    for (const auto &[offset, i] : run) {
+      const size_t before = bytes.size();
+      for (int byte = 0; byte < found_[i].bytes; ++byte)
+        bytes.insert(offset - run.begin()->first + byte);
+      group.accesses += bytes.size() > before ? 1 : 0;
+      members.insert(i);
+    }
+    group.bytes = bytes.size();
+    group.span = bytes.empty() ? 0 : *bytes.rbegin() + 1;
+    const bool writes = found_[*members.begin()].writes;
+    for (const llvm::Instruction *at = instructions_[*members.begin()];
+         at != nullptr && at != instructions_[*members.rbegin()] && !group.crossed;
+         at = at->getNextNode())
+      group.crossed = (writes ? isa<LoadInst>(at) : isa<StoreInst>(at)) &&
+                      getLoadStoreAddressSpace(at) == global_space;
+    for (const size_t i : members) found_[i].group = group;
   }
 
   /// A stride that changes from trip to trip, as in a tree reduction, is known in each.
@@ -156,9 +184,11 @@ private:
   const DominatorTree &dominators_;
   int threads_;
   LaneEvaluator wave_;
+  AddressReader addresses_;
   Masks masks_;
   std::map<const llvm::Loop *, std::vector<std::pair<LaneEvaluator, Masks>>> trips_;
   std::vector<WaveAccess> found_;
+  std::vector<const llvm::Instruction *> instructions_; ///< one for each of those
 };
 
 } // namespace

@@ -56,6 +56,13 @@ void require_possible(const Kernel &kernel) {
   require(kernel.max_threads.value_or(1), "threads a block at most", 1, most_threads);
 }
 
+Strings Kernel::unlinked_calls() const {
+  Strings names;
+  for (const Callee &callee : callees)
+    if (callee.unlinked) names.push_back(name_of(callee.symbol));
+  return names;
+}
+
 Usage Kernel::usage(int block_threads, int dynamic_shared_bytes) const {
   return {.registers = resources.registers,
           .scalar_registers = resources.scalar_registers,

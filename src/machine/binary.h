@@ -27,15 +27,24 @@ struct Packing {
   double ops_per_bundle() const { return static_cast<double>(operations) / std::max(1, bundles); }
 };
 
+/// A function that stays a call, and that a kernel reaches directly or through others.
+struct Callee {
+  std::string symbol;
+  int instructions = 0;
+  int frame_bytes = 0;    ///< 0 where the binary does not say
+  bool recursive = false; ///< it can reach itself
+  bool unlinked = false;  ///< another file defines it, so nothing more is known
+};
+
 struct Kernel {
   std::string symbol;
   std::string name; ///< as in the source, with scope and template arguments, without parameters
   Resources resources;
-  int instructions = 0;
+  int instructions = 0; ///< with those of its callees
   int barriers = 0;
   int wave_size = 0; ///< on Intel, the SIMD width
   bool cu_mode = false;
-  bool unbounded_stack = false; ///< recursion or indirect calls: `stack_bytes` is a lower bound
+  bool unbounded_stack = false; ///< as with recursion: `stack_bytes` is then a lower bound
   std::optional<Dim3> required_block;
   std::optional<int> max_threads; ///< a block, from the kernel's launch bounds
   std::vector<int> parameter_bytes;
@@ -46,7 +55,10 @@ struct Kernel {
   Packing packing;
   int shared_granule = 0; ///< as in `Usage`
   Strings notes;
+  std::vector<Callee> callees;
 
+  /// The names of the callees that are linked later. With any, `resources` are lower bounds.
+  Strings unlinked_calls() const;
   Usage usage(int block_threads, int dynamic_shared_bytes = 0) const;
   /// Whether the two would behave alike in every way, whatever they are called.
   bool same_code(const Kernel &other) const;

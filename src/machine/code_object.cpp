@@ -1,11 +1,14 @@
 // Source: LLVM's "User Guide for AMDGPU Backend", on code object metadata and kernel descriptors.
 #include "machine/code_object.h"
 
+#include "machine/calls.h"
 #include "machine/disassembly.h"
 #include "machine/symbol.h"
 #include "support/error.h"
 #include "support/hash.h"
 #include "support/json.h"
+
+#include <llvm/BinaryFormat/ELF.h>
 
 namespace spillway {
 namespace {
@@ -57,6 +60,35 @@ Kernel read_kernel(const Elf &elf, const json &metadata, const std::string &targ
   return kernel;
 }
 
+/// The compiler has counted a callee's registers and stack with the kernel's, but not its code.
+void add_callees(const Elf &elf, Binary &binary) {
+  const auto is_function = [](const Elf::Symbol &symbol) {
+    return symbol.type == llvm::ELF::STT_FUNC && symbol.section != 0;
+  };
+  if (std::ranges::count_if(elf.symbols, is_function) == std::ssize(binary.kernels)) return;
+  const auto number_of = [&](const std::string &name) -> size_t {
+    return &required_symbol(elf, name) - elf.symbols.data();
+  };
+  CallGraph graph;
+  for (const auto &[symbol, code] : disassemble_code_object(elf.bytes, binary.target, false)) {
+    CallGraph::Node &node = graph.nodes[number_of(symbol)];
+    node.function = {symbol, static_cast<int>(code.size())};
+    for (const Instruction &instruction : code)
+      if (!instruction.callee.empty()) {
+        node.calls.insert(number_of(instruction.callee));
+        graph.nodes.try_emplace(number_of(instruction.callee));
+      }
+  }
+  for (Kernel &kernel : binary.kernels) {
+    graph.complete(kernel, number_of(kernel.symbol));
+    for (const Callee &callee : kernel.callees) {
+      kernel.instructions += callee.instructions;
+      kernel.code_hash =
+          hash_of(kernel.code_hash + hash_of(elf.bytes_of(required_symbol(elf, callee.symbol))));
+    }
+  }
+}
+
 } // namespace
 
 std::string target_of_code_object(const Elf &elf) {
@@ -73,6 +105,7 @@ Binary read_code_object(const Elf &elf) try {
   const AmdDisassembler disassembler(binary.target);
   for (const json &kernel : metadata.at("amdhsa.kernels"))
     binary.kernels.push_back(read_kernel(elf, kernel, binary.target, disassembler));
+  add_callees(elf, binary);
   return binary;
 } catch (const json::exception &error) {
   throw InputError("damaged GPU binary: in its metadata, {}", error.what());

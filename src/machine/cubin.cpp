@@ -3,6 +3,7 @@
 // nvdisasm.
 #include "machine/cubin.h"
 
+#include "machine/calls.h"
 #include "machine/symbol.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -97,14 +98,6 @@ uint64_t opcode_at(std::string_view code, size_t offset) {
   return read_integer(code, offset, 2) & 0xfff;
 }
 
-/// Not counting the NOPs that pad the end.
-int count_instructions(std::string_view code) {
-  constexpr uint64_t nop = 0x918;
-  size_t count = code.size() / sass_instruction_bytes;
-  while (count > 0 && opcode_at(code, (count - 1) * sass_instruction_bytes) == nop) --count;
-  return count;
-}
-
 /// ptxas marks each instruction that spills or refills. The stack slots that its marked stores
 /// (STL) write are the spill area: ptxas's own "spill stores" counts a slot once for each store.
 std::set<uint64_t> spilled_bytes(const Attributes &attributes, std::string_view code) {
@@ -157,6 +150,26 @@ Kernel read_kernel(const Elf &elf, size_t index, Figures &figures, int sm) {
   if (const auto bound = read_block(attributes, max_threads)) kernel.max_threads = volume(*bound);
   read_parameters(attributes, kernel);
   kernel.code_hash = hash_of(text.bytes);
+  return kernel;
+}
+
+/// ptxas gives each section its own figures, and leaves it to the linker to join them.
+CallGraph calls_with_figures(const Elf &elf, Figures &figures) {
+  CallGraph graph = calls_between_sections(elf);
+  for (auto &[index, node] : graph.nodes) {
+    node.registers = std::min<uint64_t>(figures[{register_count, index}], INT_MAX);
+    node.function.frame_bytes = std::min<uint64_t>(figures[{frame_size, index}], INT_MAX);
+  }
+  return graph;
+}
+
+Kernel with_callees(Kernel kernel, const Elf &elf, size_t index, const CallGraph &between, int sm) {
+  between.complete(kernel, index);
+  for (const Callee &callee : kernel.callees)
+    kernel.instructions =
+        std::min<int64_t>(int64_t{kernel.instructions} + callee.instructions, INT_MAX);
+  calls_within_section(elf, index, sm).complete(kernel, index);
+  kernel.unbounded_stack |= sizes_stack_at_run_time(elf.sections[elf.symbols[index].section].bytes);
   return kernel;
 }
 
@@ -214,6 +227,13 @@ Strings options_from_traces(const Elf &elf, const Binary &binary) {
 
 } // namespace
 
+int count_instructions(std::string_view code) {
+  constexpr uint64_t nop = 0x918;
+  size_t count = code.size() / sass_instruction_bytes;
+  while (count > 0 && opcode_at(code, (count - 1) * sass_instruction_bytes) == nop) --count;
+  return count;
+}
+
 std::string target_of_cubin(const Elf &elf) { return fmt::format("sm_{}", sm_of(elf)); }
 
 Binary read_cubin(const Elf &elf) {
@@ -225,11 +245,13 @@ Binary read_cubin(const Elf &elf) {
 
   Binary binary{.target = target_of_cubin(elf), .virtual_target = fmt::format("compute_{}", ptx)};
   Figures figures = read_figures(elf);
+  const CallGraph calls = calls_with_figures(elf, figures);
   for (size_t index = 0; index < elf.symbols.size(); ++index) {
     const Elf::Symbol &symbol = elf.symbols[index];
     if (symbol.section == 0) continue;
     if (symbol.type == llvm::ELF::STT_FUNC && (symbol.other & entry_point_flag) != 0)
-      binary.kernels.push_back(read_kernel(elf, index, figures, sm));
+      binary.kernels.push_back(
+          with_callees(read_kernel(elf, index, figures, sm), elf, index, calls, sm));
     else if (is_variable(elf, symbol))
       binary.variables.push_back(read_variable(elf, symbol));
   }

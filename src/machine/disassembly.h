@@ -27,7 +27,8 @@ using Disassembly = std::map<std::string, std::vector<Instruction>>;
 Disassembly parse_sass(std::string_view listing);
 
 /// Every function of an AMD code object.
-Disassembly disassemble_code_object(std::string_view bytes, const std::string &target);
+Disassembly disassemble_code_object(std::string_view bytes, const std::string &target,
+                                    bool with_lines = true);
 
 /// The source files that a binary's line tables name.
 std::vector<fs::path> files_in_line_table(std::string_view binary);

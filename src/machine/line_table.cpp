@@ -128,17 +128,20 @@ void name_callees(std::vector<Instruction> &code, uint64_t start,
       continue;
     else if ((name == "s_add_u32" || name == "s_add_co_u32") && !last.getAsInteger(0, distance))
       known->second += static_cast<int32_t>(distance);
-    else if (name == "s_swappc_b64" && functions.contains(known->second))
+    else if ((name == "s_swappc_b64" || name == "s_setpc_b64") && // a call, or a tail call
+             functions.contains(known->second))
       instruction.callee = functions.at(known->second);
   }
 }
 
 } // namespace
 
-Disassembly disassemble_code_object(std::string_view bytes, const std::string &target) {
+Disassembly disassemble_code_object(std::string_view bytes, const std::string &target,
+                                    bool with_lines) {
   const Elf elf(bytes);
   const AmdDisassembler disassembler(target);
-  Dwarf dwarf(bytes);
+  std::optional<Dwarf> dwarf;
+  if (with_lines) dwarf.emplace(bytes);
   std::map<uint64_t, std::string_view> starts;
   for (const Elf::Symbol &symbol : elf.symbols)
     if (symbol.type == llvm::ELF::STT_FUNC) starts[symbol.value] = symbol.name;
@@ -147,7 +150,9 @@ Disassembly disassemble_code_object(std::string_view bytes, const std::string &t
     if (symbol.type != llvm::ELF::STT_FUNC || symbol.section == 0) continue;
     std::vector<Instruction> code = disassembler.decode(elf.bytes_of(symbol));
     for (Instruction &instruction : code)
-      instruction.locations = dwarf.locations_at(symbol.value + instruction.offset, symbol.section);
+      if (dwarf)
+        instruction.locations =
+            dwarf->locations_at(symbol.value + instruction.offset, symbol.section);
     name_callees(code, symbol.value, starts);
     functions.emplace(symbol.name, std::move(code));
   }

@@ -15,11 +15,6 @@ bool is_function(const Elf::Symbol &symbol) {
   return symbol.type == llvm::ELF::STT_FUNC && symbol.section != 0;
 }
 
-bool is_supplied(std::string_view name) {
-  return name.empty() || name.starts_with("__") || name.starts_with('.') ||
-         contains(std::array{"vprintf", "malloc", "free"}, name);
-}
-
 bool same_but_for_relocations(const Elf::Section &open, const Elf::Section &completed) {
   if (open.bytes.size() != completed.bytes.size()) return false;
   std::set<uint64_t> relocated;
@@ -32,6 +27,11 @@ bool same_but_for_relocations(const Elf::Section &open, const Elf::Section &comp
 }
 
 } // namespace
+
+bool is_supplied(std::string_view name) {
+  return name.empty() || name.starts_with("__") || name.starts_with('.') ||
+         contains(std::array{"vprintf", "malloc", "free"}, name);
+}
 
 Linkage linkage_of(std::string_view object) {
   Linkage linkage;

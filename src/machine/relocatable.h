@@ -12,6 +12,8 @@ struct Linkage {
   std::set<std::string> wanted; ///< from other units, and not from the linker or the driver
 };
 
+/// Whether the linker or the driver defines a symbol.
+bool is_supplied(std::string_view name);
 Linkage linkage_of(std::string_view object);
 
 /// Whether each function of `objects` that `linked` has is there byte for byte, but for the

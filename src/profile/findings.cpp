@@ -46,13 +46,19 @@ private:
     return innermost_line(files_.users(counted_.steps[step].locations));
   }
 
+  /// For so many needless turns of the memory system, each taken as one more instruction.
+  double share_of(uint64_t turns) const {
+    return static_cast<double>(turns) /
+           std::max<uint64_t>(1, turns + profile_.total.instructions());
+  }
+
   void add_access(const Location &place, const std::string &kind, const Tally &tally) {
     if (const double ways = tally.conflict_ways().value_or(1); ways >= 2)
       all_.push_back({ways > 2 ? Finding::warning : Finding::note, place,
                       fmt::format("the {} has {:.3g}-way bank conflicts, on average", kind, ways),
                       fmt::format("{} turns where {} would do", tally.turns, tally.fewest_turns),
                       "pad each row by one element, or give neighbouring lanes neighbouring words",
-                      "bank-conflict"});
+                      share_of(tally.turns - tally.fewest_turns), "bank-conflict"});
     const uint64_t fewest =
         std::max(tally.requests, tally.requested_bytes / profile_.rules.sector_bytes);
     if (tally.sectors_per_request() >= 8 && tally.sectors >= 4 * fewest)
@@ -62,7 +68,7 @@ private:
                        words_.wave),
            fmt::format("{} sectors where {} would do", tally.sectors, fewest),
            "give neighbouring lanes neighbouring elements, or stage a tile through shared memory",
-           "uncoalesced"});
+           share_of(tally.sectors - fewest), "uncoalesced"});
   }
 
   void add_branch(const ProfiledLine &line) {
@@ -81,7 +87,7 @@ private:
                           ? "give neighbouring lanes the same path; the compiler has already made "
                             "predicates of it"
                           : "give neighbouring lanes the same path, or let `tune` try selects",
-                      "divergent-branch"});
+                      (1 - working) * line.tally.divergent / total.divergent, "divergent-branch"});
   }
 
   void add_fault(const Fault &fault) {
@@ -91,7 +97,7 @@ private:
     const int other_line = fault.other_step < 0 ? 0 : place_of(fault.other_step).line;
     const auto add = [&](const char *check, const std::string &message, const char *cost,
                          const char *help) {
-      all_.push_back({Finding::error, place_of(fault.step), message, cost, help, check});
+      all_.push_back({Finding::error, place_of(fault.step), message, cost, help, 1, check});
     };
     switch (fault.kind) {
     case Fault::missed_barrier:

@@ -1,4 +1,5 @@
 #include "analysis/slow_compile.h"
+#include "machine/symbol.h"
 #include "report/json_values.h"
 
 namespace spillway {
@@ -125,6 +126,20 @@ Json build_json(const BuildCost &build) {
             {"other_bytes", build.size.other}}}};
 }
 
+Json callee_json(const Callee &callee) {
+  return {{"name", name_of(callee.symbol)},      {"symbol", callee.symbol},
+          {"instructions", callee.instructions}, {"frame_bytes", callee.frame_bytes},
+          {"recursive", callee.recursive},       {"unlinked", callee.unlinked}};
+}
+
+Json folded_json(const FoldedFinding &one) {
+  Json all = finding_json(*one.finding);
+  all["target"] = one.kernels[0]->target.name;
+  all["kernels"] =
+      list_of(one.kernels, [](const Explanation *kernel) { return kernel->kernel.name; });
+  return all;
+}
+
 Json left_out_json(const LeftOut &part) {
   return {{"file", part.file}, {"kind", left_out_names.at(part.kind)}, {"cause", part.cause}};
 }
@@ -137,6 +152,8 @@ Json summary_json(const Explanation &one) {
   kernel.update(placed(one.place, {{"resources", resources_json(one.kernel.resources)},
                                    {"occupancy", occupancy_json(one)},
                                    {"instructions", one.kernel.instructions}}));
+  if (one.kernel.unbounded_stack) kernel["unbounded_stack"] = true;
+  if (!one.kernel.callees.empty()) kernel["callees"] = list_of(one.kernel.callees, callee_json);
   if (!one.origin.empty()) kernel["origin"] = one.origin;
   if (const int width = simd_width_of(one.target, one.kernel); width > 0)
     kernel["simd_width"] = width;
@@ -177,6 +194,7 @@ Json finding_json(const Finding &finding) {
                                     {"message", finding.message},
                                     {"cost", finding.cost},
                                     {"help", finding.help},
+                                    {"weight", std::round(1e4 * finding.weight) / 1e4},
                                     {"source", finding.source}}));
   return all;
 }
@@ -193,6 +211,8 @@ Json snapshot_json(const Snapshot &snapshot) {
 std::string to_json_text(const ExplainReport &report) {
   Json more{{"skipped", list_of(report.skipped, [](const LeftOut &part) { return part.text(); })},
             {"left_out", list_of(report.skipped, left_out_json)}};
+  if (!report.summary_only)
+    more["findings"] = list_of(folded_findings(report.kernels), folded_json);
   if (!report.kernel_pattern.empty()) more["kernel_pattern"] = report.kernel_pattern;
   if (!report.builds.empty()) more["builds"] = list_of(report.builds, build_json);
   if (report.gate) more["gate"] = gate_json(*report.gate);

@@ -14,7 +14,7 @@ std::string listed_name(const std::string &name) {
 
 std::string summary(const ExplainReport &report, const Style &style) {
   std::vector<Strings> rows{{"kernel", "target", "SIMD", "registers", "spills", "stack", "shared",
-                             "waves", "limited by", "findings", ""}};
+                             "occupancy", "limited by", "findings", ""}};
   for (const Explanation *one : ranked(report.kernels)) {
     const Resources &used = one->kernel.resources;
     const int width = simd_width_of(one->target, one->kernel);
@@ -22,11 +22,16 @@ std::string summary(const ExplainReport &report, const Style &style) {
     for (const Finding &finding : one->findings)
       if (!contains(checks, finding.check)) checks.push_back(finding.check);
     rows.push_back({listed_name(one->kernel.name), one->target.name,
-                    width > 0 ? std::to_string(width) : "", std::to_string(used.registers),
+                    width > 0 ? std::to_string(width) : "",
+                    fmt::format("{}{}", used.registers, awaits_linking(*one) ? "+" : ""),
                     used.spill_bytes > 0 ? style.bad(bytes_text(used.spill_bytes)) : "-",
-                    used.stack_bytes > 0 ? bytes_text(used.stack_bytes) : "-",
+                    one->kernel.unbounded_stack ? style.bad("unbounded")
+                    : awaits_linking(*one)      ? "unlinked"
+                    : used.stack_bytes > 0      ? bytes_text(used.stack_bytes)
+                                                : "-",
                     used.shared_bytes > 0 ? bytes_text(used.shared_bytes) : "-",
-                    fmt::format("{}/{}", one->occupancy.waves, one->occupancy.max_waves),
+                    fmt::format("{}{}/{}", awaits_linking(*one) ? "<=" : "", one->occupancy.waves,
+                                one->occupancy.max_waves),
                     one->occupancy.limiter == Limiter::none
                         ? "-"
                         : limiter_text(one->occupancy.limiter, words_for(one->target)),
@@ -59,10 +64,14 @@ std::string to_text(const ExplainReport &report, const Style &style) {
   for (const LeftOut &skipped : report.skipped)
     parts.push_back(fmt::format("{} {}\n", style.warning("left out:"), skipped.text()));
   for (const BuildCost &build : report.builds) parts.push_back(build_text(build, style));
+  FoldedFindings folded;
+  for (const FoldedFinding &one : folded_findings(report.kernels))
+    folded[one.finding] = one.kernels.size();
   if (!report.summary_only && report.kernels.size() >= many_kernels)
-    for (const Explanation *one : ranked(report.kernels)) parts.push_back(kernel_text(*one, style));
+    for (const Explanation *one : ranked(report.kernels))
+      parts.push_back(kernel_text(*one, folded, style));
   else if (!report.summary_only)
-    for (const Explanation &one : report.kernels) parts.push_back(kernel_text(one, style));
+    for (const Explanation &one : report.kernels) parts.push_back(kernel_text(one, folded, style));
   if (report.gate) parts.push_back(gate_text(*report.gate, budgets_tally(*report.gate), style));
   return join(parts, "\n");
 }

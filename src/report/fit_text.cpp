@@ -16,12 +16,16 @@ std::string budget_text(const Fitting &fitting, const Words &words) {
   if (budget.registers) parts.push_back(fmt::format("{} {}", *budget.registers, words.registers));
   if (budget.scalar_registers) parts.push_back(fmt::format("{} SGPRs", *budget.scalar_registers));
   if (budget.waves) parts.push_back(fmt::format("{} {}", *budget.waves, words.waves));
-  return join(parts, " and ");
+  if (!budget.no_spills) return join(parts, " and ");
+  return join(parts, " and ") + (parts.empty() ? "" : " ") + "without spills";
 }
 
 std::string verdict(const FittedKernel &one, const Words &words, const Style &style) {
   const std::string budget = budget_text(one.fitting, words);
   if (!one.fitting.after.holds) return style.bad("does not fit " + budget);
+  if (one.fitting.is_costly())
+    return style.bad(fmt::format("fits {}, but with {:.1f} times the estimated work", budget,
+                                 one.fitting.after.work));
   return style.good(
       fmt::format("{}fits {}", one.fitting.route == Fitting::unchanged ? "already " : "", budget));
 }
@@ -69,6 +73,9 @@ std::string obstacle(const FittedKernel &one, const Words &words) {
   return fmt::format("the closest is {} {}", closest.resources.registers, words.registers) +
          (one.fitting.budget.scalar_registers
               ? fmt::format(" and {} SGPRs", closest.resources.scalar_registers)
+              : "") +
+         (one.fitting.budget.no_spills
+              ? fmt::format(" with {} B of spills", closest.resources.spill_bytes)
               : "");
 }
 
@@ -84,7 +91,10 @@ std::string fitting_text(const FittedKernel &one, const Words &words, const Styl
          fitting.route == Fitting::source
              ? "source: the patch is all that it takes"
              : "LLVM passes, which give a binary; the patch goes as far as the source can"});
-  for (const std::string &note : fitting.notes) rows.push_back({style.warning("note"), note});
+  for (const std::string &note : fitting.notes)
+    rows.push_back({fitting.is_costly() && &note == fitting.notes.data() ? style.bad("warning")
+                                                                         : style.warning("note"),
+                    note});
   return fmt::format("{}  {}  {}\n{}{}{}{}", style.bold(one.kernel.name), one.target.name,
                      verdict(one, words, style), figures_table(one, words),
                      rows.empty() ? "" : "\n", table(rows, "<<", "  "),
@@ -162,8 +172,15 @@ std::string to_text(const FitReport &report, const Style &style) {
 Diagnostics diagnostics_of(const FitReport &report) {
   Diagnostics all;
   for (const FittedKernel &one : report.result.kernels) {
-    if (report.is_sweep || one.fitting.after.holds) continue;
     const Words words = words_for(one.target);
+    if (one.fitting.is_costly())
+      all.push_back({.check = std::string(costly_fit.name),
+                     .severity = Finding::warning,
+                     .place = one.place,
+                     .message = verdict(one, words, {}),
+                     .kernel = one.kernel.name,
+                     .target = one.target.name});
+    if (report.is_sweep || one.fitting.after.holds) continue;
     all.push_back({.check = std::string(over_budget.name),
                    .place = one.place,
                    .message = fmt::format("{}: {}", verdict(one, words, {}), obstacle(one, words)),
@@ -187,7 +204,9 @@ std::string failures_text(const FitResult &result) {
 std::string choices_text(const FitResult &result) {
   Strings lines;
   for (const FittedKernel &one : result.kernels)
-    if (one.fitting.compiles > 0) lines.push_back("spillway: " + choice_text(one));
+    if (one.fitting.compiles > 0)
+      lines.push_back((one.fitting.is_costly() ? "spillway: warning: " : "spillway: ") +
+                      choice_text(one));
   if (!lines.empty()) lines.back() += " (cc --save-patch keeps the edits)";
   return join(lines, "\n");
 }

@@ -40,32 +40,62 @@ std::string headline(const Explanation &one, const Words &words, const Style &st
   const std::string waves =
       fmt::format("{} of {} {}", occupancy.waves, occupancy.max_waves, words.waves);
   const int width = simd_width_of(one.target, one.kernel);
+  if (awaits_linking(one))
+    return fmt::format("{}  {}  {}: at least {} {}, at most {}\n", style.bold(one.kernel.name),
+                       one.target.name, style.warning("not linked yet"), resources.registers,
+                       words.registers, waves);
+  Strings stack;
+  if (resources.spill_bytes > 0)
+    stack.push_back(fmt::format("{} B of spills", resources.spill_bytes));
+  if (one.kernel.unbounded_stack) stack.emplace_back("an unbounded stack");
+  return fmt::format("{}  {}  {}{} {}, {}, {}{}\n", style.bold(one.kernel.name), one.target.name,
+                     width > 0 ? fmt::format("SIMD{}, ", width) : "", resources.registers,
+                     words.registers, stack.empty() ? "no spills" : style.bad(join(stack, ", ")),
+                     occupancy.limiter == Limiter::none ? style.good(waves) : style.warning(waves),
+                     occupancy.limiter == Limiter::none
+                         ? ""
+                         : fmt::format(" (limited by {})", limiter_text(occupancy.limiter, words)));
+}
+
+std::string stack_text(const Explanation &one) {
+  const Resources &resources = one.kernel.resources;
+  if (one.kernel.unbounded_stack)
+    return resources.stack_bytes > 0
+               ? fmt::format("unbounded; at least {} B", resources.stack_bytes)
+               : "unbounded";
+  if (awaits_linking(one))
+    return fmt::format(
+        "not known until it is linked{}",
+        resources.stack_bytes > 0 ? fmt::format("; at least {} B", resources.stack_bytes) : "");
+  return fmt::format("{} B{}", resources.stack_bytes,
+                     resources.stack_bytes > 0
+                         ? fmt::format(", of which {} B hold spills", resources.spill_bytes)
+                         : "");
+}
+
+std::string instructions_text(const Explanation &one) {
+  int called = 0;
+  for (const Callee &callee : one.kernel.callees) called += callee.instructions;
+  const Strings unlinked = one.kernel.unlinked_calls();
   return fmt::format(
-      "{}  {}  {}{} {}, {}, {}{}\n", style.bold(one.kernel.name), one.target.name,
-      width > 0 ? fmt::format("SIMD{}, ", width) : "", resources.registers, words.registers,
-      resources.spill_bytes > 0 ? style.bad(fmt::format("{} B of spills", resources.spill_bytes))
-                                : "no spills",
-      occupancy.limiter == Limiter::none ? style.good(waves) : style.warning(waves),
-      occupancy.limiter == Limiter::none
-          ? ""
-          : fmt::format(" (limited by {})", limiter_text(occupancy.limiter, words)));
+      "{}{}{}", one.kernel.instructions,
+      called > 0 ? fmt::format(", of which {} are in functions that it calls", called) : "",
+      unlinked.empty() ? "" : ", without those of " + quoted_list(unlinked));
 }
 
 std::string figures(const Explanation &one, const Words &words) {
   const Resources &resources = one.kernel.resources;
   const int dynamic = one.launch.dynamic_shared_bytes;
-  std::vector<Strings> rows{{words.registers, std::to_string(resources.registers)}};
+  std::vector<Strings> rows{
+      {words.registers,
+       fmt::format("{}{}", awaits_linking(one) ? "at least " : "", resources.registers)}};
   if (*words.scalar_registers != '\0')
     rows.push_back({words.scalar_registers, std::to_string(resources.scalar_registers)});
   rows.push_back(
       {words.shared, fmt::format("{} B{}", resources.shared_bytes,
                                  dynamic > 0 ? fmt::format(", and {} B at launch", dynamic) : "")});
-  rows.push_back(
-      {"stack", fmt::format("{} B{}", resources.stack_bytes,
-                            resources.stack_bytes > 0
-                                ? fmt::format(", of which {} B hold spills", resources.spill_bytes)
-                                : "")});
-  rows.push_back({"instructions", std::to_string(one.kernel.instructions)});
+  rows.push_back({"stack", stack_text(one)});
+  rows.push_back({"instructions", instructions_text(one)});
   if (const Packing &packing = one.kernel.packing; packing.bundles > 0)
     rows.push_back(
         {"packing", fmt::format("{:.2f} of {} operations a bundle: {} in {}",
@@ -73,10 +103,11 @@ std::string figures(const Explanation &one, const Words &words) {
                                 packing.operations, count_of(packing.bundles, "bundle"))});
   rows.push_back({"block", block_text(one.launch)});
   rows.push_back(
-      {"occupancy", one.occupancy.waves == 0
-                        ? "none: a block this large does not fit, and its launch fails"
-                        : fmt::format("{} of {} {} {}", one.occupancy.waves,
-                                      one.occupancy.max_waves, words.waves, words.where)});
+      {"occupancy",
+       one.occupancy.waves == 0
+           ? "none: a block this large does not fit, and its launch fails"
+           : fmt::format("{}{} of {} {} {}", awaits_linking(one) ? "at most " : "",
+                         one.occupancy.waves, one.occupancy.max_waves, words.waves, words.where)});
   if (one.occupancy.next) rows.push_back({"next step", next_text(one, words)});
   if (const auto &cost = one.compile_cost) {
     const LoopReport *loop = loop_behind_size(one);
@@ -225,6 +256,26 @@ std::string listing(const Explanation &one, const Words &words, const Style &sty
   return text;
 }
 
+/// Each is told once, in the kernel where it costs most.
+std::string findings_text(const Explanation &one, const FoldedFindings &folded,
+                          const Style &style) {
+  std::string text;
+  Strings repeats;
+  for (const Finding &finding : one.findings) {
+    const auto told = folded.find(&finding);
+    if (told == folded.end()) {
+      repeats.push_back(fmt::format("{} at {}", finding.check, short_place_text(finding.place)));
+      continue;
+    }
+    text += finding_text(finding, style);
+    if (const size_t others = told->second - 1; others > 0)
+      text += fmt::format("    also in {}\n", count_of(others, "other kernel"));
+  }
+  return repeats.empty() ? text
+                         : text + fmt::format("\n  {} {}\n", style.dim("as in another kernel:"),
+                                              join(repeats, ", "));
+}
+
 } // namespace
 
 std::string finding_text(const Finding &finding, const Style &style) {
@@ -274,7 +325,7 @@ std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool
          table(rows, "<<<><", "  ");
 }
 
-std::string kernel_text(const Explanation &one, const Style &style) {
+std::string kernel_text(const Explanation &one, const FoldedFindings &folded, const Style &style) {
   const Words words = words_for(one.target);
   std::string text = headline(one, words, style) + figures(one, words);
   for (const std::string &note : one.notes)
@@ -286,8 +337,7 @@ std::string kernel_text(const Explanation &one, const Style &style) {
     text += snapshot_text(*one.registers->at, "at", true, words, style);
   text += loops_text(one, words, style);
   if (one.unrolling) text += unrolling_text(*one.unrolling, words, style);
-  for (const Finding &finding : one.findings) text += finding_text(finding, style);
-  return text + listing(one, words, style);
+  return text + findings_text(one, folded, style) + listing(one, words, style);
 }
 
 } // namespace spillway

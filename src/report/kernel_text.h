@@ -13,6 +13,11 @@ std::string finding_text(const Finding &finding, const Style &style);
 /// `in_full` lists every holder, the scalar ones too.
 std::string snapshot_text(const Snapshot &snapshot, std::string_view title, bool in_full,
                           const Words &words, const Style &style);
-std::string kernel_text(const Explanation &one, const Style &style);
+
+inline bool awaits_linking(const Explanation &one) { return !one.kernel.unlinked_calls().empty(); }
+
+/// The findings that are told in full, each with the count of kernels that it stands for.
+using FoldedFindings = std::map<const Finding *, size_t>;
+std::string kernel_text(const Explanation &one, const FoldedFindings &folded, const Style &style);
 
 } // namespace spillway

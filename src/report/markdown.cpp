@@ -108,7 +108,6 @@ std::string folded(const std::string &title, const Strings &items) {
 Strings finding_items(Diagnostics all, const Gate &gate) {
   all.erase(all.begin(), all.begin() + std::ssize(gate.failures));
   all.resize(all.size() - gate.notes.size());
-  std::ranges::stable_sort(all, std::greater(), &Diagnostic::severity);
   Strings items;
   for (const Diagnostic &one : all) items.push_back(item_text(one));
   return items;

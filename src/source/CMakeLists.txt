@@ -13,7 +13,7 @@ spillway_layer(source
           amp_kernels.cpp ast.cpp body.cpp budget_pragmas.cpp directives.cpp effects.cpp firmness.cpp
           float_layouts.cpp integer_aliases.cpp kernel_body.cpp kernel_head.cpp kernel_lambda.cpp lambda_reader.cpp
           lane_switches.cpp launch_site.cpp local_values.cpp other_builds.cpp outline.cpp
-          parse.cpp preamble.cpp program.cpp promotions.cpp reach.cpp rebindings.cpp source_loop.cpp terms.cpp
+          parse.cpp preamble.cpp program.cpp promotions.cpp reach.cpp rebindings.cpp source_loop.cpp terms.cpp roots.cpp fallbacks.cpp
           tokens.cpp unused_work.cpp value_proofs.cpp
           kernel_uses.cpp launch_survey.cpp unchanged_object.cpp wrapper_arguments.cpp
           wrapper_body.cpp wrapper_head.cpp written_call.cpp

@@ -1,4 +1,4 @@
-// `#pragma spillway max_regs(N) max_sgprs(N) waves(N) block(X, Y, Z)`, before a kernel.
+// `#pragma spillway max_regs(N) max_sgprs(N) waves(N) no_spills block(X, Y, Z)`, before a kernel.
 #include "source/budget_pragmas.h"
 
 #include "source/tokens.h"
@@ -34,7 +34,7 @@ public:
       BudgetPragma &pragma = found.emplace_back(BudgetPragma{.span = place_});
       do read_clause(pragma);
       while (on_line());
-      pragma.span.end = tokens_[next_ - 1].offset + 1;
+      pragma.span.end = tokens_[next_ - 1].offset + tokens_[next_ - 1].text.size();
       pragma.reach = end_of_head();
     }
   }
@@ -102,9 +102,17 @@ private:
 
   void read_clause(BudgetPragma &pragma) {
     const std::string name = lower_case(take());
-    const Strings known{"max_regs", "max_sgprs", "waves", "block"};
+    const Strings known{"max_regs", "max_sgprs", "waves", "no_spills", "block"};
     if (!contains(known, name))
       fail(fmt::format("unknown budget '{}'; {}", name, suggest(name, known)));
+    if (name == "no_spills")
+      pragma.budget.no_spills = true;
+    else
+      read_numbers(name, pragma);
+    if (on_line() && tokens_[next_].text == ",") ++next_;
+  }
+
+  void read_numbers(const std::string &name, BudgetPragma &pragma) {
     Dim3 numbers{1, 1, 1};
     std::string mark = take();
     for (size_t i = 0; mark == (i == 0 ? "(" : ",") && i < (name == "block" ? 3U : 1U);
@@ -120,7 +128,6 @@ private:
       (name == "waves"      ? pragma.budget.waves
        : name == "max_regs" ? pragma.budget.registers
                             : pragma.budget.scalar_registers) = numbers[0];
-    if (on_line() && tokens_[next_].text == ",") ++next_;
   }
 
   clang::Preprocessor &preprocessor_;

@@ -14,7 +14,8 @@ SourceKernel as_lambda(const SourceKernel &kernel) {
                     .is_lambda = true,
                     .routine = lambda.routine,
                     .parameters = lambda.parameters,
-                    .sites = kernel.sites};
+                    .sites = kernel.sites,
+                    .launches = kernel.launches};
   view.body = lambda.body.value_or(Span{});
   view.can_move_body = lambda.body.has_value();
   return view;

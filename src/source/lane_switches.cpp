@@ -1,7 +1,8 @@
 // Recognises a choice among the components of one vector by a run-time number.
 #include "source/other_builds.h"
-#include "source/outline_reader.h"
+#include "source/roots.h"
 
+#include <clang/AST/ExprCXX.h>
 #include <fmt/format.h>
 
 #include <set>
@@ -120,6 +121,9 @@ public:
     } else if (const auto *lanes = dyn_cast<ExtVectorElementExpr>(node)) {
       name = lanes->getAccessor().getName();
       base = lanes->getBase();
+    } else if (const auto *property = dyn_cast<MSPropertyRefExpr>(node)) { // C++ AMP's
+      name = property->getPropertyDecl()->getName();
+      base = as_written(property->getBaseExpr());
     }
     if (base == nullptr || match("^([xyzwrgba]|s[0-9a-fA-F])$", name).empty()) return false;
     out << printed(reader_, *base) << ".?";
@@ -217,16 +221,19 @@ std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const Stmt
     if (names.size() < arms.size()) continue;
     const auto &[name, base, whole] = arms[0][place];
     const Root root = reader.root_of(*whole);
+    const auto *property = dyn_cast<MSPropertyRefExpr>(whole);
+    const QualType scalar =
+        property != nullptr ? property->getPropertyDecl()->getType() : whole->getType();
     const bool in_memory = root.home != Root::thread && variable_named(base) == nullptr;
-    return LaneSwitch{.extent = reader.extent(node.getSourceRange()),
-                      .vector = reader.text(*base),
-                      .selector = reader.text(*choice.selector),
-                      .scalar_type = reader.ast.context.removeAddrSpaceQualType(whole->getType())
-                                         .getUnqualifiedType()
-                                         .getAsString(),
-                      .in_memory = in_memory,
-                      .indexing =
-                          in_memory ? indexing_of(reader.ast, node, choice, arms) : std::nullopt};
+    return LaneSwitch{
+        .extent = reader.extent(node.getSourceRange()),
+        .vector = reader.text(*base),
+        .selector = reader.text(*choice.selector),
+        .scalar_type =
+            reader.ast.context.removeAddrSpaceQualType(scalar).getUnqualifiedType().getAsString(),
+        .in_memory = in_memory,
+        .indexing = in_memory && property == nullptr ? indexing_of(reader.ast, node, choice, arms)
+                                                     : std::nullopt};
   }
   return std::nullopt;
 }

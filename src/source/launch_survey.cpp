@@ -289,6 +289,9 @@ void LaunchSurvey::read(const FunctionDecl &function, SourceKernel &kernel) cons
   for (const Found::Use &use : all) {
     known.insert(use.name);
     const bool is_own = use.instance == function.getCanonicalDecl();
+    if (is_own && use.site)
+      kernel.launches.push_back(
+          {use.site->block, use.site->shared_bytes, use.site->asks_for_shared});
     const LaunchSite *site = use.site ? &kernel.sites[numbers.at(use.name)] : nullptr;
     if (site != nullptr && site->editable()) {
       uses.has_editable_launch |= is_own;

@@ -78,6 +78,13 @@ struct LaunchSite {
   std::optional<int64_t> shared_bytes;
 };
 
+/// What one launch gives one instantiation, in this build.
+struct OwnLaunch {
+  std::optional<Dim3> block;
+  std::optional<int64_t> shared_bytes;
+  bool asks_for_shared = false;
+};
+
 /// One declaration of a kernel, or its definition.
 struct Declaration {
   Span head;                   ///< from the first specifier to the end of the name
@@ -133,8 +140,10 @@ struct SourceKernel {
   std::string parse_error;
 
   std::optional<int> routine; ///< in the model's outline
+  std::vector<int> callbacks; ///< for a library's kernel, all the user's functions that it calls
   std::vector<Parameter> parameters;
-  std::vector<LaunchSite> sites;
+  std::vector<LaunchSite> sites; ///< of all the template's instantiations
+  std::vector<OwnLaunch> launches;
   std::vector<LaunchSize> launch_sizes; ///< OpenCL: those that it asks for
   bool cooperates = false;              ///< OpenCL: it uses local memory or barriers
 
@@ -160,8 +169,9 @@ struct Budget {
   std::optional<int> scalar_registers;
   std::optional<int> waves;
   std::optional<Dim3> block; ///< the largest that it is launched with
+  bool no_spills = false;
 
-  bool empty() const { return !registers && !scalar_registers && !waves; }
+  bool empty() const { return !registers && !scalar_registers && !waves && !no_spills; }
 };
 
 struct BudgetPragma {

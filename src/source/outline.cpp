@@ -1,11 +1,13 @@
 // Walks functions into routines and statements.
 #include "source/body_reader.h"
+#include "source/promotions.h"
 
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/StmtCXX.h>
 #include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 
 namespace spillway {
@@ -13,9 +15,16 @@ namespace {
 
 using namespace clang;
 
+const FunctionDecl *function_called_by(const Stmt &node) {
+  if (const auto *made = dyn_cast<CXXConstructExpr>(&node)) return made->getConstructor();
+  return isa<CallExpr>(node) ? cast<CallExpr>(node).getDirectCallee() : nullptr;
+}
+
 class BodyWalker {
 public:
-  BodyWalker(OutlineReader &reader, Routine &routine) : reader_(reader), routine_(routine) {}
+  BodyWalker(OutlineReader &reader, Routine &routine, const FunctionDecl &function)
+      : reader_(reader), routine_(routine),
+        deduces_result_(function.getDeclaredReturnType()->getContainedAutoType() != nullptr) {}
 
   void walk(const Stmt *node, ArrayRef<const Attr *> hints = {}) {
     if (node == nullptr) return;
@@ -26,8 +35,7 @@ public:
     if (const auto *branch = dyn_cast<SwitchStmt>(node))
       return walk_branch(*branch, branch->getCond());
     if (const auto *label = dyn_cast<SwitchCase>(node)) return walk(label->getSubStmt());
-    if (const auto *back = dyn_cast<ReturnStmt>(node))
-      return add({back->getRetValue()}, reader_.extent(back->getSourceRange()), true);
+    if (const auto *back = dyn_cast<ReturnStmt>(node)) return walk_return(*back);
     if (isa<Expr, DeclStmt, AsmStmt>(node))
       return add({node}, reader_.extent(node->getSourceRange()));
     for (const Stmt *child : node->children()) walk(child);
@@ -42,12 +50,24 @@ private:
       if (node == nullptr) continue;
       read_terms(reader_, *node, returned, counters_, statement);
       append(routine_.promotions, find_promotions(reader_, *node, extent));
-      each_node(node, [&](const Stmt &part) { note_lane_switch(part); });
+      each_node(node, [&](const Stmt &part) {
+        note_lane_switch(part);
+        if (const FunctionDecl *callee = function_called_by(part))
+          append(routine_.callbacks, reader_.callbacks_of(*callee));
+      });
     }
     for (const Term &term : statement.terms)
       if (term.routine && !contains(routine_.callees, *term.routine))
         routine_.callees.push_back(*term.routine);
     routine_.statements.push_back(std::move(statement));
+  }
+
+  void walk_return(const ReturnStmt &back) {
+    const Extent extent = reader_.extent(back.getSourceRange());
+    add({back.getRetValue()}, extent, true);
+    if (deduces_result_ && back.getRetValue() != nullptr)
+      if (auto promotion = promotion_of_result(reader_, *back.getRetValue(), extent))
+        routine_.promotions.push_back(std::move(*promotion));
   }
 
   /// The tail of a chain of conditions is a chain too, and is left out.
@@ -92,6 +112,7 @@ private:
 
   OutlineReader &reader_;
   Routine &routine_;
+  bool deduces_result_;
   std::vector<const VarDecl *> counters_;
 };
 
@@ -133,7 +154,7 @@ std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   const auto *host = definition.getAttr<CUDAHostAttr>();
   routine.is_for_host =
       host != nullptr && !(host->isImplicit() && isLambdaCallOperator(&definition));
-  BodyWalker(*this, routine).walk(definition.getBody());
+  BodyWalker(*this, routine, definition).walk(definition.getBody());
   routine.unused_work = find_unused_work(*this, definition);
   if (detail_ != Detail::outline) {
     // A ParentMap can be copied, and the copy then dangles.
@@ -145,6 +166,26 @@ std::optional<int> OutlineReader::routine_for(const FunctionDecl &function) {
   }
   routines[entry->second] = std::move(routine);
   return entry->second;
+}
+
+// Only a template can call what its user wrote. No move edits such a function for its caller.
+std::vector<int> OutlineReader::callbacks_of(const FunctionDecl &function) {
+  if (detail_ != Detail::outline || is_users(&function)) return {};
+  std::vector<int> found;
+  llvm::SetVector<const FunctionDecl *> reached;
+  reached.insert(&function);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    const FunctionDecl &one = *reached[i];
+    if (const auto routine = routine_for(one)) found.push_back(*routine);
+    if (is_users(&one) || !one.isTemplateInstantiation()) continue;
+    const auto [calls, is_new] = library_calls_.try_emplace(&one);
+    if (is_new)
+      each_node(one.getBody(), [&](const Stmt &node) {
+        if (const FunctionDecl *callee = function_called_by(node)) calls->second.push_back(callee);
+      });
+    reached.insert_range(calls->second);
+  }
+  return found;
 }
 
 bool OutlineReader::is_users(const FunctionDecl *function) const {

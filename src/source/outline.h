@@ -17,6 +17,8 @@ struct Root {
   Location declared;
   int bytes = 0;         ///< of a thread's own array, struct or vector
   bool by_value = false; ///< it is a parameter
+  bool is_lent = false;  ///< as an argument, its address is passed and not its value
+  bool is_copy = false;  ///< a thread's own variable that only ever holds what it read from memory
 };
 
 struct Term {
@@ -30,12 +32,16 @@ struct Term {
   std::string index; ///< access: its subscripts that are not constants
   bool written = false;
   bool index_counts = false; ///< access: `index` is made of loop counters alone
+  bool by_accessor = false;  ///< access: it is written as a call, such as of an `operator[]`
+  int alignment = 0;         ///< access: of the largest object around it that is reached by name
 
   std::string callee;          ///< call: the name
   std::optional<int> routine;  ///< call: the user's own function
   std::vector<Root> arguments; ///< call
 
-  std::string divisor; ///< arithmetic: of an integer `/` or `%`, when it is no constant
+  std::string divisor;      ///< arithmetic: of an integer `/` or `%`, when it is no constant
+  int bits = 0;             ///< arithmetic: of such a division
+  bool is_fallback = false; ///< arithmetic: the source has a faster way for some divisors
 
   Root target;              ///< what its result is assigned to
   bool accumulates = false; ///< the target is among its own operands
@@ -62,6 +68,13 @@ struct WideIndex {
   Location declared;
 };
 
+/// What keeps a compiler from counting a loop's trips.
+struct UnknownPart {
+  enum Kind { start, bound, step };
+  Kind kind = bound;
+  std::string text;
+};
+
 struct SourceLoop {
   Extent extent;
   Extent header; ///< `for (...)` or `while (...)`
@@ -74,17 +87,21 @@ struct SourceLoop {
   std::optional<Span> hint;         ///< its own unroll pragma or attribute
   bool takes_pragma = false;        ///< an unroll pragma before it suits every build
   std::vector<WideIndex> wide_indices;
+  std::vector<UnknownPart> unknown_parts;
+  bool is_fallback = false; ///< its count is a constant where a template's arguments give one
+  bool halves = false;      ///< its counter is halved or doubled, as in a tree of shuffles
 };
 
 /// Float arithmetic that is carried out in double.
 struct Promotion {
-  enum Cause { literal, call, parameter, constant };
+  enum Cause { literal, call, parameter, constant, member, deduced, integer_argument };
   Cause cause = literal;
   std::string text; ///< of the cause
   Location place;   ///< of the cause
   Extent statement;
   Extent island; ///< the expression that is in double
   Edits to_floats;
+  std::vector<Extent> earlier; ///< the `auto` variables that hold parts of it
 };
 
 /// A `switch`, or a chain of conditions, whose arms differ only in the component that they take.
@@ -112,6 +129,7 @@ struct UnusedWork {
   Extent extent;
   bool is_loop = false;
   Strings variables;
+  bool ends_in_shared = false; ///< it is stored to shared memory that nothing reads
 };
 
 /// An attribute that asks for at most so many registers, or for at least so many waves.
@@ -140,6 +158,7 @@ struct Routine {
   std::vector<Statement> statements;
   std::vector<SourceLoop> loops; ///< each before those inside it
   std::vector<int> callees;
+  std::vector<int> callbacks; ///< the user's functions that it reaches through a library's
   std::vector<Cap> caps;
   std::vector<Promotion> promotions;
   std::vector<LaneSwitch> lane_switches;

@@ -6,6 +6,8 @@
 #include <clang/AST/Expr.h>
 #include <clang/AST/Stmt.h>
 
+#include <set>
+
 namespace spillway {
 
 struct BodyReading;
@@ -16,6 +18,9 @@ public:
 
   /// Outlines the function and all that it calls. Nothing for one that is not the user's.
   std::optional<int> routine_for(const clang::FunctionDecl &function);
+
+  /// The user's functions that a library's function calls, itself or through others.
+  std::vector<int> callbacks_of(const clang::FunctionDecl &function);
 
   Location location(clang::SourceLocation location) const;
   Extent extent(clang::SourceRange range) const;
@@ -31,10 +36,13 @@ public:
   const Ast &ast;
   std::vector<Routine> routines;
   std::map<int, std::shared_ptr<const BodyReading>> readings; ///< by routine, if bodies are read
+  /// A template's parameters that became `double` because a literal was passed.
+  std::set<const clang::ParmVarDecl *> deduced_doubles;
 
 private:
   Detail detail_;
   std::map<const clang::FunctionDecl *, int> numbers_;
+  std::map<const clang::FunctionDecl *, std::vector<const clang::FunctionDecl *>> library_calls_;
   mutable std::map<const char *, std::string> files_;
 };
 
@@ -63,6 +71,17 @@ const clang::Expr *changed_by(const clang::Stmt &node);
 /// The variable that a subscript, a member or a dereference starts from, and whether the object
 /// lies within that variable and not behind a pointer.
 std::pair<const clang::VarDecl *, bool> base_of(const clang::Expr &expression);
+
+/// Whether the function of a local variable assigns to it or to a part of it, or lends it out
+/// where it can be changed.
+bool is_ever_changed(const clang::VarDecl &variable);
+/// One of the math library's, by its name.
+bool is_math(const clang::FunctionDecl &function);
+/// Whether a template's arguments choose between a constant and a run-time value for it, as in
+/// `N > 0 ? N : n`, there or in a variable that it uses.
+bool falls_back_from_constant(const OutlineReader &reader, const clang::Expr *expression);
+/// Whether a division runs only after a test for a cheaper divisor has failed.
+bool follows_faster_way(const OutlineReader &reader, const clang::BinaryOperator &division);
 
 /// Adds the terms of an expression or a declaration. `counters` are those of the enclosing loops.
 void read_terms(OutlineReader &reader, const clang::Stmt &node, bool returned,

@@ -140,6 +140,7 @@ void add_library_kernels(ASTUnit &unit, Syntax &syntax, const ErrorLog &errors,
     if (kernel.lambda == nullptr || !syntax.kernels.emplace(kernel.symbol, function).second)
       continue;
     kernel.routine = kernel.lambda->routine;
+    kernel.callbacks = syntax.reader.callbacks_of(*function);
     model.kernels.push_back(std::move(kernel));
   }
 }

@@ -1,6 +1,7 @@
 // What a loop asks for, and what can be told of its trip count.
 #include "source/other_builds.h"
 #include "source/outline_reader.h"
+#include "source/tokens.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/StmtCXX.h>
@@ -110,14 +111,45 @@ std::optional<int64_t> count_trips(const OutlineReader &reader, const BinaryOper
   return std::nullopt;
 }
 
+/// Clang takes CUDA's `warpSize` for a constant, and nvcc does not.
+bool is_known(const OutlineReader &reader, const Expr &part) {
+  const LangOptions &language = reader.ast.context.getLangOpts();
+  return reader.constant(&part) && (language.HIP || !mentions(reader.text(part), "warpSize"));
+}
+
+void read_unknown_parts(const OutlineReader &reader, const Expr *start, const Expr &bound,
+                        const Expr &step, SourceLoop &loop) {
+  const auto *change = dyn_cast<CompoundAssignOperator>(&step);
+  for (const auto &[kind, part] :
+       {std::pair{UnknownPart::start, start},
+        {UnknownPart::bound, &bound},
+        {UnknownPart::step, change != nullptr ? change->getRHS() : nullptr}})
+    if (part != nullptr && !is_known(reader, *part)) {
+      loop.unknown_parts.push_back({kind, reader.text(*part)});
+      loop.is_fallback |= falls_back_from_constant(reader, part);
+    }
+}
+
+bool halves_or_doubles(const Stmt *node, const VarDecl *counter) {
+  return counter != nullptr && any_node(node, [&](const Stmt &part) {
+           const auto *binary = dyn_cast<BinaryOperator>(&part);
+           return binary != nullptr && variable_named(binary->getLHS()) == counter &&
+                  contains(std::array{BO_ShrAssign, BO_ShlAssign, BO_DivAssign, BO_MulAssign,
+                                      BO_Shr, BO_Shl, BO_Div, BO_Mul},
+                           binary->getOpcode());
+         });
+}
+
 const VarDecl *read_count(const OutlineReader &reader, const ForStmt &node, SourceLoop &loop) {
   const Expr *step = node.getInc();
   const VarDecl *counter = step != nullptr ? variable_named(changed_by(*step)) : nullptr;
   const auto *test = dyn_cast_or_null<BinaryOperator>(node.getCond());
+  loop.halves = halves_or_doubles(step, counter);
   if (counter == nullptr || test == nullptr || !test->isComparisonOp() ||
       variable_named(test->getLHS()) != counter ||
       variables_changed_in(node.getBody()).contains(counter))
     return counter;
+  read_unknown_parts(reader, start_of(node, *counter), *test->getRHS(), *step, loop);
   const auto start = reader.constant(start_of(node, *counter));
   if (const auto bound = reader.constant(test->getRHS()))
     loop.trips = count_trips(reader, *test, *step, start, *bound);

@@ -1,5 +1,5 @@
-// The expressions of a statement, and the variables that they start from and end in.
-#include "source/outline_reader.h"
+// The expressions of a statement, and where their values go.
+#include "source/roots.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
@@ -9,44 +9,6 @@ namespace {
 
 using namespace clang;
 
-/// One step from a part of an object towards its variable. `indirect` is set on passing a pointer.
-const Expr *step_to_base(const Expr *part, bool &indirect) {
-  const auto through = [&](const Expr *pointer) {
-    indirect |=
-        pointer->IgnoreParenImpCasts()->getType()->isPointerType() &&
-        !isa<UnaryOperator, BinaryOperator, ExplicitCastExpr>(pointer->IgnoreParenImpCasts());
-    return pointer;
-  };
-  if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(part))
-    return through(subscript->getBase());
-  if (const auto *member = dyn_cast<MemberExpr>(part)) return through(member->getBase());
-  if (const auto *lanes = dyn_cast<ExtVectorElementExpr>(part)) return through(lanes->getBase());
-  if (const auto *conversion = dyn_cast<ExplicitCastExpr>(part))
-    return through(conversion->getSubExpr());
-  if (const auto *unary = dyn_cast<UnaryOperator>(part);
-      unary != nullptr && (unary->getOpcode() == UO_Deref || unary->getOpcode() == UO_AddrOf ||
-                           unary->isIncrementDecrementOp()))
-    return unary->getOpcode() == UO_AddrOf ? unary->getSubExpr() : through(unary->getSubExpr());
-  if (const auto *sum = dyn_cast<BinaryOperator>(part);
-      sum != nullptr && sum->isAdditiveOp() && sum->getType()->isPointerType())
-    return through(sum->getLHS()->getType()->isPointerType() ? sum->getLHS() : sum->getRHS());
-  if (const auto *call = dyn_cast<CXXOperatorCallExpr>(part);
-      call != nullptr && call->getOperator() == OO_Subscript)
-    return call->getArg(0);
-  if (const auto *copy = dyn_cast<CXXConstructExpr>(part);
-      copy != nullptr && copy->getNumArgs() == 1)
-    return copy->getArg(0);
-  return nullptr;
-}
-
-const Expr *innermost_base(const Expr &expression, bool &indirect, const MemberExpr *&field) {
-  const Expr *base = expression.IgnoreParenImpCasts();
-  for (const Expr *next = nullptr; (next = step_to_base(base, indirect)) != nullptr;
-       base = next->IgnoreParenImpCasts())
-    field = dyn_cast<MemberExpr>(base);
-  return base;
-}
-
 bool is_floating(QualType type) {
   if (type->hasFloatingRepresentation()) return true;
   const RecordDecl *record = type->getAsRecordDecl();
@@ -54,40 +16,14 @@ bool is_floating(QualType type) {
          is_floating(record->field_begin()->getType());
 }
 
-/// `float *row = table[i];` and `auto &cell = grid[i];` stand for what they were made from.
-const Expr *alias_of(const VarDecl &variable) {
-  const bool points = variable.getType()->isPointerType() || variable.getType()->isReferenceType();
-  return points && variable.isLocalVarDecl() && variable.hasInit() &&
-                 base_of(*variable.getInit()).first != &variable
-             ? variable.getInit()
-             : nullptr;
-}
-
-Root root_of_variable(const OutlineReader &reader, const VarDecl &variable, bool within) {
-  const QualType type = variable.getType();
-  Root root{.name = variable.getNameAsString(),
-            .declared = reader.location(variable.getLocation())};
-  const auto *parameter = dyn_cast<ParmVarDecl>(&variable);
-  const LangAS space =
-      (!within && type->isPointerType() ? type->getPointeeType() : type).getAddressSpace();
-  if (const Expr *alias = within && !type->isReferenceType() ? nullptr : alias_of(variable))
-    if (Root meant = reader.root_of(*alias); meant.home != Root::other)
-      return meant.home == Root::thread ? meant : Root{root.name, meant.home};
-  if (variable.hasAttr<CUDASharedAttr>() || space == LangAS::opencl_local) {
-    root.home = Root::shared;
-  } else if (parameter != nullptr &&
-             (type->isReferenceType() || (type->isPointerType() && !within))) {
-    const auto *method = dyn_cast<CXXMethodDecl>(parameter->getDeclContext());
-    root.parameter =
-        parameter->getFunctionScopeIndex() + (method != nullptr && method->isInstance() ? 1 : 0);
-  } else if (within && variable.hasLocalStorage() && !type->isReferenceType()) {
-    root.home = Root::thread;
-    root.by_value = parameter != nullptr;
-    if (!type->isScalarType() && !variable.isInvalidDecl() && !type->isDependentType())
-      root.bytes =
-          reader.ast.context.getTypeSizeInCharsIfKnown(type).value_or(CharUnits()).getQuantity();
-  }
-  return root;
+/// Such as `threadIdx.x`. The components of C++ AMP's short vectors are properties too.
+bool is_builtin_variable(const Expr &expression) {
+  const auto *property = isa<PseudoObjectExpr>(expression)
+                             ? dyn_cast<MSPropertyRefExpr>(as_written(&expression))
+                             : nullptr;
+  const VarDecl *variable =
+      property != nullptr ? variable_named(as_written(property->getBaseExpr())) : nullptr;
+  return variable != nullptr && variable->hasExternalStorage();
 }
 
 class TermReader {
@@ -144,11 +80,14 @@ private:
 
   void read_expression(const Expr &expression, const Fate &fate) {
     if (const Expr *changed = changed_by(expression)) return read_change(expression, *changed);
-    if (isa<ArraySubscriptExpr, MemberExpr, ExtVectorElementExpr>(expression) ||
+    if (isa<ArraySubscriptExpr, MemberExpr, ExtVectorElementExpr, MSPropertyRefExpr>(expression) ||
+        object_accessed_by(expression) != nullptr ||
         (isa<UnaryOperator>(expression) && cast<UnaryOperator>(expression).getOpcode() == UO_Deref))
       return read_access(expression, fate);
-    if (const auto *builtin = dyn_cast<PseudoObjectExpr>(&expression)) { // threadIdx.x
-      add(Term::literal, *builtin->getSyntacticForm(), fate);
+    if (is_builtin_variable(expression)) {
+      add(Term::literal, *as_written(&expression), fate);
+    } else if (isa<PseudoObjectExpr, OpaqueValueExpr>(expression)) {
+      if (as_written(&expression) != &expression) read(as_written(&expression), fate);
     } else if (const auto *call = dyn_cast<CallExpr>(&expression)) {
       read_call(*call, fate);
     } else if (const auto *made = dyn_cast<CXXConstructExpr>(&expression)) {
@@ -179,12 +118,16 @@ private:
   }
 
   void note_division(Term &term, const BinaryOperator *binary) const {
-    if (binary != nullptr &&
-        contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode()) &&
-        binary->getType()->hasIntegerRepresentation() &&
-        binary->getRHS()->getType()->hasIntegerRepresentation() &&
-        !reader_.constant(binary->getRHS()))
-      term.divisor = reader_.text(*binary->getRHS());
+    if (binary == nullptr ||
+        !contains(std::array{BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, binary->getOpcode()) ||
+        !binary->getType()->hasIntegerRepresentation() ||
+        !binary->getRHS()->getType()->hasIntegerRepresentation() ||
+        reader_.constant(binary->getRHS()))
+      return;
+    term.divisor = reader_.text(*binary->getRHS());
+    term.bits = reader_.ast.context.getTypeSize(binary->getRHS()->getType());
+    term.is_fallback =
+        falls_back_from_constant(reader_, binary->getRHS()) || follows_faster_way(reader_, *binary);
   }
 
   void read_change(const Expr &change, const Expr &changed) {
@@ -207,36 +150,67 @@ private:
   }
 
   void read_access(const Expr &access, const Fate &fate) {
-    Strings indices;
-    bool counts = true;
+    const std::vector<const Expr *> path = path_of(access);
     std::vector<const Expr *> inside;
-    bool indirect = false;
-    const Expr *part = &access;
-    for (const Expr *next = nullptr; (next = step_to_base(part, indirect)) != nullptr;
-         part = next->IgnoreParenImpCasts()) {
-      const Expr *index = index_of(*part, *next);
-      if (index == nullptr || reader_.constant(index)) continue;
-      indices.insert(indices.begin(), reader_.text(*index));
-      inside.push_back(index);
-      each_node(index, [&](const Stmt &node) {
-        const auto *name = dyn_cast<DeclRefExpr>(&node);
-        counts &= name == nullptr || contains(counters_, name->getDecl()) || reader_.constant(name);
-      });
-    }
+    for (size_t i = path.size() - 1; i-- > 0;) append(inside, indices_of(*path[i], *path[i + 1]));
+    std::erase_if(inside, [&](const Expr *index) { return reader_.constant(index).has_value(); });
     Term &term = add(Term::access, access, fate);
     term.root = reader_.root_of(access);
-    term.index = join(indices, ", ");
-    term.index_counts = counts;
-    for (const Expr *index : inside) read(index, {});
-    read(part, {});
+    term.index_counts =
+        llvm::all_of(inside, [&](const Expr *index) { return only_counts(*index); });
+    for (const Expr *index : inside)
+      term.index += (term.index.empty() ? "" : ", ") + reader_.text(*index);
+    for (const Expr *part : path) {
+      term.by_accessor |= object_accessed_by(*part) != nullptr;
+      term.alignment = std::max(term.alignment, alignment_of(part->getType()));
+    }
+    for (const Expr *part : path)
+      if (object_accessed_by(*part) != nullptr)
+        add_call(*cast<CallExpr>(part), part == path[0] ? fate : Fate{});
+    for (const Expr *index : llvm::reverse(inside)) read(index, {});
+    read(path.back(), {});
   }
 
-  static const Expr *index_of(const Expr &part, const Expr &base) {
-    if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(&part)) return subscript->getIdx();
+  bool only_counts(const Expr &index) const {
+    return !any_node(&index, [&](const Stmt &node) {
+      const auto *name = dyn_cast<DeclRefExpr>(&node);
+      return name != nullptr && !contains(counters_, name->getDecl()) && !reader_.constant(name);
+    });
+  }
+
+  int alignment_of(QualType type) const {
+    if (type->isPointerType()) type = type->getPointeeType();
+    const RecordDecl *record = type->getAsRecordDecl();
+    const bool is_whole =
+        type->isVectorType() || (record != nullptr && record->isCompleteDefinition() &&
+                                 !record->isInvalidDecl() && !type->isDependentType());
+    return is_whole ? reader_.ast.context.getTypeAlignInChars(type).getQuantity() : 0;
+  }
+
+  static std::vector<const Expr *> indices_of(const Expr &part, const Expr &base) {
+    if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(&part)) return {subscript->getIdx()};
     if (const auto *sum = dyn_cast<BinaryOperator>(&part))
-      return sum->getLHS() == &base ? sum->getRHS() : sum->getLHS();
-    const auto *call = dyn_cast<CXXOperatorCallExpr>(&part);
-    return call != nullptr && call->getNumArgs() == 2 ? call->getArg(1) : nullptr;
+      return {as_written(sum->getLHS()) == &base ? sum->getRHS() : sum->getLHS()};
+    const auto *call = dyn_cast<CallExpr>(&part);
+    if (call == nullptr) return {};
+    return {call->getArgs() + (isa<CXXOperatorCallExpr>(call) ? 1 : 0),
+            call->getArgs() + call->getNumArgs()};
+  }
+
+  /// A literal, or a kernel's parameter, makes a template's parameter `double` without a word.
+  void note_deduced_doubles(const CallExpr &call, const FunctionDecl &callee) {
+    const unsigned skipped = isa<CXXOperatorCallExpr>(call) && isa<CXXMethodDecl>(callee) ? 1 : 0;
+    for (unsigned i = skipped; i < call.getNumArgs() && i - skipped < callee.getNumParams(); ++i) {
+      const Expr &argument = *call.getArg(i)->IgnoreParenImpCasts();
+      if (!argument.getType()->isSpecificBuiltinType(BuiltinType::Double) ||
+          argument.isValueDependent())
+        continue;
+      const auto *passed = dyn_cast_or_null<ParmVarDecl>(variable_named(&argument));
+      if (passed != nullptr ? reader_.deduced_doubles.contains(passed) ||
+                                  cast<Decl>(passed->getDeclContext())->hasAttr<CUDAGlobalAttr>()
+                            : argument.isEvaluatable(reader_.ast.context))
+        reader_.deduced_doubles.insert(callee.getParamDecl(i - skipped));
+    }
   }
 
   Term &add_call(const Expr &call, const FunctionDecl *callee, const Fate &fate) {
@@ -247,17 +221,21 @@ private:
     return term;
   }
 
-  void read_call(const CallExpr &call, const Fate &fate) {
-    Term &term = add_call(call, call.getDirectCallee(), fate);
-    if (const auto *method = dyn_cast<CXXMemberCallExpr>(&call))
+  Term &add_call(const CallExpr &call, const Fate &fate) {
+    const FunctionDecl *callee = call.getDirectCallee();
+    if (reader_.is_users(callee)) note_deduced_doubles(call, *callee->getDefinition());
+    Term &term = add_call(call, callee, fate);
+    if (const auto *method = dyn_cast<CXXMemberCallExpr>(&call)) {
       term.arguments.push_back(reader_.root_of(*method->getImplicitObjectArgument()));
-    for (const Expr *argument : call.arguments()) {
-      const bool pointer = argument->IgnoreParenImpCasts()->getType()->isPointerType();
-      const VarDecl *variable = pointer ? variable_named(argument) : nullptr;
-      term.arguments.push_back(variable != nullptr ? root_of_variable(reader_, *variable, false)
-                                                   : reader_.root_of(*argument));
+      term.arguments.back().is_lent = true;
     }
-    const bool gathers = term.callee.starts_with("make_");
+    for (const Expr *argument : call.arguments())
+      term.arguments.push_back(root_of_argument(reader_, *argument));
+    return term;
+  }
+
+  void read_call(const CallExpr &call, const Fate &fate) {
+    const bool gathers = add_call(call, fate).callee.starts_with("make_");
     if (const auto *method = dyn_cast<CXXMemberCallExpr>(&call))
       read(method->getImplicitObjectArgument(), {});
     for (const Expr *argument : call.arguments()) read(argument, gathers ? fate : Fate{});
@@ -270,49 +248,6 @@ private:
 };
 
 } // namespace
-
-const VarDecl *variable_named(const Expr *expression) {
-  const auto *name = dyn_cast_or_null<DeclRefExpr>(
-      expression != nullptr ? expression->IgnoreParenCasts() : nullptr);
-  return name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-}
-
-const Expr *changed_by(const Stmt &node) {
-  if (const auto *binary = dyn_cast<BinaryOperator>(&node);
-      binary != nullptr && binary->isAssignmentOp())
-    return binary->getLHS();
-  if (const auto *unary = dyn_cast<UnaryOperator>(&node);
-      unary != nullptr && unary->isIncrementDecrementOp())
-    return unary->getSubExpr();
-  const auto *call = dyn_cast<CXXOperatorCallExpr>(&node);
-  const bool copies = call != nullptr && call->getOperator() == OO_Equal &&
-                      call->getDirectCallee() != nullptr && call->getDirectCallee()->isDefaulted();
-  return copies ? call->getArg(0) : nullptr;
-}
-
-std::pair<const VarDecl *, bool> base_of(const Expr &expression) {
-  bool indirect = false;
-  const MemberExpr *field = nullptr;
-  const VarDecl *variable = variable_named(innermost_base(expression, indirect, field));
-  return {variable, !indirect};
-}
-
-Root OutlineReader::root_of(const Expr &expression) const {
-  bool indirect = false;
-  const MemberExpr *field = nullptr;
-  const Expr *base = innermost_base(expression, indirect, field);
-  if (isa<CXXThisExpr>(base))
-    return {.name = field != nullptr ? field->getMemberDecl()->getNameAsString() : "this",
-            .parameter = 0};
-  const VarDecl *variable = variable_named(base);
-  if (variable == nullptr) return {};
-  Root root = root_of_variable(*this, *variable, !indirect);
-  if (field != nullptr && field->getType()->isPointerType() && root.home == Root::other) {
-    root.name += (field->isArrow() ? "->" : ".") + field->getMemberDecl()->getNameAsString();
-    root.parameter.reset();
-  }
-  return root;
-}
 
 void read_terms(OutlineReader &reader, const Stmt &node, bool returned,
                 const std::vector<const VarDecl *> &counters, Statement &statement) {

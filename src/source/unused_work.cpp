@@ -1,6 +1,6 @@
 // Which of a function's variables matter: those that reach a store, a call with effects or the
 // return value, directly or by steering one. The order of statements is ignored, so a variable that
-// matters anywhere matters everywhere.
+// matters anywhere matters everywhere. A function's own shared memory is such a variable too.
 #include "source/outline_reader.h"
 
 #include <clang/AST/Attr.h>
@@ -18,14 +18,6 @@ using Variables = std::set<const VarDecl *>;
 
 constexpr int worth_telling = 4; // float operations and loads; a call of a math function is as much
 
-bool is_math(const FunctionDecl &function) {
-  return !match("^(__|native_|half_)?(a?(sin|cos|tan)(h|2|pi)?|exp(2|10|m1)?|log(2|10|1p)?|r?sqrt|"
-                "r?cbrt|pow|r?hypot|erfc?|[lt]gamma|fabs|fm(a|in|ax|od)|floor|ceil|fdivide|mad|dot)"
-                "f?$",
-                function.getNameAsString())
-              .empty();
-}
-
 bool is_query(const FunctionDecl &function) {
   return !match("^(min|max|abs|make_.*|__fetch_builtin.*|__get_[xyz]|operator unsigned "
                 "int|get_(global|local|group|num)_.*)$",
@@ -38,6 +30,8 @@ struct Step {
   const Stmt *node = nullptr;
   Variables reads;
   Variables writes;
+  std::set<unsigned>
+      written_parameters; ///< in a callee: the pointers and references stored through
   bool has_effect = false;
   int work = 0;
   std::vector<int> steered_by; ///< the conditions around it
@@ -64,6 +58,7 @@ public:
       found.push_back({reader_.extent(node->getSourceRange()), true, results_of(inside)});
     }
     if (found.empty()) add_straight_code(found);
+    for (UnusedWork &work : found) name_unread_shared(work);
     return found;
   }
 
@@ -73,6 +68,22 @@ private:
     size_t first;
     size_t end;
   };
+
+  /// Where the results go to shared memory, that is the news.
+  void name_unread_shared(UnusedWork &work) const {
+    Strings fed = work.variables;
+    Strings shared;
+    for (const Step &step : steps_)
+      if (!step.matters && llvm::any_of(step.reads, [&](const VarDecl *one) {
+            return one != nullptr && contains(fed, one->getNameAsString());
+          }))
+        for (const VarDecl *variable : step.writes)
+          if (Strings &names = is_shared(*variable) ? shared : fed;
+              !contains(names, variable->getNameAsString()))
+            names.push_back(variable->getNameAsString());
+    work.ends_in_shared = !shared.empty();
+    if (work.ends_in_shared) work.variables = shared;
+  }
 
   static Strings results_of(std::span<const Step> steps) {
     std::set<std::string> names;
@@ -172,11 +183,33 @@ private:
     for (Step &step : steps_) step.has_effect = true;
   }
 
-  static bool is_private(const VarDecl *variable) {
-    return variable != nullptr && variable->hasLocalStorage() &&
-           !variable->getType()->isReferenceType() && !variable->getType().isVolatileQualified() &&
-           !variable->hasAttr<UnusedAttr>() &&
-           variable->getType().getAddressSpace() != LangAS::opencl_local;
+  static bool is_shared(const VarDecl &variable) {
+    return variable.hasAttr<CUDASharedAttr>() ||
+           variable.getType().getAddressSpace() == LangAS::opencl_local;
+  }
+
+  /// Whether nothing but this function can read it.
+  bool is_private(const VarDecl *variable) const {
+    if (variable == nullptr || variable->getType()->isReferenceType() ||
+        variable->getType().isVolatileQualified() || variable->hasAttr<UnusedAttr>())
+      return false;
+    return is_shared(*variable)
+               ? depth_ == 0 && variable->isLocalVarDecl() && !variable->hasExternalStorage()
+               : variable->hasLocalStorage();
+  }
+
+  void note_write(const Expr &changed, Step &step) const {
+    const auto [variable, within] = base_of(changed);
+    const auto *parameter = dyn_cast_or_null<ParmVarDecl>(variable);
+    if (variable != nullptr) step.writes.insert(variable);
+    if (within && is_private(variable)) return;
+    const QualType type = parameter != nullptr ? parameter->getType() : QualType();
+    if (depth_ > 0 && parameter != nullptr &&
+        (within ? type->isReferenceType()
+                : type->isPointerType() && type->getPointeeType()->isArithmeticType()))
+      step.written_parameters.insert(parameter->getFunctionScopeIndex());
+    else
+      step.has_effect = true;
   }
 
   void note(const Stmt &part, Step &step) const {
@@ -197,12 +230,9 @@ private:
                        isa<LambdaExpr, CXXNewExpr, CXXDeleteExpr, AtomicExpr>(part) ||
                        (isa<ExplicitCastExpr>(part) && expression->getType()->isVoidType());
     if (const Expr *changed = changed_by(part)) {
-      const auto [variable, within] = base_of(*changed);
-      step.writes.insert(variable);
-      step.writes.erase(nullptr);
-      step.has_effect |= !within || !is_private(variable);
+      note_write(*changed, step);
     } else if (const auto *call = dyn_cast<CallExpr>(&part)) {
-      note_call(call->getDirectCallee(), step);
+      note_call(*call, step);
     } else if (const auto *made = dyn_cast<CXXConstructExpr>(&part)) {
       step.has_effect |= !made->getConstructor()->isTrivial();
     }
@@ -225,17 +255,32 @@ private:
            (step.node != counted->getInc() && step.node != counted->getInit());
   }
 
-  void note_call(const FunctionDecl *callee, Step &step) const {
+  /// A pointer that is passed on as it is gives no sign of where it points.
+  void note_write_through(const Expr &argument, Step &step) const {
+    const Expr &bare = *argument.IgnoreParenImpCasts();
+    if (bare.getType()->isPointerType() && !isa<UnaryOperator, BinaryOperator>(bare))
+      step.has_effect = true;
+    else
+      note_write(bare, step);
+  }
+
+  void note_call(const CallExpr &call, Step &step) const {
     constexpr int deepest = 3;
-    if (callee != nullptr && !reader_.is_users(callee)) {
+    const FunctionDecl *callee = call.getDirectCallee();
+    if (callee != nullptr && (callee->isVariadic() || call.getNumArgs() < callee->getNumParams())) {
+      step.has_effect = true;
+    } else if (callee != nullptr && !reader_.is_users(callee)) {
       step.has_effect |= !is_math(*callee) && !is_query(*callee);
       step.work += is_math(*callee) ? worth_telling : 0;
-    } else if (callee == nullptr || depth_ == deepest || callee->getReturnType()->isVoidType()) {
+    } else if (callee == nullptr || depth_ == deepest) {
       step.has_effect = true;
     } else {
       const Dependences inside(reader_, *callee, depth_ + 1);
       for (const Step &one : inside.steps_) {
         step.has_effect |= one.has_effect;
+        for (const unsigned parameter : one.written_parameters)
+          note_write_through(*call.getArg(call.getNumArgs() - callee->getNumParams() + parameter),
+                             step);
         step.work += inside.loops_.empty() ? one.work : one.work * worth_telling;
       }
     }
@@ -250,6 +295,14 @@ private:
 };
 
 } // namespace
+
+bool is_math(const clang::FunctionDecl &function) {
+  return !match("^(__|native_|half_)?(a?(sin|cos|tan)(h|2|pi)?|exp(2|10|m1)?|log(2|10|1p)?|r?sqrt|"
+                "r?cbrt|pow|r?hypot|erfc?|[lt]gamma|fabs|fm(a|in|ax|od)|floor|ceil|fdivide|mad|dot)"
+                "f?$",
+                function.getNameAsString())
+              .empty();
+}
 
 std::vector<UnusedWork> find_unused_work(const OutlineReader &reader,
                                          const FunctionDecl &function) {

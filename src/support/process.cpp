@@ -89,8 +89,11 @@ Exit reap(int pid) {
   return exit_from(status);
 }
 
+/// A driver may start its compilers in groups of their own.
 Exit kill_group(int pid) {
+  const std::vector<int> family = family_of(pid);
   kill(-pid, SIGKILL);
+  for (const int member : family) kill(member, SIGKILL);
   return reap(pid);
 }
 

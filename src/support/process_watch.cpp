@@ -44,11 +44,7 @@ std::vector<int> family_of(int pid) {
 
 uint64_t ProcessWatch::sample(double seconds) {
   std::map<int, Process> running;
-  std::error_code ignored;
-  for (const fs::directory_entry &entry : fs::directory_iterator("/proc", ignored))
-    if (const auto pid = parse_integer(entry.path().filename().string());
-        pid && getpgid(*pid) == group_)
-      running[*pid] = read_status(entry.path());
+  for (const int pid : family_of(root_)) running[pid] = read_status(fmt::format("/proc/{}", pid));
   uint64_t resident = 0;
   const Process *working = nullptr;
   for (const auto &[pid, process] : running) {

@@ -207,8 +207,9 @@ Build build_from_ptx(std::string ptx, const Target &target, const Strings &optio
   if (ptx.find(".loc\t") != std::string::npos || ptx.find(".loc ") != std::string::npos)
     arguments.emplace_back("-lineinfo");
   append(arguments, options);
-  Build build = build_from_binary(
-      std::move(translate(arguments, "input.ptx", ptx, target, limits)[output_slot]));
+  Strings made = translate(arguments, "input.ptx", ptx, target, limits);
+  Build build = build_from_binary(std::move(made[output_slot]));
+  build.advice = advice_of_ptxas(made[log_slot]);
   build.target = target;
   build.ir = std::move(ptx);
   build.notes.emplace_back(
@@ -297,6 +298,7 @@ Build build_device_binary(const Unit &unit, const Target &target, const BuildOpt
                      "link-time optimisation (-dlto, -fgpu-rdc)",
                      display_path(unit.source));
   result.binary = read_binary(result.bytes);
+  result.advice = advice_of_ptxas(compiled.outputs[log_slot]);
   if (!uses_nvcc(unit)) take_frames(result.binary, compiled.outputs[log_slot]);
   if (options.with_remarks && !uses_nvrtc(unit))
     result.unrolling = uses_nvcc(unit) ? unroll_decisions_of_nvcc(compiled.outputs[log_slot])

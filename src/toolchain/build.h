@@ -58,6 +58,7 @@ struct Build {
   std::string ir;               ///< PTX or LLVM IR, if asked for
   std::vector<fs::path> inputs; ///< the files that were read, as the compiler spelled them
   Strings notes;
+  Strings advice; ///< what ptxas said of lost performance
   /// Absent unless remarks were asked for.
   std::optional<std::vector<UnrollDecision>> unrolling;
   std::shared_ptr<const OwnListing> listing;

@@ -92,6 +92,20 @@ std::vector<UnrollDecision> unroll_decisions_of_clang(std::string_view yaml) {
   return decisions;
 }
 
+Strings advice_of_ptxas(std::string_view log) {
+  Strings advice;
+  for (StringRef line : lines_of(log)) {
+    if (!line.starts_with("ptxas ")) continue;
+    // A message about the code that it made has a number, as in "(C7510)".
+    const auto numbered = match(R"(: \(C[0-9]+\) (Potential Performance Loss: )?(.*[^.]))", line);
+    const std::string message(numbered.empty()
+                                  ? line.split("Potential Performance Loss: ").second.rtrim('.')
+                                  : StringRef(numbered[2]));
+    if (!message.empty() && !contains(advice, message)) advice.push_back(message);
+  }
+  return advice;
+}
+
 std::map<std::string, Frame> frames_from_remarks(std::string_view log) {
   std::map<std::string, Frame> frames;
   Frame *current = nullptr;

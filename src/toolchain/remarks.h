@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/disassembly.h"
+#include "support/text.h"
 
 namespace spillway {
 
@@ -19,6 +20,9 @@ struct UnrollDecision {
 std::vector<UnrollDecision> unroll_decisions_of_nvcc(std::string_view log);
 /// From Clang's optimisation record.
 std::vector<UnrollDecision> unroll_decisions_of_clang(std::string_view yaml);
+
+/// What ptxas says of lost performance, each message once and without its heading.
+Strings advice_of_ptxas(std::string_view log);
 
 struct Frame {
   int spill_bytes = 0;

@@ -141,6 +141,19 @@ Step scalar_cap_step(const Evidence &evidence, int registers) {
           .description = fmt::format("cap at {} SGPRs", registers)};
 }
 
+std::optional<Step> bounds_step(const Evidence &evidence, int threads) {
+  if (evidence.language != Language::hip || !evidence.source.name || evidence.source.is_lambda ||
+      evidence.source.bound || evidence.baseline.max_threads || evidence.has_hidden_bounds() ||
+      threads >= max_block_threads)
+    return std::nullopt;
+  return Step{.move = &moves::launch_bounds,
+              .anchor = *evidence.source.name,
+              .parameters = {threads},
+              .description = fmt::format("launch bounds of {} threads", threads),
+              .move_class = MoveClass::assumed,
+              .condition = block_condition(threads)};
+}
+
 std::string block_condition(int64_t threads) {
   return fmt::format("a launch with more than {} threads a block now fails", threads);
 }
@@ -151,6 +164,13 @@ const Move moves::register_cap{.name = "register-cap",
                                .languages = with_amp,
                                .propose = propose_caps,
                                .apply = apply};
+
+const Move moves::launch_bounds{.name = "launch-bounds",
+                                .kind = "register-cap",
+                                .phase = Phase::launch,
+                                .apply = [](Draft &draft, Steps steps) {
+                                  draft.request.largest_block = steps.back().parameters.at(0);
+                                }};
 
 const Move moves::scalar_register_cap{.name = "scalar-register-cap",
                                       .kind = "register-cap",

@@ -16,9 +16,13 @@ Schedule cap_spellings(const Evidence &evidence, int registers, std::optional<in
 std::optional<Step> cap_by_bounds(const Evidence &evidence, int registers,
                                   std::optional<int> threads);
 Step scalar_cap_step(const Evidence &evidence, int registers);
+/// Launch bounds for a HIP kernel that has none, if they leave it more registers.
+std::optional<Step> bounds_step(const Evidence &evidence, int threads);
 
 inline bool is_cap(const Step &step) {
-  return step.move == &moves::register_cap || step.move == &moves::scalar_register_cap;
+  return contains(
+      std::array{&moves::register_cap, &moves::scalar_register_cap, &moves::launch_bounds},
+      step.move);
 }
 
 /// What a step says of itself when it relies on the user's word for the largest block.

@@ -209,6 +209,8 @@ Edits attributes_for(Draft &draft, std::optional<int> guarded_threads) {
                ? request.map.has_value() // the bound is for the old block
                : guarded_threads > always_launchable && !evidence.has_hidden_bounds())
     writer.put_bound(fmt::format("__launch_bounds__({})", *guarded_threads));
+  if (request.largest_block)
+    writer.put_bound(fmt::format("__launch_bounds__({})", *request.largest_block));
   if (request.scalar_register_cap)
     writer.amd_attribute("amdgpu_num_sgpr", std::to_string(*request.scalar_register_cap));
   // The driver then refuses a larger block, and picks none when the host leaves it the choice.

@@ -123,6 +123,7 @@ struct LaunchRequest {
   std::optional<int> register_cap;
   CapForm cap_form = CapForm::usual;
   int bounded_threads = 0;
+  std::optional<int> largest_block; ///< HIP: launch bounds, in place of the 1,024 that it assumes
   std::optional<int> scalar_register_cap;
   std::optional<Dim3> demotion_block;
   bool demotes_by_own_bound = false; ///< the columns follow the kernel's attribute, in any build
