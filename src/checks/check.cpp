@@ -140,6 +140,11 @@ bool has_special_twin(const KernelFacts &facts, const Routine &routine,
   });
 }
 
+bool is_shuffle_tree(const Case &kernel, const StudiedLoop &loop) {
+  const auto shuffles = [](const Operation &op) { return op.kind == Operation::exchange; };
+  return loop.source->halves && kernel.count(loop.instructions, shuffles) > 0;
+}
+
 bool calls_trigonometry(const Statement &statement) {
   return std::ranges::any_of(statement.terms, [](const Term &term) {
     return !term.routine && !match("^(sin|cos|tan|sincos|[jy][01n])f?$", term.callee).empty();

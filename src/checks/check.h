@@ -85,6 +85,8 @@ std::string quoted_subject(const Strings &names);
 /// Whether the same line of another instantiation passes `is_special`.
 bool has_special_twin(const KernelFacts &facts, const Routine &routine,
                       const std::function<bool(const Routine &)> &is_special);
+/// A reduction or a scan over the lanes of a wave.
+bool is_shuffle_tree(const Case &kernel, const StudiedLoop &loop);
 /// Whether a statement calls a function that brings FP64 and a stack array of its own.
 bool calls_trigonometry(const Statement &statement);
 

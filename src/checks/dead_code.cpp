@@ -50,15 +50,22 @@ Findings find(const Case &kernel) {
                       : op.kind == Operation::arithmetic || op.space == Space::global ||
                             (op.kind == Operation::store && op.space == Space::shared);
       };
-      if (kernel.count(facts.instructions_in(work.extent), works) > 0) continue;
+      const std::vector<int> code = facts.instructions_in(work.extent);
+      const auto stores = [](const Operation &op) {
+        return op.kind == Operation::store && op.space != Space::stack;
+      };
+      const bool is_whole = kernel.count(code, works) == 0;
+      if (!is_whole && (!work.ends_in_shared || kernel.count(code, stores) > 0)) continue;
       found.push_back(
           {Finding::warning, work.extent.begin,
-           fmt::format("the compiler removed this {}: {} {}", work.is_loop ? "loop" : "work",
+           fmt::format("the compiler removed {}this {}: {} {}", is_whole ? "" : "the end of ",
+                       work.is_loop ? "loop" : "work",
                        work.ends_in_shared
                            ? "its results go only to shared memory, and nothing reads"
                            : "nothing that is stored depends on",
                        work.variables.empty() ? "it" : quoted_list(work.variables)),
-           "none of it is in the machine code, so a timing leaves it out",
+           is_whole ? "none of it is in the machine code, so a timing leaves it out"
+                    : "its result is never computed or stored, so a timing leaves that out",
            work.ends_in_shared ? "store what it computes to global memory, or delete the code"
                                : "store the result, or delete the code",
            1});

@@ -53,6 +53,23 @@ std::vector<int> doubles_of(const KernelFacts &facts, const Promotion &promotion
   return {doubles.begin(), doubles.end()};
 }
 
+/// Clang drops the line of what it moves into a branch. If one promotion alone has no code, such
+/// doubles are its own.
+std::vector<int> doubles_without_line(const KernelFacts &facts, const Promotion &promotion) {
+  std::vector<int> code;
+  for (int i = 0; facts.has_exact_columns && i < facts.code.size(); ++i)
+    if (const std::vector<Location> &at = facts.code.instructions[i].locations;
+        facts.code.operations[i].number == Operation::double_precision &&
+        facts.code.function_of(i) == 0 && (at.empty() || at[0].column == 0))
+      code.push_back(i);
+  if (std::ranges::none_of(code, [&](int i) { return widens_a_float(facts.code.instructions[i]); }))
+    return {};
+  for (const Routine *routine : facts.routines)
+    for (const Promotion &other : routine->promotions)
+      if (other.place != promotion.place && doubles_of(facts, other).empty()) return {};
+  return code;
+}
+
 /// What the message starts with, and the help.
 std::pair<std::string, std::string> cause_and_help(const Promotion &promotion) {
   const std::string &text = promotion.text;
@@ -86,7 +103,8 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const Routine *routine : facts.routines)
     for (const Promotion &promotion : routine->promotions) {
-      const std::vector<int> code = doubles_of(facts, promotion);
+      std::vector<int> code = doubles_of(facts, promotion);
+      if (code.empty()) code = doubles_without_line(facts, promotion);
       const Location statement = promotion.statement.begin;
       const bool in_doubt =
           !kernel.amd() &&

@@ -27,7 +27,7 @@ void describe_plain(const Case &kernel, MachineAccess &access) {
   if (!terms.empty()) {
     access.index = terms[0].term->index;
     access.by_accessor = terms[0].term->by_accessor;
-    access.alignment = terms[0].term->alignment;
+    if (terms[0].term->bits == 8 * access.step()) access.alignment = terms[0].term->alignment;
   }
   if (one) access.place.line = terms[0].term->at.line;
   access.description =
@@ -67,9 +67,9 @@ int64_t MachineAccess::step() const {
   return steps[steps.size() / 2];
 }
 
-bool MachineAccess::is_part_of_element() const {
-  constexpr int largest_element = 64; // the cache holds a warp's worth until all its parts are read
-  return wave->group.accesses > 1 && !wave->unknown_stride && step() <= largest_element;
+bool MachineAccess::has_small_elements() const {
+  constexpr int largest_element = 64;
+  return !wave->unknown_stride && step() > 0 && step() <= largest_element;
 }
 
 std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space) {

@@ -20,14 +20,15 @@ struct MachineAccess {
   std::string object;
   std::string index;
   bool by_accessor = false;
-  int alignment = 0; ///< of the struct that it is a part of
+  int alignment = 0; ///< of the struct that it is a part of, if each lane has the next one
 
   /// Those that the lanes use.
   std::set<int64_t> addresses() const;
   /// The median distance from one of them to the next.
   int64_t step() const;
-  /// Whether each lane has a small element of its own, and its other accesses take more of that.
-  bool is_part_of_element() const;
+  /// Whether the lanes are so near that the cache holds a wave's elements while their parts are
+  /// read.
+  bool has_small_elements() const;
 };
 
 std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space);

@@ -36,7 +36,8 @@ std::string help_for(const MachineAccess &access, int width) {
 Findings find(const Case &kernel) {
   std::map<int, std::vector<MachineAccess>> groups;
   for (MachineAccess &access : machine_accesses(kernel, Space::global))
-    if (access.wave->form == WaveAccess::plain && access.is_part_of_element())
+    if (access.wave->form == WaveAccess::plain && access.wave->group.accesses > 1 &&
+        access.has_small_elements())
       groups[access.wave->group.number].push_back(std::move(access));
   Findings found;
   for (const auto &[number, group] : groups) {
@@ -47,9 +48,18 @@ Findings find(const Case &kernel) {
     for (const MachineAccess &one : group) append(code, one.code);
     const int narrow = std::ranges::max(group, {}, &MachineAccess::bytes).bytes;
     const int parts = width / std::max(1, narrow);
-    if (bytes != first.step() || parts < (first.alignment > 0 && bytes == width ? 2 : 4)) continue;
+    if (bytes != first.step() ||
+        parts < (first.alignment > 0 && bytes == width && width >= 8 ? 2 : 4))
+      continue;
     std::ranges::sort(code);
     code.erase(std::ranges::unique(code).begin(), code.end());
+    const Code &all = kernel.facts.code;
+    const auto condition_of = [&](int i) {
+      return std::pair(all.block_of[i], all.operations[i].guard);
+    };
+    // Parts under different conditions cannot be joined.
+    if (std::ranges::any_of(code, [&](int i) { return condition_of(i) != condition_of(code[0]); }))
+      continue;
     const int accesses = first.wave->group.accesses;
     found.push_back(
         {parts > 2 ? Finding::warning : Finding::note, first.place,

@@ -16,7 +16,8 @@ const char *help_for(const std::string &message) {
   if (!match("call|function boundary", message).empty())
     return "inline every call, and leave out `printf`, `assert` and -rdc";
   if (message.find("register resources") != message.npos)
-    return "allow more registers, or use a smaller tile";
+    return "allow more registers or use a smaller tile, and touch its registers only before "
+           "`wgmma.fence` and after `wgmma.wait_group`";
   if (message.find("divergent") != message.npos)
     return "make the conditions around it uniform in a way that ptxas sees, with `__shfl_sync`";
   return message.find("gmma") != message.npos || message.find("GMMA") != message.npos
@@ -51,9 +52,11 @@ Findings find(const Case &kernel) {
         (!function.empty() && function != facts.kernel.symbol &&
          std::ranges::count(facts.kernel.callees, function, &Callee::symbol) == 0))
       continue;
-    const std::string said = parts.empty()      ? message
-                             : parts[3].empty() ? std::string(parts[4]) + " the function"
-                                                : std::string(parts[1]);
+    std::string said = parts.empty()      ? message
+                       : parts[3].empty() ? std::string(parts[4]) + " the function"
+                                          : std::string(parts[1]);
+    if (const auto in_ptx = match(" in around line [0-9]+", said); !in_ptx.empty())
+      said = replaced(said, std::string(in_ptx[0]), "");
     constexpr int product_cycles = 32;
     found.push_back({Finding::warning, place_of(facts, message),
                      fmt::format("ptxas says \"{}\"", said),

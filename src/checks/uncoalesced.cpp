@@ -36,15 +36,31 @@ std::string stride_name(const Case &kernel, const WaveAccess &wave) {
              : "";
 }
 
+/// What a thread takes of its own element, by this access and by others to the same array. The
+/// cache serves those from the same sectors.
+int bytes_used(const MachineAccess &access, const std::vector<MachineAccess> &all) {
+  const int64_t step = access.step();
+  if (!access.has_small_elements()) return access.bytes;
+  std::set<int64_t> used;
+  for (const MachineAccess &other : all)
+    if (other.wave->writes == access.wave->writes && other.object == access.object &&
+        (&other == &access || !access.object.empty()) && other.has_small_elements() &&
+        other.step() == step)
+      for (int byte = 0; byte < other.wave->bytes; ++byte)
+        used.insert(((*other.addresses().begin() + byte) % step + step) % step);
+  return std::max<int>({access.bytes, access.wave->group.bytes, static_cast<int>(used.size())});
+}
+
 Findings find(const Case &kernel) {
   const int shift = kernel.amd() ? 6 : 5;
   Findings found;
-  for (const MachineAccess &access : machine_accesses(kernel, Space::global)) {
+  const std::vector<MachineAccess> all = machine_accesses(kernel, Space::global);
+  for (const MachineAccess &access : all) {
     const std::set<int64_t> elements = access.addresses();
     std::set<int64_t> sectors;
     for (const int64_t element : elements) sectors.insert(element >> shift);
-    const int used =
-        std::max(access.bytes, access.is_part_of_element() ? access.wave->group.bytes : 0);
+    if (sectors.size() < std::max<size_t>(8, 4 * elements.size() * access.bytes >> shift)) continue;
+    const int used = bytes_used(access, all);
     const size_t needed = (elements.size() * used + (1 << shift) - 1) >> shift;
     const std::string stride = stride_name(kernel, *access.wave);
     if (sectors.size() < std::max<size_t>(8, 4 * needed) ||

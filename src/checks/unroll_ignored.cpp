@@ -65,11 +65,10 @@ std::string help_for(const Case &kernel, const StudiedLoop &loop) {
 
 bool is_meant(const Case &kernel, const StudiedLoop &loop) {
   const SourceLoop &source = *loop.source;
-  const auto shuffles = [](const Operation &op) { return op.kind == Operation::exchange; };
   const auto is_counted = [&](const SourceLoop &other) {
     return other.extent.begin == source.extent.begin && other.trips && other.unknown_parts.empty();
   };
-  return (source.halves && kernel.count(loop.instructions, shuffles) > 0) || source.is_fallback ||
+  return is_shuffle_tree(kernel, loop) || source.is_fallback ||
          (!source.trips && has_special_twin(kernel.facts, *loop.routine, [&](const Routine &twin) {
            return std::ranges::any_of(twin.loops, is_counted);
          }));

@@ -11,7 +11,7 @@ finding is confirmed by compiling again with `#pragma unroll 1` on the loop: tha
 or fewer spills, and no more stack. It is a warning where the source asks for the unrolling, and a
 note where the compiler chose it.
 
-Fewer waves are not always slower. `--unroll FILE:LINE=1,2,4,8` sets the factors side by side, and
+A tree of shuffles is not reported: rolled up, it is slower. Fewer waves are not always slower either. `--unroll FILE:LINE=1,2,4,8` sets the factors side by side, and
 `spillway tune` times them.
 )";
 
@@ -25,7 +25,7 @@ std::vector<const StudiedLoop *> suspects(const Case &kernel) {
     if (loop.source != nullptr && loop.source->keyword &&
         (loop.source->hint || loop.source->request.kind == UnrollRequest::none) &&
         loop.report.copies > 1 && 10 * loop.report.registers >= 9 * peak &&
-        (loop.main != nullptr || !indexes_own_array(loop)))
+        !is_shuffle_tree(kernel, loop) && (loop.main != nullptr || !indexes_own_array(loop)))
       loops.push_back(&loop);
   std::ranges::stable_sort(loops, std::greater(),
                            [](const StudiedLoop *loop) { return loop->report.copies; });

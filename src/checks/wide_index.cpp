@@ -6,7 +6,7 @@ namespace {
 constexpr std::string_view page = R"(
 GPUs add, multiply and compare 32 bits at a time, so a `size_t` or `long` index takes two registers and
 two or more instructions at each step. The finding stands on a 64-bit variable that changes in an
-innermost loop and indexes memory there, where at least two instructions, and a twentieth of the loop,
+innermost loop and indexes memory there, where at least three instructions, and a tenth of the loop,
 work on upper halves in the statements that compute it.
 
 If the index stays below 2^31, declare it `int` or `unsigned`. That cannot be seen from the kernel, so
@@ -16,7 +16,15 @@ this is a note.
 /// Those that assign the variable or index with it.
 bool involves(const Statement &statement, const std::string &name) {
   return std::ranges::any_of(statement.terms, [&](const Term &term) {
-    return term.target.name == name || term.index.find(name) != std::string::npos;
+    return term.target.name == name || mentions(term.index, name);
+  });
+}
+
+/// The counter of an inner loop is a constant in each copy of that.
+bool is_unrolled_away(const Case &kernel, const WideIndex &index) {
+  return std::ranges::any_of(kernel.study.loops, [&](const StudiedLoop &loop) {
+    return loop.source != nullptr && loop.main == nullptr &&
+           loop.source->header.holds(index.declared);
   });
 }
 
@@ -42,7 +50,8 @@ Findings find(const Case &kernel) {
                                      return involves(*one.statement, index.name);
                                    });
       });
-      if (upper < 2 || 20 * upper < loop.report.instructions) continue;
+      if (upper < 3 || 10 * upper < loop.report.instructions || is_unrolled_away(kernel, index))
+        continue;
       found.push_back(
           {Finding::note, index.declared,
            fmt::format("the index `{}` is a 64-bit `{}` in the loop on line {}", index.name,

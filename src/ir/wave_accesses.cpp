@@ -118,11 +118,11 @@ private:
 
   void add_groups() {
     using Factors = decltype(AddressTerms::factors);
-    std::map<std::tuple<const BasicBlock *, bool, Factors>, Run> alike;
+    std::map<std::pair<bool, Factors>, Run> alike;
     for (const auto &[i, instruction] : enumerate(instructions_)) {
       if (found_[i].space != Space::global) continue;
       const AddressTerms &terms = addresses_.terms_of(getLoadStorePointerOperand(instruction));
-      alike[{instruction->getParent(), found_[i].writes, terms.factors}].emplace(terms.constant, i);
+      alike[{found_[i].writes, terms.factors}].emplace(terms.constant, i);
     }
     for (const auto &[key, run] : alike)
       for (auto first = run.begin(), end = first; first != run.end(); first = end) {

@@ -59,7 +59,9 @@ std::set<size_t> CallGraph::reached_from(size_t from) const {
 void CallGraph::complete(Kernel &kernel, size_t node) const {
   if (!nodes.contains(node) || nodes.at(node).calls.empty()) return;
   Resources &resources = kernel.resources;
+  int64_t spills = resources.spill_bytes;
   for (const size_t number : reached_from(node)) {
+    spills += nodes.at(number).spill_bytes;
     Callee &callee = kernel.callees.emplace_back(nodes.at(number).function);
     callee.recursive = reached_from(number).contains(number);
     kernel.unbounded_stack |= callee.recursive;
@@ -68,6 +70,7 @@ void CallGraph::complete(Kernel &kernel, size_t node) const {
   std::map<size_t, int64_t> known;
   resources.stack_bytes =
       std::clamp<int64_t>(deepest_stack(*this, node, known), resources.stack_bytes, INT_MAX);
+  resources.spill_bytes = std::min<int64_t>(spills, resources.stack_bytes);
 }
 
 CallGraph calls_within_section(const Elf &elf, size_t kernel, int sm) {

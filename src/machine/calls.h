@@ -14,7 +14,8 @@ struct CallGraph {
   struct Node {
     Callee function;
     std::set<size_t> calls;
-    int registers = 0; ///< 0 where they are in the caller's count
+    int registers = 0;   ///< 0 where they are in the caller's count
+    int spill_bytes = 0; ///< likewise
   };
   std::map<size_t, Node> nodes;
 

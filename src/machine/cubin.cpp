@@ -159,6 +159,11 @@ CallGraph calls_with_figures(const Elf &elf, Figures &figures) {
   for (auto &[index, node] : graph.nodes) {
     node.registers = std::min<uint64_t>(figures[{register_count, index}], INT_MAX);
     node.function.frame_bytes = std::min<uint64_t>(figures[{frame_size, index}], INT_MAX);
+    const Elf::Symbol &symbol = elf.symbols[index];
+    node.spill_bytes =
+        spilled_bytes(read_attributes(elf.section(".nv.info." + std::string(symbol.name)).bytes),
+                      elf.sections[symbol.section].bytes)
+            .size();
   }
   return graph;
 }

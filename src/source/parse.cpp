@@ -154,13 +154,26 @@ std::string without_library_version(const std::string &symbol) {
   }
 }
 
+/// A lambda's name holds the parameters of the function around it, in which the two compilers
+/// spell packs and dependent types differently.
+std::string without_parameter_lists(const std::string &symbol) {
+  std::string name;
+  int depth = 0;
+  for (const char letter : without_library_version(symbol)) {
+    depth += letter == '(' ? 1 : 0;
+    if (depth == 0) name += letter;
+    depth -= letter == ')' ? 1 : 0;
+  }
+  return name;
+}
+
 } // namespace
 
 const SourceKernel *SourceModel::find(const std::string &symbol) const {
   if (std::ranges::count(kernels, symbol, &SourceKernel::symbol) == 1)
     return &*std::ranges::find(kernels, symbol, &SourceKernel::symbol);
   // Clang and nvcc may mangle one parameter type in two ways; then a unique name must do.
-  for (const auto key : {signature_of, name_of, without_library_version}) {
+  for (const auto key : {signature_of, name_of, without_library_version, without_parameter_lists}) {
     const auto same = [&, wanted = key(symbol)](const SourceKernel &k) {
       return key(k.symbol) == wanted;
     };

@@ -62,6 +62,12 @@ bool holds_elements(QualType object, QualType result) {
   const auto points = [](QualType field) {
     return field->isPointerType() || field->isReferenceType();
   };
+  const auto may_point_to_element = [&](QualType field) {
+    return points(field) &&
+           (is_element(field->getPointeeType()) || field->getPointeeType()->isVoidType() ||
+            field->getPointeeType()->isCharType());
+  };
+  if (any_field(object, may_point_to_element)) return false;
   return any_field(object, points)
              ? any_field(object,
                          [&](QualType field) { return field->isArrayType() && is_element(field); })

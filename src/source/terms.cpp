@@ -162,7 +162,10 @@ private:
       term.index += (term.index.empty() ? "" : ", ") + reader_.text(*index);
     for (const Expr *part : path) {
       term.by_accessor |= object_accessed_by(*part) != nullptr;
-      term.alignment = std::max(term.alignment, alignment_of(part->getType()));
+      if (const QualType type = part->getType(); term.bits == 0 && has_several_parts(type)) {
+        term.alignment = reader_.ast.context.getTypeAlignInChars(type).getQuantity();
+        term.bits = std::min<uint64_t>(reader_.ast.context.getTypeSize(type), INT_MAX);
+      }
     }
     for (const Expr *part : path)
       if (object_accessed_by(*part) != nullptr)
@@ -178,13 +181,14 @@ private:
     });
   }
 
-  int alignment_of(QualType type) const {
-    if (type->isPointerType()) type = type->getPointeeType();
+  /// A struct or a vector, and no mere wrapper of a number such as `__half`.
+  static bool has_several_parts(QualType type) {
     const RecordDecl *record = type->getAsRecordDecl();
-    const bool is_whole =
-        type->isVectorType() || (record != nullptr && record->isCompleteDefinition() &&
-                                 !record->isInvalidDecl() && !type->isDependentType());
-    return is_whole ? reader_.ast.context.getTypeAlignInChars(type).getQuantity() : 0;
+    if (record == nullptr || !record->isCompleteDefinition() || record->isInvalidDecl() ||
+        type->isDependentType())
+      return type->isVectorType() && !type->isDependentType();
+    return !llvm::hasSingleElement(record->fields()) ||
+           !record->field_begin()->getType()->isScalarType();
   }
 
   static std::vector<const Expr *> indices_of(const Expr &part, const Expr &base) {

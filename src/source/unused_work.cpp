@@ -41,7 +41,7 @@ struct Step {
 class Dependences {
 public:
   Dependences(const OutlineReader &reader, const FunctionDecl &function, int depth = 0)
-      : reader_(reader), depth_(depth) {
+      : reader_(reader), function_(function.getDefinition()), depth_(depth) {
     walk(function.getBody());
   }
 
@@ -188,9 +188,14 @@ private:
            variable.getType().getAddressSpace() == LangAS::opencl_local;
   }
 
+  /// And not one that a lambda has captured.
+  bool is_own(const VarDecl *variable) const {
+    return variable != nullptr && variable->getParentFunctionOrMethod() == function_;
+  }
+
   /// Whether nothing but this function can read it.
   bool is_private(const VarDecl *variable) const {
-    if (variable == nullptr || variable->getType()->isReferenceType() ||
+    if (!is_own(variable) || variable->getType()->isReferenceType() ||
         variable->getType().isVolatileQualified() || variable->hasAttr<UnusedAttr>())
       return false;
     return is_shared(*variable)
@@ -204,7 +209,7 @@ private:
     if (variable != nullptr) step.writes.insert(variable);
     if (within && is_private(variable)) return;
     const QualType type = parameter != nullptr ? parameter->getType() : QualType();
-    if (depth_ > 0 && parameter != nullptr &&
+    if (depth_ > 0 && is_own(parameter) &&
         (within ? type->isReferenceType()
                 : type->isPointerType() && type->getPointeeType()->isArithmeticType()))
       step.written_parameters.insert(parameter->getFunctionScopeIndex());
@@ -287,6 +292,7 @@ private:
   }
 
   const OutlineReader &reader_;
+  const FunctionDecl *function_;
   int depth_;
   std::vector<Step> steps_;
   std::vector<LoopSteps> loops_;

@@ -96,8 +96,11 @@ void take_frames(Binary &binary, std::string_view log) {
   const std::map<std::string, Frame> frames = frames_from_remarks(log);
   for (Kernel &kernel : binary.kernels)
     if (const auto frame = frames.find(kernel.symbol); frame != frames.end()) {
-      kernel.resources.spill_bytes =
-          std::min(frame->second.spill_bytes, kernel.resources.stack_bytes);
+      int spills = frame->second.spill_bytes;
+      for (const Callee &callee : kernel.callees)
+        if (const auto own = frames.find(callee.symbol); own != frames.end())
+          spills += own->second.spill_bytes;
+      kernel.resources.spill_bytes = std::min(spills, kernel.resources.stack_bytes);
       kernel.spill_slots = frame->second.spill_slots;
     }
 }

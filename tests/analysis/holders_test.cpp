@@ -155,6 +155,63 @@ __global__ void bessel(float *v, int n) {
   EXPECT_EQ(kernel({"k.cu", "--kernel", "bessel"}).at("loops").at(0).at("unrolled"), 1);
 }
 
+TEST_F(Loops, HaveACopyForEachCallOrBarrierThatTheirMachineLoopHolds) {
+  write("k.cu", R"(__device__ __noinline__ void step(float *p) { *p *= 3; }
+template <int Copies> __global__ void calls(float *v, int n) {
+#pragma unroll Copies
+  for (int r = 0; r < n; r++) step(v + r);
+}
+template <int Copies> __global__ void waits(long *v, long n) {
+  long sum = threadIdx.x;
+#pragma unroll Copies
+  for (long r = 0; r < 4096; r++) {
+    sum = sum * 3 + n;
+    __syncthreads();
+  }
+  v[threadIdx.x] = sum;
+}
+template __global__ void calls<1>(float *, int);
+template __global__ void calls<4>(float *, int);
+template __global__ void waits<1>(long *, long);
+template __global__ void waits<4>(long *, long);)");
+  const json explained = report({"explain", "k.cu"});
+  for (const json &one : explained.at("kernels"))
+    EXPECT_EQ(one.at("loops").at(0).at("unrolled"),
+              one.at("name").get<std::string>().ends_with("<1>") ? 1 : 4)
+        << one.at("name");
+}
+
+using LaunchSites = Studied;
+
+TEST_F(LaunchSites, GiveEachInstantiationItsOwnBlockAndSharedMemory) {
+  write("k.cu",
+        R"(template <int N> __global__ void fill(float *v) { v[blockIdx.x * N + threadIdx.x] = 1; }
+template <int N> void through(float *v) { fill<N><<<8, N, 4 * N>>>(v); }
+void run(float *v, int threads) {
+  fill<32><<<800, 32>>>(v);
+  fill<256><<<100, 256>>>(v);
+  fill<256><<<100, 192>>>(v);
+  fill<1><<<1, threads>>>(v);
+  through<64>(v);
+  through<128>(v);
+})");
+  std::map<std::string, std::string> launches;
+  const json explained = report({"explain", "k.cu", "--summary"});
+  for (const json &one : explained.at("kernels")) {
+    const json &launch = one.at("occupancy");
+    launches[one.at("name")] = fmt::format("{} {} {}", launch.at("block")[0].dump(),
+                                           launch.at("dynamic_shared_bytes").dump(),
+                                           launch.at("block_from").get<std::string>());
+    EXPECT_EQ(one.at("notes").dump().find("blocks of 192") != std::string::npos,
+              one.at("name") == "fill<256>");
+  }
+  EXPECT_EQ(launches, (std::map<std::string, std::string>{{"fill<1>", "256 0 assumed"},
+                                                          {"fill<32>", "32 0 launch_site"},
+                                                          {"fill<64>", "64 256 launch_site"},
+                                                          {"fill<128>", "128 512 launch_site"},
+                                                          {"fill<256>", "256 0 launch_site"}}));
+}
+
 TEST_F(Loops, TellFullUnrollingFromNone) {
   for (const auto &[file, target] : {std::pair{"filter_bank.cu", "sm_80"},
                                      {"filter_bank.cu", "sm_100"},

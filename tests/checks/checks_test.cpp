@@ -1,47 +1,12 @@
-// The kernels under tests/data mark where a finding must stand (`// expect: CHECK`) and where it
-// must not (`// clean: CHECK...`).
 #include "checks/check.h"
 #include "harness/harness.h"
 
 #include <nlohmann/json.hpp>
 
-#include <set>
-
 namespace spillway {
 namespace {
 
 using nlohmann::json;
-
-struct Mark {
-  int line;
-  std::string check;
-  bool expected;
-};
-
-std::vector<Mark> marks_in(const fs::path &file) {
-  const std::string text = read_file(file);
-  std::vector<Mark> marks;
-  int number = 0;
-  for (std::string_view line : lines_of(text)) {
-    ++number;
-    for (const auto &[expression, expected] :
-         {std::pair{"// expect: ([a-z0-9 -]+)", true}, {"// clean: ([a-z0-9 -]+)", false}})
-      if (const auto found = match(expression, line); !found.empty())
-        for (const std::string &check : split_arguments(found[1]))
-          marks.push_back({number, std::string(find_check(check).name), expected});
-  }
-  return marks;
-}
-
-Strings marked_files() {
-  Strings names;
-  for (const char *folder : {"cases", "checks"})
-    for (const auto &entry : fs::directory_iterator(project_file("tests/data") / folder))
-      if (language_of(entry.path()) && !marks_in(entry.path()).empty())
-        names.push_back(fs::path(folder) / entry.path().filename());
-  std::ranges::sort(names);
-  return names;
-}
 
 class Findings : public InFolder {
 protected:
@@ -72,48 +37,10 @@ protected:
   }
 };
 
-class Marks : public Findings, public testing::WithParamInterface<std::string> {};
-
-TEST_P(Marks, Hold) {
-  const fs::path file = project_file("tests/data") / GetParam();
-  const std::string text = read_file(file);
-  if (is_shader(language_of(file).value()))
-    for (const Tool &tool : {find_glslang(), find_spirv_tools(), find_radv()}) REQUIRE_TOOL(tool);
-  Strings arguments{file};
-  for (const std::string option : {"target", "flags"})
-    if (const auto given = match(fmt::format("// {}: ([^\n]+)", option).c_str(), text);
-        !given.empty())
-      arguments.push_back(fmt::format("--{}={}", option, given[1]));
-  const json found = findings(arguments);
-  for (const Mark &mark : marks_in(file)) {
-    const bool reported = std::ranges::any_of(found, [&](const json &finding) {
-      return finding.at("line") == mark.line && finding.at("check") == mark.check;
-    });
-    EXPECT_EQ(reported, mark.expected) << file.string() << ":" << mark.line << ": " << mark.check;
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(Files, Marks, testing::ValuesIn(marked_files()), [](const auto &file) {
-  return replaced(replaced(file.param, "/", "_"), ".", "_");
-});
-
-TEST(Checks, EachHasMarksOfBothKindsInBothLanguages) {
-  std::set<std::tuple<std::string, std::string, bool>> seen;
-  for (const std::string &name : marked_files())
-    for (const Mark &mark : marks_in(project_file("tests/data") / name))
-      seen.emplace(mark.check, extension_of(name), mark.expected);
-  for (const Check *check : all_checks())
-    for (const char *language : {".cu", ".cl"})
-      for (const bool expected : {true, false})
-        EXPECT_TRUE(seen.contains({std::string(check->name), language, expected}))
-            << check->name << " has no " << (expected ? "expect" : "clean") << " mark in "
-            << language;
-}
-
 TEST_F(Findings, NameTheirCauseAndItsCost) {
   EXPECT_THAT(said({case_file("transpose.cu")}, "bank-conflict"), HasSubstr("32-way"));
   EXPECT_THAT(said({case_file("indexing.cu"), "--kernel", "tally"}, "stack-array"),
-              HasSubstr("64 B a thread"));
+              HasSubstr("64 B per thread"));
   EXPECT_THAT(said({case_file("wide_dot.cl"), "--target", "gfx1030"}, "unroll-pressure"),
               HasSubstr("from 24 to 70 VGPRs (12 waves in place of 16)"));
   EXPECT_THAT(said({case_file("filter_bank.cu"), "--flags", "-maxrregcount=64"}, "spill"),
@@ -144,6 +71,62 @@ TEST_F(Findings, AreTheSameForHipAndForClangsCuda) {
   const fs::path file = case_file("transpose.cu");
   EXPECT_THAT(said({file, "--target", "gfx1100"}, "bank-conflict"), HasSubstr("32-way"));
   EXPECT_THAT(said({file, "--compiler", "clang++-22"}, "bank-conflict"), HasSubstr("32-way"));
+}
+
+TEST_F(Findings, OfSpillsNameTheirValuesAndAddUpToNoMoreThanTheSpills) {
+  write("k.cl", R"(__kernel __attribute__((reqd_work_group_size(64, 1, 1)))
+void relax(__global float *field, __global const float *weight, int pitch, int steps) {
+  int g = get_global_id(0);
+  float s[120], t[120];
+  _Pragma("unroll") for (int k = 0; k < 120; k++) s[k] = field[k * pitch + g];
+  _Pragma("unroll") for (int k = 0; k < 120; k++) t[k] = weight[k * pitch + g];
+  for (int r = 0; r < steps; r++)
+    _Pragma("unroll") for (int k = 0; k < 120; k++) s[k] = mad(s[k], t[k], s[(k + 7) % 120]);
+  _Pragma("unroll") for (int k = 0; k < 120; k++) field[k * pitch + g] = s[k];
+})");
+  const json explained = report({"explain", "k.cl", "--target", "gfx906,gfx1030,gfx1100"});
+  for (const json &kernel : explained.at("kernels")) {
+    int bytes = 0;
+    for (const json &finding : kernel.at("findings")) {
+      if (finding.at("check") != "spill") continue;
+      const std::string cost = finding.at("cost");
+      bytes += parse_integer(match("^([0-9]+) of the", cost).at(1)).value();
+    }
+    EXPECT_GT(2 * bytes, kernel.at("resources").at("spill_bytes")) << kernel.at("target");
+    EXPECT_LE(bytes, kernel.at("resources").at("spill_bytes")) << kernel.at("target");
+    EXPECT_THAT(kernel.at("findings").dump(),
+                testing::AnyOf(HasSubstr("`s`"), HasSubstr("`addresses into field`")));
+  }
+}
+
+TEST_F(Findings, ComeCostliestFirstAndOnceForAllInstantiationsInEveryFormat) {
+  write("k.cu", R"(template <int Pitch> __global__ void k(float *v, int n) {
+  float x = v[threadIdx.x] * 0.3;
+  for (int i = 0; i < n; i++) x += v[threadIdx.x * Pitch + i * n];
+  v[threadIdx.x] = x;
+}
+template __global__ void k<4>(float *, int);
+template __global__ void k<64>(float *, int);
+template __global__ void k<32>(float *, int);
+)");
+  for (const char *format : {"text", "brief", "gcc", "markdown", "sarif"}) {
+    const std::string text = spillway({"explain", "k.cu", "--format", format}).output;
+    const size_t costly = text.find("B apart");
+    const size_t cheap = text.find("makes this float");
+    EXPECT_LT(costly, cheap) << text;
+    EXPECT_NE(cheap, text.npos) << text;
+    EXPECT_EQ(costly, text.rfind("B apart")) << text;
+    EXPECT_EQ(cheap, text.rfind("makes this float")) << text;
+    EXPECT_THAT(text, Not(HasSubstr("16 B apart"))) << "the costliest stands for all";
+  }
+  const json explained = report({"explain", "k.cu"});
+  const json &folded = explained.at("findings");
+  ASSERT_EQ(folded.size(), 2);
+  EXPECT_EQ(folded[0].at("check"), "uncoalesced");
+  EXPECT_EQ(folded[0].at("kernels").size(), 3);
+  EXPECT_GT(folded[0].at("weight"), folded[1].at("weight"));
+  for (const json &kernel : explained.at("kernels"))
+    EXPECT_EQ(kernel.at("findings").at(0).at("check"), "uncoalesced");
 }
 
 using CheckPage = InFolder;

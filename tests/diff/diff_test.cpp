@@ -309,7 +309,7 @@ protected:
       one->code_was_read = true;
     }
     after.findings = {{Finding::warning, after.place, "`a[i](x)` | <b>{0}</b>\n# title", "*much*",
-                       "[click](x)", "spill", "", 5}};
+                       "[click](x)", 0, "spill", "", 5}};
     save("old.json", {before});
     save("new.json", {after});
   }

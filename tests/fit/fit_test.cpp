@@ -61,6 +61,7 @@ TEST_F(Fit, FilterBankNeedsNoScratchWhereTheCapAloneSpills) {
     const json &kernel = all.at("kernels").at(0);
     EXPECT_GT(kernel.at("vendor_cap").at("stack_bytes"), 0);
     EXPECT_EQ(kernel.at("route"), "source");
+    EXPECT_EQ(kernel.at("costly"), false);
     EXPECT_THAT(kinds(kernel), Contains("recompute"));
     EXPECT_EQ(read_file("filter_bank.cl"), read_file(case_file("filter_bank.cl")));
     apply(all.at("patch"));
@@ -68,6 +69,53 @@ TEST_F(Fit, FilterBankNeedsNoScratchWhereTheCapAloneSpills) {
     EXPECT_LE(rebuilt.at("registers"), budget);
     EXPECT_EQ(rebuilt.at("registers"), kernel.at("after").at("registers"));
     EXPECT_EQ(rebuilt.at("stack_bytes"), 0);
+  }
+}
+
+TEST_F(Fit, NoSpillsIsABudgetUnderTheKernelsOwnCapOrAHigherOne) {
+  write("capped.cl", replaced(read_file("filter_bank.cl"), "__kernel",
+                              "__kernel __attribute__((amdgpu_waves_per_eu(4)))"));
+  const json all = fit("capped.cl --target gfx942 --no-spills");
+  const json &kernel = all.at("kernels").at(0);
+  EXPECT_GT(kernel.at("before").at("spill_bytes"), 0);
+  EXPECT_EQ(kernel.at("budget").at("no_spills"), true);
+  EXPECT_EQ(fitted("capped.cl --target gfx942 --no-spills --waves 2").at("after").at("spill_bytes"),
+            0);
+  apply(all.at("patch"));
+  const json rebuilt = explained("capped.cl --target gfx942");
+  EXPECT_EQ(rebuilt.at("spill_bytes"), 0);
+  EXPECT_EQ(rebuilt.at("waves"), 4);
+
+  write("pragma.cl",
+        with_line_before_kernel("filter_bank.cl", "#pragma spillway no_spills, max_regs(24)"));
+  EXPECT_EQ(unmet("pragma.cl --target gfx942 --patch p.patch").at("budget").at("no_spills"), true);
+}
+
+TEST_F(Fit, LaunchBoundsForHipAreOfferedAndWrittenOnlyForANamedBlock) {
+  REQUIRE_TOOL(find_hip());
+  REQUIRE_TOOL(find_amd_device_libraries("gfx90a"));
+  copy(project_file("tests/data/checks/instinct.hip"));
+  const std::string common = "instinct.hip --target gfx90a --kernel unbounded ";
+  const json offered = unmet(common + "--no-spills --patch p.patch");
+  EXPECT_THAT(offered.at("notes").dump(), HasSubstr("--no-spills --block 128"));
+  EXPECT_THAT(read_file("p.patch"), Not(HasSubstr("__launch_bounds__(128) unbounded(const")));
+  const json all = fit(common + "--no-spills --block 128");
+  EXPECT_THAT(all.at("kernels").at(0).at("notes").dump(),
+              HasSubstr("more than 128 threads a block now fails"));
+  apply(all.at("patch"));
+  EXPECT_THAT(read_file("instinct.hip"), HasSubstr("void __launch_bounds__(128) unbounded(const"));
+  EXPECT_EQ(explained(common).at("spill_bytes"), 0);
+}
+
+TEST_F(Fit, ABudgetThatMultipliesTheWorkSaysSoInEveryFormat) {
+  const Strings command =
+      split_arguments("fit filter_bank.cl --target gfx1100 --max-regs 32 --patch p.patch --format");
+  for (const std::string format : {"text", "gcc", "json"}) {
+    Strings arguments = command;
+    arguments.push_back(format);
+    const Exit exit = spillway(arguments);
+    EXPECT_EQ(exit.status, 0);
+    EXPECT_THAT(exit.output, HasSubstr("times the estimated work")) << format;
   }
 }
 

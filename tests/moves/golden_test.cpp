@@ -34,6 +34,9 @@ Schedule every_step(Evidence &evidence) {
     } catch (const InputError &) {
       continue; // this kernel changes its `n`
     }
+  Evidence as_hip = evidence;
+  as_hip.language = Language::hip;
+  if (const auto bounds = bounds_step(as_hip, 256)) all.push_back(*bounds);
   append(all, {shared_spilling_step(evidence), scalar_cap_step(evidence, 40),
                simd_width_step(evidence, 8), least_grid_step(*evidence.source.name, 64),
                general_tier_step(evidence.source.name.value())});

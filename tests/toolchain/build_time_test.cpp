@@ -49,6 +49,23 @@ TEST_P(BuildTime, IsGivenForEachStageAndKernelWithTheLoopBehindIt) {
   EXPECT_EQ(explained.at("kernels").at(1).at("compile_time").at("loop"), nullptr);
 }
 
+using AmpBuildTime = InFolder;
+
+TEST_F(AmpBuildTime, FollowsTheCompilersThatTheDriverStarts) {
+  REQUIRE_TOOL(find_ptxas());
+  write("k.amp", R"(#include <amp.h>
+using namespace concurrency;
+void twice(array_view<float> v) { parallel_for_each(v.extent, [=](index<1> i) restrict(amp) { v[i] *= 2; }); })");
+  const json stages = report({"explain", "k.amp", "--target", "sm_90", "--compile-time"})
+                          .at("builds")
+                          .at(0)
+                          .at("stages");
+  const auto clang = std::ranges::find(stages, json("compiler (clang)"),
+                                       [](const json &one) { return one.at("stage"); });
+  ASSERT_NE(clang, stages.end()) << stages;
+  EXPECT_GT(clang->at("peak_bytes"), 50 << 20);
+}
+
 TEST_P(BuildTime, TheOptimisationLevelReachesDeviceCode) {
   const json plain = report(command(4, {"--opt", "0"})).at("kernels").at(0);
   const json best = report(command(4, {"--opt", "3"})).at("kernels").at(0);

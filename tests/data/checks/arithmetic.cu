@@ -32,6 +32,7 @@ __global__ void divisions(int *v, long long *wide, float *real, int width) {
   real[i] /= width;           // clean: runtime-division
   v[wrap(row, 48)] = 1;       // clean: runtime-division
 }
+// follow "`unsigned`": size_t n) => unsigned n) ;; size_t i => unsigned i
 __global__ void wide_counter(float *v, size_t n) {
   for (size_t i = threadIdx.x; i < n; i += blockDim.x) v[i] *= 2; // expect: wide-index
 }
@@ -43,6 +44,7 @@ __global__ void narrow_counter(float *v, const float *table, unsigned long long 
   }
 }
 __device__ float heavy(float x) { return expf(x) * logf(x); }
+// follow "store the result": v[threadIdx.x] = 1; => v[threadIdx.x] = y;
 __global__ void result_dropped(float *v) {
   float y = heavy(v[threadIdx.x]); // expect: dead-code
   v[threadIdx.x] = 1;

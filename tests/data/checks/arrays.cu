@@ -28,6 +28,7 @@ __global__ void not_unrolled(float *v, int n) {
   for (int i = 0; i < n; i++) window[i] = v[i];
   for (int i = 0; i < n; i++) v[i] = window[n - 1 - i];
 }
+// follow "the one scalar": if (k == 0) return cell.x; => return ((const float *)&cell)[k]; if (k == 0) return cell.x;
 __device__ float lane_of(const float4 &cell, int k) {
   if (k == 0) return cell.x; // expect: lane-switch
   else if (k == 1) return cell.y;

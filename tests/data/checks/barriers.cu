@@ -7,6 +7,7 @@ __global__ void through_a_call(int *v) {
   if (threadIdx.x < 16) wait_for_all();
   v[threadIdx.x] = v[threadIdx.x ^ 1];
 }
+// follow "same number of trips": int i = threadIdx.x; i < n; i += blockDim.x) { => int first = 0; first < n; first += blockDim.x) { const int i = first + threadIdx.x; ;; v[i] += v[i ^ 1]; => if (i < n) v[i] += v[i ^ 1];
 __global__ void uneven_trips(int *v, int n) {
   for (int i = threadIdx.x; i < n; i += blockDim.x) {
     v[i] += v[i ^ 1];
@@ -20,6 +21,7 @@ __global__ void by_data(int *v) {
   if (odd) cooperative_groups::this_thread_block().sync(); // expect: divergent-barrier
   v[threadIdx.x + 1024] = 2;
 }
+// follow "guard the work": if (i >= n) return; => if (i < n)
 __global__ void early_return(int *v, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;

@@ -1,3 +1,4 @@
+// follow "`#pragma unroll 4`": #pragma unroll => #pragma unroll 4
 __global__ void hints(float *v, int n) {
   float s = 0;
 #pragma unroll
@@ -16,11 +17,13 @@ __global__ void nested(float *v) {
   float s = v[threadIdx.x];
 #pragma unroll
   for (int row = 0; row < 4; row++) { // clean: code-blowup
+// follow "`#pragma unroll 2`": #pragma unroll => #pragma unroll 2
 #pragma unroll
     for (int i = 0; i < 400; i++) s = s * v[i + row] + __expf(s); // expect: code-blowup
   }
   v[threadIdx.x] = s;
 }
+// follow "`#pragma unroll 1`": #pragma unroll 32 => #pragma unroll 1
 __global__ void __launch_bounds__(256, 1) many_loads(double *out, const double *__restrict__ in, int n) {
   double sum = 0;
 #pragma unroll 32
