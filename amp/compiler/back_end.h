@@ -21,7 +21,8 @@ struct Options {
   bool is_silent = false;
   bool allows_divergent_barriers = false;
   int max_registers = 0;
-  int cap_unit = 1; ///< the registers that one unit of `amdgpu-num-vgpr` stands for
+  int cap_unit = 1;      ///< the registers that one unit of `amdgpu-num-vgpr` stands for
+  int code_object = 500; ///< its version on AMD, where the generic targets need 600
 };
 
 struct Kernel : Description {

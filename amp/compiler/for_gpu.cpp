@@ -239,7 +239,7 @@ void build_for_gpu(Module &module, std::vector<Kernel> &kernels, const Options &
     keep_directives_only(module);
     run("nvvm-reflect");
   } else {
-    module.addModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
+    module.addModuleFlag(Module::Error, "amdhsa_code_object_version", options.code_object);
   }
   run("globaldce,function(infer-address-spaces)");
 }

@@ -35,6 +35,7 @@ const cl::opt<bool, true> allows("amp-allow-divergent-barriers",
                                  cl::location(options.allows_divergent_barriers));
 const cl::opt<int, true> max_registers("amp-max-registers", cl::location(options.max_registers));
 const cl::opt<int, true> cap_unit("amp-cap-unit", cl::location(options.cap_unit));
+const cl::opt<int, true> code_object("amp-code-object", cl::location(options.code_object));
 
 void lower(Module &module, RunPasses run) {
   // Clang has put in the target's layout, and AMD's would have new variables in another space.

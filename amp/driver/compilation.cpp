@@ -9,6 +9,7 @@
 #include "support/hash.h"
 #include "support/parallel.h"
 #include "toolchain/amp_language.h"
+#include "toolchain/device_libraries.h"
 #include "toolchain/tools.h"
 
 #include <future>
@@ -26,7 +27,7 @@ void pass_on(const Exit &exit) {
 std::vector<fs::path> math_libraries(const Target &target) {
   if (target.vendor() == Vendor::nvidia)
     return {cuda_root(find_ptxas().require()) / "nvvm/libdevice/libdevice.10.bc"};
-  const std::string chip = chip_of(target.name);
+  const std::string chip = library_chip_for(chip_of(target.name));
   const fs::path folder = find_amd_device_libraries(chip).require();
   std::vector<fs::path> files;
   for (const std::string &name :
@@ -155,7 +156,8 @@ private:
     if (arguments_.checks_bounds) append(options, {"-mllvm", "-instcombine-code-sinking=false"});
     append(options, arguments_.back_end_options);
     if (target.vendor() == Vendor::amd) {
-      if (target.architecture.max_registers > 256) settings.emplace_back("cap-unit=2");
+      if (target.architecture.unified_agprs) settings.emplace_back("cap-unit=2");
+      if (chip_of(target.name).ends_with("-generic")) settings.emplace_back("code-object=600");
       append(options, {"--target=amdgcn-amd-amdhsa", "-mcpu=" + target.name});
       return back_end("amd", settings, options, goal);
     }

@@ -21,7 +21,7 @@ const Elf::Symbol &required_symbol(const Elf &elf, const std::string &name) {
 bool in_cu_mode(std::string_view descriptor, const std::string &target) {
   constexpr size_t compute_pgm_rsrc1 = 48;
   constexpr int wgp_mode_bit = 29;
-  const bool has_wgps = target.starts_with("gfx1");
+  const bool has_wgps = find_target(target).architecture.has_wgps;
   return has_wgps && ((read_integer(descriptor, compute_pgm_rsrc1, 4) >> wgp_mode_bit) & 1) == 0;
 }
 

@@ -303,6 +303,7 @@ private:
   int matrix_width(size_t place) const {
     const auto *shape = llvm::find_if(modifiers_, [](StringRef m) { return llvm::isDigit(m[0]); });
     if (shape == modifiers_.end()) return 1;
+    if (is("HMMA") && *shape == "884") return 2; // Volta's goes in steps, each on pairs
     const int result_bits = is("DMMA")                                          ? 64
                             : shape + 1 < modifiers_.end() && shape[1] == "F16" ? 16
                                                                                 : 32;

@@ -68,8 +68,7 @@ uint64_t AtomicHeat::hottest() const {
 
 MemoryRules MemoryRules::of(const Target &target) {
   if (target.vendor() == Vendor::nvidia) return {};
-  return {target.architecture.wave_size, target.name.starts_with("gfx950") ? 64 : 32, 64, false,
-          false};
+  return {target.architecture.wave_size, target.architecture.shared_banks, 64, false, false};
 }
 
 // Lanes are served in phases that each ask for one word of every bank. Those that read or write the

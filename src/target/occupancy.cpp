@@ -23,7 +23,7 @@ public:
       chip_.registers /= 2;
       chip_.register_granule /= 2;
     }
-    if (usage.cu_mode) {
+    if (usage.cu_mode && chip_.has_wgps) {
       chip_.simds /= 2;
       chip_.shared_bytes /= 2;
       chip_.max_blocks /= 2;
@@ -170,7 +170,8 @@ int spare_shared_bytes(const Target &target, Usage usage) {
   const bool nvidia = target.vendor() == Vendor::nvidia;
   const int most_static = (nvidia ? 48 : 64) << 10;
   // AMD's chips hand LDS out in steps of up to this much, though LLVM does not count so.
-  const int step = nvidia ? 128 : target.name.starts_with("gfx950") ? 1280 : 1024;
+  const int unit_kib = target.architecture.shared_bytes >> 10;
+  const int step = nvidia ? 128 : unit_kib == 160 ? 1280 : unit_kib == 320 ? 2048 : 1024;
   const int waves = Limits(target, usage).waves();
   const int used = usage.shared_bytes;
   // A block that needs more than this in all cannot be launched without asking for it.

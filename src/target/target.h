@@ -31,6 +31,9 @@ struct Architecture {
   int max_threads = max_block_threads; ///< a block
   int bundle_slots = 0;                ///< VLIW: the operations that a bundle can hold
   int narrowest_simd = 0;              ///< Intel: the compiler picks from this up to `wave_size`
+  int shared_banks = 32;
+  bool has_wgps = false;      ///< RDNA: a unit is two CUs, and a kernel may keep to one
+  bool unified_agprs = false; ///< VGPRs and AGPRs share a file, and a cap of N VGPRs means 2N
 };
 
 struct Target {
@@ -58,6 +61,9 @@ std::span<const Target> known_targets();
 
 /// Without what only selects features: `sm_90` for `sm_90a`, and `gfx90a` for `gfx90a:xnack-`.
 std::string chip_of(std::string_view name);
+
+/// The macro that Clang defines for an AMD target: `__gfx942__`, or `__gfx11_generic__`.
+std::string macro_of(const Target &target);
 
 /// Takes any letter case. Throws InputError, with near matches, for an unknown name.
 Target find_target(std::string_view name);

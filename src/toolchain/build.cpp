@@ -5,6 +5,7 @@
 #include "support/clock.h"
 #include "support/error.h"
 #include "toolchain/compile_environment.h"
+#include "toolchain/cuda_releases.h"
 #include "toolchain/driver.h"
 #include "toolchain/includes.h"
 #include "toolchain/overlay.h"
@@ -183,7 +184,8 @@ Exit run_compiler(Command command, const Unit &unit, const Target &target, const
                   fs::path(command.arguments.at(unit.launcher.size())).filename().string(),
                   exit.describe(), display_path(unit.source), target.name);
   if (!exit.timed_out && !exit.out_of_memory)
-    throw CompileError("{}:\n{}", what, message_from(exit.output, places.folder));
+    throw CompileError("{}:\n{}{}", what, message_from(exit.output, places.folder),
+                       advice_on_refused_target(exit.output, target));
   throw CompileStopped("{}: it was stopped at {}{}", what,
                        exit.timed_out ? fmt::format("{:.4g} s", limits.seconds)
                                       : fmt::format("{} MiB", limits.memory_bytes >> 20),

@@ -2,6 +2,7 @@
 #include "support/error.h"
 #include "toolchain/amp_language.h"
 #include "toolchain/cuda_layouts.h"
+#include "toolchain/device_libraries.h"
 #include "toolchain/driver.h"
 #include "toolchain/tools.h"
 
@@ -11,8 +12,18 @@ namespace {
 /// Clang's comments in PTX spell out the source's path, and ptxas refuses an accent even there.
 constexpr const char *without_comments = "-fno-verbose-asm";
 
-Strings device_library_arguments(const Unit &unit, const Target &target, Strings &notes) {
-  const Tool rocm = find_amd_device_libraries(chip_of(target.name));
+Strings device_library_arguments(const Unit &unit, const Target &target, const Places &places,
+                                 Strings &notes) {
+  const std::string chip = chip_of(target.name);
+  if (const std::string older = library_chip_for(chip); older != chip) {
+    notes.push_back(fmt::format("these device libraries predate {}, so their code for {} stands "
+                                "in: math functions can differ from a newer ROCm's",
+                                chip, older));
+    const fs::path folder = places.folder / "device-libraries";
+    if (!places.folder.empty()) link_stand_in_libraries(chip, folder); // else only notes are wanted
+    return {"--rocm-device-lib-path=" + folder.string()};
+  }
+  const Tool rocm = find_amd_device_libraries(chip);
   const Tool libclc = find_libclc();
   if (rocm.path || unit.language == Language::hip || !libclc.path)
     return {"--rocm-device-lib-path=" + rocm.require().string()};
@@ -175,7 +186,7 @@ Invocation invoke_clang(const Unit &unit, const Target &target, Output output,
   arguments = {compiler_of(unit), "-O3", "-gline-tables-only"};
   append(arguments, clang_language_arguments(unit, target));
   if (target.vendor() == Vendor::amd) {
-    append(arguments, device_library_arguments(unit, target, invocation.notes));
+    append(arguments, device_library_arguments(unit, target, places, invocation.notes));
     arguments.emplace_back("-Rpass-analysis=stack-frame-layout");
   }
   if (target.vendor() == Vendor::amd_vliw) append(arguments, vliw_arguments(unit, target));

@@ -302,8 +302,7 @@ std::vector<Target> targets_of(const Unit &unit, const CompilerCommand &command)
 }
 
 std::string test_for_target(const Unit &unit, const Target &target) {
-  if (target.vendor() != Vendor::nvidia)
-    return fmt::format("defined(__{}__)", chip_of(target.name));
+  if (target.vendor() != Vendor::nvidia) return fmt::format("defined({})", macro_of(target));
   std::string seen = target.name;
   for (const auto &[real, ptx] : unit.flags.architectures)
     if (real == target.name && !ptx.empty()) seen = ptx;

@@ -155,7 +155,8 @@ private:
       return;
     }
     for (auto rest = text;;) {
-      const auto real = match("sm_[0-9]+[af]?|gfx[0-9a-f]+(:[a-z]+[+-])*", rest);
+      const auto real =
+          match("sm_[0-9]+[af]?|gfx[0-9a-f]+((-[0-9]+)?-generic)?(:[a-z]+[+-])*", rest);
       if (real.empty()) break;
       flags_.architectures.emplace_back(real[0], ptx.empty() ? "" : ptx[0]);
       rest = rest.substr(real[0].data() + real[0].size() - rest.data());

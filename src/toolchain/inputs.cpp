@@ -288,7 +288,9 @@ private:
       const std::string newest = std::ranges::max(images, {}, [](const Image &i) {
                                    return i.is_ptx ? generation_of(i.target) : 0;
                                  }).target;
-      add_ptx(file, mapped, images, find_target(is_known(newest) ? newest : default_nvidia_target));
+      // PTX for Volta is there for later chips' drivers, and CUDA 13 has dropped Volta.
+      const bool is_current = is_known(newest) && generation_of(newest) >= 75;
+      add_ptx(file, mapped, images, find_target(is_current ? newest : default_nvidia_target));
     }
     for (const Image &image : images)
       if (!targets_.empty() || (!image.is_ptx && !is_known(image.target)))

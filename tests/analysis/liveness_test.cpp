@@ -65,6 +65,9 @@ protected:
 TEST_P(AgainstNvdisasm, EveryInstructionHasItsCount) {
   REQUIRE_TOOL(find_nvcc());
   REQUIRE_TOOL(find_nvdisasm());
+  if (must_run({*find_nvcc().path, "--list-gpu-code"}).find(chip_of(GetParam())) ==
+      std::string::npos)
+    GTEST_SKIP() << "this CUDA toolkit does not have " << GetParam();
   must_run({*find_nvcc().path, "-cubin", "-arch", GetParam(),
             project_file("tests/data/programs/operand_shapes.cu"), "-o", "k.cubin"});
   const auto theirs = counts_in("k.cubin");
@@ -81,7 +84,7 @@ TEST_P(AgainstNvdisasm, EveryInstructionHasItsCount) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, AgainstNvdisasm,
-                         testing::Values("sm_75", "sm_86", "sm_90a", "sm_100", "sm_120"));
+                         testing::Values("sm_70", "sm_75", "sm_86", "sm_90a", "sm_100", "sm_120"));
 
 class AgainstLlvm : public InFolder, public testing::WithParamInterface<const char *> {};
 

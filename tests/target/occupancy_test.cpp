@@ -2,6 +2,7 @@
 #include "target/occupancy.h"
 
 #if __has_include(<cuda_occupancy.h>)
+#include <cuda.h>
 #include <cuda_occupancy.h>
 #endif
 
@@ -19,9 +20,10 @@ Strings names_of(Vendor vendor) {
 /// The calculator takes two figures from the device; these are from NVIDIA's architecture traits.
 cudaOccDeviceProp device_properties(int sm) {
   const std::map<int, std::pair<int, size_t>> threads_and_kib{
-      {75, {1024, 64}},   {80, {2048, 164}},  {86, {1536, 100}},  {87, {1536, 164}},
-      {88, {1536, 100}},  {89, {1536, 100}},  {90, {2048, 228}},  {100, {2048, 228}},
-      {103, {2048, 228}}, {110, {1536, 228}}, {120, {1536, 100}}, {121, {1536, 100}}};
+      {70, {2048, 96}},   {72, {2048, 96}},   {75, {1024, 64}},   {80, {2048, 164}},
+      {86, {1536, 100}},  {87, {1536, 164}},  {88, {1536, 100}},  {89, {1536, 100}},
+      {90, {2048, 228}},  {100, {2048, 228}}, {101, {1536, 228}}, {103, {2048, 228}},
+      {110, {1536, 228}}, {120, {1536, 100}}, {121, {1536, 100}}};
   cudaOccDeviceProp device;
   device.computeMajor = sm / 10;
   device.computeMinor = sm % 10;
@@ -58,12 +60,15 @@ TEST(Occupancy, EqualsNvidiasCalculator) {
   for (const std::string &name : names_of(Vendor::nvidia)) {
     const Target target = find_target(name);
     const cudaOccDeviceProp device = device_properties(std::stoi(name.substr(3)));
+    if (CUDA_VERSION < 13000 && (name == "sm_103" || name == "sm_110" || name == "sm_121"))
+      continue; // not every CUDA 12 knows these
     for (int registers = 1; registers <= 255; ++registers)
       for (int threads :
            {1, 32, 33, 64, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 992, 1024})
         for (int shared : {0, 1, 1000, 3073, 4096, 6273, 12345, 16384, 33000, 49152, 65536, 101376,
                            101377, 200000, 232448})
           for (int barriers : {0, 1, 3, 16}) {
+            if (name == "sm_103" && barriers > 1 && CUDA_VERSION < 13030) continue; // see below
             const Usage usage{registers, 0, shared, barriers, threads};
             ASSERT_EQ(occupancy(target, usage).waves, warps_by_nvidia(device, usage))
                 << name << ": " << registers << " registers, " << threads << " threads, " << shared
@@ -75,9 +80,16 @@ TEST(Occupancy, EqualsNvidiasCalculator) {
 TEST(Occupancy, EqualsNvidiasCalculator) { GTEST_SKIP() << "the CUDA toolkit is not installed"; }
 #endif
 
+// The calculator gave sm_103 the 64 of sm_100 until CUDA 13.3.
+TEST(Occupancy, Sm103HasHalfTheBarriersOfSm100) {
+  const Usage usage{.registers = 16, .barriers = 16, .block_threads = 128};
+  EXPECT_EQ(occupancy(find_target("sm_100"), usage).waves, 16);
+  EXPECT_EQ(occupancy(find_target("sm_103"), usage).waves, 8);
+}
+
 /// A kernel that takes what `usage` says, by naming its last registers.
-std::string amd_kernel(size_t number, const Usage &usage) {
-  const int vector = std::min(usage.registers, 256);
+std::string amd_kernel(size_t number, const Usage &usage, const Architecture &chip) {
+  const int vector = chip.unified_agprs ? std::min(usage.registers, 256) : usage.registers;
   const std::string accumulator =
       usage.registers > vector ? fmt::format(",~{{a{}}}", usage.registers - vector - 1) : "";
   return fmt::format(
@@ -102,6 +114,9 @@ std::vector<Usage> amd_sweep(const Target &target) {
     for (int shared :
          {0, 1000, 2049, 3277, 4096, 6500, 9362, 13100, 16385, 21845, 32768, 43600, 65536})
       sweep.push_back({8 + (shared % 50), 8, shared, 0, threads});
+  if (!target.architecture.has_wgps) // the two CUs of a WGP have more than one block can take
+    for (int shared = 81920; shared <= target.architecture.shared_bytes; shared *= 2)
+      for (int less : {0, 1, 30000}) sweep.push_back({8, 8, shared - less, 0, 256});
   return sweep;
 }
 
@@ -111,7 +126,8 @@ protected:
     const Target target = find_target(GetParam());
     std::vector<Usage> usages = amd_sweep(target);
     std::string module;
-    for (size_t i = 0; i < usages.size(); ++i) module += amd_kernel(i, usages[i]);
+    for (size_t i = 0; i < usages.size(); ++i)
+      module += amd_kernel(i, usages[i], target.architecture);
     const std::string assembly =
         must_run({"llc-22", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=" + target.name,
                   "-mattr=" + feature, "-o", "-", write("sweep.ll", module)});
@@ -139,13 +155,13 @@ protected:
 
 TEST_P(AmdOccupancy, EqualsLlvms) {
   sweep("", 0, false);
-  if (find_target(GetParam()).architecture.wave_size == 64) return;
+  if (!find_target(GetParam()).architecture.has_wgps) return;
   sweep("+wavefrontsize64", 64, false);
   sweep("+cumode", 0, true);
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, AmdOccupancy, testing::ValuesIn(names_of(Vendor::amd)),
-                         [](const auto &test) { return test.param; });
+                         [](const auto &test) { return replaced(test.param, "-", "_"); });
 
 TEST(Occupancy, NamesTheLimiterAndTheNextStep) {
   const Occupancy found =
@@ -186,7 +202,30 @@ TEST(Targets, IncludeAllThatNvccKnows) {
       split_arguments(run({.arguments = {*find_nvcc().path, "--list-gpu-code"}}).output);
   ASSERT_THAT(listed, Not(IsEmpty()));
   for (const std::string &name : listed)
-    if (std::stoi(name.substr(3)) >= 75) EXPECT_EQ(find_target(name).name, name);
+    if (std::stoi(name.substr(3)) >= 70) EXPECT_EQ(find_target(name).name, name);
+}
+
+TEST(Targets, IncludeAllThatLlvmKnowsFromGfx9On) {
+  const Exit help = run({.arguments = {"llc-22", "-mtriple=amdgcn", "-mcpu=help"}});
+  Strings theirs;
+  for (const std::string_view line : lines_of(help.output))
+    if (const auto chip = match("^ *(gfx[19][^ ]*) +- Select the", line); !chip.empty())
+      theirs.emplace_back(chip[1]);
+  EXPECT_THAT(names_of(Vendor::amd), testing::UnorderedElementsAreArray(theirs));
+}
+
+TEST(Targets, AGenericOneTakesFeaturesAndHasAMacro) {
+  const Target target = find_target("GFX9-4-generic:sramecc+:xnack-");
+  EXPECT_EQ(target.name, "gfx9-4-generic:sramecc+:xnack-");
+  EXPECT_EQ(chip_of(target.name), "gfx9-4-generic");
+  EXPECT_EQ(macro_of(target), "__gfx9_4_generic__");
+  EXPECT_TRUE(target.architecture.unified_agprs);
+}
+
+TEST(Occupancy, Gfx1250HasNoWgpToHalve) {
+  const Usage usage{
+      .registers = 8, .shared_bytes = 160 << 10, .block_threads = 256, .cu_mode = true};
+  EXPECT_EQ(occupancy(find_target("gfx1250"), usage).waves, 4);
 }
 
 } // namespace

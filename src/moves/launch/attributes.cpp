@@ -28,10 +28,9 @@ public:
 
   void amd_cap(int registers, CapForm form) {
     if (form == CapForm::by_count) // where AGPRs share the file, the compiler doubles this
-      return amd_attribute("amdgpu_num_vgpr",
-                           std::to_string(target_.architecture.max_registers > 256
-                                              ? std::max(1, registers / 2)
-                                              : registers));
+      return amd_attribute("amdgpu_num_vgpr", std::to_string(target_.architecture.unified_agprs
+                                                                 ? std::max(1, registers / 2)
+                                                                 : registers));
     Usage usage = usage_of_one_wave(evidence_.baseline);
     usage.registers = registers;
     const int waves = occupancy(target_, usage).waves;
@@ -89,8 +88,9 @@ private:
     if (target_.vendor() == Vendor::nvidia)
       return {fmt::format("SPILLWAY_ON_SM{}", evidence_.cuda_arch / 10), comment,
               architecture_test(evidence_)};
-    return {"SPILLWAY_ON_" + llvm::StringRef(chip).upper(), comment,
-            fmt::format("defined(__{}__)", chip)};
+    const std::string macro = macro_of(target_);
+    return {"SPILLWAY_ON_" + llvm::StringRef(macro).trim('_').upper(), comment,
+            fmt::format("defined({})", macro)};
   }
 
   std::string use(const Choice &choice, const std::string &here, const std::string &elsewhere) {

@@ -38,7 +38,9 @@ template <typename In, typename Out, int M, int N, int K> __global__ void tensor
 }
 template __global__ void tensor<__half, float, 16, 16, 16>(float *, const __half *, int);
 template __global__ void tensor<__half, __half, 16, 16, 16>(__half *, const __half *, int);
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 720
 template __global__ void tensor<signed char, int, 16, 16, 16>(int *, const signed char *, int);
+#endif
 #if __CUDA_ARCH__ >= 800
 template __global__ void tensor<double, double, 8, 8, 4>(double *, const double *, int);
 #endif
