@@ -1,5 +1,7 @@
 #include "machine/code.h"
 
+#include "machine/amd_stack.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace spillway {
@@ -21,6 +23,7 @@ public:
       add_lane_jumps();
     }
     make_blocks();
+    if (code_.vendor == Vendor::amd && abi_ == Abi::hsa) find_amd_stack_accesses(code_, wave_size_);
     return std::move(code_);
   }
 
@@ -94,10 +97,17 @@ private:
     }
   }
 
+  /// The branch that follows instruction `i` for when it leaves no lane on. From gfx12 on, waits
+  /// and changes of mode stand between the two.
+  std::optional<int> skip_after(int i) const {
+    for (++i; i < code_.size() && code_.operations[i].kind == Operation::other;) ++i;
+    const bool skips = i < code_.size() && code_.operations[i].if_no_lanes && jumps_[i].size() == 2;
+    return skips ? std::optional(i) : std::nullopt;
+  }
+
   /// Where the lanes that instruction `i` turns off are next turned on.
   int rejoin_point(int i) const {
-    if (i + 1 < code_.size() && code_.operations[i + 1].if_no_lanes && jumps_[i + 1].size() == 2)
-      return jumps_[i + 1].back().to;
+    if (const auto skip = skip_after(i)) return jumps_[*skip].back().to;
     int depth = 0;
     for (int at = i + 1; at < code_.size() && !code_.operations[at].ends_block(); ++at) {
       const Operation::Mask mask = code_.operations[at].mask;
@@ -138,7 +148,7 @@ private:
         jumps_[i].push_back({rejoin, false, true});
         continue;
       }
-      if (code_.operations[i + 1].if_no_lanes) jumps_[i + 1].back().for_lane = false;
+      if (const auto skip = skip_after(i)) jumps_[*skip].back().for_lane = false;
       jumps_[i].push_back({*flip + 1, false, true});
       if (!jumps_[*flip].empty()) jumps_[*flip].front().for_lane = false;
     }

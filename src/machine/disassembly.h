@@ -34,7 +34,8 @@ std::vector<fs::path> files_in_line_table(std::string_view binary);
 
 class AmdDisassembler {
 public:
-  explicit AmdDisassembler(const std::string &target);
+  /// A mask of lanes takes one SGPR or two, by the size of a wave; 0 is the target's default.
+  explicit AmdDisassembler(const std::string &target, int wave_size = 0);
   ~AmdDisassembler();
 
   int count(std::string_view code) const;

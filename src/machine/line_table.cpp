@@ -110,6 +110,16 @@ private:
   bool is_sound_ = true;
 };
 
+/// From the first kernel's descriptor; a compile gives all its kernels one size of wave.
+int wave_size_of(const Elf &elf) {
+  constexpr size_t code_properties = 56;
+  constexpr uint64_t wave32_flag = 1 << 10;
+  for (const Elf::Symbol &symbol : elf.symbols)
+    if (symbol.name.ends_with(".kd") && symbol.section != 0)
+      return (read_integer(elf.bytes_of(symbol), code_properties, 2) & wave32_flag) != 0 ? 32 : 64;
+  return 0;
+}
+
 /// A direct call makes its target in a pair of SGPRs, from the program counter and a distance.
 void name_callees(std::vector<Instruction> &code, uint64_t start,
                   const std::map<uint64_t, std::string_view> &functions) {
@@ -120,15 +130,17 @@ void name_callees(std::vector<Instruction> &code, uint64_t start,
   for (Instruction &instruction : code) {
     const auto [name, operands] = llvm::StringRef(instruction.text).split(' ');
     const llvm::StringRef last = operands.rsplit(", ").second;
-    const auto known = addresses.find(number(name == "s_swappc_b64" ? last : operands));
-    int64_t distance = 0;
-    if (name == "s_getpc_b64")
+    const bool calls = name == "s_swappc_b64" || name == "s_swap_pc_i64";
+    const bool adds = name == "s_add_u32" || name == "s_add_co_u32" || name == "s_add_nc_u64";
+    const auto known = addresses.find(number(calls ? last : operands));
+    uint64_t distance = 0;
+    if (name == "s_getpc_b64" || name == "s_get_pc_i64")
       addresses[number(operands)] = start + instruction.offset + 4;
     else if (known == addresses.end())
       continue;
-    else if ((name == "s_add_u32" || name == "s_add_co_u32") && !last.getAsInteger(0, distance))
+    else if (adds && !last.getAsInteger(0, distance))
       known->second += static_cast<int32_t>(distance);
-    else if (name == "s_swappc_b64" && functions.contains(known->second))
+    else if (calls && functions.contains(known->second))
       instruction.callee = functions.at(known->second);
   }
 }
@@ -137,7 +149,7 @@ void name_callees(std::vector<Instruction> &code, uint64_t start,
 
 Disassembly disassemble_code_object(std::string_view bytes, const std::string &target) {
   const Elf elf(bytes);
-  const AmdDisassembler disassembler(target);
+  const AmdDisassembler disassembler(target, wave_size_of(elf));
   Dwarf dwarf(bytes);
   std::map<uint64_t, std::string_view> starts;
   for (const Elf::Symbol &symbol : elf.symbols)

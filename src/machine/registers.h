@@ -9,14 +9,14 @@ namespace spillway {
 
 using Register = uint16_t;
 
-/// NVIDIA's R registers and AMD's VGPRs start at 0, and AGPRs at 256. Where a kernel writes half of
-/// a VGPR, the VGPR's number stands for its low half.
+/// NVIDIA's R registers and AMD's VGPRs start at 0, and AGPRs at 256: gfx1250, which has 1,024
+/// VGPRs, has no AGPRs. Where a kernel writes half of a VGPR, its number stands for the low half.
 constexpr Register first_accumulator = 256;
-constexpr Register first_high_half = 512;
+constexpr Register first_high_half = 1024;
 /// NVIDIA's uniform registers and AMD's SGPRs.
-constexpr Register first_scalar = 1024;
-constexpr Register first_predicate = 1280;
-constexpr Register register_numbers = 1344;
+constexpr Register first_scalar = 2048;
+constexpr Register first_predicate = 2304;
+constexpr Register register_numbers = 2368;
 
 constexpr bool is_vector(Register r) { return r < first_scalar; }
 constexpr bool is_scalar(Register r) { return r >= first_scalar && r < first_predicate; }
