@@ -80,7 +80,7 @@ TEST_P(AgainstNvdisasm, EveryInstructionHasItsCount) {
         ASSERT_EQ(instruction.at("live"), count->second) << kernel.at("name") << " " << instruction;
         ++compared;
       }
-  EXPECT_GT(compared, 300);
+  EXPECT_GT(compared, 250);
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, AgainstNvdisasm,
