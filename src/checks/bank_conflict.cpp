@@ -7,7 +7,7 @@ namespace spillway {
 namespace {
 
 constexpr std::string_view page = R"(
-Shared memory (LDS) has 32 banks of 4 bytes. Lanes that want different words of one bank take turns;
+Shared memory (LDS) has 32 banks of 4 bytes, or 64 on gfx950 and gfx1250. Lanes that want different words of one bank take turns;
 lanes that want the same word do not. An access of 8 bytes is served 16 lanes at a time, and one of 16
 bytes 8 at a time, as are the rows of `ldmatrix`, `stmatrix` and `wmma`, and `cp.async` likewise. Two ways are a note, and more a warning.
 
@@ -50,7 +50,7 @@ std::string help_for(const MachineAccess &access) {
 }
 
 Findings find(const Case &kernel) {
-  const int banks = kernel.facts.build.target.name.starts_with("gfx950") ? 64 : 32;
+  const int banks = kernel.facts.build.target.architecture.shared_banks;
   Findings found;
   for (const MachineAccess &access : machine_accesses(kernel, Space::shared)) {
     const int ways =

@@ -93,8 +93,8 @@ Findings find_for_amd(const Case &kernel) {
   const int waves = occupancy(kernel.facts.build.target, alone).waves;
   for (const Cap &cap : kernel.facts.routines[0]->caps) {
     const Location place = cap.at;
-    const bool doubled = kernel.facts.build.target.architecture.max_registers > 256 &&
-                         used.registers <= 2 * cap.value;
+    const bool doubled =
+        kernel.facts.build.target.architecture.unified_agprs && used.registers <= 2 * cap.value;
     if (cap.kind == Cap::registers && used.registers > cap.value)
       found.push_back(
           {Finding::warning, place,

@@ -21,7 +21,7 @@ Not reported: a cast to `double`; a result that is kept as a double; doubles fro
 
 /// The chips that run FP64 at a quarter of the float rate or better.
 bool has_fast_doubles(const Target &target) {
-  return !match("^(sm_(80|90|100)|gfx9(06|08|0a|42|50))", target.name).empty();
+  return !match("^(sm_(70|80|90|100)|gfx9(06|08|0a|42|50|-4))", target.name).empty();
 }
 
 /// `sinf` narrows doubles of its own, and never widens a float.

@@ -6,7 +6,7 @@ namespace {
 constexpr std::string_view page = R"(
 Two cases build without a word:
 
-- gfx942 and gfx950 have no image unit, and the device library's image functions are empty for them. The
+- gfx942, gfx950 and gfx1250 have no image unit, and the device library's image functions are empty for them. The
   finding stands on the first such call. Use buffers on these chips.
 - A test of the architecture, such as `#if __CUDA_ARCH__ >= 900`, leaves a kernel with no store at all.
   The finding stands on the test. Add a version for this target, or an `#error`.
@@ -17,7 +17,7 @@ template <typename Wanted> bool has_operation(const Case &kernel, Wanted wanted)
 }
 
 std::optional<Finding> missing_images(const Case &kernel, const Routine &routine) {
-  if (match("^gfx9[45]", kernel.facts.build.target.name).empty()) return std::nullopt;
+  if (match("^gfx(9[45]|9-4|125)", kernel.facts.build.target.name).empty()) return std::nullopt;
   for (const Statement &statement : routine.statements)
     for (const Term &term : statement.terms)
       if (!term.routine &&

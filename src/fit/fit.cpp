@@ -112,7 +112,9 @@ std::optional<std::string> offer_of_bounds(const FitJob &job, const Fitting &fit
     return std::nullopt;
   const auto bounds = bounds_step(job.evidence, threads);
   if (!bounds) return std::nullopt;
-  const FitEvaluation bounded = BinaryEvaluator(job, job.budget).with_moves({*bounds});
+  FitJob declared = job;
+  for (auto &[symbol, needed] : declared.evidence.needed_threads) needed = threads;
+  const FitEvaluation bounded = BinaryEvaluator(declared, job.budget).with_moves({*bounds});
   if (bounded.figures.empty()) return std::nullopt;
   const Resources &then = bounded.figures[instance].resources;
   if (2 * then.spill_bytes > spills || excess_over(job.budget, bounded.figures[instance]) >

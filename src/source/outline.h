@@ -33,14 +33,14 @@ struct Term {
   bool written = false;
   bool index_counts = false; ///< access: `index` is made of loop counters alone
   bool by_accessor = false;  ///< access: it is written as a call, such as of an `operator[]`
-  int alignment = 0;         ///< access: of the largest object around it that is reached by name
+  int alignment = 0;         ///< access: of the nearest struct or vector around it
 
   std::string callee;          ///< call: the name
   std::optional<int> routine;  ///< call: the user's own function
   std::vector<Root> arguments; ///< call
 
   std::string divisor;      ///< arithmetic: of an integer `/` or `%`, when it is no constant
-  int bits = 0;             ///< arithmetic: of such a division
+  int bits = 0;             ///< the size of such a divisor, or of the struct that `alignment` is of
   bool is_fallback = false; ///< arithmetic: the source has a faster way for some divisors
 
   Root target;              ///< what its result is assigned to

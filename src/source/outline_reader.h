@@ -90,8 +90,6 @@ void read_terms(OutlineReader &reader, const clang::Stmt &node, bool returned,
 std::pair<SourceLoop, const clang::VarDecl *> read_loop(const OutlineReader &reader,
                                                         const clang::Stmt &loop,
                                                         llvm::ArrayRef<const clang::Attr *> hints);
-std::vector<Promotion> find_promotions(const OutlineReader &reader, const clang::Stmt &node,
-                                       Extent statement);
 std::optional<LaneSwitch> as_lane_switch(const OutlineReader &reader, const clang::Stmt &node);
 std::vector<UnusedWork> find_unused_work(const OutlineReader &reader,
                                          const clang::FunctionDecl &function);

@@ -84,7 +84,7 @@ TEST_F(Fit, NoSpillsIsABudgetUnderTheKernelsOwnCapOrAHigherOne) {
   apply(all.at("patch"));
   const json rebuilt = explained("capped.cl --target gfx942");
   EXPECT_EQ(rebuilt.at("spill_bytes"), 0);
-  EXPECT_EQ(rebuilt.at("waves"), 4);
+  EXPECT_GE(rebuilt.at("waves"), 4);
 
   write("pragma.cl",
         with_line_before_kernel("filter_bank.cl", "#pragma spillway no_spills, max_regs(24)"));

@@ -7,7 +7,7 @@ __global__ void through_a_call(int *v) {
   if (threadIdx.x < 16) wait_for_all();
   v[threadIdx.x] = v[threadIdx.x ^ 1];
 }
-// follow "same number of trips": int i = threadIdx.x; i < n; i += blockDim.x) { => int first = 0; first < n; first += blockDim.x) { const int i = first + threadIdx.x; ;; v[i] += v[i ^ 1]; => if (i < n) v[i] += v[i ^ 1];
+// follow "every thread reach": int i = threadIdx.x; i < n; i += blockDim.x) { => int first = 0; first < n; first += blockDim.x) { const int i = first + threadIdx.x; ;; v[i] += v[i ^ 1]; => if (i < n) v[i] += v[i ^ 1];
 __global__ void uneven_trips(int *v, int n) {
   for (int i = threadIdx.x; i < n; i += blockDim.x) {
     v[i] += v[i ^ 1];

@@ -61,13 +61,13 @@ __global__ void copies(const Image *images) {
   for (int c = 0; c < image.channels; c++)
     image.out[threadIdx.x + c * 4096] = (image.in[threadIdx.x + c * 4096] - image.mean[c]) * image.scale[c];
 }
-// follow "test the real bound inside": for (int c = 0; c < n; c++) sums[c] += => _Pragma("unroll") for (int c = 0; c < 24; c++) if (c < n) sums[c] +=
-__global__ void open_bound(float *v, int n, int rows) {
-  float sums[24] = {}; // expect: stack-array
-  for (int r = 0; r < rows; r++)
-    for (int c = 0; c < n; c++) sums[c] += v[(r * 8 + c) * 256 + threadIdx.x];
-#pragma unroll
-  for (int c = 0; c < 24; c++) v[c * 256 + threadIdx.x] = sums[c];
+// follow "test the real bound inside": for (int c = 0; c < n; c++) taps => _Pragma("unroll") for (int c = 0; c < 24; c++) if (c < n) taps ;; for (int c = 0; c < n; c++) sum => _Pragma("unroll") for (int c = 0; c < 24; c++) if (c < n) sum
+__global__ void open_bound(float *v, int n) {
+  float taps[24], sum = 0; // expect: stack-array
+  for (int c = 0; c < n; c++) taps[c] = v[c * 256 + threadIdx.x];
+  __syncthreads();
+  for (int c = 0; c < n; c++) sum = sum * sum + taps[c];
+  v[threadIdx.x] = sum;
 }
 // follow "unroll that loop fully": #pragma unroll 1 => #pragma unroll
 __global__ void rolled(float *v) {
