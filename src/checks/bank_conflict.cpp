@@ -12,8 +12,8 @@ lanes that want the same word do not. An access of 8 bytes is served 16 lanes at
 bytes 8 at a time, as are the rows of `ldmatrix`, `stmatrix` and `wmma`, and `cp.async` likewise. Two ways are a note, and more a warning.
 
 The addresses are worked out for the first wave of a block, with the block's shape as the report gives
-it, and for the first trips of a loop. An index that depends on data is left alone, and so are two ways
-in less than a third of the banks that are used.
+it, and for the first trips of a loop. An index that depends on data is left alone, as are two ways
+in less than a third of the banks that are used, and `wmma` on tf32 or doubles.
 
 Pad each row by one element, or let neighbouring lanes take neighbouring words. A wide access must stay
 aligned, so pad by its width: for `ldmatrix` and `wmma` by 16 bytes, such as 8 halves. Swizzling the

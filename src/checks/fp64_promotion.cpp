@@ -1,4 +1,5 @@
 #include "checks/check.h"
+#include "checks/diagnostic.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -116,7 +117,7 @@ Findings find(const Case &kernel) {
                            })))
         continue;
       const auto holds_cause = [&](const Extent &extent) {
-        return extent.holds_line(promotion.place.line);
+        return extent.holds({promotion.place.file, promotion.place.line});
       };
       const bool is_here =
           holds_cause(promotion.statement) || std::ranges::any_of(promotion.earlier, holds_cause);
@@ -124,7 +125,10 @@ Findings find(const Case &kernel) {
       found.push_back(
           {Finding::warning, promotion.place,
            fmt::format("{} makes {} float arithmetic double", cause,
-                       is_here ? "this" : fmt::format("line {}'s", statement.line)),
+                       is_here ? "this"
+                       : statement.file == promotion.place.file
+                           ? fmt::format("line {}'s", statement.line)
+                           : short_place_text(statement) + "'s"),
            fmt::format("{}{}, each on two registers{}", count_of(code.size(), "FP64 instruction"),
                        kernel.in_loop(code) ? " in a loop" : "",
                        is_fast ? "" : " and at a sixteenth of the float rate or less"),

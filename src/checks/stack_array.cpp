@@ -1,5 +1,8 @@
 #include "checks/check.h"
+#include "checks/diagnostic.h"
 #include "machine/symbol.h"
+
+#include <llvm/ADT/StringExtras.h>
 
 #include <set>
 
@@ -18,18 +21,21 @@ between lanes takes a loop over the lanes, or a chain of selects over all elemen
 | Cause | Remedy |
 |---|---|
 | The variable is only a copy of something in memory | Make it a reference |
+| It is a table of constants | Declare it `static`, or `__constant` in OpenCL C |
 | It is a kernel's parameter | In CUDA, declare it `const __grid_constant__` |
 | The index counts a loop | Unroll the loop fully; it needs a constant bound |
 | The index is data | Test each element in an unrolled loop, or move the array to shared memory |
 | Its address goes to a call | Inline the function |
 )";
 
+constexpr int most_in_registers = 768; // bytes
+
 struct Forced {
   enum Cause { index, counter, open_counter, library, call };
   Root root;
   Cause cause = index;
   std::string text; ///< the index, or the function
-  int line = 0;
+  Location place;
   std::set<int> instructions;
 };
 using ForcedArrays = std::map<std::pair<Location, std::string>, Forced>;
@@ -67,7 +73,7 @@ std::vector<Forced> suspects_at(const KernelFacts &facts, const Chain &chain) {
                           !one.term->index_counts ? Forced::index
                           : counts_open_loop(one) ? Forced::open_counter
                                                   : Forced::counter,
-                          one.term->index, chain[0].line});
+                          one.term->index, chain[0]});
   }
   // Beside a true run-time index, a loop counter may well have been unrolled away.
   const auto counts = [](const Forced &suspect) { return suspect.cause == Forced::counter; };
@@ -79,7 +85,7 @@ std::vector<Forced> suspects_at(const KernelFacts &facts, const Chain &chain) {
     if (const std::vector<Root> roots = lent_by(facts, call, chain);
         !roots.empty() && !calls_trigonometry(*call.statement) && suspects.empty())
       suspects.push_back({std::ranges::max(roots, {}, &Root::bytes), Forced::library,
-                          call.term->callee, chain[0].line});
+                          call.term->callee, chain[0]});
   return suspects;
 }
 
@@ -120,18 +126,32 @@ void add_lent(const Case &kernel, ForcedArrays &arrays) {
       for (const Root &root : lent_by(facts, call, chain)) {
         if (root.bytes > used.stack_bytes - used.spill_bytes) continue;
         Forced &array = arrays[{root.declared, root.name}];
-        if (array.text.empty()) array = {root, Forced::call, callee, chain[0].line};
+        if (array.text.empty()) array = {root, Forced::call, callee, chain[0]};
       }
   }
 }
 
 std::string cause_of(const Forced &array) {
+  const std::string where = array.place.file == array.root.declared.file
+                                ? fmt::format("on line {}", array.place.line)
+                                : "at " + short_place_text(array.place);
   if (array.cause == Forced::call)
-    return fmt::format("on line {} its address goes to `{}`, which stays a call", array.line,
-                       array.text);
+    return fmt::format("{} its address goes to `{}`, which stays a call", where, array.text);
   return array.cause == Forced::library
-             ? fmt::format("on line {} `{}` indexes it at run time", array.line, array.text)
-             : fmt::format("its index `{}` on line {} is not a constant", array.text, array.line);
+             ? fmt::format("{} `{}` indexes it at run time", where, array.text)
+             : fmt::format("its index `{}` {} is not a constant", array.text, where);
+}
+
+/// It is declared `const`, and filled with numbers.
+bool is_table(const KernelFacts &facts, const Root &root) {
+  const std::vector<PlacedStatement> declaration = facts.statements_at(root.declared);
+  const auto is_number = [](const Term &term) {
+    return term.kind == Term::arithmetic ||
+           (term.kind == Term::literal && (llvm::isDigit(term.text[0]) || term.text[0] == '.'));
+  };
+  return !root.by_value && !declaration.empty() && !declaration[0].statement->terms.empty() &&
+         std::ranges::all_of(declaration[0].statement->terms, is_number) &&
+         !match("^[^=]*const", facts.files.text_at(root.declared)).empty();
 }
 
 std::string help_for(const Case &kernel, const Forced &array) {
@@ -140,7 +160,10 @@ std::string help_for(const Case &kernel, const Forced &array) {
   const bool opencl = kernel.compiled.unit && kernel.compiled.unit->language == Language::opencl;
   if (array.cause == Forced::call)
     return fmt::format("let `{}` be inlined, or pass values in place of the address", array.text);
-  if (array.cause == Forced::counter)
+  if (is_table(kernel.facts, array.root))
+    return opencl ? "every thread fills its own copy: declare it `__constant`"
+                  : "every thread fills its own copy: declare it `static`";
+  if (array.cause == Forced::counter && array.root.bytes <= most_in_registers)
     return "unroll that loop fully, so that each index is a constant";
   if (array.root.is_copy)
     return opencl ? "it is only a copy: read the original through a pointer"
@@ -151,6 +174,9 @@ std::string help_for(const Case &kernel, const Forced &array) {
     return opencl ? "pass a pointer to it" : "pass it by `const` reference";
   if (array.root.by_value && !kernel.amd() && !kernel.amp())
     return "declare it `const __grid_constant__`, or pass a pointer";
+  if (array.root.bytes > most_in_registers)
+    return "it is too large for registers: make it no larger than the data need, with a template "
+           "parameter for its size";
   if (array.cause == Forced::open_counter)
     return "let that loop run to the array's size, unroll it fully, and test the real bound inside";
   return array.cause == Forced::library

@@ -306,11 +306,11 @@ private:
   void lift_fragment_move(const Parts &parts) {
     const bool loads = parts.has("load");
     if (!parts.has("shared") || parts.operands.size() < 3) return;
+    const int bits = parts.bits();
     const bool is_sum = parts.has("c") || parts.has("d");
-    const int bits = parts.has("tf32") ? 32 : parts.has("bf16") ? 16 : parts.bits();
     const bool by_rows = !is_sum && (bits == 8 || bits == 16);
-    if (!by_rows && (bits != 32 || parts.has("row") == parts.has("b"))) return;
-    const int bytes = by_rows ? 16 : is_sum ? 8 : 4;
+    if (!by_rows && !(is_sum && bits == 32 && parts.has("row"))) return;
+    const int bytes = by_rows ? 16 : 8;
     Value *lane = call("laneid");
     Value *pitch = builder_.CreateMul(read(parts.operands[2], parts), builder_.getInt64(bits / 8));
     Value *offset = builder_.CreateMul(by_rows ? lane : builder_.CreateLShr(lane, 2), pitch);

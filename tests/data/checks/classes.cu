@@ -194,3 +194,8 @@ __global__ void captures(float *v, float *w, int n) {
   for (int i = 0; i < n; i++) add(i); // clean: dead-code
   v[threadIdx.x] = sum;
 }
+// follow "declare it `static`": const int corners => static const int corners
+__global__ void looks_up(int *v, int n) {
+  const int corners[24] = {0, 1, 1, 2, 2, 3, 3, 0, 4, 5, 5, 6, 6, 7, 7, 4, 0, 4, 1, 5, 2, 6, 3, -7}; // expect: stack-array
+  for (int k = 0; k < n; k++) v[k * 256 + threadIdx.x] = corners[v[k * 256 + threadIdx.x]];
+}
