@@ -67,11 +67,6 @@ int64_t MachineAccess::step() const {
   return steps[steps.size() / 2];
 }
 
-bool MachineAccess::has_small_elements() const {
-  constexpr int largest_element = 64;
-  return !wave->unknown_stride && step() > 0 && step() <= largest_element;
-}
-
 std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space) {
   const KernelFacts &facts = kernel.facts;
   std::vector<MachineAccess> found;

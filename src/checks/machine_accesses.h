@@ -26,9 +26,6 @@ struct MachineAccess {
   std::set<int64_t> addresses() const;
   /// The median distance from one of them to the next.
   int64_t step() const;
-  /// Whether the lanes are so near that the cache holds a wave's elements while their parts are
-  /// read.
-  bool has_small_elements() const;
 };
 
 std::vector<MachineAccess> machine_accesses(const Case &kernel, Space space);

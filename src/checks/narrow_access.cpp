@@ -17,6 +17,7 @@ requests are multiplied. Four or more accesses in place of one are a warning, an
 )";
 
 constexpr int widest_access = 16;
+constexpr int largest_element = 64; // beyond that, wide accesses would still be uncoalesced
 
 std::string help_for(const MachineAccess &access, int width) {
   const bool writes = access.wave->writes;
@@ -37,7 +38,7 @@ Findings find(const Case &kernel) {
   std::map<int, std::vector<MachineAccess>> groups;
   for (MachineAccess &access : machine_accesses(kernel, Space::global))
     if (access.wave->form == WaveAccess::plain && access.wave->group.accesses > 1 &&
-        access.has_small_elements())
+        !access.wave->unknown_stride && access.step() <= largest_element)
       groups[access.wave->group.number].push_back(std::move(access));
   Findings found;
   for (const auto &[number, group] : groups) {

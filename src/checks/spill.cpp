@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::string_view page = R"(
 The compiler ran out of registers, or met a cap, and stores a value to the stack to load it again
-later. The finding stands on the line that made the value. The five lines that spill most are told.
+later. The finding stands on the line that made the value. Up to five lines are reported, each with at
+least an eighth of the spills.
 A stack slot that holds several values in turn counts for one line, so the lines add up to no more than
 the kernel's spills.
 
@@ -105,7 +106,7 @@ Findings find(const Case &kernel) {
   for (auto &[place, line] : lines) {
     const int bytes = std::min<int>(4 * line.words.size(), left);
     left -= bytes;
-    if (bytes == 0) break;
+    if (!found.empty() && 8 * bytes < resources.spill_bytes) break;
     line.names.resize(std::min<size_t>(line.names.size(), 3));
     const bool hot = kernel.in_loop(line.instructions);
     found.push_back(

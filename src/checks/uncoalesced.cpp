@@ -14,7 +14,7 @@ causes are a row for each thread, `x` and `y` swapped, and an array of large str
 Let neighbouring lanes take neighbouring elements: swap the indices, keep a struct of arrays, or stage
 a tile through shared memory.
 
-Not reported: an index that depends on data; a small struct of which the thread uses most (see
+Not reported: an index that depends on data; small structs of which the wave uses most (see
 `narrow-access`); and a run-time stride that may well be 1, as in `x[i * stride]` or in a tensor
 accessor that multiplies every index by a stride.
 )";
@@ -36,50 +36,86 @@ std::string stride_name(const Case &kernel, const WaveAccess &wave) {
              : "";
 }
 
-/// What a thread takes of its own element, by this access and by others to the same array. The
-/// cache serves those from the same sectors.
-int bytes_used(const MachineAccess &access, const std::vector<MachineAccess> &all) {
+/// The cache then holds all that the wave touches, while its parts are read.
+bool is_compact(const MachineAccess &access) {
+  constexpr int64_t bytes_a_lane = 64;
+  const std::set<int64_t> all = access.addresses();
+  return !access.wave->unknown_stride && !all.empty() &&
+         *all.rbegin() - *all.begin() <
+             bytes_a_lane *
+                 std::ranges::count_if(access.wave->offsets, &std::optional<int64_t>::has_value);
+}
+
+/// The bytes that a wave's compact accesses use of each array, from an unknown start.
+class UsedBytes {
+public:
+  UsedBytes(const Case &kernel, const std::vector<MachineAccess> &all) : kernel_(kernel) {
+    for (const MachineAccess &access : all)
+      if (const Key key = key_of(access); is_compact(access))
+        for (const int64_t address : access.addresses())
+          for (int byte = 0; byte < access.wave->bytes; ++byte) used_[key].insert(address + byte);
+  }
+
+  size_t within(const MachineAccess &access, const std::set<int64_t> &sectors, int shift) const {
+    if (!is_compact(access)) return 0;
+    return std::ranges::count_if(used_.at(key_of(access)),
+                                 [&](int64_t byte) { return sectors.contains(byte >> shift); });
+  }
+
+private:
+  using Key = std::tuple<bool, std::vector<int>, std::string, int>;
+
+  Key key_of(const MachineAccess &access) const {
+    std::vector<int> pointers;
+    const auto &routines = kernel_.facts.routines;
+    for (const int parameter : kernel_.study.namer.flow.parameters_behind(access.code[0]))
+      if (!routines.empty() && parameter < std::ssize(routines[0]->parameters) &&
+          routines[0]->parameters[parameter].is_pointer)
+        pointers.push_back(parameter);
+    if (pointers.size() == 1) return {access.wave->writes, pointers, "", 0};
+    return {access.wave->writes,
+            {},
+            access.object,
+            access.object.empty() ? access.wave->group.number : 0};
+  }
+
+  const Case &kernel_;
+  std::map<Key, std::set<int64_t>> used_;
+};
+
+std::string spread_of(const MachineAccess &access, const std::string &stride) {
   const int64_t step = access.step();
-  if (!access.has_small_elements()) return access.bytes;
-  std::set<int64_t> used;
-  for (const MachineAccess &other : all)
-    if (other.wave->writes == access.wave->writes && other.object == access.object &&
-        (&other == &access || !access.object.empty()) && other.has_small_elements() &&
-        other.step() == step)
-      for (int byte = 0; byte < other.wave->bytes; ++byte)
-        used.insert(((*other.addresses().begin() + byte) % step + step) % step);
-  return std::max<int>({access.bytes, access.wave->group.bytes, static_cast<int>(used.size())});
+  if (access.wave->unknown_stride && step >= WaveAccess::large_stride)
+    return stride.empty() ? "a run-time distance apart"
+                          : fmt::format("a multiple of `{}` apart", stride);
+  return step > access.bytes ? fmt::format("{} B apart", step)
+                             : "in small groups that lie far apart";
 }
 
 Findings find(const Case &kernel) {
   const int shift = kernel.amd() ? 6 : 5;
-  Findings found;
   const std::vector<MachineAccess> all = machine_accesses(kernel, Space::global);
+  const UsedBytes used(kernel, all);
+  Findings found;
   for (const MachineAccess &access : all) {
     const std::set<int64_t> elements = access.addresses();
     std::set<int64_t> sectors;
     for (const int64_t element : elements) sectors.insert(element >> shift);
-    if (sectors.size() < std::max<size_t>(8, 4 * elements.size() * access.bytes >> shift)) continue;
-    const int used = bytes_used(access, all);
-    const size_t needed = (elements.size() * used + (1 << shift) - 1) >> shift;
+    const auto sectors_for = [&](size_t bytes) { return (bytes + (1 << shift) - 1) >> shift; };
+    const size_t needed = sectors_for(elements.size() * access.bytes);
     const std::string stride = stride_name(kernel, *access.wave);
     if (sectors.size() < std::max<size_t>(8, 4 * needed) ||
+        sectors.size() < 4 * sectors_for(used.within(access, sectors, shift)) ||
         (access.wave->unknown_stride && may_be_unit_stride(access, stride)))
       continue;
-    const int64_t step = access.step();
-    const std::string apart = !access.wave->unknown_stride || step < WaveAccess::large_stride
-                                  ? fmt::format("{} B", step)
-                              : stride.empty() ? "a run-time distance"
-                                               : fmt::format("a multiple of `{}`", stride);
     found.push_back(
         {Finding::warning, access.place,
-         fmt::format("in {} the lanes of a {} are {} apart{}", access.description, kernel.wave(),
-                     apart, shape_caveat(kernel)),
+         fmt::format("in {} the lanes of a {} are {}{}", access.description, kernel.wave(),
+                     spread_of(access, stride), shape_caveat(kernel)),
          fmt::format("{}{} {} where {} would do{}", access.wave->unknown_stride ? "up to " : "",
                      sectors.size(), kernel.amd() ? "cache lines" : "sectors", needed,
                      access.in_loop ? ", in a loop" : ""),
-         "give neighbouring lanes neighbouring elements, or stage a tile through shared "
-         "memory",
+         "give neighbouring lanes neighbouring elements, or stage a tile through shared memory",
          kernel.share_if_slower(access.code, static_cast<double>(sectors.size()) /
                                                  std::max<size_t>(needed, 1))});
   }
