@@ -3,8 +3,8 @@
 
     bench/bank_conflicts.py
 
-Needs an NVIDIA GPU from sm_90 on, with `spillway`, `nvcc` and `ncu` on the PATH. Each kernel makes one
-kind of access to shared memory, with one pitch of its rows.
+Needs an NVIDIA GPU from sm_90 on, with `spillway`, `nvcc` and `ncu` on the PATH. Each kernel makes
+one kind of access to shared memory, with one pitch of its rows.
 """
 
 import csv
@@ -42,7 +42,8 @@ def copy(size: int) -> str:
 
 SUMS = f"fragment<accumulator, {TILE}, float> f; "
 ACCESSES = {
-    "ldmatrix": 'uint4 r; asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"'
+    "ldmatrix": "uint4 r; "
+    'asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"'
     ' : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w) : "r"(AT(lane % 16 * PITCH + lane / 16 * 16)));'
     " ((uint4 *)out)[lane] = r;",
     "stmatrix": 'asm volatile("stmatrix.sync.aligned.m8n8.x1.shared.b16 [%0], {%1};"'

@@ -14,8 +14,8 @@ constexpr int deepest_phi = 4;
 /// Wraps, as the machine does.
 void add_to(AddressTerms &sum, const AddressTerms &more, uint64_t times) {
   sum.constant = sum.constant + more.constant * times;
-  for (const auto &[value, factor] : more.factors)
-    if ((sum.factors[value] = sum.factors[value] + factor * times) == 0) sum.factors.erase(value);
+  for (const auto &[value, factor] : more.factors) sum.factors[value] += factor * times;
+  std::erase_if(sum.factors, [](const auto &term) { return term.second == 0; });
 }
 
 bool is_block_index(const Value *value) {
@@ -47,7 +47,7 @@ AddressTerms AddressReader::read(const Value *value, int depth) {
   if (const auto *number = dyn_cast<ConstantInt>(value);
       number != nullptr && number->getBitWidth() <= 64)
     return {.constant = number->getSExtValue()};
-  const AddressTerms itself{{{value, 1}}};
+  AddressTerms itself{{{value, 1}}};
   const auto *made = dyn_cast<llvm::Instruction>(value);
   if (made == nullptr || depth > deepest_sum) return itself;
   const auto operand = [&](int i) { return terms_of(made->getOperand(i), depth + 1); };

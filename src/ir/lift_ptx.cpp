@@ -309,7 +309,7 @@ private:
     const int bits = parts.bits();
     const bool is_sum = parts.has("c") || parts.has("d");
     const bool by_rows = !is_sum && (bits == 8 || bits == 16);
-    if (!by_rows && !(is_sum && bits == 32 && parts.has("row"))) return;
+    if (!by_rows && (!is_sum || bits != 32 || !parts.has("row"))) return;
     const int bytes = by_rows ? 16 : 8;
     Value *lane = call("laneid");
     Value *pitch = builder_.CreateMul(read(parts.operands[2], parts), builder_.getInt64(bits / 8));

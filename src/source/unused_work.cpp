@@ -272,12 +272,11 @@ private:
   void note_call(const CallExpr &call, Step &step) const {
     constexpr int deepest = 3;
     const FunctionDecl *callee = call.getDirectCallee();
-    if (callee != nullptr && (callee->isVariadic() || call.getNumArgs() < callee->getNumParams())) {
-      step.has_effect = true;
-    } else if (callee != nullptr && !reader_.is_users(callee)) {
+    if (callee != nullptr && !reader_.is_users(callee)) {
       step.has_effect |= !is_math(*callee) && !is_query(*callee);
       step.work += is_math(*callee) ? worth_telling : 0;
-    } else if (callee == nullptr || depth_ == deepest) {
+    } else if (callee == nullptr || depth_ == deepest || callee->isVariadic() ||
+               call.getNumArgs() < callee->getNumParams()) {
       step.has_effect = true;
     } else {
       const Dependences inside(reader_, *callee, depth_ + 1);
