@@ -36,7 +36,7 @@ Findings find(const Case &kernel) {
         code, [&](int i) { return facts.loop_depth(i) > (is_swap(facts.code, i) ? 1 : 0); });
     found.push_back(
         {Finding::warning, chain[0],
-         fmt::format("{} lanes of a {} update one address with this atomic{}", atomic.lanes,
+         fmt::format("up to {} lanes of a {} update one address with this atomic{}", atomic.lanes,
                      kernel.wave(), shape_caveat(kernel)),
          fmt::format("they take turns: {} updates{} where one would do{}", atomic.lanes,
                      is_swap(facts.code, code[0]) ? " and their retries" : "",

@@ -18,6 +18,13 @@ suits an index that is the same for the whole warp. AMD reads such a table as an
 constexpr const char *help = "keep the table in global memory (`__device__ const`, or a pointer), "
                              "or copy it to shared memory";
 
+/// That is the remedy, and is done once.
+bool fills_shared_memory(const Case &kernel, const MachineAccess &access) {
+  return std::ranges::any_of(
+      kernel.study.namer.accesses_of(access.code[0]),
+      [](const PlacedTerm &one) { return one.term->target.home == Root::shared; });
+}
+
 void add_lookups(const Case &kernel, Findings &found) {
   const KernelFacts &facts = kernel.facts;
   constexpr int likely_turns = 4;
@@ -45,13 +52,14 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const MachineAccess &access : machine_accesses(kernel, Space::constant)) {
     const std::set<int64_t> addresses = access.addresses();
-    if (addresses.size() < many_turns) continue;
-    found.push_back({Finding::warning, access.place,
-                     fmt::format("in {} the lanes of a warp read {} addresses of constant memory{}",
-                                 access.description, addresses.size(), shape_caveat(kernel)),
-                     fmt::format("{} turns where one would do{}", addresses.size(),
-                                 access.in_loop ? ", in a loop" : ""),
-                     help, kernel.share_if_slower(access.code, addresses.size())});
+    if (addresses.size() < many_turns || fills_shared_memory(kernel, access)) continue;
+    found.push_back(
+        {Finding::warning, access.place,
+         fmt::format("in {} the lanes of a warp read up to {} addresses of constant memory{}",
+                     access.description, addresses.size(), shape_caveat(kernel)),
+         fmt::format("{} turns where one would do{}", addresses.size(),
+                     access.in_loop ? ", in a loop" : ""),
+         help, kernel.share_if_slower(access.code, addresses.size())});
   }
   add_lookups(kernel, found);
   return found;

@@ -20,7 +20,30 @@ int largest_launch(const Case &kernel) {
   if (source != nullptr && launch.origin != AssumedLaunch::option)
     for (const OwnLaunch &one : source->launches)
       threads = std::max(threads, one.block ? volume(*one.block) : 0);
+  if (source != nullptr && launch.origin != AssumedLaunch::option &&
+      source->template_arguments.empty())
+    for (const LaunchSite &site : source->sites) threads = std::max(threads, site.most_threads);
   return std::min<int64_t>(threads, max_block_threads);
+}
+
+std::string help_for(const Case &kernel, int threads) {
+  const SourceKernel *source = kernel.compiled.source.find(kernel.facts.kernel.symbol);
+  const bool is_known = source != nullptr && !source->launches.empty() &&
+                        std::ranges::all_of(source->launches, [](const OwnLaunch &one) {
+                          return one.block.has_value();
+                        });
+  const char *where = source != nullptr && source->places.size() > 1 ? " to each declaration" : "";
+  if (source != nullptr && std::ranges::any_of(source->sites, [&](const LaunchSite &site) {
+        return site.most_threads > threads;
+      }))
+    return fmt::format("add `__launch_bounds__`{}, with the block's size as a template parameter: "
+                       "another instantiation has a larger block",
+                       where);
+  return fmt::format(
+      "add `__launch_bounds__({0})`{1}, {2}; `spillway fit --no-spills --block {0}` writes that",
+      threads, where,
+      is_known ? "if no other file launches a larger block"
+               : "or the size of your largest block if that is another");
 }
 
 Findings find(const Case &kernel) {
@@ -44,10 +67,7 @@ Findings find(const Case &kernel) {
                        used.spill_bytes, threads, then.registers,
                        then.spill_bytes == 0 ? "spills nothing"
                                              : fmt::format("spills {} B", then.spill_bytes)),
-           fmt::format("add `__launch_bounds__({0})`, if no launch has a larger block; "
-                       "`spillway fit --no-spills --block {0}` writes that",
-                       threads),
-           kernel.share_of(kernel.spills())}};
+           help_for(kernel, threads), kernel.share_of(kernel.spills())}};
 }
 
 } // namespace

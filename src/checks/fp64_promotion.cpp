@@ -71,6 +71,25 @@ std::vector<int> doubles_without_line(const KernelFacts &facts, const Promotion 
   return code;
 }
 
+/// AMD's `powf` widens a float only to take its exponent.
+bool computes(const KernelFacts &facts, const std::vector<int> &code) {
+  return std::ranges::any_of(code, [&](int i) {
+    return facts.code.operations[i].kind != Operation::convert &&
+           !facts.code.instructions[i].text.starts_with("v_frexp");
+  });
+}
+
+/// A deduced double may be kept as one, by a caller or a library.
+bool ever_leaves_double(const KernelFacts &facts) {
+  for (int i = 0; i < facts.code.size(); ++i)
+    if (const Operation &op = facts.code.operations[i];
+        op.number == Operation::double_precision &&
+        (op.kind == Operation::compare ||
+         !match("F2F.F32.F64|F2I|v_cvt_[fiu]32_f64", facts.code.instructions[i].text).empty()))
+      return true;
+  return false;
+}
+
 /// What the message starts with, and the help.
 std::pair<std::string, std::string> cause_and_help(const Promotion &promotion) {
   const std::string &text = promotion.text;
@@ -112,9 +131,10 @@ Findings find(const Case &kernel) {
           std::ranges::any_of(facts.statements_at(statement), [](const PlacedStatement &one) {
             return calls_trigonometry(*one.statement);
           });
-      if (code.empty() || (in_doubt && std::ranges::none_of(code, [&](int i) {
-                             return widens_a_float(facts.code.instructions[i]);
-                           })))
+      if (!computes(facts, code) || (!promotion.earlier.empty() && !ever_leaves_double(facts)) ||
+          (in_doubt && std::ranges::none_of(code, [&](int i) {
+             return widens_a_float(facts.code.instructions[i]);
+           })))
         continue;
       const auto holds_cause = [&](const Extent &extent) {
         return extent.holds({promotion.place.file, promotion.place.line});

@@ -52,6 +52,8 @@ Findings find(const Case &kernel) {
     if (bytes != first.step() ||
         parts < (first.alignment > 0 && bytes == width && width >= 8 ? 2 : 4))
       continue;
+    const auto start_of = [](const MachineAccess &one) { return *one.addresses().begin(); };
+    if (start_of(std::ranges::min(group, {}, start_of)) % width != 0) continue;
     std::ranges::sort(code);
     code.erase(std::ranges::unique(code).begin(), code.end());
     const Code &all = kernel.facts.code;

@@ -1,4 +1,5 @@
 #include "checks/check.h"
+#include "machine/calls.h"
 #include "machine/symbol.h"
 
 namespace spillway {
@@ -35,6 +36,12 @@ Location recursive_call(const KernelFacts &facts, const Callee &callee) {
   return place;
 }
 
+/// nvdisasm gives such a call the kernel as its base.
+bool is_indirect_call(const KernelFacts &facts, int i) {
+  return facts.code.operations[i].kind == Operation::call &&
+         (!facts.code.callees.contains(i) || facts.code.callees.at(i) == 0);
+}
+
 Finding of_run_time_size(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
   const auto finding = [&](const Location &place, const char *cause, const char *edit) {
@@ -51,7 +58,7 @@ Finding of_run_time_size(const Case &kernel) {
         if (term.callee.ends_with("alloca") && !term.routine)
           return finding(term.at, "`alloca` takes a run-time size", "use an array of fixed size");
   for (int i = 0; kernel.amd() && i < facts.code.size(); ++i)
-    if (facts.code.operations[i].kind == Operation::call && !facts.code.callees.contains(i))
+    if (is_indirect_call(facts, i))
       return finding(facts.line_of(i).line > 0 ? facts.line_of(i) : facts.kernel_line(),
                      "the function that this calls is not known when compiling",
                      "call functions by name, in a `switch` or through a template");
@@ -59,9 +66,43 @@ Finding of_run_time_size(const Case &kernel) {
                  "use arrays of fixed size");
 }
 
+/// An override that makes the virtual call by which the kernel reaches it, as a list of shapes
+/// does.
+Findings through_virtual_calls(const Case &kernel) {
+  const KernelFacts &facts = kernel.facts;
+  const auto is_called = [&](const std::string &name) {
+    for (int i = 0; i < facts.code.size(); ++i)
+      if (facts.code.function_of(i) == 0 && is_indirect_call(facts, i) &&
+          !facts.chain_of(i).empty() &&
+          !facts
+               .terms_at(facts.chain_of(i)[0],
+                         [&](const Term &term) { return term.callee == name; })
+               .empty())
+        return true;
+    return false;
+  };
+  Findings found;
+  for (int i = 0; i < facts.code.size(); ++i) {
+    if (facts.code.function_of(i) == 0 || !is_indirect_call(facts, i) || facts.line_of(i).line == 0)
+      continue;
+    const std::string symbol =
+        original_symbol(facts.code.functions[facts.code.function_of(i)].symbol);
+    const std::string name = identifier_of(symbol);
+    if (is_called(name) && mentions(facts.files.text_at(facts.line_of(i)), name))
+      found.push_back(
+          {Finding::warning, facts.line_of(i),
+           fmt::format(
+               "`{}` can reach itself through this virtual call, and the stack then has no bound",
+               name_of(symbol)),
+           "the stack in the report covers one level; a thread that outgrows its stack faults",
+           help_for(kernel, "turn the recursion into a loop"), weight});
+  }
+  return found;
+}
+
 Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
-  if (!facts.kernel.unbounded_stack) return {};
+  if (!facts.kernel.unbounded_stack) return through_virtual_calls(kernel);
   Findings found;
   for (const Callee &callee : facts.kernel.callees)
     if (callee.recursive)

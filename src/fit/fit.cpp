@@ -9,6 +9,7 @@
 #include "moves/hints/register_cap.h"
 #include "moves/launch/guard.h"
 #include "source/kernel_lambda.h"
+#include "source/kernel_uses.h"
 #include "support/error.h"
 #include "toolchain/toolchain.h"
 
@@ -76,8 +77,34 @@ Strings notes_on_spills(const FitJob &job) {
   return notes;
 }
 
+/// Why a kernel got no launch bounds, or the launches that they may break.
+Strings notes_on_bounds(const FitJob &job, const Fitting &fitting) {
+  const SourceKernel &kernel = job.evidence.source;
+  if (!job.budget.block || !job.budget.no_spills) return {};
+  const int64_t threads = volume(*job.budget.block);
+  const bool is_bounded = std::ranges::count(fitting.moves, &moves::launch_bounds, &Step::move) > 0;
+  Strings notes;
+  for (const LaunchSite &site : kernel.sites)
+    if (site.most_threads > threads && !fitting.after.holds)
+      notes.push_back(fmt::format("a launch has {} threads a block, more than --block names, so no "
+                                  "launch bounds were added",
+                                  site.most_threads));
+  if (!is_bounded) return notes;
+  const bool has_unread_launch =
+      std::ranges::any_of(kernel.launches, [](const OwnLaunch &one) { return !one.block; }) ||
+      (kernel.uses != nullptr && std::ranges::any_of(kernel.uses->others, [](const OtherUse &use) {
+         return use.may_run && !use.block;
+       }));
+  if (has_unread_launch)
+    notes.push_back(fmt::format("the block of a launch in this source could not be read; check "
+                                "that it is at most {} threads",
+                                threads));
+  return notes;
+}
+
 Strings notes_on(const FitJob &job, const Fitting &fitting, const Schedule &schedule) {
   Strings notes = conditions_of(job, fitting, schedule);
+  append(notes, notes_on_bounds(job, fitting));
   if (fitting.route != Fitting::unchanged && fitting.after.resources.spill_bytes > 0)
     append(notes, notes_on_spills(job));
   if (job.evidence.has_hidden_bounds() && !fitting.after.holds)

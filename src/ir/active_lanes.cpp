@@ -6,6 +6,31 @@ namespace spillway {
 
 using namespace llvm;
 
+namespace {
+
+bool is_remainder(const Value *value, int depth = 0) {
+  constexpr int deepest = 4;
+  const auto *made = dyn_cast<llvm::Instruction>(value);
+  if (!isa_and_nonnull<BinaryOperator, CastInst>(made) || depth == deepest) return false;
+  return is_contained({llvm::Instruction::And, llvm::Instruction::SRem, llvm::Instruction::URem},
+                      made->getOpcode()) ||
+         any_of(made->operands(),
+                [&](const Value *input) { return is_remainder(input, depth + 1); });
+}
+
+/// The tail of a range is guarded by `i < n % 4` or `i >= n - 2`, and its bulk by `i < n`.
+bool may_pick_a_few(LaneEvaluator &wave, const ICmpInst &compare, bool wanted) {
+  const bool limit_is_first = wave.of(compare.getOperand(0)).uniform();
+  const Value *limit = compare.getOperand(limit_is_first ? 0 : 1);
+  const bool first_is_less =
+      ICmpInst::isLT(compare.getPredicate()) || ICmpInst::isLE(compare.getPredicate());
+  const bool is_upper_limit = (first_is_less != limit_is_first) == wanted;
+  return !compare.isEquality() && !wave.of(limit).exact() &&
+         (!is_upper_limit || is_remainder(limit));
+}
+
+} // namespace
+
 std::optional<LaneMask> lanes_where(LaneEvaluator &wave, const Value *condition, bool wanted,
                                     OnData on_data, int depth) {
   using namespace PatternMatch;
@@ -44,6 +69,7 @@ std::optional<LaneMask> lanes_where(LaneEvaluator &wave, const Value *condition,
       (compare == nullptr ||
        any_of(compare->operands(), [&](const Value *side) { return !wave.of(side).known; })))
     return std::nullopt;
+  if (on_data == OnData::not_known && may_pick_a_few(wave, *compare, wanted)) return std::nullopt;
   const bool picks =
       compare != nullptr && compare->isEquality() && compare->isTrueWhenEqual() == wanted;
   return picks ? std::nullopt : std::optional(mask);

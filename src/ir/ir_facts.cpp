@@ -136,9 +136,9 @@ private:
     const bool has_own_line = !site.locations.empty();
     // nvcc puts a 64-bit division behind a test for small operands, and leaves the line on the
     // test.
-    for (const BasicBlock *block = instruction.getParent();
-         site.locations.empty() && (block = block->getSinglePredecessor()) != nullptr;)
-      site.locations = kernel_.site_of(*block->getTerminator()).locations;
+    for (const DomTreeNode *node = dominators_.getNode(instruction.getParent());
+         site.locations.empty() && (node = node->getIDom()) != nullptr;)
+      site.locations = kernel_.site_of(*node->getBlock()->getTerminator()).locations;
     facts_.divisions.push_back({site, has_own_line});
   }
 

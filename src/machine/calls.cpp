@@ -94,23 +94,24 @@ CallGraph calls_within_section(const Elf &elf, size_t kernel, int sm) {
     graph.nodes[index].function = {original_symbol(elf.symbols[index].name),
                                    count_instructions(code.substr(start, elf.symbols[index].size))};
   std::set<size_t> called;
-  std::set<size_t> through_pointers;
+  bool calls_through_pointer = false;
   for (const auto &[at, word] : words) {
     const size_t caller = std::prev(starts.upper_bound(at))->second;
     CallGraph::Node &node = graph.nodes[caller];
     const auto target = starts.find(at + sass_instruction_bytes + word.call_distance(sm));
     if (word.opcode() == indirect_call) {
-      through_pointers.insert(caller);
+      calls_through_pointer = true;
     } else if (word.opcode() == direct_call && target != starts.end() && target->first > 0) {
       node.calls.insert(*called.insert(target->second).first);
     } else if (contains(adds_of_immediate, word.opcode()) && word.immediate() > -(1 << 28)) {
       node.function.frame_bytes = std::max(node.function.frame_bytes, -word.immediate());
     }
   }
-  // A function that nothing calls by name is there because its address is taken.
-  for (const size_t caller : through_pointers)
-    for (const auto &[start, index] : starts)
-      if (start > 0 && !called.contains(index)) graph.nodes[caller].calls.insert(index);
+  // A function that nothing calls by name is there because its address is taken. ptxas brings in
+  // all such, whatever their types, so they prove no recursion.
+  for (const auto &[start, index] : starts)
+    if (calls_through_pointer && start > 0 && !called.contains(index))
+      graph.nodes[kernel].calls.insert(index);
   return graph;
 }
 

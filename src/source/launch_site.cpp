@@ -232,12 +232,24 @@ void read_order(const Ast &ast, const WrittenCall &written, const CUDAKernelCall
   site.ordered_until = written.semicolon().value_or(site.call.after());
 }
 
+/// Of `large ? 512 : 256`, the larger. 0 where nothing is known.
+int64_t most_threads_in(const ASTContext &context, const Expr &block) {
+  const CXXConstructExpr *made = as_three_numbers(block);
+  const Expr &threads = made != nullptr ? *made->getArg(0) : block;
+  const auto *choice = dyn_cast<ConditionalOperator>(threads.IgnoreParenImpCasts());
+  if (choice == nullptr) return Evaluator(context).integer(threads).value_or(0);
+  return std::max(most_threads_in(context, *choice->getTrueExpr()),
+                  most_threads_in(context, *choice->getFalseExpr()));
+}
+
 void read_sizes(const ASTContext &context, const Expr *block, const Expr *shared,
                 LaunchSite &site) {
   if (block != nullptr) site.block = block_of(context, *block);
   if (block != nullptr && block->getType()->isIntegerType())
     if (const auto threads = Evaluator(context).integer(*block)) site.block = {*threads, 1, 1};
-  site.most_threads = site.block ? volume(*site.block) : 0;
+  site.most_threads = site.block         ? volume(*site.block)
+                      : block != nullptr ? most_threads_in(context, *block)
+                                         : 0;
   if (shared == nullptr) return;
   const auto *literal = dyn_cast<IntegerLiteral>(shared->IgnoreParenImpCasts());
   const SourceManager &sources = context.getSourceManager();

@@ -304,7 +304,9 @@ std::optional<Promotion> promotion_of_result(const OutlineReader &reader, const 
   Island island(reader, std::move(statement));
   island.add(result);
   std::optional<Promotion> found = island.verdict(false);
-  if (found) found->to_floats.clear(); // they would change the function's type
+  if (!found) return found;
+  found->to_floats.clear(); // they would change the function's type
+  found->earlier.push_back(found->statement);
   return found;
 }
 

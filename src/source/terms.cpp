@@ -177,6 +177,8 @@ private:
   bool only_counts(const Expr &index) const {
     return !any_node(&index, [&](const Stmt &node) {
       const auto *name = dyn_cast<DeclRefExpr>(&node);
+      if (isa<MemberExpr, CallExpr, ArraySubscriptExpr>(node))
+        return !reader_.constant(cast<Expr>(&node));
       return name != nullptr && !contains(counters_, name->getDecl()) && !reader_.constant(name);
     });
   }

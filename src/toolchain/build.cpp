@@ -94,12 +94,15 @@ CacheEntry compile_cached(const Unit &given, const Target &target, Output output
 }
 
 void take_frames(Binary &binary, std::string_view log) {
+  constexpr int saved_around_calls = 16; // bytes that any caller stores, under no pressure
   const std::map<std::string, Frame> frames = frames_from_remarks(log);
   for (Kernel &kernel : binary.kernels)
     if (const auto frame = frames.find(kernel.symbol); frame != frames.end()) {
       int spills = frame->second.spill_bytes;
       for (const Callee &callee : kernel.callees)
-        if (const auto own = frames.find(callee.symbol); own != frames.end())
+        if (const auto own = frames.find(callee.symbol);
+            own != frames.end() && !callee.recursive &&
+            own->second.spill_bytes > saved_around_calls)
           spills += own->second.spill_bytes;
       kernel.resources.spill_bytes = std::min(spills, kernel.resources.stack_bytes);
       kernel.spill_slots = frame->second.spill_slots;

@@ -107,6 +107,28 @@ TEST_F(Fit, LaunchBoundsForHipAreOfferedAndWrittenOnlyForANamedBlock) {
   EXPECT_EQ(explained(common).at("spill_bytes"), 0);
 }
 
+TEST_F(Fit, LaunchBoundsReachEachDeclarationOfATemplateAndNoLargerLaunch) {
+  REQUIRE_TOOL(find_hip());
+  REQUIRE_TOOL(find_amd_device_libraries("gfx942"));
+  const std::string source = R"(#include <hip/hip_runtime.h>
+template <int N> __global__ void k(float *v, int n);
+void run(float *v, int n) { k<140><<<1, n > 4096 ? 256 : 64>>>(v, n); }
+template <int N> __global__ void k(float *v, int n) {
+  float a[N];
+  _Pragma("unroll") for (int i = 0; i < N; i++) a[i] = v[i * 256 + threadIdx.x];
+  for (int j = 0; j < n; j++)
+    _Pragma("unroll") for (int i = 0; i < N; i++) a[i] = a[i] * v[j] + a[(i + 1) % N];
+  _Pragma("unroll") for (int i = 0; i < N; i++) v[i * 256 + threadIdx.x] = a[i];
+})";
+  write("k.hip", source);
+  EXPECT_THAT(
+      unmet("k.hip --target gfx942 --no-spills --block 128 --patch p.patch").at("notes").dump(),
+      HasSubstr("a launch has 256 threads"));
+  apply(fit("k.hip --target gfx942 --no-spills --block 256").at("patch"));
+  EXPECT_EQ(read_file("k.hip"), replaced(source, "void k(", "void __launch_bounds__(256) k("));
+  EXPECT_EQ(explained("k.hip --target gfx942").at("spill_bytes"), 0);
+}
+
 TEST_F(Fit, ABudgetThatMultipliesTheWorkSaysSoInEveryFormat) {
   const Strings command =
       split_arguments("fit filter_bank.cl --target gfx1100 --max-regs 32 --patch p.patch --format");

@@ -17,6 +17,9 @@ __device__ __noinline__ double hungry(const double *x, int rows) {
 }
 __device__ __noinline__ float second(const int *p) { return p[2]; }
 __device__ float (*table[2])(const int *) = {pick, second};
+__device__ int (*steps[2])(int *, long);
+__device__ int relay(int *p, long n) { return steps[n & 1](p, n - 1) + 1; }
+__device__ int (*first_step)(int *, long) = relay;
 __device__ int odd(int *p, int n);
 __device__ int even(int *p, int n) { return n <= 0 ? 1 : odd(p, n - 1) * p[n] + odd(p, n - 2); }
 __device__ int odd(int *p, int n) { return n <= 0 ? 0 : even(p, n - 1) * p[n] + even(p, n - 3); }

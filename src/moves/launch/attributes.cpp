@@ -79,6 +79,15 @@ public:
     own_ ? edits.push_back({own_->span, text}) : put_first(text);
   }
 
+  /// Clang takes a template's attributes from the declaration that it is instantiated from.
+  void bound_largest_block(int threads) {
+    const SourceKernel &kernel = evidence_.source;
+    const std::string text = fmt::format("__launch_bounds__({})", threads);
+    put_first(text);
+    for (const Span &name : kernel.places)
+      if (name != kernel.name && !kernel.template_arguments.empty()) put_before(name, text);
+  }
+
   Edits edits;
 
 private:
@@ -107,8 +116,10 @@ private:
     return suits_all ? std::to_string(blocks) : use(on_target(), std::to_string(blocks), "0");
   }
 
-  void put_first(const std::string &text) {
-    Span place = evidence_.source.name->before();
+  void put_first(const std::string &text) { put_before(*evidence_.source.name, text); }
+
+  void put_before(const Span &name, const std::string &text) {
+    Span place = name.before();
     const std::string_view before =
         std::string_view(evidence_.texts().at(place.file)).substr(0, place.begin);
     const auto qualifier =
@@ -209,8 +220,7 @@ Edits attributes_for(Draft &draft, std::optional<int> guarded_threads) {
                ? request.map.has_value() // the bound is for the old block
                : guarded_threads > always_launchable && !evidence.has_hidden_bounds())
     writer.put_bound(fmt::format("__launch_bounds__({})", *guarded_threads));
-  if (request.largest_block)
-    writer.put_bound(fmt::format("__launch_bounds__({})", *request.largest_block));
+  if (request.largest_block) writer.bound_largest_block(*request.largest_block);
   if (request.scalar_register_cap)
     writer.amd_attribute("amdgpu_num_sgpr", std::to_string(*request.scalar_register_cap));
   // The driver then refuses a larger block, and picks none when the host leaves it the choice.

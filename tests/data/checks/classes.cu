@@ -199,3 +199,33 @@ __global__ void looks_up(int *v, int n) {
   const int corners[24] = {0, 1, 1, 2, 2, 3, 3, 0, 4, 5, 5, 6, 6, 7, 7, 4, 0, 4, 1, 5, 2, 6, 3, -7}; // expect: stack-array
   for (int k = 0; k < n; k++) v[k * 256 + threadIdx.x] = corners[v[k * 256 + threadIdx.x]];
 }
+struct Kept {
+  float all[24];
+  int count = 0;
+  __device__ void push_back(float x) { all[count++] = x; }
+};
+// follow "loop of comparisons": kept.push_back(x); => for (int j = 0; j < 24; j++) if (j == kept.count) kept.all[j] = x; ;; #pragma unroll 1 => #pragma unroll
+__global__ void filters(float *v) {
+  Kept kept; // expect: stack-array
+  for (int k = 0; k < 24; k++)
+    if (const float x = v[k * 256 + threadIdx.x]; x > 0) kept.push_back(x);
+#pragma unroll 1
+  for (int k = 0; k < 24; k++) v[k * 256 + threadIdx.x] = kept.all[k];
+}
+__global__ void widens(double *out, const float *in) {
+  const auto exact = [](float x) { return x * 0.7 + 1; }; // clean: fp64-promotion
+  out[threadIdx.x] = exact(in[threadIdx.x]);
+}
+__global__ void narrows(float *v) {
+  const auto damp = [](float x) { return x * 0.7 + 1; }; // expect: fp64-promotion
+  v[threadIdx.x] = damp(v[threadIdx.x]);
+}
+
+struct Shape { __device__ virtual float hit(float x) const = 0; };
+struct Ball : Shape { __device__ float hit(float x) const override { return 2 * x; } };
+struct Group : Shape {
+  Shape **parts;
+  __device__ float hit(float x) const override { return parts[0]->hit(x) + parts[1]->hit(x); } // expect: unbounded-stack
+};
+__global__ void makes(Shape **shapes) { shapes[0] = new Ball, shapes[1] = new Group; }
+__global__ void traces(Shape **shapes, float *v) { v[threadIdx.x] = shapes[1]->hit(v[threadIdx.x]); }

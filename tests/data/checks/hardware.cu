@@ -17,6 +17,8 @@ __global__ void other_atomics(const float *x, float *sums, int *counts, const in
   if (threadIdx.x % 32 == 0) atomicAdd(sums + 1, x[i]); // clean: atomic-contention
   if (x[i] > 1e6f) atomicAdd(sums + 2, x[i]);        // clean: atomic-contention
   if (i == n - 1 || i == 0) atomicAdd(sums + 3, x[i]); // clean: atomic-contention
+  if (i < n % 4) atomicAdd(sums + 5, x[n - i]);      // clean: atomic-contention
+  if (i >= n - 2) atomicAdd(sums + 6, x[i]);         // clean: atomic-contention
   atomicExch(sums + 4, x[i]);                        // clean: atomic-contention
 }
 // follow "32-bit integers": __shared__ float bins => __shared__ int bins ;; x[threadIdx.x]); // expect => int(x[threadIdx.x] * 1024)); // expect
@@ -48,6 +50,10 @@ __global__ void constants(float *v, const int *keys, Weights weights, int n) {
   x += taps[threadIdx.x / 32];            // clean: constant-conflict
   x += taps[keys[blockIdx.x]];            // clean: constant-conflict
   for (int k = 0; k < n; k++) x *= taps[k]; // clean: constant-conflict
+  __shared__ float copy[256];
+  copy[threadIdx.x] = taps[threadIdx.x];  // clean: constant-conflict
+  __syncthreads();
+  x += copy[n];
   v[threadIdx.x] = sinf(x);               // clean: constant-conflict
 }
 
@@ -69,6 +75,7 @@ __global__ void elements(const Point *points, const Triple *triples, const float
   const float4 q = quads[i];   // clean: narrow-access uncoalesced
   float x = flat[4 * i] * flat[4 * i + 1] + flat[4 * i + 2] * flat[4 * i + 3]; // expect: narrow-access
   x += flat[i + 8192] + flat[i + 8193] + flat[i + 8194] + flat[i + 8195];      // clean: narrow-access
+  x *= out[4 * i + 1] + out[4 * i + 2] + out[4 * i + 3] + out[4 * i + 4];      // clean: narrow-access
   out[i] = x + p.x * p.y * p.z * p.w + t.x * t.y * t.z + q.x * q.y * q.z * q.w;
 }
 

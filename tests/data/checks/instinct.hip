@@ -59,3 +59,8 @@ __global__ void heights(const int2 *tree, int *out) {
   fill(lent, out + threadIdx.x); // clean: unbounded-stack
   out[threadIdx.x] = twice(depth(tree, lent[0] + lent[7]));
 }
+
+__global__ void squares(float *v, int n) { // clean: spill
+  assert(n > 0);
+  v[threadIdx.x] = pow(v[threadIdx.x], n); // clean: fp64-promotion
+}
