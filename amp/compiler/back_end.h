@@ -15,6 +15,7 @@ struct Options {
   std::vector<std::string> libraries; ///< the vendor's mathematics, as bitcode
   bool checks_bounds = false;
   bool optimises = false;
+  bool takes_any_alignment = false; ///< see wide_accesses.cpp
   bool keeps_lines = false;
   bool needs_avx2 = false;
   bool diagnoses = false; ///< one back end speaks for all
@@ -32,6 +33,10 @@ struct Kernel : Description {
   // The parameters are a Grid, the extent, the function object, and each array's window.
   int64_t function_at() const;
   int64_t copy_at(size_t capture) const;
+  int64_t window_at(size_t capture) const {
+    return captures[capture].array_bytes != 0 ? copy_at(capture)
+                                              : function_at() + captures[capture].at;
+  }
   int64_t parameter_bytes() const { return copy_at(captures.size()); }
 };
 
@@ -59,6 +64,12 @@ void diagnose(const llvm::DebugLoc &where, Severity severity, const llvm::Twine 
 
 /// Of a flat kernel.
 void find_read_only_captures(Kernel &kernel);
+
+/// Makes one load and one store of each copy of a small element, before guards are lowered.
+void copy_elements_whole(llvm::Function &code);
+/// Says that each view's elements have their `usual_alignment`. False if none has any.
+bool assume_aligned_elements(const Kernel &kernel);
+void assume_word_alignment(llvm::Function &code);
 
 void bind_math(llvm::Module &module, const Options &options);
 

@@ -1,6 +1,7 @@
 // The back ends for NVIDIA and AMD.
 #include "amp/compiler/back_end.h"
 #include "amp/compiler/bounds.h"
+#include "amp/compiler/ptx_marks.h"
 #include "cpu/barriers.h"
 #include "spillway/amp/abi.h"
 
@@ -63,6 +64,7 @@ public:
     mark_global_pointers(code);
     replace_builtins(code);
     scope_atomics(code);
+    copy_elements_whole(code);
     for (GlobalVariable *shared : shared_variables(code))
       shared->setAlignment(std::max(shared->getAlign().valueOrOne(), widest_access));
     Type *parameters = ArrayType::get(Type::getInt8Ty(context_), kernel_.parameter_bytes());
@@ -222,11 +224,23 @@ void keep_directives_only(Module &module) {
   builder.finalize();
 }
 
+/// For NVIDIA alone, since AMD's wide accesses need only the alignment of a word.
+void state_alignments(Module &module, const std::vector<Kernel> &kernels, const Options &options) {
+  bool assumes = false;
+  for (const Kernel &kernel : kernels)
+    if (options.takes_any_alignment)
+      assume_word_alignment(*kernel.code);
+    else
+      assumes |= assume_aligned_elements(kernel);
+  if (assumes) module.appendModuleInlineAsm(aligned_elements_mark);
+}
+
 } // namespace
 
 void build_for_gpu(Module &module, std::vector<Kernel> &kernels, const Options &options,
                    RunPasses run) {
   for (Kernel &kernel : kernels) Lowering(kernel, options).run();
+  if (options.back_end == BackEnd::nvidia) state_alignments(module, kernels, options);
   if (options.checks_bounds && options.optimises) {
     run("function(loop(loop-rotate),instsimplify)");
     for (const Kernel &kernel : kernels) version_loops(*kernel.code, Tester::thread);

@@ -27,6 +27,8 @@ const cl::opt<std::string, true> unit("amp-unit", cl::location(options.unit));
 const cl::list<std::string, std::vector<std::string>> libraries("amp-library",
                                                                 cl::location(options.libraries));
 const cl::opt<bool, true> checks_bounds("amp-bounds", cl::location(options.checks_bounds));
+const cl::opt<bool, true> any_alignment("amp-any-alignment",
+                                        cl::location(options.takes_any_alignment));
 const cl::opt<bool, true> keeps_lines("amp-lines", cl::location(options.keeps_lines));
 const cl::opt<bool, true> needs_avx2("amp-avx2", cl::location(options.needs_avx2));
 const cl::opt<bool, true> diagnoses("amp-diagnose", cl::location(options.diagnoses));

@@ -42,12 +42,9 @@ bool leads_to_no_write(const Value &place, int64_t offset, int64_t slot, const D
 } // namespace
 
 void find_read_only_captures(Kernel &kernel) {
-  for (auto [i, capture] : enumerate(kernel.captures)) {
-    const int64_t slot =
-        capture.array_bytes != 0 ? kernel.copy_at(i) : kernel.function_at() + capture.at;
-    capture.writable &=
-        !leads_to_no_write(*kernel.code->getArg(0), 0, slot, kernel.code->getDataLayout());
-  }
+  for (auto [i, capture] : enumerate(kernel.captures))
+    capture.writable &= !leads_to_no_write(*kernel.code->getArg(0), 0, kernel.window_at(i),
+                                           kernel.code->getDataLayout());
 }
 
 } // namespace spillway::amp

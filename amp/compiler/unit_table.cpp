@@ -81,7 +81,7 @@ private:
                                        Function::InternalLinkage, "register_unit", module_);
     at_.SetInsertPoint(BasicBlock::Create(at_.getContext(), "", start));
     at_.CreateCall(
-        module_.getOrInsertFunction("spillway_amp_register_2", at_.getVoidTy(), at_.getPtrTy()),
+        module_.getOrInsertFunction("spillway_amp_register_3", at_.getVoidTy(), at_.getPtrTy()),
         unit);
     at_.CreateRetVoid();
     appendToGlobalCtors(module_, start, before_the_programs_own);

@@ -4,6 +4,7 @@
 //   kernels' side ─▶ IR ─┬─▶ reference, and the unit's table ─┤
 //                        ├─▶ split, for all cores ────────────┼─▶ one object
 //                        └─▶ each GPU's code ─▶ images ───────┘
+#include "amp/compiler/ptx_marks.h"
 #include "amp/driver/driver.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -105,7 +106,7 @@ private:
     }
     append(words, goal);
     words.push_back(source_);
-    return run({words});
+    return run_with_repairs(words, scratch_ / (side == AmpSide::host ? "host.log" : "kernels.log"));
   }
 
   /// `-O2` only has the front end say what the optimiser can use.
@@ -181,7 +182,14 @@ private:
     Strings ptxas{
         find_ptxas().require(), level(), "-arch", target.name, "-o", code.binary, code.ptx};
     if (arguments_.line_tables) ptxas.emplace_back("-lineinfo");
-    must_run(ptxas);
+    std::future<void> assembled = std::async(std::launch::async, [&] { must_run(ptxas); });
+    if (!arguments_.device_only &&
+        read_file(code.ptx).find(aligned_elements_mark) != std::string::npos) {
+      code.unaligned_ptx = stem.string() + ".unaligned.ptx";
+      must_run(
+          gpu_command(target, {"-mllvm", "-amp-any-alignment", "-S", "-o", code.unaligned_ptx}));
+    }
+    assembled.get();
     return code;
   }
 

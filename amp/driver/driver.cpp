@@ -44,6 +44,17 @@ Strings all_options(const Arguments &arguments) {
   return words;
 }
 
+/// The PPL runs on oneTBB. Only a program that calls it comes to need the library.
+Strings tbb_if_needed(const Strings &words) {
+  if (contains(words, "-static")) return {}; // oneTBB comes only as a shared library
+  Strings query{find_amp_clang().require(), "-print-file-name=libtbb.so"};
+  for (size_t i = 0; i < words.size(); ++i)
+    if (words[i].starts_with("-L"))
+      query.push_back("-B" + (words[i] == "-L" ? words.at(i + 1) : words[i].substr(2)));
+  if (run({query}).output.find('/') == std::string::npos) return {};
+  return {"-Wl,--push-state,--as-needed", "-ltbb", "-Wl,--pop-state"};
+}
+
 int link(const Arguments &arguments) {
   const TempDir scratch;
   Strings words = all_options(arguments);
@@ -52,8 +63,10 @@ int link(const Arguments &arguments) {
     if (input.is_amp) compile(arguments, input.words[0], object);
     append(words, input.is_amp ? Strings{object} : input.words);
   }
-  if (!contains(words, "-r"))
+  if (!contains(words, "-r")) {
+    append(words, tbb_if_needed(words));
     append(words, {installed_part("libspillway-amp.a"), "-pthread", "-ldl", "-lm"});
+  }
   return run_clang(words);
 }
 

@@ -50,6 +50,9 @@ struct Failed {
 /// Makes the arguments' goal of one source file.
 void compile(const Arguments &arguments, const fs::path &source, const fs::path &output);
 
+/// Runs Clang's front end, and again while its errors are ones that Visual C++ would not give.
+Exit run_with_repairs(Strings command, const fs::path &log);
+
 /// Runs a tool that is not expected to fail, and passes on what it prints.
 void must_run(const Strings &command);
 
@@ -58,6 +61,7 @@ struct GpuCode {
   Target target;
   fs::path ptx;
   fs::path binary;
+  fs::path unaligned_ptx; ///< if the others assume that elements are aligned
 };
 
 /// An assembly file that embeds the code, and defines `symbol` as its list of `Image`s.

@@ -44,9 +44,10 @@ std::string images_assembly(const std::string &symbol, const std::vector<GpuCode
                             const TempDir &scratch) {
   std::string data;
   std::string rows;
-  const auto add_row = [&](int vendor, const std::string &targets, const std::string &label) {
+  const auto add_row = [&](int vendor, const std::string &targets, const std::string &label,
+                           bool takes_any_alignment) {
     data += fmt::format(".section .rodata\n{}_name: .asciz \"{}\"\n", label, targets);
-    rows += fmt::format(".quad {0}, {1}_name, {1}\n", vendor, label);
+    rows += fmt::format(".quad {0}, {1}_name, {1}, {2:d}\n", vendor, label, takes_any_alignment);
   };
   std::vector<GpuCode> nvidia;
   Strings nvidia_names;
@@ -58,19 +59,28 @@ std::string images_assembly(const std::string &symbol, const std::vector<GpuCode
     }
     const std::string label = fmt::format(".Lamd{}", &one - code.data());
     data += bundle(one, label);
-    add_row(amd_code, one.target.name, label);
+    add_row(amd_code, one.target.name, label, true);
   }
   if (!nvidia.empty()) {
     make_fat_binary(nvidia, scratch);
     data += ".section .nv_fatbin,\"a\"\n.p2align 3\n.Lnvidia: .incbin \"nvidia\"\n";
-    add_row(nvidia_code, join(nvidia_names, ", "), ".Lnvidia");
+    add_row(nvidia_code, join(nvidia_names, ", "), ".Lnvidia",
+            nvidia.front().unaligned_ptx.empty());
+  }
+  // Few programs ever need it, so it stays PTX, and outside the container that tools read.
+  for (const GpuCode &one : nvidia) {
+    if (one.unaligned_ptx.empty()) continue;
+    const std::string label = fmt::format(".Lunaligned{}", &one - nvidia.data());
+    data += fmt::format(".section .rodata\n{}: .incbin \"{}\"\n.byte 0\n", label,
+                        one.unaligned_ptx.filename().string());
+    add_row(nvidia_code, one.target.name, label, true);
   }
   return fmt::format(R"({0}.section .data.rel.ro,"aw"
 .p2align 3
 .globl {1}
 .hidden {1}
 {1}:
-{2}.quad 0, 0, 0
+{2}.quad 0, 0, 0, 0
 .section .note.GNU-stack,"",@progbits
 )",
                      data, symbol, rows);

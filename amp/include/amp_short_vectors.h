@@ -39,13 +39,14 @@ public:
 
 #include "spillway/amp/swizzles.h"
 
+  // An operand is read whole and a result is written whole, so each can be one access.
 #define SPILLWAY_EACH(op)                                                                          \
   SPILLWAY_BOTH ShortVector &operator op## = (const ShortVector &other) {                          \
-    for (int i = 0; i < N; ++i) values_[i] op## = other[i];                                        \
-    return *this;                                                                                  \
+    return *this = *this op other;                                                                 \
   }                                                                                                \
   SPILLWAY_BOTH friend ShortVector operator op(ShortVector left, const ShortVector &right) {       \
-    return left op## = right;                                                                      \
+    for (int i = 0; i < N; ++i) left.values_[i] op## = right[i];                                   \
+    return left;                                                                                   \
   }
   SPILLWAY_EACH(+)
   SPILLWAY_EACH(-)
@@ -59,10 +60,10 @@ public:
   SPILLWAY_EACH(>>)
 #undef SPILLWAY_EACH
 
-  SPILLWAY_BOTH friend bool operator==(const ShortVector &left, const ShortVector &right) {
-    for (int i = 0; i < N; ++i)
-      if (left[i] != right[i]) return false;
-    return true;
+  SPILLWAY_BOTH friend bool operator==(ShortVector left, ShortVector right) {
+    bool same = true;
+    for (int i = 0; i < N; ++i) same &= left[i] == right[i];
+    return same;
   }
   SPILLWAY_BOTH friend bool operator!=(const ShortVector &left, const ShortVector &right) {
     return !(left == right);

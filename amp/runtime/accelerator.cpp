@@ -64,7 +64,7 @@ __attribute__((constructor(101))) static void start() { share_the_console(); }
 
 /// Each unit calls this before the program's own constructors run. The number rises when abi.h
 /// changes, so that an object from another release fails to link and is not misread.
-extern "C" __attribute__((visibility("default"))) void spillway_amp_register_2(const Unit *unit) {
+extern "C" __attribute__((visibility("default"))) void spillway_amp_register_3(const Unit *unit) {
   unsigned present = 0;
   for (const Image *image = unit->images; image->vendor != Vendor::none; ++image)
     present |= bit_of(image->vendor);

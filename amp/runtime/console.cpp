@@ -1,10 +1,9 @@
 // AMP's names are wide strings, so its programs write to both std::wcout and std::cout. glibc lets
 // a stream be wide or narrow, whichever comes first, and drops the other kind in silence.
 #include "amp/runtime/device.h"
+#include "amp/runtime/visual_cpp/utf8.h"
 
-#include <codecvt>
 #include <iostream>
-#include <locale>
 
 namespace spillway::amp {
 namespace {
@@ -15,8 +14,7 @@ public:
 
 private:
   int_type overflow(int_type letter) override {
-    narrow_ << std::wstring_convert<std::codecvt_utf8<wchar_t>>("?").to_bytes(
-        static_cast<wchar_t>(letter));
+    narrow_ << as_utf8({static_cast<wchar_t>(letter)});
     return narrow_ ? letter : traits_type::eof();
   }
   int sync() override { return narrow_.flush() ? 0 : -1; }

@@ -18,6 +18,7 @@ struct Dispatch {
   Sizes group;
   bool is_tiled;
   size_t tile_memory_bytes;
+  bool is_aligned = true; ///< whether all elements have their `usual_alignment`
 
   Sizes groups() const {
     Sizes count{};

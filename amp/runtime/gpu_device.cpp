@@ -29,7 +29,7 @@ public:
   }
 
   Limits limits(const Unit &unit, const KernelCode &code) override {
-    return loaded(unit, code).limits;
+    return loaded(unit, code, true).limits;
   }
 
   /// A warp takes neighbours along x, unless the rows are shorter than it.
@@ -42,7 +42,8 @@ public:
   }
 
   void run(Dispatch &dispatch) override {
-    void *function = loaded(dispatch.unit, dispatch.code).function;
+    if (!dispatch.is_aligned) trace("a view's elements are not aligned for wide accesses");
+    void *function = loaded(dispatch.unit, dispatch.code, dispatch.is_aligned).function;
     void *parameters = dispatch.parameters.data();
     auto &first = static_cast<Grid *>(parameters)->first_group;
     const Sizes groups = dispatch.groups();
@@ -118,10 +119,11 @@ private:
   }
 
   /// The driver knows best which image fits. Machine code comes before PTX.
-  void *load(const Unit &unit) {
+  void *load(const Unit &unit, bool is_aligned) {
     std::string tried;
     for (const Image *image = unit.images; image->vendor != Vendor::none; ++image) {
-      if (image->vendor != driver_.vendor()) continue;
+      if (image->vendor != driver_.vendor() || (!is_aligned && image->takes_any_alignment == 0))
+        continue;
       void *module = nullptr;
       const int result = current().load(&module, image->bytes);
       if (result == 0) return module;
@@ -133,13 +135,15 @@ private:
                                                .c_str());
   }
 
-  const Loaded &loaded(const Unit &unit, const KernelCode &code) {
+  const Loaded &loaded(const Unit &unit, const KernelCode &code, bool is_aligned) {
     const std::scoped_lock lock(code_mutex_);
-    if (const auto known = kernels_.find(&code); known != kernels_.end()) return known->second;
-    if (!modules_.contains(&unit)) modules_.emplace(&unit, load(unit));
+    if (const auto known = kernels_.find({&code, is_aligned}); known != kernels_.end())
+      return known->second;
+    void *&module = modules_[{&unit, is_aligned}];
+    if (module == nullptr) module = load(unit, is_aligned);
     Loaded kernel;
     int fixed = 0;
-    check(current().function(&kernel.function, modules_.at(&unit), code.symbol));
+    check(current().function(&kernel.function, module, code.symbol));
     check(driver_.function_attribute(&kernel.limits.threads, GpuDriver::function_threads,
                                      kernel.function));
     check(driver_.function_attribute(&fixed, GpuDriver::function_static_shared, kernel.function));
@@ -147,7 +151,7 @@ private:
     if (driver_.set_function_attribute != nullptr)
       check(driver_.set_function_attribute(kernel.function, GpuDriver::function_dynamic_shared,
                                            shared_bytes_ - fixed));
-    return kernels_[&code] = kernel;
+    return kernels_[{&code, is_aligned}] = kernel;
   }
 
   const GpuDriver &driver_;
@@ -157,8 +161,8 @@ private:
   std::atomic<bool> used_ = false;
   void *context_ = nullptr;
   std::mutex code_mutex_;
-  std::map<const Unit *, void *> modules_;
-  std::map<const KernelCode *, Loaded> kernels_;
+  std::map<std::pair<const Unit *, bool>, void *> modules_;
+  std::map<std::pair<const KernelCode *, bool>, Loaded> kernels_;
 };
 
 } // namespace

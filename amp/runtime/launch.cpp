@@ -110,6 +110,8 @@ void bind(const Capture &capture, const void *function, Device &device, Dispatch
       dispatch.code.checks_bounds != 0
           ? bounded_head(start + buffer.begin, window.offset, buffer.bytes(), capture.element_bytes)
           : WindowHead{start + access.ranges.front().begin};
+  dispatch.is_aligned &=
+      reinterpret_cast<uintptr_t>(head.data) % usual_alignment(capture.element_bytes) == 0;
   std::memcpy(place, &head, sizeof head);
   std::memcpy(place + sizeof head, &window + 1, 2 * capture.rank * sizeof(int));
   if (capture.copy_at != 0)

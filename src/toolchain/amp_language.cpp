@@ -13,7 +13,12 @@ Strings amp_language_arguments(AmpSide side, const std::string &unit_symbol) {
           // Clang's own headers, without its CUDA versions of the standard library's.
           "-nobuiltininc", "-idirafter", installed_part("clang/include"),
           // As Visual C++ does, which the source was written for.
-          "-fms-extensions", "-fno-strict-aliasing", "-fdelayed-template-parsing",
+          "-fms-extensions", "-fms-compatibility", "-fms-compatibility-version=19.29",
+          "-fno-strict-aliasing", "-fno-strict-return", "-fdelayed-template-parsing",
+          "-fgpu-exclude-wrong-side-overloads",
+          // That mode would hide from glibc and libstdc++ what compiler this is.
+          "-fgnuc-version=4.2.1", "-fms-define-stdc", "-Wno-address-of-temporary",
+          "-Wno-typename-missing", "-Wno-invalid-source-encoding",
           "-Wno-delayed-template-parsing-in-cxx20", "-Wno-microsoft", "-Wno-register",
           "-Wno-c++11-narrowing", "-Wno-dynamic-exception-spec", "-D__SPILLWAY_AMP__",
           "-DSPILLWAY_AMP_UNIT=" + unit_symbol, "-isystem", installed_part("amp"), "-include",

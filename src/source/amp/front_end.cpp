@@ -1,5 +1,9 @@
 #include "source/amp/front_end.h"
 
+#include "source/amp/errors.h"
+#include "source/amp/implied_names.h"
+#include "source/amp/source_text.h"
+
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
@@ -14,17 +18,40 @@ using namespace clang;
 
 /// Sees each declaration, and each instantiation, before the code generator does.
 class Consumer : public SemaConsumer {
-  void InitializeSema(Sema &sema) override { sema_ = &sema; }
+public:
+  explicit Consumer(std::string repair_log) : repair_log_(std::move(repair_log)) {}
+
+private:
+  void InitializeSema(Sema &sema) override {
+    sema_ = &sema;
+    if (!repair_log_.empty()) errors_ = &ErrorWatcher::install(sema);
+    Preprocessor &preprocessor = sema.getPreprocessor();
+    const auto names = llvm::makeIntrusiveRefCnt<ImpliedNames>(sema);
+    sema.addExternalSource(names);
+    add_restrict_syntax(preprocessor, [&preprocessor, names](Token &token) {
+      names->see(token);
+      mend(preprocessor, token);
+    });
+  }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     for (Decl *declaration : group) {
       apply_rules(*declaration);
       auto *function = dyn_cast<FunctionDecl>(declaration);
+      if (function != nullptr) mark_wide_main(*function);
       if (function == nullptr || function_object_of(*function) == nullptr) continue;
       kernels_.describe(*function);
       allow_captures_by_reference();
     }
     return true;
+  }
+
+  void HandleTranslationUnit(ASTContext &) override {
+    if (errors_ == nullptr || errors_->faults.empty()) return;
+    std::vector<Repair> all = read_repairs(repair_log_);
+    for (const Repair &one : repairs_for(errors_->faults, sema_->getPreprocessor()))
+      if (one != as_visual_cpp || !llvm::is_contained(all, one)) all.push_back(one);
+    write_repairs(repair_log_, all);
   }
 
   /// CUDA forbids them all, in errors that wait for the end of the file. We have checked them.
@@ -36,23 +63,32 @@ class Consumer : public SemaConsumer {
       });
   }
 
+  std::string repair_log_; ///< only the driver gives one
   Sema *sema_ = nullptr;
+  ErrorWatcher *errors_ = nullptr;
   KernelDescriber kernels_;
 };
 
 class Action : public PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
-  bool ParseArgs(const CompilerInstance &compiler, const std::vector<std::string> &) override {
+  bool ParseArgs(const CompilerInstance &compiler, const std::vector<std::string> &words) override {
+    if (!words.empty()) repair_log_ = words.back();
     return llvm::is_contained(llvm::make_first_range(compiler.getPreprocessorOpts().Macros),
                               "__SPILLWAY_AMP__");
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override {
-    add_restrict_syntax(compiler.getPreprocessor());
-    find_headers_in_any_case(compiler.getPreprocessor());
-    return std::make_unique<Consumer>();
+    Preprocessor &preprocessor = compiler.getPreprocessor();
+    const std::vector<Repair> repairs = read_repairs(repair_log_);
+    if (llvm::is_contained(repairs, as_visual_cpp)) define_visual_cpp_macros(preprocessor);
+    const auto converter = std::make_shared<TextConverter>(preprocessor, repairs);
+    convert_every_text(preprocessor, converter);
+    find_headers_in_any_case(preprocessor, converter);
+    return std::make_unique<Consumer>(repair_log_);
   }
+
+  std::string repair_log_;
 };
 
 } // namespace

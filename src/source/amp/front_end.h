@@ -23,12 +23,16 @@ void register_front_end();
 void put_back(clang::Preprocessor &preprocessor, llvm::ArrayRef<clang::Token> tokens,
               bool expand = false);
 
-void add_restrict_syntax(clang::Preprocessor &preprocessor);
+/// A preprocessor has one watcher of its tokens, so this also shows each token to `watch`.
+void add_restrict_syntax(clang::Preprocessor &preprocessor,
+                         std::function<void(clang::Token &)> watch);
 void register_tile_static();
 
-void find_headers_in_any_case(clang::Preprocessor &preprocessor);
 /// Given each token on its way to the parser, mends `void main` and a missing `template`.
 void mend(clang::Preprocessor &preprocessor, clang::Token &token);
+
+/// Gives `wmain`, whatever its parameters, the symbol that the runtime's `main` calls.
+void mark_wide_main(clang::FunctionDecl &function);
 
 /// Finishes the tile_static variables in a declaration, and reports what no kernel can do.
 void apply_rules(clang::Decl &declaration);

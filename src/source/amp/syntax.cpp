@@ -68,11 +68,11 @@ int sides_in(ArrayRef<Token> parenthesised) {
 
 class Restrict : public PragmaHandler {
 public:
-  explicit Restrict(Preprocessor &preprocessor)
+  Restrict(Preprocessor &preprocessor, std::function<void(Token &)> watch)
       : PragmaHandler("spillway_restrict"), preprocessor_(preprocessor) {
-    preprocessor.setTokenWatcher([this](const Token &token) {
+    preprocessor.setTokenWatcher([this, watch = std::move(watch)](const Token &token) {
       context_.see(token);
-      mend(preprocessor_, const_cast<Token &>(token)); // it is the parser's own
+      watch(const_cast<Token &>(token)); // it is the parser's own
     });
   }
 
@@ -193,8 +193,8 @@ void put_back(Preprocessor &preprocessor, ArrayRef<Token> tokens, bool expand) {
   preprocessor.EnterTokenStream(std::move(owned), tokens.size(), !expand, false);
 }
 
-void add_restrict_syntax(Preprocessor &preprocessor) {
-  preprocessor.AddPragmaHandler(new Restrict(preprocessor));
+void add_restrict_syntax(Preprocessor &preprocessor, std::function<void(Token &)> watch) {
+  preprocessor.AddPragmaHandler(new Restrict(preprocessor, std::move(watch)));
 }
 
 } // namespace spillway::amp

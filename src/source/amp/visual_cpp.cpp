@@ -1,6 +1,8 @@
 // What Visual C++ lets pass, and AMP programs do, that Clang's own Microsoft extensions leave out.
 #include "source/amp/front_end.h"
+#include "source/amp/source_text.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
@@ -30,17 +32,20 @@ std::optional<std::string> in_any_case(std::string path, StringRef name) {
 /// A header that is nowhere as it is spelled is looked for in any letter case.
 class AnyCase : public PPCallbacks {
 public:
-  explicit AnyCase(Preprocessor &preprocessor) : preprocessor_(preprocessor) {}
+  AnyCase(Preprocessor &preprocessor, std::shared_ptr<TextConverter> converter)
+      : preprocessor_(preprocessor), converter_(std::move(converter)) {}
 
   bool FileNotFound(StringRef name) override {
-    std::vector<StringRef> folders;
+    std::vector<std::pair<StringRef, bool>> folders;
     if (const auto includer = preprocessor_.getCurrentFileLexer()->getFileEntry())
-      folders.push_back(includer->getDir().getName());
+      folders.emplace_back(includer->getDir().getName(), false);
     for (const DirectoryLookup &place : preprocessor_.getHeaderSearchInfo().search_dir_range())
-      folders.push_back(place.getName());
-    for (const StringRef folder : folders)
-      if (const auto path = in_any_case(folder.str(), name); path && !found_)
+      folders.emplace_back(place.getName(), place.isSystemHeaderDirectory());
+    for (const auto &[folder, is_system] : folders)
+      if (const auto path = in_any_case(folder.str(), name); path && !found_) {
         found_ = preprocessor_.getFileManager().getOptionalFileRef(*path);
+        is_system_ = is_system;
+      }
     return found_.has_value();
   }
 
@@ -50,15 +55,20 @@ public:
     const OptionalFileEntryRef file = std::exchange(found_, std::nullopt);
     bool is_first = false;
     if (file && preprocessor_.getHeaderSearchInfo().ShouldEnterIncludeFile(
-                    preprocessor_, *file, false, false, nullptr, is_first))
+                    preprocessor_, *file, false, false, nullptr, is_first)) {
+      if (!is_system_) converter_->convert(*file);
       preprocessor_.EnterSourceFile(
-          preprocessor_.getSourceManager().createFileID(*file, name.getBegin(), kind), nullptr,
-          name.getBegin(), is_first);
+          preprocessor_.getSourceManager().createFileID(*file, name.getBegin(),
+                                                        is_system_ ? SrcMgr::C_System : kind),
+          nullptr, name.getBegin(), is_first);
+    }
   }
 
 private:
   Preprocessor &preprocessor_;
+  std::shared_ptr<TextConverter> converter_;
   OptionalFileEntryRef found_;
+  bool is_system_ = false;
 };
 
 /// The rest of the token's line.
@@ -70,15 +80,16 @@ StringRef text_after(const Preprocessor &preprocessor, const Token &token) {
 
 } // namespace
 
-void find_headers_in_any_case(Preprocessor &preprocessor) {
-  preprocessor.addPPCallbacks(std::make_unique<AnyCase>(preprocessor));
+void find_headers_in_any_case(Preprocessor &preprocessor,
+                              const std::shared_ptr<TextConverter> &converter) {
+  preprocessor.addPPCallbacks(std::make_unique<AnyCase>(preprocessor, converter));
 }
 
 void mend(Preprocessor &preprocessor, Token &token) {
   if (!token.isOneOf(tok::kw_void, tok::period, tok::arrow) ||
       preprocessor.getSourceManager().isInSystemHeader(token.getLocation()))
     return;
-  static const llvm::Regex main("^(main|_tmain) *\\(");
+  static const llvm::Regex main("^(__cdecl +)?(main|wmain|_tmain)[ \t]*\\(");
   static const llvm::Regex member_template(
       R"(^(tile *<[^;&|?()]*> *\( *\)|(reinterpret_as|view_as) *<))");
   const StringRef rest = text_after(preprocessor, token);
@@ -94,6 +105,14 @@ void mend(Preprocessor &preprocessor, Token &token) {
     keyword.setIdentifierInfo(preprocessor.getIdentifierInfo("template"));
     put_back(preprocessor, keyword);
   }
+}
+
+void mark_wide_main(FunctionDecl &function) {
+  if (function.getIdentifier() == nullptr || function.getName() != "wmain" ||
+      !function.getDeclContext()->isTranslationUnit())
+    return;
+  function.setHasImplicitReturnZero(function.getReturnType()->isIntegerType());
+  function.addAttr(AsmLabelAttr::CreateImplicit(function.getASTContext(), "main_or_wmain"));
 }
 
 } // namespace spillway::amp

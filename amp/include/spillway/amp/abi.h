@@ -48,7 +48,15 @@ struct Image {
   Vendor vendor;
   const char *target;
   const void *bytes;
+  int64_t takes_any_alignment; ///< or else it needs the `usual_alignment`
 };
+
+/// What a GPU's wide accesses may count on for elements of this size. It holds unless a view starts
+/// at an odd place in a buffer, as `reinterpret_as` of a section can.
+constexpr int usual_alignment(int64_t element_bytes) {
+  if (element_bytes % 16 == 0) return 16;
+  return element_bytes % 8 == 0 ? 8 : 1;
+}
 
 /// The kernels of one source file.
 struct Unit {

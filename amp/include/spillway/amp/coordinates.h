@@ -93,11 +93,20 @@ private:
 
 template <class Self, int N> constexpr int Coordinates<Self, N>::rank;
 
+/// A tile's size in one dimension, as a type. Visual C++ deduces N in `template <unsigned N> void
+/// f(tiled_index<N>)`. Standard C++ allows that only for an array's bound, which cannot be 0, and
+/// Clang also for the number of an address space.
+template <int D> using Side = char __attribute__((address_space(D)));
+template <class T> constexpr int side_length = 0;
+template <int D> constexpr int side_length<Side<D>> = D;
+
 } // namespace spillway::amp
 
 namespace Concurrency {
 
-template <int D0, int D1 = 0, int D2 = 0> class tiled_extent;
+template <class S0, class S1 = spillway::amp::Side<0>, class S2 = spillway::amp::Side<0>>
+class basic_tiled_extent;
+template <int... D> using tiled_extent = basic_tiled_extent<spillway::amp::Side<D>...>;
 template <int N> class dynamic_tiled_extent;
 
 template <int N> class index : public spillway::amp::Coordinates<index<N>, N> {
@@ -129,10 +138,10 @@ public:
   SPILLWAY_BOTH extent operator+(const index<N> &other) const { return extent(*this) += other; }
   SPILLWAY_BOTH extent operator-(const index<N> &other) const { return extent(*this) -= other; }
 
-  template <int... D> SPILLWAY_BOTH tiled_extent<D...> tile() const {
+  template <int... D> SPILLWAY_BOTH auto tile() const {
     static_assert(sizeof...(D) == N, "a tile has the rank of its extent");
     static_assert(((D > 0) && ...), "every dimension of a tile must be positive");
-    return *this;
+    return tiled_extent<D...>(*this);
   }
   /// An extension: tiles of a size that is chosen at run time.
   SPILLWAY_BOTH dynamic_tiled_extent<N> tile(const extent &size) const { return {*this, size}; }
@@ -150,7 +159,7 @@ public:
   SPILLWAY_BOTH bool contains(const index<N> &at) const {
     return get_extent().contains(at - origin);
   }
-  template <int... D> tiled_extent<D...> tile() const {
+  template <int... D> auto tile() const {
     if (origin != index<N>())
       throw unsupported_feature("only a grid that starts at zero can be tiled");
     return get_extent().template tile<D...>();

@@ -3,6 +3,11 @@
 #include <future>
 #include <thread>
 
+namespace spillway::amp {
+/// <ppltasks.h> defines it.
+template <class T> struct TaskMaker;
+} // namespace spillway::amp
+
 namespace Concurrency {
 
 class completion_future {
@@ -22,6 +27,10 @@ public:
     return future_.wait_until(time);
   }
   operator std::shared_future<void>() const { return future_; }
+
+  template <class T = void> auto to_task() const {
+    return spillway::amp::TaskMaker<T>::of(future_);
+  }
 
   /// Calls `function` at once if the work is done, and else on another thread when it is.
   template <class Function> void then(Function function) const {

@@ -11,6 +11,7 @@ using Concurrency::extent;
 using Concurrency::index;
 
 template <int D0, int D1, int D2> struct TileShape {
+  static_assert(D1 > 0, "every dimension of a tile must be positive");
   static constexpr int rank = 3;
   static constexpr int tile_dim0 = D0, tile_dim1 = D1, tile_dim2 = D2;
   SPILLWAY_BOTH static const extent<3> size() { return {D0, D1, D2}; }
@@ -26,6 +27,8 @@ template <int D0> struct TileShape<D0, 0, 0> {
   SPILLWAY_BOTH static const extent<1> size() { return extent<1>(D0); }
 };
 
+template <class... Sides> using ShapeOf = TileShape<side_length<Sides>...>;
+
 /// A tile that is not positive is left for the launch to refuse.
 template <int N> SPILLWAY_BOTH extent<N> rounded(extent<N> domain, const extent<N> &tile, bool up) {
   for (int i = 0; i < N; ++i)
@@ -40,29 +43,30 @@ template <int N> struct Position;
 
 namespace Concurrency {
 
-template <int D0, int D1, int D2>
-class tiled_extent : public extent<spillway::amp::TileShape<D0, D1, D2>::rank>,
-                     public spillway::amp::TileShape<D0, D1, D2> {
-  static_assert(D0 > 0 && D1 >= 0 && D2 >= 0 && (D1 > 0 || D2 == 0),
-                "every dimension of a tile must be positive");
-  using Shape = spillway::amp::TileShape<D0, D1, D2>;
+template <class S0, class S1, class S2>
+class basic_tiled_extent : public extent<spillway::amp::ShapeOf<S0, S1, S2>::rank>,
+                           public spillway::amp::ShapeOf<S0, S1, S2> {
+  using Shape = spillway::amp::ShapeOf<S0, S1, S2>;
+  static_assert(Shape::tile_dim0 > 0, "every dimension of a tile must be positive");
   using Extent = Concurrency::extent<Shape::rank>;
 
 public:
   using Extent::rank;
   using Extent::size;
 
-  tiled_extent() = default;
-  SPILLWAY_BOTH tiled_extent(const Extent &domain) : Extent(domain) {}
+  basic_tiled_extent() = default;
+  SPILLWAY_BOTH basic_tiled_extent(const Extent &domain) : Extent(domain) {}
 
   SPILLWAY_BOTH const Extent get_tile_extent() const { return Shape::size(); }
   SPILLWAY_PROPERTY(tile_extent, const Extent)
-  SPILLWAY_BOTH tiled_extent pad() const { return rounded<rank>(*this, Shape::size(), true); }
-  SPILLWAY_BOTH tiled_extent truncate() const { return rounded<rank>(*this, Shape::size(), false); }
+  SPILLWAY_BOTH basic_tiled_extent pad() const { return rounded<rank>(*this, Shape::size(), true); }
+  SPILLWAY_BOTH basic_tiled_extent truncate() const {
+    return rounded<rank>(*this, Shape::size(), false);
+  }
 };
 
 /// The preview's spelling.
-template <int D0, int D1 = 0, int D2 = 0> using tiled_grid = tiled_extent<D0, D1, D2>;
+template <int... D> using tiled_grid = tiled_extent<D...>;
 
 template <int N> class dynamic_tiled_extent : public extent<N> {
   static_assert(N <= 3, "tiles have a rank from 1 to 3");
@@ -131,18 +135,20 @@ template <int N> struct Position {
 
 namespace Concurrency {
 
-template <int D0, int D1 = 0, int D2 = 0>
-class tiled_index : public spillway::amp::Position<spillway::amp::TileShape<D0, D1, D2>::rank>,
-                    public spillway::amp::TileShape<D0, D1, D2> {
-  using Shape = spillway::amp::TileShape<D0, D1, D2>;
+template <class S0, class S1 = spillway::amp::Side<0>, class S2 = spillway::amp::Side<0>>
+class basic_tiled_index : public spillway::amp::Position<spillway::amp::ShapeOf<S0, S1, S2>::rank>,
+                          public spillway::amp::ShapeOf<S0, S1, S2> {
+  using Shape = spillway::amp::ShapeOf<S0, S1, S2>;
   using Position = spillway::amp::Position<Shape::rank>;
 
 public:
-  SPILLWAY_AMP tiled_index(const Position &at, const extent<Shape::rank> &) : Position(at) {}
+  SPILLWAY_AMP basic_tiled_index(const Position &at, const extent<Shape::rank> &) : Position(at) {}
 
   SPILLWAY_BOTH const extent<Shape::rank> get_tile_extent() const { return Shape::size(); }
   SPILLWAY_PROPERTY(tile_extent, const extent<Shape::rank>)
 };
+
+template <int... D> using tiled_index = basic_tiled_index<spillway::amp::Side<D>...>;
 
 template <int N> class dynamic_tiled_index : public spillway::amp::Position<N> {
 public:

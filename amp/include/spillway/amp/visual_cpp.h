@@ -1,10 +1,13 @@
 // Names that Visual C++'s amp.h brings with it, and that programs use without a second thought.
 #pragma once
 
+#include "../visual_cpp/stdext.h"
+#include "../visual_cpp/win32.h"
 #include "macros.h"
 
 #include <cassert>
 #include <cerrno>
+#include <cmath>
 #include <cstddef>
 #include <cstdio>
 #include <type_traits>
@@ -23,14 +26,30 @@
 #endif
 // NOLINTEND(bugprone-reserved-identifier)
 
+namespace spillway_implied {
+#ifdef UNICODE
+using TCHAR = wchar_t;
+#else
+using TCHAR = char;
+#endif
+using LPTSTR = TCHAR *;
+using LPCTSTR = const TCHAR *;
+} // namespace spillway_implied
+
+// The standard has these too, and libstdc++ only from version 14.
+namespace std { // NOLINT(bugprone-std-namespace-modification)
+using ::acosf, ::asinf, ::atan2f, ::atanf, ::ceilf, ::cosf, ::coshf, ::expf, ::fabsf, ::floorf,
+    ::fmodf, ::frexpf, ::ldexpf, ::log10f, ::logf, ::modff, ::powf, ::sinf, ::sinhf, ::sqrtf,
+    ::tanf, ::tanhf;
+}
+
 namespace spillway::visual_cpp {
 
 using std::nullptr_t;
-using errno_t = int;
 
-inline errno_t fopen_s(FILE **file, const char *name, const char *mode) {
-  *file = std::fopen(name, mode);
-  return *file != nullptr ? 0 : errno;
+/// It is a better match than glibc's, and reads `%s` by its argument's type.
+template <class... Values> int wprintf(const wchar_t *format, Values... values) {
+  return spillway_implied::wprintf_s(format, values...);
 }
 
 // There they are macros, which the standard library here could not live with.

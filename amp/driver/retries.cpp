@@ -1,0 +1,83 @@
+// Compiles a file again, if it failed only where Visual C++ is more generous.
+//
+// Its headers include more than ours and libstdc++'s do. To include as much in every file would
+// slow builds down, make all of them need oneTBB, and clash with the programs' own names. So a file
+// gets a header only after it has missed a name. For the edits, see src/source/amp/repairs.h.
+#include "amp/driver/driver.h"
+
+namespace spillway::amp {
+namespace {
+
+/// An error can hide the next, as in `a + b + c` where each operator needs a repair.
+constexpr int most_rounds = 24;
+
+struct Header {
+  const char *file;
+  const char *names;
+};
+
+constexpr Header headers[] = {
+    {"ppl.h", "parallel_(for|invoke|reduce|transform|sort|buffered_sort|radixsort)|combinable|"
+              "(structured_)?task_group|make_task"},
+    {"ppltasks.h", "task|create_task|task_completion_event|when_(all|any)|TaskMaker"},
+    {"concrt.h", "event|critical_section|reader_writer_lock|wait|GetProcessorCount"},
+    {"algorithm", "sort|find|find_if|for_each|fill|generate|transform|(min|max)_element|reverse"},
+    {"cassert", "assert"},
+    {"cfloat", "(FLT|DBL)_(MAX|MIN|EPSILON)"},
+    {"chrono", "chrono"},
+    {"climits", "(U?INT|U?LONG|U?SHRT|U?CHAR)_(MAX|MIN)"},
+    {"cmath", "(sqrt|pow|exp|log|log2|sin|cos|tan|fabs|floor|ceil|round|fmod)f?"},
+    {"cstdint", "u?int(8|16|32|64)_t"},
+    {"cstring", "mem(cpy|set|cmp|move)|str(len|cpy|cmp|cat)"},
+    {"ctime", "time|clock|clock_t"},
+    {"functional", "function|bind"},
+    {"iterator", "ostream_iterator|back_inserter"},
+    {"limits", "numeric_limits"},
+    {"list", "list"},
+    {"map", "map"},
+    {"memory", "(unique|shared)_ptr|make_(unique|shared)"},
+    {"numeric", "accumulate|iota|inner_product|partial_sum"},
+    {"set", "set"},
+    {"sstream", "basic_[io]?stringstream"},
+    {"stdexcept", "runtime_error|logic_error|invalid_argument|out_of_range"},
+    {"tchar.h", "_T|_TCHAR|_tprintf"},
+    {"unordered_map", "unordered_map"},
+    {"unordered_set", "unordered_set"},
+};
+
+bool says(std::string_view errors, const std::string &pattern) {
+  return !match(("error: [^\n]*" + pattern).c_str(), errors).empty();
+}
+
+Strings implied_headers(std::string_view errors, const Strings &options) {
+  Strings wanted;
+  for (const auto &[file, names] : headers)
+    if (says(errors, fmt::format("(undeclared|named|type name|undefined template)[^'\n]*"
+                                 "'([a-z_]+::)*({})['<]",
+                                 names)))
+      wanted.push_back(fmt::format("--include={}", file));
+  if (says(errors, "(no viable|invalid operands)") && errors.find("steady_clock") != errors.npos &&
+      errors.find("system_clock") != errors.npos)
+    wanted.emplace_back("--include=spillway/visual_cpp/steady_clock.h");
+  std::erase_if(wanted, [&](const std::string &one) { return contains(options, one); });
+  return wanted;
+}
+
+} // namespace
+
+Exit run_with_repairs(Strings command, const fs::path &log) {
+  append(command, {"-Xclang", "-plugin-arg-spillway-amp", "-Xclang", log});
+  write_file(log, "");
+  for (int round = 1;; ++round) {
+    const uintmax_t repaired = fs::file_size(log);
+    Exit exit = run({command});
+    if (exit.ok() || round == most_rounds) return exit;
+    const Strings more = implied_headers(exit.output, command);
+    if (more.empty() && fs::file_size(log) == repaired) return exit;
+    // One place in a template can give many errors. The user's own limit comes later, and wins.
+    if (round == 1) command.insert(command.begin() + 1, "-ferror-limit=200");
+    append(command, more);
+  }
+}
+
+} // namespace spillway::amp

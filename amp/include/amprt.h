@@ -1,0 +1,4 @@
+// The runtime classes of C++ AMP, such as `accelerator`.
+#pragma once
+
+#include "amp.h"

@@ -1,0 +1,4 @@
+// Clang has this header only for Windows.
+#pragma once
+
+#include <x86intrin.h>

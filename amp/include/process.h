@@ -1,0 +1,2 @@
+// Every file has this header's functions already: see spillway/visual_cpp/crt.h.
+#pragma once

@@ -1,0 +1,24 @@
+// The linker takes this from the library only for a program that has no `main`.
+#include "amp/runtime/visual_cpp/utf8.h"
+
+#include <vector>
+
+/// The front end gives `wmain` this name.
+extern "C" int main_or_wmain(int count, wchar_t **arguments, wchar_t **environment);
+
+namespace {
+
+/// It lasts as long as the process, as `argv` does.
+wchar_t **widened(char **texts) {
+  auto &wide = *new std::vector<wchar_t *>;
+  for (; *texts != nullptr; ++texts)
+    wide.push_back(wcsdup(spillway::amp::from_utf8(*texts).c_str()));
+  wide.push_back(nullptr);
+  return wide.data();
+}
+
+} // namespace
+
+int main(int count, char **arguments, char **environment) {
+  return main_or_wmain(count, widened(arguments), widened(environment));
+}

@@ -1,0 +1,221 @@
+#include "source/amp/repairs.h"
+
+#include "source/amp/words.h"
+
+#include <clang/AST/Decl.h>
+#include <clang/Basic/DiagnosticLex.h>
+#include <clang/Basic/DiagnosticSema.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace spillway::amp {
+namespace {
+
+using namespace clang;
+
+/// Finds the edits for one fault, in the file that spells it.
+class Repairer {
+public:
+  Repairer(const Fault &fault, const Preprocessor &preprocessor)
+      : fault_(fault), sources_(preprocessor.getSourceManager()),
+        file_(sources_.getFileID(sources_.getSpellingLoc(fault.where))),
+        text_(sources_.getBufferData(file_)), words_(text_, preprocessor.getLangOpts()),
+        at_(word_at(fault.where)) {}
+
+  std::vector<Repair> run() {
+    if (is_for_another_compiler()) return {as_visual_cpp};
+    switch (fault_.id) {
+    case diag::err_typename_missing:
+    case diag::err_typename_missing_template: insert(at_, "typename "); break;
+    case diag::err_template_spec_needs_header: add_template_header(); break;
+    case diag::err_template_parameter_default_template_member: drop_default(); break;
+    case diag::err_ambiguous_reference: prefer_own_name(); break;
+    case diag::err_lvalue_reference_bind_to_temporary: bind_temporary(); break;
+    case diag::err_undeclared_var_use:
+    case diag::err_undeclared_var_use_suggest:
+    case diag::err_unknown_typename:
+    case diag::err_no_template: postpone_class_template(); break;
+    case diag::err_typecheck_invalid_operands:
+    case diag::err_ovl_no_viable_oper: pass_temporary_operands(); break;
+    default: pass_temporary_arguments();
+    }
+    return repairs_;
+  }
+
+private:
+  /// Beyond the last word for a place in another file.
+  size_t word_at(SourceLocation where) const {
+    const auto [file, offset] = sources_.getDecomposedSpellingLoc(where);
+    return file == file_ ? words_.find(offset) : words_.size();
+  }
+  void replace(size_t from, size_t to, std::string text) {
+    repairs_.push_back({sources_.getFileEntryForID(file_)->tryGetRealPathName().str(), from,
+                        to - from, std::move(text)});
+  }
+  void insert(size_t word, std::string text) {
+    replace(words_[word].at, words_[word].at, std::move(text));
+  }
+
+  /// `#if _MSC_VER < 1800`, or an `#error` for all but Windows.
+  bool is_for_another_compiler() const {
+    int depth = 0;
+    for (size_t i = at_; i-- > 0;) {
+      if (words_[i - 1] != "#") continue;
+      const StringRef line = text_.substr(words_[i].at).split('\n').first;
+      if (line.starts_with("endif")) ++depth;
+      if (depth == 0 && (line.starts_with("if") || line.starts_with("elif")) &&
+          ((line.contains("_MSC_VER") && line.find_first_of("<>") != line.npos) ||
+           (fault_.id == diag::err_pp_hash_error &&
+            (line.contains("_MSC_VER") || line.contains("_WIN") || line.contains("_M_")))))
+        return true;
+      if (depth > 0 && line.starts_with("if")) --depth;
+    }
+    return false;
+  }
+
+  /// A specialisation with no `template <>`.
+  void add_template_header() {
+    size_t first = at_;
+    while (first > 0 && !words_[first - 1].is_one_of({";", "{", "}"}) &&
+           !text_.slice(words_[first - 1].end(), words_[first].at).contains('\n'))
+      --first;
+    insert(first, "template <> ");
+  }
+
+  /// `template <int N = 0> int Class<N>::member;`
+  void drop_default() {
+    if (fault_.ranges.empty()) return;
+    const size_t first = word_at(fault_.ranges[0].getBegin());
+    const size_t last = word_at(fault_.ranges[0].getEnd());
+    if (words_[first - 1] == "=" && last < words_.size())
+      replace(words_[first - 1].at, words_[last].end(), "");
+  }
+
+  /// Our headers, and C++17, put more under `using namespace std` than Visual C++'s did: `array`,
+  /// `size`, `data` and `byte` among others.
+  void prefer_own_name() {
+    std::set<std::string> others;
+    for (const NamedDecl *one : fault_.meanings)
+      if (!one->isInStdNamespace()) others.insert(one->getQualifiedNameAsString());
+    if (others.size() != 1 || words_[at_ - 1].is_one_of({"::", ".", "->"}) ||
+        llvm::none_of(fault_.meanings, std::mem_fn(&Decl::isInStdNamespace)))
+      return;
+    if (StringRef scope = *others.begin();
+        scope.consume_back(words_[at_].text) && !scope.contains('('))
+      insert(at_, " ::" + scope.str());
+  }
+
+  /// See spillway/visual_cpp/crt.h. A name is an lvalue already, or may be an overloaded function.
+  void make_lvalue(size_t first, size_t last) {
+    const auto is_of_name = [](const Word &one) {
+      return one.kind == tok::raw_identifier || one == "::";
+    };
+    if (last >= words_.size() || first > last || words_[first] == "_VcLvalue" ||
+        std::all_of(words_.begin() + first, words_.begin() + last + 1, is_of_name))
+      return;
+    insert(first, "_VcLvalue(");
+    replace(words_[last].end(), words_[last].end(), ")");
+  }
+
+  /// `T &name = T();` must keep the object alive, and an argument need not.
+  void bind_temporary() {
+    if (fault_.ranges.empty()) return;
+    const size_t first = word_at(fault_.ranges[0].getBegin());
+    const size_t last = word_at(fault_.ranges[0].getEnd());
+    const bool is_declared =
+        words_[first - 3] == "&" && words_[first - 1].is_one_of({"=", "(", "{"});
+    if (is_declared && words_[last + (words_[first - 1] == "=" ? 1 : 2)] == ";")
+      insert(first - 3, "&");
+    else if (words_[first - 1].is_one_of({"(", ","}) || (is_declared && words_[last + 1] == ")"))
+      make_lvalue(first, last);
+  }
+
+  void pass_temporary_operands() {
+    if (fault_.temporaries.empty()) return;
+    for (const CharSourceRange &operand : fault_.ranges)
+      make_lvalue(word_at(operand.getBegin()), word_at(operand.getEnd()));
+  }
+
+  void pass_temporary_arguments() {
+    if (fault_.temporaries.empty()) return;
+    size_t open = at_;
+    while (!words_[open].is_one_of({"(", "{", ";", "=", ""})) open = words_.closing(open) + 1;
+    const size_t close = words_.closing(open);
+    for (size_t first = open + 1, i = first, number = 1; i <= close; ++i) {
+      if (i < close && words_[i] != ",") {
+        i = words_.closing(i);
+        continue;
+      }
+      if (fault_.temporaries.contains(number++)) make_lvalue(first, i - 1);
+      first = i + 1;
+    }
+  }
+
+  /// The last word of the declaration that starts at `first`. None at the end of its scope.
+  std::optional<size_t> end_of_declaration(size_t first) const {
+    for (size_t i = first; i < words_.size() && words_[i] != "}"; ++i) {
+      i = words_.closing(i);
+      if (words_[i] == ";" || (words_[i] == "}" && words_[i + 1] != ";")) return i;
+    }
+    return std::nullopt;
+  }
+
+  /// Visual C++ looks up a class template's names only when it is used. So the template moves
+  /// behind the next declaration that has the name.
+  void postpone_class_template() {
+    if (fault_.class_template.isInvalid()) return;
+    const size_t first = word_at(fault_.class_template);
+    const auto last = end_of_declaration(first);
+    if (!last) return;
+    for (size_t next = *last + 1; const auto end = end_of_declaration(next); next = *end + 1)
+      if (std::any_of(words_.begin() + next, words_.begin() + *end,
+                      [&](const Word &one) { return one == words_[at_].text; })) {
+        move(first, *last, *end);
+        return;
+      }
+  }
+
+  void move(size_t first, size_t last, size_t behind) {
+    const auto line_of = [&](size_t word) {
+      return sources_.getPresumedLineNumber(sources_.getComposedLoc(file_, words_[word].at));
+    };
+    replace(words_[first].at, words_[last].end(), llvm::formatv("\n#line {0}\n", line_of(last)));
+    replace(words_[behind].end(), words_[behind].end(),
+            llvm::formatv("\n#line {0}\n{1}\n#line {2}\n", line_of(first),
+                          text_.slice(words_[first].at, words_[last].end()), line_of(behind)));
+  }
+
+  const Fault &fault_;
+  const SourceManager &sources_;
+  FileID file_;
+  StringRef text_;
+  Words words_;
+  size_t at_;
+  std::vector<Repair> repairs_;
+};
+
+/// Then the later one waits for another round.
+bool clash(const Repair &a, const Repair &b) {
+  return a.file == b.file && a.at <= b.at + b.length && b.at <= a.at + a.length &&
+         (a == b || a.length + b.length > 0);
+}
+
+} // namespace
+
+std::vector<Repair> repairs_for(const std::vector<Fault> &faults,
+                                const Preprocessor &preprocessor) {
+  const SourceManager &sources = preprocessor.getSourceManager();
+  std::vector<Repair> all;
+  for (const Fault &fault : faults) {
+    const SourceLocation spelled = sources.getSpellingLoc(fault.where);
+    if (spelled.isInvalid() || sources.isInSystemHeader(spelled) ||
+        sources.getFileEntryForID(sources.getFileID(spelled)) == nullptr)
+      continue;
+    const std::vector<Repair> own = Repairer(fault, preprocessor).run();
+    if (std::ranges::find_first_of(own, all, clash) == own.end()) llvm::append_range(all, own);
+  }
+  std::ranges::sort(all, std::greater()); // so that none moves the place of the next
+  return all;
+}
+
+} // namespace spillway::amp

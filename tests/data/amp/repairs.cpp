@@ -1,0 +1,60 @@
+// What Visual C++ takes, and Clang only after the edits of src/source/amp/repairs.cpp.
+#include "check.h"
+
+using namespace std;
+
+#if _MSC_VER < 1800
+const int version = a_name_of_visual_cpp_2012;
+#elif !defined(_WIN64)
+#error "an unknown machine"
+#else
+const int version = _MSC_VER;
+#endif
+
+const int size = 3; // C++17 has a std::size
+
+template <int N> struct Early {
+  enum { value = N + late };
+  static int line() { return __LINE__; }
+};
+struct Between {};
+const int late = 7;
+const int line_after = __LINE__;
+
+template <class T, int N = 2> struct Pair { static const int count; };
+template <class T, int N = 2> const int Pair<T, N>::count = N;
+struct Pair<char, 1> { static const int count = -1; };
+
+template <class T> T first_of(const vector<T> &all) {
+  vector<T>::const_iterator first = all.begin();
+  return *first;
+}
+
+struct Number {
+  Number(int start) restrict(cpu, amp) : value(start) {}
+  Number operator+(Number &other) restrict(cpu, amp) { return value + other.value; }
+  int take(Number &other) { return value += other.value; }
+  int value;
+};
+template <int Step, class View> void add(int times, View &view) {
+  parallel_for_each(view.extent, [=](index<1> i) restrict(amp) {
+    view[i] = (Number(view[i]) + Number(Step * times)).value;
+  });
+}
+
+int main() {
+  CHECK(version == 1900 && size == 3 && first_of(vector<int>{4}) == 4);
+  CHECK(Early<1>::value == 8 && Early<1>::line() == 18 && line_after == 22);
+  CHECK(Pair<int>::count == 2 && Pair<char, 1>::count == -1);
+
+  array<int> all(4, counting(4).begin());
+  add<10>(std::min<int>(2, 3), all.section(1, 2));
+  CHECK(vector<int>(all) == vector<int>{0, 21, 22, 3});
+  Number &kept = Number(5);
+  CHECK(kept.take(Number(1)) == 6);
+
+  map<int, int> implied{{1, 2}};
+  const chrono::steady_clock::time_point start = chrono::high_resolution_clock::now();
+  CHECK(implied[1] == 2 && chrono::steady_clock::now() >= start);
+  return finish();
+}

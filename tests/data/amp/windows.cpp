@@ -1,0 +1,109 @@
+// What a Visual Studio console program leans on. It is built with UNICODE, and given one argument.
+#include <SDKDDKVer.h>
+#include <Windows.h>
+#include <conio.h>
+#include <tchar.h>
+
+#include "check.h"
+
+using namespace std;
+
+// A portable program's own definitions win.
+typedef unsigned long WORD;
+struct COORD { double latitude; };
+inline int itoa(int x) { return -x; }
+
+struct Failure : public std::exception {
+  Failure() : std::exception() {}
+  explicit Failure(const char *why) : std::exception(why) {}
+};
+
+template <class T> struct Base { T value = 5; T twice() const { return 2 * value; } };
+template <class T> struct Derived : Base<T> {
+  T sum(const vector<T> &all) const {
+    typedef vector<T>::const_iterator Iterator;
+    return value + twice() + *Iterator(all.begin());
+  }
+};
+
+struct BySide {
+  BySide(const int &x) restrict(amp) : side(x + 2) {}
+  template <class T> BySide(T &&x) restrict(cpu, amp) : side(x + 1) {}
+  int side;
+};
+template <class T> int side_of(const T &x) restrict(cpu, amp) { return BySide(x).side; }
+
+template <unsigned Rows, size_t Columns> int threads_in(const tiled_index<Rows, Columns> &) restrict(amp) {
+  static_assert(is_same<decltype(Rows), unsigned>::value, "it keeps its type");
+  return Rows * Columns;
+}
+template <unsigned Size> int tiles_in(tiled_extent<Size> domain) { return domain[0] / Size; }
+template <int... Sizes> int rank_of(tiled_extent<Sizes...> domain) { return domain.rank; }
+
+void templates() {
+  CHECK(Derived<int>().sum({100}) == 115);
+  concurrency::array<int, 2> out(2, 4);
+  parallel_for_each(out.extent.tile<2, 4>(), [&out](tiled_index<2, 4> at) restrict(amp) {
+    out[at] = threads_in(at) + side_of(10);
+  });
+  CHECK(vector<int>(out)[7] == 20 && side_of(10) == 11);
+  CHECK(tiles_in(concurrency::extent<1>(12).tile<4>()) == 3 && rank_of(out.extent.tile<1, 2>()) == 2);
+}
+
+void spellings() {
+  int sum = 0;
+  for each (const auto &one in counting(5)) sum += one;
+  CHECK(sum == 10 && unsigned char(258) == 2 && long long(1) << 40 > unsigned int(-1));
+  THROWS(std::exception, "no device", throw std::exception("no device"));
+  THROWS(std::exception, "derived", throw Failure("derived"));
+  CHECK(std::locale("chs").name() == "C" && std::sqrtf(4) == 2);
+}
+
+void clocks() {
+  LARGE_INTEGER frequency, before, after;
+  const auto start = chrono::steady_clock::now();
+  const DWORD ticks = GetTickCount();
+  QueryPerformanceFrequency(&frequency);
+  ::QueryPerformanceCounter(&before);
+  ::Sleep(20);
+  QueryPerformanceCounter(&after);
+  const double seconds = double(after.QuadPart - before.QuadPart) / frequency.QuadPart;
+  CHECK(seconds >= 0.02 && seconds <= chrono::duration<double>(chrono::steady_clock::now() - start).count() + 1e-6);
+  CHECK(timeGetTime() - ticks >= 19);
+  after.QuadPart = -2;
+  CHECK(sizeof after == 8 && after.HighPart == -1 && after.LowPart == 0xfffffffe);
+  CHECK(sizeof(WORD) == 8 && sizeof(COORD) == 8 && itoa(1) == -1 && FAILED(E_FAIL) && TRUE);
+}
+
+void texts() {
+  char text[16];
+  CHECK(sprintf_s(text, "%I64d%%I %s", __int64(1) << 33, "x") == 14 && text == string("8589934592%I x"));
+  CHECK(sprintf_s(text, 4, "%d", 1234) == -1 && text[0] == 0);
+  CHECK(strcpy_s(text, "abc") == 0 && strcat_s(text, sizeof text, "def") == 0 && _stricmp(text, "ABCDEF") == 0);
+  CHECK(strncpy_s(text, 3, "abc", _TRUNCATE) == 80 && text == string("ab") && strcpy_s(text, 3, "abc") == ERANGE);
+  CHECK(_itoa(-1, text, 16) == string("ffffffff") && _itoa(-12, text, 10) == string("-12"));
+  int number = 0;
+  char letter = 0;
+  CHECK(sscanf_s("7 abcd", "%d %s%c", &number, text, 4u, &letter, 1u) == 3);
+  CHECK(number == 7 && text == string("abc") && letter == 'd');
+  TCHAR wide[16];
+  _stprintf_s(wide, TEXT("%*s %s %c"), 3, _T("é"), "é", L'é');
+  CHECK(wide == wstring(L"  é é é"));
+  int copied[3];
+  concurrency::array<int> three(3, counting(3).begin());
+  concurrency::copy(three, stdext::make_checked_array_iterator(copied, 3));
+  CHECK(copied[2] == 2);
+}
+
+int _tmain(int argc, _TCHAR *argv[]) {
+  CHECK(argc == 2 && argv[1] == wstring(L"café") && argv[2] == nullptr);
+  wprintf(L"wide ");
+  printf("narrow ");
+  wprintf(L"%s ", argv[1]);
+  templates();
+  spellings();
+  clocks();
+  texts();
+  CHECK(system("PAUSE") == 0 && system("cls") == 0 && system("exit 1") != 0 && _getch() == '\r');
+  return finish();
+}
