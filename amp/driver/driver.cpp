@@ -95,6 +95,7 @@ int compile_each(const Arguments &arguments) {
 /// As the host's side sees the source.
 int preprocess(const Arguments &arguments) {
   Strings words = amp_language_arguments(AmpSide::host, "spillway_amp_unit");
+  append(words, {"-idirafter", installed_part("amp/spillway/windows")}); // no plugin runs here
   append(words, all_options(arguments));
   for (const Input &input : arguments.inputs) append(words, input.words);
   return run_clang(words);

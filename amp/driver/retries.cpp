@@ -59,6 +59,9 @@ Strings implied_headers(std::string_view errors, const Strings &options) {
   if (says(errors, "(no viable|invalid operands)") && errors.find("steady_clock") != errors.npos &&
       errors.find("system_clock") != errors.npos)
     wanted.emplace_back("--include=spillway/visual_cpp/steady_clock.h");
+  // For a missing macro the error can be any, and the line of source under it tells.
+  if (says(errors, "\n[^\n]*[^A-Za-z_](WINAPI|UNALIGNED|TEXT|ARRAYSIZE)[^A-Za-z_]"))
+    wanted.emplace_back("--include=spillway/windows/windows.h");
   std::erase_if(wanted, [&](const std::string &one) { return contains(options, one); });
   return wanted;
 }

@@ -26,7 +26,18 @@
   SPILLWAY_WIDE(double, name, (double x), spillway::amp::math::name(x))
 #define SPILLWAY_TWO(name)                                                                         \
   SPILLWAY_FLOAT(float, name, (float x, float y), spillway::amp::math::name(x, y))                 \
-  SPILLWAY_WIDE(double, name, (double x, double y), spillway::amp::math::name(x, y))
+  SPILLWAY_WIDE(double, name, (double x, double y), spillway::amp::math::name(x, y))               \
+  SPILLWAY_MIXED(name)
+/// As in `pow(x, 2)`. The standard library's template would match better, and it is for the host.
+#define SPILLWAY_MIXED(name)                                                                       \
+  inline namespace kernels {                                                                       \
+  template <class A, class B,                                                                      \
+            SPILLWAY_IF(std::is_arithmetic<A>::value &&std::is_arithmetic<B>::value)>              \
+  SPILLWAY_AMP auto name(A x, B y) {                                                               \
+    using Common = SPILLWAY_COMMON_TYPE(A, B);                                                     \
+    return name(static_cast<Common>(x), static_cast<Common>(y));                                   \
+  }                                                                                                \
+  }
 #define SPILLWAY_WITH(name, Float, Double)                                                         \
   SPILLWAY_FLOAT(float, name, (float x, Float y), spillway::amp::math::name(x, y))                 \
   SPILLWAY_WIDE(double, name, (double x, Double y), spillway::amp::math::name(x, y))
@@ -58,6 +69,7 @@
 
 namespace Concurrency::precise_math {
 #define SPILLWAY_WIDE SPILLWAY_DOUBLE
+#define SPILLWAY_COMMON_TYPE(A, B) std::conditional_t<std::is_same<std::common_type_t<A, B>, float>::value, float, double>
 SPILLWAY_APPROXIMATED(SPILLWAY_ONE)
 SPILLWAY_TWO(pow)
 SPILLWAY_COMMON()
@@ -88,6 +100,7 @@ SPILLWAY_DOUBLE(double, nan, (int), __builtin_nan(""))
 SPILLWAY_DOUBLE(int, fpclassify, (float x), SPILLWAY_CLASS)
 SPILLWAY_DOUBLE(int, fpclassify, (double x), SPILLWAY_CLASS)
 using std::fpclassify;
+#undef SPILLWAY_COMMON_TYPE
 #undef SPILLWAY_WIDE
 } // namespace Concurrency::precise_math
 
@@ -99,10 +112,13 @@ SPILLWAY_BOUND(pow, float, float, float) __asm__("amp.fast.pow");
 
 namespace Concurrency::fast_math {
 #define SPILLWAY_WIDE(...)
+#define SPILLWAY_COMMON_TYPE(A, B) float
 #define SPILLWAY_FAST(name) SPILLWAY_FLOAT(float, name, (float x), spillway::amp::fast::name(x))
 SPILLWAY_APPROXIMATED(SPILLWAY_FAST)
 SPILLWAY_FLOAT(float, pow, (float x, float y), spillway::amp::fast::pow(x, y))
+SPILLWAY_MIXED(pow)
 SPILLWAY_COMMON()
+#undef SPILLWAY_COMMON_TYPE
 #undef SPILLWAY_WIDE
 } // namespace Concurrency::fast_math
 // clang-format on

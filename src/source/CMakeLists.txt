@@ -1,8 +1,8 @@
 # C++ AMP's plugin for Clang uses it too.
 add_library(spillway_amp_front_end STATIC
-  amp/encodings.cpp amp/errors.cpp amp/front_end.cpp amp/implied_names.cpp amp/kernels.cpp
-  amp/repair_log.cpp amp/repairs.cpp amp/rules.cpp amp/source_text.cpp amp/spellings.cpp amp/syntax.cpp
-  amp/visual_cpp.cpp amp/visual_cpp_macros.cpp amp/words.cpp)
+  amp/dependencies.cpp amp/encodings.cpp amp/errors.cpp amp/front_end.cpp amp/implied_names.cpp
+  amp/kernels.cpp amp/repair_log.cpp amp/repairs.cpp amp/rules.cpp amp/source_text.cpp amp/spellings.cpp
+  amp/syntax.cpp amp/visual_cpp.cpp amp/visual_cpp_macros.cpp amp/words.cpp)
 target_include_directories(spillway_amp_front_end PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(spillway_amp_front_end PUBLIC spillway_warnings llvm_headers)
 target_precompile_headers(spillway_amp_front_end PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h>

@@ -39,6 +39,11 @@ void Sleep(DWORD milliseconds) {
   std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
 }
 
+void GetSystemTimeAsFileTime(FILETIME *time) {
+  const ULONGLONG ticks =
+      (time_point_cast<Ticks>(system_clock::now()) - sys_days(1601y / 1 / 1)).count();
+  *time = {static_cast<DWORD>(ticks), static_cast<DWORD>(ticks >> 32)};
+}
 void GetSystemTime(SYSTEMTIME *time) { *time = now_by(gmtime_r); }
 void GetLocalTime(SYSTEMTIME *time) { *time = now_by(localtime_r); }
 

@@ -16,13 +16,14 @@ bool is_about_tile_size(const Diagnostic &error) {
   return rest.consume_front("tile") && rest.ltrim().starts_with('<');
 }
 
-SourceLocation class_template_around(const DeclContext *scope) {
-  SourceLocation outermost;
+const NamedDecl *class_template_around(const DeclContext *scope) {
+  const NamedDecl *outermost = nullptr;
   for (; scope != nullptr && !scope->isFunctionOrMethod(); scope = scope->getLexicalParent())
-    if (const auto *record = dyn_cast<CXXRecordDecl>(scope))
-      outermost = record->getDescribedClassTemplate() != nullptr
-                      ? record->getDescribedClassTemplate()->getBeginLoc()
-                      : SourceLocation();
+    if (const auto *record = dyn_cast<CXXRecordDecl>(scope)) {
+      const auto *partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(record);
+      outermost =
+          partial != nullptr ? cast<NamedDecl>(partial) : record->getDescribedClassTemplate();
+    }
   return outermost;
 }
 

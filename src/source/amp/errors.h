@@ -20,9 +20,13 @@ public:
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                         const clang::Diagnostic &said) override;
   void EndSourceFile() override { printer_.EndSourceFile(); }
-  void finish() override { printer_.finish(); }
+  void finish() override {
+    printer_.finish();
+    at_end();
+  }
 
   std::vector<Fault> faults;
+  std::function<void()> at_end = [] {}; ///< nothing else is called after Clang's last output
 
 private:
   explicit ErrorWatcher(clang::Sema &sema);

@@ -19,12 +19,16 @@ using namespace clang;
 /// Sees each declaration, and each instantiation, before the code generator does.
 class Consumer : public SemaConsumer {
 public:
-  explicit Consumer(std::string repair_log) : repair_log_(std::move(repair_log)) {}
+  Consumer(std::string repair_log, std::function<void()> write_dependencies)
+      : repair_log_(std::move(repair_log)), write_dependencies_(std::move(write_dependencies)) {}
 
 private:
   void InitializeSema(Sema &sema) override {
     sema_ = &sema;
-    if (!repair_log_.empty()) errors_ = &ErrorWatcher::install(sema);
+    if (!repair_log_.empty()) {
+      errors_ = &ErrorWatcher::install(sema);
+      errors_->at_end = write_dependencies_;
+    }
     Preprocessor &preprocessor = sema.getPreprocessor();
     const auto names = llvm::makeIntrusiveRefCnt<ImpliedNames>(sema);
     sema.addExternalSource(names);
@@ -64,6 +68,7 @@ private:
   }
 
   std::string repair_log_; ///< only the driver gives one
+  std::function<void()> write_dependencies_;
   Sema *sema_ = nullptr;
   ErrorWatcher *errors_ = nullptr;
   KernelDescriber kernels_;
@@ -85,7 +90,7 @@ class Action : public PluginASTAction {
     const auto converter = std::make_shared<TextConverter>(preprocessor, repairs);
     convert_every_text(preprocessor, converter);
     find_headers_in_any_case(preprocessor, converter);
-    return std::make_unique<Consumer>(repair_log_);
+    return std::make_unique<Consumer>(repair_log_, collect_dependencies(compiler));
   }
 
   std::string repair_log_;

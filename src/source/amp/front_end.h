@@ -10,6 +10,7 @@
 #include <map>
 
 namespace clang {
+class CompilerInstance;
 class Preprocessor;
 class Token;
 } // namespace clang
@@ -27,6 +28,9 @@ void put_back(clang::Preprocessor &preprocessor, llvm::ArrayRef<clang::Token> to
 void add_restrict_syntax(clang::Preprocessor &preprocessor,
                          std::function<void(clang::Token &)> watch);
 void register_tile_static();
+
+/// What it returns writes the file of dependencies, if Clang has ended and left none.
+std::function<void()> collect_dependencies(clang::CompilerInstance &compiler);
 
 /// Given each token on its way to the parser, mends `void main` and a missing `template`.
 void mend(clang::Preprocessor &preprocessor, clang::Token &token);

@@ -2,7 +2,7 @@
 
 #include "source/amp/words.h"
 
-#include <clang/AST/Decl.h>
+#include <clang/AST/DeclTemplate.h>
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/Preprocessor.h>
@@ -37,6 +37,8 @@ public:
     case diag::err_no_template: postpone_class_template(); break;
     case diag::err_typecheck_invalid_operands:
     case diag::err_ovl_no_viable_oper: pass_temporary_operands(); break;
+    case diag::err_nested_name_spec_non_tag: use_iterator_traits(); break;
+    case diag::err_ovl_no_viable_function_in_call: mix_widths(); [[fallthrough]];
     default: pass_temporary_arguments();
     }
     return repairs_;
@@ -105,6 +107,22 @@ private:
       insert(at_, " ::" + scope.str());
   }
 
+  /// `Iterator::value_type`. There, even the iterators of a std::array are classes.
+  void use_iterator_traits() {
+    if (words_[at_ - 1] != "::" && words_[at_ + 1] == "::" &&
+        words_[at_ + 2].is_one_of({"value_type", "difference_type", "reference"}))
+      replace(words_[at_].at, words_[at_].end(),
+              llvm::formatv("::std::iterator_traits<{0}>", words_[at_].text));
+  }
+
+  /// `std::max(0U, size)`. On 32-bit Windows `size_t` is `unsigned`.
+  void mix_widths() {
+    const Word name = words_[at_ + 2];
+    if (words_[at_] == "std" && name.is_one_of({"min", "max"}) && words_[at_ + 3] == "(" &&
+        words_[at_ - 1] != "::")
+      replace(words_[at_].at, name.end(), name == "min" ? "_VcMin" : "_VcMax");
+  }
+
   /// See spillway/visual_cpp/crt.h. A name is an lvalue already, or may be an overloaded function.
   void make_lvalue(size_t first, size_t last) {
     const auto is_of_name = [](const Word &one) {
@@ -160,29 +178,34 @@ private:
     return std::nullopt;
   }
 
-  /// Visual C++ looks up a class template's names only when it is used. So the template moves
-  /// behind the next declaration that has the name.
-  void postpone_class_template() {
-    if (fault_.class_template.isInvalid()) return;
-    const size_t first = word_at(fault_.class_template);
-    const auto last = end_of_declaration(first);
-    if (!last) return;
-    for (size_t next = *last + 1; const auto end = end_of_declaration(next); next = *end + 1)
-      if (std::any_of(words_.begin() + next, words_.begin() + *end,
-                      [&](const Word &one) { return one == words_[at_].text; })) {
-        move(first, *last, *end);
-        return;
-      }
+  bool mentions(size_t first, size_t last, StringRef name) const {
+    return std::any_of(words_.begin() + first, words_.begin() + last,
+                       [&](const Word &one) { return one == name; });
   }
 
-  void move(size_t first, size_t last, size_t behind) {
-    const auto line_of = [&](size_t word) {
-      return sources_.getPresumedLineNumber(sources_.getComposedLoc(file_, words_[word].at));
-    };
-    replace(words_[first].at, words_[last].end(), llvm::formatv("\n#line {0}\n", line_of(last)));
-    replace(words_[behind].end(), words_[behind].end(),
-            llvm::formatv("\n#line {0}\n{1}\n#line {2}\n", line_of(first),
-                          text_.slice(words_[first].at, words_[last].end()), line_of(behind)));
+  /// Visual C++ looks up a class template's names only when it is used. So the template, with its
+  /// specialisations, moves behind the next declaration that has the name.
+  void postpone_class_template() {
+    if (fault_.class_template == nullptr) return;
+    std::string moved;
+    size_t first = word_at(fault_.class_template->getBeginLoc());
+    for (; const auto last = end_of_declaration(first); first = *last + 1) {
+      const size_t from = words_[first].at;
+      const size_t to = words_[*last].end();
+      if (mentions(first, *last, fault_.class_template->getName())) {
+        moved += line_mark(from) + text_.slice(from, to).str();
+        replace(from, to, line_mark(to));
+      } else if (mentions(first, *last, words_[at_].text)) {
+        replace(to, to, moved + line_mark(to));
+        return;
+      }
+    }
+    repairs_.clear();
+  }
+
+  std::string line_mark(size_t offset) const {
+    return llvm::formatv("\n#line {0}\n",
+                         sources_.getPresumedLineNumber(sources_.getComposedLoc(file_, offset)));
   }
 
   const Fault &fault_;

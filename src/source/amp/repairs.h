@@ -37,7 +37,7 @@ struct Fault {
   std::vector<clang::CharSourceRange> ranges;
   std::vector<const clang::NamedDecl *> meanings; ///< of an ambiguous name
   std::set<size_t> temporaries; ///< the arguments, from 1, for which a function wants an lvalue
-  clang::SourceLocation class_template; ///< where it starts, if the error is in its declarations
+  const clang::NamedDecl *class_template = nullptr; ///< if the error is among its declarations
 };
 
 /// In the order in which they must be made.

@@ -29,7 +29,8 @@ std::optional<std::string> in_any_case(std::string path, StringRef name) {
   return llvm::sys::fs::is_regular_file(path) ? std::optional(path) : std::nullopt;
 }
 
-/// A header that is nowhere as it is spelled is looked for in any letter case.
+/// A header that is nowhere as it is spelled is looked for in any letter case. Windows' headers
+/// come last of all, so they hide none of the program's, and `__has_include` does not see them.
 class AnyCase : public PPCallbacks {
 public:
   AnyCase(Preprocessor &preprocessor, std::shared_ptr<TextConverter> converter)
@@ -41,11 +42,12 @@ public:
       folders.emplace_back(includer->getDir().getName(), false);
     for (const DirectoryLookup &place : preprocessor_.getHeaderSearchInfo().search_dir_range())
       folders.emplace_back(place.getName(), place.isSystemHeaderDirectory());
-    for (const auto &[folder, is_system] : folders)
-      if (const auto path = in_any_case(folder.str(), name); path && !found_) {
-        found_ = preprocessor_.getFileManager().getOptionalFileRef(*path);
-        is_system_ = is_system;
-      }
+    for (const std::string &spelled : {name.str(), "spillway/windows/" + name.str()})
+      for (const auto &[folder, is_system] : folders)
+        if (const auto path = found_ ? std::nullopt : in_any_case(folder.str(), spelled)) {
+          found_ = preprocessor_.getFileManager().getOptionalFileRef(*path);
+          is_system_ = is_system;
+        }
     return found_.has_value();
   }
 

@@ -1,6 +1,6 @@
 // What Visual C++ takes, and Clang only after the edits of src/source/amp/repairs.cpp.
 #include "check.h"
-
+#include <array>
 using namespace std;
 
 #if _MSC_VER < 1800
@@ -17,7 +17,7 @@ template <int N> struct Early {
   enum { value = N + late };
   static int line() { return __LINE__; }
 };
-struct Between {};
+template <> struct Early<0> { enum { value = -1 }; };
 const int late = 7;
 const int line_after = __LINE__;
 
@@ -29,6 +29,8 @@ template <class T> T first_of(const vector<T> &all) {
   vector<T>::const_iterator first = all.begin();
   return *first;
 }
+
+template <class Iterator> int size_of(Iterator) { return sizeof(Iterator::value_type); }
 
 struct Number {
   Number(int start) restrict(cpu, amp) : value(start) {}
@@ -44,8 +46,9 @@ template <int Step, class View> void add(int times, View &view) {
 
 int main() {
   CHECK(version == 1900 && size == 3 && first_of(vector<int>{4}) == 4);
-  CHECK(Early<1>::value == 8 && Early<1>::line() == 18 && line_after == 22);
+  CHECK(Early<0>::value == -1 && Early<1>::value == 8 && Early<1>::line() == 18 && line_after == 22);
   CHECK(Pair<int>::count == 2 && Pair<char, 1>::count == -1);
+  CHECK(size_of(std::array<short, 1>().begin()) == 2 && std::max(0U, sizeof(TEXT("ab"))) == 3);
 
   array<int> all(4, counting(4).begin());
   add<10>(std::min<int>(2, 3), all.section(1, 2));

@@ -1,8 +1,10 @@
 // What a Visual Studio console program leans on. It is built with UNICODE, and given one argument.
+#include "stdafx.h"
+
 #include <SDKDDKVer.h>
 #include <Windows.h>
 #include <conio.h>
-#include <tchar.h>
+#include <amp_math.h>
 
 #include "check.h"
 
@@ -50,6 +52,19 @@ void templates() {
   CHECK(tiles_in(concurrency::extent<1>(12).tile<4>()) == 3 && rank_of(out.extent.tile<1, 2>()) == 2);
 }
 
+void mixed_arguments() {
+  array_view<double> out(4);
+  parallel_for_each(concurrency::extent<1>(1), [=](index<1> i) restrict(amp) {
+    using namespace precise_math;
+    out[0] = pow(i[0] + 1.5f, 2);
+    out[1] = fmax(i[0] + 0.1, 0) + sqrt(i[0]);
+    out[2] = fast_math::fmod(7, i[0] + 4) + fast_math::floor(i[0] + 0.5);
+    out[3] = sizeof(fast_math::pow(i[0], 2.0));
+    direct3d_printf("%d", i[0]);
+  });
+  CHECK(out[0] == 2.25 && out[1] == 0.1 && out[2] == 3 && out[3] == 4);
+}
+
 void spellings() {
   int sum = 0;
   for each (const auto &one in counting(5)) sum += one;
@@ -70,6 +85,9 @@ void clocks() {
   const double seconds = double(after.QuadPart - before.QuadPart) / frequency.QuadPart;
   CHECK(seconds >= 0.02 && seconds <= chrono::duration<double>(chrono::steady_clock::now() - start).count() + 1e-6);
   CHECK(timeGetTime() - ticks >= 19);
+  FILETIME now;
+  GetSystemTimeAsFileTime(&now);
+  CHECK(abs((INT64(now.dwHighDateTime) << 32 | now.dwLowDateTime) / 10000000 - 11644473600 - time(nullptr)) < 60);
   after.QuadPart = -2;
   CHECK(sizeof after == 8 && after.HighPart == -1 && after.LowPart == 0xfffffffe);
   CHECK(sizeof(WORD) == 8 && sizeof(COORD) == 8 && itoa(1) == -1 && FAILED(E_FAIL) && TRUE);
@@ -101,6 +119,7 @@ int _tmain(int argc, _TCHAR *argv[]) {
   printf("narrow ");
   wprintf(L"%s ", argv[1]);
   templates();
+  mixed_arguments();
   spellings();
   clocks();
   texts();

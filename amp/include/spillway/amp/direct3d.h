@@ -7,6 +7,15 @@
   __attribute__((unavailable("Spillway's C++ AMP leaves out textures and Direct3D interop; keep "  \
                              "the data in an array or an array_view")))
 
+namespace Concurrency {
+
+// Visual C++ heeds these only under its GPU debugger, and elsewhere they do nothing.
+template <class... Values> SPILLWAY_AMP void direct3d_printf(const char *, Values...) {}
+template <class... Values> SPILLWAY_AMP void direct3d_errorf(const char *, Values...) {}
+SPILLWAY_AMP inline void direct3d_abort() {}
+
+} // namespace Concurrency
+
 namespace Concurrency::direct3d {
 
 SPILLWAY_AMP inline int abs(int x) { return x < 0 ? 0U - x : x; }

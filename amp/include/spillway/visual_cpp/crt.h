@@ -36,6 +36,13 @@ template <class T> constexpr typename spillway_bound<T>::type _VcLvalue(T &&valu
   return static_cast<typename spillway_bound<T>::type>(value);
 }
 
+template <class A, class B> constexpr auto _VcMin(A a, B b) -> decltype(a | b) {
+  return b < a ? b : a;
+}
+template <class A, class B> constexpr auto _VcMax(A a, B b) -> decltype(a | b) {
+  return a < b ? b : a;
+}
+
 constexpr spillway_size _TRUNCATE = ~spillway_size{};
 constexpr int _MAX_PATH = 260;
 

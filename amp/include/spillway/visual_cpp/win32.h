@@ -108,6 +108,12 @@ struct SYSTEMTIME {
 void GetSystemTime(SYSTEMTIME *time);
 void GetLocalTime(SYSTEMTIME *time);
 
+/// In the counter's ticks, since 1601.
+struct FILETIME {
+  DWORD dwLowDateTime, dwHighDateTime;
+};
+void GetSystemTimeAsFileTime(FILETIME *time);
+
 struct SYSTEM_INFO {
   DWORD dwPageSize;
   DWORD dwNumberOfProcessors;
@@ -139,6 +145,15 @@ void OutputDebugStringW(const wchar_t *text);
 inline void OutputDebugString(const char *text) { OutputDebugStringA(text); }
 inline void OutputDebugString(const wchar_t *text) { OutputDebugStringW(text); }
 
+constexpr UINT MB_OK = 0, MB_ICONERROR = 16, MB_ICONWARNING = 48, MB_ICONINFORMATION = 64;
+constexpr int IDOK = 1;
+/// The text goes there too, and nobody is asked.
+template <class Letter> int MessageBox(HANDLE, const Letter *text, const void *, UINT) {
+  OutputDebugString(text);
+  OutputDebugString("\n");
+  return IDOK;
+}
+
 struct COORD {
   SHORT X, Y;
 };
@@ -151,6 +166,13 @@ HANDLE GetStdHandle(DWORD which);
 // As on Windows, they fail where the stream is not a terminal.
 BOOL SetConsoleTextAttribute(HANDLE console, WORD colours);
 BOOL SetConsoleCursorPosition(HANDLE console, COORD place);
+struct SMALL_RECT {
+  SHORT Left, Top, Right, Bottom;
+};
+// A terminal's window is its user's, so these fail.
+inline BOOL SetConsoleScreenBufferSize(HANDLE, COORD) { return FALSE; }
+inline BOOL SetConsoleWindowInfo(HANDLE, BOOL, const SMALL_RECT *) { return FALSE; }
+inline BOOL SetConsoleTitle(const void *) { return FALSE; }
 /// A terminal here has one code page.
 inline BOOL SetConsoleOutputCP(UINT page) { return page == CP_UTF8 ? TRUE : FALSE; }
 inline BOOL SetConsoleCP(UINT page) { return SetConsoleOutputCP(page); }

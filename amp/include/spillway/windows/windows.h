@@ -14,6 +14,9 @@
 #ifndef CALLBACK
 #define CALLBACK
 #endif
+#ifndef UNALIGNED
+#define UNALIGNED
+#endif
 #ifndef CONST
 #define CONST const
 #endif

@@ -1,0 +1,2 @@
+// For a file that comes without its Visual Studio project.
+#pragma once
