@@ -14,6 +14,12 @@ function(_spillway_import prefix)
   endif()
   set_target_properties(Spillway::amp PROPERTIES IMPORTED_LOCATION ${parts}/libspillway-amp.a
                         INTERFACE_LINK_LIBRARIES "-pthread;dl;m")
+  # The PPL runs on oneTBB. Only a program that calls it comes to need the library.
+  find_library(SPILLWAY_TBB_LIBRARY libtbb.so)
+  if(SPILLWAY_TBB_LIBRARY)
+    set_property(TARGET Spillway::amp APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+                 "-Wl,--push-state,--as-needed,${SPILLWAY_TBB_LIBRARY},--pop-state")
+  endif()
 endfunction()
 
 # spillway_budget(TARGET [MAX_REGS N] [MAX_SGPRS N] [WAVES N] [BLOCK X [Y [Z]]] [SHARED BYTES] [FILE TOML])

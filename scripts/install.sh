@@ -57,7 +57,7 @@ case ${1:-} in
 build)
   debian ca-certificates clang-22 clang-tools-22 cmake g++ libamdhip64-dev libclang-22-dev \
     libclang-rt-22-dev libclc-22 \
-    libcli11-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libsqlite3-dev libtomlplusplus-dev \
+    libcli11-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libsqlite3-dev libtbb-dev libtomlplusplus-dev \
     libvulkan-dev libzstd-dev lld-22 llvm-22-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev patch pocl-opencl-icd \
     python3-venv zlib1g-dev
   mkdir -p "$deps"

@@ -49,37 +49,42 @@ bool says(std::string_view errors, const std::string &pattern) {
   return !match(("error: [^\n]*" + pattern).c_str(), errors).empty();
 }
 
-Strings implied_headers(std::string_view errors, const Strings &options) {
+Strings implied_headers(std::string_view errors, const Strings &included) {
   Strings wanted;
   for (const auto &[file, names] : headers)
     if (says(errors, fmt::format("(undeclared|named|type name|undefined template)[^'\n]*"
                                  "'([a-z_]+::)*({})['<]",
                                  names)))
-      wanted.push_back(fmt::format("--include={}", file));
+      wanted.emplace_back(file);
   if (says(errors, "(no viable|invalid operands)") && errors.find("steady_clock") != errors.npos &&
       errors.find("system_clock") != errors.npos)
-    wanted.emplace_back("--include=spillway/visual_cpp/steady_clock.h");
+    wanted.emplace_back("spillway/visual_cpp/steady_clock.h");
   // For a missing macro the error can be any, and the line of source under it tells.
   if (says(errors, "\n[^\n]*[^A-Za-z_](WINAPI|UNALIGNED|TEXT|ARRAYSIZE)[^A-Za-z_]"))
-    wanted.emplace_back("--include=spillway/windows/windows.h");
-  std::erase_if(wanted, [&](const std::string &one) { return contains(options, one); });
+    wanted.emplace_back("spillway/windows/windows.h");
+  std::erase_if(wanted, [&](const std::string &one) { return contains(included, one); });
   return wanted;
 }
 
 } // namespace
 
 Exit run_with_repairs(Strings command, const fs::path &log) {
-  append(command, {"-Xclang", "-plugin-arg-spillway-amp", "-Xclang", log});
+  const auto tell_plugin = [&](const std::string &word) {
+    append(command, {"-Xclang", "-plugin-arg-spillway-amp", "-Xclang", word});
+  };
+  Strings included;
+  tell_plugin(log);
   write_file(log, "");
   for (int round = 1;; ++round) {
     const uintmax_t repaired = fs::file_size(log);
     Exit exit = run({command});
     if (exit.ok() || round == most_rounds) return exit;
-    const Strings more = implied_headers(exit.output, command);
+    const Strings more = implied_headers(exit.output, included);
     if (more.empty() && fs::file_size(log) == repaired) return exit;
     // One place in a template can give many errors. The user's own limit comes later, and wins.
     if (round == 1) command.insert(command.begin() + 1, "-ferror-limit=200");
-    append(command, more);
+    for (const std::string &header : more) tell_plugin(header);
+    append(included, more);
   }
 }
 

@@ -40,7 +40,7 @@ TEST_F(AmpCompiler, EachInvalidLineGetsItsOwnError) {
     EXPECT_EQ(error.empty(), mark.empty()) << line;
     if (!mark.empty() && !error.empty()) EXPECT_THAT(error[0], HasSubstr(std::string(mark[1])));
   }
-  EXPECT_EQ(marks, 16);
+  EXPECT_EQ(marks, 17);
 }
 
 TEST_F(AmpCompiler, AKernelThatNoDeviceCouldRunIsRefusedWithItsLine) {

@@ -16,7 +16,7 @@ struct Program {
 const auto programs = testing::Values(
     Program{"containers.cpp", "33 checks\n"}, Program{"arithmetic.cpp", "4935 checks\n"},
     Program{"bounds.cpp", "45 checks\n"}, Program{"tiles.cpp", "19 checks\n"},
-    Program{"syntax.cpp", "café 43 3 checks\n"});
+    Program{"short_vectors.cpp", "28 checks\n"}, Program{"syntax.cpp", "café 43 3 checks\n"});
 
 std::string name_of_program(const testing::TestParamInfo<Program> &one) {
   return fs::path(one.param.file).stem();
@@ -63,6 +63,43 @@ TEST_F(Amp, TheBoundsHoldWithNoOptimiserAndTheLastOptionWins) {
   must_build({program_file("bounds.cpp"), "--no-direct3d-bounds", "--direct3d-bounds",
               "--device-opt=0", "-DCASES=1", "--target", "cpu", "-o", "program"});
   EXPECT_EQ(output_on(Accelerator::all_cores), "45 checks\n");
+}
+
+// The simulator takes any address, so this looks at what the launches ask for and get.
+TEST_F(Amp, AShortVectorIsOneAccessUnlessItsViewIsNotAligned) {
+  REQUIRE_TOOL(find_ptxas());
+  write("k.cpp", R"(#include <amp_short_vectors.h>
+using namespace concurrency;
+using namespace graphics;
+int main(int, char **words) {
+  array<float> all(9);
+  const auto cells = all.section(std::atoi(words[1]), 8).reinterpret_as<float_4>();
+  array_view<int_2> pairs(2);
+  parallel_for_each(cells.extent, [=](index<1> i) restrict(amp) {
+    cells[i] += 2;
+    pairs[i] = pairs[i + 1];
+  });
+  std::printf("%g", cells[1].w);
+})");
+  const auto widths = [](std::string_view ptx) {
+    std::vector<int> bits;
+    for (const std::string_view line : lines_of(ptx))
+      if (const auto found = match(R"((ld|st)\.global(\.nc)?(\.v([24]))?\.[a-z]([0-9]+))", line);
+          !found.empty())
+        bits.push_back(parse_integer(found[4]).value_or(1) * *parse_integer(found[5]));
+    return bits;
+  };
+  must_build({"k.cpp", "--target", "sm_80", "--offload-device-only", "-S"});
+  EXPECT_THAT(widths(read_file("k.s")), ElementsAre(128, 128, 64, 64));
+
+  must_build({"k.cpp", "--target", "sm_80", "-o", "program"});
+  const std::string program = read_file("program"); // its first PTX is the second version
+  EXPECT_EQ(widths(program.c_str() + program.find(".target sm_80")), std::vector(12, 32));
+  for (const char *start : {"0", "1"}) {
+    const std::string output = output_on(Accelerator::nvidia, {"./program", start}, true);
+    EXPECT_EQ(output.find("not aligned") != output.npos, *start == '1') << output;
+    EXPECT_THAT(output, testing::EndsWith("\n2"));
+  }
 }
 
 TEST_F(Amp, OnlyWhatIsNeededIsCopied) {

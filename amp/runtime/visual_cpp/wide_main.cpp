@@ -1,10 +1,10 @@
-// The linker takes this from the library only for a program that has no `main`.
+// Starts a program that has a `wmain`: see src/source/amp/visual_cpp.cpp.
 #include "amp/runtime/visual_cpp/utf8.h"
 
 #include <vector>
 
 /// The front end gives `wmain` this name.
-extern "C" int main_or_wmain(int count, wchar_t **arguments, wchar_t **environment);
+extern "C" int spillway_amp_wmain(int count, wchar_t **arguments, wchar_t **environment);
 
 namespace {
 
@@ -19,6 +19,6 @@ wchar_t **widened(char **texts) {
 
 } // namespace
 
-int main(int count, char **arguments, char **environment) {
-  return main_or_wmain(count, widened(arguments), widened(environment));
+extern "C" int spillway_amp_wide_main(int count, char **arguments, char **environment) {
+  return spillway_amp_wmain(count, widened(arguments), widened(environment));
 }

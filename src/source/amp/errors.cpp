@@ -16,6 +16,16 @@ bool is_about_tile_size(const Diagnostic &error) {
   return rest.consume_front("tile") && rest.ltrim().starts_with('<');
 }
 
+bool names_std_exception(const Diagnostic &error) {
+  for (unsigned i = 0; i < error.getNumArgs(); ++i)
+    if (error.getArgKind(i) == DiagnosticsEngine::ak_qualtype)
+      if (const CXXRecordDecl *record =
+              QualType::getFromOpaquePtr(reinterpret_cast<void *>(error.getRawArg(i)))
+                  ->getAsCXXRecordDecl())
+        if (record->getQualifiedNameAsString() == "std::exception") return true;
+  return false;
+}
+
 const NamedDecl *class_template_around(const DeclContext *scope) {
   const NamedDecl *outermost = nullptr;
   for (; scope != nullptr && !scope->isFunctionOrMethod(); scope = scope->getLexicalParent())
@@ -61,6 +71,7 @@ void ErrorWatcher::keep_error(const Diagnostic &error) {
   faults.push_back({.id = error.getID(),
                     .where = error.getLocation(),
                     .ranges = error.getRanges(),
+                    .is_about_std_exception = names_std_exception(error),
                     .class_template = class_template_around(sema_.CurContext)});
 }
 
@@ -76,6 +87,10 @@ void ErrorWatcher::keep_note(const Diagnostic &note) {
   if (note.getID() == diag::note_ovl_candidate_bad_value_category && integer(is_object) == 0 &&
       integer(wants_rvalue) == 0)
     faults.back().temporaries.insert(integer(ordinal));
+  // This fault is in the candidate, and not at the call.
+  if (note.getID() == diag::note_ovl_candidate_substitution_failure &&
+      StringRef(note.getArgStdStr(1)).contains("corresponding template parameter ('int' vs"))
+    faults.insert(faults.begin(), {.id = note.getID(), .where = note.getLocation()});
 }
 
 } // namespace spillway::amp

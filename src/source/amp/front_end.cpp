@@ -51,7 +51,11 @@ private:
   }
 
   void HandleTranslationUnit(ASTContext &) override {
-    if (errors_ == nullptr || errors_->faults.empty()) return;
+    if (errors_ == nullptr) return;
+    errors_->faults.empty() ? add_main_for_wide_main(*sema_) : log_repairs();
+  }
+
+  void log_repairs() const {
     std::vector<Repair> all = read_repairs(repair_log_);
     for (const Repair &one : repairs_for(errors_->faults, sema_->getPreprocessor()))
       if (one != as_visual_cpp || !llvm::is_contained(all, one)) all.push_back(one);
@@ -77,14 +81,18 @@ private:
 class Action : public PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
+  /// The driver gives the log of repairs, and then headers to include.
   bool ParseArgs(const CompilerInstance &compiler, const std::vector<std::string> &words) override {
-    if (!words.empty()) repair_log_ = words.back();
+    if (!words.empty()) repair_log_ = words.front();
+    for (const std::string &header : llvm::drop_begin(words, words.empty() ? 0 : 1))
+      implied_includes_ += "#include <" + header + ">\n";
     return llvm::is_contained(llvm::make_first_range(compiler.getPreprocessorOpts().Macros),
                               "__SPILLWAY_AMP__");
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override {
     Preprocessor &preprocessor = compiler.getPreprocessor();
+    preprocessor.setPredefines(preprocessor.getPredefines() + implied_includes_);
     const std::vector<Repair> repairs = read_repairs(repair_log_);
     if (llvm::is_contained(repairs, as_visual_cpp)) define_visual_cpp_macros(preprocessor);
     const auto converter = std::make_shared<TextConverter>(preprocessor, repairs);
@@ -94,6 +102,7 @@ class Action : public PluginASTAction {
   }
 
   std::string repair_log_;
+  std::string implied_includes_;
 };
 
 } // namespace

@@ -12,6 +12,7 @@
 namespace clang {
 class CompilerInstance;
 class Preprocessor;
+class Sema;
 class Token;
 } // namespace clang
 
@@ -35,8 +36,10 @@ std::function<void()> collect_dependencies(clang::CompilerInstance &compiler);
 /// Given each token on its way to the parser, mends `void main` and a missing `template`.
 void mend(clang::Preprocessor &preprocessor, clang::Token &token);
 
-/// Gives `wmain`, whatever its parameters, the symbol that the runtime's `main` calls.
+/// Gives `wmain`, whatever its parameters, the symbol that the runtime calls.
 void mark_wide_main(clang::FunctionDecl &function);
+/// At the end of a file that defines `wmain`, adds a `main` that any other one overrides.
+void add_main_for_wide_main(clang::Sema &sema);
 
 /// Finishes the tile_static variables in a declaration, and reports what no kernel can do.
 void apply_rules(clang::Decl &declaration);

@@ -37,6 +37,11 @@ public:
     case diag::err_no_template: postpone_class_template(); break;
     case diag::err_typecheck_invalid_operands:
     case diag::err_ovl_no_viable_oper: pass_temporary_operands(); break;
+    case diag::note_ovl_candidate_substitution_failure: deduce_as_int(); break;
+    case diag::err_ovl_no_viable_conversion_in_cast:
+    case diag::err_ovl_no_viable_function_in_init:
+      fault_.is_about_std_exception ? give_message() : pass_temporary_arguments();
+      break;
     case diag::err_nested_name_spec_non_tag: use_iterator_traits(); break;
     case diag::err_ovl_no_viable_function_in_call: mix_widths(); [[fallthrough]];
     default: pass_temporary_arguments();
@@ -96,15 +101,64 @@ private:
   /// Our headers, and C++17, put more under `using namespace std` than Visual C++'s did: `array`,
   /// `size`, `data` and `byte` among others.
   void prefer_own_name() {
-    std::set<std::string> others;
+    std::set<std::string> own, standard;
     for (const NamedDecl *one : fault_.meanings)
-      if (!one->isInStdNamespace()) others.insert(one->getQualifiedNameAsString());
-    if (others.size() != 1 || words_[at_ - 1].is_one_of({"::", ".", "->"}) ||
-        llvm::none_of(fault_.meanings, std::mem_fn(&Decl::isInStdNamespace)))
-      return;
-    if (StringRef scope = *others.begin();
-        scope.consume_back(words_[at_].text) && !scope.contains('('))
+      if (!one->isImplicit()) // Clang's Microsoft mode declares a `type_info`
+        (one->isInStdNamespace() ? standard : own).insert(one->getQualifiedNameAsString());
+    if (standard.empty() || own.size() > 1 || words_[at_ - 1].is_one_of({"::", ".", "->"})) return;
+    StringRef scope = *(own.empty() ? standard : own).begin();
+    if (scope.consume_back(words_[at_].text) && !scope.contains('('))
       insert(at_, " ::" + scope.str());
+  }
+
+  /// `template <unsigned N> void f(index<N>)`, where the class's parameter is an int.
+  void deduce_as_int() {
+    size_t head = at_;
+    while (head > 0 && words_[head] != "template") --head;
+    const size_t end = words_.closing(at_ + 1);
+    for (size_t first = head + 2; first < at_; ++first) {
+      size_t name = first;
+      while (words_[name].is_one_of(
+          {"unsigned", "int", "long", "short", "size_t", "std", "::", "uint", "UINT", "uint32_t"}))
+        ++name;
+      if (name == first || !words_[first - 1].is_one_of({"<", ","}) ||
+          (name == first + 1 && words_[first] == "int"))
+        continue;
+      for (size_t i = at_; i < end; ++i)
+        if (words_[i] == words_[name].text && words_[i - 1].is_one_of({"<", ","}) &&
+            words_[i + 1].is_one_of({">", ">>", ","})) {
+          replace(words_[first].at, words_[name - 1].end(), "int");
+          break;
+        }
+    }
+  }
+
+  /// Where the `exception` or `std::exception` starts that ends at `name`.
+  size_t start_of(size_t name) const { return words_[name - 2] == "std" ? name - 2 : name; }
+  void use_exception_with_message(size_t name) {
+    replace(words_[start_of(name)].at, words_[name].end(), "_VcWithMessage<::std::exception>");
+  }
+
+  /// `std::exception("text")`: as a temporary, as a variable, or as a base class's initialiser.
+  void give_message() {
+    const size_t name =
+        words_[at_] == "std" ? at_ + 2 : (words_[at_] == "exception" ? at_ : at_ - 1);
+    if (words_[name] != "exception") return;
+    const auto follows_colon = [&](size_t i) {
+      return words_[i] == "exception" && words_[start_of(i) - 1].is_one_of({":", "public"});
+    };
+    if (!follows_colon(name)) {
+      use_exception_with_message(name);
+      return;
+    }
+    // Every constructor must name the new base. It must be in this file, for all users to get it.
+    size_t base = name;
+    while (base > 0 && (!follows_colon(base) || words_[base + 1] == "(")) --base;
+    for (size_t i = base; base > 0 && i < words_.size(); ++i) {
+      if (!follows_colon(i)) continue;
+      if (i != base && words_[i + 1] != "(") break;
+      use_exception_with_message(i);
+    }
   }
 
   /// `Iterator::value_type`. There, even the iterators of a std::array are classes.

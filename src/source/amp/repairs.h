@@ -36,6 +36,7 @@ struct Fault {
   clang::SourceLocation where;
   std::vector<clang::CharSourceRange> ranges;
   std::vector<const clang::NamedDecl *> meanings; ///< of an ambiguous name
+  bool is_about_std_exception = false;
   std::set<size_t> temporaries; ///< the arguments, from 1, for which a function wants an lvalue
   const clang::NamedDecl *class_template = nullptr; ///< if the error is among its declarations
 };

@@ -1,5 +1,5 @@
 // Visual C++'s own spellings, each replaced by a standard one of no greater length. The names that
-// start with `_Vc` are declared in spillway/visual_cpp/crt.h and in our <exception>.
+// start with `_Vc` are declared in spillway/visual_cpp/crt.h.
 #include "source/amp/source_text.h"
 #include "source/amp/words.h"
 
@@ -20,7 +20,6 @@ public:
     for (size_t i = 0; i < words_.size(); ++i) {
       if (words_[i].kind != tok::raw_identifier || word(i + 1) != "(") continue;
       if (word(i) == "each" && word(i - 1) == "for") range_loop(i);
-      if (word(i) == "exception") exception_with_message(i);
       if (word(i).contains("printf") || word(i).contains("scanf")) format(i + 1);
       if (word(i) == "locale" || word(i - 1) == "locale") locale_name(i + 2);
       cast_of_several_words(i);
@@ -68,53 +67,6 @@ private:
     replace(first, last, alias);
   }
 
-  /// Whether these arguments are a text, and not another exception.
-  bool is_message(size_t open) const {
-    const size_t close = words_.closing(open);
-    if (words_[close - 3].is_one_of({"c_str", "data", "what"})) return true;
-    if (words_[open + 1].kind == tok::string_literal) return true;
-    for (size_t i = open; close == open + 2 && i-- > 0;)
-      if (word(i) == word(open + 1) && word(i - 1) != "(")
-        return word(i + 1) == "[" || word(i - 1) == "*" || word(i - 1) == "LPCSTR" ||
-               (word(i - 1) == "const" && word(i - 2) == "*");
-    return false;
-  }
-
-  bool is_in_std(size_t name) const { return word(name - 1) == "::" && word(name - 2) == "std"; }
-  /// The word before a name and its `std::`.
-  Word before(size_t name) const { return words_[name - (is_in_std(name) ? 3 : 1)]; }
-
-  /// Whether the file has a class `exception` that is not the library's.
-  bool has_own_exception() const {
-    for (size_t i = 1; i < words_.size(); ++i)
-      if (word(i) == "exception" && words_[i - 1].is_one_of({"class", "struct"})) return true;
-    return false;
-  }
-
-  /// `throw std::exception("text")`, and the same as a base class's initialiser.
-  void exception_with_message(size_t name) {
-    if (!is_message(name + 1) || (!is_in_std(name) && has_own_exception())) return;
-    if (before(name).is_one_of({"throw", "new", "="}) || (is_in_std(name) && before(name) != ":"))
-      replace(name, name, "_VcExcept");
-    if (before(name) != ":") return;
-    for (size_t base = name; base-- > 0;)
-      if (word(base) == "exception" && words_[base + 1].is_one_of({"{", ","}) &&
-          before(base).is_one_of({"public", ":"})) {
-        derive_from_exception_with_message(base);
-        return;
-      }
-  }
-
-  /// Every constructor of the class must then name the new base.
-  void derive_from_exception_with_message(size_t base) {
-    replace(base, base, "_VcExcept");
-    for (size_t i = base + 1; i < words_.size(); ++i) {
-      if (word(i) != "exception" || !before(i).is_one_of({"public", ":"})) continue;
-      if (word(i + 1) != "(") return;
-      replace(i, i, "_VcExcept");
-    }
-  }
-
   /// `%I64d`, `%Iu` and `%ws`. glibc would read the first as a width of 64.
   void format(size_t open) {
     static const llvm::Regex size("^(%[-+ #0-9.*]*)(I64|I32|I|w)([diouxXsc])");
@@ -133,7 +85,7 @@ private:
   void locale_name(size_t name) {
     static const llvm::Regex of_windows(R"re(^"([A-Za-z -]{3,}|([A-Z][A-Za-z_ ]+)?\.[0-9]+)"$)re");
     if (word(name + 1) == ")" && word(name) != "\"POSIX\"" && of_windows.match(word(name)) &&
-        (word(name - 3) == "locale" || is_in_std(name - 2) || word(name - 4) == "imbue" ||
+        (word(name - 3) == "locale" || word(name - 4) == "std" || word(name - 4) == "imbue" ||
          word(name - 4) == "global"))
       replace(name, name, "\"C\"");
   }
@@ -145,7 +97,7 @@ private:
 } // namespace
 
 std::string in_standard_spelling(const std::string &text, const LangOptions &language) {
-  return Respeller(text, language).run();
+  return language.CPlusPlus11 ? Respeller(text, language).run() : text;
 }
 
 } // namespace spillway::amp

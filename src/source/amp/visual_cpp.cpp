@@ -2,10 +2,12 @@
 #include "source/amp/front_end.h"
 #include "source/amp/source_text.h"
 
+#include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Sema.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
@@ -114,7 +116,25 @@ void mark_wide_main(FunctionDecl &function) {
       !function.getDeclContext()->isTranslationUnit())
     return;
   function.setHasImplicitReturnZero(function.getReturnType()->isIntegerType());
-  function.addAttr(AsmLabelAttr::CreateImplicit(function.getASTContext(), "main_or_wmain"));
+  function.addAttr(AsmLabelAttr::CreateImplicit(function.getASTContext(), "spillway_amp_wmain"));
+}
+
+void add_main_for_wide_main(Sema &sema) {
+  ASTContext &context = sema.getASTContext();
+  TranslationUnitDecl *file = context.getTranslationUnitDecl();
+  const auto defines = [&](StringRef name) {
+    const auto *function = file->lookup(&context.Idents.get(name)).find_first<FunctionDecl>();
+    return function != nullptr && function->isDefined();
+  };
+  if (!defines("wmain") || defines("main")) return;
+  // In the runtime's library it would be found before that of a library such as gtest_main.
+  constexpr StringRef code = ".pushsection .text\n.weak main\n.type main, @function\n"
+                             "main: jmp spillway_amp_wide_main\n.popsection";
+  const QualType type = context.getStringLiteralArrayType(context.CharTy, code.size());
+  Expr *text = clang::StringLiteral::Create(context, code, StringLiteralKind::Ordinary, false, type,
+                                            SourceLocation());
+  sema.getASTConsumer().HandleTopLevelDecl(
+      DeclGroupRef(FileScopeAsmDecl::Create(context, file, text, {}, {})));
 }
 
 } // namespace spillway::amp

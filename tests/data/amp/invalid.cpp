@@ -41,6 +41,7 @@ void calls_back() restrict(amp) {
 void left_out(tiled_extent<4> domain, dynamic_tiled_extent<1> other, accelerator_view view) {
   domain.get_tile_extent() = extent<1>(8); // error: no viable overloaded '='
   other.get_tile_extent()[0] = 8; // error: not assignable
+  extent<1>(8).tile<domain[0]>(); // error: for a run-time tile, write tile(extent<N>(...))
   graphics::texture<float, 2> image(4, 4); // error: leaves out textures
   direct3d::get_device(view); // error: Direct3D interop
 }

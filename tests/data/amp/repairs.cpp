@@ -32,6 +32,13 @@ template <class T> T first_of(const vector<T> &all) {
 
 template <class Iterator> int size_of(Iterator) { return sizeof(Iterator::value_type); }
 
+template <class T, unsigned int Rank> T at(array<T, Rank> &all, index<Rank> &place) { return array_view<T, Rank>(all)[place]; }
+
+struct Failure : public std::exception {
+  Failure() : std::exception() {}
+  explicit Failure(const char *why) : std::exception(why) {}
+};
+
 struct Number {
   Number(int start) restrict(cpu, amp) : value(start) {}
   Number operator+(Number &other) restrict(cpu, amp) { return value + other.value; }
@@ -52,9 +59,15 @@ int main() {
 
   array<int> all(4, counting(4).begin());
   add<10>(std::min<int>(2, 3), all.section(1, 2));
-  CHECK(vector<int>(all) == vector<int>{0, 21, 22, 3});
+  CHECK(vector<int>(all) == vector<int>{0, 21, 22, 3} && at(all, index<1>(2)) == 22);
   Number &kept = Number(5);
   CHECK(kept.take(Number(1)) == 6);
+
+  THROWS(std::exception, "no device", throw std::exception("no device"));
+  THROWS(std::exception, "derived", throw Failure("derived"));
+  const exception named("named");
+  const type_info &type = typeid(int);
+  CHECK(named.what() == string("named") && type == typeid(1));
 
   map<int, int> implied{{1, 2}};
   const chrono::steady_clock::time_point start = chrono::high_resolution_clock::now();

@@ -15,11 +15,6 @@ typedef unsigned long WORD;
 struct COORD { double latitude; };
 inline int itoa(int x) { return -x; }
 
-struct Failure : public std::exception {
-  Failure() : std::exception() {}
-  explicit Failure(const char *why) : std::exception(why) {}
-};
-
 template <class T> struct Base { T value = 5; T twice() const { return 2 * value; } };
 template <class T> struct Derived : Base<T> {
   T sum(const vector<T> &all) const {
@@ -69,8 +64,6 @@ void spellings() {
   int sum = 0;
   for each (const auto &one in counting(5)) sum += one;
   CHECK(sum == 10 && unsigned char(258) == 2 && long long(1) << 40 > unsigned int(-1));
-  THROWS(std::exception, "no device", throw std::exception("no device"));
-  THROWS(std::exception, "derived", throw Failure("derived"));
   CHECK(std::locale("chs").name() == "C" && std::sqrtf(4) == 2);
 }
 
@@ -110,7 +103,9 @@ void texts() {
   int copied[3];
   concurrency::array<int> three(3, counting(3).begin());
   concurrency::copy(three, stdext::make_checked_array_iterator(copied, 3));
-  CHECK(copied[2] == 2);
+  vector<array_view<int>> views;
+  views.push_back(concurrency::array<int>(3, counting(3)));
+  CHECK(copied[2] == 2 && views[0][2] == 2);
 }
 
 int _tmain(int argc, _TCHAR *argv[]) {

@@ -44,6 +44,9 @@ public:
       : array(size, where...) {
     spillway::amp::fill<T>(window_.region(), first, last);
   }
+  template <class Allocator>
+  array(const Extent &size, const std::vector<T, Allocator> &source)
+      : array(size, source.begin(), source.end()) {}
   template <class... Rest, int M = N, SPILLWAY_IF(M == 1)>
   explicit array(int e0, Rest &&...rest) : array(Extent(e0), rest...) {}
   template <class... Rest, int M = N, SPILLWAY_IF(M == 2)>

@@ -44,6 +44,8 @@ public:
 
   SPILLWAY_BOTH explicit array_view(const Window &window) : window_(window) {}
   SPILLWAY_BOTH array_view(Array &source) : window_(spillway::amp::Inside::window(source)) {}
+  /// The view keeps the data alive. Visual C++ lets a temporary bind to the reference above.
+  array_view(Array &&source) : array_view(source) {}
   template <class U, SPILLWAY_IF(std::is_same<const U, T>::value && !std::is_const<U>::value)>
   SPILLWAY_BOTH array_view(const array_view<U, N> &other)
       : window_(spillway::amp::Inside::window(other)) {}

@@ -36,6 +36,21 @@ template <class T> constexpr typename spillway_bound<T>::type _VcLvalue(T &&valu
   return static_cast<typename spillway_bound<T>::type>(value);
 }
 
+/// Visual C++'s std::exception can hold a message.
+template <class Exception> class _VcWithMessage : public Exception {
+public:
+  _VcWithMessage() noexcept : _VcWithMessage("Unknown exception") {}
+  _VcWithMessage(const Exception &other) noexcept : _VcWithMessage(other.what()) {}
+  explicit _VcWithMessage(const char *message, int = 0) noexcept {
+    __builtin_strncpy(message_, message, sizeof message_ - 1);
+  }
+
+  const char *what() const noexcept override { return message_; }
+
+private:
+  char message_[1024] = {}; // so that a copy cannot throw
+};
+
 template <class A, class B> constexpr auto _VcMin(A a, B b) -> decltype(a | b) {
   return b < a ? b : a;
 }
