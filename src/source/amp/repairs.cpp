@@ -232,23 +232,27 @@ private:
     return std::nullopt;
   }
 
-  bool mentions(size_t first, size_t last, StringRef name) const {
+  bool mentions(size_t first, size_t last, ArrayRef<StringRef> names) const {
     return std::any_of(words_.begin() + first, words_.begin() + last,
-                       [&](const Word &one) { return one == name; });
+                       [&](const Word &one) { return llvm::is_contained(names, one.text); });
   }
 
-  /// Visual C++ looks up a class template's names only when it is used. So the template, with its
-  /// specialisations, moves behind the next declaration that has the name.
+  /// Visual C++ looks up a class template's names only when it is used. So the template moves
+  /// behind the next declaration that has the name, and takes along those that depend on it.
   void postpone_class_template() {
     if (fault_.class_template == nullptr) return;
+    std::vector<StringRef> classes{fault_.class_template->getName()};
     std::string moved;
     size_t first = word_at(fault_.class_template->getBeginLoc());
     for (; const auto last = end_of_declaration(first); first = *last + 1) {
       const size_t from = words_[first].at;
       const size_t to = words_[*last].end();
-      if (mentions(first, *last, fault_.class_template->getName())) {
+      if (mentions(first, *last, classes)) {
         moved += line_mark(from) + text_.slice(from, to).str();
         replace(from, to, line_mark(to));
+        for (size_t i = first; i < *last && words_[i] != "{"; ++i)
+          if (words_[i].is_one_of({"struct", "class"}) && words_[i + 2].is_one_of({"{", ":"}))
+            classes.push_back(words_[i + 1].text);
       } else if (mentions(first, *last, words_[at_].text)) {
         replace(to, to, moved + line_mark(to));
         return;

@@ -14,11 +14,12 @@ const int version = _MSC_VER;
 const int size = 3; // C++17 has a std::size
 
 template <int N> struct Early {
-  enum { value = N + late };
+  enum { value = N + Later<N>::value };
   static int line() { return __LINE__; }
 };
 template <> struct Early<0> { enum { value = -1 }; };
-const int late = 7;
+template <int N> struct Later { enum { value = last }; };
+const int last = 7;
 const int line_after = __LINE__;
 
 template <class T, int N = 2> struct Pair { static const int count; };
@@ -53,7 +54,7 @@ template <int Step, class View> void add(int times, View &view) {
 
 int main() {
   CHECK(version == 1900 && size == 3 && first_of(vector<int>{4}) == 4);
-  CHECK(Early<0>::value == -1 && Early<1>::value == 8 && Early<1>::line() == 18 && line_after == 22);
+  CHECK(Early<0>::value == -1 && Early<1>::value == 8 && Early<1>::line() == 18 && line_after == 23);
   CHECK(Pair<int>::count == 2 && Pair<char, 1>::count == -1);
   CHECK(size_of(std::array<short, 1>().begin()) == 2 && std::max(0U, sizeof(TEXT("ab"))) == 3);
 
