@@ -49,6 +49,14 @@ bool says(std::string_view errors, const std::string &pattern) {
   return !match(("error: [^\n]*" + pattern).c_str(), errors).empty();
 }
 
+/// In a function for both sides, C++ AMP sees only the overloads of the side that is compiled. This
+/// option is not the default because it also hides the errors in functions that no kernel calls.
+constexpr const char *by_side = "-fgpu-exclude-wrong-side-overloads";
+
+bool chose_wrong_side(std::string_view errors) {
+  return says(errors, "reference to __(host|device)__ function .* in __host__ __device__");
+}
+
 Strings implied_headers(std::string_view errors, const Strings &included) {
   Strings wanted;
   for (const auto &[file, names] : headers)
@@ -80,7 +88,10 @@ Exit run_with_repairs(Strings command, const fs::path &log) {
     Exit exit = run({command});
     if (exit.ok() || round == most_rounds) return exit;
     const Strings more = implied_headers(exit.output, included);
-    if (more.empty() && fs::file_size(log) == repaired) return exit;
+    if (chose_wrong_side(exit.output) && !contains(command, by_side))
+      command.emplace_back(by_side);
+    else if (more.empty() && fs::file_size(log) == repaired)
+      return exit;
     // One place in a template can give many errors. The user's own limit comes later, and wins.
     if (round == 1) command.insert(command.begin() + 1, "-ferror-limit=200");
     for (const std::string &header : more) tell_plugin(header);

@@ -15,7 +15,6 @@ Strings amp_language_arguments(AmpSide side, const std::string &unit_symbol) {
           // As Visual C++ does, which the source was written for.
           "-fms-extensions", "-fms-compatibility", "-fms-compatibility-version=19.29",
           "-fno-strict-aliasing", "-fno-strict-return", "-fdelayed-template-parsing",
-          "-fgpu-exclude-wrong-side-overloads",
           // That mode would hide from glibc and libstdc++ what compiler this is.
           "-fgnuc-version=4.2.1", "-fms-define-stdc", "-Wno-address-of-temporary",
           "-Wno-typename-missing", "-Wno-invalid-source-encoding",

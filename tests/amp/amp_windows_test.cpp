@@ -24,7 +24,7 @@ TEST_F(AmpForWindows, WhatOnlyVisualCppTakesIsRepairedAndTheFileStaysAsItIs) {
   copy(program_file("repairs.cpp"));
   copy(program_file("check.h"));
   write("map", "a program of this name is not the header");
-  EXPECT_EQ(output_of({"repairs.cpp", "-Wall", "-Wextra"}), "10 checks\n");
+  EXPECT_EQ(output_of({"repairs.cpp", "-Wall", "-Wextra"}), "11 checks\n");
   EXPECT_EQ(read_file("repairs.cpp"), read_file(program_file("repairs.cpp")));
 }
 

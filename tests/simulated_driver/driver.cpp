@@ -4,6 +4,8 @@
 #include "machine/binary.h"
 #include "machine/container.h"
 #include "profile/simulator.h"
+#include "support/process.h"
+#include "toolchain/tools.h"
 
 #include <fmt/format.h>
 
@@ -133,6 +135,14 @@ CALL(cuMemcpyDtoD_v2, hipMemcpyDtoD, uint64_t to, uint64_t from, size_t bytes) {
 
 // A fat binary's size is in its header, and an ELF file from lld ends with its section headers.
 int cuModuleLoadData(Module **module, const uint64_t *image) {
+  if (const std::string text = reinterpret_cast<const char *>(image); text.starts_with("//")) {
+    const std::string chip(match("\\.target (sm_[0-9a-z]+)", text).at(1));
+    const TempDir scratch;
+    write_file(scratch / "k.ptx", text);
+    run({{find_ptxas().require(), "-arch", chip, "k.ptx", "-o", "k.cubin"}, scratch.path()});
+    return answer(module,
+                  new Module{find_target(chip), text, read_binary(read_file(scratch / "k.cubin"))});
+  }
   const std::vector<Image> parts =
       images_in({reinterpret_cast<const char *>(image), image[1] + 16});
   const auto ptx = std::ranges::find_if(parts, &Image::is_ptx);

@@ -40,6 +40,14 @@ struct Failure : public std::exception {
   explicit Failure(const char *why) : std::exception(why) {}
 };
 
+struct BySide {
+  BySide(const int &x) restrict(amp) : side(x + 2) {}
+  BySide(const float &x) restrict(cpu) : side(x + 3) {}
+  template <class T> BySide(T &&x) restrict(cpu, amp) : side(x + 1) {}
+  int side;
+};
+template <class T> int side_of(const T &x) restrict(cpu, amp) { return BySide(x).side; }
+
 struct Number {
   Number(int start) restrict(cpu, amp) : value(start) {}
   Number operator+(Number &other) restrict(cpu, amp) { return value + other.value; }
@@ -61,6 +69,9 @@ int main() {
   array<int> all(4, counting(4).begin());
   add<10>(std::min<int>(2, 3), all.section(1, 2));
   CHECK(vector<int>(all) == vector<int>{0, 21, 22, 3} && at(all, index<1>(2)) == 22);
+  array_view<int> sides(1);
+  parallel_for_each(sides.extent, [=](index<1> i) restrict(amp) { sides[i] = side_of(0) * 10 + side_of(0.f); });
+  CHECK(sides[0] == 21 && side_of(0) == 1 && side_of(0.f) == 3);
   Number &kept = Number(5);
   CHECK(kept.take(Number(1)) == 6);
 

@@ -23,13 +23,6 @@ template <class T> struct Derived : Base<T> {
   }
 };
 
-struct BySide {
-  BySide(const int &x) restrict(amp) : side(x + 2) {}
-  template <class T> BySide(T &&x) restrict(cpu, amp) : side(x + 1) {}
-  int side;
-};
-template <class T> int side_of(const T &x) restrict(cpu, amp) { return BySide(x).side; }
-
 template <unsigned Rows, size_t Columns> int threads_in(const tiled_index<Rows, Columns> &) restrict(amp) {
   static_assert(is_same<decltype(Rows), unsigned>::value, "it keeps its type");
   return Rows * Columns;
@@ -41,9 +34,9 @@ void templates() {
   CHECK(Derived<int>().sum({100}) == 115);
   concurrency::array<int, 2> out(2, 4);
   parallel_for_each(out.extent.tile<2, 4>(), [&out](tiled_index<2, 4> at) restrict(amp) {
-    out[at] = threads_in(at) + side_of(10);
+    out[at] = threads_in(at);
   });
-  CHECK(vector<int>(out)[7] == 20 && side_of(10) == 11);
+  CHECK(vector<int>(out)[7] == 8);
   CHECK(tiles_in(concurrency::extent<1>(12).tile<4>()) == 3 && rank_of(out.extent.tile<1, 2>()) == 2);
 }
 
