@@ -37,11 +37,13 @@ using LPCTSTR = const TCHAR *;
 } // namespace spillway_implied
 
 // The standard has these too, and libstdc++ only from version 14.
-namespace std { // NOLINT(bugprone-std-namespace-modification)
+// NOLINTBEGIN(bugprone-std-namespace-modification)
+namespace std {
 using ::acosf, ::asinf, ::atan2f, ::atanf, ::ceilf, ::cosf, ::coshf, ::expf, ::fabsf, ::floorf,
     ::fmodf, ::frexpf, ::ldexpf, ::log10f, ::logf, ::modff, ::powf, ::sinf, ::sinhf, ::sqrtf,
     ::tanf, ::tanhf;
 }
+// NOLINTEND(bugprone-std-namespace-modification)
 
 namespace spillway::visual_cpp {
 

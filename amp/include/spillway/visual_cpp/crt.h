@@ -32,8 +32,10 @@ template <class T, bool = __is_class(T)> struct spillway_bound {
 template <class T> struct spillway_bound<T, true> {
   using type = T &;
 };
-template <class T> constexpr typename spillway_bound<T>::type _VcLvalue(T &&value) {
-  return static_cast<typename spillway_bound<T>::type>(value);
+// NOLINTNEXTLINE(readability-redundant-typename): it is also read as C++11
+template <class T, class Bound = typename spillway_bound<T>::type>
+constexpr Bound _VcLvalue(T &&value) {
+  return static_cast<Bound>(value);
 }
 
 /// Visual C++'s std::exception can hold a message.
