@@ -20,10 +20,11 @@ public:
       : fault_(fault), sources_(preprocessor.getSourceManager()),
         file_(sources_.getFileID(sources_.getSpellingLoc(fault.where))),
         text_(sources_.getBufferData(file_)), words_(text_, preprocessor.getLangOpts()),
-        at_(word_at(fault.where)) {}
+        at_(word_at(fault.where)),
+        is_as_visual_cpp_(preprocessor.getIdentifierInfo("_MSC_VER")->hasMacroDefinition()) {}
 
   std::vector<Repair> run() {
-    if (is_for_another_compiler()) return {as_visual_cpp};
+    if (!is_as_visual_cpp_ && is_for_another_compiler()) return {as_visual_cpp};
     switch (fault_.id) {
     case diag::err_typename_missing:
     case diag::err_typename_missing_template: insert(at_, "typename "); break;
@@ -182,7 +183,8 @@ private:
     const auto is_of_name = [](const Word &one) {
       return one.kind == tok::raw_identifier || one == "::";
     };
-    if (last >= words_.size() || first > last || words_[first] == "_VcLvalue" ||
+    if (last >= words_.size() || first > last ||
+        (words_[first] == "_VcLvalue" && words_.closing(first + 1) == last) ||
         std::all_of(words_.begin() + first, words_.begin() + last + 1, is_of_name))
       return;
     insert(first, "_VcLvalue(");
@@ -272,6 +274,7 @@ private:
   StringRef text_;
   Words words_;
   size_t at_;
+  bool is_as_visual_cpp_;
   std::vector<Repair> repairs_;
 };
 

@@ -8,7 +8,7 @@ const int version = a_name_of_visual_cpp_2012;
 #elif !defined(_WIN64)
 #error "an unknown machine"
 #else
-const int version = _MSC_VER;
+const int version = std::max(1L, _MSC_VER);
 #endif
 
 const int size = 3; // C++17 has a std::size
@@ -73,7 +73,7 @@ int main() {
   parallel_for_each(sides.extent, [=](index<1> i) restrict(amp) { sides[i] = side_of(0) * 10 + side_of(0.f); });
   CHECK(sides[0] == 21 && side_of(0) == 1 && side_of(0.f) == 3);
   Number &kept = Number(5);
-  CHECK(kept.take(Number(1)) == 6);
+  CHECK(kept.take(Number(1) + Number(2)) == 8);
 
   THROWS(std::exception, "no device", throw std::exception("no device"));
   THROWS(std::exception, "derived", throw Failure("derived"));
