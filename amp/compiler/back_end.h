@@ -65,7 +65,8 @@ void diagnose(const llvm::DebugLoc &where, Severity severity, const llvm::Twine 
 /// Of a flat kernel.
 void find_read_only_captures(Kernel &kernel);
 
-/// Makes one load and one store of each copy of a small element, before guards are lowered.
+/// Makes loads and stores of each copy of a small element or a part of one, before guards are
+/// lowered.
 void copy_elements_whole(llvm::Function &code);
 /// Says that each view's elements have their `usual_alignment`. False if none has any.
 bool assume_aligned_elements(const Kernel &kernel);

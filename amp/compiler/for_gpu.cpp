@@ -240,6 +240,7 @@ void state_alignments(Module &module, const std::vector<Kernel> &kernels, const 
 void build_for_gpu(Module &module, std::vector<Kernel> &kernels, const Options &options,
                    RunPasses run) {
   for (Kernel &kernel : kernels) Lowering(kernel, options).run();
+  run("function(sroa<preserve-cfg>)"); // what a copy went through must not stand between accesses
   if (options.back_end == BackEnd::nvidia) state_alignments(module, kernels, options);
   if (options.checks_bounds && options.optimises) {
     run("function(loop(loop-rotate),instsimplify)");

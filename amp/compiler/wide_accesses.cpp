@@ -23,13 +23,30 @@ bool is_private(const Value *address) {
   return isa<AllocaInst, Argument>(getUnderlyingObject(address, 0));
 }
 
-Value *source_of(IRBuilder<> &at, MemIntrinsic &copy, Type *words) {
+Value *read(IRBuilder<> &at, MemIntrinsic &copy, Type *piece, uint64_t offset) {
   if (const auto *transfer = dyn_cast<MemTransferInst>(&copy))
-    return at.CreateAlignedLoad(words, transfer->getRawSource(),
-                                transfer->getSourceAlign().valueOrOne());
+    return at.CreateAlignedLoad(
+        piece, at.CreateInBoundsPtrAdd(transfer->getRawSource(), at.getInt64(offset)),
+        commonAlignment(transfer->getSourceAlign().valueOrOne(), offset));
   return at.CreateBitCast(
-      at.CreateVectorSplat(words->getPrimitiveSizeInBits() / 8, cast<MemSetInst>(copy).getValue()),
-      words);
+      at.CreateVectorSplat(piece->getPrimitiveSizeInBits() / 8, cast<MemSetInst>(copy).getValue()),
+      piece);
+}
+
+/// LLVM joins neighbouring accesses, but not one of three words, which is what remains of a copy
+/// after `v.x += 1`. So that is read and written word by word.
+void replace_by_accesses(MemIntrinsic &copy, uint64_t bytes) {
+  IRBuilder<> at(&copy);
+  const uint64_t step = isPowerOf2_64(bytes) ? bytes : word_bytes;
+  Type *piece = step == word_bytes ? cast<Type>(at.getInt32Ty())
+                                   : FixedVectorType::get(at.getInt32Ty(), step / word_bytes);
+  SmallVector<Value *> values;
+  for (uint64_t offset = 0; offset < bytes; offset += step)
+    values.push_back(read(at, copy, piece, offset));
+  for (const auto &[i, value] : enumerate(values))
+    at.CreateAlignedStore(value, at.CreateInBoundsPtrAdd(copy.getRawDest(), at.getInt64(i * step)),
+                          commonAlignment(copy.getDestAlign().valueOrOne(), i * step));
+  copy.eraseFromParent();
 }
 
 const CaptureDescription *capture_loaded_by(const LoadInst &load, const Kernel &kernel) {
@@ -50,15 +67,11 @@ void copy_elements_whole(Function &code) {
     const auto *length = dyn_cast<ConstantInt>(copy->getLength());
     const uint64_t bytes = length != nullptr ? length->getZExtValue() : 0;
     const auto *transfer = dyn_cast<MemTransferInst>(copy);
-    if (!isPowerOf2_64(bytes) || bytes <= word_bytes || bytes > longest_copy ||
+    if (bytes % word_bytes != 0 || bytes == 0 || bytes > longest_copy ||
         (is_private(copy->getRawDest()) &&
          (transfer == nullptr || is_private(transfer->getRawSource()))))
       continue;
-    IRBuilder<> at(copy);
-    Type *words = FixedVectorType::get(at.getInt32Ty(), bytes / word_bytes);
-    at.CreateAlignedStore(source_of(at, *copy, words), copy->getRawDest(),
-                          copy->getDestAlign().valueOrOne());
-    copy->eraseFromParent();
+    replace_by_accesses(*copy, bytes);
   }
 }
 

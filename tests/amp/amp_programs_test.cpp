@@ -76,8 +76,10 @@ int main(int, char **words) {
   const auto cells = all.section(std::atoi(words[1]), 8).reinterpret_as<float_4>();
   array_view<int_2> pairs(2);
   parallel_for_each(cells.extent, [=](index<1> i) restrict(amp) {
-    cells[i] += 2;
-    pairs[i] = pairs[i + 1];
+    float_4 cell = cells[i];
+    cell.w += 2;
+    cells[i] = cell;
+    pairs[i] += 1;
   });
   std::printf("%g", cells[1].w);
 })");
