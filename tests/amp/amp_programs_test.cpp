@@ -75,10 +75,10 @@ int main(int, char **words) {
   array<float> all(9);
   const auto cells = all.section(std::atoi(words[1]), 8).reinterpret_as<float_4>();
   array_view<int_2> pairs(2);
-  parallel_for_each(cells.extent, [=](index<1> i) restrict(amp) {
+  parallel_for_each(extent<1>(1), [=](index<1> i) restrict(amp) {
     float_4 cell = cells[i];
     cell.w += 2;
-    cells[i] = cell;
+    cells[i + 1] = cell;
     pairs[i] += 1;
   });
   std::printf("%g", cells[1].w);
