@@ -18,6 +18,8 @@ public:
 
   std::string run() {
     for (size_t i = 0; i < words_.size(); ++i) {
+      // With no such macro, this test would choose the code for an old Visual C++.
+      if (word(i) == "_MSC_VER" && words_[i + 1].is_one_of({"<", "<="})) replace(i, i, "1900");
       if (words_[i].kind != tok::raw_identifier || word(i + 1) != "(") continue;
       if (word(i) == "each" && word(i - 1) == "for") range_loop(i);
       if (word(i).contains("printf") || word(i).contains("scanf")) format(i + 1);

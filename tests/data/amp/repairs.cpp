@@ -3,7 +3,7 @@
 #include <array>
 using namespace std;
 
-#if _MSC_VER < 1800
+#if !(_MSC_VER >= 1800)
 const int version = a_name_of_visual_cpp_2012;
 #elif !defined(_WIN64)
 #error "an unknown machine"

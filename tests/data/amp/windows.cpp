@@ -54,6 +54,9 @@ void mixed_arguments() {
 }
 
 void spellings() {
+#if _MSC_VER < 1800
+  CHECK(!"a workaround for an old compiler");
+#endif
   int sum = 0;
   for each (const auto &one in counting(5)) sum += one;
   CHECK(sum == 10 && unsigned char(258) == 2 && long long(1) << 40 > unsigned int(-1));
