@@ -10,7 +10,9 @@
 #include <map>
 
 namespace clang {
+class CompilerInstance;
 class Preprocessor;
+class Sema;
 class Token;
 } // namespace clang
 
@@ -23,12 +25,21 @@ void register_front_end();
 void put_back(clang::Preprocessor &preprocessor, llvm::ArrayRef<clang::Token> tokens,
               bool expand = false);
 
-void add_restrict_syntax(clang::Preprocessor &preprocessor);
+/// A preprocessor has one watcher of its tokens, so this also shows each token to `watch`.
+void add_restrict_syntax(clang::Preprocessor &preprocessor,
+                         std::function<void(clang::Token &)> watch);
 void register_tile_static();
 
-void find_headers_in_any_case(clang::Preprocessor &preprocessor);
+/// What it returns writes the file of dependencies, if Clang has ended and left none.
+std::function<void()> collect_dependencies(clang::CompilerInstance &compiler);
+
 /// Given each token on its way to the parser, mends `void main` and a missing `template`.
 void mend(clang::Preprocessor &preprocessor, clang::Token &token);
+
+/// Gives `wmain`, whatever its parameters, the symbol that the runtime calls.
+void mark_wide_main(clang::FunctionDecl &function);
+/// At the end of a file that defines `wmain`, adds a `main` that any other one overrides.
+void add_main_for_wide_main(clang::Sema &sema);
 
 /// Finishes the tile_static variables in a declaration, and reports what no kernel can do.
 void apply_rules(clang::Decl &declaration);

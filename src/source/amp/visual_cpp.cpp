@@ -1,9 +1,13 @@
 // What Visual C++ lets pass, and AMP programs do, that Clang's own Microsoft extensions leave out.
 #include "source/amp/front_end.h"
+#include "source/amp/source_text.h"
 
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/Attr.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Sema.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
@@ -27,20 +31,25 @@ std::optional<std::string> in_any_case(std::string path, StringRef name) {
   return llvm::sys::fs::is_regular_file(path) ? std::optional(path) : std::nullopt;
 }
 
-/// A header that is nowhere as it is spelled is looked for in any letter case.
+/// A header that is nowhere as it is spelled is looked for in any letter case. Windows' headers
+/// come last of all, so they hide none of the program's, and `__has_include` does not see them.
 class AnyCase : public PPCallbacks {
 public:
-  explicit AnyCase(Preprocessor &preprocessor) : preprocessor_(preprocessor) {}
+  AnyCase(Preprocessor &preprocessor, std::shared_ptr<TextConverter> converter)
+      : preprocessor_(preprocessor), converter_(std::move(converter)) {}
 
   bool FileNotFound(StringRef name) override {
-    std::vector<StringRef> folders;
+    std::vector<std::pair<StringRef, bool>> folders;
     if (const auto includer = preprocessor_.getCurrentFileLexer()->getFileEntry())
-      folders.push_back(includer->getDir().getName());
+      folders.emplace_back(includer->getDir().getName(), false);
     for (const DirectoryLookup &place : preprocessor_.getHeaderSearchInfo().search_dir_range())
-      folders.push_back(place.getName());
-    for (const StringRef folder : folders)
-      if (const auto path = in_any_case(folder.str(), name); path && !found_)
-        found_ = preprocessor_.getFileManager().getOptionalFileRef(*path);
+      folders.emplace_back(place.getName(), place.isSystemHeaderDirectory());
+    for (const std::string &spelled : {name.str(), "spillway/windows/" + name.str()})
+      for (const auto &[folder, is_system] : folders)
+        if (const auto path = found_ ? std::nullopt : in_any_case(folder.str(), spelled)) {
+          found_ = preprocessor_.getFileManager().getOptionalFileRef(*path);
+          is_system_ = is_system;
+        }
     return found_.has_value();
   }
 
@@ -50,15 +59,20 @@ public:
     const OptionalFileEntryRef file = std::exchange(found_, std::nullopt);
     bool is_first = false;
     if (file && preprocessor_.getHeaderSearchInfo().ShouldEnterIncludeFile(
-                    preprocessor_, *file, false, false, nullptr, is_first))
+                    preprocessor_, *file, false, false, nullptr, is_first)) {
+      if (!is_system_) converter_->convert(*file);
       preprocessor_.EnterSourceFile(
-          preprocessor_.getSourceManager().createFileID(*file, name.getBegin(), kind), nullptr,
-          name.getBegin(), is_first);
+          preprocessor_.getSourceManager().createFileID(*file, name.getBegin(),
+                                                        is_system_ ? SrcMgr::C_System : kind),
+          nullptr, name.getBegin(), is_first);
+    }
   }
 
 private:
   Preprocessor &preprocessor_;
+  std::shared_ptr<TextConverter> converter_;
   OptionalFileEntryRef found_;
+  bool is_system_ = false;
 };
 
 /// The rest of the token's line.
@@ -70,15 +84,16 @@ StringRef text_after(const Preprocessor &preprocessor, const Token &token) {
 
 } // namespace
 
-void find_headers_in_any_case(Preprocessor &preprocessor) {
-  preprocessor.addPPCallbacks(std::make_unique<AnyCase>(preprocessor));
+void find_headers_in_any_case(Preprocessor &preprocessor,
+                              const std::shared_ptr<TextConverter> &converter) {
+  preprocessor.addPPCallbacks(std::make_unique<AnyCase>(preprocessor, converter));
 }
 
 void mend(Preprocessor &preprocessor, Token &token) {
   if (!token.isOneOf(tok::kw_void, tok::period, tok::arrow) ||
       preprocessor.getSourceManager().isInSystemHeader(token.getLocation()))
     return;
-  static const llvm::Regex main("^(main|_tmain) *\\(");
+  static const llvm::Regex main("^(__cdecl +)?(main|wmain|_tmain)[ \t]*\\(");
   static const llvm::Regex member_template(
       R"(^(tile *<[^;&|?()]*> *\( *\)|(reinterpret_as|view_as) *<))");
   const StringRef rest = text_after(preprocessor, token);
@@ -94,6 +109,32 @@ void mend(Preprocessor &preprocessor, Token &token) {
     keyword.setIdentifierInfo(preprocessor.getIdentifierInfo("template"));
     put_back(preprocessor, keyword);
   }
+}
+
+void mark_wide_main(FunctionDecl &function) {
+  if (function.getIdentifier() == nullptr || function.getName() != "wmain" ||
+      !function.getDeclContext()->isTranslationUnit())
+    return;
+  function.setHasImplicitReturnZero(function.getReturnType()->isIntegerType());
+  function.addAttr(AsmLabelAttr::CreateImplicit(function.getASTContext(), "spillway_amp_wmain"));
+}
+
+void add_main_for_wide_main(Sema &sema) {
+  ASTContext &context = sema.getASTContext();
+  TranslationUnitDecl *file = context.getTranslationUnitDecl();
+  const auto defines = [&](StringRef name) {
+    const auto *function = file->lookup(&context.Idents.get(name)).find_first<FunctionDecl>();
+    return function != nullptr && function->isDefined();
+  };
+  if (!defines("wmain") || defines("main")) return;
+  // In the runtime's library it would be found before that of a library such as gtest_main.
+  constexpr StringRef code = ".pushsection .text\n.weak main\n.type main, @function\n"
+                             "main: jmp spillway_amp_wide_main\n.popsection";
+  const QualType type = context.getStringLiteralArrayType(context.CharTy, code.size());
+  Expr *text = clang::StringLiteral::Create(context, code, StringLiteralKind::Ordinary, false, type,
+                                            SourceLocation());
+  sema.getASTConsumer().HandleTopLevelDecl(
+      DeclGroupRef(FileScopeAsmDecl::Create(context, file, text, {}, {})));
 }
 
 } // namespace spillway::amp
