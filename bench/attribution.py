@@ -42,13 +42,12 @@ def print_attribution(kernels: list[Json]) -> None:
         print(f"| {group} | {len(rows)} | {cells} |")
 
 
-def print_sample(kernels: list[Json], size: int) -> None:
+def print_sample(findings: list[Json], size: int) -> None:
     """Takes the checks in turn, and within each the findings by the hash of their place."""
     by_check: dict[str, dict[str, Json]] = defaultdict(dict)
-    for kernel in kernels:
-        for finding in kernel["findings"]:
-            place = f"{kernel['report']} {Path(finding['file'] or '').name}:{finding['line']}"
-            by_check[finding["check"]].setdefault(place, {**finding, "place": place})
+    for finding in sorted(findings, key=lambda one: -one["weight"]):
+        place = f"{finding['target']} {Path(finding['file'] or '').name}:{finding['line']}"
+        by_check[finding["check"]].setdefault(place, {**finding, "place": place})
     print({check: len(places) for check, places in sorted(by_check.items())})
     ordered = [
         [places[key] for key in sorted(places, key=lambda k: hashlib.sha256(k.encode()).digest())]
@@ -67,13 +66,9 @@ def main() -> None:
     parser.add_argument("reports", type=Path, nargs="+")
     parser.add_argument("--sample", type=int, default=0)
     arguments = parser.parse_args()
-    kernels = [
-        {**kernel, "report": report.stem}
-        for report in arguments.reports
-        for kernel in json.loads(report.read_text(encoding="utf-8"))["kernels"]
-    ]
-    print_attribution(kernels)
-    print_sample(kernels, arguments.sample)
+    reports = [json.loads(report.read_text(encoding="utf-8")) for report in arguments.reports]
+    print_attribution([kernel for report in reports for kernel in report["kernels"]])
+    print_sample([one for report in reports for one in report["findings"]], arguments.sample)
 
 
 if __name__ == "__main__":
