@@ -88,6 +88,8 @@ public:
     const Target &target = arguments_.targets.front();
     if (arguments_.goal != Arguments::assembly)
       write_file(output, read_file(make_gpu_code(target).binary));
+    else if (target.vendor() == Vendor::nvidia && !arguments_.emit_llvm && output != "-")
+      make_ptx(target, {}, output);
     else
       must_run(
           gpu_command(target, {arguments_.emit_llvm ? "-emit-llvm" : "-S", "-S", "-o", output}));
@@ -173,6 +175,12 @@ private:
     return back_end("nvidia", settings, options, goal);
   }
 
+  void make_ptx(const Target &target, Strings options, const fs::path &output) const {
+    append(options, {"-S", "-o", output});
+    must_run(gpu_command(target, options));
+    write_file(output, with_narrow_stores(read_file(output)));
+  }
+
   GpuCode make_gpu_code(const Target &target) const {
     const fs::path stem = scratch_ / replaced(target.name, ":", "_");
     GpuCode code{target, stem.string() + ".ptx", stem.string() + ".elf"};
@@ -180,7 +188,7 @@ private:
       must_run(gpu_command(target, {"-o", code.binary}));
       return code;
     }
-    must_run(gpu_command(target, {"-S", "-o", code.ptx}));
+    make_ptx(target, {}, code.ptx);
     Strings ptxas{
         find_ptxas().require(), level(), "-arch", target.name, "-o", code.binary, code.ptx};
     if (arguments_.line_tables) ptxas.emplace_back("-lineinfo");
@@ -188,8 +196,7 @@ private:
     if (!arguments_.device_only &&
         read_file(code.ptx).find(aligned_elements_mark) != std::string::npos) {
       code.unaligned_ptx = stem.string() + ".unaligned.ptx";
-      must_run(
-          gpu_command(target, {"-mllvm", "-amp-any-alignment", "-S", "-o", code.unaligned_ptx}));
+      make_ptx(target, {"-mllvm", "-amp-any-alignment"}, code.unaligned_ptx);
     }
     assembled.get();
     return code;

@@ -68,6 +68,9 @@ struct GpuCode {
 std::string images_assembly(const std::string &symbol, const std::vector<GpuCode> &code,
                             const TempDir &scratch);
 
+/// The same PTX, in which no store truncates a floating-point register.
+std::string with_narrow_stores(std::string_view ptx);
+
 /// Puts each line of source, as a comment, above the instructions that come from it.
 std::string with_source_lines(std::string_view assembly, std::string_view comment);
 

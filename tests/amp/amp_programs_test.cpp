@@ -104,6 +104,31 @@ int main(int, char **words) {
   }
 }
 
+TEST_F(Amp, StoringTheLowBitsOfAFloatDoesNotConvertIt) {
+  REQUIRE_TOOL(find_ptxas());
+  REQUIRE_TOOL(find_nvdisasm());
+  write("k.cpp", R"(#include <amp.h>
+using namespace concurrency;
+template <class Low, class Wide> void store_low_bits() {
+  array_view<int> words(9);
+  parallel_for_each(words.extent, [=](index<1> i) restrict(amp) {
+    const Wide value = i[0];
+    __builtin_memcpy(&words[i], &value, sizeof(Low));
+  });
+}
+int main() {
+  store_low_bits<int, double>();
+  store_low_bits<short, double>();
+  store_low_bits<short, float>();
+  store_low_bits<char, float>();
+  store_low_bits<char, _Float16>();
+})");
+  must_build({"k.cpp", "-O2", "--target", "sm_90", "--offload-device-only", "-c", "-o", "k.cubin"});
+  const std::string code = run({{find_nvdisasm().require(), "-c", "k.cubin"}}).output;
+  EXPECT_THAT(code, testing::HasSubstr("I2F.F64"));
+  EXPECT_THAT(code, testing::Not(testing::HasSubstr("F2I")));
+}
+
 TEST_F(Amp, OnlyWhatIsNeededIsCopied) {
   must_build({program_file("lazy.cpp"), "--target", "cpu", "-o", "program"});
   EXPECT_EQ(output_on(Accelerator::reference, {"./program"}, true),

@@ -105,7 +105,7 @@ TEST_F(Findings, ComeCostliestFirstAndOnceForAllInstantiationsInEveryFormat) {
   for (int i = 0; i < n; i++) x += v[threadIdx.x * Pitch + i * n];
   v[threadIdx.x] = x;
 }
-template __global__ void k<4>(float *, int);
+template __global__ void k<8>(float *, int);
 template __global__ void k<64>(float *, int);
 template __global__ void k<32>(float *, int);
 )");
@@ -117,7 +117,7 @@ template __global__ void k<32>(float *, int);
     EXPECT_NE(cheap, text.npos) << text;
     EXPECT_EQ(costly, text.rfind("B apart")) << text;
     EXPECT_EQ(cheap, text.rfind("makes this float")) << text;
-    EXPECT_THAT(text, Not(HasSubstr("16 B apart"))) << "the costliest stands for all";
+    EXPECT_THAT(text, Not(HasSubstr("32 B apart"))) << "the costliest stands for all";
   }
   const json explained = report({"explain", "k.cu"});
   const json &folded = explained.at("findings");
