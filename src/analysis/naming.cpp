@@ -233,6 +233,12 @@ std::optional<Name> Namer::term_name(const Origin &origin, size_t level) const {
   if (terms.empty() && op.kind != Operation::immediate)
     terms = facts_.terms_at(
         chain[level], [&](const Term &term) { return term.routine && !(index && term.floating); });
+  // What the compiler moves to the end of a block gets the line of a barrier, which has no result.
+  std::erase_if(terms, [](const PlacedTerm &one) {
+    return !match("^(__syncthreads|__syncwarp|__threadfence.*|sync|.*barrier|.*mem_fence)$",
+                  one.term->callee)
+                .empty();
+  });
   // A loop may share its line with its body.
   const auto counts = [&](const PlacedTerm &one) { return one.statement->heads_loop; };
   const bool control = flow.kind_of(origin.value) == ValueKind::control;

@@ -22,10 +22,11 @@ accessor that multiplies every index by a stride.
 /// A vector's or a tensor's stride, against the length of a matrix's row.
 bool may_be_unit_stride(const MachineAccess &access, const std::string &stride) {
   const WaveAccess &wave = *access.wave;
-  if (lower_case(stride).starts_with("inc")) return true;
+  // BLAS's `incx`, and the innermost of numbered strides, such as `s0` or `nb00`.
+  if (!match("^(inc.*|(s[a-z]?|nb)[0-9]?0)$", lower_case(stride)).empty()) return true;
   if (wave.beside_stride == WaveAccess::index || wave.group.accesses > 1) return false;
   return wave.beside_stride == WaveAccess::nothing || access.by_accessor || stride.empty() ||
-         !match("stride|step|inc", lower_case(stride)).empty();
+         !match("stride|step|inc|^(s[a-z]?|nb)[0-9]+$", lower_case(stride)).empty();
 }
 
 std::string stride_name(const Case &kernel, const WaveAccess &wave) {

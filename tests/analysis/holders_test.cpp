@@ -53,6 +53,27 @@ TEST_F(Holders, NameTheFilterBanksArraysOnEveryVendor) {
   }
 }
 
+TEST_F(Holders, AreNeverNamedAfterABarrier) {
+  write("k.hip", R"(#include <hip/hip_runtime.h>
+__global__ __launch_bounds__(1024) void k(float *v, int n) {
+  __shared__ float tile[1024];
+  float sum[140] = {};
+  for (int t = 0; t < n; t++) {
+    tile[threadIdx.x] = v[t * 1024 + threadIdx.x];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < 140; i++) sum[i] += tile[i] * tile[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+#pragma unroll
+  for (int i = 0; i < 140; i++) v[i * 1024 + threadIdx.x] = sum[i];
+}
+)");
+  const std::string peak = kernel({"k.hip", "--target", "gfx942"}).at("peak").dump();
+  EXPECT_NE(peak.find(R"("sum")"), peak.npos) << peak;
+  EXPECT_EQ(peak.find(R"x("__syncthreads()")x"), peak.npos) << peak;
+}
+
 TEST_F(Holders, ShowTheAddressesThatAmdKeepsForTheLastLoop) {
   const json addresses =
       holder(kernel({case_file("filter_bank.cl")}).at("peak"), "addresses into history");

@@ -135,6 +135,12 @@ __global__ void accessors(Tensor tensor, Grid grid, const char *bytes, size_t st
   grid(c, blockIdx.y) = x;                                        // expect: uncoalesced
 }
 
+__global__ void terse_strides(float *out, const float *rows, size_t s0, size_t s1) {
+  const int c = blockIdx.x * blockDim.x + threadIdx.x;
+  const float *row = rows + blockIdx.y * s1;
+  out[c] = row[c * s0 + blockIdx.z * 7]; // clean: uncoalesced
+}
+
 // follow "make the divisor a constant": size_t x = g % w; => size_t x = g % 640; ;; g / w; => g / 640;
 __global__ void after_bounds_test(float *v, size_t w, size_t h) {
   int g = blockIdx.x * 256 + threadIdx.x;
