@@ -25,6 +25,13 @@ void pass_on(const Exit &exit) {
   if (!exit.ok()) throw Failed{exit.status};
 }
 
+void write_text(const fs::path &output, std::string_view text) {
+  if (output == "-")
+    fmt::print("{}", text);
+  else
+    write_file(output, text);
+}
+
 std::vector<fs::path> math_libraries(const Target &target) {
   if (target.vendor() == Vendor::nvidia)
     return {cuda_root(find_ptxas().require()) / "nvvm/libdevice/libdevice.10.bc"};
@@ -71,14 +78,9 @@ public:
     const fs::path file = scratch_ / "listing";
     pass_on(run({split_command({"-S", "-o", file})}));
     if (arguments_.targets.empty()) text = with_source_lines(read_file(file), "#");
-    for (const Target &target : arguments_.targets) {
-      must_run(gpu_command(target, {"-S", "-o", file}));
-      text += with_source_lines(read_file(file), target.vendor() == Vendor::nvidia ? "//" : ";");
-    }
-    if (output == "-")
-      fmt::print("{}", text);
-    else
-      write_file(output, text);
+    for (const Target &target : arguments_.targets)
+      text += with_source_lines(assembly_of(target), target.vendor() == Vendor::nvidia ? "//" : ";");
+    write_text(output, text);
   }
 
   void make_device_code(const fs::path &output) {
@@ -88,11 +90,10 @@ public:
     const Target &target = arguments_.targets.front();
     if (arguments_.goal != Arguments::assembly)
       write_file(output, read_file(make_gpu_code(target).binary));
-    else if (target.vendor() == Vendor::nvidia && !arguments_.emit_llvm && output != "-")
-      make_ptx(target, {}, output);
+    else if (arguments_.emit_llvm)
+      must_run(gpu_command(target, {"-emit-llvm", "-S", "-o", output}));
     else
-      must_run(
-          gpu_command(target, {arguments_.emit_llvm ? "-emit-llvm" : "-S", "-S", "-o", output}));
+      write_text(output, assembly_of(target));
   }
 
 private:
@@ -175,10 +176,11 @@ private:
     return back_end("nvidia", settings, options, goal);
   }
 
-  void make_ptx(const Target &target, Strings options, const fs::path &output) const {
-    append(options, {"-S", "-o", output});
+  std::string assembly_of(const Target &target, Strings options = {}) const {
+    const fs::path file = scratch_ / (replaced(target.name, ":", "_") + ".s");
+    append(options, {"-S", "-o", file});
     must_run(gpu_command(target, options));
-    write_file(output, with_narrow_stores(read_file(output)));
+    return target.vendor() == Vendor::nvidia ? with_narrow_stores(read_file(file)) : read_file(file);
   }
 
   GpuCode make_gpu_code(const Target &target) const {
@@ -188,15 +190,15 @@ private:
       must_run(gpu_command(target, {"-o", code.binary}));
       return code;
     }
-    make_ptx(target, {}, code.ptx);
+    const std::string ptx = assembly_of(target);
+    write_file(code.ptx, ptx);
     Strings ptxas{
         find_ptxas().require(), level(), "-arch", target.name, "-o", code.binary, code.ptx};
     if (arguments_.line_tables) ptxas.emplace_back("-lineinfo");
     std::future<void> assembled = std::async(std::launch::async, [&] { must_run(ptxas); });
-    if (!arguments_.device_only &&
-        read_file(code.ptx).find(aligned_elements_mark) != std::string::npos) {
+    if (!arguments_.device_only && ptx.find(aligned_elements_mark) != std::string::npos) {
       code.unaligned_ptx = stem.string() + ".unaligned.ptx";
-      make_ptx(target, {"-mllvm", "-amp-any-alignment"}, code.unaligned_ptx);
+      write_file(code.unaligned_ptx, assembly_of(target, {"-mllvm", "-amp-any-alignment"}));
     }
     assembled.get();
     return code;
