@@ -79,7 +79,8 @@ public:
     pass_on(run({split_command({"-S", "-o", file})}));
     if (arguments_.targets.empty()) text = with_source_lines(read_file(file), "#");
     for (const Target &target : arguments_.targets)
-      text += with_source_lines(assembly_of(target), target.vendor() == Vendor::nvidia ? "//" : ";");
+      text +=
+          with_source_lines(assembly_of(target), target.vendor() == Vendor::nvidia ? "//" : ";");
     write_text(output, text);
   }
 
@@ -180,7 +181,8 @@ private:
     const fs::path file = scratch_ / (replaced(target.name, ":", "_") + ".s");
     append(options, {"-S", "-o", file});
     must_run(gpu_command(target, options));
-    return target.vendor() == Vendor::nvidia ? with_narrow_stores(read_file(file)) : read_file(file);
+    return target.vendor() == Vendor::nvidia ? with_narrow_stores(read_file(file))
+                                             : read_file(file);
   }
 
   GpuCode make_gpu_code(const Target &target) const {

@@ -37,6 +37,14 @@ bool can_make(const Operation &op, const Term &term) {
   }
 }
 
+/// What the compiler moves to the start or the end of a block gets the line of a barrier there.
+bool is_barrier_line(const KernelFacts &facts, const Location &line) {
+  const std::vector<PlacedTerm> terms = facts.terms_at(line, [](const Term &) { return true; });
+  return !terms.empty() && std::ranges::all_of(terms, [](const PlacedTerm &one) {
+    return one.term->is_bare && !one.term->routine;
+  });
+}
+
 } // namespace
 
 Name Namer::name_of(int value) const {
@@ -55,11 +63,16 @@ Name Namer::name_of(int value) const {
                                           computed ? facts_.loop_depth(origin.instruction) : 0};
     if (!best_rank || rank > *best_rank) std::tie(best, best_rank) = std::pair(name, rank);
   }
+  const auto is_placed = [&](const Name &name) {
+    return name.made.line > 0 && !is_barrier_line(facts_, name.made);
+  };
   for (const Name &name : names)
-    if (name.text == best.text && name.made.line > 0) return name;
+    if (name.text == best.text && is_placed(name)) return name;
   for (int copy : flow.copies_of(value)) // the compiler made it, for the line that reads it
     for (const Value::Read &read : facts_.values[copy].reads)
-      if (best.made.line == 0) best.made = facts_.any_line_of(read.instruction);
+      if (const Location line = facts_.any_line_of(read.instruction);
+          line.line > 0 && !is_placed(best))
+        best.made = line;
   return best;
 }
 
@@ -233,12 +246,8 @@ std::optional<Name> Namer::term_name(const Origin &origin, size_t level) const {
   if (terms.empty() && op.kind != Operation::immediate)
     terms = facts_.terms_at(
         chain[level], [&](const Term &term) { return term.routine && !(index && term.floating); });
-  // What the compiler moves to the end of a block gets the line of a barrier, which has no result.
-  std::erase_if(terms, [](const PlacedTerm &one) {
-    return !match("^(__syncthreads|__syncwarp|__threadfence.*|sync|.*barrier|.*mem_fence)$",
-                  one.term->callee)
-                .empty();
-  });
+  std::erase_if(terms,
+                [](const PlacedTerm &one) { return one.term->is_bare && !one.term->routine; });
   // A loop may share its line with its body.
   const auto counts = [&](const PlacedTerm &one) { return one.statement->heads_loop; };
   const bool control = flow.kind_of(origin.value) == ValueKind::control;

@@ -29,6 +29,10 @@ ValueFlow::ValueFlow(const KernelFacts &facts) : facts_(facts), roles_(facts.val
         add(value, bit(op.number == Operation::integer || use.role == Role::address ? use.role
                                                                                     : Role::data));
   }
+  for (int i = 0; i < facts.code.size(); ++i)
+    if (facts.is_spill(i) && facts.code.operations[i].kind == Operation::load)
+      for (const int reloaded : facts.values.written_by(i))
+        reloads_of_[source_of(reloaded, i)].push_back(reloaded);
   while (!open.empty()) {
     const int value = open.back();
     open.pop_back();
@@ -89,11 +93,14 @@ std::vector<ValueFlow::Origin> ValueFlow::origins_of(int value) const {
 std::vector<int> ValueFlow::copies_of(int value) const {
   Search seen;
   seen.insert(value);
-  for (size_t i = 0; i < std::min(seen.size(), widest_search); ++i)
+  for (size_t i = 0; i < std::min(seen.size(), widest_search); ++i) {
     for (const Value::Read &read : facts_.values[seen[i]].reads)
       if (facts_.code.operations[read.instruction].kind == Operation::copy)
         for (int copy : facts_.values.written_by(read.instruction))
           if (source_of(copy, read.instruction) == seen[i]) seen.insert(copy);
+    if (const auto reloads = reloads_of_.find(seen[i]); reloads != reloads_of_.end())
+      seen.insert(reloads->second.begin(), reloads->second.end());
+  }
   return {seen.begin(), seen.end()};
 }
 

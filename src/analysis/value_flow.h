@@ -38,8 +38,9 @@ private:
   int source_of(int value, int instruction) const;
 
   const KernelFacts &facts_;
-  std::vector<uint8_t> roles_;                ///< by value: a bit for each Role that it ends in
-  std::map<int, std::vector<int>> spills_to_; ///< the stores to each word of the stack
+  std::vector<uint8_t> roles_;                 ///< by value: a bit for each Role that it ends in
+  std::map<int, std::vector<int>> spills_to_;  ///< the stores to each word of the stack
+  std::map<int, std::vector<int>> reloads_of_; ///< by the value that was spilled
 };
 
 } // namespace spillway

@@ -13,11 +13,12 @@ bytes 8 at a time, as are the rows of `ldmatrix`, `stmatrix` and `wmma`, and `cp
 
 The addresses are worked out for the first wave of a block, with the block's shape as the report gives
 it, and for the first trips of a loop. An index that depends on data is left alone, as are two ways
-in less than a third of the banks that are used, and `wmma` on tf32 or doubles.
+in less than a third of the banks that are used, a library's own storage, and `wmma` on tf32 or doubles.
 
 Pad each row by one element, or let neighbouring lanes take neighbouring words. A wide access must stay
 aligned, so pad by its width: for `ldmatrix` and `wmma` by 16 bytes, such as 8 halves. Swizzling the
-columns with an exclusive or of the row does the same with no padding.
+columns with an exclusive or of the row does the same with no padding. Neither helps a 16-byte `cp.async`
+in which each lane has a row of its own: there, neighbouring lanes must share a row.
 )";
 
 /// One that touches few of the lanes, as where a padded row wraps around the banks, does not count.
@@ -44,9 +45,22 @@ int conflict_ways(const std::vector<std::optional<int64_t>> &offsets, int bytes,
 std::string help_for(const MachineAccess &access) {
   if (access.wave->form == WaveAccess::fragment)
     return fmt::format("pad each row by {} B", 4 * access.bytes);
+  // Measured: while each lane has a row of its own, padding saves such a copy nothing.
+  if (access.wave->form == WaveAccess::async_copy && access.bytes == 16)
+    return "let neighbouring lanes copy neighbouring 16 B of one row";
   if (access.wave->form != WaveAccess::plain || access.bytes > 4)
     return fmt::format("pad each row by {} B, or swizzle the columns by the row", access.bytes);
   return "pad each row by 4 B, or give neighbouring lanes neighbouring words";
+}
+
+/// As in CUB's block algorithms, whose layout the caller cannot change. An operator of a type such
+/// as `__half` is not that deep.
+bool is_librarys_own(const Case &kernel, const MachineAccess &access) {
+  constexpr int deep = 3;
+  const std::vector<Location> &all = access.wave->site.locations;
+  const auto own = std::ranges::find_if(
+      all, [&](const Location &at) { return !kernel.facts.files.users({at}).empty(); });
+  return access.wave->form == WaveAccess::plain && own - all.begin() >= deep;
 }
 
 Findings find(const Case &kernel) {
@@ -56,7 +70,8 @@ Findings find(const Case &kernel) {
     const int ways =
         conflict_ways(access.wave->offsets, std::bit_floor<unsigned>(access.bytes), banks);
     // AMD's manuals do not say which lanes a wide access serves together.
-    if (ways < (kernel.amd() && access.bytes > 4 ? 4 : 2)) continue;
+    if (ways < (kernel.amd() && access.bytes > 4 ? 4 : 2) || is_librarys_own(kernel, access))
+      continue;
     found.push_back(
         {ways > 2 ? Finding::warning : Finding::note, access.place,
          fmt::format("{} has {}-way bank conflicts{}", access.description, ways,
@@ -69,7 +84,10 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check bank_conflict{
-    "bank-conflict", "The lanes of a wave meet in one bank of shared memory", page, find};
+extern const Check bank_conflict{.name = "bank-conflict",
+                                 .summary = "The lanes of a wave meet in one bank of shared memory",
+                                 .page = page,
+                                 .run = find,
+                                 .negligible = Finding::warning};
 
 } // namespace spillway

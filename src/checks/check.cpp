@@ -36,6 +36,14 @@ bool is_silenced(const Finding &finding, SourceFiles &files) {
   return false;
 }
 
+/// In a small kernel, every finding is worth a line.
+bool is_negligible(const Case &kernel, const Finding &finding) {
+  constexpr int large_kernel = 250; // instructions
+  const std::optional<Finding::Severity> &most = find_check(finding.check).negligible;
+  return most && finding.severity <= *most && kernel.facts.code.size() >= large_kernel &&
+         finding.weight < (finding.severity == Finding::note ? 0.03 : 0.01);
+}
+
 } // namespace
 
 std::span<const Check *const> all_checks() {
@@ -90,7 +98,9 @@ Findings run_checks(const Case &kernel) {
       if (!kernel.facts.in_library || !kernel.facts.files.users({finding.place}).empty())
         all.push_back(std::move(finding));
     }
-  return tidied(std::move(all), kernel.facts.files);
+  all = tidied(std::move(all), kernel.facts.files);
+  std::erase_if(all, [&](const Finding &finding) { return is_negligible(kernel, finding); });
+  return all;
 }
 
 Findings tidied(Findings all, SourceFiles &files) {
@@ -122,11 +132,16 @@ Findings tidied(Findings all, SourceFiles &files) {
   return all;
 }
 
-std::string quoted_list(const Strings &names) {
+std::string in_a_sentence(const Strings &parts) {
   std::string text;
-  for (size_t i = 0; i < names.size(); ++i)
-    text += fmt::format("{}`{}`", i == 0 ? "" : i + 1 == names.size() ? " and " : ", ", names[i]);
+  for (size_t i = 0; i < parts.size(); ++i)
+    text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
   return text;
+}
+
+std::string quoted_list(Strings names) {
+  for (std::string &name : names) name = fmt::format("`{}`", replaced(name, " or ", "` or `"));
+  return in_a_sentence(names);
 }
 
 std::string quoted_subject(const Strings &names) {

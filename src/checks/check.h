@@ -65,6 +65,9 @@ struct Check {
   bool needs_optimised_code = true;
   /// Whether it is left out for code that does not name its operands.
   bool needs_operands = true;
+  /// The most severe of its findings that a large kernel leaves out where they cost next to
+  /// nothing.
+  std::optional<Finding::Severity> negligible;
 };
 
 std::span<const Check *const> all_checks();
@@ -76,8 +79,13 @@ Findings run_checks(const Case &kernel);
 /// silences.
 Findings tidied(Findings all, SourceFiles &files);
 
-/// "`a`", or "`a`, `b` and `c`".
-std::string quoted_list(const Strings &names);
+/// So many lines with one cause are too many to tell one by one.
+constexpr size_t many_lines = 3;
+
+/// "a", or "a, b and c".
+std::string in_a_sentence(const Strings &parts);
+/// "`a`", or "`a`, `b` and `c`". A name in doubt becomes "`a` or `b`".
+std::string quoted_list(Strings names);
 /// The option that left a build without optimisation; empty for an optimised one.
 std::string unoptimising_option(const Compiled &compiled);
 /// "`a` and `b` are", or "`a` is".

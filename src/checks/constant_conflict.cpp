@@ -39,7 +39,8 @@ void add_lookups(const Case &kernel, Findings &found) {
     found.push_back(
         {Finding::note, facts.chain_of(site)[0],
          fmt::format("{} constant memory at an address that each thread's own data choose",
-                     table.empty() ? "this reads" : fmt::format("a load from `{}` reads", table)),
+                     table.empty() ? "this reads"
+                                   : fmt::format("a load from {} reads", quoted_list({table}))),
          fmt::format("one turn for each different address in a warp, so up to 32{}",
                      kernel.in_loop(code) ? ", in a loop" : ""),
          help, kernel.share_if_slower(code, likely_turns)});
@@ -68,7 +69,10 @@ Findings find(const Case &kernel) {
 } // namespace
 
 extern const Check constant_conflict{
-    "constant-conflict", "The lanes of a warp read different addresses of constant memory", page,
-    find};
+    .name = "constant-conflict",
+    .summary = "The lanes of a warp read different addresses of constant memory",
+    .page = page,
+    .run = find,
+    .negligible = Finding::warning};
 
 } // namespace spillway

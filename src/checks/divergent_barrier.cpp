@@ -1,4 +1,7 @@
 #include "checks/check.h"
+#include "checks/diagnostic.h"
+
+#include <llvm/ADT/STLExtras.h>
 
 namespace spillway {
 namespace {
@@ -14,7 +17,8 @@ kernel or in a function on the way. CUDA, HIP, OpenCL and shaders all leave that
 | AMD | is no longer waited for | passes with its wave if any lane of that arrives; a wave with none pairs up with a later barrier |
 
 So an early return usually works, and is a warning; what the missing threads would have written is
-still missing. Keep the barrier outside the condition, and guard the work before and after it.
+still missing. Keep the barrier outside the condition, and guard the work before and after it. Three
+or more barriers behind one condition get one finding, on the first.
 
 Not reported: a condition that is the same for the whole block, also where that follows from the
 block's size; a failed assertion; a barrier that names a count of threads; and an early return in
@@ -35,8 +39,19 @@ std::string what_the_chip_does(const Case &kernel, DivergentBarrier::How how) {
                "can hang or pair up two different barriers";
 }
 
+/// One edit mends all the barriers behind a condition.
+Findings folded(const std::map<Location, Finding> &barriers) {
+  const auto values = llvm::make_second_range(barriers);
+  Findings all(values.begin(), values.end());
+  if (all.size() < many_lines) return all;
+  Strings others;
+  for (const Finding &one : llvm::drop_begin(all)) others.push_back(short_place_text(one.place));
+  all[0].message += "; likewise at " + join(others, ", ");
+  return {all[0]};
+}
+
 Findings find(const Case &kernel) {
-  Findings found;
+  std::map<std::pair<Location, DivergentBarrier::How>, std::map<Location, Finding>> by_condition;
   for (const DivergentBarrier &barrier : kernel.ir.barriers) {
     // SPIR-V may come without lines. Elsewhere a barrier without one is a library's.
     Chain chain = kernel.facts.chain_of(barrier.site);
@@ -49,19 +64,22 @@ Findings find(const Case &kernel) {
             ? fmt::format(" on line {}", condition[0].line)
             : fmt::format(" at {}:{}", display_path(condition[0].file), condition[0].line);
     constexpr std::array ways{
-        "the condition{} differs between threads, so some skip this barrier",
-        "the condition{} differs between threads, so some end before this barrier",
-        "the threads leave the loop{} after different trips, so some reach this barrier less "
-        "often"};
-    found.push_back(
-        {barrier.how == DivergentBarrier::early_return ? Finding::warning : Finding::error,
-         chain[0], fmt::format(fmt::runtime(ways.at(barrier.how)), line),
-         what_the_chip_does(kernel, barrier.how),
-         barrier.how == DivergentBarrier::loop
-             ? "give all threads the same number of trips, and guard the work inside"
-             : "let every thread reach the barrier, and guard the work around it",
-         1});
+        "the condition{} depends on the thread, so some can skip this barrier",
+        "the condition{} depends on the thread, so some can end before this barrier",
+        "the threads can leave the loop{} after different trips, so some reach this barrier "
+        "less often"};
+    by_condition[{condition.empty() ? chain[0] : condition[0], barrier.how}][chain[0]] = {
+        barrier.how == DivergentBarrier::early_return ? Finding::warning : Finding::error,
+        chain[0],
+        fmt::format(fmt::runtime(ways.at(barrier.how)), line),
+        what_the_chip_does(kernel, barrier.how),
+        barrier.how == DivergentBarrier::loop
+            ? "give all threads the same number of trips, and guard the work inside"
+            : "let every thread reach the barrier, and guard the work around it",
+        1};
   }
+  Findings found;
+  for (const auto &[condition, barriers] : by_condition) append(found, folded(barriers));
   return found;
 }
 

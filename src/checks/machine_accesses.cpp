@@ -33,7 +33,7 @@ void describe_plain(const Case &kernel, MachineAccess &access) {
   access.description =
       one ? fmt::format("the {} `{}`", writes ? "store to" : "load of", terms[0].term->text)
       : !access.object.empty()
-          ? fmt::format("a {} `{}`", writes ? "store to" : "load from", access.object)
+          ? fmt::format("a {} {}", writes ? "store to" : "load from", quoted_list({access.object}))
           : fmt::format("this {}", writes ? "store" : "load");
 }
 

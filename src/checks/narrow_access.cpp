@@ -68,7 +68,7 @@ Findings find(const Case &kernel) {
         {parts > 2 ? Finding::warning : Finding::note, first.place,
          fmt::format("each thread {} its {} B{} in pieces of {} B",
                      first.wave->writes ? "stores" : "loads", bytes,
-                     first.object.empty() ? "" : fmt::format(" of `{}`", first.object), narrow),
+                     first.object.empty() ? "" : " of " + quoted_list({first.object}), narrow),
          fmt::format("{} {} where {} would do{}",
                      std::min(accesses, std::max(bytes / narrow, static_cast<int>(code.size()))),
                      first.wave->writes ? "stores" : "loads", bytes / width,
@@ -80,7 +80,10 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check narrow_access{
-    "narrow-access", "A thread moves one element in several small accesses", page, find};
+extern const Check narrow_access{.name = "narrow-access",
+                                 .summary = "A thread moves one element in several small accesses",
+                                 .page = page,
+                                 .run = find,
+                                 .negligible = Finding::warning};
 
 } // namespace spillway

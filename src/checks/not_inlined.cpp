@@ -10,11 +10,19 @@ stack in the kernel's. Across a call the compiler propagates no constants, and a
 is passed must live on the stack. A call also keeps code and builds small, so this is a note.
 
 Remove `noinline`, or declare the function `__forceinline__` (`always_inline` in OpenCL C).
+
+Not reported: a function that never returns, such as one that reports an error and traps.
 )";
 
 bool asks_to_stay(const KernelFacts &facts, const Routine &routine) {
   for (Location at = routine.extent.begin; at.line <= routine.at.line; ++at.line)
     if (!match("no_?inline", lower_case(facts.files.text_at(at))).empty()) return true;
+  return false;
+}
+
+bool returns(const Code &code, int function) {
+  for (int i = 0; i < code.size(); ++i)
+    if (code.function_of(i) == function && code.operations[i].kind == Operation::back) return true;
   return false;
 }
 
@@ -30,6 +38,7 @@ Findings find(const Case &kernel) {
     if (callee.recursive || routine == facts.routines.end() || !calls.contains(callee.symbol))
       continue;
     const std::vector<int> &code = calls.at(callee.symbol);
+    if (!returns(facts.code, facts.code.callees.at(code[0]))) continue;
     found.push_back(
         {Finding::note, (*routine)->at, fmt::format("`{}` is not inlined", (*routine)->name),
          fmt::format("{}{}; it has {} of the kernel's {} instructions",

@@ -8,7 +8,8 @@ namespace {
 constexpr std::string_view page = R"(
 GPUs have no integer divider. `/` and `%` by a run-time value become a reciprocal and some twenty
 instructions of correction; for 64 bits, several times that. The finding is for a divisor that is the
-same in all threads, or in all trips of a loop, since only then can the cost be avoided.
+same in all threads, or in all trips of a loop, since only then can the cost be avoided. Where three or
+more lines of a function divide, as in taking an index apart, one finding on the first covers them all.
 
 Make the divisor a constant or a template parameter, or multiply by a reciprocal that the host has
 worked out; `spillway tune` tries both. In a loop, step the quotient and the remainder along with the
@@ -58,15 +59,25 @@ bool is_fallback(const KernelFacts &facts, const PlacedTerm &one) {
          });
 }
 
-struct Line {
+/// The divisions of one line, or of several that are reported together.
+struct Divisions {
+  const Routine *routine = nullptr;
+  Location place;
+  int lines = 1;
+  int last_line = 0;
   Strings divisors;
   std::set<int> instructions;
   bool is_wide = false;
+
+  std::vector<int> code() const { return {instructions.begin(), instructions.end()}; }
+  void add_divisor(const std::string &divisor) {
+    if (!contains(divisors, divisor)) divisors.push_back(divisor);
+  }
 };
 
-std::map<Location, Line> divisions_by_line(const Case &kernel) {
+std::map<Location, Divisions> divisions_by_line(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
-  std::map<Location, Line> lines;
+  std::map<Location, Divisions> lines;
   for (const Division &division : kernel.ir.divisions) {
     const Chain chain = facts.chain_of(division.site);
     const std::vector<int> code = facts.instructions_from(division.site);
@@ -75,8 +86,9 @@ std::map<Location, Line> divisions_by_line(const Case &kernel) {
     if (terms.empty() && !division.has_own_line) terms = next_wide_division(facts, chain[0]);
     for (const PlacedTerm &one : terms) {
       if (is_fallback(facts, one)) continue;
-      Line &line = lines[{one.routine->file, one.term->at.line}];
-      if (!contains(line.divisors, one.term->divisor)) line.divisors.push_back(one.term->divisor);
+      const Location place{one.routine->file, one.term->at.line};
+      Divisions &line = lines.try_emplace(place, Divisions{one.routine, place}).first->second;
+      line.add_divisor(one.term->divisor);
       line.instructions.insert(code.begin(), code.end());
       line.is_wide |= one.term->bits == 64;
     }
@@ -84,26 +96,56 @@ std::map<Location, Line> divisions_by_line(const Case &kernel) {
   return lines;
 }
 
+/// A function that takes an index apart divides on line after line, and one edit mends them all.
+std::vector<Divisions> folded(const Case &kernel, const std::map<Location, Divisions> &lines) {
+  std::map<std::pair<Location, bool>, std::vector<Divisions>> groups;
+  for (const auto &[place, line] : lines)
+    groups[{line.routine->at, kernel.in_loop(line.code())}].push_back(line);
+  std::vector<Divisions> all;
+  for (const auto &[key, group] : groups) {
+    if (group.size() < many_lines) {
+      append(all, group);
+      continue;
+    }
+    Divisions &whole = all.emplace_back(group.front());
+    whole.lines = static_cast<int>(group.size());
+    whole.last_line = group.back().place.line;
+    for (const Divisions &line : group) {
+      for (const std::string &divisor : line.divisors) whole.add_divisor(divisor);
+      whole.instructions.insert(line.instructions.begin(), line.instructions.end());
+      whole.is_wide |= line.is_wide;
+    }
+  }
+  return all;
+}
+
+std::string message_for(const Divisions &one) {
+  if (one.lines == 1)
+    return fmt::format("{} integer is divided by {}, known only at run time",
+                       one.is_wide ? "a 64-bit" : "an", quoted_list(one.divisors));
+  return fmt::format(
+      "{} lines from here to line {} divide integers{} by {}, known only at run time", one.lines,
+      one.last_line, one.is_wide ? ", some of 64 bits," : "", quoted_list(one.divisors));
+}
+
 Findings find(const Case &kernel) {
   constexpr double worth_telling = 0.03;
   if (kernel.ir.divisions.empty() || !has_reciprocal(kernel.facts)) return {};
   Findings found;
   double in_all = 0;
-  for (const auto &[place, line] : divisions_by_line(kernel)) {
-    const std::vector<int> code(line.instructions.begin(), line.instructions.end());
+  for (const Divisions &one : folded(kernel, divisions_by_line(kernel))) {
+    const std::vector<int> code = one.code();
     const bool hot = kernel.in_loop(code);
     const bool calls =
         kernel.count(code, [](const Operation &op) { return op.kind == Operation::call; }) > 0;
     found.push_back(
-        {hot ? Finding::warning : Finding::note, place,
-         fmt::format("{} integer is divided by {}, known only at run time",
-                     line.is_wide ? "a 64-bit" : "an", quoted_list(line.divisors)),
+        {hot ? Finding::warning : Finding::note, one.place, message_for(one),
          fmt::format("{}{}{}", count_of(code.size(), "instruction"), calls ? " and a call" : "",
                      hot ? ", in a loop" : ""),
-         fmt::format("make the divisor a constant{}{}",
+         fmt::format("make {} divisor a constant{}{}", one.lines > 1 ? "each" : "the",
                      hot ? ", or step the quotient and the remainder with the loop"
                          : " or a template parameter",
-                     line.is_wide ? "; failing that, divide in 32 bits if the values fit" : ""),
+                     one.is_wide ? "; failing that, divide in 32 bits if the values fit" : ""),
          kernel.share_of(code)});
     in_all += found.back().weight;
   }
@@ -113,7 +155,10 @@ Findings find(const Case &kernel) {
 } // namespace
 
 extern const Check runtime_division{
-    "runtime-division", "An integer is divided by a value that the compiler does not know", page,
-    find};
+    .name = "runtime-division",
+    .summary = "An integer is divided by a value that the compiler does not know",
+    .page = page,
+    .run = find,
+    .negligible = Finding::warning};
 
 } // namespace spillway

@@ -25,7 +25,7 @@ A stack array is no spill, nor is the stack of a library function.
 constexpr size_t most_lines = 5;
 
 struct Spilled {
-  Strings names;
+  std::vector<Name> names;
   std::set<int> words;
   std::vector<int> instructions;
 };
@@ -42,8 +42,9 @@ std::map<Location, Spilled> spills_by_line(const Case &kernel) {
       if (use.role != Role::data || value < 0 || use.reg >= first_high_half) continue;
       const Name name = kernel.study.namer.name_of(value);
       Spilled &line = lines[name.made.line > 0 ? name.made : facts.kernel_line()];
-      if (name.quality != Name::described && !contains(line.names, name.text))
-        line.names.push_back(name.text);
+      if (name.quality != Name::described &&
+          std::ranges::count(line.names, name.text, &Name::text) == 0)
+        line.names.push_back(name);
       line.words.insert(word++);
     }
   }
@@ -85,6 +86,30 @@ const char *help_for_whole(const Case &kernel) {
                                       : "unroll less, or allow more registers";
 }
 
+/// The compiler makes many values of one counter or expression, and they all get its line and name.
+std::string subject_of(const KernelFacts &facts, const Location &place, const Spilled &line) {
+  constexpr size_t words_of_one_value = 2;
+  const std::vector<PlacedStatement> statements = facts.statements_at(place);
+  const bool heads_loop =
+      !statements.empty() && std::ranges::all_of(statements, [](const PlacedStatement &one) {
+        return one.statement->heads_loop;
+      });
+  const bool are_many = line.words.size() > words_of_one_value * line.names.size();
+  Strings parts;
+  for (const Name &name : line.names)
+    if (const auto into = match("^((addresses|offsets) into) (.*)", name.text); !into.empty())
+      parts.push_back(fmt::format("{} {}", into[1], quoted_list({std::string(into[3])})));
+    else if (are_many && (heads_loop || name.quality != Name::variable))
+      parts.push_back(fmt::format("values {} {}", heads_loop ? "that step with" : "made for",
+                                  quoted_list({name.text})));
+    else
+      parts.push_back(quoted_list({name.text}));
+  if (parts.empty()) return "values are";
+  const auto is_plain = [](const std::string &part) { return part.starts_with('`'); };
+  std::ranges::stable_partition(parts, is_plain);
+  return in_a_sentence(parts) + (parts.size() == 1 && is_plain(parts[0]) ? " is" : " are");
+}
+
 Findings find(const Case &kernel) {
   const Resources &resources = kernel.facts.kernel.resources;
   if (resources.spill_bytes == 0) return {};
@@ -111,8 +136,7 @@ Findings find(const Case &kernel) {
     const bool hot = kernel.in_loop(line.instructions);
     found.push_back(
         {hot ? Finding::warning : Finding::note, place,
-         fmt::format("{} spilled to the stack",
-                     line.names.empty() ? "values are" : quoted_subject(line.names)),
+         fmt::format("{} spilled to the stack", subject_of(kernel.facts, place, line)),
          fmt::format("{} of the {} B of spills; {} to the stack{}", bytes, resources.spill_bytes,
                      count_of(line.instructions.size(), "trip"), hot ? ", some in a loop" : ""),
          help, kernel.share_of(line.instructions)});

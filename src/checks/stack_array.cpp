@@ -192,6 +192,13 @@ Findings find(const Case &kernel) {
   Findings found;
   for (const auto &[key, array] : arrays) {
     std::vector<int> code(array.instructions.begin(), array.instructions.end());
+    // AMD's code is found by its line, which it shares with spills.
+    const Resources &used = kernel.facts.kernel.resources;
+    const bool has_room = array.root.bytes <= used.stack_bytes - used.spill_bytes;
+    std::erase_if(code, [&](int i) {
+      return kernel.facts.is_spill(i) || (used.spill_bytes > 0 && !has_room && kernel.amd() &&
+                                          kernel.facts.code.operations[i].space == Space::stack);
+    });
     const auto reaches = [&](Space space) {
       return kernel.count(code, [&](const Operation &op) { return op.space == space; });
     };

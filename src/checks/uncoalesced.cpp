@@ -125,7 +125,10 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check uncoalesced{"uncoalesced",
-                               "The lanes of a wave reach far apart in global memory", page, find};
+extern const Check uncoalesced{.name = "uncoalesced",
+                               .summary = "The lanes of a wave reach far apart in global memory",
+                               .page = page,
+                               .run = find,
+                               .negligible = Finding::warning};
 
 } // namespace spillway

@@ -99,7 +99,8 @@ Findings find(const Case &kernel) {
     const LoopReport &report = loop.report;
     const bool full = report.request.kind == UnrollRequest::full;
     if (loop.source == nullptr || report.fate != LoopReport::kept || !report.copies ||
-        (!full && *report.copies >= report.request.count) || is_meant(kernel, loop))
+        (!full && *report.copies >= report.request.count) || is_meant(kernel, loop) ||
+        (report.copies > 1 && report.instructions < overhead + *report.copies))
       continue;
     found.push_back(
         {full && report.copies > 1 ? Finding::note : Finding::warning, report.place,
@@ -116,7 +117,11 @@ Findings find(const Case &kernel) {
 
 } // namespace
 
-extern const Check unroll_ignored{
-    "unroll-ignored", "A loop was not unrolled as its hint asks", page, find, true, false};
+extern const Check unroll_ignored{.name = "unroll-ignored",
+                                  .summary = "A loop was not unrolled as its hint asks",
+                                  .page = page,
+                                  .run = find,
+                                  .needs_operands = false,
+                                  .negligible = Finding::note};
 
 } // namespace spillway

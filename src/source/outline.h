@@ -38,6 +38,7 @@ struct Term {
   std::string callee;          ///< call: the name
   std::optional<int> routine;  ///< call: the user's own function
   std::vector<Root> arguments; ///< call
+  bool is_bare = false;        ///< call: it has no result, and is given nothing to write one to
 
   std::string divisor;      ///< arithmetic: of an integer `/` or `%`, when it is no constant
   int bits = 0;             ///< the size of such a divisor, or of the struct that `alignment` is of

@@ -227,6 +227,16 @@ private:
     return term;
   }
 
+  static bool is_bare(const CallExpr &call) {
+    const auto is_writable = [](const Expr *argument) {
+      return argument->getType()->isPointerType() ||
+             (argument->isGLValue() && !argument->getType().isConstQualified());
+    };
+    const auto *method = dyn_cast<CXXMemberCallExpr>(&call);
+    return call.getType()->isVoidType() && std::ranges::none_of(call.arguments(), is_writable) &&
+           (method == nullptr || !is_writable(method->getImplicitObjectArgument()));
+  }
+
   Term &add_call(const CallExpr &call, const Fate &fate) {
     const FunctionDecl *callee = call.getDirectCallee();
     if (reader_.is_users(callee)) note_deduced_doubles(call, *callee->getDefinition());
@@ -237,6 +247,7 @@ private:
     }
     for (const Expr *argument : call.arguments())
       term.arguments.push_back(root_of_argument(reader_, *argument));
+    term.is_bare = is_bare(call);
     return term;
   }
 

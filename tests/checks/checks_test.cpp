@@ -73,6 +73,25 @@ TEST_F(Findings, AreTheSameForHipAndForClangsCuda) {
   EXPECT_THAT(said({file, "--compiler", "clang++-22"}, "bank-conflict"), HasSubstr("32-way"));
 }
 
+TEST_F(Findings, DoNotTakeTheSpillsOfALineForItsArray) {
+  write("k.cl", R"(__kernel __attribute__((reqd_work_group_size(64, 1, 1), amdgpu_num_vgpr(32)))
+void pick(__global float *v, int pitch, int steps) {
+  int g = get_global_id(0);
+  float s[64];
+  struct { float x; int y; } few[6];
+  _Pragma("unroll") for (int k = 0; k < 64; k++) s[k] = v[k * pitch + g];
+  _Pragma("unroll") for (int k = 0; k < 6; k++) few[k].x = s[k], few[k].y = k * g;
+  for (int r = 0; r < steps; r++)
+    _Pragma("unroll") for (int k = 0; k < 64; k++) s[k] = mad(s[k], s[(k + 7) % 64], 1);
+  _Pragma("unroll") for (int k = 0; k < 64; k++) v[k * pitch + g] = s[k] + few[(g + k) % 6].x * few[(g + k) % 6].y;
+})");
+  const json kernel = report({"explain", "k.cl", "--target", "gfx1100"}).at("kernels").at(0);
+  const json &used = kernel.at("resources");
+  ASSERT_GT(used.at("spill_bytes"), 0);
+  ASSERT_LT(used.at("stack_bytes").get<int>() - used.at("spill_bytes").get<int>(), 48);
+  EXPECT_THAT(kernel.at("findings").dump(), HasSubstr("`few` was moved to LDS"));
+}
+
 TEST_F(Findings, OfSpillsNameTheirValuesAndAddUpToNoMoreThanTheSpills) {
   write("k.cl", R"(__kernel __attribute__((reqd_work_group_size(64, 1, 1)))
 void relax(__global float *field, __global const float *weight, int pitch, int steps) {
@@ -95,7 +114,7 @@ void relax(__global float *field, __global const float *weight, int pitch, int s
     EXPECT_GT(2 * bytes, kernel.at("resources").at("spill_bytes")) << kernel.at("target");
     EXPECT_LE(bytes, kernel.at("resources").at("spill_bytes")) << kernel.at("target");
     EXPECT_THAT(kernel.at("findings").dump(),
-                testing::AnyOf(HasSubstr("`s`"), HasSubstr("`addresses into field`")));
+                testing::AnyOf(HasSubstr("`s`"), HasSubstr("addresses into `field`")));
   }
 }
 

@@ -32,6 +32,13 @@ __global__ void divisions(int *v, long long *wide, float *real, int width) {
   real[i] /= width;           // clean: runtime-division
   v[wrap(row, 48)] = 1;       // clean: runtime-division
 }
+__global__ void unravel(float *v, int width, int height, int depth) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const int x = i % width;                   // expect: runtime-division
+  const int y = i / width % height;          // clean: runtime-division
+  const int z = i / width / height % depth;  // clean: runtime-division
+  v[i] = x + 2 * y + 3 * z;
+}
 // follow "`unsigned`": size_t n) => unsigned n) ;; size_t i => unsigned i
 __global__ void wide_counter(float *v, size_t n) {
   for (size_t i = threadIdx.x; i < n; i += blockDim.x) v[i] *= 2; // expect: wide-index

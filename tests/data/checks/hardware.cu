@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(32) fragments(const half2 *in, float *out) {
 }
 #define LOAD_MATRICES(to, row) asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(to.x), "=r"(to.y), "=r"(to.z), "=r"(to.w) : "r"(unsigned(__cvta_generic_to_shared(row))))
 // follow "swizzle": &rows[lane % 16][lane / 16]); => &rows[lane % 16][lane / 16 ^ lane % 8]);
-// follow "swizzle": &rows[lane][0], in + lane, => &rows[lane][lane % 8], in + lane,
+// follow "neighbouring 16 B": &rows[lane][0], in + lane, => &rows[lane / 8 + 8][lane % 8], in + lane,
 __global__ void __launch_bounds__(32) matrices(const uint4 *in, uint4 *out) {
   __shared__ uint4 rows[32][8];
   const int lane = threadIdx.x;
