@@ -71,7 +71,7 @@ Name Namer::name_of(int value) const {
   for (int copy : flow.copies_of(value)) // the compiler made it, for the line that reads it
     for (const Value::Read &read : facts_.values[copy].reads)
       if (const Location line = facts_.any_line_of(read.instruction);
-          line.line > 0 && !is_placed(best))
+          line.line > 0 && !facts_.is_spill(read.instruction) && !is_placed(best))
         best.made = line;
   return best;
 }

@@ -1,6 +1,8 @@
 #include "checks/check.h"
 #include "support/error.h"
 
+#include <set>
+
 namespace spillway {
 
 double Case::share_of(const std::vector<int> &instructions) const {
@@ -18,6 +20,20 @@ double Case::share_if_slower(const std::vector<int> &instructions, double times)
 double Case::share_of_occupancy(int wanted) const {
   return std::max(0.0, 1 - static_cast<double>(explanation.occupancy.waves) / std::max(1, wanted)) /
          4;
+}
+
+bool Case::is_large() const {
+  constexpr int many_instructions = 250;
+  constexpr size_t long_source = 20; // lines
+  if (facts.code.size() < many_instructions) return false;
+  std::set<Location> lines;
+  for (int i = 0; i < facts.code.size() && lines.size() < long_source; ++i)
+    if (const Location line = facts.line_of(i); line.line > 0) lines.insert(line);
+  return lines.size() == long_source;
+}
+
+bool Case::has_waves_enough() const {
+  return is_large() && 5 * explanation.occupancy.waves >= 3 * explanation.occupancy.max_waves;
 }
 
 std::vector<int> Case::spills() const {

@@ -36,12 +36,10 @@ bool is_silenced(const Finding &finding, SourceFiles &files) {
   return false;
 }
 
-/// In a small kernel, every finding is worth a line.
 bool is_negligible(const Case &kernel, const Finding &finding) {
-  constexpr int large_kernel = 250; // instructions
   const std::optional<Finding::Severity> &most = find_check(finding.check).negligible;
-  return most && finding.severity <= *most && kernel.facts.code.size() >= large_kernel &&
-         finding.weight < (finding.severity == Finding::note ? 0.03 : 0.01);
+  return most && finding.severity <= *most && kernel.is_large() &&
+         finding.weight < (finding.severity == Finding::note ? 0.05 : 0.03);
 }
 
 } // namespace

@@ -38,6 +38,11 @@ struct Case {
   /// The source built with one more option. Null if that fails, or no compile is left.
   const OtherBuild *built_with(const std::string &option) const;
 
+  /// In a small kernel, every finding is worth a line.
+  bool is_large() const;
+  /// It is large, and runs so many waves that more would seldom make it faster.
+  bool has_waves_enough() const;
+
   bool amd() const { return facts.code.vendor == Vendor::amd; }
   bool shader() const { return compiled.unit && is_shader(compiled.unit->language); }
   bool amp() const { return compiled.unit && compiled.unit->language == Language::amp; }

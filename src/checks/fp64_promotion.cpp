@@ -17,7 +17,8 @@ statement has FP64 instructions.
 Write `0.3f`, call the float function, or make the parameter a `float`. Results change in their last bits.
 
 Not reported: a cast to `double`; a result that is kept as a double; doubles from memory or variables;
-`x * 0.5`, which the compiler does in float; and the FP64 inside `sinf` and its like.
+`x * 0.5`, which the compiler does in float; the FP64 inside `sinf` and its like; and, on a chip with
+fast doubles, under 0.5% of the work of a kernel of 2,000 instructions or more.
 )";
 
 /// The chips that run FP64 at a quarter of the float rate or better.
@@ -119,6 +120,8 @@ std::pair<std::string, std::string> cause_and_help(const Promotion &promotion) {
 
 Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
+  constexpr int huge_kernel = 2000; // instructions
+  constexpr double next_to_nothing = 0.005;
   const bool is_fast = has_fast_doubles(facts.build.target);
   Findings found;
   for (const Routine *routine : facts.routines)
@@ -135,6 +138,8 @@ Findings find(const Case &kernel) {
           (in_doubt && std::ranges::none_of(code, [&](int i) {
              return widens_a_float(facts.code.instructions[i]);
            })))
+        continue;
+      if (is_fast && facts.code.size() >= huge_kernel && kernel.share_of(code) < next_to_nothing)
         continue;
       const auto holds_cause = [&](const Extent &extent) {
         return extent.holds({promotion.place.file, promotion.place.line});

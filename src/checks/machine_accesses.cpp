@@ -34,7 +34,8 @@ void describe_plain(const Case &kernel, MachineAccess &access) {
       one ? fmt::format("the {} `{}`", writes ? "store to" : "load of", terms[0].term->text)
       : !access.object.empty()
           ? fmt::format("a {} {}", writes ? "store to" : "load from", quoted_list({access.object}))
-          : fmt::format("this {}", writes ? "store" : "load");
+          // Accesses that the compiler merged get the line of a neighbour.
+          : fmt::format("a {} at or near this line", writes ? "store" : "load");
 }
 
 /// Such instructions stand in small wrappers, and the address comes from the caller.

@@ -8,13 +8,15 @@ Occupancy falls in steps. This kernel is at most 4 registers, or 4% of them, pas
 alone hold it back. The finding stands on the kernel, and names holders that are cheap to compute again.
 
 A cap at the step is often met without spills. `spillway fit --waves` meets it, and `spillway tune` times it.
+
+Not reported: a large kernel at 60% occupancy or more, where more waves seldom help.
 )";
 
 Findings find(const Case &kernel) {
   const Explanation &now = kernel.explanation;
   const std::optional<NextStep> &next = now.occupancy.next;
   if (!next || !next->registers || next->scalar_registers || next->shared_bytes || next->barriers ||
-      next->block_threads || now.kernel.resources.spill_bytes > 0)
+      next->block_threads || now.kernel.resources.spill_bytes > 0 || kernel.has_waves_enough())
     return {};
   const int used = now.kernel.resources.registers;
   const int over = used - *next->registers;

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view page = R"(
 The compiler ran out of registers, or met a cap, and stores a value to the stack to load it again
 later. The finding stands on the line that made the value. Up to five lines are reported, each with at
-least an eighth of the spills.
+least an eighth of the spills, or a third if its spills cost under 3% of the estimated work.
 A stack slot that holds several values in turn counts for one line, so the lines add up to no more than
 the kernel's spills.
 
@@ -23,6 +23,7 @@ A stack array is no spill, nor is the stack of a library function.
 )";
 
 constexpr size_t most_lines = 5;
+constexpr double cheap = 0.03; // of the kernel's work
 
 struct Spilled {
   std::vector<Name> names;
@@ -132,6 +133,9 @@ Findings find(const Case &kernel) {
     const int bytes = std::min<int>(4 * line.words.size(), left);
     left -= bytes;
     if (!found.empty() && 8 * bytes < resources.spill_bytes) break;
+    if (!found.empty() && 3 * bytes < resources.spill_bytes &&
+        kernel.share_of(line.instructions) < cheap)
+      continue;
     line.names.resize(std::min<size_t>(line.names.size(), 3));
     const bool hot = kernel.in_loop(line.instructions);
     found.push_back(

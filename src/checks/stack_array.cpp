@@ -189,6 +189,10 @@ Findings find(const Case &kernel) {
   ForcedArrays arrays;
   for (const IndexedAccess &access : kernel.ir.indexed) add_indexed(kernel, access, arrays);
   add_lent(kernel, arrays);
+  std::vector<int> stack_accesses;
+  for (int i = 0; i < kernel.facts.code.size(); ++i)
+    if (kernel.facts.code.operations[i].space == Space::stack && !kernel.facts.is_spill(i))
+      stack_accesses.push_back(i);
   Findings found;
   for (const auto &[key, array] : arrays) {
     std::vector<int> code(array.instructions.begin(), array.instructions.end());
@@ -209,9 +213,9 @@ Findings find(const Case &kernel) {
     const char *where = on_stack                     ? "lives on the stack"
                         : reaches(Space::shared) > 0 ? "was moved to LDS"
                                                      : "is indexed in registers";
-    for (int i = 0; lent && i < kernel.facts.code.size(); ++i)
-      if (kernel.facts.code.operations[i].space == Space::stack && !kernel.facts.is_spill(i))
-        code.push_back(i);
+    if (lent) code = stack_accesses;
+    // On the stack, the accesses with constant indices cost as much as this one.
+    const double weight = kernel.share_of(on_stack && arrays.size() == 1 ? stack_accesses : code);
     found.push_back({on_stack ? Finding::warning : Finding::note, array.root.declared,
                      fmt::format("{}`{}` {}: {}", array.root.by_value ? "the parameter " : "",
                                  array.root.name, where, cause_of(array)),
@@ -220,13 +224,17 @@ Findings find(const Case &kernel) {
                                       : fmt::format(", and {} to reach it{}",
                                                     count_of(code.size(), "instruction"),
                                                     kernel.in_loop(code) ? ", in a loop" : "")),
-                     help_for(kernel, array), kernel.share_of(code)});
+                     help_for(kernel, array), weight});
   }
   return found;
 }
 
 } // namespace
 
-extern const Check stack_array{"stack-array", "An array is forced out of registers", page, find};
+extern const Check stack_array{.name = "stack-array",
+                               .summary = "An array is forced out of registers",
+                               .page = page,
+                               .run = find,
+                               .negligible = Finding::note};
 
 } // namespace spillway

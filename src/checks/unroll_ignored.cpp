@@ -13,7 +13,7 @@ Make the start, the bound and the step constants; `blockDim.x` is none, and for 
 `warpSize`. Or name a factor, as in `#pragma unroll 4`, if the body has no barrier and no shuffle.
 
 A bare hint on a loop that the compiler then unrolls by a factor of its own is a note. Not reported: a
-tree of shuffles, which has few trips, and the fallback of a template whose other instantiations give
+tree of shuffles, which has few trips; a loop with under 5% of a large kernel's work; and the fallback of a template whose other instantiations give
 the loop a constant count.
 )";
 
@@ -94,6 +94,7 @@ Findings find(const Case &kernel) {
   if (const Trace *trace = kernel.facts.build.trace_of(kernel.facts.kernel.symbol))
     return find_in_shader(kernel, *trace);
   constexpr int overhead = 3; // a trip's step, test and branch
+  constexpr double cold = 0.05;
   Findings found;
   for (const StudiedLoop &loop : kernel.study.loops) {
     const LoopReport &report = loop.report;
@@ -102,6 +103,7 @@ Findings find(const Case &kernel) {
         (!full && *report.copies >= report.request.count) || is_meant(kernel, loop) ||
         (report.copies > 1 && report.instructions < overhead + *report.copies))
       continue;
+    if (kernel.is_large() && kernel.share_of(loop.instructions) < cold) continue;
     found.push_back(
         {full && report.copies > 1 ? Finding::note : Finding::warning, report.place,
          fmt::format("this loop is {}, though its hint asks for {}: {}",

@@ -7,11 +7,12 @@ namespace {
 
 constexpr std::string_view page = R"(
 An unrolled loop keeps the loads and the partial results of several trips in registers at once. The
-finding is confirmed by compiling again with `#pragma unroll 1` on the loop: that must give more waves
+finding is confirmed by compiling again with `#pragma unroll 1` on the loop: that must give a fifth more waves
 or fewer spills, and no more stack. It is a warning where the source asks for the unrolling, and a
 note where the compiler chose it.
 
-A tree of shuffles is not reported: rolled up, it is slower. Fewer waves are not always slower either. `--unroll FILE:LINE=1,2,4,8` sets the factors side by side, and
+Not reported: a tree of shuffles, which is slower when rolled up, and the compiler's own unrolling in a
+large kernel that keeps 60% occupancy or more. Fewer waves are not always slower. `--unroll FILE:LINE=1,2,4,8` sets the factors side by side, and
 `spillway tune` times them.
 )";
 
@@ -50,6 +51,8 @@ Findings find(const Case &kernel) {
     return {};
   Findings found;
   for (const StudiedLoop *loop : suspects(kernel)) {
+    const bool asked = loop->report.request.kind != UnrollRequest::none;
+    if (!asked && used.spill_bytes == 0 && kernel.has_waves_enough()) continue;
     if (--kernel.compiles_left < 0) break;
     const auto rolled = resources_rolled(kernel, *loop);
     if (!rolled || rolled->stack_bytes - rolled->spill_bytes > used.stack_bytes - used.spill_bytes)
@@ -58,8 +61,7 @@ Findings find(const Case &kernel) {
     const bool gains = waves > now.occupancy.waves ? rolled->spill_bytes <= used.spill_bytes
                                                    : waves == now.occupancy.waves &&
                                                          2 * rolled->spill_bytes < used.spill_bytes;
-    if (!gains) continue;
-    const bool asked = loop->report.request.kind != UnrollRequest::none;
+    if (!gains || (used.spill_bytes == 0 && 5 * waves < 6 * now.occupancy.waves)) continue;
     found.push_back(
         {asked ? Finding::warning : Finding::note, loop->report.place,
          fmt::format("{} {} times, this loop {}", asked ? "unrolled" : "unrolled by the compiler",

@@ -2,6 +2,7 @@
 // an optimiser must assume that what it cannot follow diverges, and a finding must not.
 #include "ir/flat_kernel.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/Constants.h>
@@ -53,6 +54,35 @@ std::vector<const BasicBlock *> blocks_before(const BasicBlock *rejoin, const Ba
   return region;
 }
 
+/// The compiler may compute one value on both sides of a branch.
+bool are_same(const Value *a, const Value *b) {
+  return a == b || (isa<BinaryOperator, CastInst>(a) && isa<llvm::Instruction>(b) &&
+                    cast<llvm::Instruction>(a)->isIdenticalTo(cast<llvm::Instruction>(b)));
+}
+
+/// Paths that do not come from the branch may end in the same block, and say nothing about it.
+bool tells_sides_apart(const PHINode &phi, const Divergence::Branch &branch) {
+  std::vector<const Value *> values;
+  for (const auto [value, from] : zip(phi.incoming_values(), phi.blocks()))
+    if (!isa<UndefValue>(value) && value != &phi &&
+        (from == branch.instruction->getParent() || is_contained(branch.region, from)))
+      values.push_back(value);
+  return any_of(values, [&](const Value *value) { return !are_same(value, values[0]); });
+}
+
+/// How often each term counts in a sum, so that `first` cancels in `first + n - first`.
+void count_terms(const Value *sum, int sign, int depth, DenseMap<const Value *, int> &counts) {
+  const auto *step = dyn_cast<BinaryOperator>(sum);
+  const bool subtracts = step != nullptr && step->getOpcode() == llvm::Instruction::Sub;
+  if (depth == 0 || step == nullptr ||
+      (!subtracts && step->getOpcode() != llvm::Instruction::Add)) {
+    counts[sum] += sign;
+    return;
+  }
+  count_terms(step->getOperand(0), sign, depth - 1, counts);
+  count_terms(step->getOperand(1), subtracts ? -sign : sign, depth - 1, counts);
+}
+
 } // namespace
 
 std::optional<Builtin> builtin_of(const llvm::Instruction &instruction) {
@@ -88,14 +118,15 @@ Divergence::Divergence(llvm::Function &function, const DominatorTree &dominators
   const auto taint = [&](const llvm::Instruction &instruction) {
     if (tainted_.insert(&instruction).second) open.push_back(&instruction);
   };
-  const auto note_join = [&](const BasicBlock *block, const BasicBlock &branch) {
+  const auto note_join = [&](const BasicBlock *block, const Branch &parting) {
+    const BasicBlock &branch = *parting.instruction->getParent();
     // A block that one side alone leads to is no join, whatever else meets in it.
     if (block == nullptr || loops.isLoopHeader(block) || !dominators.isReachableFromEntry(block) ||
         !dominators.dominates(dominators.getNode(block)->getIDom()->getBlock(), &branch))
       return;
     joins_.insert(block);
     for (const PHINode &phi : block->phis())
-      if (!phi.hasConstantOrUndefValue()) taint(phi);
+      if (tells_sides_apart(phi, parting)) taint(phi);
   };
   for (const llvm::Instruction &instruction : instructions(function)) {
     const auto builtin = builtin_of(instruction);
@@ -106,19 +137,36 @@ Divergence::Divergence(llvm::Function &function, const DominatorTree &dominators
          (builtin->kind == Builtin::thread_index || builtin->kind == Builtin::lane_index)))
       taint(instruction);
   }
-  while (!open.empty()) {
+  // A difference waits until all else is known, since its terms may cancel.
+  SetVector<const llvm::Instruction *> differences;
+  const auto taint_differences = [&] {
+    constexpr int deepest = 6;
+    for (const llvm::Instruction *difference : differences) {
+      DenseMap<const Value *, int> counts;
+      count_terms(difference, 1, deepest, counts);
+      if (any_of(counts, [&](const auto &term) {
+            return term.second != 0 && depends_on_thread(term.first);
+          }))
+        taint(*difference);
+    }
+    return !open.empty();
+  };
+  while (!open.empty() || taint_differences()) {
     const llvm::Instruction &instruction = *open.back();
     open.pop_back();
-    for (const User *user : instruction.users())
-      if (const auto builtin = builtin_of(*cast<llvm::Instruction>(user));
-          !builtin || builtin->kind == Builtin::pure)
-        taint(*cast<llvm::Instruction>(user));
+    for (const User *user : instruction.users()) {
+      const auto &next = *cast<llvm::Instruction>(user);
+      if (next.getOpcode() == llvm::Instruction::Sub)
+        differences.insert(&next);
+      else if (const auto builtin = builtin_of(next); !builtin || builtin->kind == Builtin::pure)
+        taint(next);
+    }
     if (!instruction.isTerminator() || instruction.getNumSuccessors() < 2) continue;
     const BasicBlock &block = *instruction.getParent();
     const BasicBlock *rejoin = post_dominators.getNode(&block)->getIDom()->getBlock();
     branches.push_back({&instruction, rejoin, blocks_before(rejoin, block)});
-    note_join(rejoin, block);
-    for (const BasicBlock *inside : branches.back().region) note_join(inside, block);
+    note_join(rejoin, branches.back());
+    for (const BasicBlock *inside : branches.back().region) note_join(inside, branches.back());
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "source/other_builds.h"
 #include "source/unchanged_object.h"
+#include "support/interrupt.h"
 
 #include <clang/AST/ExprCXX.h>
 
@@ -167,11 +168,18 @@ Effects EffectReader::of(const Stmt *node, bool used) {
   return all;
 }
 
+bool EffectReader::is_pure(const Ast &ast, const Stmt &node) {
+  EffectReader reader(ast);
+  reader.stops_at_opaque_ = true;
+  return reader.of(&node).is_pure();
+}
+
 Effects EffectReader::as_built(const Stmt *node, bool used) {
   if (node == nullptr || !launch_builtin(*node).empty()) return {};
   if (const Expr *formula = formula_for_group(*node)) return as_built(formula, used);
   Effects all = of_node(*node, used);
-  for (const Stmt *part : node->children()) all |= as_built(part, uses(*node, part, used));
+  for (const Stmt *part : node->children())
+    if (!is_settled(all)) all |= as_built(part, uses(*node, part, used));
   return all;
 }
 
@@ -241,6 +249,7 @@ Effects EffectReader::of_call(const CallExpr &call) {
     return unknown;
   const std::string name = name_called(call);
   const Effects others = of_namesakes(call);
+  if (is_settled(others)) return others;
   if (call.getDirectCallee() == nullptr &&
       call.isInstantiationDependent()) { // in a template's text
     Effects any = others;
@@ -279,7 +288,8 @@ std::vector<const FunctionDecl *> EffectReader::namesakes(const CallExpr &call) 
 
 Effects EffectReader::of_namesakes(const CallExpr &call) {
   Effects all;
-  for (const FunctionDecl *other : namesakes(call)) all |= of_callee(other);
+  for (const FunctionDecl *other : namesakes(call))
+    if (!is_settled(all)) all |= of_callee(other);
   return all;
 }
 
@@ -297,6 +307,7 @@ Effects EffectReader::of_callee(const FunctionDecl *callee) {
 }
 
 Effects EffectReader::of_body(const FunctionDecl &definition) {
+  check_interrupt();
   std::vector<const Stmt *> parts{definition.getBody()};
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&definition))
     for (const CXXCtorInitializer *initialiser : constructor->inits())
@@ -304,6 +315,7 @@ Effects EffectReader::of_body(const FunctionDecl &definition) {
   Effects all{.opaque = !ast_.other_builds().doubt(definition).empty()};
   open_.push_back(&written_definition(definition));
   for (const Stmt *part : parts) {
+    if (is_settled(all)) break;
     all |= as_built(part);
     all.opaque |= reads_own_thread(part);
   }

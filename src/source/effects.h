@@ -35,11 +35,15 @@ public:
   /// `node` is a statement of its own, or an expression whose value is `used`.
   Effects of(const clang::Stmt *node, bool used = true);
 
+  /// As `of(node).is_pure()`, without reading on through all of a host library such as PyTorch.
+  static bool is_pure(const Ast &ast, const clang::Stmt &node);
+
   Effects of_callee(const clang::FunctionDecl *callee);
   /// Whether another type could send a call to another function.
   bool has_namesakes(const clang::CallExpr &call) const { return !namesakes(call).empty(); }
 
 private:
+  bool is_settled(const Effects &so_far) const { return stops_at_opaque_ && so_far.opaque; }
   bool is_shared_volatile(const clang::Expr &expression) const;
   Effects of_node(const clang::Stmt &node, bool used);
   bool has_opaque_constructor();
@@ -50,6 +54,7 @@ private:
 
   const Ast &ast_;
   Strings private_arrays_;
+  bool stops_at_opaque_ = false;
   std::map<const clang::FunctionDecl *, Effects> callees_;
   std::vector<const clang::FunctionDecl *> open_; ///< those whose bodies are being read
 };

@@ -37,8 +37,10 @@ Firmness OtherBuilds::firmness(Tokens tokens, Names &seen) const {
   for (const spillway::Token &token : tokens) {
     if (!is_word(token.text) || !seen.insert(token.text).second) continue;
     if (is_one_of(token.text, {"decltype", "typeof", "__typeof__"})) return Firmness::configurable;
-    for (const NamedDecl *declared : declared_as(token.text))
+    for (const NamedDecl *declared : declared_as(token.text)) {
       least = std::max(least, firmness(*declared, seen));
+      if (least == Firmness::configurable) return least;
+    }
     if (!is_macro(token.text)) continue;
     const std::vector<Definition> &all = macros_.at(token.text);
     if (llvm::any_of(all, [](const Definition &one) {

@@ -92,7 +92,7 @@ bool may_have_effects(const Ast &ast, const Expr &expression) {
         isa<Expr>(part) ? cast<Expr>(part).getType()->getAsCXXRecordDecl() : nullptr;
     return record != nullptr && record->isLambda();
   });
-  return has_closure || !EffectReader(ast).of(&expression).is_pure();
+  return has_closure || !EffectReader::is_pure(ast, expression);
 }
 
 std::optional<Dim3> block_of(const ASTContext &context, const Expr &written) {

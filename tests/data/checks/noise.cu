@@ -46,7 +46,26 @@ __global__ void heavy(float *out, const float *in, int width, int n) {
 #pragma unroll 1
   for (int k = 0; k < n; ++k)
 #pragma unroll
-    for (int j = 0; j < 300; ++j) x = x * x + j;
+    for (int j = 0; j < 20; ++j) {
+      x = x * x + 1;
+      x = x * x + 2;
+      x = x * x + 3;
+      x = x * x + 4;
+      x = x * x + 5;
+      x = x * x + 6;
+      x = x * x + 7;
+      x = x * x + 8;
+      x = x * x + 9;
+      x = x * x + 10;
+      x = x * x + 11;
+      x = x * x + 12;
+      x = x * x + 13;
+      x = x * x + 14;
+      x = x * x + 15;
+      x = x * x + 16;
+      x = x * x + 17;
+      x = x * x + 18;
+    }
   out[64 * i] = x; // clean: uncoalesced
 }
 
@@ -56,4 +75,38 @@ __global__ void in_library(float *v) {
   __shared__ Reduce::TempStorage storage;
   const cub::KeyValuePair<long, float> own(threadIdx.x, v[threadIdx.x]);
   v[threadIdx.x] = Reduce(storage).Reduce(own, cub::ArgMax(), 1024).key; // clean: bank-conflict
+}
+
+// All threads take one arm. Only the test inside the arm differs, and it ends where the arms do.
+__global__ void windows(float *v, int n) {
+  __shared__ float limit[2];
+  int left = 0, right = 0;
+  bool done = false;
+  limit[threadIdx.x % 2] = v[threadIdx.x % 2];
+  do {
+    __syncthreads(); // clean: divergent-barrier
+    const bool goes_left = limit[0] <= limit[1];
+    v[left + right + threadIdx.x] += 1;
+    __syncthreads(); // clean: divergent-barrier
+    if (goes_left && left < n) {
+      left += 256;
+      if (threadIdx.x == 255) limit[0] = v[left];
+    } else if (right < n) {
+      right += 256;
+      if (threadIdx.x == 0) limit[1] = v[n + right];
+    } else {
+      done = true;
+    }
+  } while (!done);
+}
+
+// Both ends of the range differ between threads, and its length does not.
+__global__ void ranges(int *v, int length) {
+  int first = v[threadIdx.x];
+  int last;
+  asm("add.s32 %0, %1, %2;" : "=r"(last) : "r"(first), "r"(length));
+  if (last - first > 64) __syncthreads();        // clean: divergent-barrier
+  v[first] = last;
+  if (last - 2 * first > 64) __syncthreads();    // expect: divergent-barrier
+  v[last] = first;
 }
