@@ -1,5 +1,6 @@
 #include "checks/check.h"
 
+#include "checks/diagnostic.h"
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -99,6 +100,21 @@ Findings run_checks(const Case &kernel) {
   all = tidied(std::move(all), kernel.facts.files);
   std::erase_if(all, [&](const Finding &finding) { return is_negligible(kernel, finding); });
   return all;
+}
+
+Findings told_once(const Findings &alike) {
+  std::map<Location, double> lines;
+  for (const Finding &one : alike) lines[{one.place.file, one.place.line}] += one.weight;
+  if (lines.size() < many_lines) return alike;
+  Finding whole = std::ranges::min(alike, {}, &Finding::place);
+  whole.weight = 0;
+  Strings places;
+  for (const auto &[line, weight] : lines) {
+    whole.weight += (1 - whole.weight) * std::min(1.0, weight);
+    places.push_back(short_place_text(line));
+  }
+  whole.message += "; likewise at " + in_a_sentence({places.begin() + 1, places.end()});
+  return {whole};
 }
 
 Findings tidied(Findings all, SourceFiles &files) {

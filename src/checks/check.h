@@ -86,6 +86,8 @@ Findings tidied(Findings all, SourceFiles &files);
 
 /// So many lines with one cause are too many to tell one by one.
 constexpr size_t many_lines = 3;
+/// Of findings with one cause on many lines, the first stands for all, and lists the others.
+Findings told_once(const Findings &alike);
 
 /// "a", or "a, b and c".
 std::string in_a_sentence(const Strings &parts);

@@ -4,8 +4,8 @@ namespace spillway {
 namespace {
 
 constexpr std::string_view page = R"(
-A loop of eight copies or more has become at least 2,000 instructions. Build time grows faster than
-the code does, and code that outgrows the instruction cache runs slower. Of nested loops, the one with
+A loop of eight copies or more has become at least 2,000 instructions, and a quarter of the kernel.
+Build time grows faster than the code does, and code that outgrows the instruction cache runs slower. Of nested loops, the one with
 the most copies is told.
 
 Name a small factor in place of a bare `#pragma unroll`. `--compile-time` shows what the build takes.
@@ -32,7 +32,9 @@ Findings find(const Case &kernel) {
       copies = std::min<int64_t>(copies * *other->report.copies, INT32_MAX);
       worst &= std::pair(other->report.copies, loop) <= std::pair(loop->report.copies, other);
     }
-    if (!worst || copies < many_copies) continue;
+    if (!worst || copies < many_copies ||
+        4 * loop->report.all_instructions < kernel.facts.code.size())
+      continue;
     found.push_back(
         {Finding::warning, loop->report.place,
          fmt::format("unrolled {} times, this loop makes {} instructions", *loop->report.copies,

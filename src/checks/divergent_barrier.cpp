@@ -1,7 +1,4 @@
 #include "checks/check.h"
-#include "checks/diagnostic.h"
-
-#include <llvm/ADT/STLExtras.h>
 
 namespace spillway {
 namespace {
@@ -39,19 +36,8 @@ std::string what_the_chip_does(const Case &kernel, DivergentBarrier::How how) {
                "can hang or pair up two different barriers";
 }
 
-/// One edit mends all the barriers behind a condition.
-Findings folded(const std::map<Location, Finding> &barriers) {
-  const auto values = llvm::make_second_range(barriers);
-  Findings all(values.begin(), values.end());
-  if (all.size() < many_lines) return all;
-  Strings others;
-  for (const Finding &one : llvm::drop_begin(all)) others.push_back(short_place_text(one.place));
-  all[0].message += "; likewise at " + join(others, ", ");
-  return {all[0]};
-}
-
 Findings find(const Case &kernel) {
-  std::map<std::pair<Location, DivergentBarrier::How>, std::map<Location, Finding>> by_condition;
+  std::map<std::pair<Location, DivergentBarrier::How>, Findings> by_condition;
   for (const DivergentBarrier &barrier : kernel.ir.barriers) {
     // SPIR-V may come without lines. Elsewhere a barrier without one is a library's.
     Chain chain = kernel.facts.chain_of(barrier.site);
@@ -68,18 +54,17 @@ Findings find(const Case &kernel) {
         "the condition{} depends on the thread, so some can end before this barrier",
         "the threads can leave the loop{} after different trips, so some reach this barrier "
         "less often"};
-    by_condition[{condition.empty() ? chain[0] : condition[0], barrier.how}][chain[0]] = {
-        barrier.how == DivergentBarrier::early_return ? Finding::warning : Finding::error,
-        chain[0],
-        fmt::format(fmt::runtime(ways.at(barrier.how)), line),
-        what_the_chip_does(kernel, barrier.how),
-        barrier.how == DivergentBarrier::loop
-            ? "give all threads the same number of trips, and guard the work inside"
-            : "let every thread reach the barrier, and guard the work around it",
-        1};
+    by_condition[{condition.empty() ? chain[0] : condition[0], barrier.how}].push_back(
+        {barrier.how == DivergentBarrier::early_return ? Finding::warning : Finding::error,
+         chain[0], fmt::format(fmt::runtime(ways.at(barrier.how)), line),
+         what_the_chip_does(kernel, barrier.how),
+         barrier.how == DivergentBarrier::loop
+             ? "give all threads the same number of trips, and guard the work inside"
+             : "let every thread reach the barrier, and guard the work around it",
+         1});
   }
   Findings found;
-  for (const auto &[condition, barriers] : by_condition) append(found, folded(barriers));
+  for (const auto &[condition, barriers] : by_condition) append(found, told_once(barriers));
   return found;
 }
 

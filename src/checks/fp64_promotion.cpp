@@ -18,7 +18,7 @@ Write `0.3f`, call the float function, or make the parameter a `float`. Results 
 
 Not reported: a cast to `double`; a result that is kept as a double; doubles from memory or variables;
 `x * 0.5`, which the compiler does in float; the FP64 inside `sinf` and its like; and, on a chip with
-fast doubles, under 0.5% of the work of a kernel of 2,000 instructions or more.
+fast doubles, under 0.5% of the work of a large kernel.
 )";
 
 /// The chips that run FP64 at a quarter of the float rate or better.
@@ -120,7 +120,6 @@ std::pair<std::string, std::string> cause_and_help(const Promotion &promotion) {
 
 Findings find(const Case &kernel) {
   const KernelFacts &facts = kernel.facts;
-  constexpr int huge_kernel = 2000; // instructions
   constexpr double next_to_nothing = 0.005;
   const bool is_fast = has_fast_doubles(facts.build.target);
   Findings found;
@@ -139,8 +138,7 @@ Findings find(const Case &kernel) {
              return widens_a_float(facts.code.instructions[i]);
            })))
         continue;
-      if (is_fast && facts.code.size() >= huge_kernel && kernel.share_of(code) < next_to_nothing)
-        continue;
+      if (is_fast && kernel.is_large() && kernel.share_of(code) < next_to_nothing) continue;
       const auto holds_cause = [&](const Extent &extent) {
         return extent.holds({promotion.place.file, promotion.place.line});
       };

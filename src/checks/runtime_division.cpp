@@ -15,7 +15,8 @@ Make the divisor a constant or a template parameter, or multiply by a reciprocal
 worked out; `spillway tune` tries both. In a loop, step the quotient and the remainder along with the
 counter. For a power of two, shift and mask. If the values fit, divide in 32 bits.
 
-Not reported: divisions that together are under 3% of the kernel's estimated work, and a fallback: the
+Not reported: divisions that together are under 3% of the kernel's estimated work; a line
+with under a hundredth of their cost; and a fallback: the
 general case beside a test for a cheap divisor, or beside instantiations in which it is a constant.
 )";
 
@@ -149,6 +150,7 @@ Findings find(const Case &kernel) {
          kernel.share_of(code)});
     in_all += found.back().weight;
   }
+  std::erase_if(found, [&](const Finding &one) { return one.weight < in_all / 100; });
   return in_all < worth_telling ? Findings{} : found;
 }
 

@@ -26,6 +26,8 @@ between lanes takes a loop over the lanes, or a chain of selects over all elemen
 | The index counts a loop | Unroll the loop fully; it needs a constant bound |
 | The index is data | Test each element in an unrolled loop, or move the array to shared memory |
 | Its address goes to a call | Inline the function |
+
+Of several arrays in a large kernel, those under 5% of its work are left out, except for the costliest.
 )";
 
 constexpr int most_in_registers = 768; // bytes
@@ -226,6 +228,10 @@ Findings find(const Case &kernel) {
                                                     kernel.in_loop(code) ? ", in a loop" : "")),
                      help_for(kernel, array), weight});
   }
+  constexpr double minor = 0.05;
+  if (found.empty() || !kernel.is_large()) return found;
+  const double enough = std::min(minor, std::ranges::max(found, {}, &Finding::weight).weight);
+  std::erase_if(found, [&](const Finding &one) { return one.weight < enough; });
   return found;
 }
 

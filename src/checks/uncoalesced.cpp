@@ -12,7 +12,7 @@ access that touches at least eight of them, and four times as many as its bytes 
 causes are a row for each thread, `x` and `y` swapped, and an array of large structs.
 
 Let neighbouring lanes take neighbouring elements: swap the indices, keep a struct of arrays, or stage
-a tile through shared memory.
+a tile through shared memory. Three or more lines that reach one array at a run-time stride get one finding.
 
 Not reported: an index that depends on data; small structs of which the wave uses most (see
 `narrow-access`); and a run-time stride that may well be 1, as in `x[i * stride]` or in a tensor
@@ -98,6 +98,7 @@ Findings find(const Case &kernel) {
   const std::vector<MachineAccess> all = machine_accesses(kernel, Space::global);
   const UsedBytes used(kernel, all);
   Findings found;
+  std::map<std::string, Findings> by_array; // where only the stride's value can tell the cost
   for (const MachineAccess &access : all) {
     const std::set<int64_t> elements = access.addresses();
     std::set<int64_t> sectors;
@@ -109,17 +110,19 @@ Findings find(const Case &kernel) {
         sectors.size() < 4 * sectors_for(used.within(access, sectors, shift)) ||
         (access.wave->unknown_stride && may_be_unit_stride(access, stride)))
       continue;
-    found.push_back(
-        {Finding::warning, access.place,
-         fmt::format("in {} the lanes of a {} are {}{}", access.description, kernel.wave(),
-                     spread_of(access, stride), shape_caveat(kernel)),
-         fmt::format("{}{} {} where {} would do{}", access.wave->unknown_stride ? "up to " : "",
-                     sectors.size(), kernel.amd() ? "cache lines" : "sectors", needed,
-                     access.in_loop ? ", in a loop" : ""),
-         "give neighbouring lanes neighbouring elements, or stage a tile through shared memory",
-         kernel.share_if_slower(access.code, static_cast<double>(sectors.size()) /
-                                                 std::max<size_t>(needed, 1))});
+    (access.wave->unknown_stride && !access.object.empty() ? by_array[access.object] : found)
+        .push_back(
+            {Finding::warning, access.place,
+             fmt::format("in {} the lanes of a {} are {}{}", access.description, kernel.wave(),
+                         spread_of(access, stride), shape_caveat(kernel)),
+             fmt::format("{}{} {} where {} would do{}", access.wave->unknown_stride ? "up to " : "",
+                         sectors.size(), kernel.amd() ? "cache lines" : "sectors", needed,
+                         access.in_loop ? ", in a loop" : ""),
+             "give neighbouring lanes neighbouring elements, or stage a tile through shared memory",
+             kernel.share_if_slower(access.code, static_cast<double>(sectors.size()) /
+                                                     std::max<size_t>(needed, 1))});
   }
+  for (const auto &[array, group] : by_array) append(found, told_once(group));
   return found;
 }
 

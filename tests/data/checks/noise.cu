@@ -25,6 +25,14 @@ __global__ void three_barriers(float *v, int n) {
   v[threadIdx.x] = row[(threadIdx.x + 2) % 256];
 }
 
+__global__ void rows(float *out, const float *in, int pitch) {
+  const float *row = in + threadIdx.x * pitch;
+  float x = row[0]; // expect: uncoalesced
+  x *= row[1];      // clean: uncoalesced
+  x -= row[2];      // clean: uncoalesced
+  out[threadIdx.x] = x;
+}
+
 __global__ void derived_index(float *out, const float *in, long n, long step, long shift) {
 #pragma unroll 1
   for (long i = threadIdx.x; i < n; i += step) { // expect: wide-index
