@@ -158,8 +158,9 @@ Root KernelFacts::resolve(Root root, const Routine &routine,
   const bool agreed = std::ranges::all_of(calls, [&](const PlacedTerm &call) {
     return call.term->arguments[*root.parameter].name == argument.name;
   });
-  return agreed && !argument.name.empty() ? resolve(argument, *calls[0].routine, callers.subspan(1))
-                                          : root;
+  if (!agreed || argument.name.empty()) return root;
+  const Root object = resolve(argument, *calls[0].routine, callers.subspan(1));
+  return root.member ? object.behind(*root.member) : object;
 }
 
 } // namespace spillway

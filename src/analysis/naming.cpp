@@ -45,6 +45,15 @@ bool is_barrier_line(const KernelFacts &facts, const Location &line) {
   });
 }
 
+/// A step that the compiler adds to an address has no line, and shows on the one before it.
+bool may_compute_address(const KernelFacts &facts, const Location &line) {
+  const auto gives_integer = [](const Term &term) {
+    return !term.floating && (term.returned || !term.target.name.empty());
+  };
+  return line.line > 0 &&
+         (facts.statements_at(line).empty() || !facts.terms_at(line, gives_integer).empty());
+}
+
 } // namespace
 
 Name Namer::name_of(int value) const {
@@ -68,11 +77,14 @@ Name Namer::name_of(int value) const {
   };
   for (const Name &name : names)
     if (name.text == best.text && is_placed(name)) return name;
+  const bool is_address = flow.kind_of(value) == ValueKind::address;
   for (int copy : flow.copies_of(value)) // the compiler made it, for the line that reads it
     for (const Value::Read &read : facts_.values[copy].reads)
       if (const Location line = facts_.any_line_of(read.instruction);
-          line.line > 0 && !facts_.is_spill(read.instruction) && !is_placed(best))
+          line.line > 0 && !facts_.is_spill(read.instruction) && !is_placed(best) &&
+          (!is_address || read.role == Role::address || may_compute_address(facts_, line)))
         best.made = line;
+  if (is_address && best.made.line == 0) best.made = facts_.kernel_line();
   return best;
 }
 
@@ -149,7 +161,7 @@ std::optional<Name> Namer::address_name(const Origin &origin, int value) const {
   const Location made = facts_.any_line_of(origin.instruction);
   const bool whole = flow.is_address(value) || flow.is_address(origin.value);
   return Name{fmt::format("{} into {}", whole ? "addresses" : "offsets", object), Name::expression,
-              made.line > 0 ? made : facts_.any_line_of(*access)};
+              may_compute_address(facts_, made) ? made : facts_.any_line_of(*access)};
 }
 
 std::vector<PlacedTerm> Namer::accesses_of(int access) const {

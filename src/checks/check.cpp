@@ -154,7 +154,8 @@ std::string in_a_sentence(const Strings &parts) {
 }
 
 std::string quoted_list(Strings names) {
-  for (std::string &name : names) name = fmt::format("`{}`", replaced(name, " or ", "` or `"));
+  for (std::string &name : names)
+    if (!name.starts_with("the ")) name = fmt::format("`{}`", replaced(name, " or ", "` or `"));
   return in_a_sentence(names);
 }
 

@@ -91,7 +91,8 @@ Findings told_once(const Findings &alike);
 
 /// "a", or "a, b and c".
 std::string in_a_sentence(const Strings &parts);
-/// "`a`", or "`a`, `b` and `c`". A name in doubt becomes "`a` or `b`".
+/// "`a`", or "`a`, `b` and `c`". A name in doubt becomes "`a` or `b`", and a phrase such as "the
+/// thread's index" gets no quotes.
 std::string quoted_list(Strings names);
 /// The option that left a build without optimisation; empty for an optimised one.
 std::string unoptimising_option(const Compiled &compiled);

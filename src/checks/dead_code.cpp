@@ -13,7 +13,7 @@ Store the result, under a condition that is never true at run time if need be. I
 for timing, let each trip depend on the one before.
 
 Not reported: code under a condition that is a named constant or a template parameter, a loop that
-was unrolled or folded into a constant, and a few stray operations.
+was unrolled or folded into a constant, arithmetic on constants, and a few stray operations.
 )";
 
 /// Where the source has no early exit and a bound from outside, only a machine loop can repeat it.

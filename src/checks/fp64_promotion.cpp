@@ -15,6 +15,7 @@ member makes an expression of floats double. So does an integer given to a math 
 statement has FP64 instructions.
 
 Write `0.3f`, call the float function, or make the parameter a `float`. Results change in their last bits.
+In a large kernel, three or more lines of a function with the same literal get one finding.
 
 Not reported: a cast to `double`; a result that is kept as a double; doubles from memory or variables;
 `x * 0.5`, which the compiler does in float; the FP64 inside `sinf` and its like; and, on a chip with
@@ -123,6 +124,7 @@ Findings find(const Case &kernel) {
   constexpr double next_to_nothing = 0.005;
   const bool is_fast = has_fast_doubles(facts.build.target);
   Findings found;
+  std::map<std::pair<const Routine *, std::string>, Findings> by_literal;
   for (const Routine *routine : facts.routines)
     for (const Promotion &promotion : routine->promotions) {
       std::vector<int> code = doubles_of(facts, promotion);
@@ -145,18 +147,21 @@ Findings find(const Case &kernel) {
       const bool is_here =
           holds_cause(promotion.statement) || std::ranges::any_of(promotion.earlier, holds_cause);
       const auto [cause, help] = cause_and_help(promotion);
-      found.push_back(
-          {Finding::warning, promotion.place,
-           fmt::format("{} makes {} float arithmetic double", cause,
-                       is_here ? "this"
-                       : statement.file == promotion.place.file
-                           ? fmt::format("line {}'s", statement.line)
-                           : short_place_text(statement) + "'s"),
-           fmt::format("{}{}, each on two registers{}", count_of(code.size(), "FP64 instruction"),
-                       kernel.in_loop(code) ? " in a loop" : "",
-                       is_fast ? "" : " and at a sixteenth of the float rate or less"),
-           help, kernel.share_if_slower(code, is_fast ? 2 : 16)});
+      const bool folds = promotion.cause == Promotion::literal && kernel.is_large();
+      (folds ? by_literal[{routine, promotion.text}] : found)
+          .push_back({Finding::warning, promotion.place,
+                      fmt::format("{} makes {} float arithmetic double", cause,
+                                  is_here ? "this"
+                                  : statement.file == promotion.place.file
+                                      ? fmt::format("line {}'s", statement.line)
+                                      : short_place_text(statement) + "'s"),
+                      fmt::format("{}{}, each on two registers{}",
+                                  count_of(code.size(), "FP64 instruction"),
+                                  kernel.in_loop(code) ? " in a loop" : "",
+                                  is_fast ? "" : " and at a sixteenth of the float rate or less"),
+                      help, kernel.share_if_slower(code, is_fast ? 2 : 16)});
     }
+  for (const auto &[literal, lines] : by_literal) append(found, told_once(lines));
   return found;
 }
 

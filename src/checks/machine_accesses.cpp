@@ -17,6 +17,26 @@ bool carries_out(const Code &code, int i, const WaveAccess &wave) {
          (wave.form == WaveAccess::plain || (op.bytes == wave.bytes && !is("LDSM|STSM")));
 }
 
+/// A helper such as a conversion operator only reads the object that it is given. The address is
+/// made by the first caller with an index.
+std::optional<PlacedTerm> indexed_by_caller(const KernelFacts &facts, const PlacedTerm &own,
+                                            const Chain &chain) {
+  const Term &term = *own.term;
+  if (!term.root.parameter || term.root.member || !term.index.empty() ||
+      !own.routine->loops.empty())
+    return std::nullopt;
+  const std::string object =
+      facts.resolve(term.root, *own.routine, std::span(chain).subspan(1)).name;
+  for (size_t level = 1; level < chain.size(); ++level)
+    for (const PlacedTerm &one : facts.terms_at(chain[level], [](const Term &any) {
+           return any.kind == Term::access && !any.index.empty();
+         }))
+      if (facts.resolve(one.term->root, *one.routine, std::span(chain).subspan(level + 1)).name ==
+          object)
+        return one;
+  return std::nullopt;
+}
+
 void describe_plain(const Case &kernel, MachineAccess &access) {
   const std::vector<PlacedTerm> terms = kernel.study.namer.accesses_of(access.code[0]);
   const bool writes = access.wave->writes;
@@ -29,9 +49,16 @@ void describe_plain(const Case &kernel, MachineAccess &access) {
     access.by_accessor = terms[0].term->by_accessor;
     if (terms[0].term->bits == 8 * access.step()) access.alignment = terms[0].term->alignment;
   }
-  if (one) access.place.line = terms[0].term->at.line;
+  const Term *term = one ? terms[0].term : nullptr;
+  if (one) access.place.line = term->at.line;
+  if (const auto outer =
+          one ? indexed_by_caller(kernel.facts, terms[0], kernel.facts.chain_of(access.code[0]))
+              : std::nullopt) {
+    term = outer->term;
+    access.place = {outer->routine->file, term->at.line};
+  }
   access.description =
-      one ? fmt::format("the {} `{}`", writes ? "store to" : "load of", terms[0].term->text)
+      one ? fmt::format("the {} `{}`", writes ? "store to" : "load of", term->text)
       : !access.object.empty()
           ? fmt::format("a {} {}", writes ? "store to" : "load from", quoted_list({access.object}))
           // Accesses that the compiler merged get the line of a neighbour.

@@ -9,14 +9,25 @@ alone hold it back. The finding stands on the kernel, and names holders that are
 
 A cap at the step is often met without spills. `spillway fit --waves` meets it, and `spillway tune` times it.
 
-Not reported: a large kernel at 60% occupancy or more, where more waves seldom help.
+Not reported: a library's kernel, which you cannot cap; and a large kernel at 60% occupancy or more, or
+one that would gain less than a fifth more waves.
 )";
+
+/// Also where it stands under the name of the user's functor.
+bool is_librarys(const KernelFacts &facts) {
+  for (const Instruction &instruction : facts.code.instructions)
+    if (!instruction.locations.empty())
+      return facts.files.users({instruction.locations.back()}).empty();
+  return false;
+}
 
 Findings find(const Case &kernel) {
   const Explanation &now = kernel.explanation;
   const std::optional<NextStep> &next = now.occupancy.next;
   if (!next || !next->registers || next->scalar_registers || next->shared_bytes || next->barriers ||
       next->block_threads || now.kernel.resources.spill_bytes > 0 || kernel.has_waves_enough())
+    return {};
+  if (is_librarys(kernel.facts) || (kernel.is_large() && 5 * next->waves < 6 * now.occupancy.waves))
     return {};
   const int used = now.kernel.resources.registers;
   const int over = used - *next->registers;

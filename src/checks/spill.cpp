@@ -106,7 +106,9 @@ std::string subject_of(const KernelFacts &facts, const Location &place, const Sp
     else
       parts.push_back(quoted_list({name.text}));
   if (parts.empty()) return "values are";
-  const auto is_plain = [](const std::string &part) { return part.starts_with('`'); };
+  const auto is_plain = [](const std::string &part) {
+    return part.starts_with('`') || part.starts_with("the ");
+  };
   std::ranges::stable_partition(parts, is_plain);
   return in_a_sentence(parts) + (parts.size() == 1 && is_plain(parts[0]) ? " is" : " are");
 }

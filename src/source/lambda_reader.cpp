@@ -35,11 +35,20 @@ const FunctionDecl *call_operator_of(const CXXRecordDecl &record) {
   return longest;
 }
 
+const Decl *outermost_namespace_of(const Decl &declared) {
+  const NamespaceDecl *outermost = nullptr;
+  for (const DeclContext *scope = declared.getDeclContext(); scope != nullptr;
+       scope = scope->getParent())
+    if (const auto *space = dyn_cast<NamespaceDecl>(scope)) outermost = space->getCanonicalDecl();
+  return outermost;
+}
+
 /// Looks through template arguments, and those of the templates that they are made of.
 class ClosureSearch {
 public:
-  /// `home` is where the kernel template is, unless that is a library's.
-  ClosureSearch(const Ast &ast, std::optional<Span> home) : ast_(ast), home_(std::move(home)) {}
+  ClosureSearch(const Ast &ast, const FunctionDecl &kernel)
+      : ast_(ast), home_(ast.place(written_definition(kernel).getLocation())),
+        namespace_(outermost_namespace_of(kernel)) {}
 
   void search(ArrayRef<TemplateArgument> arguments) {
     for (const TemplateArgument &argument : arguments)
@@ -69,12 +78,20 @@ private:
     const auto place =
         call != nullptr ? ast_.place(written_definition(*call).getLocation()) : std::nullopt;
     // A library that is built with the project wraps the functor in a type of its own.
-    if (place && (record->isLambda() || !home_ || (depth_ > 0 && place->file != home_->file)))
+    if (place && (record->isLambda() || !home_ ||
+                  (depth_ > 0 && place->file != home_->file && !is_librarys_own(*call))))
       found.push_back(record);
   }
 
+  /// Such as a layout in CUTLASS, whose `operator()` only works out an offset.
+  bool is_librarys_own(const FunctionDecl &call) const {
+    return namespace_ != nullptr && outermost_namespace_of(call) == namespace_ &&
+           !ast_.context.getSourceManager().isInMainFile(call.getLocation());
+  }
+
   const Ast &ast_;
-  std::optional<Span> home_;
+  std::optional<Span> home_; ///< of the kernel template, unless that is a system header's
+  const Decl *namespace_;    ///< of the kernel template
   int depth_ = 0;
   std::set<const CXXRecordDecl *> seen_;
 };
@@ -282,7 +299,7 @@ std::shared_ptr<const KernelLambda> read_kernel_lambda(const Ast &ast, const Fun
                                                        const SourceKernel &kernel,
                                                        OutlineReader *outline) {
   if (function.getTemplateSpecializationArgs() == nullptr) return nullptr;
-  ClosureSearch search(ast, ast.place(written_definition(function).getLocation()));
+  ClosureSearch search(ast, function);
   search.search(function.getTemplateSpecializationArgs()->asArray());
   if (search.found.empty()) return nullptr;
   const CXXRecordDecl &closure = *std::ranges::max(search.found, {}, [&](const CXXRecordDecl *one) {

@@ -19,6 +19,18 @@ struct Root {
   bool by_value = false; ///< it is a parameter
   bool is_lent = false;  ///< as an argument, its address is passed and not its value
   bool is_copy = false;  ///< a thread's own variable that only ever holds what it read from memory
+  /// With `parameter`: the expression leaves the caller's object, through this member. Empty where
+  /// an accessor hides which.
+  std::optional<std::string> member;
+  /// Of a thread's own struct: the thread's arrays that it was made to point to, each by `member`.
+  std::vector<Root> pointees;
+
+  /// What lies behind a member of this object that is a pointer.
+  Root behind(const std::string &pointer) const {
+    for (const Root &array : pointees)
+      if (array.member == pointer || (pointer.empty() && pointees.size() == 1)) return array;
+    return {.name = name, .parameter = parameter, .declared = declared, .member = pointer};
+  }
 };
 
 struct Term {

@@ -109,6 +109,40 @@ bool only_copies_memory(const OutlineReader &reader, const VarDecl &variable) {
          reader.root_of(*from).home != Root::thread && !is_ever_changed(variable);
 }
 
+/// The members that a declaration gives a value of its own choice, each with that value.
+std::vector<std::pair<const FieldDecl *, const Expr *>> members_given_to(const VarDecl &variable) {
+  std::vector<std::pair<const FieldDecl *, const Expr *>> given;
+  const RecordDecl *record = variable.getType()->getAsRecordDecl();
+  if (record == nullptr || isa<ParmVarDecl>(variable) || !variable.hasInit()) return given;
+  const Expr *value = variable.getInit()->IgnoreImplicit()->IgnoreParenCasts();
+  if (const auto *list = dyn_cast<InitListExpr>(value))
+    for (const auto [field, one] : llvm::zip(record->fields(), list->inits()))
+      given.emplace_back(field, one);
+  const auto *made = dyn_cast<CXXConstructExpr>(value);
+  const auto *constructor = dyn_cast_or_null<CXXConstructorDecl>(
+      made != nullptr ? made->getConstructor()->getDefinition() : nullptr);
+  if (constructor == nullptr) return given;
+  for (const CXXCtorInitializer *one : constructor->inits())
+    if (const auto *parameter = dyn_cast_or_null<ParmVarDecl>(variable_named(one->getInit()));
+        parameter != nullptr && one->getMember() != nullptr &&
+        parameter->getFunctionScopeIndex() < made->getNumArgs())
+      given.emplace_back(one->getMember(), made->getArg(parameter->getFunctionScopeIndex()));
+  return given;
+}
+
+std::vector<Root> pointees_of(const OutlineReader &reader, const VarDecl &variable) {
+  std::vector<Root> arrays;
+  for (const auto &[field, value] : members_given_to(variable)) {
+    if (value == nullptr || !field->getType()->isPointerType()) continue;
+    const auto [base, within] = base_of(*value);
+    if (base == nullptr || !within || !base->getType()->isArrayType()) continue;
+    Root array = reader.root_of(*value);
+    array.member = field->getNameAsString();
+    if (array.home == Root::thread) arrays.push_back(std::move(array));
+  }
+  return arrays;
+}
+
 Root root_of_variable(const OutlineReader &reader, const VarDecl &variable, bool within) {
   const QualType type = variable.getType();
   Root root{.name = variable.getNameAsString(),
@@ -130,6 +164,7 @@ Root root_of_variable(const OutlineReader &reader, const VarDecl &variable, bool
     root.home = Root::thread;
     root.by_value = parameter != nullptr;
     root.is_copy = only_copies_memory(reader, variable);
+    root.pointees = pointees_of(reader, variable);
     if (!type->isScalarType() && !variable.isInvalidDecl() && !type->isDependentType())
       root.bytes =
           reader.ast.context.getTypeSizeInCharsIfKnown(type).value_or(CharUnits()).getQuantity();
@@ -167,20 +202,31 @@ std::pair<const VarDecl *, bool> base_of(const Expr &expression) {
 
 Root OutlineReader::root_of(const Expr &expression) const {
   bool indirect = false;
+  bool leaves_field = false;
   const MemberExpr *field = nullptr;
   const Expr *base = as_written(&expression);
-  while (const Expr *next = step_through_classes(base, indirect)) {
+  for (bool before = false; const Expr *next = step_through_classes(base, indirect);
+       before = indirect) {
     field = dyn_cast<MemberExpr>(base);
+    leaves_field = field != nullptr && before;
     base = as_written(next);
   }
+  const std::string member = field != nullptr ? field->getMemberDecl()->getNameAsString() : "";
   if (isa<CXXThisExpr>(base))
-    return {.name = field != nullptr ? field->getMemberDecl()->getNameAsString() : "this",
-            .parameter = 0};
+    return {.name = field != nullptr ? member : "this",
+            .parameter = 0,
+            .member = leaves_field ? std::optional(member) : std::nullopt};
   const VarDecl *variable = variable_named(base);
   if (variable == nullptr) return {};
   Root root = root_of_variable(*this, *variable, !indirect);
+  if (leaves_field || (indirect && variable->getType().getNonReferenceType()->isRecordType())) {
+    if (Root array = Root{.pointees = pointees_of(*this, *variable)}.behind(member);
+        array.home == Root::thread)
+      return array;
+    root.member = member;
+  }
   if (field != nullptr && field->getType()->isPointerType() && root.home == Root::other) {
-    root.name += (field->isArrow() ? "->" : ".") + field->getMemberDecl()->getNameAsString();
+    root.name += (field->isArrow() ? "->" : ".") + member;
     root.parameter.reset();
   }
   return root;
@@ -225,6 +271,9 @@ Root root_of_argument(const OutlineReader &reader, const Expr &argument) {
   const VarDecl *variable = pointer ? variable_named(&argument) : nullptr;
   Root root =
       variable != nullptr ? root_of_variable(reader, *variable, false) : reader.root_of(argument);
+  if (const auto *field = dyn_cast<MemberExpr>(as_written(&argument));
+      pointer && field != nullptr && !root.member && (root.parameter || root.home == Root::thread))
+    root = root.behind(field->getMemberDecl()->getNameAsString());
   root.is_lent = argument.isGLValue() || argument.getType()->isPointerType();
   return root;
 }

@@ -242,13 +242,19 @@ private:
       step.has_effect |= !made->getConstructor()->isTrivial();
     }
     if (const auto *binary = dyn_cast<BinaryOperator>(&part);
-        binary != nullptr && binary->getOpcode() != BO_Assign)
+        binary != nullptr && binary->getOpcode() != BO_Assign && !is_constant(*binary))
       step.work += binary->getType()->hasFloatingRepresentation() ||
                            ((binary->isMultiplicativeOp() || binary->isCompoundAssignmentOp()) &&
                             in_loop_body(step))
                        ? 1
                        : 0;
     if (isa<ArraySubscriptExpr>(part) && !base_of(*expression).second) ++step.work;
+  }
+
+  /// The compiler works it out, and may use it where no step sees that: in a type.
+  bool is_constant(const Expr &expression) const {
+    return !expression.isValueDependent() && !expression.containsErrors() &&
+           expression.isEvaluatable(reader_.ast.context);
   }
 
   /// Integer arithmetic is work only where it repeats, and is not the loop's own counting.

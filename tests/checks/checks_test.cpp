@@ -148,6 +148,26 @@ template __global__ void k<32>(float *, int);
     EXPECT_EQ(kernel.at("findings").at(0).at("check"), "uncoalesced");
 }
 
+TEST_F(Findings, NameAKernelAfterTheUsersFunctorButNotAfterALibrarysLayout) {
+  write("parts.h", R"(namespace lib {
+struct RowMajor { int pitch; __device__ int operator()(int row) const { return row * pitch; } };
+template <class F> struct Job { F f; float *v; };
+})");
+  write("run.h", R"(namespace lib {
+template <class J> __global__ void run(J job) { job.v[job.f(threadIdx.x)] = 1; }
+})");
+  write("k.cu", R"(#include "parts.h"
+#include "run.h"
+struct Twice { __device__ int operator()(int i) const { return 2 * i; } };
+template __global__ void lib::run(lib::Job<lib::RowMajor>);
+template __global__ void lib::run(lib::Job<Twice>);
+)");
+  Strings names;
+  const json explained = report({"explain", "k.cu"});
+  for (const json &kernel : explained.at("kernels")) names.push_back(kernel.at("name"));
+  EXPECT_THAT(names, testing::UnorderedElementsAre("Twice at k.cu:3", HasSubstr("lib::run<")));
+}
+
 using CheckPage = InFolder;
 
 TEST_F(CheckPage, IsPrintedByNameAndTheManualHoldsThemAll) {

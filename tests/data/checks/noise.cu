@@ -118,3 +118,58 @@ __global__ void ranges(int *v, int length) {
   if (last - 2 * first > 64) __syncthreads();    // expect: divergent-barrier
   v[last] = first;
 }
+
+template <int Bytes> __device__ void copy(void *to, const void *from) { memcpy(to, from, Bytes); }
+
+// A constant is no work, and a type may be all that uses it.
+template <int Bits, int Lanes> __global__ void sized(char *out, const char *in) {
+  for (int i = 0; i < 4; ++i) {
+    const int bytes = Bits * Lanes * 2 / 4 / 2 / 2; // clean: dead-code
+    copy<bytes>(out + 4 * (threadIdx.x + 256 * i), in + 4 * threadIdx.x);
+  }
+}
+template __global__ void sized<8, 4>(char *, const char *);
+
+struct Pile {
+  float *items;
+  int count;
+  __device__ explicit Pile(float *storage) : items(storage), count(0) {}
+  __device__ void push(float x) { items[count++ & 15] = x; }
+  __device__ float top() const { return items[(count + 13) & 15]; }
+};
+struct Window {
+  float *cells;
+};
+
+// What is indexed is the array behind the pointer, and not the struct that holds the pointer.
+__global__ void behind_a_member(float *v, int n) {
+  float storage[16] = {}; // expect: stack-array
+  Pile pile(storage);     // clean: stack-array
+  for (int i = 0; i < n; ++i)
+    if (const float x = v[i]; x > threadIdx.x) pile.push(x);
+  v[threadIdx.x] = pile.top();
+}
+__global__ void behind_an_aggregate(float *v, int n) {
+  float storage[16] = {}; // expect: stack-array
+  Window window{storage}; // clean: stack-array
+  for (int i = 0; i < n; ++i) window.cells[static_cast<int>(v[i]) & 15] += threadIdx.x;
+  v[threadIdx.x] = window.cells[n & 15];
+}
+
+struct Fixed {
+  short bits;
+  __device__ float value() const { return bits / 256.0f; } // clean: uncoalesced
+};
+
+// The line to change is the one with the index.
+__global__ void through_a_helper(float *out, const Fixed *in) {
+  out[threadIdx.x] = in[64 * threadIdx.x].value(); // expect: uncoalesced
+}
+
+__device__ void count_in(float *bins, float x) { bins[static_cast<int>(x) & 15] += x; }
+__global__ void behind_an_argument(float *v, int n) {
+  float storage[16] = {}; // expect: stack-array
+  Window window{storage}; // clean: stack-array
+  for (int i = 0; i < n; ++i) count_in(window.cells, v[i]);
+  v[threadIdx.x] = storage[0] + storage[9];
+}
