@@ -302,6 +302,16 @@ private:
     return std::max(instances, 1);
   }
 
+  /// Its test is still in the code, or its step is no constant.
+  bool trips_may_vary(const StudiedLoop &loop) const {
+    return std::ranges::count(loop.source->unknown_parts, UnknownPart::step, &UnknownPart::kind) >
+               0 ||
+           llvm::any_of(loop.instructions, [&](int i) {
+             return facts_.code.operations[i].kind == Operation::compare &&
+                    loop.source->header.holds(facts_.chain_of(i)[0]);
+           });
+  }
+
   void describe(StudiedLoop &loop) const {
     LoopReport &report = loop.report;
     const bool remarks = facts_.build.unrolling.has_value();
@@ -331,6 +341,7 @@ private:
       report.copies = loop.source->trips && !loop.source->leaves_early ? *loop.source->trips
                       : unrolled ? copies_decided(loop, UnrollDecision::full)
                                  : *loop.source->trips;
+    report.copies_are_a_limit = unrolled && !loop.source->trips && trips_may_vary(loop);
     report.instructions = report.all_instructions / instances_of(loop);
   }
 

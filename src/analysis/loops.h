@@ -13,6 +13,8 @@ struct LoopReport {
   /// Of the body, in the main machine loop or, fully unrolled, in all. Absent where only the
   /// compiler's remarks could tell, and there are none.
   std::optional<int> copies;
+  /// Its trips vary, and the compiler unrolled it for the most that it might have.
+  bool copies_are_a_limit = false;
   int copies_by_assembler = 1; ///< the factor of `copies` that ptxas added
   int instructions = 0;        ///< in the main machine loop; fully unrolled, in one instance
   int all_instructions = 0;    ///< with its tails, and wherever it was inlined

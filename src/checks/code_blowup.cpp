@@ -8,7 +8,8 @@ A loop of eight copies or more has become at least 2,000 instructions, and a qua
 Build time grows faster than the code does, and code that outgrows the instruction cache runs slower. Of nested loops, the one with
 the most copies is told.
 
-Name a small factor in place of a bare `#pragma unroll`. `--compile-time` shows what the build takes.
+Name a small factor in place of a bare `#pragma unroll`. If the loop's counter indexes a local array, that
+moves the array to the stack, so give each thread fewer elements instead. `--compile-time` shows what the build takes.
 )";
 
 Findings find(const Case &kernel) {
@@ -37,13 +38,17 @@ Findings find(const Case &kernel) {
       continue;
     found.push_back(
         {Finding::warning, loop->report.place,
-         fmt::format("unrolled {} times, this loop makes {} instructions", *loop->report.copies,
+         fmt::format("unrolled {}{} times, this loop makes {} instructions",
+                     loop->report.copies_are_a_limit ? "up to " : "", *loop->report.copies,
                      loop->report.all_instructions),
          fmt::format(
              "{}% of the kernel's code, which slows the build and strains the instruction cache",
              std::min(100,
                       100 * loop->report.all_instructions / std::max(1, kernel.facts.code.size()))),
-         "name a small factor, such as `#pragma unroll 2`",
+         indexes_own_array(*loop)
+             ? "give each thread fewer elements; a smaller factor also shortens the code, but "
+               "moves the array that the loop indexes to the stack"
+             : "name a small factor, such as `#pragma unroll 2`",
          kernel.share_of(loop->instructions) / 10});
   }
   return found;

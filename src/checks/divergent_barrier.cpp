@@ -18,7 +18,7 @@ still missing. Keep the barrier outside the condition, and guard the work before
 or more barriers behind one condition get one finding, on the first.
 
 Not reported: a condition that is the same for the whole block, also where that follows from the
-block's size; a failed assertion; a barrier that names a count of threads; and an early return in
+block's size, or from an argument that every launch sets to it; a failed assertion; a barrier that names a count of threads; and an early return in
 C++ AMP, where Spillway's compiler defines it.
 )";
 

@@ -39,6 +39,15 @@ std::optional<std::string> what_is_missing(const Compiled &compiled, const Kerne
                                  : "Clang cannot parse it: " + why);
 }
 
+std::optional<int> width_parameter_of(const SourceKernel *source) {
+  if (source == nullptr || source->launches.empty()) return std::nullopt;
+  const std::optional<int> first = source->launches[0].width_argument;
+  return std::ranges::count(source->launches, first, &OwnLaunch::width_argument) ==
+                 std::ssize(source->launches)
+             ? first
+             : std::nullopt;
+}
+
 } // namespace
 
 void examine(const Compiled &compiled, const ExplainOptions &options,
@@ -58,7 +67,8 @@ void examine(const Compiled &compiled, const ExplainOptions &options,
     study.describe(one, options);
     const BlockShape block{one.launch.block, one.launch.origin < AssumedLaunch::launch_bounds,
                            one.kernel.wave_size > 0 ? one.kernel.wave_size
-                                                    : one.target.architecture.wave_size};
+                                                    : one.target.architecture.wave_size,
+                           width_parameter_of(compiled.source.find(one.kernel.symbol))};
     const int compiles_before = compiles_left;
     const std::vector<double> work = work_by_instruction(study);
     one.findings = run_checks({compiled, one, study, study.facts,

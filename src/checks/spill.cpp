@@ -31,25 +31,82 @@ struct Spilled {
   std::vector<int> instructions;
 };
 
-std::map<Location, Spilled> spills_by_line(const Case &kernel) {
-  const KernelFacts &facts = kernel.facts;
-  std::map<Location, Spilled> lines;
+struct Store {
+  int word;
+  int value;
+};
+
+std::vector<Store> stores_of_spills(const KernelFacts &facts) {
+  std::vector<Store> stores;
   for (size_t i = 0; i < facts.code.own_instructions; ++i) {
     const Operation &op = facts.code.operations[i];
     if (op.kind != Operation::store || !facts.is_spill(i) || facts.code.function_of(i) != 0)
       continue;
     int word = op.displacement / 4;
-    for (const auto [use, value] : llvm::zip(op.uses, facts.values.read_by(i))) {
-      if (use.role != Role::data || value < 0 || use.reg >= first_high_half) continue;
-      const Name name = kernel.study.namer.name_of(value);
-      Spilled &line = lines[name.made.line > 0 ? name.made : facts.kernel_line()];
-      if (name.quality != Name::described &&
-          std::ranges::count(line.names, name.text, &Name::text) == 0)
-        line.names.push_back(name);
-      line.words.insert(word++);
-    }
+    for (const auto [use, value] : llvm::zip(op.uses, facts.values.read_by(i)))
+      if (use.role == Role::data && value >= 0 && use.reg < first_high_half)
+        stores.push_back({word++, value});
+  }
+  return stores;
+}
+
+/// A value that fills many slots only starts them off, as the first value of an array of sums.
+void drop_first_values(const Case &kernel, std::vector<Store> &stores) {
+  const ValueFlow &flow = kernel.study.namer.flow;
+  const auto source_of = [&](const Store &store) {
+    const std::vector<ValueFlow::Origin> origins = flow.origins_of(store.value);
+    if (origins.size() != 1) return store.value;
+    // A parameter may be read anew for each slot.
+    return origins[0].instruction >= 0 && flow.parameter_read(origins[0])
+               ? -1 - kernel.facts.code.operations[origins[0].instruction].displacement
+               : origins[0].value;
+  };
+  std::map<int, std::set<int>> filled;
+  for (const Store &store : stores) filled[source_of(store)].insert(store.word);
+  const auto fills_many = [&](const Store &store) { return filled[source_of(store)].size() > 2; };
+  std::set<int> rewritten;
+  for (const Store &store : stores)
+    if (!fills_many(store)) rewritten.insert(store.word);
+  std::erase_if(stores, [&](const Store &store) {
+    return fills_many(store) && rewritten.contains(store.word);
+  });
+}
+
+std::map<Location, Spilled> spills_by_line(const Case &kernel) {
+  const KernelFacts &facts = kernel.facts;
+  std::vector<Store> stores = stores_of_spills(facts);
+  drop_first_values(kernel, stores);
+  std::map<Location, Spilled> lines;
+  for (const auto [word, value] : stores) {
+    const Name name = kernel.study.namer.name_of(value);
+    const bool is_users =
+        name.made.line > 0 && (facts.in_library || !facts.files.users({name.made}).empty());
+    Spilled &line = lines[is_users ? name.made : facts.kernel_line()];
+    if (name.quality != Name::described &&
+        std::ranges::count(line.names, name.text, &Name::text) == 0)
+      line.names.push_back(name);
+    line.words.insert(word);
   }
   return lines;
+}
+
+/// What a compiler lifts out of a loop gets the line of the last statement before it. Such a line
+/// has more values than its own terms can make.
+const SourceLoop *loop_lifted_from(const KernelFacts &facts, const Location &place,
+                                   const Spilled &line) {
+  const auto terms = facts.terms_at(place, [](const Term &) { return true; });
+  if (terms.empty() || terms[0].routine != facts.routines[0] ||
+      line.words.size() <= 2 * terms.size() ||
+      std::ranges::count(line.names, Name::variable, &Name::quality) > 0 ||
+      std::ranges::any_of(terms, [](const PlacedTerm &one) {
+        return one.term->kind == Term::access ||
+               (one.term->kind == Term::call && !one.term->routine);
+      }))
+    return nullptr;
+  const std::vector<SourceLoop> &loops = facts.routines[0]->loops;
+  const auto next = std::ranges::find_if(
+      loops, [&](const SourceLoop &loop) { return loop.extent.end.line >= place.line; });
+  return next == loops.end() || next->extent.begin.line <= place.line ? nullptr : &*next;
 }
 
 /// The largest first. A slot counts for the largest line that has it.
@@ -140,9 +197,12 @@ Findings find(const Case &kernel) {
       continue;
     line.names.resize(std::min<size_t>(line.names.size(), 3));
     const bool hot = kernel.in_loop(line.instructions);
+    const SourceLoop *loop = hot ? loop_lifted_from(kernel.facts, place, line) : nullptr;
     found.push_back(
-        {hot ? Finding::warning : Finding::note, place,
-         fmt::format("{} spilled to the stack", subject_of(kernel.facts, place, line)),
+        {hot ? Finding::warning : Finding::note, loop != nullptr ? loop->extent.begin : place,
+         fmt::format("{} spilled to the stack",
+                     loop != nullptr ? "values that the compiler works out ahead of this loop are"
+                                     : subject_of(kernel.facts, place, line)),
          fmt::format("{} of the {} B of spills; {} to the stack{}", bytes, resources.spill_bytes,
                      count_of(line.instructions.size(), "trip"), hot ? ", some in a loop" : ""),
          help, kernel.share_of(line.instructions)});

@@ -64,8 +64,8 @@ Findings find(const Case &kernel) {
     if (!gains || (used.spill_bytes == 0 && 5 * waves < 6 * now.occupancy.waves)) continue;
     found.push_back(
         {asked ? Finding::warning : Finding::note, loop->report.place,
-         fmt::format("{} {} times, this loop {}", asked ? "unrolled" : "unrolled by the compiler",
-                     *loop->report.copies,
+         fmt::format("{} {}{} times, this loop {}", asked ? "unrolled" : "unrolled by the compiler",
+                     loop->report.copies_are_a_limit ? "up to " : "", *loop->report.copies,
                      waves > now.occupancy.waves
                          ? fmt::format("takes the kernel from {} to {} {}", rolled->registers,
                                        used.registers, kernel.registers())

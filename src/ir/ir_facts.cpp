@@ -176,6 +176,10 @@ private:
     KernelShape shape = shape_;
     if (!shape.block.known && rank_ > 1)
       shape.block.size = rank_ == 2 ? Dim3{16, 16, 1} : Dim3{8, 8, 4};
+    if (const auto width = shape.block.width_parameter;
+        width && std::cmp_less(*width, kernel_.function->arg_size()))
+      if (Argument *given = kernel_.function->getArg(*width); given->getType()->isIntegerTy())
+        given->replaceAllUsesWith(ConstantInt::get(given->getType(), shape.block.size[0]));
     LaneEvaluator block(shape, volume(shape.block.size));
     std::vector<Divergence::Branch> branches = divergence_.branches;
     std::ranges::sort(branches, {},

@@ -90,6 +90,7 @@ struct BlockShape {
   Dim3 size{256, 1, 1};
   bool known = false;
   int wave_size = 32;
+  std::optional<int> width_parameter; ///< every launch gives it the block's width
 };
 
 class IrModule {

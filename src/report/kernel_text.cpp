@@ -169,7 +169,8 @@ std::string gap_text(const Explanation &one, const Words &words) {
 
 std::string became_text(const LoopReport &loop) {
   if (loop.fate == LoopReport::removed) return loop.all_instructions == 0 ? "no code" : "no loop";
-  if (loop.fate == LoopReport::fully_unrolled) return fmt::format("all {}", *loop.copies);
+  if (loop.fate == LoopReport::fully_unrolled)
+    return fmt::format("all{} {}", loop.copies_are_a_limit ? ", up to" : "", *loop.copies);
   if (!loop.copies) return "a loop";
   return loop.copies_by_assembler == 1
              ? std::to_string(*loop.copies)

@@ -266,6 +266,17 @@ void read_sizes(const ASTContext &context, const Expr *block, const Expr *shared
   site.shared_bytes = Evaluator(context).integer(*shared);
 }
 
+std::optional<int> width_argument_of(const CUDAKernelCallExpr &call) {
+  const Expr *size = call.getConfig()->getArg(1);
+  if (const Expr *initializer = fixed_initializer(without_copies(*size))) size = initializer;
+  const CXXConstructExpr *made = as_three_numbers(*size);
+  const VarDecl *width = made != nullptr ? variable_named(made->getArg(0)) : nullptr;
+  if (width == nullptr || !never_changes(*width)) return std::nullopt;
+  for (const auto [position, argument] : llvm::enumerate(call.arguments()))
+    if (variable_named(argument) == width) return position;
+  return std::nullopt;
+}
+
 /// The launcher would deduce what a wrapper's call leaves to a default.
 bool leaves_deducible_argument(const Ast &ast, const DeclRefExpr &kernel) {
   const FunctionDecl &definition = definition_of(kernel);
@@ -355,6 +366,7 @@ LaunchSite read_launch_site(const Ast &ast, const CUDAKernelCallExpr &call,
     site.obstacle = refusal.what();
   }
   read_sizes(ast.context, configuration.getArg(1), configuration.getArg(2), site);
+  site.width_argument = width_argument_of(call);
   return site;
 }
 

@@ -290,8 +290,8 @@ void LaunchSurvey::read(const FunctionDecl &function, SourceKernel &kernel) cons
     known.insert(use.name);
     const bool is_own = use.instance == function.getCanonicalDecl();
     if (is_own && use.site)
-      kernel.launches.push_back(
-          {use.site->block, use.site->shared_bytes, use.site->asks_for_shared});
+      kernel.launches.push_back({use.site->block, use.site->shared_bytes, use.site->asks_for_shared,
+                                 use.site->width_argument});
     const LaunchSite *site = use.site ? &kernel.sites[numbers.at(use.name)] : nullptr;
     if (site != nullptr && site->editable()) {
       uses.has_editable_launch |= is_own;

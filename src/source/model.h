@@ -76,6 +76,7 @@ struct LaunchSite {
   std::optional<Dim3> block;
   int64_t most_threads = 0; ///< among the blocks that are known, in any instantiation
   std::optional<int64_t> shared_bytes;
+  std::optional<int> width_argument; ///< the kernel's argument that is also `blockDim.x`
 };
 
 /// What one launch gives one instantiation, in this build.
@@ -83,6 +84,7 @@ struct OwnLaunch {
   std::optional<Dim3> block;
   std::optional<int64_t> shared_bytes;
   bool asks_for_shared = false;
+  std::optional<int> width_argument;
 };
 
 /// One declaration of a kernel, or its definition.

@@ -118,6 +118,34 @@ void relax(__global float *field, __global const float *weight, int pitch, int s
   }
 }
 
+TEST_F(Findings, OfSpillsNameNeitherAFirstValueNorTheLineBeforeALoop) {
+  write("k.cu", R"(__global__ void __maxnreg__(32) sums(float *v, float first, int n) {
+  float sum[48];
+  _Pragma("unroll") for (int k = 0; k < 48; k++) sum[k] = first;
+  _Pragma("unroll 1") for (int i = 0; i < n; i++) {
+    const float x = v[i];
+    _Pragma("unroll") for (int k = 0; k < 48; k++) sum[k] = fmaf(sum[k], x, k);
+  }
+  _Pragma("unroll") for (int k = 0; k < 48; k++) v[k * 256 + threadIdx.x] = sum[k];
+})");
+  EXPECT_THAT(said({"k.cu"}, "spill"), testing::AllOf(HasSubstr("`sum`"), Not(HasSubstr("first"))));
+}
+
+TEST_F(Findings, GiveTheCopiesOfALoopWithVaryingTripsAsALimit) {
+  write("k.cu", R"(__global__ void tree(float *v) {
+#pragma unroll
+  for (int step = blockDim.y / 2; step > 0; step >>= 1) {
+    __syncthreads();
+    v[threadIdx.y] += v[threadIdx.y + step];
+  }
+#pragma unroll
+  for (int i = 0; i < 4; i++) v[i] += v[4 + threadIdx.x];
+})");
+  EXPECT_THAT(spillway({"explain", "k.cu"}).output,
+              testing::AllOf(testing::ContainsRegex("k.cu:3 +all +all, up to 3"),
+                             testing::ContainsRegex("k.cu:8 +all +all 4")));
+}
+
 TEST_F(Findings, ComeCostliestFirstAndOnceForAllInstantiationsInEveryFormat) {
   write("k.cu", R"(template <int Pitch> __global__ void k(float *v, int n) {
   float x = v[threadIdx.x] * 0.3;

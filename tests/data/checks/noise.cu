@@ -173,3 +173,23 @@ __global__ void behind_an_argument(float *v, int n) {
   for (int i = 0; i < n; ++i) count_in(window.cells, v[i]);
   v[threadIdx.x] = storage[0] + storage[9];
 }
+
+// No thread is past the block's width.
+__global__ void as_wide_as_its_block(float *v, int width) {
+  if (threadIdx.x >= width) return;
+  v[threadIdx.x] = 1;
+  __syncthreads(); // clean: divergent-barrier
+  v[threadIdx.x + width] = v[0];
+}
+__global__ void narrower_than_its_block(float *v, int width) {
+  if (threadIdx.x >= width) return;
+  v[threadIdx.x] = 1;
+  __syncthreads(); // expect: divergent-barrier
+  v[threadIdx.x + width] = v[0];
+}
+void launch_both(float *v, int width, int threads) {
+  const dim3 block(width, 1, 1);
+  as_wide_as_its_block<<<1, block>>>(v, width);
+  narrower_than_its_block<<<1, width>>>(v, width);
+  narrower_than_its_block<<<1, threads>>>(v, width);
+}
