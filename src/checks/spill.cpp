@@ -95,9 +95,14 @@ std::map<Location, Spilled> spills_by_line(const Case &kernel) {
 const SourceLoop *loop_lifted_from(const KernelFacts &facts, const Location &place,
                                    const Spilled &line) {
   const auto terms = facts.terms_at(place, [](const Term &) { return true; });
+  // A copy of a struct has few terms too, and all its values are that variable's.
+  const auto is_integer_arithmetic = [](const PlacedTerm &one) {
+    return one.term->kind == Term::arithmetic && !one.term->floating;
+  };
   if (terms.empty() || terms[0].routine != facts.routines[0] ||
       line.words.size() <= 2 * terms.size() ||
-      std::ranges::count(line.names, Name::variable, &Name::quality) > 0 ||
+      (std::ranges::count(line.names, Name::variable, &Name::quality) > 0 &&
+       std::ranges::none_of(terms, is_integer_arithmetic)) ||
       std::ranges::any_of(terms, [](const PlacedTerm &one) {
         return one.term->kind == Term::access ||
                (one.term->kind == Term::call && !one.term->routine);

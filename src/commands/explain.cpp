@@ -264,8 +264,9 @@ ExplainReport explain_report(const ExplainArguments &arguments, const Inputs &in
     throw InputError("{} has no kernels for {}; an #if may leave them out", inputs.all[0].name,
                      inputs.all[0].target.name);
   if (symbols.empty())
-    throw InputError("{} has no kernels; a kernel template needs an instantiation or a launch",
-                     inputs.all[0].name);
+    throw InputError("{} has no kernels{}", inputs.all[0].name,
+                     inputs.all[0].unit ? "; a kernel template needs an instantiation or a launch"
+                                        : "");
   require_kernel_match(arguments.options.kernel_pattern, symbols);
   keep_kernels_asked_about(arguments, report.kernels);
   if (!inputs.is_folder) report.failures = failures; // a folder may hold anything

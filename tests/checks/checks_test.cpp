@@ -129,6 +129,17 @@ TEST_F(Findings, OfSpillsNameNeitherAFirstValueNorTheLineBeforeALoop) {
   _Pragma("unroll") for (int k = 0; k < 48; k++) v[k * 256 + threadIdx.x] = sum[k];
 })");
   EXPECT_THAT(said({"k.cu"}, "spill"), testing::AllOf(HasSubstr("`sum`"), Not(HasSubstr("first"))));
+  write("lifted.cu",
+        R"(__global__ void __maxnreg__(32) rows(float *v, long pitch, int n, int skip) {
+  const int first = threadIdx.x;
+  if (skip > 0) v += skip * pitch;
+  _Pragma("unroll 1") for (int i = 0; i < n; i++)
+    _Pragma("unroll") for (int k = 0; k < 40; k++)
+      if ((first ^ k) < skip) v[((first ^ k) * pitch) ^ i] += 1;
+})");
+  EXPECT_THAT(said({"lifted.cu"}, "spill"),
+              testing::AllOf(HasSubstr("4: values that the compiler works out ahead"),
+                             Not(HasSubstr("`v`"))));
 }
 
 TEST_F(Findings, GiveTheCopiesOfALoopWithVaryingTripsAsALimit) {
